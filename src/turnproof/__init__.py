@@ -1,0 +1,1 @@
+"""Turnproof tests conversational agents."""
