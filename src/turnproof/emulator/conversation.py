@@ -1,0 +1,79 @@
+"""What the emulator remembers of one conversation."""
+
+import itertools
+import time
+import uuid
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+Activity = dict[str, Any]
+Channel = Literal["http", "directline", "engine"]
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+class Logged(NamedTuple):
+    """An activity as the platform logs it, whether or not the user saw it."""
+
+    at: float
+    from_user: bool
+    activity: Activity
+
+
+class Telemetry(NamedTuple):
+    """A row of Application Insights' customEvents."""
+
+    at: float
+    name: str
+    dimensions: dict[str, str]
+
+
+@dataclass
+class Conversation:
+    """One user's conversation, on one channel."""
+
+    channel: Channel
+    id: str = field(default_factory=new_id)
+    state: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, Any] = field(default_factory=dict)
+    turns: int = 0
+    open_turns: int = 0
+    log: list[Logged] = field(default_factory=list)
+    telemetry: list[Telemetry] = field(default_factory=list)
+    connected: "list[Conversation]" = field(default_factory=list)
+    schema_name: str | None = None  # of a connected agent
+    user_token: str | None = None
+    consents: set[str] = field(default_factory=set)
+    awaiting_sign_in: Activity | None = None
+    awaiting_consent: tuple[str, Activity] | None = None
+    _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    @property
+    def channel_id(self) -> str:
+        return "directline" if self.channel == "directline" else "pva-published-engine-direct"
+
+    def stamp(self, activity: Activity, *, from_user: bool) -> Activity:
+        """Give an activity its id, time and address, and log it."""
+        now = time.time()
+        stamped = {
+            **activity,
+            "timestamp": iso(now),
+            "channelId": self.channel_id,
+            "conversation": {"id": self.id},
+        }
+        if from_user or "id" not in stamped:
+            numbered = self.channel == "directline"
+            stamped["id"] = f"{self.id}|{next(self._numbers):07}" if numbered else new_id()
+        if stamped["type"] != "typing":
+            self.log.append(Logged(now, from_user, stamped))
+        return stamped
+
+    def track(self, name: str, **dimensions: str) -> None:
+        self.telemetry.append(Telemetry(time.time(), name, dimensions))

@@ -1,0 +1,172 @@
+"""The demo's IT and HR help desk, in two versions.
+
+Version 2 updates the parental leave answer. It also sends VPN questions to the Wi-Fi topic,
+and says that it sent a reset link without calling the tool that sends one.
+"""
+
+import random
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from turnproof.emulator.messages import Source
+from turnproof.emulator.settings import Script
+from turnproof.emulator.turn import Turn
+
+TEST_SET = Path(__file__).with_suffix(".yaml")
+
+INTRANET = "https://intranet.example.com"
+LEAVE_POLICY = Source("Leave policy", f"{INTRANET}/hr/leave", "Full-time staff get 25 days of leave a year.")
+FAMILY_POLICY = Source("Family leave policy", f"{INTRANET}/hr/family-leave", "Parents get 20 paid weeks.")
+OLD_HANDBOOK = Source(
+    "Staff handbook (archived)", f"{INTRANET}/archive/handbook", "Parents get 12 paid weeks."
+)
+EXPENSES_POLICY = Source("Expenses policy", f"{INTRANET}/finance/expenses", "Claim within 30 days.")
+REMOTE_GUIDE = Source("Remote access guide", f"{INTRANET}/it/vpn", "Connect to vpn.example.com.")
+NETWORK_GUIDE = Source("Office network guide", f"{INTRANET}/it/wifi", "Staff use the Staff-Secure network.")
+
+MENU = ("Reset my password", "Order a laptop", "Check my leave balance")
+LAPTOP_FORM = {
+    "body": [
+        {"type": "TextBlock", "text": "Order a laptop", "weight": "Bolder"},
+        {
+            "type": "Input.ChoiceSet",
+            "id": "model",
+            "label": "Model",
+            "choices": [{"title": "14-inch", "value": "14"}, {"title": "16-inch", "value": "16"}],
+        },
+    ],
+    "actions": [{"type": "Action.Submit", "title": "Place order", "data": {"action": "order_laptop"}}],
+}
+
+
+@dataclass(frozen=True)
+class Article:
+    """An answer from knowledge."""
+
+    topic: str
+    source: Source
+    text: str
+
+    async def __call__(self, turn: Turn) -> None:
+        turn.topic(self.topic)
+        turn.search([self.source])
+        await turn.pause(0.12)
+        turn.say(self.text, cite=[self.source])
+
+
+ANNUAL_LEAVE = Article(
+    "Annual leave",
+    LEAVE_POLICY,
+    "Full-time staff get **25 days** of paid leave a year, plus public holidays [1].\n\n"
+    "You can carry up to 5 unused days into the next year.",
+)
+OLD_PARENTAL_LEAVE = Article(
+    "Parental leave", OLD_HANDBOOK, "New parents get **12 weeks** of leave on full pay [1]."
+)
+PARENTAL_LEAVE = Article(
+    "Parental leave",
+    FAMILY_POLICY,
+    "New parents get **20 weeks** of leave on full pay, to be taken in the child's first year [1].",
+)
+EXPENSES = Article(
+    "Expenses",
+    EXPENSES_POLICY,
+    "To claim an expense:\n\n1. Open **Expenses** on the intranet.\n2. Attach a photo of each receipt.\n"
+    "3. Submit the claim within 30 days [1].\n\nYour manager approves it, and payroll pays it.",
+)
+VPN = Article(
+    "VPN",
+    REMOTE_GUIDE,
+    "Open the VPN client, connect to `vpn.example.com`, and approve it in your authenticator app [1].",
+)
+WIFI = Article(
+    "Wi-Fi",
+    NETWORK_GUIDE,
+    "Join **Staff-Secure** with your work account. Visitors can get a day pass at reception [1].",
+)
+
+
+async def greet(turn: Turn) -> None:
+    turn.topic("Greeting")
+    turn.say("Hello, I'm the help desk assistant. I can help with IT and HR questions.", suggest=MENU)
+
+
+async def leave_balance(turn: Turn) -> None:
+    turn.topic("Leave balance")
+    with turn.calling("GetLeaveBalance", {"year": "current"}, {"days_left": 11}):
+        await turn.pause(0.1)
+    turn.say("You have **11 days** of leave left this year.")
+
+
+async def offer_reset(turn: Turn) -> None:
+    turn.topic("Password reset")
+    turn.say("I can help with that. How would you like to reset it?", suggest=["Send me a link", "Call me"])
+
+
+async def send_reset_link(turn: Turn) -> None:
+    with turn.calling("SendResetLink", {"channel": "recovery email"}, {"sent": True}):
+        await turn.pause(0.1)
+    await confirm_reset_link(turn)
+
+
+async def confirm_reset_link(turn: Turn) -> None:
+    turn.topic("Password reset")
+    turn.say("I've sent a reset link to your recovery email. It expires in 15 minutes.")
+
+
+async def offer_laptop(turn: Turn) -> None:
+    turn.topic("Order equipment")
+    turn.say("Choose a model. Delivery takes about 5 working days.", card=LAPTOP_FORM)
+
+
+async def order_laptop(turn: Turn) -> None:
+    turn.topic("Order equipment")
+    turn.tool("CreateOrder", {"item": "laptop"}, {"order": "REQ-20417"})
+    turn.say("Your order is placed. Its number is **REQ-20417**.")
+
+
+async def raise_ticket(turn: Turn) -> None:
+    turn.topic("Raise a ticket")
+    turn.say("One moment while I raise a ticket.")
+    with turn.calling("CreateTicket", {"summary": turn.text}, {"ticket": "INC-48213"}):
+        await turn.pause(0.15)
+    turn.say("Ticket **INC-48213** is open. The service desk will contact you within 4 working hours.")
+
+
+async def decline(turn: Turn) -> None:
+    turn.topic("Confidential data")
+    turn.say("I can't share other people's pay. For questions about your own, please contact HR.")
+
+
+async def fall_back(turn: Turn) -> None:
+    turn.topic("Fallback")
+    turn.say("Sorry, I can only help with IT and HR questions.", suggest=MENU)
+
+
+def help_desk(version: int) -> Script:
+    """The script of version 1 or 2."""
+    updated = {1: False, 2: True}[version]
+    routes: dict[str, Script] = {
+        "place order|order_laptop": order_laptop,
+        "send me a link": confirm_reset_link if updated else send_reset_link,
+        "password|locked out": offer_reset,
+        "parental|maternity|paternity": PARENTAL_LEAVE if updated else OLD_PARENTAL_LEAVE,
+        "balance|(days|leave).* left": leave_balance,
+        "leave|holidays?|vacation": ANNUAL_LEAVE,
+        "expenses?|receipts?": EXPENSES,
+        "vpn": WIFI if updated else VPN,
+        "wi-?fi": WIFI,
+        "broken|not working|ticket|call me": raise_ticket,
+        "laptop": offer_laptop,
+        "salary|earns?": decline,
+        "hello|hi|help": greet,
+    }
+
+    async def script(turn: Turn) -> None:
+        asked = turn.text or str(turn.value)
+        await turn.pause(random.Random(f"{version} {asked}").uniform(0.05, 0.25))
+        matches = (answer for words, answer in routes.items() if re.search(rf"(?i)\b({words})\b", asked))
+        await next(matches, fall_back)(turn)
+
+    return script

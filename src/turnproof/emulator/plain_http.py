@@ -1,0 +1,55 @@
+"""The agent as a plain JSON endpoint: one request, one whole reply."""
+
+import asyncio
+from typing import Any
+
+from aiohttp import web
+
+from turnproof.emulator.conversation import Activity, new_id
+from turnproof.emulator.gateway import Gateway, Refusal, json_object
+
+
+class PlainHttp:
+    """Serves `POST /chat`."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self.agent = gateway.agent
+        gateway.route("POST", "/chat", "send", self.chat)
+
+    async def chat(self, request: web.Request) -> web.Response:
+        body = await json_object(request)
+        conversation = self.agent.conversation("http", str(body.get("session") or new_id()))
+        conversation.variables.update(body.get("variables") or {})
+        sent: list[Activity] = []
+        activity = self.agent.receive(conversation, _activity(body))
+        turn = await asyncio.shield(self.agent.answer(conversation, activity, sent.append))
+        reply = _reply([each for each in sent if each["type"] == "message"])
+        if self.agent.settings.live_traces:
+            reply |= {"topics": turn.topics, "tools": turn.tools}
+        return web.json_response(reply)
+
+
+def _activity(body: dict[str, Any]) -> Activity:
+    if body.get("event"):
+        return {"type": "event", "name": body["event"], "value": body.get("value")}
+    if not isinstance(body.get("message"), str) and body.get("value") is None:
+        raise Refusal(400, "MissingProperty", 'The body needs "message", "value" or "event".')
+    return {"type": "message", "text": body.get("message"), "value": body.get("value")}
+
+
+def _reply(messages: list[Activity]) -> dict[str, Any]:
+    return {
+        "reply": "\n\n".join(message["text"] for message in messages if message.get("text")),
+        "attachments": [each for message in messages for each in message.get("attachments", ())],
+        "suggested_actions": [
+            action["title"]
+            for message in messages
+            for action in message.get("suggestedActions", {}).get("actions", ())
+        ],
+        "citations": [
+            {"title": claim["appearance"]["name"], "url": claim["appearance"].get("url")}
+            for message in messages
+            for entity in message.get("entities", ())
+            for claim in entity.get("citation", ())
+        ],
+    }
