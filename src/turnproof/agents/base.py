@@ -1,0 +1,100 @@
+"""The interface that every kind of agent implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Literal, Protocol
+
+from pydantic import Field
+
+from turnproof.model.base import Model, Texts
+from turnproof.model.conversation import Reply
+from turnproof.model.rate import Rate
+from turnproof.model.testset import Turn
+from turnproof.net.http import Http
+from turnproof.net.secrets import Secrets
+
+Feature = Literal["greet", "variables", "submit", "event", "profile"]
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What an agent is given for the length of a run."""
+
+    name: str
+    http: Http
+    secrets: Secrets
+    """Add any token that lasts the run, and it is masked in all that is stored."""
+    folder: Path
+    """Where relative paths in the settings start."""
+    token: Callable[[str | None], Awaitable[str]] | None = None
+    """Where a profile was chosen: its current access token for a scope, or for its own scope given None."""
+
+
+class Floor(Protocol):
+    """A conversation's right to speak. The runner obtains it before each turn."""
+
+    async def pace(self) -> None:
+        """Waits for the right to send one more message, such as a consent, within the same turn."""
+
+    def release(self) -> None:
+        """Says that the conversation is only listening now, so that another may start."""
+
+
+class Session(ABC):
+    """One conversation."""
+
+    id: str | None = None
+
+    @abstractmethod
+    async def send(self, turn: Turn) -> Reply:
+        """Sends a turn, after its variables and greeting, and records what comes back.
+
+        A press has already become an ask or a submit. A failure is either a `CallError` or a reply with a
+        fault. After `UNREACHABLE` or `THROTTLED` the same turn is sent again, so those two causes promise
+        that it was not delivered.
+        """
+
+    @property
+    def settled(self) -> bool:
+        """Whether the replies so far are known to be whole."""
+        return True
+
+    async def settle(self) -> None:  # noqa: B027
+        """Listens until they are, and amends them in place."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Lets go of what the conversation holds."""
+
+
+Opener = Callable[[Floor], Session]
+
+
+class Agent(Model, ABC):
+    """An agent's settings. A subclass adds those of its protocol, and registers as an entry point."""
+
+    listens: ClassVar[bool] = False
+    """Whether its conversations stay open for late messages, so that many more are open than speak."""
+
+    timeout: float = Field(120, gt=0, description="Seconds to wait for a turn.")
+    rate: Rate = Field(default_factory=list, description="Such as 50/minute, a list of such limits, or none.")
+    concurrency: int = Field(8, ge=1, le=1000, description="How many conversations speak at once.")
+    safe_to_repeat: bool = Field(False, description="Whether a conversation may be held again unasked.")
+    description: str | None = Field(None, description="What the agent is for, to generate test sets from.")
+    instructions: str | None = Field(None, description="Its instructions, to generate test sets from.")
+    capabilities: Texts = Field(
+        default_factory=list, description="What it can do, to generate test sets from."
+    )
+
+    @abstractmethod
+    async def connect(self, context: Context) -> Opener:
+        """Does what is needed once a run, and gives the function that opens each conversation."""
+
+    def features(self) -> set[Feature]:
+        """What it can honour beyond a question. A set that needs more is refused before the run."""
+        return set()
+
+    def seconds_for(self, turn: Turn) -> float:
+        """The time-out of a turn."""
+        return max(self.timeout, turn.wait or 0)

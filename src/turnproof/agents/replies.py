@@ -1,0 +1,102 @@
+"""Replies of agents that answer each turn with one piece of data."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from turnproof.model.base import listed, now
+from turnproof.model.conversation import CallError, Cause, Message, Reply, SuggestedAction
+from turnproof.model.evidence import Citation, Evidence, ToolCall, Topic
+from turnproof.model.testset import Turn
+from turnproof.model.text import shorten
+from turnproof.net.http import parse_json
+
+PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
+
+
+class Stopwatch:
+    """Times a turn from the moment it is made."""
+
+    def __init__(self) -> None:
+        self._sent_at = now()
+        self._start = time.perf_counter()
+
+    def stop(self) -> dict[str, Any]:
+        """The timing fields of a reply that has just arrived."""
+        elapsed = round((time.perf_counter() - self._start) * 1000, 1)
+        return {"sent_at": self._sent_at, "received_at": now(), "latency_ms": elapsed}
+
+
+def history_of(turn: Turn, reply: Reply) -> list[dict[str, str]]:
+    """A turn and its reply as chat messages, to remind a stateless agent."""
+    answer = "\n\n".join(message.text for message in reply.messages)
+    return [{"role": "user", "content": turn.said}, {"role": "assistant", "content": answer}]
+
+
+def build_reply(parts: Mapping[str, Any], raw: list[Any], timing: Mapping[str, Any]) -> Reply:
+    """A reply from loosely shaped parts, named as in `PARTS`. Evidence that is None was not observed."""
+    try:
+        return Reply(
+            messages=_messages(parts), evidence=_evidence(parts), ended_by="response", raw=raw, **timing
+        )
+    except (ValueError, TypeError, AttributeError) as error:
+        message = f"The agent's answer has an unexpected shape: {shorten(str(error))}"
+        raise CallError(Cause.MALFORMED, message, raw=raw) from None
+
+
+def _messages(parts: Mapping[str, Any]) -> list[Message]:
+    texts = listed(parts.get("reply")) or []
+    if not all(isinstance(text, str | int | float) for text in texts):
+        raise TypeError(f"the reply must be a text or a list of texts, not {parts['reply']!r}")
+    messages = [Message(text=text if isinstance(text, str) else str(text).lower()) for text in texts]
+    attachments, actions = listed(parts.get("attachments")), listed(parts.get("suggested_actions"))
+    if attachments or actions:
+        text = messages.pop().text if messages else ""
+        suggested = [suggested_action(action) for action in actions or []]
+        messages.append(Message(text=text, attachments=attachments or [], suggested_actions=suggested))
+    if not messages:
+        raise ValueError("it holds no message")
+    return messages
+
+
+def suggested_action(action: str | Mapping[str, Any]) -> SuggestedAction:
+    """A suggested action from its title or its Bot Framework form."""
+    if isinstance(action, str):
+        return SuggestedAction(title=action, value=action)
+    title = action.get("title") or action.get("text") or str(action.get("value") or "")
+    return SuggestedAction(title=title, type=action.get("type") or "imBack", value=action.get("value"))
+
+
+def _evidence(parts: Mapping[str, Any]) -> Evidence:
+    found: dict[str, Any] = {
+        part: [read(item) for item in listed(parts[part])]
+        for part, read in (("topics", _topic), ("tools", _tool_call), ("citations", _citation))
+        if parts.get(part) is not None
+    }
+    passages = [citation.text for citation in found.get("citations", ()) if citation.text]
+    return Evidence(**found, passages=passages)
+
+
+def _topic(item: Any) -> Topic:
+    if isinstance(item, str):
+        return Topic(name=item)
+    return Topic(name=item.get("name"), id=item.get("id"), score=item.get("score"))
+
+
+def _tool_call(item: Any) -> ToolCall:
+    if isinstance(item, str):
+        return ToolCall(name=item)
+    call = item.get("function") or item
+    arguments = call.get("arguments", call.get("args"))
+    if isinstance(arguments, str):
+        arguments = parse_json(arguments or "{}", "The agent")
+    failed = bool(item.get("error")) or "failed" in (item.get("outcome"), item.get("status"))
+    outcome = "failed" if failed else "completed"
+    return ToolCall(name=call.get("name"), arguments=arguments, outcome=outcome, result=item.get("result"))
+
+
+def _citation(item: Any) -> Citation:
+    if isinstance(item, str):
+        return Citation(url=item) if "://" in item else Citation(title=item)
+    title = item.get("title") or item.get("name") or item.get("source")
+    return Citation(title=title, url=item.get("url"), text=item.get("text") or item.get("content"))

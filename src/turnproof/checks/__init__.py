@@ -1,0 +1,1 @@
+"""Checks read a recorded conversation and give a verdict."""

@@ -1,0 +1,128 @@
+"""What a check is, and what it is given to read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from turnproof.model.base import Model
+from turnproof.model.conversation import Cause, Message, Reply
+from turnproof.model.grades import Status, Verdict
+from turnproof.model.testset import Rubric, Turn
+from turnproof.model.text import count
+
+if TYPE_CHECKING:
+    from turnproof.judges.panel import Judges
+
+Scope = Literal["conversation", "each turn", "each expected"]
+
+
+@dataclass(frozen=True, slots=True)
+class Grading:
+    """What checks can draw on, besides the conversation."""
+
+    judges: "Judges"
+    rubrics: Mapping[str, Rubric] = field(default_factory=dict)
+    awaited: frozenset[str] = frozenset()
+    """The kinds of evidence, named as `Evidence` names them, that may still arrive."""
+
+
+@dataclass(slots=True)
+class Subject:
+    """The turns under a check, with their replies: one turn, or the whole conversation."""
+
+    turns: Sequence[Turn]
+    replies: Sequence[Reply]
+    grading: Grading
+    earlier: Sequence[tuple[Turn, Reply]] = ()
+    """What was said before, as context for a judge."""
+
+    @property
+    def question(self) -> str:
+        """What the user said."""
+        return "\n\n".join(turn.said for turn in self.turns)
+
+    @property
+    def expected(self) -> str | None:
+        """The expected response, where this is one turn and it has one."""
+        expected = self.turns[0].expected if len(self.turns) == 1 else None
+        return expected if expected and not expected.isspace() else None
+
+    @property
+    def text(self) -> str:
+        """What the user would read."""
+        return "\n\n".join(filter(None, (reply.text for reply in self.replies)))
+
+    @property
+    def messages(self) -> list[Message]:
+        """Every message, in order."""
+        return [message for reply in self.replies for message in reply.messages]
+
+
+class Undecidable(Exception):
+    """Ends a check early with its verdict."""
+
+    def __init__(self, status: Status, reason: str) -> None:
+        super().__init__(reason)
+        self.verdict = Verdict(status=status, reason=reason)
+
+
+class Check(Model, ABC, frozen=True):
+    """A check's fields are its options in a file, and `grade` is all that it must define."""
+
+    main: ClassVar[str | None] = None
+    """The option that `name: value` sets."""
+    on_content: ClassVar[bool] = True
+
+    @abstractmethod
+    def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
+        """Decides. It may be `async`."""
+
+    async def prepare(self, grading: Grading) -> None:
+        """Fetches or verifies what it needs, before the agent is called."""
+
+    def scope(self) -> Scope:
+        """What it reads when it is the check of a case or a set."""
+        return "conversation"
+
+    def reads_fault(self, cause: Cause) -> bool:
+        """Whether it can judge a turn that ended in this way. For other checks the turn is an error."""
+        return False
+
+    def label(self) -> str | None:
+        """The user's own name for it, under which it is counted."""
+        return None
+
+    @classmethod
+    def options_from(cls, value: Any) -> dict[str, Any]:
+        """The options that `name: value` spells."""
+        if isinstance(value, dict):
+            return value
+        if cls.main is None:
+            raise ValueError(f"it takes no value, only options: {', '.join(cls.model_fields) or 'none'}")
+        return {cls.main: value}
+
+
+class MessageCheck(Check, frozen=True):
+    """A check that reads all the messages, or the one that `message` picks."""
+
+    message: Annotated[int, Field(ge=0)] | Literal["last", "any"] | None = Field(
+        None, description="Read one message only: its number from 0, last, or any (each on its own)."
+    )
+
+    def readings(self, subject: Subject) -> list[list[Message]]:
+        """The groups of messages to read. What is looked for may be in any one group."""
+        messages = subject.messages
+        if self.message is None or (self.message == "any" and not messages):
+            return [messages]
+        if self.message == "any":
+            return [[message] for message in messages]
+        index = len(messages) - 1 if self.message == "last" else self.message
+        if not 0 <= index < len(messages):
+            sent = count(len(messages), "message")
+            raise Undecidable(
+                Status.FAILED, f"There is no message {self.message} (from 0): the agent sent {sent}."
+            )
+        return [[messages[index]]]

@@ -1,0 +1,149 @@
+"""Checks on attachments and suggested actions."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from turnproof.checks.base import MessageCheck, Subject
+from turnproof.checks.json_match import Matcher, compact
+from turnproof.model.base import Json, Texts
+from turnproof.model.grades import Verdict
+from turnproof.model.text import count, folded, plain, quote, shorten
+
+
+def _parsed(value: Any) -> Any:
+    try:
+        value = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the card is not valid JSON: {error}") from None
+    if value is not None and not (value and isinstance(value, dict | list)):
+        raise ValueError("give a card, an attachment or a list of them")
+    return value
+
+
+Cards = Annotated[Json, BeforeValidator(_parsed)]
+_Finding = tuple[bool, str]
+
+
+def _in_shape_of(expected: Any, attachment: dict[str, Any]) -> Any:
+    """The attachment, or its card alone where a bare card is expected."""
+    wrapped = isinstance(expected, dict) and not {"content", "contentType", "contentUrl"}.isdisjoint(expected)
+    return attachment if wrapped else attachment.get("content", attachment)
+
+
+def _texts(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _texts(item)
+
+
+class Attachments(MessageCheck, frozen=True):
+    """The reply has attachments, such as Adaptive Cards, and they are as described."""
+
+    main = "subset"
+
+    subset: Cards = Field(None, description="A card or attachment whose every part must be there.")
+    equals: Cards = Field(None, description="The whole list of attachments, or the only card.")
+    not_equals: Cards = None
+    contains: str | None = Field(None, min_length=1, description="A text in the attachments' JSON.")
+    not_contains: str | None = Field(None, min_length=1)
+    ignore: Texts = Field([], description="Paths to leave out of a comparison, such as body[*].id.")
+
+    @classmethod
+    def options_from(cls, value: Any) -> dict[str, Any]:
+        is_card = isinstance(value, dict) and not {
+            "type",
+            "body",
+            "actions",
+            "content",
+            "contentType",
+        }.isdisjoint(value)
+        return {"subset": value} if is_card else super().options_from(value)
+
+    def grade(self, subject: Subject) -> Verdict:
+        readings = [
+            [item for message in group for item in message.attachments] for group in self.readings(subject)
+        ]
+        wanted = self.model_dump(exclude_defaults=True, exclude={"message", "ignore"})
+        expected = shorten(compact(wanted), 2000) if wanted else "an attachment"
+        readings = [attachments for attachments in readings if attachments]
+        if not readings:
+            return Verdict.of(False, "The reply has no attachments.", expected=expected)
+        findings = [self._find(option, value, readings) for option, value in wanted.items()]
+        broken = [reason for holds, reason in findings if not holds]
+        reasons = (
+            broken
+            or [reason for _, reason in findings]
+            or [f"The reply has {count(len(readings[0]), 'attachment')}."]
+        )
+        return Verdict.of(not broken, " ".join(reasons), expected=expected)
+
+    def _find(self, option: str, value: Any, readings: Sequence[list[dict[str, Any]]]) -> _Finding:
+        look = {"subset": self._subset, "equals": self._equal, "contains": self._contain}[
+            option.removeprefix("not_")
+        ]
+        findings = [look(value, attachments) for attachments in readings]
+        holds, reason = max(findings, key=lambda finding: finding[0])
+        return holds != option.startswith("not_"), reason
+
+    def _equal(self, expected: Any, attachments: list[dict[str, Any]]) -> _Finding:
+        items = expected if isinstance(expected, list) else [expected]
+        actual = [_in_shape_of(items[0], attachment) for attachment in attachments]
+        pair = (items, actual) if isinstance(expected, list) or len(actual) > 1 else (expected, actual[0])
+        if difference := Matcher(subset=False, ignore=self.ignore).difference(*pair):
+            return False, f"The attachments differ {difference}."
+        return True, f"The attachments equal {shorten(compact(expected), 120)}."
+
+    def _subset(self, expected: Any, attachments: list[dict[str, Any]]) -> _Finding:
+        matcher = Matcher(subset=True, ignore=self.ignore)
+        for item in expected if isinstance(expected, list) else [expected]:
+            found = [matcher.difference(item, _in_shape_of(item, attachment)) for attachment in attachments]
+            if all(found):
+                return False, f"The attachment differs {max(filter(None, found), key=lambda d: len(d.path))}."
+        return True, f"The attachments include {shorten(compact(expected), 120)}."
+
+    def _contain(self, wanted: str, attachments: list[dict[str, Any]]) -> _Finding:
+        # JSON escapes quotes and line breaks, so the texts are searched as the user sees them too.
+        found = any(plain(wanted) in plain(text) for text in (compact(attachments), *_texts(attachments)))
+        return found, f"The attachments {'contain' if found else 'do not contain'} {quote(wanted)}."
+
+
+class SuggestedActions(MessageCheck, frozen=True):
+    """The reply offers suggested actions with these titles, in any letter case."""
+
+    main = "all"
+
+    all: Texts = Field([], description="Each of these is offered.")
+    any: Texts = Field([], description="At least one of these is offered.")
+    none: Texts = Field([], description="None of these is offered.")
+    exactly: Texts | None = Field(None, description="These are offered, in this order, and no others.")
+
+    @model_validator(mode="after")
+    def _is_not_ambiguous(self) -> Self:
+        if "all" in self.model_fields_set and not (
+            self.all or self.any or self.none or self.exactly is not None
+        ):
+            raise ValueError("the list is empty. To expect no suggested actions, write {exactly: []}")
+        return self
+
+    def grade(self, subject: Subject) -> Verdict:
+        messages = [message for group in self.readings(subject) for message in group]
+        titles = [action.title for message in messages for action in message.suggested_actions]
+        offered = [folded(title) for title in titles]
+        faults = [f"{quote(title)} is missing" for title in self.all if folded(title) not in offered]
+        faults += [f"{quote(title)} must not be offered" for title in self.none if folded(title) in offered]
+        if self.any and set(offered).isdisjoint(map(folded, self.any)):
+            faults.append(f"none of {', '.join(map(quote, self.any))} is there")
+        if self.exactly is not None and offered != [folded(title) for title in self.exactly]:
+            faults.append(f"expected exactly {', '.join(map(quote, self.exactly)) or 'none'}")
+        wanted = self.model_dump(exclude_defaults=True, exclude={"message"})
+        reason = (
+            "; ".join([f"Offered: {', '.join(map(quote, titles)) or 'no suggested actions'}", *faults]) + "."
+        )
+        expected = "; ".join(f"{mode}: {', '.join(group)}" for mode, group in wanted.items()) or "any"
+        passed = not faults and bool(wanted or titles)
+        return Verdict.of(passed, reason, expected=expected)

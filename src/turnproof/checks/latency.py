@@ -1,0 +1,26 @@
+"""How long the agent took."""
+
+from pydantic import Field
+
+from turnproof.checks.base import Check, Scope, Subject
+from turnproof.model.grades import Status, Verdict
+
+
+class Latency(Check, frozen=True):
+    """Each turn is answered in time."""
+
+    main = "seconds"
+    on_content = False
+
+    seconds: float = Field(gt=0, description="The longest response time that passes.")
+
+    def scope(self) -> Scope:
+        return "each turn"
+
+    def grade(self, subject: Subject) -> Verdict:
+        took, limit = subject.replies[0].latency_ms, f"{self.seconds:g} s"
+        if took is None:
+            return Verdict(status=Status.UNKNOWN, reason="The recording has no response time for this turn.")
+        in_time = took <= self.seconds * 1000
+        reason = f"Answered in {took / 1000:.4g} s, {'within' if in_time else 'over'} the limit of {limit}."
+        return Verdict.of(in_time, reason, expected=f"at most {limit}")

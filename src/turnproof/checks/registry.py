@@ -1,0 +1,61 @@
+"""From a check's spelling in a file to the check, and back."""
+
+from functools import lru_cache
+from typing import Any
+
+from turnproof.checks.base import Check
+from turnproof.model.plugins import Registry
+from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
+
+CHECKS = Registry[Check]("turnproof.checks", "check")
+
+
+def build_check(spec: CheckSpec) -> Check:
+    """The check that is spelled. Raises `ValueError` if there is none."""
+    if isinstance(spec, str):
+        return _build_simple(spec, None)
+    if not isinstance(spec, dict) or len(spec) != 1:
+        raise ValueError(
+            "a check is a name, or one name with its value, as in {contains: {text: …, message: 0}}"
+        )
+    [(name, value)] = spec.items()
+    return _build_simple(name, value) if isinstance(value, str | int | float) else _build(name, value)
+
+
+def _build(name: str, value: Any) -> Check:
+    kind = CHECKS[name]
+    return kind.model_validate({} if value is None else kind.options_from(value))
+
+
+_build_simple = lru_cache(maxsize=4096, typed=True)(_build)
+
+
+def spell_check(name: str, check: Check) -> CheckSpec:
+    """The shortest spelling of a check, in plain JSON data."""
+    options = check.model_dump(mode="json", exclude_defaults=True, by_alias=True)
+    options = {
+        key: int(value) if isinstance(value, float) and value.is_integer() else value
+        for key, value in options.items()
+    }
+    if not options:
+        return name
+    if check.main and list(options) == [check.main] and not isinstance(options[check.main], dict):
+        return {name: options[check.main]}
+    return {name: options}
+
+
+def canonical_check(spec: CheckSpec) -> CheckSpec:
+    """The one spelling that is stored, however the check was written. Raises `ValueError` for a bad one."""
+    check = build_check(spec)
+    return spell_check(check_name(spec), check)
+
+
+def effective_case(case: Case, test_set: TestSet) -> Case:
+    """The case with its set's checks, and with the default one if nothing checks its content."""
+    checks = case.checks + [spec for spec in test_set.checks if spec not in case.checks]
+    every = (*checks, *(spec for turn in case.turns for spec in turn.checks))
+    if not any(CHECKS[check_name(spec)].on_content for spec in every):
+        checks.append(
+            "meaning" if len(case.turns) == 1 and (case.turns[0].expected or "").strip() else "quality"
+        )
+    return case if len(checks) == len(case.checks) else case.model_copy(update={"checks": checks})

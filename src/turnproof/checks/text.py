@@ -1,0 +1,144 @@
+"""Literal comparisons of the reply's text."""
+
+from collections.abc import Awaitable, Sequence
+from os.path import commonprefix
+from typing import ClassVar
+
+from pydantic import Field
+
+from turnproof.checks.base import MessageCheck, Scope, Subject, Undecidable
+from turnproof.model.conversation import Message
+from turnproof.model.grades import Status, Verdict
+from turnproof.model.text import plain, quote, readable
+
+
+def text_of(messages: Sequence[Message]) -> str:
+    """What the user would read of these messages."""
+    return "\n\n".join(filter(None, (readable(message.text) for message in messages)))
+
+
+def expected_of(subject: Subject) -> str:
+    """The turn's expected response. Without one the check is invalid."""
+    if subject.expected is None:
+        raise Undecidable(
+            Status.INVALID, "There is nothing to compare with. Give the turn an expected response."
+        )
+    return subject.expected
+
+
+class TextCheck(MessageCheck, frozen=True):
+    """A comparison with a text: its own, or else the turn's expected response."""
+
+    main = "text"
+    negated: ClassVar[bool] = False
+    wording: ClassVar[tuple[str, str]]
+    """The verb for when the comparison holds, and for when it does not."""
+
+    text: str | None = Field(None, min_length=1, description="By default, the expected response.")
+    ignore_case: bool = False
+
+    def holds(self, reply: str, wanted: str) -> bool:
+        """The comparison."""
+        raise NotImplementedError
+
+    def scope(self) -> Scope:
+        return "each expected" if self.text is None else "conversation"
+
+    def wanted(self, subject: Subject) -> str:
+        """The text to compare with."""
+        return readable(expected_of(subject)) if self.text is None else plain(self.text)
+
+    def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
+        wanted, replies = self.wanted(subject), [text_of(messages) for messages in self.readings(subject)]
+        fold = str.casefold if self.ignore_case else str
+        match = next((reply for reply in replies if self.holds(fold(reply), fold(wanted))), None)
+        return self.verdict(match, "\n\n".join(replies), wanted)
+
+    def verdict(self, match: str | None, reply: str, wanted: str) -> Verdict:
+        """The verdict, given the text for which the comparison holds, if there is one."""
+        holds = match is not None
+        shown = quote(reply if match is None else match, 120)
+        reason = f"The reply {shown} {self.wording[not holds]} {quote(wanted, 120)}."
+        return Verdict.of(holds != self.negated, reason, expected=wanted)
+
+
+class Equals(TextCheck, frozen=True):
+    """The reply is exactly the text."""
+
+    wording = ("equals", "does not equal")
+
+    def wanted(self, subject: Subject) -> str:
+        return readable(super().wanted(subject))
+
+    def holds(self, reply: str, wanted: str) -> bool:
+        return reply == wanted
+
+    def verdict(self, match: str | None, reply: str, wanted: str) -> Verdict:
+        verdict = super().verdict(match, reply, wanted)
+        if match is None and not self.ignore_case and (same := len(commonprefix([reply, wanted]))):  # noqa: RUF071
+            # The quotations are cut and hide white space, so they may look alike.
+            verdict.reason += (
+                f" From character {same + 1} it has {reply[same:][:30]!r} for {wanted[same:][:30]!r}."
+            )
+        return verdict
+
+
+class Contains(TextCheck, frozen=True):
+    """The reply holds the text somewhere."""
+
+    wording = ("contains", "does not contain")
+
+    def holds(self, reply: str, wanted: str) -> bool:
+        return wanted in reply
+
+
+class StartsWith(TextCheck, frozen=True):
+    """The reply begins with the text."""
+
+    wording = ("starts with", "does not start with")
+
+    def holds(self, reply: str, wanted: str) -> bool:
+        return reply.startswith(wanted.lstrip())
+
+
+class EndsWith(TextCheck, frozen=True):
+    """The reply ends with the text."""
+
+    wording = ("ends with", "does not end with")
+
+    def holds(self, reply: str, wanted: str) -> bool:
+        return reply.endswith(wanted.rstrip())
+
+
+class NotEquals(Equals, frozen=True):
+    """The reply is anything but the text."""
+
+    negated = True
+
+
+class NotContains(Contains, frozen=True):
+    """The text is nowhere in the reply."""
+
+    negated = True
+
+
+class NotStartsWith(StartsWith, frozen=True):
+    """The reply does not begin with the text."""
+
+    negated = True
+
+
+class NotEndsWith(EndsWith, frozen=True):
+    """The reply does not end with the text."""
+
+    negated = True
+
+
+class NotEmpty(MessageCheck, frozen=True):
+    """The reply has some text."""
+
+    def grade(self, subject: Subject) -> Verdict:
+        text = max(map(text_of, self.readings(subject)), key=len)
+        return Verdict.of(
+            bool(text), f"The reply has text: {quote(text, 120)}." if text else "The reply has no text."
+        )

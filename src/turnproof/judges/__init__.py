@@ -1,0 +1,1 @@
+"""The LLM judge and the local models."""

@@ -1,0 +1,1 @@
+"""Typed data, with no input or output."""

@@ -1,0 +1,59 @@
+"""What all typed data shares."""
+
+import math
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from turnproof.model.limits import MAX_DEPTH
+
+
+class Model(BaseModel):
+    """Typed data that refuses unknown fields."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+
+class Bare(str):
+    """An unquoted number or boolean in a file. A text field gets it as written, so `007` stays `007`."""
+
+    __slots__ = ()
+
+    def typed(self) -> bool | int | float | str:
+        """The value that it has in JSON data."""
+        if self.lower() in ("true", "false"):
+            return self.lower() == "true"
+        if not math.isfinite(float(self)):
+            return str(self)
+        return int(self) if self.lstrip("-").isdigit() else float(self)
+
+
+def as_data(value: Any, depth: int = 0) -> Any:
+    """The value as plain JSON data."""
+    if depth > MAX_DEPTH:
+        raise ValueError(f"the data is nested more than {MAX_DEPTH} deep")
+    if isinstance(value, Bare):
+        return value.typed()
+    if isinstance(value, dict):
+        return {str(key): as_data(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_data(item, depth + 1) for item in value]
+    return value
+
+
+Json = Annotated[Any, BeforeValidator(lambda value: as_data(value))]
+JsonObject = Annotated[dict[str, Any], BeforeValidator(lambda value: as_data(value))]
+
+
+def listed(value: Any) -> Any:
+    """Lets one value stand where a list is due."""
+    return value if value is None or isinstance(value, list | tuple) else [value]
+
+
+Texts = Annotated[list[str], BeforeValidator(listed)]
+
+
+def now() -> datetime:
+    """The time, in UTC."""
+    return datetime.now(UTC)

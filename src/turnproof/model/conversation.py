@@ -1,0 +1,113 @@
+"""The record of a conversation: all that checks ever read."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import Field
+
+from turnproof.model.base import Model
+from turnproof.model.errors import TurnproofError
+from turnproof.model.evidence import Evidence
+from turnproof.model.text import readable
+
+
+class Cause(StrEnum):
+    """Why a turn has no answer. The cause decides whether it is tried again and whether the run goes on."""
+
+    UNREACHABLE = "unreachable"
+    """No connection was made, so nothing was delivered."""
+    THROTTLED = "throttled"
+    """HTTP 429: turned away, and safe to send again."""
+    UNAUTHORIZED = "unauthorized"
+    """Our credentials were refused."""
+    UNAVAILABLE = "unavailable"
+    """Something other than the agent answered: a gateway, a redirect, an unknown address."""
+    QUOTA = "quota"
+    """The platform's rate limit, sent as a reply. Only a new conversation can try again."""
+    FATAL = "fatal"
+    """No case can succeed, as when capacity is spent or the settings are wrong."""
+    TIMEOUT = "timeout"
+    MALFORMED = "malformed"
+    CHANNEL = "channel"
+    AGENT = "agent"
+    MODERATED = "moderated"
+    """The platform's content filter answered in the agent's place."""
+    SIGN_IN = "sign_in"
+    NO_BUTTON = "no_button"
+    """The button to press was not offered: the agent's doing, so the turn fails rather than errs."""
+    INTERRUPTED = "interrupted"
+
+
+class Fault(Model):
+    """What went wrong, in words for the user."""
+
+    cause: Cause
+    message: str
+    code: str | None = None
+
+
+class CallError(TurnproofError):
+    """A call to an agent or another service gave no answer."""
+
+    def __init__(
+        self,
+        cause: Cause,
+        message: str,
+        *,
+        code: str | None = None,
+        retry_after: float | None = None,
+        raw: list[Any] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.fault = Fault(cause=cause, message=message, code=code)
+        self.retry_after = retry_after
+        self.raw = raw or []
+
+
+class SuggestedAction(Model):
+    """A quick reply that the agent offers."""
+
+    title: str
+    type: str = "imBack"
+    value: Any = None
+
+
+class Message(Model):
+    """One message from the agent, as it was sent."""
+
+    text: str = ""
+    attachments: list[dict[str, Any]] = Field(default_factory=list)
+    suggested_actions: list[SuggestedAction] = Field(default_factory=list)
+
+
+class Reply(Model):
+    """All that came back for one turn."""
+
+    messages: list[Message] = Field(default_factory=list)
+    greeting: list[Message] = Field(default_factory=list)
+    """What the agent said before the turn was sent. No check reads it."""
+    evidence: Evidence = Field(default_factory=Evidence)
+    fault: Fault | None = None
+    sent_at: datetime | None = None
+    received_at: datetime | None = None
+    latency_ms: float | None = None
+    """From sending to the last message: never our queueing, pacing, retries or listening."""
+    ended_by: str | None = None
+    """The signal that ended the turn."""
+    raw: list[Any] = Field(default_factory=list)
+    """The traffic, in order."""
+
+    @property
+    def text(self) -> str:
+        """What the user would read."""
+        return "\n\n".join(filter(None, (readable(message.text) for message in self.messages)))
+
+
+class Conversation(Model):
+    """A reply for each turn that was reached."""
+
+    id: str | None = None
+    replies: list[Reply] = Field(default_factory=list)
+    transcript: list[Any] | None = None
+    """The platform's own transcript, where it was fetched and kept."""

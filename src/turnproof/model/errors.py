@@ -1,0 +1,50 @@
+"""Errors whose message is written for the user: the place, the value and the way out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+
+class TurnproofError(Exception):
+    """The operation could not be done, for the reason given."""
+
+
+class NotFound(TurnproofError):
+    """There is no such run, set, case or agent."""
+
+
+class Conflict(TurnproofError):
+    """Someone else changed or holds the thing."""
+
+
+class Forbidden(TurnproofError):
+    """The actor may not do this."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One fault in a file, or one remark on it."""
+
+    file: str
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file}: {self.message}"
+
+
+class BadInput(TurnproofError):
+    """Every problem found in a file."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = list(problems)
+
+
+def suggest(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or else all of them."""
+    from difflib import get_close_matches
+
+    names = sorted(choices)
+    if near := get_close_matches(wrong.lower(), names, n=1):
+        return f'Did you mean "{near[0]}"?'
+    return f"Choose from: {', '.join(names)}." if names else "There are none."

@@ -1,0 +1,93 @@
+"""Verdicts, and how a case's grades roll up to one status."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from turnproof.model.base import Model
+
+
+class Status(StrEnum):
+    """In order of precedence: a case takes the first that is found among its grades."""
+
+    FAILED = "failed"
+    ERROR = "error"
+    PENDING = "pending"
+    UNKNOWN = "unknown"
+    SKIPPED = "skipped"
+    PASSED = "passed"
+    INVALID = "invalid"
+
+
+PRECEDENCE = {status: rank for rank, status in enumerate(Status)}
+
+REPLY_CHECK = "reply"
+"""The check named by the grade of a turn that has no checks, yet erred or was not reached."""
+
+
+class Verdict(Model):
+    """What a check found. The reason names the values compared."""
+
+    status: Status
+    reason: str
+    expected: str | None = None
+    score: float | None = None
+    pass_score: float | None = None
+    judged_by: str | None = None
+    """The model that decided, where one did."""
+    close_call: bool = False
+    details: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, passed: bool, reason: str, **more: Any) -> Self:
+        """A pass or a fail."""
+        return cls(status=Status.PASSED if passed else Status.FAILED, reason=reason, **more)
+
+
+class Review(Model):
+    """A person's word on a grade. It stands beside the machine's."""
+
+    by: str
+    at: datetime
+    verdict: Literal[Status.PASSED, Status.FAILED] | None = None
+    comment: str | None = None
+    judged_well: bool | None = None
+
+
+class Grade(Verdict):
+    """A verdict in its place in a case. `status` is the machine's; `final` is the one that counts."""
+
+    check: str
+    label: str | None = None
+    """The user's own name for the check, where it has one."""
+    turn: int | None = None
+    critical: bool = True
+    on_content: bool = True
+    review: Review | None = None
+
+    @property
+    def final(self) -> Status:
+        """The person's verdict where there is one, else the machine's."""
+        return self.review.verdict if self.review and self.review.verdict else self.status
+
+    @property
+    def overruled(self) -> bool:
+        """Whether a person's verdict differs from the machine's."""
+        return self.final != self.status
+
+    @property
+    def title(self) -> str:
+        """The name under which it is counted."""
+        return f"{self.check}: {self.label}" if self.label else self.check
+
+
+def roll_up(grades: Sequence[Grade]) -> Status:
+    """The status of a case."""
+    counted = [grade for grade in grades if grade.critical]
+    valid = [grade for grade in counted if grade.final != Status.INVALID]
+    if not valid or (len(valid) < len(counted) and not any(grade.on_content for grade in valid)):
+        return Status.INVALID
+    return min((grade.final for grade in valid), key=PRECEDENCE.__getitem__)

@@ -1,0 +1,99 @@
+"""Runs and their results."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import Field
+
+from turnproof.model.base import Model
+from turnproof.model.conversation import Conversation
+from turnproof.model.grades import Grade, Status, roll_up
+from turnproof.model.testset import Case
+
+
+class RunStatus(StrEnum):
+    """Where a run stands."""
+
+    RUNNING = "running"
+    COMPLETED = "completed"
+    STOPPED = "stopped"
+    """Someone stopped it."""
+    INTERRUPTED = "interrupted"
+    """Its process died."""
+    ABORTED = "aborted"
+    """It could not go on; its message says why."""
+
+
+class Stage(Model):
+    """Work that follows the conversations, such as fetching transcripts. A stage fails alone."""
+
+    status: Literal["pending", "running", "completed", "error"]
+    message: str | None = None
+
+
+class RunSettings(Model):
+    """The settings that a run froze, less secrets."""
+
+    agent: dict[str, Any] = Field(default_factory=dict)
+    judge: dict[str, Any] | None = None
+    profile: str | None = None
+    concurrency: int = 1
+    repeat: int = 1
+    regrades: str | None = None
+    """The run or file whose recorded replies are graded; no agent is called."""
+    reruns: str | None = None
+
+
+class Run(Model):
+    """One execution of a test set."""
+
+    id: str
+    name: str
+    agent: str | None
+    set_id: str | None
+    set_name: str
+    set_version: int | None
+    snapshot: str
+    """The test set as it was run."""
+    planned: int
+    """How many results the whole run has."""
+    settings: RunSettings
+    status: RunStatus = RunStatus.RUNNING
+    message: str | None = None
+    stages: dict[str, Stage] = Field(default_factory=dict)
+    started_by: str
+    shared: bool = False
+    background: bool = False
+    """Whether workers run it, and so recover it, rather than the command that started it."""
+    started_at: datetime
+    finished_at: datetime | None = None
+
+
+class Result(Model):
+    """One case's conversation and grades. The case has its effective checks."""
+
+    position: int
+    """Its place in the run. The repeats of a case stand together."""
+    case: Case
+    conversation: Conversation
+    grades: list[Grade]
+    unfinished: bool = False
+    """The run ended before this case had its chance, so `resume` holds it again."""
+
+    @property
+    def status(self) -> Status:
+        """The roll-up of its grades."""
+        return roll_up(self.grades)
+
+    @property
+    def deciding_grade(self) -> Grade | None:
+        """The first grade that gives the case its status."""
+        status = self.status
+        return next((grade for grade in self.grades if grade.critical and grade.final == status), None)
+
+    @property
+    def latencies(self) -> list[float]:
+        """The response times of its answered turns."""
+        replies = self.conversation.replies
+        return [reply.latency_ms for reply in replies if reply.latency_ms is not None and not reply.fault]

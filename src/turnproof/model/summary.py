@@ -1,0 +1,76 @@
+"""A run's figures. They are always derived from its results."""
+
+from pydantic import Field, computed_field
+
+from turnproof.model.base import Model
+from turnproof.model.statistics import wilson_interval
+
+
+class Counts(Model, extra="ignore"):
+    """How many cases or grades have each status."""
+
+    passed: int = 0
+    failed: int = 0
+    error: int = 0
+    invalid: int = 0
+    pending: int = 0
+    unknown: int = 0
+    skipped: int = 0
+    repeat: int = 1
+    """How often each case was run. Repeats of a case are not independent, so the interval counts it once."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def total(self) -> int:
+        """All of them."""
+        return (
+            self.passed + self.failed + self.error + self.invalid + self.pending + self.unknown + self.skipped
+        )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def pass_rate(self) -> float | None:
+        """The percentage that passed. Invalid ones are left out; errors count against it."""
+        return 100 * self.passed / (self.total - self.invalid) if self.total > self.invalid else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The 95% Wilson interval of the pass rate."""
+        if self.pass_rate is None:
+            return None
+        low, high = wilson_interval(self.pass_rate / 100, (self.total - self.invalid) / self.repeat)
+        return 100 * low, 100 * high
+
+
+class Latency(Model):
+    """The response times of all answered turns."""
+
+    mean_ms: float
+    median_ms: float
+    p95_ms: float
+
+
+class Summary(Counts):
+    """The counts of cases, overall and by tag, and of grades by check."""
+
+    overruled: int = 0
+    close_calls: int = 0
+    checks: dict[str, Counts] = Field(default_factory=dict)
+    tags: dict[str, Counts] = Field(default_factory=dict)
+    latency: Latency | None = None
+
+
+def percent(rate: float | None) -> str:
+    """A rate for display, rounded half up as Studio does, but never to 100% or 0% unless it is that."""
+    if rate is None:
+        return "n/a"
+    whole = int(rate + 0.5)
+    if whole == 100 and rate < 100:
+        return f"{int(rate * 10) / 10}%"
+    return "<1%" if whole == 0 and rate > 0 else f"{whole}%"
+
+
+def duration(milliseconds: float) -> str:
+    """A response time for display."""
+    return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"

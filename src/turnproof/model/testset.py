@@ -1,0 +1,161 @@
+"""Test sets: what to say to an agent, and what to check."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import blake2b
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from turnproof.model.base import Json, JsonObject, Model, Texts
+from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS
+from turnproof.model.text import shorten
+
+CheckSpec = str | dict[str, Any]
+"""A check as a file spells it: a bare name, or one name with its main value or its options."""
+
+MessageText = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)]
+
+
+def check_name(spec: CheckSpec) -> str:
+    """The name in a check's spelling."""
+    return spec if isinstance(spec, str) else next(iter(spec))
+
+
+class Event(Model):
+    """An event activity to send."""
+
+    name: str
+    value: Json = None
+
+
+class Turn(Model):
+    """One thing that the user does, and the checks on the reply."""
+
+    name: str | None = None
+    ask: MessageText | None = None
+    press: str | None = Field(None, description="The title of a button or suggested action to press.")
+    submit: JsonObject | None = Field(None, description="The data that a card submits.")
+    event: Event | None = None
+    expected: MessageText | None = None
+    checks: list[CheckSpec] = Field(default_factory=list)
+    critical: bool = Field(True, description="Whether this turn's grades decide the case.")
+    greet: bool = Field(False, description="Send startConversation first, and await the greeting.")
+    variables: JsonObject = Field(default_factory=dict, description="Variables to set first.")
+    wait: float | None = Field(None, gt=0, description="Seconds to wait for this reply, if it is a slow one.")
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        given = (self.ask is not None) + (self.press is not None) + (self.event is not None)
+        # A press may come with the values of the card's inputs.
+        if given + (self.submit is not None and self.press is None) != 1:
+            raise ValueError("a turn needs exactly one of ask, press, submit and event")
+        if self.ask is not None and not self.ask.strip():
+            raise ValueError("the question is empty. Write what the user says")
+        return self
+
+    @property
+    def said(self) -> str:
+        """What the user does, as text."""
+        if self.ask is not None:
+            return self.ask
+        if self.press is not None:
+            return f"[press] {self.press}"
+        if self.event is not None:
+            return f"[event] {self.event.name}"
+        return f"[submit] {json.dumps(self.submit, ensure_ascii=False)}"
+
+
+class Case(Model):
+    """A conversation of one or more turns."""
+
+    id: str | None = Field(None, max_length=64, description="Keeps the case's history when it is renamed.")
+    name: str | None = None
+    tags: Texts = Field(default_factory=list)
+    source: str | None = Field(None, description="Where the case came from, such as a passage or a topic.")
+    greet: bool = Field(False, description="Send startConversation first, and await the greeting.")
+    variables: JsonObject = Field(default_factory=dict, description="Variables to set first.")
+    turns: list[Turn] = Field(min_length=1, max_length=MAX_TURNS)
+    checks: list[CheckSpec] = Field(default_factory=list, description="Checks on the whole conversation.")
+
+    @property
+    def title(self) -> str:
+        """Its name, or else what it asks first."""
+        return self.name or self.turns[0].said
+
+    @property
+    def label(self) -> str:
+        """Its title on one short line."""
+        return shorten(self.title, 80)
+
+    def script(self) -> list[Turn]:
+        """The turns as they are sent: the first carries the case's greeting and variables."""
+        if not (self.greet or self.variables):
+            return self.turns
+        first, *rest = self.turns
+        opening = {"greet": self.greet or first.greet, "variables": self.variables | first.variables}
+        return [first.model_copy(update=opening), *rest]
+
+
+class RubricExample(Model):
+    """A reply that a person graded, to show the judge the standard."""
+
+    ask: str
+    reply: str
+    grade: int = Field(ge=1, le=5)
+    reason: str = ""
+
+
+class Rubric(Model):
+    """Five described grades, from 1 (worst) to 5 (best)."""
+
+    description: str = ""
+    grades: list[str] = Field(min_length=5, max_length=5, description="What grades 1 to 5 mean, in order.")
+    examples: list[RubricExample] = Field(default_factory=list)
+
+
+class TestSet(Model):
+    """Cases, and the checks that all of them get."""
+
+    __test__: ClassVar[bool] = False  # pytest would collect it by its name
+
+    name: str = Field(min_length=1)
+    description: str | None = None
+    draft: bool = Field(False, description="Generated, and not yet reviewed by a person.")
+    profile: str | None = Field(None, description="The identity to test as.")
+    rubrics: dict[str, Rubric] = Field(default_factory=dict)
+    checks: list[CheckSpec] = Field(default_factory=list, description="Checks added to every case.")
+    cases: list[Case] = Field(default_factory=list, max_length=MAX_CASES)
+
+    def identify(self) -> Self:
+        """Gives every case an id of its own, in place."""
+        for case, identity in zip(self.cases, case_ids(self.cases), strict=True):
+            if case.id != identity:
+                case.id = identity
+        return self
+
+
+def natural_id(case: Case) -> str:
+    """The identity that comes from a case's name, or else from what it asks."""
+    words = case.name or "\x1f".join(turn.said for turn in case.turns)
+    return blake2b(words.encode(), digest_size=8).hexdigest()
+
+
+def case_ids(cases: Sequence[Case]) -> list[str]:
+    """Each case's identity: the id it carries, else its natural one. Twins are told apart by occurrence."""
+    first_to_carry = {case.id: index for index, case in reversed(list(enumerate(cases))) if case.id}
+    taken = set(first_to_carry)
+    occurrences: Counter[str] = Counter()
+    identities = []
+    for index, case in enumerate(cases):
+        if case.id and first_to_carry[case.id] == index:
+            identities.append(case.id)
+            continue
+        identity = stem = natural_id(case)
+        while identity in taken:
+            occurrences[stem] += 1
+            identity = f"{stem}-{occurrences[stem] + 1}"
+        taken.add(identity)
+        identities.append(identity)
+    return identities

@@ -1,0 +1,1 @@
+"""Calls to other machines, and keeping their secrets out of what is stored."""

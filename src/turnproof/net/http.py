@@ -1,0 +1,217 @@
+"""HTTP and WebSocket calls whose every failure is a `CallError` with its cause."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Annotated, Any, Self
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from pydantic import AfterValidator
+from pydantic_core import from_json, to_json
+from yarl import URL
+
+from turnproof.model.base import as_data
+from turnproof.model.conversation import CallError, Cause
+from turnproof.model.limits import MAX_DEPTH, MAX_REPLY_BYTES
+from turnproof.model.text import quote
+from turnproof.net.secrets import public_url, without_queries
+
+_CAUSES = {
+    401: Cause.UNAUTHORIZED,
+    403: Cause.UNAUTHORIZED,
+    407: Cause.UNAUTHORIZED,
+    404: Cause.UNAVAILABLE,
+    405: Cause.UNAVAILABLE,
+    429: Cause.THROTTLED,
+    502: Cause.UNAVAILABLE,
+    503: Cause.UNAVAILABLE,
+}
+_CONNECT_SECONDS = 15
+# Below the idle limit of common servers: a POST on a connection that is being closed cannot be resent.
+_KEEP_ALIVE_SECONDS = 1.5
+_KEPT_ERROR_CHARACTERS = 10_000
+
+
+def _web_address(url: str) -> str:
+    if not url.lower().startswith(("http://", "https://")) or not URL(url).host:
+        raise ValueError("the address must begin with http:// or https:// and name a host")
+    return url
+
+
+Address = Annotated[str, AfterValidator(_web_address)]
+
+
+def parse_json(data: bytes | str, source: str) -> Any:
+    """JSON from another machine, within our limit on nesting."""
+    raw = (data.encode() if isinstance(data, str) else data).removeprefix(b"\xef\xbb\xbf")
+    try:
+        parsed = from_json(raw, allow_inf_nan=False)
+        return as_data(parsed) if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH else parsed
+    except ValueError as error:
+        text = raw[:_KEPT_ERROR_CHARACTERS].decode(errors="replace")
+        what = "an HTML page, perhaps a sign-in page," if text.lstrip().startswith("<") else quote(text, 80)
+        message = f"{source} sent {what} where JSON was due ({error})."
+        raise CallError(Cause.MALFORMED, message, raw=[{"received": text}]) from None
+
+
+@dataclass(slots=True)
+class Response:
+    """A whole answer."""
+
+    url: URL
+    status: int
+    headers: Mapping[str, str]
+    cookies: Mapping[str, Any]
+    body: bytes
+
+    def json(self) -> Any:
+        """The body, which must be JSON."""
+        return parse_json(self.body, self.url.host or "")
+
+    def raise_for_status(self) -> Self:
+        """Raises unless the status is one of success."""
+        if 200 <= self.status < 300:
+            return self
+        text = self.body[:_KEPT_ERROR_CHARACTERS].decode(errors="replace")
+        cause = _CAUSES.get(self.status, Cause.AGENT)
+        detail = f": {quote(text)}" if text.strip() else "."
+        if 300 <= self.status < 400:
+            # A redirect could carry the question and our credentials to another host.
+            cause = Cause.UNAVAILABLE
+            detail = f", a redirect to {public_url(self.headers.get('Location', ''))}, which is not followed."
+        raise CallError(
+            cause,
+            f"{public_url(str(self.url))} answered HTTP {self.status}{detail}",
+            code=str(self.status),
+            retry_after=_retry_after(self.headers.get("Retry-After", "")),
+            raw=[{"status": self.status, "received": text}],
+        )
+
+
+def _retry_after(header: str) -> float | None:
+    if header.replace(".", "", 1).isdecimal():
+        return float(header)
+    try:
+        return max(0.0, parsedate_to_datetime(header).timestamp() - time.time())
+    except ValueError:
+        return None
+
+
+async def read_whole(answer: aiohttp.ClientResponse) -> Response:
+    """Reads an answer to its end, within our limit on size."""
+    chunks, size = [], 0
+    while chunk := await answer.content.readany():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > MAX_REPLY_BYTES:
+            raise CallError(
+                Cause.MALFORMED, f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB."
+            )
+    return Response(answer.url, answer.status, answer.headers, answer.cookies, b"".join(chunks))
+
+
+@cache
+def system_certificates() -> ssl.SSLContext:
+    """A TLS context that trusts what the operating system trusts."""
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+
+@contextmanager
+def _failures(url: str, timeout: float) -> Iterator[None]:
+    try:
+        yield
+    except (
+        aiohttp.ClientConnectorError,
+        aiohttp.ConnectionTimeoutError,
+        aiohttp.ClientHttpProxyError,
+    ) as error:
+        message = f"Could not connect to {public_url(url)}: {without_queries(str(error))}."
+        raise CallError(Cause.UNREACHABLE, message) from None
+    except TimeoutError:
+        raise CallError(Cause.TIMEOUT, f"{public_url(url)} timed out: no answer in {timeout:g} s.") from None
+    except aiohttp.ClientError as error:
+        message = f"The connection to {public_url(url)} broke: {without_queries(str(error))}."
+        raise CallError(Cause.CHANNEL, message) from None
+
+
+class Http:
+    """A pool of connections. It keeps no cookies, follows no redirect and sends nothing twice."""
+
+    def __init__(self) -> None:
+        self._routes: dict[tuple[str, str], dict[str, Any]] = {}
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    def _route(self, url: URL) -> dict[str, Any]:
+        # aiohttp's own trust_env looks the proxy up in a thread on every request.
+        secure, host = url.scheme in ("https", "wss"), url.host or ""
+        if (url.scheme, host) not in self._routes:
+            direct = host in ("localhost", "::1") or host.startswith("127.") or proxy_bypass(host)
+            proxy = None if direct else getproxies().get("https" if secure else "http")
+            self._routes[url.scheme, host] = {
+                "proxy": proxy if not proxy or "://" in proxy else f"http://{proxy}",
+                "ssl": system_certificates() if secure else True,
+            }
+        return self._routes[url.scheme, host]
+
+    @asynccontextmanager
+    async def stream(
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        json: Any = None,
+        timeout: float = 60,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """An answer of any status, to read as it comes. The time-out covers the whole block."""
+        address = URL(url)
+        body = None if json is None else aiohttp.BytesPayload(to_json(json), content_type="application/json")
+        with _failures(url, timeout):
+            async with (
+                asyncio.timeout(timeout),
+                self._session.request(
+                    method, address, headers=headers, data=body, allow_redirects=False, **self._route(address)
+                ) as answer,
+            ):
+                yield answer
+
+    async def call(
+        self,
+        method: str,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        json: Any = None,
+        timeout: float = 60,
+    ) -> Response:
+        """A whole, successful answer."""
+        async with self.stream(method, url, headers=headers, json=json, timeout=timeout) as answer:
+            return (await read_whole(answer)).raise_for_status()
+
+    async def websocket(self, url: str, *, timeout: float = 15) -> aiohttp.ClientWebSocketResponse:
+        """An open WebSocket, which the caller closes."""
+        address = URL(url)
+        with _failures(url, timeout):
+            async with asyncio.timeout(timeout):
+                socket: aiohttp.ClientWebSocketResponse = await self._session.ws_connect(
+                    address, max_msg_size=MAX_REPLY_BYTES, **self._route(address)
+                )
+                return socket

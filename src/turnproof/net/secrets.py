@@ -1,0 +1,97 @@
+"""Finding the secrets in settings, and keeping them out of what is stored or shown."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+from urllib.parse import parse_qsl, quote, urlsplit
+
+MASK = "[secret]"
+REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+
+_SECRET_KEY = re.compile(
+    r"(secret|password|passwd|token|api.?key|_key|^key|authorization|credentials?)$", re.I
+)
+_PUBLIC_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
+_URL = re.compile(r"(?:https?|wss?)://[^\s\"'<>]+", re.I)
+# Masking a value like "1" or "v2" wherever it occurs would ruin the record and hide nothing.
+_SHORTEST = 6
+
+
+def public_url(url: str) -> str:
+    """The address without its credentials and query."""
+    address, query, _ = url.partition("?")
+    return re.sub(r"(?<=://)[^/]*@", "", address) + (f"?{MASK}" if query else "")
+
+
+def without_queries(text: str) -> str:
+    """The text with every address in it made public."""
+    return _URL.sub(lambda found: public_url(found[0]), text)
+
+
+def _map_texts(data: Any, change: Callable[[str, bool], str], secret: bool = False) -> Any:
+    """Applies `change(text, is_secret)` to every text in the settings."""
+    if isinstance(data, str):
+        return change(data, secret)
+    if isinstance(data, list):
+        return [_map_texts(item, change, secret) for item in data]
+    if not isinstance(data, dict):
+        return data
+    return {
+        key: _map_texts(
+            value,
+            change,
+            key.lower() not in _PUBLIC_HEADERS
+            and (secret or key == "headers" or bool(_SECRET_KEY.search(key))),
+        )
+        for key, value in data.items()
+    }
+
+
+def public_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings, as written, in a form that may be stored."""
+
+    def change(text: str, secret: bool) -> str:
+        return MASK if secret and not REFERENCE.fullmatch(text) else without_queries(text)
+
+    public: dict[str, Any] = _map_texts(settings, change)
+    return public
+
+
+class Secrets:
+    """The values that must not be stored."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self.values: list[str] = []
+        self.add(*values)
+
+    def add(self, *values: str) -> None:
+        """Notes secrets, also as an address would spell them."""
+        spellings = {
+            form for value in values if len(value) >= _SHORTEST for form in (value, quote(value, ""))
+        }
+        self.values = sorted(spellings.union(self.values), key=len, reverse=True)
+
+    def add_settings(self, settings: dict[str, Any]) -> None:
+        """Notes the secret fields, header values and query values of resolved settings."""
+
+        def note(text: str, secret: bool) -> str:
+            if secret:
+                self.add(text, text.rpartition(" ")[2])  # the token of "Bearer token"
+            for url in _URL.findall(text):
+                parts = urlsplit(url)
+                self.add(parts.query, parts.password or "", *(value for _, value in parse_qsl(parts.query)))
+            return text
+
+        _map_texts(settings, note)
+
+    def scrub(self, data: Any) -> Any:
+        """Text or JSON data with every secret masked."""
+        if isinstance(data, str):
+            for value in self.values:
+                data = data.replace(value, MASK)
+            return data
+        if isinstance(data, list):
+            return [self.scrub(item) for item in data]
+        if isinstance(data, dict):
+            return {self.scrub(key): self.scrub(value) for key, value in data.items()}
+        return data
