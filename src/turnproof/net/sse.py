@@ -1,0 +1,53 @@
+"""Server-sent events, read from an answer of `Http.stream`."""
+
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+import aiohttp
+
+from turnproof.model.conversation import CallError, Cause
+from turnproof.model.limits import MAX_REPLY_BYTES
+
+EVENT_STREAM = "text/event-stream"
+
+
+class ServerEvent(NamedTuple):
+    """One event. Its name is "message" where the server gave none."""
+
+    name: str
+    data: str
+
+
+async def read_events(answer: aiohttp.ClientResponse) -> AsyncIterator[ServerEvent]:
+    """Each event as it arrives. One that the end of the stream cuts short is dropped."""
+    name, data, size = "", list[str](), 0
+    async for line in _lines(answer):
+        field, _, value = line.decode(errors="replace").removeprefix("\ufeff").partition(":")
+        if field == "event":
+            name = value.removeprefix(" ")
+        elif field == "data":
+            data.append(value.removeprefix(" "))
+            size = _within_limit(size + len(line))
+        elif not line:
+            if name or data:
+                yield ServerEvent(name or "message", "\n".join(data))
+            name, data, size = "", [], 0
+
+
+async def _lines(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    # aiohttp's own readline refuses long lines, and one activity can fill megabytes.
+    line, after_return = bytearray(), False
+    async for chunk in answer.content.iter_any():
+        for piece in (chunk.removeprefix(b"\n") if after_return else chunk).splitlines(keepends=True):
+            line += piece.rstrip(b"\r\n")
+            _within_limit(len(line))
+            if piece.endswith((b"\r", b"\n")):
+                yield bytes(line)
+                line.clear()
+        after_return = chunk.endswith(b"\r")
+
+
+def _within_limit(size: int) -> int:
+    if size > MAX_REPLY_BYTES:
+        raise CallError(Cause.MALFORMED, f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB.")
+    return size
