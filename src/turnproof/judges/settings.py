@@ -1,0 +1,37 @@
+"""The `judge:` section of turnproof.yaml."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from turnproof.model.base import JsonObject, Model
+from turnproof.model.rate import Rate
+from turnproof.net.http import Address
+
+
+class JudgeSettings(Model):
+    """A model behind an OpenAI-compatible endpoint, Azure OpenAI included."""
+
+    base_url: Address = Field(
+        description="The address before /chat/completions, or the endpoint of an Azure OpenAI resource."
+    )
+    model: str = Field(min_length=1, description="The model, or in Azure OpenAI the deployment.")
+    api_key: str | None = Field(None, repr=False, description="Local servers need none.")
+    profile: str | None = Field(None, description="The identity that signs in with Entra, in place of a key.")
+    scope: str = Field(
+        "https://cognitiveservices.azure.com/.default", description="The scope of the profile's token."
+    )
+    api_version: str | None = Field(None, description="Only for Azure OpenAI's dated API, as in 2024-10-21.")
+    headers: dict[str, str] = Field(default_factory=dict, repr=False, description="What a gateway asks for.")
+    parameters: JsonObject = Field(
+        default_factory=dict, description="More fields for each request, such as reasoning_effort."
+    )
+    rate: Rate = Field(default_factory=list, description="Such as 50/minute, a list of such limits, or none.")
+    concurrency: int = Field(8, ge=1, le=1000, description="How many calls are made at once.")
+    timeout: float = Field(120, gt=0, description="Seconds to wait for one call.")
+
+    @model_validator(mode="after")
+    def _signs_in_one_way(self) -> Self:
+        if self.api_key and self.profile:
+            raise ValueError("the judge has both an api_key and a profile. Keep one")
+        return self
