@@ -18,10 +18,13 @@ class PlainHttp:
 
     async def chat(self, request: web.Request) -> web.Response:
         body = await json_object(request)
+        posted, variables = _activity(body), body.get("variables") or {}
+        if not isinstance(variables, dict):
+            raise Refusal(400, "BadArgument", '"variables" must be an object.')
         conversation = self.agent.conversation("http", str(body.get("session") or new_id()))
-        conversation.variables.update(body.get("variables") or {})
+        conversation.variables.update(variables)
         sent: list[Activity] = []
-        activity = self.agent.receive(conversation, _activity(body))
+        activity = self.agent.receive(conversation, posted)
         turn = await asyncio.shield(self.agent.answer(conversation, activity, sent.append))
         reply = _reply([each for each in sent if each["type"] == "message"])
         if self.agent.settings.live_traces:
