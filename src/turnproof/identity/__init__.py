@@ -1,0 +1,1 @@
+"""Who a test runs as: profiles, their tokens, and encryption at rest."""

@@ -1,0 +1,145 @@
+"""Microsoft Entra ID, through msal. Every call here blocks."""
+
+import ssl
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import msal
+import requests
+import truststore
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+
+from turnproof.identity.profiles import Profile
+from turnproof.identity.refusals import explain_refusal, login_command
+from turnproof.identity.token_cache import TokenCache
+from turnproof.identity.vault import Undecryptable
+from turnproof.model.conversation import CallError, Cause
+from turnproof.model.text import shorten
+from turnproof.net.secrets import Secrets, without_queries
+
+_SECONDS = 20
+_ADDED_BY_MSAL = ("openid", "profile", "offline_access")
+
+
+class _Transport(HTTPAdapter):
+    """Gives msal a time-out and the operating system's certificates, through a proxy too."""
+
+    def __init__(self) -> None:
+        # Asking for a token twice does no harm, and a passing fault would otherwise end a long run.
+        retry = Retry(
+            2,
+            backoff_factor=0.3,
+            allowed_methods=None,
+            status_forcelist=(500, 502, 503, 504),
+            respect_retry_after_header=False,
+        )
+        super().__init__(max_retries=retry)
+        self._certificates = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, {**pool, "ssl_context": self._certificates}
+
+    def send(self, *arguments: Any, **options: Any) -> requests.Response:
+        options["timeout"] = _SECONDS
+        return super().send(*arguments, **options)
+
+
+def scopes_in(scope: str | None) -> list[str]:
+    """The scopes to ask msal for. It refuses those that it adds itself."""
+    return [name for name in (scope or "").split() if name not in _ADDED_BY_MSAL]
+
+
+class Entra:
+    """One profile's dealings with its tenant."""
+
+    def __init__(self, name: str, profile: Profile, secrets: Secrets, owner: str = "") -> None:
+        self.name = name
+        self.profile = profile
+        self.cache = TokenCache(name, profile, owner)
+        self.tokens = msal.SerializableTokenCache()
+        self._secrets = secrets
+        self._one_at_a_time = threading.Lock()
+        secrets.add(profile.client_secret or "")
+
+    @cached_property
+    def client(self) -> Any:
+        """The msal application. Making it asks the tenant for its endpoints."""
+        profile, session = self.profile, requests.Session()
+        session.mount("https://", _Transport())
+        kind = msal.PublicClientApplication if profile.kind == "user" else msal.ConfidentialClientApplication
+        try:
+            return kind(
+                profile.client_id,
+                client_credential=profile.client_secret or None,
+                authority=f"{profile.authority}/{profile.tenant_id}",
+                token_cache=self.tokens,
+                http_client=session,
+                instance_discovery=False,  # it would contact a host that the settings do not name
+            )
+        except (ValueError, KeyError):
+            raise self.failure(
+                f'{profile.authority} knows no tenant "{profile.tenant_id}". Check `tenant_id`.'
+            ) from None
+
+    def failure(self, message: str) -> CallError:
+        """An error that names the profile."""
+        return CallError(Cause.FATAL, self._secrets.scrub(f'Profile "{self.name}": {message}'))
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turns a failure to talk to the tenant into words for the user."""
+        try:
+            yield
+        except (requests.RequestException, RuntimeError, ValueError) as error:
+            detail = shorten(without_queries(str(error)), 400)
+            raise self.failure(
+                f"no usable answer from {self.profile.authority} ({detail}). "
+                "Check the network, the proxy (HTTPS_PROXY) and `authority`."
+            ) from None
+
+    def granted(self, answer: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The answer, unless it is a refusal."""
+        if "error" in answer:
+            raise self.failure(explain_refusal(answer, self.name, self.profile.kind))
+        return answer
+
+    def token(self, scope: str) -> tuple[str, float]:
+        """An access token and the seconds that it has left, without troubling anyone."""
+        with self._one_at_a_time, self.explained():
+            if self.profile.kind == "application":
+                answer = self.client.acquire_token_for_client(scopes_in(scope))
+            else:
+                answer = self._as_user(scopes_in(scope))
+        return self.granted(answer)["access_token"], float(answer["expires_in"])
+
+    def account(self) -> str | None:
+        """Who is signed in. The tenant is not asked."""
+        with self._one_at_a_time, self._signed_in():
+            accounts = self.tokens.search(self.tokens.CredentialType.ACCOUNT)
+            return next((account["username"] for account in accounts), None)
+
+    def _as_user(self, scopes: list[str]) -> Mapping[str, Any]:
+        answer = None
+        if self.cache.exists():
+            client = self.client
+            with self._signed_in(), self.explained():
+                account = next(iter(client.get_accounts()), None)
+                answer = client.acquire_token_silent_with_error(scopes, account)
+        if not answer:
+            raise self.failure(f"nobody is signed in. Run {login_command(self.name)}, then try again.")
+        return dict(answer)
+
+    @contextmanager
+    def _signed_in(self) -> Iterator[None]:
+        try:
+            with self.cache.loaded_into(self.tokens):
+                yield
+        except Undecryptable:
+            raise self.failure(
+                f"its sign-in was saved under another key, or is damaged. Run {login_command(self.name)}."
+            ) from None

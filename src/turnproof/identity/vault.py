@@ -1,0 +1,66 @@
+"""Encryption at rest."""
+
+import base64
+import os
+from collections.abc import Sequence
+from typing import Self
+
+from turnproof.identity.home import home, locked, write_private
+from turnproof.model.errors import TurnproofError
+
+KEY_VARIABLE = "TURNPROOF_SECRET_KEY"
+
+
+class Undecryptable(TurnproofError):
+    """The text was encrypted with another key, or has been changed."""
+
+
+def new_key() -> str:
+    """A random key."""
+    return base64.urlsafe_b64encode(os.urandom(32)).decode()
+
+
+class Vault:
+    """Encrypts with its first key and decrypts with any, so that a new key can go in front of the old."""
+
+    def __init__(self, keys: Sequence[str], source: str = "the keys") -> None:
+        from cryptography.fernet import Fernet, MultiFernet
+
+        self._source = source
+        try:
+            self._fernet = MultiFernet([Fernet(key) for key in keys])
+        except ValueError:
+            raise TurnproofError(
+                f"{source} must hold keys of 32 bytes in base64, as `openssl rand -base64 32` makes them."
+            ) from None
+
+    @classmethod
+    def of_user(cls) -> Self:
+        """The vault of the keys in the environment, or else in the user's key file, which is made once."""
+        source, keys = KEY_VARIABLE, os.environ.get(KEY_VARIABLE)
+        if not keys:
+            path = home() / "secret.key"
+            with locked(path):
+                if not path.exists():
+                    write_private(path, new_key() + "\n")
+                source, keys = str(path), path.read_text(encoding="utf-8-sig", errors="replace")
+        return cls(keys.replace(",", " ").split(), source)
+
+    def encrypt(self, text: str) -> str:
+        """The text as authenticated ASCII ciphertext."""
+        return self._fernet.encrypt(text.encode()).decode()
+
+    def decrypt(self, ciphertext: str) -> str:
+        """The text that was encrypted."""
+        from cryptography.fernet import InvalidToken
+
+        try:
+            return self._fernet.decrypt(ciphertext.encode()).decode()
+        except InvalidToken:
+            raise Undecryptable(
+                f"No key in {self._source} opens a stored secret. Put the old key back, or enter it again."
+            ) from None
+
+    def rotate(self, ciphertext: str) -> str:
+        """The same text under the first key, after which the older keys are not needed for it."""
+        return self.encrypt(self.decrypt(ciphertext))
