@@ -22,3 +22,13 @@ def sign_test(better: int, worse: int) -> float:
         for k in range(min(better, worse) + 1)
     )
     return min(1.0, 2 * tail)
+
+
+def cohens_kappa(both_pass: int, only_first: int, only_second: int, both_fail: int) -> float | None:
+    """Two graders' agreement beyond chance, or None where both give only one and the same verdict."""
+    first_passes, first_fails = both_pass + only_first, both_fail + only_second
+    second_passes, second_fails = both_pass + only_second, both_fail + only_first
+    chance_disagreement = first_passes * second_fails + first_fails * second_passes
+    if not chance_disagreement:
+        return None
+    return 2 * (both_pass * both_fail - only_first * only_second) / chance_disagreement
