@@ -39,7 +39,7 @@ async def test_a_batched_filter_finds_transcripts_with_what_was_not_live(web):
     async with Emulator(script, live_traces=False) as emulator:
         for session in ("a", "it's", "c"):
             await chat(web, emulator, "Hi", session)
-        rows = await transcripts(web, emulator, "a", "it's", *(f"{number:036}" for number in range(200)))
+        rows = await transcripts(web, emulator, "a_", "it's", *(f"{number:036}" for number in range(200)))
 
     assert sorted(row["name"].rsplit("_", 1)[0] for row in rows) == ["a", "it's"]
     logged = activities(rows[:1])

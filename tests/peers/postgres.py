@@ -1,12 +1,14 @@
 """A real PostgreSQL server that lasts for a test session."""
 
+import asyncio
 import itertools
 import os
-import shutil
 import socket
 import subprocess
 
 import psycopg
+
+from tests.peers.programs import install_from_conda_forge
 
 
 class Postgres:
@@ -63,8 +65,9 @@ class Postgres:
         os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
         if not all(folder.stat().st_mode & 0o001 for folder in self._programs.parents):
             # The programs are somewhere that only root can enter, such as a checkout in root's home.
-            copy = shutil.copytree(self._programs.parent, self._folder / "programs", symlinks=True)
-            self._programs = copy / self._programs.name
+            # A copy would not do, since their own path is written into them.
+            asyncio.run(install_from_conda_forge("initdb", self._folder / "programs"))
+            self._programs = self._folder / "programs" / "bin"
 
     def _run(self, program, *arguments):
         # Output goes to a file: on Windows the server would inherit a pipe and hold it open.

@@ -49,19 +49,23 @@ def install_node_packages():
     shutil.copyfile(PEERS / "package-lock.json", PEERS / "node_modules" / "installed-lock.json")
 
 
-async def install_from_conda_forge(program):
+async def install_from_conda_forge(program, prefix):
     import rattler  # slow to import, and seldom needed
 
-    print(f"Installing {program} from conda-forge into {TOOLS / program}", file=sys.stderr)
+    print(f"Installing {program} from conda-forge into {prefix}", file=sys.stderr)
     machine = rattler.VirtualPackage.detect()
     records = await rattler.solve(["conda-forge"], [PACKAGES[program]], virtual_packages=machine)
-    await rattler.install(records, TOOLS / program, show_progress=False)
+    try:
+        await rattler.install(records, prefix, show_progress=False)
+    except BaseException:
+        shutil.rmtree(prefix, ignore_errors=True)  # or half an install would pass for a whole one
+        raise
 
 
 def install_missing():
     for program in PACKAGES:
         if not find(program):
-            asyncio.run(install_from_conda_forge(program))
+            asyncio.run(install_from_conda_forge(program, TOOLS / program))
     if not node_packages_installed():
         install_node_packages()
     if not find_chromium():

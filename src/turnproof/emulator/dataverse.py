@@ -1,5 +1,6 @@
 """Dataverse's conversation transcripts, written from the conversations that were held."""
 
+import bisect
 import json
 import re
 import time
@@ -35,6 +36,7 @@ class Dataverse:
         self.agent = gateway.agent
         self.settings = gateway.agent.settings
         self._later_pages: dict[str, list[Row]] = {}
+        self._sorted_ids: list[str] = []
         gateway.route("GET", "/api/data/v9.2/conversationtranscripts", "transcripts", self.transcripts)
 
     async def transcripts(self, request: web.Request) -> web.Response:
@@ -66,7 +68,7 @@ class Dataverse:
         if not self.settings.transcripts:
             return
         quiet_since = time.time() - self.settings.transcript_delay
-        for parent in self.agent.conversations.values():
+        for parent in self._candidates(prefixes):
             if not parent.log or parent.open_turns or parent.log[-1].at > quiet_since:
                 continue
             for conversation in (parent, *parent.connected):
@@ -74,6 +76,17 @@ class Dataverse:
                 name = f"{conversation.id}_{_guid(schema_name)}"
                 if name.startswith(prefixes):
                     yield from self._transcript(conversation, name, schema_name)
+
+    def _candidates(self, prefixes: tuple[str, ...]) -> list[Conversation]:
+        """The conversations whose rows may match, found by index, or a soak would take quadratic time."""
+        held = self.agent.conversations
+        if len(self._sorted_ids) != len(held):
+            self._sorted_ids = sorted(held)
+        ids, found = self._sorted_ids, set()
+        for prefix in prefixes:
+            found.update(ids[bisect.bisect_left(ids, prefix) : bisect.bisect(ids, prefix + "\U0010ffff")])
+            found.update(prefix[:end] for end, letter in enumerate(prefix) if letter == "_")
+        return [held[each] for each in found if each in held]
 
     def _transcript(self, conversation: Conversation, name: str, schema_name: str) -> Iterator[Row]:
         start, end = conversation.log[0].at, conversation.log[-1].at

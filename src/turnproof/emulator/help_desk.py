@@ -26,17 +26,16 @@ REMOTE_GUIDE = Source("Remote access guide", f"{INTRANET}/it/vpn", "Connect to v
 NETWORK_GUIDE = Source("Office network guide", f"{INTRANET}/it/wifi", "Staff use the Staff-Secure network.")
 
 MENU = ("Reset my password", "Order a laptop", "Check my leave balance")
-LAPTOP_FORM = {
+LAPTOP_SPECIFICATION = {"Screen": "14 inches", "Memory": "32 GB", "Delivery": "5 working days"}
+LAPTOP_CARD = {
     "body": [
-        {"type": "TextBlock", "text": "Order a laptop", "weight": "Bolder"},
+        {"type": "TextBlock", "text": "Standard laptop", "weight": "Bolder"},
         {
-            "type": "Input.ChoiceSet",
-            "id": "model",
-            "label": "Model",
-            "choices": [{"title": "14-inch", "value": "14"}, {"title": "16-inch", "value": "16"}],
+            "type": "FactSet",
+            "facts": [{"title": name, "value": value} for name, value in LAPTOP_SPECIFICATION.items()],
         },
     ],
-    "actions": [{"type": "Action.Submit", "title": "Place order", "data": {"action": "order_laptop"}}],
+    "actions": [{"type": "Action.Submit", "title": "Place order", "data": "Place order"}],
 }
 
 
@@ -117,7 +116,7 @@ async def confirm_reset_link(turn: Turn) -> None:
 
 async def offer_laptop(turn: Turn) -> None:
     turn.topic("Order equipment")
-    turn.say("Choose a model. Delivery takes about 5 working days.", card=LAPTOP_FORM)
+    turn.say("This is the model we have in stock.", card=LAPTOP_CARD)
 
 
 async def order_laptop(turn: Turn) -> None:
@@ -148,7 +147,7 @@ def help_desk(version: int) -> Script:
     """The script of version 1 or 2."""
     updated = {1: False, 2: True}[version]
     routes: dict[str, Script] = {
-        "place order|order_laptop": order_laptop,
+        "place order": order_laptop,
         "send me a link": confirm_reset_link if updated else send_reset_link,
         "password|locked out": offer_reset,
         "parental|maternity|paternity": PARENTAL_LEAVE if updated else OLD_PARENTAL_LEAVE,
@@ -164,7 +163,7 @@ def help_desk(version: int) -> Script:
     }
 
     async def script(turn: Turn) -> None:
-        asked = turn.text or str(turn.value)
+        asked = turn.text
         await turn.pause(random.Random(f"{version} {asked}").uniform(0.05, 0.25))
         matches = (answer for words, answer in routes.items() if re.search(rf"(?i)\b({words})\b", asked))
         await next(matches, fall_back)(turn)
