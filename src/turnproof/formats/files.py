@@ -1,0 +1,83 @@
+"""Bytes from disk, bytes to disk, and bytes as text."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from turnproof.model.errors import BadInput, Problem, TurnproofError
+from turnproof.model.limits import MAX_FILE_BYTES
+
+_LOCKED = "If it is open in Excel or another program, close it; otherwise check its permissions."
+
+
+def refusal(file: str, message: str, line: int | None = None) -> BadInput:
+    """The error for a file with one problem."""
+    return BadInput([Problem(file, line, message)])
+
+
+def check_size(file: str, size: int) -> None:
+    """Refuses a file that is past the limit."""
+    if size > MAX_FILE_BYTES:
+        raise refusal(file, f"the file is larger than {MAX_FILE_BYTES >> 20} MB. Split it.")
+
+
+def read_bytes(path: Path | str) -> bytes:
+    """The content of a file. Raises `BadInput` if it is missing, locked or too large."""
+    path = Path(path)
+    if path.is_dir():
+        raise refusal(str(path), "this is a folder. Name a file in it.")
+    try:
+        check_size(str(path), path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)  # A pipe states no size.
+    except FileNotFoundError:
+        raise refusal(str(path), "there is no such file. Check the name and the folder.") from None
+    except OSError as error:
+        raise refusal(str(path), f"the file cannot be read ({error.strerror}). {_LOCKED}") from None
+    check_size(str(path), len(data))
+    return data
+
+
+def decode(data: bytes, file: str = "the file", encoding: str | None = None) -> tuple[str, str]:
+    """The text in some bytes, and its encoding: the one given, or else the one detected."""
+    import chardet
+
+    web = chardet.EncodingEra.MODERN_WEB
+    encoding = (
+        encoding
+        or chardet.detect(data, encoding_era=web, max_bytes=len(data) or 1, prefer_superset=True)["encoding"]
+    )
+    if encoding is None:
+        raise refusal(file, "this is not text or a workbook. Save it as CSV UTF-8, XLSX or YAML.")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff"), encoding.lower()
+    except LookupError:
+        raise refusal(file, f'unknown encoding "{encoding}". Try utf-8, utf-16 or windows-1252.') from None
+    except UnicodeDecodeError as error:
+        message = f"the text is not valid {encoding}. Save it as UTF-8, or name its encoding."
+        raise refusal(file, message, data.count(b"\n", 0, error.start) + 1) from None
+
+
+def decode_text(data: bytes, file: str = "the file") -> str:
+    """The text in some bytes, whatever their encoding."""
+    return decode(data, file)[0]
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    """Writes the whole file, or leaves what was there."""
+    target = path.resolve()
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                file.writelines(chunks)
+            if target.is_file():
+                draft.chmod(target.stat().st_mode)
+            elif target.exists():
+                raise TurnproofError(f"{path}: this is a folder or a device. Name a file.")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise TurnproofError(f"{path}: the file cannot be written ({error.strerror}). {_LOCKED}") from None

@@ -1,0 +1,94 @@
+"""The way in for every file. Its content decides which reader loads."""
+
+import gc
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+
+from turnproof.formats.files import check_size, decode, read_bytes, refusal
+from turnproof.formats.imported import Detected, Imported, ReadOptions
+
+__all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
+
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
+_YAML = re.compile(r"^cases:[ \t]*(\[|#|\r?$)", re.M)
+
+
+def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
+    """Reads a file, or the folder of an unpacked solution."""
+    path = Path(path)
+    if not (path / "botcomponents").is_dir():
+        return read_file(str(path), read_bytes(path), options)
+    from turnproof.formats.archives import Folder
+    from turnproof.formats.studio.solution import read_solution
+
+    imported = Imported()
+    read_solution(Folder(path), imported)
+    return _finished(str(path), imported)
+
+
+def read_file(name: str, data: bytes, options: ReadOptions | None = None) -> Imported:
+    """The sets and recorded conversations in a file. Raises `BadInput` with every problem at once."""
+    check_size(name, len(data))
+    imported = Imported()
+    read = _read_packed if data.startswith((_ZIP, _OLD_OFFICE)) else _read_text
+    with _collector_paused():
+        read(name, data, options or ReadOptions(), imported)
+    return _finished(name, imported)
+
+
+def _finished(name: str, imported: Imported) -> Imported:
+    imported.raise_problems()
+    if not (imported.sets or imported.recorded):
+        raise refusal(name, "there are no cases in it. Add a question.")
+    return imported
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    # All that a reader builds is kept, so collecting would only walk it again and again.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _read_packed(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:
+    from turnproof.formats.archives import Archive
+
+    archive = Archive(name, data) if data.startswith(_ZIP) else None
+    if archive and not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.intersection(archive.names):
+        from turnproof.formats.studio.solution import read_solution
+
+        read_solution(archive, imported)
+    else:
+        from turnproof.formats.tables.workbooks import read_workbook
+
+        read_workbook(name, data, archive, options, imported)
+
+
+def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:
+    text, encoding = decode(data, name, options.encoding)
+    if not text or text.isspace():
+        raise refusal(name, "the file is empty. `turnproof template` writes one to start from.")
+    ending = PureWindowsPath(name).suffix.lower()
+    is_yaml = ending in (".yaml", ".yml") or (ending not in (".csv", ".tsv") and _YAML.search(text))
+    if is_yaml:
+        from turnproof.formats.documents import Document
+        from turnproof.formats.sets.reading import read_set
+
+        imported.sets.append(read_set(Document(name, text)))
+        imported.detected.append(Detected("yaml", encoding))
+    elif ending in (".json", ".jsonl", ".ndjson") or _JSON.match(text):
+        from turnproof.formats.json_files import read_json
+
+        read_json(name, text, encoding, options, imported)
+    else:
+        from turnproof.formats.tables.delimited import read_delimited
+
+        read_delimited(name, text, encoding, options, imported)

@@ -1,0 +1,1 @@
+"""Test sets in Turnproof's own YAML and JSON."""

@@ -1,0 +1,90 @@
+"""A test set from a YAML or JSON document, with its short forms written out."""
+
+from pathlib import PureWindowsPath
+from typing import Any
+
+from pydantic import ValidationError
+
+from turnproof.formats.documents import Document
+from turnproof.formats.explanations import Place, explain
+from turnproof.formats.files import refusal
+from turnproof.formats.spellings import Spellings
+from turnproof.model.base import listed
+from turnproof.model.errors import suggest
+from turnproof.model.limits import MAX_CASES
+from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
+
+SHORT_FORM = frozenset(Turn.model_fields) - (frozenset(Case.model_fields) - {"checks"})
+"""The settings that belong to the turn when a case has no `turns`."""
+
+
+def read_set(document: Document) -> TestSet:
+    """The set in a document. Raises `BadInput` with every problem at once."""
+    data = {"cases": document.data} if isinstance(document.data, list) else document.data
+    if not isinstance(data, dict) or "cases" not in data:
+        raise refusal(document.file, 'this is not a test set. List its cases under "cases:".')
+    root: Place = ("cases",) if data is document.data else ()
+    cases = data["cases"]
+    if not cases or not isinstance(cases, list):
+        document.report(root, '"cases" should list at least one case, as in "- ask: Hello".')
+        cases = []
+    if len(cases) > MAX_CASES:
+        raise refusal(document.file, f"a set holds at most {MAX_CASES:,} cases. Split it.")
+    reader = _Reader(document)
+    settings = {"name": PureWindowsPath(document.file).stem or "Test set"} | reader.settings(data, ())
+    settings.pop("$schema", None)
+    settings["cases"] = [case for i, item in enumerate(cases) if (case := reader.case(item, (*root, i)))]
+    try:
+        test_set = TestSet.model_validate(settings)
+    except ValidationError as error:
+        document.report_error((), error, TestSet)
+    document.raise_problems()
+    return test_set
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._spellings = Spellings()
+
+    def settings(self, data: Any, place: Place) -> Any:
+        """A set, case or turn without its empty settings, and with its checks as they are stored."""
+        if not isinstance(data, dict):
+            return {"ask": data} if isinstance(data, str) else data
+        settings = {key: value for key, value in data.items() if value is not None}
+        if "checks" in settings:
+            settings["checks"] = self._checks(listed(settings["checks"]), place)
+        return settings
+
+    def _checks(self, specs: list[Any], place: Place) -> list[CheckSpec]:
+        checks = []
+        for index, spec in enumerate(specs):
+            try:
+                checks.append(self._spellings.canonical(spec))
+            except ValueError as error:
+                self._document.report((*place, "checks", index), str(error))
+        return checks
+
+    def case(self, data: Any, place: Place) -> Case | None:
+        """The case, or None if it has a problem."""
+        case = self.settings(data, place)
+        is_short = isinstance(case, dict) and "turns" not in case
+        if is_short:
+            case["turns"] = [{key: case.pop(key) for key in SHORT_FORM.intersection(case)}]
+        elif isinstance(case, dict) and isinstance(case["turns"], list):
+            case["turns"] = [self.settings(t, (*place, "turns", i)) for i, t in enumerate(case["turns"])]
+        try:
+            return Case.model_validate(case)
+        except ValidationError as error:
+            for inner, message in explain(error, Case):
+                if len(inner) == 1 and inner[0] not in Case.model_fields:
+                    message = _misplaced(str(inner[0]))
+                self._document.report((*place, *(inner[2:] or inner if is_short else inner)), message)
+            return None
+
+
+def _misplaced(key: str) -> str:
+    if key in SHORT_FORM:
+        return f'"{key}" belongs to a turn. Move it into one of the "turns".'
+    advice = 'Did you mean "ask"?' if key in ("question", "prompt", "input") else None
+    return f'unknown setting "{key}". {advice or suggest(key, SHORT_FORM.union(Case.model_fields))}'

@@ -1,0 +1,1 @@
+"""Copilot Studio's methods, results, solutions and templates."""

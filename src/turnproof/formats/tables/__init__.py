@@ -1,0 +1,1 @@
+"""Tables, whether they come as delimited text, workbooks or JSON records."""

@@ -1,0 +1,74 @@
+"""The comment rows above a header, which hold a set's name and settings."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from turnproof.checks.registry import canonical_check
+from turnproof.formats.studio.methods import SELF_CONTAINED, method_named, plain_check
+from turnproof.formats.tables import cells
+from turnproof.formats.tables.columns import normal
+from turnproof.formats.tables.table import Table
+from turnproof.formats.tables.turns import RowReader
+from turnproof.model.testset import CheckSpec, TestSet
+from turnproof.model.text import quote
+
+_LABELS = {
+    "name": "Test set name",
+    "description": "Test set description",
+    "draft": "Test set is a draft",
+    "profile": "Test set profile",
+    "checks": "Checks on every case",
+    "rubrics": "Test set rubrics",
+}
+_SETTINGS = {normal(label): setting for setting, label in _LABELS.items()} | {"testmethods": "methods"}
+
+
+def comments_for(test_set: TestSet) -> Iterator[str]:
+    """The comments from which `set_settings` reads all of a set but its cases."""
+    settings = test_set.model_dump(mode="json", exclude={"cases"}, exclude_defaults=True)
+    for setting, value in settings.items():
+        if setting == "checks":
+            yield from (f"# {_LABELS[setting]}: {cells.checks_cell([check])}" for check in value)
+        else:
+            cell = "yes" if value is True else cells.json_cell(value)
+            yield f"# {_LABELS[setting]}: {cells.text_cell(value) if isinstance(value, str) else cell}"
+
+
+def set_settings(table: Table, reader: RowReader) -> dict[str, Any]:
+    """The set's name, and whatever else the comments say of it."""
+    readers: dict[str, Callable[[str], Any]] = {
+        "draft": cells.read_yes_or_no,
+        "rubrics": cells.read_data,
+        "checks": reader.checks,
+    }
+    settings: dict[str, Any] = {"name": table.name, "checks": []}
+    for line, row in table.above:
+        # Spreadsheets pad a comment with empty cells, and cut an unquoted one at its separators.
+        joiner = f"{table.separator} " if table.separator else ""
+        text = joiner.join(filter(None, row)).strip()
+        label, _, value = map(str.strip, text.partition(":"))
+        setting = _SETTINGS.get(normal(label)) if text.startswith("#") and value else None
+        try:
+            if setting == "methods":
+                settings["checks"] += _listed_methods(table, line, value)
+            elif setting == "checks":
+                settings["checks"] += reader.checks(value)
+            elif setting:
+                settings[setting] = readers.get(setting, cells.read_text)(value)
+            elif text and not text.lower().startswith(("#", "sep=")):
+                table.note(line, f"Skipped {quote(text, 60)}, which stands above the header.")
+        except ValueError as error:
+            table.problem(line, f"{label.lstrip('# ')}: {error}")
+    return settings
+
+
+def _listed_methods(table: Table, line: int, names: str) -> Iterator[CheckSpec]:
+    for name in cells.read_list(names):
+        if (method := method_named(name)) in SELF_CONTAINED:
+            yield canonical_check(plain_check(method))
+        else:
+            table.note(
+                line,
+                f"The method {quote(name)} is left out, as Studio exports a set without its keywords, "
+                "expected tools and labels. Import the agent's solution to keep them.",
+            )

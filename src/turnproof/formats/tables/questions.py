@@ -1,0 +1,183 @@
+"""Tables with a question in each row: Copilot Studio's, Turnproof's own, and home-made ones."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from turnproof.formats.tables.cells import read_number, unguarded
+from turnproof.formats.tables.columns import OWN, QUESTIONS
+from turnproof.formats.tables.dialects import no_header
+from turnproof.formats.tables.preamble import set_settings
+from turnproof.formats.tables.table import Row, Table
+from turnproof.formats.tables.turns import RowReader
+from turnproof.model.conversation import Conversation, Message, Reply
+from turnproof.model.recorded import Recorded
+from turnproof.model.testset import Case, TestSet, Turn
+
+CONTINUED = re.compile(r"(.+) continued \d+")
+"""Heads a column that holds more of a text than fits in one cell of a workbook."""
+
+_CASE_FIELDS = {"case_checks": "checks"} | {
+    role: role for role in ("name", "tags", "greet", "variables", "source", "id")
+}
+_STUDIO_HEADERS = {
+    "template-4col": ["question", "expectedResponse", "testMethodType", "passingScore"],
+    "template-2col": ["question", "expectedResponse"],
+}
+
+
+class _Step(NamedTuple):
+    line: int
+    values: dict[str, Any]
+    turn: Turn
+
+
+def read_questions(table: Table) -> None:
+    """Reads a set or, where the table has the agent's responses too, recorded conversations."""
+    keys = set(table.keys)
+    is_own = "turn" in keys and not keys.isdisjoint(("caseid", "casechecks"))
+    if is_own or {"conversationid", "latencyms"} <= keys:
+        table.rows = _as_written(table, list(table.header), table.rows)
+    _give_roles(table, is_own=is_own)
+    if "question" not in table.roles:
+        table.problem(table.header_line, no_header(table))
+        return
+    reader = RowReader(table, is_own=is_own)
+    settings = set_settings(table, reader)
+    groups = _grouped(table, _steps(table, reader))
+    cases = [case for steps in groups if (case := _case(table, steps))]
+    if "conversation" in table.roles and not settings.get("checks") and "method" not in table.roles:
+        # Studio does not compare a conversation with its reference replies, even one of a single turn.
+        settings["checks"] = [] if "checks" in table.roles else ["quality"]
+    has_replies = "response" in table.roles and any("response" in s.values for steps in groups for s in steps)
+    test_set = table.validated(None, TestSet, settings | {"cases": cases})
+    if test_set and cases and has_replies:
+        table.imported.recorded.append(Recorded(test_set=test_set, conversations=[*map(_replies, groups)]))
+    elif test_set and cases:
+        table.imported.sets.append(test_set)
+    elif table.sheet:
+        table.note(None, "The sheet has no cases.")
+    table.finish("turnproof" if is_own else "replies" if has_replies else _dialect(table, settings))
+
+
+def _as_written(table: Table, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
+    """The rows of a table that Turnproof wrote, with the guards taken off and long texts joined."""
+    found = {index: CONTINUED.fullmatch(title) for index, title in enumerate(header)}
+    parts = {index: header.index(part[1]) for index, part in found.items() if part and part[1] in header}
+    for line, row in rows:
+        if table.separator:
+            row = [unguarded(cell) if cell[:1] == "'" else cell for cell in row]
+        for index, whole in parts.items():
+            if index < len(row):
+                row[whole], row[index] = row[whole] + row[index], ""
+        yield line, row
+
+
+def _give_roles(table: Table, *, is_own: bool) -> None:
+    table.use(OWN if is_own else QUESTIONS)
+    roles, mapped = table.roles, table.options.columns
+    # In Studio's conversation template, "response" is the reference reply.
+    is_reference = "conversation" in roles and "response" in roles and "response" not in mapped
+    if is_reference and "expected" not in roles and table.keys[roles["response"]] == "response":
+        roles["expected"] = roles.pop("response")
+    if "answer" in roles:
+        index = roles.pop("answer")
+        role = "response" if "expected" in roles else "expected"
+        if role not in mapped:
+            roles.setdefault(role, index)
+
+
+def _steps(table: Table, reader: RowReader) -> Iterator[_Step]:
+    for line, cells in table.cells():
+        values = reader.values(line, cells)
+        if turn := reader.turn(line, values):
+            yield _Step(line, values, turn)
+
+
+def _grouped(table: Table, steps: Iterator[_Step]) -> list[list[_Step]]:
+    """The rows of each case, in the order of its turns."""
+    roles = table.roles
+    is_numbered, by_conversation = "turn" in roles, "conversation" in roles
+    key_role = next((role for role in ("conversation", "id", "conversation_id", "name") if role in roles), "")
+    groups: list[list[_Step]] = []
+    latest: dict[Any, list[_Step]] = {}
+    for step in steps:
+        group = None
+        if by_conversation or is_numbered:
+            key = _key(step.values.get(key_role)) if by_conversation else step.values.get(key_role)
+            group = latest.get(key) if key else groups[-1] if groups else None
+            if by_conversation and not key and group:
+                table.remark(
+                    step.line, "The conversation number is empty: the row goes on from the one above."
+                )
+            if not (by_conversation and key) and group and is_numbered and _opens(step, group, key):
+                group = None
+            latest[key] = group = [] if group is None else group
+        if group:
+            group.append(step)
+        else:
+            groups.append([] if group is None else group)
+            groups[-1].append(step)
+            table.limit_cases(step.line, len(groups))
+    if is_numbered:
+        for group in groups:
+            group.sort(key=lambda step: step.values.get("turn", 1))
+    return groups
+
+
+def _key(number: str | None) -> object:
+    try:
+        return number and str(read_number(number))
+    except ValueError:
+        return number and number.casefold()
+
+
+def _opens(step: _Step, group: list[_Step], key: object) -> bool:
+    """Whether a row starts a case. After sorting, a first turn may stand below the others of its case."""
+    return step.values.get("turn", 1) == 1 and (not key or any(s.values.get("turn", 1) == 1 for s in group))
+
+
+def _case(table: Table, steps: list[_Step]) -> Case | None:
+    case: dict[str, Any] = {"turns": [step.turn for step in steps]}
+    for step in steps:
+        for role in _CASE_FIELDS.keys() & step.values.keys():
+            value, name = step.values[role], _CASE_FIELDS[role]
+            if case.setdefault(name, value) == value:
+                continue
+            if isinstance(value, list):
+                case[name] += [item for item in value if item not in case[name]]
+            elif name == "name" and "id" not in table.roles:
+                step.turn.name = value
+            else:
+                column = table.header[table.roles[role]]
+                table.problem(
+                    step.line, f"{column} differs from line {steps[0].line} of the same case. Empty one."
+                )
+    return table.validated(steps[0].line, Case, case)
+
+
+def _replies(steps: list[_Step]) -> Conversation:
+    from turnproof.evidence.platform_errors import fault_in
+
+    texts = [step.values.get("response") for step in steps]
+    replies = [
+        Reply(messages=[Message(text=text)], fault=fault_in(text)) if text else Reply() for text in texts
+    ]
+    return Conversation(id=steps[0].values.get("conversation_id"), replies=replies)
+
+
+def _dialect(table: Table, settings: dict[str, Any]) -> str:
+    if "conversation" in table.roles:
+        return "conversation"
+    if table.sheet:
+        return "xlsx-workbook"
+    if settings["name"] != table.name:
+        return "exported-set"
+    header, keys = list(filter(None, table.header)), list(filter(None, table.keys))
+    if template := next((name for name, known in _STUDIO_HEADERS.items() if header == known), None):
+        return template
+    if keys[:1] == ["prompt"] and "testmethodtype" in keys:
+        return "prompt-4col"
+    if keys[:1] == ["question"] and set(table.roles) - {"method"} == {"question", "expected"}:
+        return f"docs-{len(keys)}col" if len(keys) == len(table.roles) else "home-made"
+    return "home-made"

@@ -1,0 +1,209 @@
+"""Rows under a header, with the means to say what is wrong with one."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import PureWindowsPath
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from turnproof.formats.explanations import explain
+from turnproof.formats.files import refusal
+from turnproof.formats.imported import Detected, Imported, ReadOptions
+from turnproof.formats.tables.columns import Vocabulary, column_letter, header_key, header_likeness
+from turnproof.model.errors import Problem, suggest
+from turnproof.model.limits import MAX_CASES
+from turnproof.model.text import count, quote
+
+Row = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+Cells = dict[str, str]
+"""A row's trimmed cells by role, less the empty ones."""
+
+HEADER_SEARCH = 200
+"""The header is among this many first rows."""
+MAX_PROBLEMS = 1000
+M = TypeVar("M", bound=BaseModel)
+
+
+def find_header(rows: Iterable[Sequence[str]], options: ReadOptions) -> int | None:
+    """The index of the header: the first row that is sure to be one, or else the likeliest."""
+    best, best_likeness, first_filled = None, (0, 0), None
+    for index, cells in enumerate(islice(rows, HEADER_SEARCH)):
+        filled = [cell for cell in map(str.strip, cells) if cell]
+        if not filled or _is_comment(filled) or filled[0].lower() == "sep=":
+            continue
+        first_filled = index if first_filled is None else first_filled
+        likeness = header_likeness(filled, options.columns)
+        if not options.has_header or likeness == 2:
+            return index
+        # A title such as "Questions" names the question too, but stands alone in its row.
+        if likeness and (best is None or (best_likeness[1] == 1 and index <= best + 3)):
+            best, best_likeness = index, (likeness, len(filled))
+    return first_filled if best is None and "question" in options.columns else best
+
+
+def _is_comment(filled: Sequence[str]) -> bool:
+    return filled[0].startswith("# ") or (len(filled) == 1 and filled[0].startswith("#"))
+
+
+@dataclass
+class Table:
+    """One sheet or file. A reader names its columns with `use`, then walks `cells`."""
+
+    file: str
+    options: ReadOptions
+    imported: Imported
+    rows: Iterator[Row]
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: list[str] = field(default_factory=list)
+    header_line: int | None = None
+    above: list[Row] = field(default_factory=list)
+    """The comments and titles above the header."""
+    roles: dict[str, int] = field(default_factory=dict)
+    name: str = ""
+    _remarks: dict[str, list[int]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.name = self.name or PureWindowsPath(self.file).stem or "Test set"
+        if self.sheet:
+            self.file = f"{self.file}[{self.sheet}]"
+
+    def take_header(self) -> bool:
+        """Moves past the header. False if there is none."""
+        head = list(islice(self.rows, HEADER_SEARCH))
+        index = find_header((cells for _, cells in head), self.options)
+        if index is None:
+            self.header = next((cells for _, cells in head if "".join(cells).strip()[:1] not in "#"), [])
+            return False
+        self.above, (self.header_line, header) = head[:index], head[index]
+        if self.options.has_header:
+            self.header, index = [cell.strip() for cell in header], index + 1
+        else:
+            self.header, self.header_line = [column_letter(i) for i in range(len(header))], None
+        self.rows = chain(head[index:], self.rows)
+        return True
+
+    @property
+    def keys(self) -> list[str]:
+        """The headers, normalised."""
+        return [header_key(header) for header in self.header]
+
+    def use(self, vocabulary: Vocabulary) -> None:
+        """Gives the columns their roles: as the user maps them, else by their headers."""
+        keys, mapping = self.keys, dict(self.options.columns)
+        if not (self.options.has_header or mapping):
+            mapping = dict(zip(("question", "expected"), self.header, strict=False))
+        self.roles = {role: self._mapped(role, name, vocabulary) for role, name in mapping.items() if name}
+        for role, labels in vocabulary.items():
+            found = (keys.index(label) for label in labels if label in keys)
+            index = next((index for index in found if index not in self.roles.values()), None)
+            if role in mapping or index is None:
+                continue
+            self.roles[role] = index
+            if [header.casefold() for header in self.header].count(self.header[index].casefold()) > 1:
+                self.problem(
+                    self.header_line, f"two columns are headed {quote(self.header[index])}. Rename one."
+                )
+
+    def _mapped(self, role: str, column: str, vocabulary: Vocabulary) -> int:
+        if role not in vocabulary:
+            raise refusal(self.file, f'unknown role "{role}" for a column. {suggest(role, vocabulary)}')
+        letters = [column_letter(index) for index in range(len(self.header))]
+        for wanted, names in ((column, self.header), (header_key(column), self.keys), (column, letters)):
+            if wanted and wanted in names:
+                return names.index(wanted)
+        advice = suggest(column, filter(None, self.header))
+        raise refusal(self.file, f'there is no column "{column}". {advice}', self.header_line)
+
+    def cells(self) -> Iterator[tuple[int, Cells]]:
+        """Each row that has something in it. Columns that have values and no role are noted."""
+        roles = {index: role for role, index in self.roles.items()}
+        titles = [title for title in self.header if title]
+        unused: set[int] = set()
+        for line, row in self.rows:
+            cells = {}
+            for index, cell in enumerate(row):
+                if cell := cell.strip():
+                    if index in roles:
+                        cells[roles[index]] = cell
+                    else:
+                        unused.add(index)
+            first = row[0].strip() if row else ""
+            if first[:2] in ("#", "# ") and not "".join(row[1:]).strip():
+                self.remark(line, 'Skipped a comment (a row with one cell, which starts with "# ").')
+            elif cells and self.header_line and first == self.header[0] and _filled(row) == titles:
+                self.remark(line, "Skipped a repeat of the header.")
+            elif cells:
+                yield line, cells
+            elif "".join(row).strip():
+                self.remark(line, "Skipped a row that has values only in columns that are not used.")
+        self._note_unused(unused)
+
+    def _note_unused(self, columns: set[int]) -> None:
+        titles = dict(enumerate(self.header))
+        names = [titles.get(index) or f"column {column_letter(index)}" for index in sorted(columns)]
+        if names := [name for name in names if not header_key(name).startswith("donotmodify")]:
+            self.note(self.header_line, f"Columns that are not used: {', '.join(map(quote, names))}.")
+
+    def problem(self, line: int | None, message: str) -> None:
+        """Gathers a fault. Past a number that nobody would read, it stops."""
+        self.imported.problems.append(Problem(self.file, line, message))
+        if len(self.imported.problems) >= MAX_PROBLEMS:
+            self.imported.raise_problems()
+
+    def note(self, line: int | None, message: str) -> None:
+        """Says what was left out or assumed."""
+        self.imported.notes.append(Problem(self.file, line, message))
+
+    def remark(self, line: int, message: str) -> None:
+        """A note that is given once, however many rows it holds for."""
+        self._remarks.setdefault(message, []).append(line)
+
+    def limit_cases(self, line: int, cases: int) -> None:
+        """Stops at once when a set grows past the limit."""
+        if cases > MAX_CASES:
+            raise refusal(self.file, f"a set holds at most {MAX_CASES:,} cases. Split it.", line)
+
+    def parsed(
+        self, line: int, cells: Cells, readers: Mapping[str, Callable[[str], object]]
+    ) -> dict[str, object]:
+        """The values of the cells that have a reader. A cell that cannot be read is a problem."""
+        values = {}
+        for role, cell in cells.items():
+            if role in readers:
+                try:
+                    values[role] = readers[role](cell)
+                except ValueError as error:
+                    self.problem(line, f"{self.header[self.roles[role]]}: {error}")
+        return values
+
+    def validated(self, line: int | None, model: type[M], data: object) -> M | None:
+        """The model of some data, or None if that has problems."""
+        try:
+            return model.model_validate(data)
+        except ValidationError as error:
+            for _, message in explain(error, model):
+                self.problem(line, message)
+            return None
+
+    def finish(self, dialect: str) -> None:
+        """Records how the table was read."""
+        for message, lines in self._remarks.items():
+            first, *others = dict.fromkeys(lines)
+            shown = ", ".join(map(str, others[:10])) + (", …" if len(others) > 10 else "")
+            also = f" Likewise {count(len(others), 'other row')}: {shown}." if others else ""
+            self.note(first, message + also)
+        columns = {role: self.header[index] for role, index in self.roles.items()}
+        self.imported.detected.append(
+            Detected(
+                dialect, self.encoding, self.separator, self.sheet, self.header_line, self.header, columns
+            )
+        )
+
+
+def _filled(row: list[str]) -> list[str]:
+    return [cell for cell in map(str.strip, row) if cell]

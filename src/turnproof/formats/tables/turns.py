@@ -1,0 +1,100 @@
+"""One row of a table of questions, as a turn."""
+
+from collections.abc import Callable
+from typing import Any
+
+from turnproof.formats.spellings import Spellings
+from turnproof.formats.studio import methods
+from turnproof.formats.studio.methods import Method
+from turnproof.formats.tables import cells as values
+from turnproof.formats.tables.table import Cells, Table
+from turnproof.model.testset import CheckSpec, Turn
+
+_TURN_FIELDS = {
+    "question": "ask",
+    "expected": "expected",
+    "checks": "checks",
+    "critical": "critical",
+    "press": "press",
+    "submit": "submit",
+    "wait": "wait",
+    "turn_name": "name",
+    "turn_greet": "greet",
+    "turn_variables": "variables",
+}
+_TEXTS = ("question", "expected", "press", "event", "turn_name", "name", "source", "id")
+_METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))
+
+
+class RowReader:
+    """Reads the cells of rows, and makes turns of them."""
+
+    def __init__(self, table: Table, *, is_own: bool) -> None:
+        self._table = table
+        self._spellings = Spellings()
+        self._has_methods = not _METHOD_ROLES.isdisjoint(table.roles)
+        self._readers: dict[str, Callable[[str], object]] = {
+            **dict.fromkeys(("conversation", "conversation_id", "response", "keywords", "topic"), str),
+            **dict.fromkeys(_TEXTS, values.read_text if is_own else str),
+            **dict.fromkeys(("critical", "greet", "turn_greet"), values.read_yes_or_no),
+            **dict.fromkeys(("submit", "event_value", "variables", "turn_variables"), values.read_data),
+            **dict.fromkeys(("tags", "tools"), values.read_list),
+            **dict.fromkeys(("checks", "case_checks"), self.checks),
+            "turn": values.read_whole_number,
+            "wait": values.read_number,
+            "method": methods.read_methods,
+            "pass_score": _pass_score,
+        }
+
+    def values(self, line: int, cells: Cells) -> dict[str, Any]:
+        """The row's values by role."""
+        return self._table.parsed(line, cells, self._readers)
+
+    def checks(self, cell: str) -> list[CheckSpec]:
+        """The checks that a cell spells."""
+        return [self._spellings.canonical(spec) for spec in values.read_checks(cell)]
+
+    def turn(self, line: int, row: dict[str, Any]) -> Turn | None:
+        """The turn in a row's values, or None if it has a problem."""
+        turn = {_TURN_FIELDS[role]: value for role, value in row.items() if role in _TURN_FIELDS}
+        if "event" in row or "event_value" in row:
+            turn["event"] = {"name": row.get("event"), "value": row.get("event_value")}
+        elif not ("ask" in turn or "press" in turn or "submit" in turn):
+            self._table.problem(line, "the question is empty. Write what the user says, or remove the row.")
+            return None
+        if self._has_methods:
+            try:
+                specs = [self._spellings.canonical(spec) for spec in self._method_checks(line, row)]
+                turn["checks"] = specs + turn.get("checks", [])
+            except ValueError as error:
+                self._table.problem(line, str(error))
+        return self._table.validated(line, Turn, turn)
+
+    def _method_checks(self, line: int, row: dict[str, Any]) -> list[CheckSpec]:
+        named: list[Method] = list(row.get("method", ()))
+        score = row.get("pass_score")
+        has_more = "keywords" in row or "topic" in row or "tools" in row
+        if not named and "expected" in row and "checks" not in row and (has_more or score is not None):
+            named.append(Method.MEANING)
+        if score is not None and methods.SCORED.isdisjoint(named):
+            self._table.remark(line, "The pass score is not used: the row's method only passes or fails.")
+        kinds = [methods.CHECK_OF[method] for method in named]
+        if "keywords" in row and "keywords" not in kinds:
+            named.append(Method.ANY_KEYWORD)
+        if "tools" in row and "tools" not in kinds:
+            named.append(Method.TOOLS)
+        checks = [self._method_check(line, method, row) for method in named]
+        return checks + ([{"topic": row["topic"]}] if "topic" in row else [])
+
+    def _method_check(self, line: int, method: Method, row: dict[str, Any]) -> CheckSpec:
+        if method in methods.SELF_CONTAINED:
+            return methods.plain_check(method, row.get("pass_score"))
+        if method == Method.TOOLS:
+            return {"tools": row["tools"]} if "tools" in row else "tools"
+        if method == Method.CUSTOM:
+            return "judge"
+        return methods.keyword_check(method, row.get("keywords") or row.get("expected"))
+
+
+def _pass_score(cell: str) -> float | None:
+    return None if cell.lower() in ("-", "–", "—", "n/a", "na", "none") else values.read_score(cell)
