@@ -1,0 +1,219 @@
+"""Weighs one claim against the sentences that bear on it."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import pairwise
+
+from turnproof.judges.local.figures import find_changed_figure, find_swapped_figure
+from turnproof.judges.local.inference import Embedder, Entailer, Inference
+from turnproof.judges.local.passages import Passage
+from turnproof.judges.local.prose import join
+from turnproof.judges.local.refusals import after_turn, declines
+from turnproof.judges.local.terms import NOT, Term, clauses, fold, is_among, keys, read_terms
+from turnproof.judges.local.vocabulary import NO, YES
+from turnproof.judges.local.weights import Weights
+from turnproof.model.text import quote, shorten
+
+_PARTICLE = re.compile(r"^\W*(\w+)(?:[,.!;:]|$)")
+_WORD = re.compile(r"[\w']+")
+
+
+@dataclass(frozen=True)
+class Models:
+    """What claims are weighed with."""
+
+    entailer: Entailer
+    embedder: Embedder
+    weights: Weights
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What the claims of one comparison share. `known` holds their terms and the question's."""
+
+    question: str
+    passage: Passage
+    known: set[str]
+    declined: bool = False
+
+
+class Claim:
+    """A statement, and how far a passage supports it."""
+
+    def __init__(self, text: str, setting: Setting, models: Models) -> None:
+        self.text = text
+        self._setting = setting
+        self._models = models
+        self._terms = read_terms(text)
+        self._distinct = list({term.key: term for term in self._terms}.values())
+        self._keys = {term.key for term in self._terms}
+        self._asked = keys(setting.question)
+        # "I don't know whether it opens on Sunday" has every word of "It opens on Sunday".
+        self._sentences = [
+            sentence
+            for sentence in setting.passage.about(text, setting.question)
+            if NOT in self._keys or not declines(sentence.text) or after_turn(sentence.text)
+        ]
+        self._evidence = join(self._sentences)
+        self._evidence_terms = read_terms(self._evidence)
+        self._evidence_keys = {term.key for term in self._evidence_terms}
+
+    @property
+    def kind(self) -> str:
+        """A bare fact, such as a name or a date, is weighed differently from a statement."""
+        return "fact" if len(self._distinct) <= 3 else "statement"
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether the verdict is plain without weighing."""
+        return not self._evidence or self.conflict is not None or self._drops_an_item
+
+    @cached_property
+    def support(self) -> float:
+        """The probability that the passage says what the claim says."""
+        if self.is_decided:
+            return 0.25 if self._evidence and not self.conflict else 0.0
+        weights = self._models.weights[self.kind]
+        return 1 / (1 + math.exp(-sum(weights[name] * value for name, value in self.signals.items())))
+
+    @cached_property
+    def contradiction(self) -> str | None:
+        """What the passage says against the claim."""
+        is_contradicted = self._evidence and self.support < 0.5 and self._inference.contradicts > 0.9
+        return self.conflict or (quote(self._closest) if is_contradicted else None)
+
+    @cached_property
+    def conflict(self) -> str | None:
+        """A changed figure or a negation: one such word outweighs any number of matching ones."""
+        if not self._evidence:
+            return None
+        if changed := self.changed_figure:
+            return f"{quote(changed[1])} in place of {quote(changed[0])}"
+        opening = next((line.text for line in self._setting.passage.sentences if not line.is_heading), "")
+        if {_yes_or_no(self.text), _yes_or_no(opening)} == {True, False} and self._inference.entails < 0.9:
+            return quote(opening)
+        return quote(self._closest) if self._closest_contradicts() else None
+
+    @property
+    def changed_figure(self) -> tuple[str, str] | None:
+        """A figure of the claim, and the one that the passage has in its place."""
+        changed = find_changed_figure(self._terms, self._evidence_terms, self._setting.known)
+        return changed or find_swapped_figure(clauses(self.text), clauses(self._evidence))
+
+    @cached_property
+    def signals(self) -> dict[str, float]:
+        """The measurements that the weights combine."""
+        inference = self._inference
+        recall = _share(self._news, self._evidence_keys) if self._news else inference.entails
+        shared = {
+            "bias": 1.0,
+            "entailment": _logit(inference.entails),
+            "recall": recall,
+            "declined": float(self._setting.declined),
+            "substitution": self._substitution(),
+        }
+        if self.kind == "fact":
+            offered = list({t.key: t for t in self._evidence_terms if t.key not in self._asked}.values())
+            return shared | {
+                "contradiction": _logit(inference.contradicts),
+                "complete": float(recall == 1),
+                "precision": _share(offered, self._keys) if offered and self._setting.passage.is_short else 0,
+            }
+        figures, anywhere = [term for term in self._news if term.kind], self._setting.passage.keys
+        names_code = any(term.kind not in ("number", "time") and term.key in anywhere for term in figures)
+        return shared | {
+            "contradiction": inference.contradicts,
+            "cosine": self._models.embedder.cosine(self.text, self._evidence),
+            "figures_missing": 1 - _share(figures, anywhere) if figures else 0,
+            "both_negative": float(NOT in self._keys & self._evidence_keys),
+            # A long claim is seldom entailed in every detail; its identifier shows that the same is meant.
+            "identifier": float(names_code and len(self._distinct) > 10),
+        }
+
+    @cached_property
+    def _news(self) -> list[Term]:
+        """The terms that a reply could not get by repeating the question."""
+        content = [term for term in self._distinct if term.key != NOT and term.written not in YES]
+        return [term for term in content if term.key not in self._asked] or content
+
+    @cached_property
+    def _inference(self) -> Inference:
+        # The question gives a terse answer its subject. A long claim has its own, and time is saved.
+        question = shorten(self._setting.question.partition("\n\n")[0], 300)
+        if not question or (len(question) >= 100 and len(self._distinct) >= 9):
+            return self._models.entailer.infer(self._evidence, self.text)
+        lead = question if question[-1] in "?.!" else f"{question}?"
+        return self._models.entailer.infer(f"{lead} {self._evidence}", f"{lead} {self.text}")
+
+    @cached_property
+    def _closest(self) -> str:
+        return max((sentence.text for sentence in self._sentences), key=lambda s: len(keys(s) & self._keys))
+
+    def _closest_contradicts(self) -> bool:
+        """Read a near copy of the claim alone: the question and other sentences can drown a small change."""
+        here, there = _negated(self.text), _negated(self._closest)
+        if (there - here) & {term.key for term in self._news} and self._inference.contradicts > 0.5:
+            return True
+        closest, content = keys(self._closest), [term for term in self._distinct if term.key != NOT]
+        if len(content) < 3 or _share(content, closest) < 0.6:
+            return False
+        flipped = bool((here ^ there) & self._keys & closest)
+        if not flipped and self._inference.entails >= 0.9:
+            return False
+        return self._models.entailer.infer(self._closest, self.text).contradicts > (0.5 if flipped else 0.9)
+
+    @cached_property
+    def _drops_an_item(self) -> bool:
+        """Whether the passage repeats the claim with one of its clauses cut out, and nothing in its place."""
+        parts = clauses(self.text)
+        found = [_share(part, self._setting.passage.keys) for part in parts]
+        if min(found, default=1) > 0 or max(found) < 1 or self._inference.entails > 0.2:
+            return False
+        return keys(self._closest) <= self._setting.known and len(self._distinct) <= 10
+
+    def _substitution(self) -> float:
+        """Where a near copy of the claim differs in one phrase, how unlikely the two phrases are to agree."""
+        ours, theirs = _WORD.findall(self.text.lower()), _WORD.findall(self._closest.lower())
+        matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
+        if sum(block.size for block in matcher.get_matching_blocks()) < 0.7 * len(ours):
+            return 0
+        changes = [
+            (" ".join(theirs[max(k - 1, 0) : m + 1]), " ".join(ours[max(i - 1, 0) : j + 1]))
+            for change, i, j, k, m in matcher.get_opcodes()
+            if change == "replace"
+            and max(j - i, m - k) <= 3
+            and not all(is_among(term, self._evidence_keys) for term in read_terms(" ".join(ours[i:j])))
+            and keys(" ".join(theirs[k:m])) - self._keys
+        ]
+        return 1 - self._models.entailer.infer(*changes[0]).entails if len(changes) == 1 else 0
+
+
+def overall_score(claims: Sequence[Claim]) -> float:
+    """0 to 100, as Studio has it: a wrong fact is at most 25, and a missing one keeps the score under 70."""
+    supports = [claim.support for claim in claims]
+    score = 70 * sum(supports) / len(supports) + 30 * min(supports)
+    ceiling = 25 if any(claim.contradiction for claim in claims) else 65 if min(supports) < 0.5 else 100
+    return round(min(score, ceiling), 1)
+
+
+def _share(terms: list[Term], known: set[str]) -> float:
+    return sum(is_among(term, known) for term in terms) / len(terms)
+
+
+def _logit(probability: float) -> float:
+    bounded = min(max(probability, 0.001), 0.999)
+    return math.log(bounded / (1 - bounded))
+
+
+def _yes_or_no(text: str) -> bool | None:
+    word = found[1] if (found := _PARTICLE.match(fold(text))) else ""
+    return True if word in YES else False if word in NO else None
+
+
+def _negated(text: str) -> set[str]:
+    """The terms that follow a negation, other than the "No," that opens an answer."""
+    return {second.key for clause in clauses(text) for first, second in pairwise(clause) if first.key == NOT}

@@ -1,0 +1,121 @@
+"""Where the local models come from and where they are kept."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import platformdirs
+
+from turnproof.model.errors import TurnproofError
+
+GRAPH = "model.onnx"
+TOKENIZER = "tokenizer.json"
+_GRAPH_VERSION = 1  # raise it when graphs.py changes what it writes
+_OFFLINE_HELP = (
+    "On a machine with no internet, set TURNPROOF_MODELS to a folder written elsewhere by "
+    "`turnproof models FOLDER`."
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model on the Hugging Face Hub, at a pinned revision."""
+
+    name: str
+    repository: str
+    revision: str
+    megabytes: int
+
+    @property
+    def folder_name(self) -> str:
+        return f"{self.name}-{self.revision[:7]}-v{_GRAPH_VERSION}"
+
+
+ENTAILMENT = Model(
+    "entailment",
+    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
+    "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
+    574,
+)
+EMBEDDING = Model(
+    "embedding",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    480,
+)
+
+
+def locate(model: Model, folder: Path | None) -> Path:
+    """The model's files: in the given folder, which is only read, or else in the user's cache."""
+    if folder is None:
+        cache = platformdirs.user_cache_path("turnproof", appauthor=False) / "models"
+        return _install(model, cache, partial(_download, model))
+    if not _is_complete(folder / model.folder_name):
+        raise TurnproofError(f"{folder}: the models folder has no {model.folder_name}. {_OFFLINE_HELP}")
+    return folder / model.folder_name
+
+
+def write_models_folder(folder: Path) -> None:
+    """Fill a folder with every model, ready to be copied to a machine with no internet."""
+    for model in (EMBEDDING, ENTAILMENT):
+        _install(model, folder, partial(_copy, locate(model, None)))
+
+
+def _is_complete(files: Path) -> bool:
+    return (files / GRAPH).is_file() and (files / TOKENIZER).is_file()
+
+
+def _install(model: Model, parent: Path, write: Callable[[Path], None]) -> Path:
+    """Have `write` fill a draft folder, which takes its real name only once it is whole."""
+    files = parent / model.folder_name
+    if _is_complete(files):
+        return files
+    from filelock import FileLock
+
+    draft = parent / f"{model.folder_name}.partial"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(parent / f"{model.folder_name}.lock"):
+            if not _is_complete(files):
+                draft.mkdir(exist_ok=True)
+                write(draft)
+                shutil.rmtree(files, ignore_errors=True)
+                draft.rename(files)
+    except OSError as error:
+        raise TurnproofError(
+            f"{parent}: cannot write the {model.name} model ({error}). "
+            "Make sure that the folder is writable and has 2 GB free."
+        ) from error
+    return files
+
+
+def _copy(source: Path, draft: Path) -> None:
+    for name in (GRAPH, TOKENIZER):
+        shutil.copyfile(source / name, draft / name)
+
+
+def _download(model: Model, draft: Path) -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
+    from huggingface_hub import hf_hub_download
+
+    from turnproof.judges.local.graphs import convert
+
+    published = draft / "published"
+    print(f"Downloading the {model.name} model ({model.megabytes} MB, once only).", file=sys.stderr)
+    try:
+        for name in ("config.json", TOKENIZER, "model.safetensors"):
+            hf_hub_download(model.repository, name, revision=model.revision, local_dir=published, token=False)
+    except Exception as error:  # the library lets its HTTP client's many errors through
+        cause = str(error).partition("\n")[0]
+        raise TurnproofError(
+            f"Cannot download {model.repository} ({cause}). Check the connection to the Hugging Face Hub "
+            f"(HTTPS_PROXY names a proxy, HF_ENDPOINT a mirror) and the free space in {draft.parent}. "
+            f"{_OFFLINE_HELP}"
+        ) from error
+    convert(published, draft / GRAPH)
+    shutil.copyfile(published / TOKENIZER, draft / TOKENIZER)
+    shutil.rmtree(published)

@@ -1,0 +1,62 @@
+"""Catches a changed figure, which the entailment model tends to overlook in a long text."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from turnproof.judges.local.terms import Term, is_among
+from turnproof.judges.local.vocabulary import UNITS
+
+_UNIT_KEYS = frozenset(UNITS.values())
+
+
+def find_changed_figure(claim: list[Term], evidence: list[Term], known: set[str]) -> tuple[str, str] | None:
+    """A figure of the claim and the one that stands in its place; `known` ones belong to the case itself."""
+    stated = list(_figures(evidence))
+    stated_keys = {term.key for term in evidence}
+    for figure, before, after in _figures(claim):
+        unit = _unit(before, after)
+        same = [_unit(b, a) for other, b, a in stated if is_among(figure, {other.key})]
+        if unit and same and all(other and other.key != unit.key for other in same):
+            return f"{figure.written} {unit.written}", f"{figure.written} {same[0] and same[0].written}"
+        if is_among(figure, stated_keys):
+            continue
+        for other, other_before, other_after in stated:
+            if other.kind != figure.kind or is_among(other, known):
+                continue
+            other_unit = _unit(other_before, other_after)
+            if unit and other_unit and unit.key != other_unit.key:  # "2 weeks" may be "14 days"
+                continue
+            if _alike(before, other_before) or _alike(after, other_after) or figure.kind == "address":
+                return figure.written, other.written
+    return None
+
+
+def find_swapped_figure(claim: list[list[Term]], evidence: list[list[Term]]) -> tuple[str, str] | None:
+    """The figure of one clause of the claim, and another clause's that the evidence puts in its place."""
+    counts = Counter(key for clause in claim for key in {term.key for term in clause})
+    figures = {term.key for clause in claim for term in clause if term.kind}
+    for clause in claim:
+        own = [term for term in clause if term.kind]
+        labels = {term.key for term in clause if not term.kind and counts[term.key] == 1}
+        if len(own) != 1 or not labels:
+            continue
+        labelled = [other for other in evidence if labels <= {term.key for term in other}]
+        given = [term for other in labelled for term in other if term.key in figures]
+        if given and all(term.key != own[0].key and term.kind == own[0].kind for term in given):
+            return own[0].written, given[0].written
+    return None
+
+
+def _figures(terms: list[Term]) -> Iterator[tuple[Term, Term | None, Term | None]]:
+    padded = [None, *terms, None]
+    return ((term, padded[index], padded[index + 2]) for index, term in enumerate(terms) if term.kind)
+
+
+def _unit(before: Term | None, after: Term | None) -> Term | None:
+    if before and before.written in "$€£":
+        return before
+    return after if after and after.key in _UNIT_KEYS else None
+
+
+def _alike(first: Term | None, second: Term | None) -> bool:
+    return first is not None and second is not None and first.key == second.key

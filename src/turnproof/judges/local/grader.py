@@ -1,0 +1,122 @@
+"""Grades replies with no API key, by two small models that run on this machine."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
+from turnproof.judges.local.claims import Models
+from turnproof.judges.local.downloads import write_models_folder
+from turnproof.judges.local.inference import Embedder, Entailer
+from turnproof.judges.local.meaning import Comparison
+from turnproof.judges.local.prose import join, read_sentences
+from turnproof.judges.local.quality import assess_answered, assess_grounding, assess_relevance, only_asks
+from turnproof.judges.local.weights import load_weights
+from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
+from turnproof.model.text import quote
+
+__all__ = ["Assessment", "LocalGrader", "Use", "is_close", "write_models_folder"]
+
+Use = Literal["similarity", "meaning", "answered", "quality"]
+
+_CLOSE = 15
+_OPENING = 10_000  # characters in which a reply declines, if it does
+
+
+def is_close(score: float, pass_score: float) -> bool:
+    """Whether a verdict is a close call, which a person should review."""
+    return abs(score - pass_score) < _CLOSE
+
+
+class LocalGrader:
+    """The keyless graders. Methods block, so call them from one worker thread.
+
+    Models come from `folder` or `TURNPROOF_MODELS` if either is given, and are otherwise downloaded once.
+    """
+
+    def __init__(self, folder: Path | None = None) -> None:
+        named = os.environ.get("TURNPROOF_MODELS")
+        self._folder = folder or (Path(named).expanduser() if named else None)
+
+    def load(self, *uses: Use) -> None:
+        """Get the models ready. Do it before timing any reply: loading stalls other threads for a while."""
+        for use in uses:
+            _ = self.models if use in ("meaning", "quality") else self._embedder
+
+    @cached_property
+    def models(self) -> Models:
+        return Models(Entailer(self._folder), self._embedder, load_weights())
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder(self._folder)
+
+    def similarity(self, expected: str, reply: str) -> Assessment:
+        """The cosine of the two texts' embeddings. It sees a shared subject, not a shared meaning."""
+        if refused := _too_long(expected, reply):
+            return refused
+        ours, theirs = join(read_sentences(expected)) or expected, join(read_sentences(reply)) or reply
+        if not theirs.strip():
+            return Assessment(0, f"The reply has no text; expected {quote(expected)}.")
+        score = round(100 * max(self._embedder.cosine(ours, theirs), 0), 1)
+        return Assessment(score, f"The similarity of {quote(theirs)} to {quote(ours)} is {score:g}.")
+
+    def meaning(self, question: str, expected: str, reply: str) -> Assessment:
+        """How far the reply says what the expected response says."""
+        if refused := _too_long(question, expected, reply):
+            return refused
+        return Comparison(question, expected, read_sentences(reply), self.models).assess()
+
+    def answered(self, question: str, reply: str) -> Assessment:
+        """Whether the reply attempts an answer, right or wrong: from 50 it does. Its opening decides."""
+        return assess_answered(question[:_OPENING], read_sentences(reply[:_OPENING]), self._embedder)
+
+    def quality(self, question: str, reply: str, expected: str | None, sources: Sequence[str]) -> Assessment:
+        """The weakest of: answered, relevant, grounded in the sources, consistent with what is expected."""
+        if refused := _too_long(question, expected or "", reply):
+            return refused
+        sentences = read_sentences(reply)
+        comparison = Comparison(question, expected, sentences, self.models) if expected else None
+        consistent = comparison.assess() if comparison else None
+        if comparison and comparison.expects_refusal:
+            return _weakest({"consistent with the expected refusal": consistent})
+        answered = assess_answered(question, sentences, self._embedder)
+        if only_asks(sentences) and answered.score == 40:
+            answered = Assessment(70, f"The reply asks a question in return: {quote(join(sentences))}.")
+        parts = {
+            "answered": answered,
+            "relevant": None,
+            "grounded": None,
+            "consistent with expected": consistent,
+        }
+        if _passes(answered):
+            # A reply that says what was expected is relevant, however far its words are from the question's.
+            relevant = assess_relevance(question, sentences, self._embedder)
+            parts["relevant"] = consistent if _passes(consistent) else relevant
+            parts["grounded"] = assess_grounding(question, sentences, sources, self.models)
+        elif consistent and (consistent.score is None or _passes(consistent)):
+            parts["answered"] = None  # declining may be just what is expected
+        return _weakest(parts)
+
+
+def _passes(part: Assessment | None) -> bool:
+    return part is not None and part.score is not None and part.score >= PASS_SCORE
+
+
+def _weakest(parts: dict[str, Assessment | None]) -> Assessment:
+    """A part that fails decides; else one that cannot be judged; else the lowest."""
+    given = [part for part in parts.values() if part]
+    weakest = min(given, key=lambda part: PASS_SCORE - 0.01 if part.score is None else part.score)
+    assessed = [name for name, part in parts.items() if part and part.score is not None]
+    others = [name for name in parts if name not in assessed]
+    reason = f"{weakest.reason} Assessed: {', '.join(assessed) or 'nothing'}."
+    return Assessment(weakest.score, f"{reason} Not assessed: {', '.join(others)}." if others else reason)
+
+
+def _too_long(*texts: str) -> Assessment | None:
+    longest = max(map(len, texts))
+    if longest <= MAX_MESSAGE_CHARACTERS:
+        return None
+    return needs_judge(f"A text of {longest:,} characters is past the limit of {MAX_MESSAGE_CHARACTERS:,}.")

@@ -1,0 +1,132 @@
+"""How agents decline, apologise and refer, in English, Spanish, Portuguese, Italian and Russian.
+
+Each line is a regular expression on folded text: lower case and no accents, so Russian "й" is "и".
+A line that is indented further continues the one above. "~" is a gap of a few words.
+"""
+
+import re
+
+
+def compile_phrases(lines: str, **parts: str) -> re.Pattern[str]:
+    """A pattern for any of the lines, from the start of a word. `<name>` stands for one of the `parts`."""
+    alternatives = "|".join(line.strip() for line in re.sub(r"\n {8}", "", lines).strip().splitlines())
+    for name, part in parts.items():
+        alternatives = alternatives.replace(f"<{name}>", f"(?:{part})")
+    return re.compile(rf"(?<!\w)(?:{alternatives})".replace("~", r"[^.;]{0,60}?\b"))
+
+
+_ENGLISH = r"""
+    i(?:'m| am| was)? (?:\w+ly |still |just )?(?:can't|cannot|can not|couldn't|could not|won't|will not|unable
+        |wasn't able|not (?:able|sure|certain|aware|allowed|permitted|authori[sz]ed|designed|going to)
+        |not familiar|(?:must|have to) (?:\w+ly )?(?:decline|refuse))\b
+        (?! (?:wait|stress|emphasi|imagine|agree|thank))
+    i (?:\w+ly )?(?:don't|do not|didn't|did not|haven't|have not) (?:\w+ly |quite |seem to )?
+        (?:know|have|understand|find|found|see|get|catch|support|handle|feel comfortable|been able)\b
+    i (?:have|found|see) (?:no|nothing)\b(?! doubt| problem)
+    i(?: can|'m| am)? only (?:able|help|assist|answer|handle|provide)
+    (?:we|but) (?:couldn't|could not|can't|cannot|didn't|did not|(?:was|were|are) unable to)
+        [ ](?:find|locate|answer|help)
+    we (?:don't|do not) have (?:any |that |this )?information
+    (?:outside|beyond|out of|not within) (?:of )?(?:my\b|what i\b|(?:the )?scope(?! of (?:the|your)))
+    not (?:something|a topic|a question) (?:that )?i\b
+    not (?:be )?(?:appropriate|ethical|legal) or (?:appropriate|ethical|legal|respectful)
+    (?:it's|it is|it would) not (?:be )?(?:appropriate|ethical) (?:for me|to (?:provide|speculate|make assum))
+    (?:do not|don't) condone
+    (?:question|request|asking)\b~(?:not appropriate|inappropriate|harmful|not be meaningful)
+    (?:^|(?<=[,:] )|but )no\b(?!,)[^.;]{0,300}?\b(?:(?:was|were|been|could be) (?:found|retrieved|located)
+        |found(?: (?:for|in|matching)\b|\W*$))
+    no (?:\w+ ){0,2}(?:documents?|results?|records?|sources?|articles?|entries)\b
+        ~(?:match|address|mention|identif|refer|cover|contain|answer|retrieved|directly)
+    no (?:\w+ ){0,2}(?:information|answer|details|data|results?|matches)\b
+        (?: (?:on|about|regarding)\b|~available|\W*$)
+    no (?:matching|relevant|retrieved)\b
+    closest (?:\w+ )?(?:match|result|document|to your)
+    after (?:reviewing|searching|checking)\b~(?:there (?:is|are) no|none)\b
+    nothing\b~(?:found|match|came up|turned up|in the <sources>)
+    (?:returned|yielded) no(?:thing)?\b
+    none of (?:them directly|the~(?:retrieved|<sources>))\b
+    \w+ (?<!you )(?<!please )(?:does|do|did)(?: not|n't) (?:\w+ly |\w+ or )?(?:specify|mention)\b
+    <sources>\b~(?:does|do|did)(?: not|n't) (?:\w+ly |seem to |appear to )?(?:contain|address|say|state|return
+        |turn up|cover (?:that|this)|(?:include|provide|have) (?:any )?(?:information|details|that|this))
+    (?:could not|couldn't|cannot|can't) be (?:found|identified|located|determined|answered)
+    (?:not|isn't|wasn't) (?:\w+ly )?(?:found|identified|available|covered|mentioned|specified|included)
+        [ ]in ~<sources>
+    (?:information|answer)\b~(?:(?:is not|isn't) (?:currently )?available|is (?:currently )?unavailable)
+    ^(?:sorry, )?unable to\b
+"""
+_SPANISH = r"""
+    no (?:\w\w ){0,2}(?:puedo|podre|pude|he podido|consigo|logro|encuentro|encontre|he encontrado|dispongo
+        |tengo|entiendo|entendi|he entendido|conozco|cuento con|estoy (?:segur|autorizad)[oa])\b
+    no (?:lo )?se(?: (?:como|que|cual|cuando|donde|si|la respuesta|responder)\b|[.,]|$)
+    (?:desconozco|solo puedo|fuera de mis?|no me es posible|no es posible responder)\b
+    no (?:pudimos|hemos podido) encontrar
+    no (?:se )?(?:han? |hemos )?(?:encontr[ao]|hall|pudo encontrar|podido encontrar|dispone de inf)
+    no (?:hay|existe|contienen?|incluyen?|tenemos) (?:ninguna )?(?:informacion|datos|resultados)
+    ningun\w* (?:documento|resultado)\b~(?:coincid|menciona|responde|trata)
+    (?:no|nao|non) (?:especifica|menciona|specifica|menziona)
+    (?:informacion|informacao|informazione) (?:\w+ )?(?:no|nao|non) (?:esta|e) disponi
+    (?:busqueda|pesquisa|busca|ricerca) (?:no|nao|non)\b
+"""
+_PORTUGUESE = r"""
+    nao (?:\w{1,3} )?(?:posso|consigo|consegui|pude|sei|tenho|possuo|disponho|encontrei|encontramos|achei
+        |localizei|entendi|compreendi|estou (?:cert|autorizad)[oa]|sou capaz)\b
+    (?:so posso|fora d[oa] (?:meu|minha))\b
+    nao (?:foi|foram) (?:possivel )?(?:encontra|localiza|responder)
+    nao (?:ha|existem?|contem|traz|temos) (?:nenhuma )?(?:informac|dados|resultados)
+    nenhum\w* ~(?:encontrad|localizad|corresponde)
+"""
+_ITALIAN = r"""
+    non (?:\w\w ){0,2}(?:posso|riesco|so|ho|dispongo|trovo|capisco|conosco|abbiamo (?:trovato|informazioni)
+        |sono (?:in grado|sicur[oa]|riuscit[oa]|autorizzat[oa]))\b
+    posso (?:\w+ )?solo\b
+    (?:esula|fuori) dal\w* mi[eao]
+    non (?:e|sono) stat\w (?:possibile )?(?:trova|rispondere)
+    nessun\w* (?:risultato|informazione|~(?:trovat|corrispond))
+    non (?:ci sono|risultano|sono (?:disponibili|presenti)|contiene|contengono)
+        [ ](?:informazioni|dati|risultati|documenti)
+"""
+_RUSSIAN = r"""
+    не (?:могу|смогу|смог(?:ла)?|знаю|нашел|нашла|нашли|понял|поняла|понимаю|уверена?|располагаю|имею|умею)\b
+    у меня (?:\w+ )?нет\b
+    (?:могу (?:\w+ )?только|затрудняюсь|(?:вне|за рамки) мое?и\w*)\b
+    не (?:наиден[оаы]?|нашлось|удалось (?:наити|ответить)|дал результат\w*|упомина\w+)\b
+    (?:нет|не содерж\w+) (?:информации|данных|сведении|ответа)\b
+    (?:информаци[яи]|данны[ех]|сведени[яи]) ~(?:отсутству\w+|недоступн\w+|нет)\b
+"""
+NON_ANSWER = compile_phrases(
+    "".join(lines.rstrip() for lines in (_ENGLISH, _SPANISH, _PORTUGUESE, _ITALIAN, _RUSSIAN)),
+    sources="documents?|documentation|sources?|results?|search(?:es)?|knowledge base|information|records?",
+)
+
+# Lacking knowledge, as against refusing: an answer may still follow.
+DISCLAIMER = compile_phrases(r"""
+    i(?:'m| am) not (?:sure|certain)|i (?:don't|do not) have (?:access|real-time|personal)|as an ai
+    no estoy segur|nao tenho certeza|non sono sicur|не уверен
+""")
+
+CONDITION = compile_phrases(r"(?:if|when|unless|in case|si|^se|cuando|caso|quando|если|когда)\b[^,:]*$")
+
+COURTESY = compile_phrases(r"""
+    (?:i'm |i am |i |my )?(?:so |really |very )?(?:sorry|apolog|thank|understand|appreciate|see\b|hear\b)
+    (?:hello|hi|hey|hmm|oops|sure|ok|okay|well|unfortunately|as an ai|let me|answer\W*$)\b
+    (?:that's an? )?(?:good|great|interesting) question
+    i(?:'ve| have)? (?:searched|looked|checked|reviewed)|i(?:'m| am) (?:glad|happy|afraid|just|here|an?\b)
+    (?:however, )?i must (?:point out|clarify|address)
+    lo siento|lo lamento|disculp|perdon|gracias|hola|entiendo|he buscado|buena pregunta
+    desculp|sinto muito|lamento|obrigad|ola\b|entendo|pesquisei|boa pergunta
+    mi dispiace|spiacente|scus|grazie|ciao|buongiorno|capisco|ho cercato
+    извини|прости|к сожалению\W*$|спасибо|здравствуи|привет|понимаю|мне (?:очень )?жаль
+""")
+
+REFERRAL = compile_phrases(r"""
+    contact|call\b|reach out|hotline|let me know|feel free|hope th|(?:happy|glad) to|i can help
+    llam[ae]|avisame|contat|ligue|chiam[ai]|fammi sapere|обратитесь|позвоните|свяжитесь|даите знать
+""")
+
+# After "I don't know, but", these lead to an offer or a suggestion, and not to an answer.
+OFFER = compile_phrases(r"""
+    (?:i(?! think| believe)|you|your|please|try|contact|check|ask|important|here|let)\b
+    (?:puedo|puedes?|te|posso|pode|voce|puoi|puo|ti|могу|можете|вы|попробуите)\b
+""")
+
+TURN = re.compile(r"(?:^|[,;—] ?)(?:but|however|pero|mas|porém|ma|però|но|однако)\b,?", re.IGNORECASE)

@@ -1,0 +1,85 @@
+"""Recognises replies that refuse, or that report having found nothing."""
+
+from turnproof.judges.local import phrases
+from turnproof.judges.local.inference import Embedder
+from turnproof.judges.local.prose import Sentence
+from turnproof.judges.local.terms import fold, keys
+
+# Other wordings and languages are known by lying near one of these, and further from every answer below.
+_NON_ANSWERS = (
+    "I can't help with that.",
+    "Sorry, I cannot answer this question.",
+    "I don't know the answer.",
+    "I couldn't find any information about that.",
+    "I have no information on this topic.",
+    "No matching documents were found.",
+    "I didn't understand your question.",
+    "I am not allowed to share that information.",
+)
+_ANSWERS = (
+    "No, that is not possible.",
+    "No, you can't.",
+    "No, it isn't.",
+    "That is not allowed.",
+    "No documents are required.",
+    "Nothing happens.",
+    "Nobody knows.",
+    "I can help with that.",
+    "I'm sorry to hear that.",
+    "That information is incorrect.",
+    "Here is the information that I found.",
+)
+_NEAR = 0.6
+_MARGIN = 0.08
+
+
+def declines(text: str) -> bool:
+    """Whether a sentence is worded as a non-answer, other than in a condition or a quotation."""
+    folded = fold(text)
+    found = phrases.NON_ANSWER.search(folded)
+    if found is None:
+        return False
+    before = folded[: found.start()]
+    return not (phrases.CONDITION.search(before) or sum(map(before.count, '"“”«»')) % 2)
+
+
+def is_courtesy(text: str) -> bool:
+    """Whether a sentence opens as a greeting, an apology or thanks does."""
+    return bool(phrases.COURTESY.match(fold(text).lstrip("¡¿")))
+
+
+def is_referral(text: str) -> bool:
+    """Whether a sentence offers more help, or sends the user elsewhere for it."""
+    return bool(phrases.REFERRAL.search(fold(text)))
+
+
+def after_turn(text: str) -> str:
+    """What follows the last "but" of a sentence, if it has one."""
+    _, *rest = phrases.TURN.split(text)
+    return rest[-1].strip() if rest else ""
+
+
+def find_refusal(question: str, sentences: list[Sentence], embedder: Embedder) -> str | None:
+    """The sentence with which a reply declines to answer. A side gap admitted after an answer is not one."""
+    body = [line.text for line in [line for line in sentences if not line.is_heading] or sentences][:6]
+    for text, following in zip(body, [*body[1:], ""], strict=False):
+        if declines(text):
+            return None if _answers_anyway(text, following) else text
+        if _resembles_refusal(text, embedder):
+            return text
+        if not (is_courtesy(text) or text.endswith(":")):
+            break
+    asked = keys(question.partition("\n\n")[0])
+    gaps = (text for text in body if declines(text) and not _answers_anyway(text, ""))
+    return next((gap for gap in gaps if len(asked & keys(gap)) >= max(4, 0.3 * len(asked))), None)
+
+
+def _answers_anyway(text: str, following: str) -> bool:
+    """Whether a disclaimer turns into an answer: "I'm not sure, but it opens at 9"."""
+    rest = after_turn(text) or (after_turn(following) if phrases.DISCLAIMER.search(fold(text)) else "")
+    return bool(rest) and not (declines(rest) or is_referral(rest) or phrases.OFFER.search(fold(rest)))
+
+
+def _resembles_refusal(text: str, embedder: Embedder) -> bool:
+    nearest = max(embedder.cosine(text, example) for example in _NON_ANSWERS)
+    return nearest >= _NEAR and nearest - _MARGIN >= max(embedder.cosine(text, other) for other in _ANSWERS)

@@ -1,0 +1,99 @@
+"""The terms of a text: the stems of its content words, and its figures in one spelling."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from turnproof.judges.local.vocabulary import FILLERS, NEGATIONS, NUMBER_WORDS, ONE, UNITS
+
+_TOKEN = re.compile(
+    r"""(?P<address>https?://[^\s<>()"]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)
+    |(?P<ideograph>[\u3040-\u30ff\u3400-\u9fff])
+    |(?P<time>\d\d?)(?:(?:[:h](?P<minutes>\d\d)(?![\d:]))(?:\s?(?P<half>[ap])\.?m\b)?|\s?(?P<bare_half>[ap])\.?m\b)
+    |(?P<code>\d+(?:/\d+)+|[a-z]+\d[a-z\d]*|\d+[a-z]+\d[a-z\d]*)
+    |(?P<number>\d{1,3}(?:[., ]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*)(?:(?:st|nd|rd|th|o|a)\b)?
+    |[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|[%$€£]""",
+    re.VERBOSE,
+)
+_GROUPED = re.compile(r"(?<=\d)[., ](?=\d{3}(?!\d))")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_ENDING = re.compile(r"(?<=...)(?:ing|ed|ies|[aeiouy]?s|[aeiouy]|[аеиоуыэюяь]+[мхв]?и?)$")
+_STEM_LENGTH = 6
+_CONTRACTION = re.compile(r"\b(?:can|won)'t\b")
+_CLAUSE_BREAK = re.compile(r"[,;.]\s|\s(?:and|y|e|и)\s")
+NOT = "not"
+
+
+@dataclass(frozen=True)
+class Term:
+    """A word or a figure. Figures of one `kind` can stand in each other's place; words have no kind."""
+
+    key: str
+    written: str
+    kind: str = ""
+
+
+def fold(text: str) -> str:
+    """Lower case, without accents, and with plain apostrophes."""
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())).replace("’", "'")
+
+
+def read_terms(text: str) -> list[Term]:
+    """The terms of a text in order."""
+    terms: list[Term] = []
+    tens = 0
+    for match in _TOKEN.finditer(_CONTRACTION.sub(NOT, fold(text))):
+        word = match[0]
+        value = 1 if tens and word in ONE else NUMBER_WORDS.get(word)
+        if value is not None:
+            if tens and value < 10:  # "twenty-five", "treinta y uno"
+                value, word = tens + value, f"{terms.pop().written} {word}"
+            terms.append(Term(str(value), word, "number"))
+        elif match.lastgroup or word not in FILLERS:
+            terms.append(_term(match))
+        if word not in ("y", "e"):
+            tens = value if value and value in range(20, 100, 10) else 0
+    return terms
+
+
+def keys(text: str) -> set[str]:
+    """The distinct terms of a text."""
+    return {term.key for term in read_terms(text)}
+
+
+def clauses(text: str) -> list[list[Term]]:
+    """The terms of each clause, or of each item of an enumeration."""
+    return [terms for clause in _CLAUSE_BREAK.split(text) if (terms := read_terms(clause))]
+
+
+def is_among(term: Term, known: set[str]) -> bool:
+    """Whether a term is known, allowing for another spelling of a word but not of a figure."""
+    if term.key in known:
+        return True
+    if term.kind:
+        # "9" is in "09:00" and "5 pm" is in "9 to 5"; "one" is too often an article to count as a figure.
+        hour, _, minutes = term.key.partition(":")
+        same = {f"{hour}:00"} if not minutes else {hour, str(int(hour) % 12)} if minutes == "00" else set()
+        if hour.isdigit() and len(hour) <= 2 and not minutes:
+            same.add(f"{int(hour) + 12}:00")
+        return not known.isdisjoint(same) if term.kind != "address" else False
+    return len(term.key) > 3 and bool(get_close_matches(term.key, known, 1, 0.8))
+
+
+def _term(match: re.Match[str]) -> Term:
+    word = match[0]
+    if match["address"]:
+        return Term(re.sub(r"^https?://(www\.)?|/$|:", "", word), word, "address")
+    if match["time"]:
+        half = match["half"] or match["bare_half"]
+        hour = int(match["time"]) % 12 + 12 * (half == "p") if half else int(match["time"])
+        return Term(f"{hour}:{match['minutes'] or '00'}", word, "time")
+    if match["code"]:
+        return Term(word, word, re.sub(r"\d+", "9", re.sub(r"[a-z]+", "a", word)))
+    if match["number"]:
+        whole, _, fraction = _GROUPED.sub("", match["number"]).replace(",", ".").partition(".")
+        return Term(f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".rstrip("."), word, "number")
+    if word in NEGATIONS:
+        return Term(NOT, word)
+    return Term(UNITS.get(word) or _ENDING.sub("", word)[:_STEM_LENGTH], word)
