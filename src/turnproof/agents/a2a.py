@@ -1,0 +1,152 @@
+"""An agent that speaks the Agent2Agent protocol, 1.0 or 0.3, over JSON-RPC."""
+
+import asyncio
+import json
+import uuid
+from typing import Any
+
+from pydantic import Field
+
+from turnproof.agents.a2a_card import Interface, Version, discover
+from turnproof.agents.a2a_tasks import Item, Task
+from turnproof.agents.base import Context, Feature, Opener, Session
+from turnproof.agents.bearer import BearerAgent
+from turnproof.agents.replies import Stopwatch
+from turnproof.model.conversation import CallError, Cause, Fault, Message, Reply
+from turnproof.model.testset import Turn
+from turnproof.model.text import quote
+from turnproof.net.http import Address, parse_json, read_whole
+from turnproof.net.sse import EVENT_STREAM, read_events
+
+_METHODS = {
+    "1.0": {"send": "SendMessage", "stream": "SendStreamingMessage", "get": "GetTask"},
+    "0.3": {"send": "message/send", "stream": "message/stream", "get": "tasks/get"},
+}
+_WRONG_VERSION_CODES = (-32601, -32009)  # no such method; version not supported
+_PASSING_CAUSES = (Cause.UNREACHABLE, Cause.THROTTLED, Cause.CHANNEL)
+
+
+class A2AAgent(BearerAgent):
+    """An agent that speaks A2A."""
+
+    url: Address = Field(description="The agent's address, or that of its card.")
+    version: Version | None = Field(None, description="If given, no card is read: `url` is the endpoint.")
+    stream: bool | None = Field(None, description="Whether to stream replies. By default its card decides.")
+
+    def features(self) -> set[Feature]:
+        return {"profile", "submit"}
+
+    async def connect(self, context: Context) -> Opener:
+        if self.version:
+            interface = Interface(self.url, self.version)
+        else:
+            interface = await discover(context.http, self.url, await self.headers_for(context))
+        if self.stream is not None:
+            interface = interface._replace(streams=self.stream)
+        return lambda _floor: A2ASession(self, context, interface)
+
+
+class A2ASession(Session):
+    """One context. A task that asks for input gets the next turn; any other ends with its own."""
+
+    def __init__(self, agent: A2AAgent, context: Context, interface: Interface) -> None:
+        self._agent = agent
+        self._context = context
+        self._interface = interface
+        self._task = Task()
+
+    async def send(self, turn: Turn) -> Reply:
+        task, raw, seconds = self._task.next_turn(), list[Any](), self._agent.seconds_for(turn)
+        headers = await self._headers()
+        stopwatch, deadline = Stopwatch(), asyncio.get_running_loop().time() + seconds
+        try:
+            verb = "stream" if self._interface.streams else "send"
+            await self._call(verb, self._parameters(turn, task), headers, task, raw, seconds)
+            await self._await_end(task, raw, deadline, seconds)
+            messages = task.messages() or [Message()]
+        except CallError as error:
+            error.raw[:0] = raw
+            raise
+        except (LookupError, TypeError, AttributeError, ValueError):
+            message = f"This is no A2A {self._interface.version} answer: {quote(json.dumps(raw[-1]))}."
+            raise CallError(Cause.MALFORMED, message, raw=raw) from None
+        self._task, self.id = task, task.context_id
+        fault = _fault(task.state, "\n".join(message.text for message in messages).strip())
+        return Reply(messages=messages, fault=fault, ended_by=task.state, raw=raw, **stopwatch.stop())
+
+    async def _headers(self) -> dict[str, str]:
+        return await self._agent.headers_for(self._context) | {"A2A-Version": self._interface.version}
+
+    def _parameters(self, turn: Turn, task: Task) -> Item:
+        kind, content = ("text", turn.ask) if turn.submit is None else ("data", turn.submit)
+        ids = {"messageId": str(uuid.uuid4()), "contextId": task.context_id, "taskId": task.id}
+        message: Item = {name: value for name, value in ids.items() if value}
+        if self._interface.version == "1.0":
+            return {"message": message | {"role": "ROLE_USER", "parts": [{kind: content}]}}
+        message |= {"kind": "message", "role": "user", "parts": [{"kind": kind, kind: content}]}
+        return {"message": message, "configuration": {"blocking": True}}
+
+    async def _call(
+        self, verb: str, parameters: Item, headers: dict[str, str], task: Task, raw: list[Any], seconds: float
+    ) -> None:
+        interface = self._interface
+        request = {
+            "jsonrpc": "2.0",
+            "id": str(uuid.uuid4()),
+            "method": _METHODS[interface.version][verb],
+            "params": parameters | ({"tenant": interface.tenant} if interface.tenant else {}),
+        }
+        raw.append({"sent": request})
+        accept = {"Accept": EVENT_STREAM if verb == "stream" else "application/json"}
+        async with self._context.http.stream(
+            "POST", interface.url, headers=accept | headers, json=request, timeout=seconds
+        ) as answer:
+            if answer.status != 200 or answer.content_type != EVENT_STREAM:
+                task.apply(_result((await read_whole(answer)).raise_for_status().json(), raw))
+                return
+            async for event in read_events(answer):
+                kind = task.apply(_result(parse_json(event.data, "The agent"), raw))
+                # A stream may open with the task as the last turn left it, which ends nothing.
+                if task.ended and kind != "task":
+                    return
+
+    async def _await_end(self, task: Task, raw: list[Any], deadline: float, seconds: float) -> None:
+        """Asks after a task that the agent is still working on."""
+        pause, clock = 0.05, asyncio.get_running_loop().time
+        while not task.ended:
+            if not task.id:
+                raise CallError(Cause.CHANNEL, "The agent's stream ended with no task and no message.")
+            await asyncio.sleep(pause)
+            if clock() >= deadline:
+                raise CallError(Cause.TIMEOUT, f"The task timed out: still {task.state} after {seconds:g} s.")
+            polled: list[Any] = []
+            try:
+                await self._call("get", {"id": task.id}, await self._headers(), task, polled, seconds)
+            except CallError as error:
+                # The turn was delivered, so these must not reach the runner, which would send it again.
+                if error.fault.cause not in _PASSING_CAUSES:
+                    raise
+            raw += polled if task.ended else []
+            pause = min(pause * 1.5, 1)
+
+
+def _result(body: Any, raw: list[Any]) -> Any:
+    raw.append({"received": body})
+    if not (error := body.get("error")):
+        return body["result"]
+    code = error.get("code")
+    message = f"The agent answered with error {code}: {quote(str(error.get('message')), 400)}."
+    if code in _WRONG_VERSION_CODES:
+        raise CallError(Cause.FATAL, f"{message} Check `url` and `version`.", code=str(code))
+    raise CallError(Cause.AGENT, message, code=str(code))
+
+
+def _fault(state: str, text: str) -> Fault | None:
+    said = f": {quote(text, 400)}." if text else "."
+    if state == "auth-required":
+        message = f"The agent asks the user to sign in{said} Choose a profile with --profile."
+        return Fault(cause=Cause.SIGN_IN, message=message, code=state)
+    # A rejection in words is the agent's refusal, which is an answer to grade.
+    if state in ("failed", "canceled") or (state == "rejected" and not text):
+        return Fault(cause=Cause.AGENT, message=f"The agent's task ended as {state}{said}", code=state)
+    return None

@@ -1,0 +1,1 @@
+from tests.identity.tenant import tenant  # noqa: F401
