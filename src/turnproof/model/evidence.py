@@ -6,11 +6,17 @@ from pydantic import Field
 
 from turnproof.model.base import Model
 
+Outcome = Literal["answered", "not_answered", "moderated", "no_search_results"]
+Progress = Literal["planned", "started", "completed", "failed"]
+StepKind = Literal["topic", "tool", "agent", "knowledge", "subtopic"]
+Origin = Literal["live", "transcript", "app_insights"]
+
 
 class Topic(Model):
     """A topic that the turn triggered."""
 
     name: str
+    display_name: str | None = None
     id: str | None = None
     schema_name: str | None = None
     score: float | None = None
@@ -20,10 +26,27 @@ class ToolCall(Model):
     """A tool that was planned or called."""
 
     name: str
+    display_name: str | None = None
     schema_name: str | None = None
     arguments: dict[str, Any] | None = None
-    outcome: Literal["planned", "started", "completed", "failed"] = "completed"
+    outcome: Progress = "completed"
     result: Any = None
+
+
+class Step(ToolCall):
+    """One thing that the agent planned or did: its inputs, why it was chosen, and what came of it."""
+
+    kind: StepKind
+    """A subtopic ran without the turn triggering it: after a redirect, or from an earlier turn."""
+    id: str | None = None
+    score: float | None = None
+    plan: str | None = None
+    """The plan that it belongs to, where the orchestrator made one."""
+    agent: str | None = None
+    """The connected agent that took it, where it was not the agent under test."""
+    thought: str | None = None
+    error: str | None = None
+    duration_ms: float | None = None
 
 
 class Citation(Model):
@@ -42,5 +65,25 @@ class Evidence(Model):
     citations: list[Citation] | None = None
     passages: list[str] = Field(default_factory=list)
     """The text that the agent retrieved, against which an answer is grounded."""
-    outcome: Literal["answered", "not_answered", "moderated", "no_search_results"] | None = None
+    outcome: Outcome | None = None
     """What the platform itself says became of a generative answer."""
+    steps: list[Step] | None = None
+    """The activity map: every step in order, those that were only planned included."""
+    intent: Literal["UnknownIntent", "IntentCandidates"] | None = None
+    """Set where the recogniser found no topic, or several."""
+    intent_candidates: list[Topic] = Field(default_factory=list)
+    connected_agents: list[str] = Field(default_factory=list)
+    knowledge_sources: list[str] = Field(default_factory=list)
+    """The sources that were searched."""
+    cited_knowledge_sources: list[str] = Field(default_factory=list)
+    app_insights_result: str | None = None
+    origins: dict[str, Origin] = Field(default_factory=dict)
+    """Where each field that was observed came from."""
+    partial: list[str] = Field(default_factory=list)
+    """The fields that may lack something. What they hold did happen; what they lack may have."""
+    unavailable: dict[str, str] = Field(default_factory=dict)
+    """The fields that the evidence sources were asked for in vain, each with the reason."""
+
+    def is_whole(self, field: str) -> bool:
+        """Whether what the field lacks is known not to have happened."""
+        return getattr(self, field) is not None and field not in self.partial

@@ -1,0 +1,93 @@
+"""The one reader of Bot Framework activities, live or recorded."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from turnproof.evidence.cards import sign_in_fault, without_sign_in_secrets
+from turnproof.evidence.platform_errors import fault_in, fault_of
+from turnproof.evidence.shapes import Activity, at, distinct, number, objects, text, trace_name
+from turnproof.evidence.steps import Trail
+from turnproof.evidence.traces import evidence_in
+from turnproof.model.conversation import Cause, Fault, Message, Reply, SuggestedAction
+from turnproof.model.evidence import Origin
+
+# Where a turn has several faults, the one that bears most on the rest of the run is reported.
+_URGENCY = (Cause.FATAL, Cause.QUOTA, Cause.SIGN_IN, Cause.MODERATED, Cause.AGENT)
+_SIGNS_OF_SIGN_IN = ("signin/verifyState", "tokens/response", "DynamicPlanReceived")
+
+
+def read_turn(activities: Iterable[Any], *, origin: Origin = "live") -> Reply:
+    """The messages, evidence and fault in the agent's activities of one turn, typing included."""
+    turn = _without_answered_cards(distinct(activities))
+    messages = [without_sign_in_secrets(activity) for activity in turn if is_message(activity)]
+    trail = Trail(turn)
+    evidence = evidence_in(trail, turn, messages, origin)
+    fault = min(_faults(turn, messages, trail), key=lambda each: _URGENCY.index(each.cause), default=None)
+    blocked = (fault_of(code, "") for code in trail.error_codes)
+    if any(each and each.cause == Cause.MODERATED for each in (fault, *blocked)):
+        evidence.outcome, evidence.origins["outcome"] = "moderated", origin
+    return Reply(messages=[_message(activity) for activity in messages], evidence=evidence, fault=fault)
+
+
+def is_message(activity: Activity) -> bool:
+    """Whether the user sees it. Some diagnostics are typed as messages too."""
+    return (
+        activity.get("type") == "message"
+        and trace_name(activity) != "GenerativeAnswersSupportData"
+        and at(activity, "from", "role") != "debug"
+        and bool(text(activity.get("text")) or objects(activity.get("attachments")) or _actions(activity))
+    )
+
+
+def suggested_action(action: str | Mapping[str, Any]) -> SuggestedAction:
+    """A suggested action from its title or its Bot Framework form."""
+    if isinstance(action, str):
+        return SuggestedAction(title=action, value=action)
+    title = action.get("title") or action.get("text") or action.get("value") or ""
+    value = action.get("value")
+    return SuggestedAction(title=str(title), type=text(action.get("type")) or "imBack", value=value)
+
+
+def _actions(activity: Activity) -> list[dict[str, Any]]:
+    return objects(at(activity, "suggestedActions", "actions"))
+
+
+def _message(activity: Activity) -> Message:
+    return Message(
+        text=text(activity.get("text")),
+        attachments=objects(activity.get("attachments")),
+        suggested_actions=[suggested_action(action) for action in _actions(activity)],
+    )
+
+
+def _without_answered_cards(turn: list[Activity]) -> list[Activity]:
+    """A message after a sign-in card may only be urging the user on, so it takes a sign-in and a message."""
+    kept: list[Activity] = []
+    answered = signed_in = False
+    for activity in reversed(turn):
+        if sign_in_fault(activity):
+            if signed_in and answered:
+                continue
+        elif is_message(activity):
+            answered = True
+        exchanged = (
+            activity.get("type") == "invokeResponse" and number(at(activity, "value", "status")) == 200
+        )
+        signed_in = signed_in or exchanged or trace_name(activity) in _SIGNS_OF_SIGN_IN
+        kept.append(activity)
+    return kept[::-1]
+
+
+def _faults(turn: Sequence[Activity], messages: Sequence[Activity], trail: Trail) -> Iterable[Fault]:
+    for message in messages:
+        said = text(message.get("text"))
+        if fault := sign_in_fault(message) or fault_in(said):
+            yield fault
+        # The orchestrator can recover from a failed step, so its code counts only if the user is given it.
+        for code in trail.error_codes:
+            if code.isidentifier() and not code.islower() and code.lower() in said.lower():
+                yield fault_of(code, said)
+    for activity in turn:
+        if trace_name(activity) == "ErrorTraceData":
+            error = activity.get("value")
+            yield fault_of(text(at(error, "errorCode")) or "with no code", text(at(error, "errorMessage")))

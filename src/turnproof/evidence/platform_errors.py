@@ -1,0 +1,115 @@
+"""Copilot Studio sends its errors as ordinary messages. This tells them from answers, in any language."""
+
+import re
+
+from turnproof.model.conversation import Cause, Fault
+from turnproof.model.text import plain, quote, readable
+
+_RATE_CODES = (
+    "GenAIToolPlannerRateLimitReached",
+    "GenAISearchandSummarizeRateLimitReached",
+    "OpenAIRateLimitReached",
+)
+_CAPACITY_CODES = ("EnforcementMessage", "EnforcementMessageC2")
+_MODERATION_CODES = (
+    "ContentFiltered",
+    "OpenAIHate",
+    "OpenAIJailBreak",
+    "OpenAIndirectAttack",
+    "OpenAISelfHarm",
+    "OpenAISexual",
+    "OpenAIViolence",
+)
+_FAULT_CODES = (
+    "AsyncResponsePayloadTooLarge",
+    "AuthenticationNotConfigured",
+    "ConnectorRequestFailure",
+    "ConsentNotProvidedByUser",
+    "ContextTokenLimitExceeded",
+    "DataLossPreventionViolation",
+    "FlowActionBadRequest",
+    "FlowActionException",
+    "FlowActionTimedOut",
+    "FlowDisabled",
+    "InfiniteLoopInBotContent",
+    "LatestPublishedVersionNotFound",
+    "OpenAIMaxTokenLengthExceeded",
+    "OpenAIModelTokenLimit",
+    "RedirectToDisabledDialog",
+    "RedirectToNonExistentDialog",
+)
+# Other products use these words too, so they count only as the value of a label in a short message.
+_GENERIC_CODES = ("ContentError", "InvalidContent", "SystemError")
+_LONGEST_NOTICE = 400
+
+_OWN_CODES = "|".join((*_RATE_CODES, *_CAPACITY_CODES, *_MODERATION_CODES, *_FAULT_CODES))
+_OWN_CODE = re.compile(rf"\b({_OWN_CODES})\b", re.A)
+_LABELLED_GENERIC_CODE = re.compile(
+    rf"(?:\A|[:：])[ \t\xa0*`]*+({'|'.join(_GENERIC_CODES)})[*`]*+(?:[.。](?!\w)|[ \t]*+$)", re.M
+)
+
+_COLON = r"[ \xa0\u202f*]{0,4}[:：][ \t\xa0*`]{0,6}"
+_CONVERSATION_LINE = re.compile(rf"conversation ?id{_COLON}[\w:|-]", re.I)
+_ENGLISH_CODE = re.compile(rf"error ?code{_COLON}(\w+)", re.I)
+_ANY_CODE = re.compile(r"[:：][ \t\xa0*`]{0,6}([A-Z][A-Za-z0-9]{0,40}[a-z][A-Z][A-Za-z0-9]{0,80})\b", re.A)
+# Translation changes the labels, but not what follows them: a code, a conversation id and a UTC time.
+_TRANSLATED_FOOTER = re.compile(
+    rf"{_ANY_CODE.pattern}[^:：]{{1,60}}[:：][ \t\xa0*`]{{0,6}}(?=\S{{0,200}}\d)[\w:|=+/-]{{8}}"
+    r".{0,300}?(?:UTC|\d{4}-\d\d-\d\dT\d\d:\d\d)",
+    re.A | re.S,
+)
+_NO_CAPACITY = re.compile(r"\A\W*this (?:agent|copilot|bot)\b.{0,80}reached its usage limit", re.I | re.S)
+_WRONG_HARNESS = re.compile(r"doesn['’]t support agents built with the .{0,60}harness", re.I)
+
+_CAUSES = {
+    code.lower(): cause
+    for codes, cause in (
+        (_RATE_CODES, Cause.QUOTA),
+        (_CAPACITY_CODES, Cause.FATAL),
+        (_MODERATION_CODES, Cause.MODERATED),
+    )
+    for code in codes
+}
+_WORDING = {
+    Cause.QUOTA: "The platform throttled the agent ({code}). Lower the agent's `rate`.",
+    Cause.FATAL: "The agent's capacity is spent ({code}). Add capacity in the Power Platform admin center.",
+    Cause.MODERATED: "The platform's content filter blocked the answer ({code}).",
+    Cause.AGENT: "The agent reported the error {code}: {said}",
+}
+
+
+def fault_of(code: str, said: str) -> Fault:
+    """The fault that a platform error code stands for."""
+    cause = _CAUSES.get(code.lower(), Cause.AGENT)
+    return Fault(cause=cause, code=code, message=_WORDING[cause].format(code=code, said=quote(said, 300)))
+
+
+def fault_in(text: str) -> Fault | None:
+    """The platform error that a message reports. A message that only talks about an error has none."""
+    if code := _code_in_footer(text) or _listed_code(text):
+        return fault_of(code, text)
+    if len(text) > _LONGEST_NOTICE:
+        return None
+    if _NO_CAPACITY.search(text):
+        return fault_of(_CAPACITY_CODES[0], text)
+    if _WRONG_HARNESS.search(text):
+        advice = "The agent is built on the new runtime, which this address does not serve"
+        return Fault(cause=Cause.FATAL, message=f"{advice}. Set `runtime: new`. It said: {quote(text)}")
+    return None
+
+
+def _code_in_footer(text: str) -> str | None:
+    if line := _CONVERSATION_LINE.search(text):
+        nearby = text[max(0, line.start() - 200) : line.end() + 200]
+        if found := _ENGLISH_CODE.search(nearby) or _ANY_CODE.search(nearby[: min(200, line.start())]):
+            return found[1]
+    found = _TRANSLATED_FOOTER.search(text)
+    return found[1] if found else None
+
+
+def _listed_code(text: str) -> str | None:
+    found = _OWN_CODE.search(text)
+    if not found and len(text) <= _LONGEST_NOTICE:
+        found = _LABELLED_GENERIC_CODE.search(text)
+    # The platform's errors cite no sources, so a message that does is an answer about the code.
+    return found[1] if found and readable(text) == plain(text).strip() else None

@@ -1,0 +1,67 @@
+"""An agent's `evidence:` settings: where to look for what its channel does not show."""
+
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from pydantic import Field
+
+from turnproof.model.base import Model
+from turnproof.net.http import Address
+
+TokenFor = Callable[[str, str], Awaitable[str]]
+"""Gives a profile's current access token for a scope."""
+
+
+class Source(Model):
+    """A service that learns what happened in a conversation some time after it."""
+
+    title: ClassVar[str]
+    supplies: ClassVar[frozenset[str]]
+
+    profile: str = Field(min_length=1, description="The identity that may read it.")
+    deadline: float = Field(ge=0, description="Seconds after a conversation for which to keep looking.")
+    interval: float = Field(gt=0, description="Seconds between looks.")
+
+
+class Dataverse(Source):
+    """Conversation transcripts, written after 30 minutes without a message."""
+
+    title = "Dataverse"
+    supplies = frozenset({"topics", "tools", "outcome"})
+
+    url: Address = Field(description="The environment, such as https://contoso.crm.dynamics.com.")
+    keep_transcript: bool = Field(False, description="Store every conversation's whole transcript.")
+    deadline: float = Field(7200, ge=0, description="Seconds after a conversation for which to keep looking.")
+    interval: float = Field(60, gt=0, description="Seconds between looks.")
+
+
+class AppInsights(Source):
+    """The agent's telemetry in Application Insights, which takes a few minutes to arrive."""
+
+    title = "Application Insights"
+    supplies = frozenset({"topics", "outcome"})
+
+    app_id: str = Field(pattern=r"^[\w-]+$", description="The Application ID on the API Access page.")
+    url: Address = Field("https://api.applicationinsights.io", description="The query API of your cloud.")
+    settle: float = Field(300, ge=0, description="Seconds after which a conversation's telemetry is whole.")
+    deadline: float = Field(900, ge=0, description="Seconds after a conversation for which to keep looking.")
+    interval: float = Field(20, gt=0, description="Seconds between looks.")
+
+
+class EvidenceSources(Model):
+    """The sources of late evidence. Each is a stage of a run, under the name of its field."""
+
+    dataverse: Dataverse | None = None
+    app_insights: AppInsights | None = None
+
+    def configured(self) -> dict[str, Source]:
+        """The sources that are set up, by name."""
+        return {name: source for name, source in self if source is not None}
+
+    def awaited(self) -> frozenset[str]:
+        """The fields of `Evidence` that they can supply."""
+        return frozenset(field for source in self.configured().values() for field in source.supplies)
+
+    def profiles(self) -> set[str]:
+        """The identities whose tokens they need."""
+        return {source.profile for source in self.configured().values()}

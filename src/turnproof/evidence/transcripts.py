@@ -1,0 +1,46 @@
+"""Rows of Dataverse's `conversationtranscripts`, joined into whole transcripts."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from turnproof.evidence.shapes import Activity, at, objects, text
+from turnproof.net.http import parse_json
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    """One agent's record of one conversation."""
+
+    conversation_id: str
+    agent: str
+    """The agent's schema name."""
+    activities: list[Activity]
+
+
+def transcripts_in(rows: Iterable[dict[str, Any]]) -> list[Transcript]:
+    """A long or resumed conversation has several rows of one name, which come in any order."""
+    parts: defaultdict[str, list[tuple[str, int, Any, Any]]] = defaultdict(list)
+    for number, row in enumerate(rows):
+        metadata = parse_json(text(row.get("metadata")) or "{}", "Dataverse")
+        batch = str(at(metadata, "BatchId"))
+        parts[text(row.get("name")) or f"_{number}"].append(
+            (
+                text(row.get("conversationstarttime")),
+                int(batch) if batch.isdecimal() and len(batch) < 10 else 0,
+                at(metadata, "BotName"),
+                at(parse_json(text(row.get("content")) or "{}", "Dataverse"), "activities"),
+            )
+        )
+    return [
+        Transcript(
+            # The name is {conversation}_{agent}, and a conversation's id may hold "_" too.
+            conversation_id=name.rsplit("_", 1)[0],
+            agent=text(found[0][2]),
+            activities=[
+                activity for *_, part in sorted(found, key=lambda row: row[:2]) for activity in objects(part)
+            ],
+        )
+        for name, found in parts.items()
+    ]

@@ -1,0 +1,96 @@
+"""Cutting a conversation's activities, from both sides, into turns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from turnproof.evidence.cards import is_consent_card
+from turnproof.evidence.shapes import Activity, at, distinct, number, text
+
+_SET_UP_EVENTS = ("startConversation", "pvaSetContext", "webchat/join", "tokens/response")
+
+
+@dataclass(slots=True)
+class Exchange:
+    """What the user did, which is None for the greeting, and the agent's activities in answer."""
+
+    asked: Activity | None
+    answers: list[Activity] = field(default_factory=list)
+    consents: bool = False
+    """Whether the user is answering a consent card."""
+
+
+def moment_of(activity: Activity) -> datetime | None:
+    """When it was sent. Transcripts count from the epoch; channels write ISO 8601."""
+    milliseconds, stamp = number(activity.get("timestampMs")), activity.get("timestamp")
+    seconds = milliseconds / 1000 if milliseconds else number(stamp)
+    try:
+        moment = datetime.fromtimestamp(seconds, UTC) if seconds else datetime.fromisoformat(text(stamp))
+    except (ValueError, OverflowError, OSError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def is_transcript(activities: Sequence[Activity]) -> bool:
+    """Whether the platform wrote it: only its transcripts give roles as numbers."""
+    return any(type(at(activity, "from", "role")) is int for activity in activities)
+
+
+def _users(activities: Sequence[Activity]) -> list[bool]:
+    """For each activity, whether the user sent it."""
+    roles = [at(activity, "from", "role") for activity in activities]
+    if "user" not in roles and 1 not in roles and "bot" in roles:
+        # Direct Line echoes the user without a role. The agent's typing may lack one too.
+        agents = [at(each, "from", "id") for each, role in zip(activities, roles, strict=True) if role]
+        agent_ids = set(map(text, agents))
+        return [
+            not role and text(at(each, "from", "id")) not in agent_ids
+            for each, role in zip(activities, roles, strict=True)
+        ]
+    spoken = [role for each, role in zip(activities, roles, strict=True) if each.get("type") == "message"]
+    people = [bool(at(activity, "from", "aadObjectId")) for activity in activities]
+    if spoken and all(role == 1 for role in spoken) and any(people):
+        return people  # a connected agent's transcript gives both sides the user's role
+    return [role in ("user", 1) for role in roles]
+
+
+def _starts_turn(activity: Activity) -> bool:
+    if activity.get("type") == "event":
+        return activity.get("name") not in _SET_UP_EVENTS
+    if activity.get("type") == "invoke":
+        return activity.get("name") == "adaptiveCard/action"
+    return activity.get("type") == "message"
+
+
+def was_delivered(activity: Activity) -> bool:
+    """Whether it reached the agent. The test pane also saves messages that it failed to send."""
+    return text(at(activity, "channelData", "state")) != "send failed"
+
+
+def cut_into_turns(activities: Sequence[Activity]) -> list[Exchange]:
+    """The greeting, then each turn. Order and `replyToId` decide, never the words, which may repeat."""
+    first_copies = set(map(id, distinct(activities)))
+    exchanges = [current := Exchange(None)]
+    by_id: dict[str, Exchange] = {}
+    for activity, from_user in zip(activities, _users(activities), strict=True):
+        if not from_user:
+            if id(activity) in first_copies:
+                by_id.get(text(activity.get("replyToId")), current).answers.append(activity)
+            continue
+        if id(activity) not in first_copies and not _was_answered(by_id.get(text(activity.get("id")))):
+            continue
+        if _starts_turn(activity):
+            consents = bool(activity.get("value")) and any(map(is_consent_card, current.answers))
+            exchanges.append(Exchange(activity, consents=consents))
+            if was_delivered(activity):
+                current = exchanges[-1]
+        elif activity.get("name") == "startConversation" and len(exchanges) > 1:
+            current = Exchange(None)  # a greeting in mid-conversation answers no turn
+        if identity := text(activity.get("id")):
+            by_id[identity] = current
+    # Teams may deliver a question twice. The copy is a turn only if the agent answered it too.
+    return [each for each in exchanges if each.answers or not each.asked or id(each.asked) in first_copies]
+
+
+def _was_answered(exchange: Exchange | None) -> bool:
+    return bool(exchange and exchange.answers)

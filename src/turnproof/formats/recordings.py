@@ -1,0 +1,167 @@
+"""Recorded conversations: the test pane's, Dataverse's, the engine's responses, and the new runtime's."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from turnproof.evidence.activities import is_message, read_turn
+from turnproof.evidence.cards import without_sign_in_secrets
+from turnproof.evidence.shapes import Activity, at, mapping, objects, text
+from turnproof.evidence.transcripts import transcripts_in
+from turnproof.evidence.turns import Exchange, cut_into_turns, is_transcript, moment_of, was_delivered
+from turnproof.model.base import as_data
+from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
+from turnproof.model.errors import BadInput, Problem
+from turnproof.model.evidence import Citation, Origin
+from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS
+from turnproof.model.recorded import Recorded
+from turnproof.model.testset import Case, Event, TestSet, Turn
+
+NOT_RECORDED = "(not recorded)"
+"""What a turn asks where the recording does not say."""
+
+_MARK = re.compile(r"(?<!\n)\[([1-9]\d{0,2})\](?!\()")
+
+Held = tuple[list[Turn], Conversation]
+
+
+def read_recordings(name: str, data: Any) -> Recorded | None:
+    """A case and a conversation for each recording in a file's JSON data. None if it holds no recording."""
+    if not (isinstance(data, list) or mapping(data).keys() & {"activities", "content", "value"}):
+        return None
+    try:
+        held = _conversations(as_data(data))
+        if held is None:
+            return None
+        _check_limits(held)
+    except (ValueError, CallError) as error:
+        raise BadInput([Problem(name, None, f"{str(error).rstrip('.')}.")]) from None
+    title = PurePath(name).stem or name
+    # A recording of only the greeting has no turn to grade.
+    held = [(turns, conversation) for turns, conversation in held if turns]
+    cases = [
+        Case(name=title if len(held) == 1 else conversation.id or f"{title} {number}", turns=turns)
+        for number, (turns, conversation) in enumerate(held, 1)
+    ]
+    conversations = [conversation for _, conversation in held]
+    moments = (reply.sent_at for each in conversations for reply in each.replies)
+    held_at = min(filter(None, moments), default=None)
+    return Recorded(test_set=TestSet(name=title, cases=cases), conversations=conversations, held_at=held_at)
+
+
+def _check_limits(held: Sequence[Held]) -> None:
+    if len(held) > MAX_CASES:
+        raise ValueError(
+            f"it holds {len(held):,} conversations, and the limit is {MAX_CASES:,}. Split the file"
+        )
+    if (longest := max((len(turns) for turns, _ in held), default=0)) > MAX_TURNS:
+        raise ValueError(f"a conversation has {longest:,} turns, and the limit is {MAX_TURNS}. Split it")
+
+
+def _conversations(data: Any) -> list[Held] | None:
+    items = objects(at(data, "value") or [data] if isinstance(data, dict) else data)
+    if not items:
+        return None
+    if all(isinstance(item.get("activities"), list) for item in items):
+        if all("action" in item for item in items):
+            return [_from_responses(items)]
+        return [_from_activities(item["activities"]) for item in items]
+    if all('"activities"' in text(item.get("content")) for item in items):
+        return [_from_activities(each.activities, each.conversation_id) for each in transcripts_in(items)]
+    if all("type" in item for item in items) and any("from" in item for item in items):
+        return [_from_activities(items)]
+    if all(item.get("role") in ("bot", "user") and "content" not in item for item in items):
+        return [_from_messages(items)]
+    return None
+
+
+def _from_activities(recorded: list[Any], identity: str | None = None) -> Held:
+    activities = objects(recorded)
+    ids = (text(at(activity, "conversation", "id")) for activity in activities)
+    origin: Origin = "transcript" if is_transcript(activities) else "live"
+    return _held(cut_into_turns(activities), origin, identity or next(filter(None, ids), None))
+
+
+def _from_responses(responses: Sequence[dict[str, Any]]) -> Held:
+    """The engine's JSON answers, without the requests. The first is the one that opened the conversation."""
+    exchanges = [Exchange(None)]
+    for response in responses:
+        exchanges[-1].answers += objects(response["activities"])
+        if response["action"] != "continue":
+            exchanges.append(Exchange({}))
+    if len(exchanges) > 1 and not exchanges[-1].answers:
+        exchanges.pop()
+    return _held(exchanges, "live", None)
+
+
+def _from_messages(messages: Sequence[dict[str, Any]]) -> Held:
+    """The new runtime's export, which marks citations but does not say what they cite."""
+    turns, conversation = _held(cut_into_turns([*map(_activity_of, messages)]), "transcript", None)
+    for reply in conversation.replies:
+        marks = {mark for message in reply.messages for mark in _MARK.findall(message.text)}
+        if marks and not reply.evidence.citations:
+            reply.evidence.citations = [Citation() for _ in marks]
+            reply.evidence.partial = [field for field in reply.evidence.partial if field != "citations"]
+    return turns, conversation
+
+
+def _activity_of(message: dict[str, Any]) -> Activity:
+    thoughts = [
+        {"type": "thought", "text": thought.get("text") or thought.get("description")}
+        for thought in objects(message.get("thoughts"))
+    ]
+    calls = [
+        {
+            "type": "toolCall",
+            "toolCallId": call.get("id"),
+            "toolName": call.get("name"),
+            "toolDisplayName": call.get("displayName"),
+            "status": call.get("status"),
+            "filledParameters": call.get("params") or {},
+            "result": call.get("result"),
+        }
+        for call in objects(message.get("toolCalls"))
+    ]
+    return {
+        "type": "message",
+        "from": {"role": message["role"]},
+        "text": message.get("text"),
+        "attachments": message.get("fileAttachments"),
+        "entities": thoughts + calls,
+    }
+
+
+def _held(exchanges: Sequence[Exchange], origin: Origin, identity: str | None) -> Held:
+    greeting, *rest = exchanges
+    replies = [_reply(exchange, origin) for exchange in rest]
+    if replies:
+        replies[0].greeting = read_turn(greeting.answers).messages
+    return [_turn(exchange.asked or {}) for exchange in rest], Conversation(id=identity, replies=replies)
+
+
+def _turn(asked: Activity) -> Turn:
+    if asked.get("type") == "event":
+        return Turn(event=Event(name=text(asked.get("name")), value=asked.get("value")))
+    if len(said := text(asked.get("text"))) > MAX_MESSAGE_CHARACTERS:
+        raise ValueError(
+            f"a question has {len(said):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}"
+        )
+    if not said.strip() and isinstance(asked.get("value"), dict):
+        return Turn(submit=asked["value"])
+    return Turn(ask=said if said.strip() else NOT_RECORDED)
+
+
+def _reply(exchange: Exchange, origin: Origin) -> Reply:
+    asked = exchange.asked or {}
+    if not was_delivered(asked):
+        return Reply(fault=Fault(cause=Cause.CHANNEL, message="The test pane failed to send this message."))
+    reply = read_turn(exchange.answers, origin=origin)
+    reply.raw = [*filter(None, [asked]), *map(without_sign_in_secrets, exchange.answers)]
+    reply.ended_by = "recording"
+    messages = [activity for activity in exchange.answers if is_message(activity)]
+    reply.sent_at, reply.received_at = moment_of(asked), moment_of(messages[-1]) if messages else None
+    # The browser stamps the question and the service the answer, and their clocks may disagree.
+    if reply.sent_at and reply.received_at and reply.sent_at <= reply.received_at:
+        reply.latency_ms = round((reply.received_at - reply.sent_at).total_seconds() * 1000, 1)
+    return reply
