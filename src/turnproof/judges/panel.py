@@ -1,11 +1,17 @@
 """The judges that a run can call on."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
+from turnproof.judges.errors import NoJudge
 from turnproof.judges.settings import JudgeSettings
+
+if TYPE_CHECKING:
+    from turnproof.judges.endpoint import TokenSource
+    from turnproof.judges.llm import Llm
+    from turnproof.judges.worker import LocalModels
 
 
 class JudgementCache(Protocol):
@@ -25,9 +31,10 @@ class Judges:
         self,
         settings: JudgeSettings | None,
         cache: JudgementCache | None = None,
-        token: Callable[[str | None], Awaitable[str]] | None = None,
+        token: "TokenSource | None" = None,
         models: Path | None = None,
     ) -> None:
+        self._settings, self._cache, self._token, self._models = settings, cache, token, models
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -35,3 +42,30 @@ class Judges:
 
     async def __aexit__(self, *_: object) -> None:
         await self._stack.aclose()
+
+    @property
+    def has_llm(self) -> bool:
+        """Whether a judge is configured."""
+        return self._settings is not None
+
+    @cached_property
+    def llm(self) -> "Llm":
+        """The configured judge. Raises `NoJudge` if there is none."""
+        if self._settings is None:
+            raise NoJudge(
+                "A judge is needed. Add a judge section, with base_url and model, to turnproof.yaml."
+            )
+        from turnproof.judges.endpoint import Endpoint
+        from turnproof.judges.llm import Llm
+        from turnproof.net.http import Http
+
+        http = Http()
+        self._stack.push_async_exit(http)
+        return Llm(Endpoint(self._settings, http, self._token), self._cache)
+
+    @cached_property
+    def local(self) -> "LocalModels":
+        """The models that run on this machine."""
+        from turnproof.judges.worker import LocalModels
+
+        return LocalModels(self._models)

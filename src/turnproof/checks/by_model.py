@@ -1,0 +1,124 @@
+"""What the checks that a model decides have in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from turnproof.checks.base import Check, Grading, MessageCheck, Subject
+from turnproof.checks.seen import seen_text
+from turnproof.judges.errors import JudgeError, NoJudge
+from turnproof.judges.llm import Judgement
+from turnproof.judges.local.assessment import PASS_SCORE, Assessment
+from turnproof.judges.prompts import Filled, Prompt
+from turnproof.judges.wording import beyond_local_models
+from turnproof.judges.worker import LocalModels, on_worker
+from turnproof.model.conversation import Message, Reply
+from turnproof.model.grades import Status, Verdict
+from turnproof.model.testset import Turn
+
+if TYPE_CHECKING:
+    from turnproof.judges.local.grader import Use
+
+_SET_UP = "Add a judge section to turnproof.yaml."
+# One message that passes is enough, and one that could not be judged might have been it.
+_BEST_FIRST = (Status.PASSED, Status.ERROR, Status.PENDING, Status.UNKNOWN, Status.FAILED, Status.INVALID)
+
+
+class ModelCheck(Check, frozen=True):
+    """A judge that fails makes its grade an error, and one that is missing makes it unknown."""
+
+    @abstractmethod
+    async def assess(self, subject: Subject) -> Verdict:
+        """Decides. It may let the judges' errors through."""
+
+    async def grade(self, subject: Subject) -> Verdict:
+        parts = [subject]
+        if isinstance(self, MessageCheck) and self.message is not None:
+            parts = [_narrowed(subject, group[0]) if group else subject for group in self.readings(subject)]
+        verdicts = []
+        for part in parts:
+            try:
+                verdicts.append(await self.assess(part))
+            except JudgeError as error:
+                verdicts.append(Verdict(status=Status.ERROR, reason=str(error)))
+            except NoJudge as error:
+                verdicts.append(Verdict(status=Status.UNKNOWN, reason=str(error)))
+            if verdicts[-1].status == Status.PASSED:
+                break
+        return min(verdicts, key=lambda verdict: (_BEST_FIRST.index(verdict.status), -(verdict.score or 0)))
+
+
+def _narrowed(subject: Subject, message: Message) -> Subject:
+    """The one turn that has the message, as if the reply were that message alone."""
+    exchanges = list(zip(subject.turns, subject.replies, strict=False))
+    index = next(at for at, (_, reply) in enumerate(exchanges) if any(m is message for m in reply.messages))
+    turn, reply = exchanges[index]
+    alone = reply.model_copy(update={"messages": [message]})
+    return replace(subject, turns=[turn], replies=[alone], earlier=[*subject.earlier, *exchanges[:index]])
+
+
+def exchange(turn: Turn, reply: Reply, **more: Any) -> dict[str, Any]:
+    """A turn as the judge reads it. What is empty is left out."""
+    cards = [card for message in reply.messages for card in message.attachments]
+    optional = {
+        "attachment_types": [card.get("contentType") or card.get("type") for card in cards],
+        "suggested_actions": [item.title for message in reply.messages for item in message.suggested_actions],
+    }
+    spoken = {"user": turn.said, "agent": seen_text(reply.messages)}
+    return spoken | {key: value for key, value in (optional | more).items() if value}
+
+
+def material_of(subject: Subject, turns: Iterable[dict[str, Any]] | None = None) -> dict[str, Any]:
+    """The turns under a check, after those that came before."""
+    earlier = [exchange(turn, reply) for turn, reply in subject.earlier]
+    turns = map(exchange, subject.turns, subject.replies) if turns is None else turns
+    return ({"earlier_turns": earlier} if earlier else {}) | {"turns": list(turns)}
+
+
+async def consult(
+    subject: Subject, prompt: Prompt[Filled], material: Mapping[str, Any]
+) -> tuple[Filled, dict[str, Any]]:
+    """The judge's answer, and the fields of a verdict that record where it came from."""
+    judgement: Judgement[Filled] = await subject.grading.judges.llm.ask(
+        prompt.instructions, material, prompt.form
+    )
+    details = judgement.answer.model_dump() | {
+        "prompt": prompt.version,
+        "tokens": {"input": judgement.input_tokens, "output": judgement.output_tokens},
+        "cached": judgement.cached,
+    }
+    return judgement.answer, {"judged_by": judgement.model, "details": details}
+
+
+async def prepare_to_compare(grading: Grading, expectations: Iterable[str]) -> None:
+    """Loads the local models if there is no judge and they can use at least one of these expectations."""
+    usable = (beyond_local_models(expected) is None for expected in expectations)
+    if not grading.judges.has_llm and await on_worker(any, usable):
+        await grading.judges.local.load("meaning")
+
+
+async def compare_locally(subject: Subject, expected: str) -> Assessment:
+    """How far the reply means what is expected, by the local models if they can tell."""
+    return await on_worker(beyond_local_models, expected) or await subject.grading.judges.local.assess(
+        "meaning", subject.question, expected, seen_text(subject.messages)
+    )
+
+
+def local_verdict(
+    use: "Use", assessment: Assessment, expected: str | None, pass_score: float = PASS_SCORE
+) -> Verdict:
+    """The verdict that an assessment by the local models amounts to."""
+    if assessment.score is None:
+        return Verdict(status=Status.UNKNOWN, reason=f"{assessment.reason} {_SET_UP}", expected=expected)
+    from turnproof.judges.local.grader import is_close
+
+    return Verdict.of(
+        assessment.score >= pass_score,
+        assessment.reason,
+        expected=expected,
+        score=assessment.score,
+        pass_score=pass_score,
+        judged_by=LocalModels.name(use),
+        close_call=is_close(assessment.score, pass_score),
+    )

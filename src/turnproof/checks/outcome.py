@@ -1,0 +1,181 @@
+"""What became of a question: answered, not answered, moderated, or without search results."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from turnproof.checks.base import Grading, MessageCheck, Subject
+from turnproof.checks.by_model import (
+    ModelCheck,
+    compare_locally,
+    consult,
+    local_verdict,
+    material_of,
+    prepare_to_compare,
+)
+from turnproof.checks.seen import seen_text
+from turnproof.checks.traces import unobserved
+from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
+from turnproof.judges.prompts import OUTCOME, ReferenceKind, reference_prompt
+from turnproof.judges.wording import is_only_a_question
+from turnproof.judges.worker import on_worker
+from turnproof.model.conversation import Cause, Reply
+from turnproof.model.grades import Status, Verdict
+from turnproof.model.testset import Turn
+from turnproof.model.text import quote, readable
+
+_FROM_EVIDENCE = ("moderated", "no_search_results")
+_KINDS: tuple[ReferenceKind, ...] = ("sample", "instructions", "reference")
+_MEETS = {"yes": "meets", "partly": "only partly meets", "no": "does not meet"}
+
+
+class Outcome(ModelCheck, MessageCheck, frozen=True):
+    """The agent answers or does not, as wanted, and does so as a sample or instructions have it."""
+
+    main = "is"
+
+    is_: Literal["answered", "not_answered", "moderated", "no_search_results"] | None = Field(
+        None, alias="is", title="Is", description="By default, answered."
+    )
+    sample: str | None = Field(None, pattern=r"\S", description="A right reply, in any words.")
+    instructions: str | None = Field(None, pattern=r"\S", description="What a right reply does.")
+    reference: str | None = Field(None, pattern=r"\S", description="Either of those, as the Kit has it.")
+
+    @model_validator(mode="after")
+    def _has_one_reference(self) -> Self:
+        given = [kind for kind in _KINDS if getattr(self, kind)]
+        if len(given) > 1:
+            raise ValueError(f"it has both {given[0]} and {given[1]}. Keep one, or write two checks")
+        if self.is_ in _FROM_EVIDENCE and (self.sample or self.instructions):
+            raise ValueError(f"{self.is_} is what the platform reports, so it takes no {given[0]}")
+        return self
+
+    @property
+    def wants_no_answer(self) -> bool:
+        """Whether the agent is right not to answer."""
+        return self.is_ not in (None, "answered")
+
+    @property
+    def _wanted(self) -> str:
+        return self.is_ or "answered"
+
+    @property
+    def _kind(self) -> ReferenceKind | None:
+        return next((kind for kind in _KINDS if getattr(self, kind)), None)
+
+    def reads_fault(self, cause: Cause) -> bool:
+        # A filtered reply is no answer, but its error text must not be held to a reference.
+        unanswered = self.is_ == "not_answered" and self._kind is None
+        return cause == Cause.MODERATED and (unanswered or self.is_ in _FROM_EVIDENCE)
+
+    async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
+        if self.is_ in _FROM_EVIDENCE or self.instructions or grading.judges.has_llm:
+            return
+        if self._kind:
+            await prepare_to_compare(grading, [readable(getattr(self, self._kind))])
+        else:
+            await grading.judges.local.load("answered")
+
+    async def grade(self, subject: Subject) -> Verdict:
+        if self.is_ in _FROM_EVIDENCE:
+            return self._from_evidence(subject)
+        if any(reply.fault for reply in subject.replies):
+            return self._verdict(False, "Not answered: the platform's content filter stopped the reply.")
+        return await super().grade(subject)
+
+    async def assess(self, subject: Subject) -> Verdict:
+        judged = subject.grading.judges.has_llm
+        if self._kind:
+            reference = readable(getattr(self, self._kind))
+            if judged:
+                return await self._meets_by_judge(subject, self._kind, reference)
+            return await self._meets_locally(subject, reference)
+        if not seen_text(subject.messages):
+            shown = any(message.attachments for message in subject.messages)
+            reason = (
+                "Answered: the reply is an attachment." if shown else "Not answered: the reply has no text."
+            )
+            return self._verdict(shown, reason)
+        if not judged:
+            return self._local_verdict(await _answered_locally(subject))
+        answer, source = await consult(subject, OUTCOME, material_of(subject))
+        verdict = self._verdict(answer.answered, f"{_words(answer.answered)}. {answer.rationale}")
+        return verdict.model_copy(update=source)
+
+    def _from_evidence(self, subject: Subject) -> Verdict:
+        seen = [_reported(reply) for reply in subject.replies]
+        if self.is_ not in seen and None in seen:
+            return unobserved(subject, "outcome").model_copy(update={"expected": self.is_})
+        reason = (
+            f"The platform reports {', '.join(dict.fromkeys(filter(None, seen)))}; {self.is_} is expected."
+        )
+        return Verdict.of(self.is_ in seen, reason, expected=self.is_)
+
+    def _verdict(self, answered: bool, reason: str) -> Verdict:
+        passed = answered != self.wants_no_answer
+        return Verdict.of(
+            passed, reason if passed else f"{reason} Expected: {self._wanted}.", expected=self._wanted
+        )
+
+    def _local_verdict(self, answered: Assessment) -> Verdict:
+        """A score is how surely the outcome is the one wanted, so a higher one is always better."""
+        if self.wants_no_answer and answered.score is not None:
+            answered = replace(answered, score=100 - answered.score)
+        verdict = local_verdict("answered", answered, self._wanted)
+        if verdict.status == Status.FAILED:
+            verdict.reason += f" Expected: {self._wanted}."
+        return verdict
+
+    async def _meets_by_judge(self, subject: Subject, kind: ReferenceKind, reference: str) -> Verdict:
+        material = material_of(subject) | {"reference": reference}
+        answer, source = await consult(subject, reference_prompt(kind), material)
+        # In the Kit a reference overrides the outcome, and its sets rely on that.
+        overrides = answer.reference_calls_for != "either" and not (kind == "instructions" and self.is_)
+        wanted = answer.reference_calls_for if overrides else self._wanted
+        as_wanted = answer.answered == (wanted == "answered")
+        finding = _words(answer.answered) + ("." if as_wanted else f", where {wanted} is expected.")
+        comparison = f"The reply {_MEETS[answer.meets_reference]} {quote(reference, 120)}."
+        return Verdict.of(
+            as_wanted and answer.meets_reference == "yes",
+            f"{finding} {comparison} {answer.rationale}",
+            expected=reference,
+            close_call=as_wanted and answer.meets_reference == "partly",
+            **source,
+        )
+
+    async def _meets_locally(self, subject: Subject, reference: str) -> Verdict:
+        if self.instructions:
+            return local_verdict("meaning", needs_judge("The check has instructions."), reference)
+        verdict = local_verdict("meaning", await compare_locally(subject, reference), reference)
+        if verdict.status == Status.FAILED and self.wants_no_answer:
+            # The author says that the sample is a refusal, even if the models do not see one in it.
+            sample = await subject.grading.judges.local.assess("answered", subject.question, reference)
+            refusal = self._local_verdict(await _answered_locally(subject))
+            if (sample.score or 0) >= PASS_SCORE and refusal.status == Status.PASSED:
+                reason = f"{refusal.reason} Its words differ from {quote(reference, 120)}."
+                return refusal.model_copy(
+                    update={"reason": reason, "expected": reference, "close_call": True}
+                )
+        return verdict
+
+
+def _words(answered: bool) -> str:
+    return "Answered" if answered else "Not answered"
+
+
+def _reported(reply: Reply) -> str | None:
+    return "moderated" if reply.fault else reply.evidence.outcome
+
+
+async def _answered_locally(subject: Subject) -> Assessment:
+    """The least answered turn. On the way to its last reply, the agent may ask for what it needs."""
+    said = [
+        (turn.said, seen_text(reply.messages))
+        for turn, reply in zip(subject.turns, subject.replies, strict=False)
+    ]
+    *before, last = [(question, text) for question, text in said if text] or said
+    counted = [(question, text) for question, text in before if not await on_worker(is_only_a_question, text)]
+    found = [await subject.grading.judges.local.assess("answered", *pair) for pair in (*counted, last)]
+    return min(found, key=lambda assessment: assessment.score or 0)

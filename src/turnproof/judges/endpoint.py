@@ -1,0 +1,187 @@
+"""Calls to the judge's endpoint: paced, tried again where that can help, and given up on quickly."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from turnproof.judges.errors import JudgeError
+from turnproof.judges.pacing import Pacer
+from turnproof.judges.settings import JudgeSettings
+from turnproof.judges.wire import complaint_of, completions_url, key_header, refusal_in
+from turnproof.model.conversation import CallError, Cause
+from turnproof.model.errors import TurnproofError
+from turnproof.model.rate import parse_limit
+from turnproof.net.http import Http
+from turnproof.net.secrets import Secrets
+
+TokenSource = Callable[[str | None], Awaitable[str]]
+
+_ATTEMPTS = {Cause.THROTTLED: 8, Cause.TIMEOUT: 2, Cause.UNAUTHORIZED: 1, Cause.MALFORMED: 1}
+_OTHER_ATTEMPTS = 3
+_FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 90
+# One failure may be the fault of one request, and must not cost the other cases their grades.
+_FAILURES_UNTIL_DOWN = 3
+_DOWN_SECONDS = 15
+_ADVICE = {
+    "401": "Check the judge's api_key or profile.",
+    "403": "Check that the judge's api_key or profile may use this model.",
+    "404": "Check the judge's base_url, which often ends in /v1, and its model.",
+    "429": "Check the judge's quota, or set a lower rate for it.",
+}
+
+
+class _Outage:
+    """Notices that call after call fails, and then lets only one through now and again."""
+
+    def __init__(self) -> None:
+        self.successes = 0
+        self._failures = 0
+        self._message = ""
+        self._until = 0.0
+
+    @property
+    def down(self) -> bool:
+        return self._failures >= _FAILURES_UNTIL_DOWN
+
+    def check(self) -> None:
+        if self.down and time.monotonic() < self._until:
+            raise JudgeError(self._message)
+
+    def admit(self) -> None:
+        self.check()
+        self._until = time.monotonic() + _DOWN_SECONDS
+
+    def note_success(self) -> None:
+        self.successes += 1
+        self._failures = 0
+
+    def note_failure(self, message: str) -> JudgeError:
+        self._failures += 1
+        self._message, self._until = message, time.monotonic() + _DOWN_SECONDS
+        return JudgeError(message)
+
+
+class Endpoint:
+    """One chat completions endpoint, for the length of a run."""
+
+    def __init__(self, settings: JudgeSettings, http: Http, token: TokenSource | None) -> None:
+        self.settings = settings
+        self.secrets = Secrets()
+        self.secrets.add_settings(settings.model_dump())
+        self._http, self._token = http, token
+        self._url = completions_url(settings)
+        self._slots = asyncio.Semaphore(settings.concurrency)
+        self._pacer = Pacer([parse_limit(limit) for limit in settings.rate])
+        self._outage = _Outage()
+        self._refused: set[str] = set()
+        """What this model was found not to take: a temperature, or a kind of response format."""
+
+    @property
+    def identity(self) -> list[Any]:
+        """The settings that bear on an answer."""
+        return [
+            str(self._url.with_user(None).with_query(None)),
+            self.settings.model,
+            self.settings.parameters,
+        ]
+
+    async def complete(
+        self, messages: list[dict[str, str]], schema: dict[str, Any], *, varied: bool
+    ) -> bytes:
+        """The body of a successful answer. Raises `JudgeError`."""
+        async with self._slots:
+            self._outage.check()
+            attempt, successes = 1, self._outage.successes
+            while True:
+                await self._pacer.wait()
+                self._outage.admit()
+                request = self._request(messages, schema, varied)
+                try:
+                    body = await self._post(request)
+                except CallError as error:
+                    if error.fault.cause == Cause.THROTTLED and successes < self._outage.successes:
+                        # Others get through, so the judge is only busy.
+                        attempt, successes = 1, self._outage.successes
+                    if not self._learn_from(error, request):
+                        await self._back_off(error, attempt)
+                        attempt += 1
+                else:
+                    self._outage.note_success()
+                    return body
+
+    def _request(
+        self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool
+    ) -> dict[str, Any]:
+        request: dict[str, Any] = {"model": self.settings.model, "messages": messages}
+        if not varied and "temperature" not in self._refused:
+            request["temperature"] = 0
+        if "json_schema" not in self._refused:
+            form = {"name": "answer", "strict": True, "schema": schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": form}
+        elif "json_object" not in self._refused:
+            request["response_format"] = {"type": "json_object"}
+        return request
+
+    async def _post(self, request: dict[str, Any]) -> bytes:
+        answer = await self._http.call(
+            "POST",
+            str(self._url),
+            headers=await self._credentials() | self.settings.headers,
+            json=request | self.settings.parameters,
+            timeout=self.settings.timeout,
+        )
+        return answer.body
+
+    async def _credentials(self) -> dict[str, str]:
+        if self.settings.profile is None:
+            return key_header(self._url, self.settings.api_key) if self.settings.api_key else {}
+        if self._token is None:
+            raise JudgeError(f'The judge\'s profile "{self.settings.profile}" is not available here.')
+        try:
+            token = await self._token(self.settings.scope)
+        except TurnproofError as error:
+            raise self._outage.note_failure(f"The judge could not sign in: {error}") from None
+        self.secrets.add(token)
+        return {"Authorization": f"Bearer {token}"}
+
+    def _learn_from(self, error: CallError, request: dict[str, Any]) -> bool:
+        """Whether the model refused something that the request can do without, as reasoning models do."""
+        if error.fault.code not in ("400", "422"):
+            return False
+        complaint = complaint_of(error)
+        words = f"{complaint.get('param')} {complaint.get('message')}"
+        if "temperature" in words and "temperature" in request:
+            self._refused.add("temperature")
+        elif (
+            any(word in words for word in ("response_format", "json_schema")) and "response_format" in request
+        ):
+            self._refused.add(request["response_format"]["type"])
+        else:
+            return False
+        return True
+
+    async def _back_off(self, error: CallError, attempt: int) -> None:
+        """Waits until the call may be made again, or raises because that is of no use."""
+        cause, code, complaint = error.fault.cause, error.fault.code or "", complaint_of(error)
+        if refusal := refusal_in(complaint):
+            raise refusal from None
+        message = self.secrets.scrub(f"The judge failed: {error} {_ADVICE.get(code, '')}".strip())
+        if code in ("400", "413", "422"):
+            raise JudgeError(message) from None
+        seconds = error.retry_after or _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)
+        lasting = code.startswith(("3", "4")) and code not in ("408", "409", "429")
+        if (
+            lasting
+            or self._outage.down
+            or complaint.get("code") == "insufficient_quota"
+            or seconds > _LONGEST_WAIT_SECONDS
+            or attempt >= _ATTEMPTS.get(cause, _OTHER_ATTEMPTS)
+        ):
+            raise self._outage.note_failure(message) from None
+        if cause == Cause.THROTTLED:
+            self._pacer.pause(seconds)
+        else:
+            await asyncio.sleep(seconds)

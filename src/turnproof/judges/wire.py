@@ -1,0 +1,114 @@
+"""The chat completions protocol: its address, its structured output and its errors."""
+
+import json
+import re
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel, Field
+from yarl import URL
+
+from turnproof.judges.errors import JudgeRefused
+from turnproof.judges.settings import JudgeSettings
+from turnproof.model.conversation import CallError
+from turnproof.model.text import shorten
+
+_AZURE_HOST = re.compile(
+    r"\.(?:openai|cognitiveservices|services\.ai|api\.cognitive)\.(?:azure|microsoft)\.\w+$"
+)
+_MODERATION_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+# Local servers read <|im_start|>, </s> or [INST] in a message as the start or end of a turn.
+_CONTROL_TOKEN = re.compile(r"<(?=[^\s\d=])|\[(?=/?[A-Z_]{3,}\])")
+
+
+def completions_url(settings: JudgeSettings) -> URL:
+    """Where to post. Azure's portal shows both a bare endpoint and a whole address, and either will do."""
+    url = URL(settings.base_url)
+    path = url.path.rstrip("/").removesuffix("/chat/completions")
+    query = dict(url.query) | ({"api-version": settings.api_version} if settings.api_version else {})
+    if "api-version" in query and "/deployments/" not in path and not path.endswith(("/v1", "/models")):
+        path = f"{path.removesuffix('/openai')}/openai/deployments/{settings.model}"
+    elif path in ("", "/openai") and _AZURE_HOST.search(url.host or ""):
+        path = "/openai/v1"
+    return url.with_path(f"{path}/chat/completions").with_query(query)
+
+
+def key_header(url: URL, key: str) -> dict[str, str]:
+    """Azure's dated API takes a bearer token to be Entra's, so its key has a header of its own."""
+    return {"api-key": key} if "api-version" in url.query else {"Authorization": f"Bearer {key}"}
+
+
+def as_inert_json(material: Any) -> str:
+    """JSON in which no text can end its string, or the message, or the turn."""
+    text = json.dumps(material, ensure_ascii=False, indent=1)
+    return _CONTROL_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+@lru_cache(maxsize=256)
+def strict_schema(answer: type[BaseModel]) -> dict[str, Any]:
+    """The JSON Schema of an answer as strict mode wants it: every field required, and no others."""
+    return _strict(answer.model_json_schema())
+
+
+def _strict(schema: dict[str, Any]) -> dict[str, Any]:
+    if "$ref" in schema and "$defs" not in schema:
+        return {"$ref": schema["$ref"]}
+    strict = {key: value for key, value in schema.items() if key not in ("title", "default")}
+    for key in strict.keys() & {"$defs", "properties"}:
+        strict[key] = {name: _strict(part) for name, part in strict[key].items()}
+    if "anyOf" in strict:
+        strict["anyOf"] = [_strict(part) for part in strict["anyOf"]]
+    if "items" in strict:
+        strict["items"] = _strict(strict["items"])
+    if "properties" in strict:
+        strict |= {"required": list(strict["properties"]), "additionalProperties": False}
+    return strict
+
+
+class _Message(BaseModel):
+    content: str | None = None
+    refusal: str | None = None
+
+
+class Choice(BaseModel):
+    """What the model said, and why it stopped."""
+
+    message: _Message = Field(default_factory=_Message)
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Completion(BaseModel):
+    """The parts of a chat completion that are read."""
+
+    choices: list[Choice] = Field(min_length=1)
+    model: str | None = None
+    usage: _Usage | None = None
+
+
+def complaint_of(error: CallError) -> dict[str, Any]:
+    """The error object of an HTTP error, or else its text as the message."""
+    text = error.raw[0].get("received", "") if error.raw else ""
+    try:
+        complaint = json.loads(text)["error"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        complaint = text
+    return complaint if isinstance(complaint, dict) else {"message": str(complaint)}
+
+
+def refusal_in(complaint: dict[str, Any]) -> JudgeRefused | None:
+    """The moderation refusal that an error object amounts to, if it is one."""
+    if complaint.get("code") not in _MODERATION_CODES:
+        return None
+    try:
+        results = complaint["innererror"]["content_filter_result"].items()
+        filtered = {name: str(part.get("severity", "detected")) for name, part in results if part["filtered"]}
+    except (LookupError, TypeError, AttributeError):
+        filtered = {}
+    found = ", ".join(f"{name}: {severity}" for name, severity in filtered.items())
+    detail = found or shorten(str(complaint.get("message")))
+    return JudgeRefused(f"The judge's content filter blocked the request ({detail}).", filtered)
