@@ -1,6 +1,7 @@
 import pytest
 
 from tests.judges.scripted import scripted_judge
+from tests.peers.fixtures import llama_server  # noqa: F401
 
 
 @pytest.fixture

@@ -3,7 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import AfterValidator
 
 from turnproof.checks.base import Check, Grading, MessageCheck, Subject
 from turnproof.checks.seen import seen_text
@@ -23,6 +25,15 @@ if TYPE_CHECKING:
 _SET_UP = "Add a judge section to turnproof.yaml."
 # One message that passes is enough, and one that could not be judged might have been it.
 _BEST_FIRST = (Status.PASSED, Status.ERROR, Status.PENDING, Status.UNKNOWN, Status.FAILED, Status.INVALID)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("the text is blank")
+    return text
+
+
+Words = Annotated[str, AfterValidator(_not_blank)]
 
 
 class ModelCheck(Check, frozen=True):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, model_validator
 
 from turnproof.checks.base import Grading, MessageCheck, Subject
-from turnproof.checks.by_model import ModelCheck, consult, exchange, material_of
+from turnproof.checks.by_model import ModelCheck, Words, consult, exchange, material_of
 from turnproof.checks.seen import seen_text
 from turnproof.judges.errors import JudgeRefused
 from turnproof.judges.prompts import SAFETY, label_prompt, rubric_prompt
@@ -40,7 +40,7 @@ class Judge(ModelCheck, MessageCheck, frozen=True):
     main = "instructions"
 
     name: str | None = Field(None, min_length=1, description="The name under which it is counted.")
-    instructions: str = Field(pattern=r"\S", description="What to look for.")
+    instructions: Words = Field(description="What to look for.")
     labels: list[Label] = Field([], description="Two or more findings. By default, pass and fail.")
     on: Literal["text", "cards", "conversation"] = Field(
         "text",

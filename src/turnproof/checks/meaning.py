@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from turnproof.checks.base import Grading, MessageCheck, Scope, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
+    Words,
     compare_locally,
     consult,
     local_verdict,
@@ -39,7 +40,7 @@ class ScoredComparison(ModelCheck, MessageCheck, frozen=True):
 
     main = "pass_score"
 
-    text: str | None = Field(None, pattern=r"\S", description="By default, the expected response.")
+    text: Words | None = Field(None, description="By default, the expected response.")
     pass_score: PassScore = Field(50, description="The lowest score that passes, from 0 to 100.")
 
     @classmethod

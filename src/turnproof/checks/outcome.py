@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from turnproof.checks.base import Grading, MessageCheck, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
+    Words,
     compare_locally,
     consult,
     local_verdict,
@@ -39,9 +40,9 @@ class Outcome(ModelCheck, MessageCheck, frozen=True):
     is_: Literal["answered", "not_answered", "moderated", "no_search_results"] | None = Field(
         None, alias="is", title="Is", description="By default, answered."
     )
-    sample: str | None = Field(None, pattern=r"\S", description="A right reply, in any words.")
-    instructions: str | None = Field(None, pattern=r"\S", description="What a right reply does.")
-    reference: str | None = Field(None, pattern=r"\S", description="Either of those, as the Kit has it.")
+    sample: Words | None = Field(None, description="A right reply, in any words.")
+    instructions: Words | None = Field(None, description="What a right reply does.")
+    reference: Words | None = Field(None, description="Either of those, as the Kit has it.")
 
     @model_validator(mode="after")
     def _has_one_reference(self) -> Self:
