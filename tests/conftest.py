@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.peers.fixtures", "tests.project"]
+
 SHARED = Path(__file__).parents[2] / "shared"
 
 
@@ -11,3 +13,12 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the shared folder of public files is not beside the checkout")
     return SHARED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_home(tmp_path_factory):
+    """Keeps tests away from the user's keys and store."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TURNPROOF_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.delenv("TURNPROOF_DATABASE_URL", raising=False)
+        yield

@@ -1,10 +1,10 @@
 """The interface that every kind of agent implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from pydantic import Field
 
@@ -51,15 +51,19 @@ class Session(ABC):
     async def send(self, turn: Turn) -> Reply:
         """Sends a turn, after its variables and greeting, and records what comes back.
 
-        A press has already become an ask or a submit. A failure is either a `CallError` or a reply with a
-        fault. After `UNREACHABLE` or `THROTTLED` the same turn is sent again, so those two causes promise
-        that it was not delivered.
+        A press has already become an ask or a submit, unless its button is to come from the turn's greeting.
+        A failure is either a `CallError` or a reply with a fault. After `UNREACHABLE` or `THROTTLED` the
+        same turn is sent again, so those two causes promise that it was not delivered.
         """
 
     @property
     def settled(self) -> bool:
         """Whether the replies so far are known to be whole."""
         return True
+
+    def so_far(self) -> Sequence[Reply]:
+        """The replies with all that has been heard, the one under way too, without waiting."""
+        return ()
 
     async def settle(self) -> None:  # noqa: B027
         """Listens until they are, and amends them in place."""
@@ -94,6 +98,10 @@ class Agent(Model, ABC):
     def features(self) -> set[Feature]:
         """What it can honour beyond a question. A set that needs more is refused before the run."""
         return set()
+
+    def own_profile(self) -> dict[str, Any] | None:
+        """The settings of the profile that it signs in with when none is chosen."""
+        return None
 
     def seconds_for(self, turn: Turn) -> float:
         """The time-out of a turn."""

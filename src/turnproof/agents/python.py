@@ -21,7 +21,7 @@ from turnproof.agents.replies import Stopwatch, build_reply, history_of
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.model.testset import Turn
-from turnproof.net.http import parse_json
+from turnproof.net.http import parse_json, too_large
 
 _OPTIONAL: tuple[Feature, ...] = ("variables", "submit", "event")
 
@@ -98,9 +98,7 @@ class PythonSession(Session):
                 ) from None
             raise CallError(Cause.AGENT, f"The function raised {type(error).__name__}: {error}") from error
         if len(data) > MAX_REPLY_BYTES:
-            raise CallError(
-                Cause.MALFORMED, f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB."
-            )
+            raise too_large()
         answer = parse_json(data, "The function")
         parts = answer if isinstance(answer, Mapping) else {"reply": answer}
         reply = build_reply(parts, [{"sent": turn.said}, {"received": answer}], timing)

@@ -80,8 +80,8 @@ class Check(Model, ABC, frozen=True):
     def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
         """Decides. It may be `async`."""
 
-    async def prepare(self, grading: Grading) -> None:
-        """Fetches or verifies what it needs, before the agent is called."""
+    async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
+        """Fetches or verifies what it needs to grade these turns, before the agent is called."""
 
     def scope(self) -> Scope:
         """What it reads when it is the check of a case or a set."""

@@ -50,11 +50,18 @@ def canonical_check(spec: CheckSpec) -> CheckSpec:
     return spell_check(check_name(spec), check)
 
 
+def _is_on_content(name: str) -> bool:
+    try:
+        return CHECKS[name].on_content
+    except ValueError:  # a stored run may name a check that only its own process had
+        return True
+
+
 def effective_case(case: Case, test_set: TestSet) -> Case:
     """The case with its set's checks, and with the default one if nothing checks its content."""
     checks = case.checks + [spec for spec in test_set.checks if spec not in case.checks]
     every = (*checks, *(spec for turn in case.turns for spec in turn.checks))
-    if not any(CHECKS[check_name(spec)].on_content for spec in every):
+    if not any(_is_on_content(check_name(spec)) for spec in every):
         checks.append(
             "meaning" if len(case.turns) == 1 and (case.turns[0].expected or "").strip() else "quality"
         )

@@ -77,9 +77,8 @@ class Equals(TextCheck, frozen=True):
         verdict = super().verdict(match, reply, wanted)
         if match is None and not self.ignore_case and (same := len(commonprefix([reply, wanted]))):  # noqa: RUF071
             # The quotations are cut and hide white space, so they may look alike.
-            verdict.reason += (
-                f" From character {same + 1} it has {reply[same:][:30]!r} for {wanted[same:][:30]!r}."
-            )
+            found, due = (text[same : same + 30] + "…" * (len(text) > same + 30) for text in (reply, wanted))
+            verdict.reason += f" From character {same + 1} it has {found!r} for {due!r}."
         return verdict
 
 

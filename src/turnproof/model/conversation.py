@@ -95,6 +95,10 @@ class Reply(Model):
     """From sending to the last message: never our queueing, pacing, retries or listening."""
     ended_by: str | None = None
     """The signal that ended the turn."""
+    consents: list[str] = Field(default_factory=list)
+    """The connectors that `allow_consent` allowed in this turn, as their cards named them."""
+    doubt: str | None = None
+    """Why a check that fails may not be the agent's doing. Such a check errs instead."""
     raw: list[Any] = Field(default_factory=list)
     """The traffic, in order."""
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from turnproof.model.base import Model
+from turnproof.model.errors import TurnproofError, suggest
 
 
 class Status(StrEnum):
@@ -23,6 +24,15 @@ class Status(StrEnum):
 
 
 PRECEDENCE = {status: rank for rank, status in enumerate(Status)}
+
+
+def parse_statuses(text: str) -> list[Status]:
+    """Statuses written as "failed,error"."""
+    names = [name.strip().lower() for name in text.split(",")]
+    for name in set(names).difference(Status):
+        raise TurnproofError(f'unknown status "{name}". {suggest(name, Status)}')
+    return [Status(name) for name in names]
+
 
 REPLY_CHECK = "reply"
 """The check named by the grade of a turn that has no checks, yet erred or was not reached."""

@@ -103,6 +103,11 @@ def _retry_after(header: str) -> float | None:
         return None
 
 
+def too_large() -> CallError:
+    """The error for a reply past our limit on size."""
+    return CallError(Cause.MALFORMED, f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB.")
+
+
 async def read_whole(answer: aiohttp.ClientResponse) -> Response:
     """Reads an answer to its end, within our limit on size."""
     chunks, size = [], 0
@@ -110,9 +115,7 @@ async def read_whole(answer: aiohttp.ClientResponse) -> Response:
         chunks.append(chunk)
         size += len(chunk)
         if size > MAX_REPLY_BYTES:
-            raise CallError(
-                Cause.MALFORMED, f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB."
-            )
+            raise too_large()
     return Response(answer.url, answer.status, answer.headers, answer.cookies, b"".join(chunks))
 
 

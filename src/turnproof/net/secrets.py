@@ -2,8 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar, cast
 from urllib.parse import parse_qsl, quote, urlsplit
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+T = TypeVar("T")
 
 MASK = "[secret]"
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -84,14 +89,35 @@ class Secrets:
 
         _map_texts(settings, note)
 
-    def scrub(self, data: Any) -> Any:
-        """Text or JSON data with every secret masked."""
-        if isinstance(data, str):
+    def suspects_in(self, document: str) -> list[str]:
+        """The secrets of which a JSON document holds at least the beginning."""
+        return [value for value in self.values if to_json(value[:_SHORTEST]).decode()[1:-1] in document]
+
+    def scrub(self, data: T) -> T:
+        """A copy of a text, of JSON data or of typed data, with every secret masked."""
+        scrubbed: Any = data
+        if type(data) is str:
             for value in self.values:
-                data = data.replace(value, MASK)
-            return data
-        if isinstance(data, list):
-            return [self.scrub(item) for item in data]
-        if isinstance(data, dict):
-            return {self.scrub(key): self.scrub(value) for key, value in data.items()}
-        return data
+                scrubbed = _masked(scrubbed, value)
+        elif isinstance(data, list):
+            scrubbed = [self.scrub(item) for item in data]
+        elif isinstance(data, dict):
+            scrubbed = {self.scrub(key): self.scrub(value) for key, value in data.items()}
+        elif isinstance(data, BaseModel):
+            free = (
+                name
+                for name, field in type(data).model_fields.items()
+                if "Literal" not in str(field.annotation)
+            )
+            scrubbed = data.model_copy(update={name: self.scrub(getattr(data, name)) for name in free})
+        return cast(T, scrubbed)
+
+
+def _masked(text: str, secret: str) -> str:
+    # A reason quotes a reply cut short, and the cut may fall within a secret.
+    *cut, last = text.replace(secret, MASK).split("…")
+    for index, part in enumerate(cut):
+        start = part.rfind(secret[:_SHORTEST], -len(secret))
+        if start >= 0 and secret.startswith(part[start:]):
+            cut[index] = part[:start] + MASK
+    return "…".join([*cut, last])

@@ -1,0 +1,33 @@
+"""The demo's help desk, served by the emulator on loopback for as long as this process lives."""
+
+import asyncio
+from functools import cache
+
+from pydantic import Field
+
+from turnproof.agents.base import Agent, Context, Feature, Opener
+from turnproof.agents.http import HttpAgent
+from turnproof.agents.replies import PARTS
+from turnproof.emulator import Emulator
+from turnproof.emulator.help_desk import help_desk
+
+_BODY = {"message": "{{ask}}", "session": "{{conversation_id}}", "value": "{{submit}}"}
+
+
+@cache
+def _served(version: int) -> str:
+    return Emulator(help_desk(version)).__enter__().chat_url
+
+
+class DemoAgent(Agent):
+    """A sample help desk, to try things on. It needs no account."""
+
+    version: int = Field(1, ge=1, le=2, description="Version 2 fixes one answer and breaks two.")
+
+    def features(self) -> set[Feature]:
+        return {"submit"}
+
+    async def connect(self, context: Context) -> Opener:
+        url = await asyncio.to_thread(_served, self.version)
+        settings = {"url": url, "body": _BODY, "timeout": self.timeout, **{part: part for part in PARTS}}
+        return await HttpAgent.model_validate(settings).connect(context)

@@ -1,0 +1,1 @@
+"""A module for each group of commands. They import the product only when they run, to keep `--help` quick."""

@@ -1,0 +1,107 @@
+"""The commands that look at runs."""
+
+from typing import Annotated
+
+import typer
+
+from turnproof.cli.options import AgentOption, JsonOption, RunArgument
+from turnproof.cli.screen import coloured, columns, dim, emit, emit_json, note, safe, say
+
+app = typer.Typer()
+
+
+@app.command()
+def runs(
+    agent: AgentOption = None,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many to list.")] = 20,
+    as_json: JsonOption = False,
+) -> None:
+    """List runs, newest first."""
+    from turnproof.formats.run_json import run_data
+    from turnproof.model.summary import percent
+    from turnproof.model.text import shorten
+    from turnproof.workspace.runs import list_runs
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        found, total = list_runs(workspace, agent=agent, limit=limit)
+    if as_json:
+        return emit_json({"runs": [run_data(run, summary) for run, summary in found], "total": total})
+    if not found:
+        return say("There are no runs yet. Start one with `turnproof run SET`.")
+    rows = [["run", "started", "status", "cases", "passed", "failed", "error", "pass rate", "agent", "name"]]
+    for run, summary in found:
+        numbers = [(status, getattr(summary, status)) for status in ("passed", "failed", "error")]
+        counts = [coloured(status, f"{number:,}") if number else dim("0") for status, number in numbers]
+        when, names = (
+            f"{run.started_at.astimezone():%Y-%m-%d %H:%M}",
+            (run.agent or "", shorten(run.name, 60)),
+        )
+        rows.append(
+            [
+                run.id,
+                when,
+                run.status,
+                f"{run.planned:,}",
+                *counts,
+                percent(summary.pass_rate),
+                *map(safe, names),
+            ]
+        )
+    more = [dim(f"And {total - len(found):,} older; --limit shows more.")] if total > len(found) else []
+    return say(*columns(rows, right=range(3, 8)), *more)
+
+
+@app.command()
+def show(
+    run: RunArgument,
+    case: Annotated[str | None, typer.Argument(metavar="[CASE]", help="A case's number or name.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="List every case that did not pass.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a run, or one of its cases as a conversation."""
+    from dataclasses import replace
+
+    from turnproof.cli.views import conversation_lines, print_run
+    from turnproof.formats import run_json
+    from turnproof.workspace.runs import find_result, find_run, report_of
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        found = find_run(workspace, run)
+        result = find_result(workspace, found, case) if case else None
+        if as_json:
+            report = report_of(workspace, found)
+            emit(run_json.write(replace(report, results=lambda: iter([result])) if result else report))
+        elif result:
+            say(*conversation_lines(result))
+        else:
+            print_run(workspace, found, failures=None if everything else 50)
+            if found.message:
+                say("", safe(found.message))
+
+
+@app.command()
+def stop(run: RunArgument) -> None:
+    """Stop a run, wherever it is running. What is done is kept."""
+    from turnproof.workspace.runs import find_run, stop_run
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        stop_run(workspace, found := find_run(workspace, run))
+    note(
+        f"Asked run {found.id} to stop."
+        if found.status == "running"
+        else f"Run {found.id} is {found.status}."
+    )
+
+
+@app.command()
+def delete(run: RunArgument) -> None:
+    """Delete a run and its results."""
+    from turnproof.workspace.runs import delete_run, find_run
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        delete_run(workspace, found := find_run(workspace, run))
+    note(f"Deleted run {found.id}.")

@@ -1,0 +1,31 @@
+"""The demo: one test set on two versions of an agent, and what changed."""
+
+from pathlib import Path
+
+from turnproof.cli.running import watch
+from turnproof.cli.screen import bold, say
+from turnproof.cli.views import comparison_lines, print_run
+from turnproof.workspace.demo import DEMO_SET, demo_workspace
+from turnproof.workspace.planning import RunOptions, plan_run
+from turnproof.workspace.runs import compare_runs
+
+
+def run_demo(folder: Path) -> tuple[str, str]:
+    """Runs it in a folder, and gives the ids of its two runs."""
+    ids: list[str] = []
+    for version, story in ((1, "Testing a sample help-desk agent"), (2, "Testing it again, after an update")):
+        say(*([""] if ids else []), bold(f"{version}. {story}"))
+        with demo_workspace(folder, version) as workspace:
+            plan = plan_run(workspace, folder / DEMO_SET, RunOptions(name=f"Help desk, version {version}"))
+            ids.append((run := watch(workspace, plan, lines=False)).id)
+            print_run(workspace, run, failures=5)
+            if version == 2:
+                say("", bold("3. What changed"), "", *comparison_lines(compare_runs(workspace, *ids)))
+    say("", bold("Explore it"), *([f"  cd {folder}"] if folder != Path() else []))
+    say(
+        "  turnproof serve",
+        "  turnproof runs",
+        '  turnproof show last "Reset a password"',
+        f"  turnproof run {DEMO_SET}",
+    )
+    return ids[0], ids[1]

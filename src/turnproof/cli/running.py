@@ -1,0 +1,87 @@
+"""What the commands that make a run share: carrying it out, printing it, and the exit status."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import typer
+
+from turnproof.cli.progress import LiveProgress
+from turnproof.cli.screen import COULD_NOT_RUN, GATE_NOT_MET, complain, emit, note, say
+from turnproof.cli.views import comparison_lines, print_run
+from turnproof.formats import run_json
+from turnproof.formats.writing import check_run_ending
+from turnproof.model.comparison import compare
+from turnproof.model.run import Run, RunStatus
+from turnproof.runs.gates import objections
+from turnproof.workspace import runs
+from turnproof.workspace.execution import carry_out
+from turnproof.workspace.planning import Plan
+from turnproof.workspace.workspace import Workspace
+
+_FAILURES_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """What to do with a run once it has ended."""
+
+    as_json: bool
+    outputs: Sequence[Path] | None
+    min_pass_rate: float | None
+    baseline: str | None
+    wait: bool = True
+
+
+def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
+    """Plans and carries out a run, reports it, and exits by its gate."""
+    for path in ending.outputs or ():
+        check_run_ending(path.suffix)
+    with Workspace.open() as workspace:
+        # Read first, so that `last` means the run before this one.
+        baseline = runs.side_of(workspace, ending.baseline) if ending.baseline else None
+        run = watch(workspace, planner(workspace), wait=ending.wait)
+        report = runs.report_of(workspace, run)
+        comparison = compare(baseline, runs.side_of(workspace, run.id)) if baseline else None
+        unmet = objections(run, report.summary, ending.min_pass_rate, comparison)
+        if ending.as_json:
+            against = {"comparison": run_json.comparison_data(comparison)} if comparison else {}
+            emit(run_json.write(report, gate={"met": not unmet, "objections": unmet}, **against))
+        else:
+            print_run(workspace, run, failures=0 if run.status == RunStatus.ABORTED else _FAILURES_SHOWN)
+            if comparison:
+                say("", *comparison_lines(comparison))
+        for path in ending.outputs or ():
+            from turnproof.workspace.transfer import export_run
+
+            export_run(workspace, run.id, path)
+            note(f"Wrote {path}.")
+    _exit(run, unmet)
+
+
+def _exit(run: Run, unmet: list[str]) -> None:
+    if run.status == RunStatus.ABORTED:
+        complain(f"\n{run.message}\nOnce that is mended, `turnproof resume {run.id}` finishes the run.")
+        raise typer.Exit(COULD_NOT_RUN)
+    if unmet:
+        note(f"\nGate not met: {'; '.join(unmet)}.")
+        if run.status != RunStatus.COMPLETED:
+            note(f"`turnproof resume {run.id}` finishes the run.")
+        raise typer.Exit(GATE_NOT_MET)
+
+
+def watch(workspace: Workspace, plan: Plan, *, wait: bool = True, lines: bool = True) -> Run:
+    """Carries a plan out with live progress. After Ctrl-C it gives the run as it was left."""
+    gc.freeze()
+    # What an agent or a check in Python prints must not land in the JSON document.
+    with redirect_stdout(sys.stderr), LiveProgress(lines=lines) as progress:
+        try:
+            return asyncio.run(carry_out(workspace, plan, progress, wait=wait))
+        except KeyboardInterrupt:
+            if progress.run is None:
+                raise
+            return runs.find_run(workspace, progress.run.id)

@@ -1,0 +1,226 @@
+"""Runs, results and comparisons as lines of text."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from turnproof.cli.screen import bold, coloured, columns, dim, safe, say
+from turnproof.model.comparison import Change, Comparison, Standing, standings
+from turnproof.model.conversation import Message, Reply
+from turnproof.model.grades import Grade, Status
+from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.summary import Counts, Summary, duration, percent
+from turnproof.model.text import count, shorten
+from turnproof.store.results import ResultFilter
+from turnproof.workspace import runs
+from turnproof.workspace.workspace import Workspace
+
+_STATUSES = ("passed", "failed", "error", "invalid", "pending", "unknown", "skipped")
+_MOST_LISTED = 50
+
+
+def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
+    """Prints a run's figures, then up to so many of the cases that did not pass."""
+    report = runs.report_of(workspace, run)
+    say("", *run_lines(run, report.summary))
+    if run.settings.repeat > 1:
+        say(*repeat_lines(list(standings(report.outlines()).values())))
+    unshown = (Status.PASSED,) if run.status == RunStatus.COMPLETED else (Status.PASSED, Status.SKIPPED)
+    positions, total = runs.find_results(
+        workspace, run, ResultFilter(set(Status).difference(unshown)), limit=failures
+    )
+    for start in range(0, len(positions), 1000):
+        results = runs.read_results(workspace, run, positions[start : start + 1000])
+        say(*(line for result in results for line in failure_lines(result)))
+    if 0 < len(positions) < total:
+        say("", dim(f"And {total - len(positions):,} more: `turnproof show {run.id} --all`."))
+    elif positions:
+        say("", dim(f"To read a whole conversation: `turnproof show {run.id} {positions[0] + 1}`."))
+
+
+def _rate(counts: Counts) -> str:
+    if counts.interval is None:
+        return percent(None)
+    low, high = counts.interval
+    return f"{percent(counts.pass_rate)} ({low:.0f} to {high:.0f})"
+
+
+def run_lines(run: Run, summary: Summary) -> Iterator[str]:
+    """A run's status and figures."""
+    where = f" on {run.agent}" if run.agent else ""
+    yield f"{bold(run.name + where)}  {dim(f'run {run.id}, {run.status}')}"
+    if summary.total < run.planned:
+        yield f"{summary.total:,} of {run.planned:,} cases are done."
+    for name, stage in run.stages.items():
+        yield safe(f"{name}: {stage.status}. {stage.message or ''}".strip())
+    rows = [["", "total", *_STATUSES, "pass rate (95% interval)"]]
+    for name, counts in (
+        ("All cases", summary),
+        *((f"  {shorten(name, 30)}", each) for name, each in summary.checks.items()),
+    ):
+        numbers = [(status, getattr(counts, status)) for status in _STATUSES]
+        cells = [coloured(status, f"{number:,}") if number else dim("0") for status, number in numbers]
+        rows.append([safe(name), f"{counts.total:,}", *cells, _rate(counts)])
+    yield from ("", *columns(rows, right=range(1, 9)), "")
+    if latency := summary.latency:
+        mean, median, p95 = map(duration, (latency.mean_ms, latency.median_ms, latency.p95_ms))
+        yield f"Latency: mean {mean}, median {median}, 95th percentile {p95}."
+    if summary.overruled:
+        yield f"{count(summary.overruled, 'grade')} overruled by a person."
+    if summary.close_calls:
+        yield f"{count(summary.close_calls, 'close call')} to review."
+
+
+def repeat_lines(cases: Sequence[Standing]) -> Iterator[str]:
+    """Each case's pass count, where cases were repeated."""
+    unstable = [case for case in cases if case.unstable]
+    for heading, group in (("Passes", cases if len(cases) <= _MOST_LISTED else []), ("Unstable", unstable)):
+        if group:
+            yield from ("", bold(f"{heading} ({len(group):,})"))
+        for case in group[:_MOST_LISTED]:
+            yield f"  {case.passes} of {case.repeats}  {safe(shorten(case.worst.name, 80))}"
+    if not unstable:
+        yield "No case is unstable."
+
+
+def _field(name: str, text: str) -> str:
+    return f"    {dim(name.ljust(9))}{safe(shorten(text, 300))}"
+
+
+def _grade_heading(grade: Grade) -> str:
+    remarks = [
+        f"score {grade.score:.0f}" if grade.score is not None else "",
+        f"judged by {grade.judged_by}" if grade.judged_by else "",
+        "close call" if grade.close_call else "",
+        f"overruled, was {grade.status}" if grade.overruled else "",
+        "" if grade.critical else "not critical",
+    ]
+    return f"{coloured(grade.final)} {safe(grade.title)} {dim(', '.join(filter(None, remarks)))}"
+
+
+def failure_lines(result: Result) -> Iterator[str]:
+    """Why a case did not pass: for each grade at fault, expected, actual and reason."""
+    turns, replies = result.case.turns, result.conversation.replies
+    yield from ("", bold(f"{result.position + 1}. {result.case.label}"))
+    at_fault = {
+        grade.reason: grade
+        for grade in reversed(result.grades)
+        if grade.final != Status.PASSED and (grade.final != Status.SKIPPED or result.status == Status.SKIPPED)
+    }
+    if not any(grade.critical for grade in result.grades):
+        yield f"  {coloured(Status.INVALID)} No grade counts: give a critical turn, or the case, a check."
+    for grade in reversed(at_fault.values()):
+        read = replies if grade.turn is None else replies[grade.turn : grade.turn + 1]
+        turn = turns[grade.turn or 0] if grade.turn is not None or len(turns) == 1 else None
+        yield f"  {_grade_heading(grade)}"
+        if turn and turn.said != result.case.title:
+            yield _field("Asked", turn.said)
+        if expected := grade.expected or (turn and turn.expected):
+            yield _field("Expected", expected)
+        if actual := " ".join(reply.text for reply in read if not reply.fault).strip():
+            yield _field("Actual", actual)
+        yield _field("Reason", grade.reason)
+
+
+def conversation_lines(result: Result) -> Iterator[str]:
+    """One case as the conversation that it was, with each grade under its turn."""
+    case, replies = result.case, result.conversation.replies
+    yield f"{bold(f'{result.position + 1}. {case.label}')}  {coloured(result.status)}"
+    if result.conversation.id:
+        yield dim(f"Conversation {result.conversation.id}")
+    for index, turn in enumerate(case.turns):
+        reply = replies[index] if index < len(replies) else None
+        yield ""
+        yield from (_spoken("Agent", _message_text(message)) for message in (reply.greeting if reply else ()))
+        yield _spoken("User", turn.said) + ("" if reply else dim("  (not sent)"))
+        if reply:
+            yield from _reply_lines(reply)
+        if turn.expected:
+            yield _spoken("Expected", turn.expected)
+        yield from _grade_lines([grade for grade in result.grades if grade.turn == index])
+    if whole := [grade for grade in result.grades if grade.turn is None]:
+        yield from ("", bold("Whole conversation"), *_grade_lines(whole))
+
+
+def _spoken(speaker: str, text: str) -> str:
+    return bold(f"{speaker:<10}") + indent(safe(text), " " * 10).lstrip(" ")
+
+
+def _message_text(message: Message) -> str:
+    cards = [f"[attachment: {attachment.get('contentType', 'card')}]" for attachment in message.attachments]
+    actions = " ".join(f"[{action.title}]" for action in message.suggested_actions)
+    return "\n".join(filter(None, (message.text.strip(), *cards, actions)))
+
+
+def _reply_lines(reply: Reply) -> Iterator[str]:
+    yield from (_spoken("Agent", _message_text(message)) for message in reply.messages)
+    evidence = reply.evidence
+    seen = {
+        "Topics": [topic.name for topic in evidence.topics or ()],
+        "Tools": [
+            tool.name + ("" if tool.outcome == "completed" else f" ({tool.outcome})")
+            for tool in evidence.tools or ()
+        ],
+        "Cites": [citation.title or citation.url or "a source" for citation in evidence.citations or ()],
+        "Allowed": reply.consents,
+        "Took": [duration(reply.latency_ms)] if reply.latency_ms is not None else [],
+    }
+    if facts := [f"{kind}: {', '.join(names)}" for kind, names in seen.items() if names]:
+        yield " " * 10 + dim("   ".join(facts))
+
+
+def _grade_lines(grades: Sequence[Grade]) -> Iterator[str]:
+    for grade in grades:
+        yield f"  {_grade_heading(grade)}"
+        yield indent(safe(grade.reason), "    ")
+        if grade.review and grade.review.comment:
+            yield indent(safe(f"{grade.review.by}: {grade.review.comment}"), "    ")
+
+
+def comparison_lines(comparison: Comparison) -> Iterator[str]:
+    """Two runs side by side, then the cases that differ."""
+    sides = (comparison.base, comparison.later)
+    summaries = [side.summary for side in sides]
+    rows = [
+        ["", "base", "run"],
+        ["Run", *(side.run.id for side in sides)],
+        ["Agent", *(safe(side.run.agent or "none") for side in sides)],
+        ["Status", *(side.run.status for side in sides)],
+        ["Pass rate (95% interval)", *map(_rate, summaries)],
+    ]
+    for field in (*_STATUSES, "overruled"):
+        if any(numbers := [getattr(summary, field) for summary in summaries]):
+            rows.append([field.capitalize(), *(f"{number:,}" for number in numbers)])
+    for name, field in (("Mean", "mean_ms"), ("Median", "median_ms"), ("95th-percentile", "p95_ms")):
+        rows.append(
+            [
+                f"{name} latency",
+                *(duration(getattr(s.latency, field)) if s.latency else "n/a" for s in summaries),
+            ]
+        )
+    yield from columns(rows, right=(1, 2))
+    groups = {
+        "Regressed": list(map(_change_line, comparison.regressed)),
+        "Fixed": list(map(_change_line, comparison.fixed)),
+        "Passed before, no verdict now": list(map(_change_line, comparison.undecided)),
+        "Changed cases": list(map(_change_line, comparison.changed)),
+        "Added": list(map(_standing_line, comparison.added)),
+        "Removed": list(map(_standing_line, comparison.removed)),
+    }
+    for heading, lines in groups.items():
+        if lines:
+            yield from ("", bold(f"{heading} ({len(lines):,})"), *lines[:_MOST_LISTED])
+        if len(lines) > _MOST_LISTED:
+            yield dim(f"  and {len(lines) - _MOST_LISTED:,} more; --json lists them all")
+    yield from ("", comparison.finding)
+
+
+def _outcome(case: Standing) -> str:
+    return coloured(case.worst.status, f"{case.passes} of {case.repeats}" if case.repeats > 1 else None)
+
+
+def _standing_line(case: Standing) -> str:
+    return f"  {case.worst.position + 1}. {safe(shorten(case.worst.name, 80))}: {_outcome(case)}"
+
+
+def _change_line(change: Change) -> str:
+    return f"{_standing_line(change.after)}, was {_outcome(change.before)}"

@@ -1,0 +1,115 @@
+"""Runs and comparisons as JSON: the shape of `--json`, of exports and of the REST API."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from turnproof.model.comparison import Comparison, Side, standings
+from turnproof.model.conversation import Reply
+from turnproof.model.errors import BadInput, Problem
+from turnproof.model.grades import Grade, Status
+from turnproof.model.outline import Outline, definition_of
+from turnproof.model.run import Result, Run
+from turnproof.model.summary import Summary
+from turnproof.model.testset import Turn
+
+
+@dataclass(frozen=True, slots=True)
+class RunReport:
+    """A run with its figures. Its results are read as they are needed, in the order of the cases."""
+
+    run: Run
+    summary: Summary
+    results: Callable[[], Iterator[Result]]
+    outlines: Callable[[], list[Outline]]
+
+
+def run_data(run: Run, summary: Summary) -> dict[str, Any]:
+    """A run without its results."""
+    return run.model_dump(mode="json") | {"summary": summary.model_dump(mode="json")}
+
+
+def result_data(result: Result) -> dict[str, Any]:
+    """One result. A turn that was not reached has no reply."""
+    case, replies = result.case, result.conversation.replies
+    data = {
+        "case": case.title,
+        "status": result.status,
+        "position": result.position,
+        "case_id": case.id,
+        "definition": definition_of(case),
+        "tags": case.tags,
+        "conversation_id": result.conversation.id,
+        "turns": [
+            _turn_data(turn, replies[n] if n < len(replies) else None) for n, turn in enumerate(case.turns)
+        ],
+        "grades": [_grade_data(grade) for grade in result.grades],
+    }
+    return (
+        data
+        if result.conversation.transcript is None
+        else data | {"transcript": result.conversation.transcript}
+    )
+
+
+def _turn_data(turn: Turn, reply: Reply | None) -> dict[str, Any]:
+    record = reply or Reply()
+    evidence = record.evidence
+    return {
+        "ask": turn.said,
+        "expected": turn.expected,
+        "critical": turn.critical,
+        "reply": record.text if reply and (record.messages or not record.fault) else None,
+        "topics": [topic.name for topic in evidence.topics or ()],
+        "tools": [tool.name for tool in evidence.tools or () if tool.outcome != "planned"],
+        "citations": evidence.citations or [],
+        **record.__dict__,
+    }
+
+
+def _grade_data(grade: Grade) -> dict[str, Any]:
+    return grade.__dict__ | {"status": grade.final, "machine_status": grade.status}
+
+
+def write(report: RunReport, **more: Any) -> Iterator[bytes]:
+    """The whole run as one document, a result to a line."""
+    head = run_data(report.run, report.summary) | more
+    if report.run.settings.repeat > 1:
+        cases = standings(report.outlines()).values()
+        head["repeats"] = [{"case": c.worst.name, "passed": c.passes, "total": c.repeats} for c in cases]
+        head["unstable"] = [case.worst.name for case in cases if case.unstable]
+    yield to_json(head)[:-1] + b',"results":['
+    for index, result in enumerate(report.results()):
+        yield (b",\n" if index else b"\n") + to_json(result_data(result), inf_nan_mode="null")
+    yield b"\n]}\n"
+
+
+def read_side(name: str, text: str) -> Side:
+    """A run that was exported as JSON, as far as a comparison needs it."""
+    try:
+        data = from_json(text)
+        run = Run.model_validate({key: data[key] for key in Run.model_fields})
+        outlines = [
+            Outline(row["position"], row["case_id"], row["definition"], row["case"], Status(row["status"]))
+            for row in data["results"]
+        ]
+        return Side(run, Summary.model_validate(data["summary"]), standings(outlines))
+    except (ValueError, LookupError, TypeError):
+        message = "not a run that Turnproof exported. Make one with `turnproof export RUN -o baseline.json`."
+        raise BadInput([Problem(name, None, message)]) from None
+
+
+def comparison_data(comparison: Comparison) -> dict[str, Any]:
+    """A comparison, with cases by name."""
+    changes = {kind: getattr(comparison, kind) for kind in ("fixed", "regressed", "undecided", "changed")}
+    return {
+        **{kind: [change.name for change in found] for kind, found in changes.items()},
+        "added": [case.worst.name for case in comparison.added],
+        "removed": [case.worst.name for case in comparison.removed],
+        "p_value": comparison.p_value,
+        "beyond_noise": comparison.beyond_noise,
+        "base": run_data(comparison.base.run, comparison.base.summary),
+        "run": run_data(comparison.later.run, comparison.later.summary),
+    }

@@ -1,0 +1,1 @@
+"""Holding conversations, grading them, and summing up."""

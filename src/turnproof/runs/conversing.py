@@ -1,0 +1,222 @@
+"""Holding one case's conversation: its turns in order, with retries where they are safe."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from turnproof.agents.base import Agent, Opener, Session
+from turnproof.agents.buttons import pressed
+from turnproof.checks.base import Grading
+from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
+from turnproof.model.grades import Grade, Status
+from turnproof.model.run import Result
+from turnproof.model.testset import Case, Turn
+from turnproof.runs.grading import STOPPED, Grader, ends_conversation, unreached
+from turnproof.runs.health import Health, turned_away
+from turnproof.runs.pacing import Pacer
+from turnproof.runs.recorder import Recorder
+
+_BACK_OFF = {Cause.UNREACHABLE: (0.25, 0.5, 1, 2), Cause.THROTTLED: (0.5, 1, 2, 4, 8, 16)}
+_LONGEST_RETRYING = 300
+
+
+class Stopped(BaseException):
+    """The run is stopping, so nothing more is sent. Like a cancellation, it passes through agents' code."""
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """What all conversations with one agent share."""
+
+    agent: Agent
+    open: Opener
+    pacer: Pacer
+
+
+@dataclass(slots=True)
+class Room:
+    """What the conversations of one slice share."""
+
+    line: Line
+    grading: Grading
+    recorder: Recorder
+    slots: asyncio.Semaphore
+    health: Health
+    stopping: asyncio.Event
+    abort: Callable[[str], None]
+
+
+class Talk:
+    """One case's conversation. It starts with a slot in hand, and is its session's `Floor`."""
+
+    def __init__(self, room: Room, position: int, case: Case) -> None:
+        self._room, self._position, self._case = room, position, case
+        self._has_slot = True
+        self._sent_at = 0.0
+        self._session: Session | None = None
+        self._replies: list[Reply] = []
+        self._known: dict[int, list[Grade]] = {}
+
+    async def pace(self) -> None:
+        """Waits for the right to send a message."""
+        await self._room.line.pacer.wait()
+        await self._room.recorder.clear_to_send(self._position)
+        if self._room.stopping.is_set():
+            raise Stopped
+
+    def release(self) -> None:
+        """Gives the slot back."""
+        if self._has_slot:
+            self._has_slot = False
+            self._room.slots.release()
+
+    async def hold(self) -> Result:
+        """The graded conversation."""
+        try:
+            while not await self._converse():
+                self._replies, self._known = [], {}
+        except Stopped:
+            return self.cut_short()
+        faults = [reply.fault for reply in self._replies if reply.fault]
+        fatal = next((fault for fault in faults if fault.cause == Cause.FATAL), None)
+        if fatal:
+            self._room.abort(fatal.message)
+        grades = await self._grader().grade(self._known)
+        refused = bool(faults) and turned_away(self._replies[0].fault) and len(self._replies) == 1
+        return self._result(grades, unfinished=fatal is not None or refused)
+
+    def cut_short(self) -> Result:
+        """What was said before the run ended. It is not graded, because a reply may not be whole."""
+        return self._result(unreached(self._case, Status.SKIPPED, STOPPED), unfinished=True)
+
+    def _result(self, grades: list[Grade], *, unfinished: bool) -> Result:
+        conversation = Conversation(id=self._session and self._session.id, replies=self._replies)
+        return Result(
+            position=self._position,
+            case=self._case,
+            conversation=conversation,
+            grades=grades,
+            unfinished=unfinished,
+        )
+
+    def _grader(self) -> Grader:
+        return Grader(self._case, self._replies, self._room.grading)
+
+    async def _converse(self) -> bool:
+        """Holds the conversation once. False if it was throttled and is to be held again."""
+        session = self._session = self._room.line.open(self)
+        script = self._case.script()
+        try:
+            for index, turn in enumerate(script):
+                self._replies.append(await self._exchange(session, turn))
+                if index == len(script) - 1 or self._must_restart() or await self._ends_here(session, index):
+                    break
+            await self._settle(session)
+            self.release()
+            return not await self._slow_down_if_throttled()
+        finally:
+            self.release()
+            with suppress(Exception):
+                await session.close()
+
+    async def _ends_here(self, session: Session, index: int) -> bool:
+        fault = self._replies[index].fault
+        if fault and (fault.cause == Cause.FATAL or self._case.turns[index].critical):
+            return True
+        if not self._case.turns[index].critical:
+            return False
+        whole, grades = session.settled, await self._grader().grade_turn(index)
+        if ends_conversation(grades) and not whole:
+            await self._settle(session)  # what the checks missed may still be on its way
+            whole, grades = True, await self._grader().grade_turn(index)
+        if whole:
+            self._known[index] = grades
+        return ends_conversation(grades)
+
+    async def _settle(self, session: Session) -> None:
+        if session.settled:
+            return
+        self.release()
+        try:
+            await session.settle()
+        except Exception as error:
+            self._replies[-1].fault = self._replies[-1].fault or _fault_of(error)
+
+    def _throttled_turn(self) -> int | None:
+        faults = (reply.fault for reply in self._replies)
+        return next(
+            (index for index, fault in enumerate(faults) if fault and fault.cause == Cause.QUOTA), None
+        )
+
+    def _must_restart(self) -> bool:
+        """Whether a turn was throttled, and nothing that may have acted would be said twice."""
+        if self._throttled_turn() is None:
+            return False
+        tools = self._replies[0].evidence.tools or []
+        harmless = len(self._replies) == 1 and all(tool.outcome == "planned" for tool in tools)
+        return harmless or self._room.line.agent.safe_to_repeat
+
+    async def _slow_down_if_throttled(self) -> bool:
+        """Whether the conversation is to be held again."""
+        if (index := self._throttled_turn()) is None:
+            return False
+        try:
+            await self._room.line.pacer.note_throttled(self._sent_at)
+        except CallError as error:
+            self._replies[index].fault = error.fault
+            return False
+        return self._must_restart()
+
+    async def _exchange(self, session: Session, turn: Turn) -> Reply:
+        if turn.press is not None and not turn.greet:
+            try:
+                turn = await self._resolve_press(session, turn)
+            except CallError as error:
+                earlier = next((reply.fault for reply in self._replies if reply.fault), None)
+                # The button may have been in a reply that never came, which is not the agent's failure.
+                return Reply(fault=earlier or error.fault)
+        if not self._has_slot:
+            await self._room.slots.acquire()
+            self._has_slot = True
+        reply = await self._send_with_retries(session, turn)
+        self._room.health.note(reply.fault)
+        if not (reply.fault and (reply.fault.cause == Cause.QUOTA or turned_away(reply.fault))):
+            self._room.line.pacer.note_accepted(self._sent_at)
+        return reply
+
+    async def _resolve_press(self, session: Session, turn: Turn) -> Turn:
+        with suppress(CallError):
+            return pressed(turn, self._replies)
+        await self._settle(session)
+        return pressed(turn, self._replies)
+
+    async def _send_with_retries(self, session: Session, turn: Turn) -> Reply:
+        pacer, attempt, waited = self._room.line.pacer, 0, 0.0
+        while True:
+            await self.pace()
+            self._sent_at, accepted = time.monotonic(), pacer.accepted
+            try:
+                return await session.send(turn)
+            except CallError as error:
+                delays = _BACK_OFF.get(error.fault.cause, ())
+                if attempt >= len(delays):
+                    return Reply(fault=error.fault, raw=error.raw)
+                delay = max(error.retry_after or 0, delays[attempt] * random.uniform(0.8, 1))
+                if waited + delay > _LONGEST_RETRYING:
+                    return Reply(fault=error.fault, raw=error.raw)
+                busy = error.fault.cause == Cause.THROTTLED
+            except Exception as error:
+                return Reply(fault=_fault_of(error))
+            await asyncio.sleep(delay)
+            waited += delay
+            # While the agent takes other cases' messages it is only busy, and our turn will come.
+            attempt = min(attempt + 1, 2) if busy and pacer.accepted > accepted else attempt + 1
+
+
+def _fault_of(error: Exception) -> Fault:
+    if isinstance(error, CallError):
+        return error.fault
+    return Fault(cause=Cause.CHANNEL, message=f"Talking to the agent failed: {type(error).__name__}: {error}")

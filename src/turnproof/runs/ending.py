@@ -1,0 +1,89 @@
+"""Ending a run so that every case has exactly one result, and finding the cases that lack one."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from turnproof.checks.registry import effective_case
+from turnproof.model.conversation import Conversation
+from turnproof.model.errors import Conflict
+from turnproof.model.grades import Status
+from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.testset import Case, TestSet
+from turnproof.runs.grading import STOPPED, unreached
+from turnproof.store.database import StoreError
+from turnproof.store.results import Rows
+from turnproof.store.store import Store
+
+_BATCH = 1000
+_INTERRUPTED = (
+    "Interrupted: its worker was lost after the conversation may have begun, so it was not held again. "
+    "`turnproof resume` does that."
+)
+
+
+def missing_positions(store: Store, run: Run, within: range) -> list[int]:
+    """The positions that have no result."""
+    stored = set(store.results.positions(run.id, within))
+    return [position for position in within if position not in stored]
+
+
+def cases_at(
+    test_set: TestSet, positions: Sequence[int], repeat: int, first: int = 0
+) -> Iterator[tuple[int, Case]]:
+    """The effective case at each position, from a set whose cases start at number `first`."""
+    return (
+        (position, effective_case(test_set.cases[position // repeat - first], test_set))
+        for position in positions
+    )
+
+
+def stored_cases_at(store: Store, run: Run, positions: Sequence[int]) -> Iterator[tuple[int, Case]]:
+    """The same from the run's frozen set, a batch in memory at a time."""
+    repeat = run.settings.repeat
+    for start in range(0, len(positions), _BATCH):
+        batch = positions[start : start + _BATCH]
+        first = batch[0] // repeat
+        yield from cases_at(
+            store.snapshots.read(run.snapshot, first, batch[-1] // repeat + 1), batch, repeat, first
+        )
+
+
+def without_conversation(position: int, case: Case, status: Status, reason: str) -> Result:
+    """The result of a case that is yet to have its chance."""
+    grades = unreached(case, status, reason)
+    return Result(position=position, case=case, conversation=Conversation(), grades=grades, unfinished=True)
+
+
+def _fill(store: Store, run: Run, positions: Sequence[int], status: Status, reason: str) -> None:
+    for start in range(0, len(positions), _BATCH):
+        cases = stored_cases_at(store, run, positions[start : start + _BATCH])
+        store.results.put(
+            run.id, [Rows.of(run.id, without_conversation(*at, status, reason)) for at in cases]
+        )
+
+
+def mark_interrupted(store: Store, run: Run, positions: Sequence[int]) -> None:
+    """Gives an error to conversations that a lost worker may have begun."""
+    _fill(store, run, positions, Status.ERROR, _INTERRUPTED)
+
+
+def close_run(store: Store, run: Run, early: RunStatus, message: str | None = None) -> Run:
+    """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
+    missing = missing_positions(store, run, range(run.planned))
+    unfinished = store.results.positions(run.id, unfinished=True) if early != RunStatus.COMPLETED else []
+    _fill(store, run, missing, Status.SKIPPED, STOPPED)
+    ended_early = RunStatus.INTERRUPTED if early == RunStatus.COMPLETED else early
+    store.claims.close(
+        run.id, ended_early if message or missing or unfinished else RunStatus.COMPLETED, message
+    )
+    return store.runs.get(run.id) or run
+
+
+def close_if_orphaned(store: Store, run: Run) -> Run:
+    """The run, ended as interrupted if the command that held it has died. Workers recover their own."""
+    if run.status != RunStatus.RUNNING or run.background or store.claims.held(run):
+        return run
+    with suppress(Conflict, StoreError):
+        store.claims.take(run, range(run.planned))
+        return close_run(store, run, RunStatus.INTERRUPTED)
+    return run

@@ -1,0 +1,165 @@
+"""Grading a recorded conversation. Live runs, late evidence and regrading all come through here."""
+
+import inspect
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from turnproof.checks.base import Check, Grading, Subject, Undecidable
+from turnproof.checks.registry import build_check
+from turnproof.model.conversation import Cause, Reply
+from turnproof.model.errors import TurnproofError
+from turnproof.model.grades import REPLY_CHECK, Grade, Review, Status, Verdict
+from turnproof.model.testset import Case, CheckSpec, check_name
+
+STOPPED = "Not reached: the run ended first. `turnproof resume` finishes it."
+_NOT_REACHED = "Not reached: the conversation ended before this turn."
+
+
+def ends_conversation(grades: Sequence[Grade]) -> bool:
+    """Whether a turn with these grades is the last."""
+    return any(grade.critical and grade.status in (Status.FAILED, Status.ERROR) for grade in grades)
+
+
+class Grader:
+    """Grades one case, whose checks are the effective ones, against its replies so far."""
+
+    def __init__(self, case: Case, replies: Sequence[Reply], grading: Grading) -> None:
+        self._case = case
+        self._replies = replies
+        self._grading = grading
+
+    async def grade(self, known: Mapping[int, list[Grade]] | None = None) -> list[Grade]:
+        """Every grade of the case. `known` holds those of turns that were graded already."""
+        grades: list[Grade] = []
+        for index in range(len(self._case.turns)):
+            grades += known[index] if known and index in known else await self.grade_turn(index)
+        for spec in self._case.checks:
+            grades += await self._grade_case_check(spec)
+        return grades
+
+    async def grade_turn(self, index: int) -> list[Grade]:
+        """The grades of one turn's own checks."""
+        turn = self._case.turns[index]
+        if not turn.checks:
+            obstacle = _obstacle(None, self._replies, index)
+            if obstacle is None or self._case_reads(index):
+                return []
+            return [Grade(**obstacle.__dict__, check=REPLY_CHECK, turn=index, critical=turn.critical)]
+        grades = []
+        for spec in turn.checks:
+            check = build_check(spec)
+            grades.append(_placed(await self._on_turn(check, index), spec, check, index, turn.critical))
+        return grades
+
+    def _case_reads(self, index: int) -> bool:
+        """Whether a check of the case speaks for this turn's fault, so that the turn needs no grade."""
+        fault = self._replies[index].fault if index < len(self._replies) else None
+        return fault is not None and any(
+            build_check(spec).reads_fault(fault.cause) for spec in self._case.checks
+        )
+
+    async def _grade_case_check(self, spec: CheckSpec) -> list[Grade]:
+        check, turns = build_check(spec), self._case.turns
+        scope = check.scope()
+        indexes = [
+            index
+            for index, turn in enumerate(turns)
+            if scope == "each turn" or (scope == "each expected" and (turn.expected or "").strip())
+        ]
+        if not indexes:
+            return [_placed(await self._on_conversation(check), spec, check, None, critical=True)]
+        grades = []
+        for index in indexes:
+            # That a non-critical turn erred does not decide the case, whoever's check it was.
+            critical = turns[index].critical or _obstacle(check, self._replies, index) is None
+            grades.append(_placed(await self._on_turn(check, index), spec, check, index, critical))
+        return grades
+
+    async def _on_turn(self, check: Check, index: int) -> Verdict:
+        if obstacle := _obstacle(check, self._replies, index):
+            return obstacle
+        turns, replies = self._case.turns, self._replies
+        earlier = list(zip(turns[:index], replies, strict=False))
+        return await _verdict(check, Subject([turns[index]], [replies[index]], self._grading, earlier))
+
+    async def _on_conversation(self, check: Check) -> Verdict:
+        turns = self._case.turns
+        obstacles = [_obstacle(check, self._replies, index) for index in range(len(turns))]
+        answered = [index for index, obstacle in enumerate(obstacles) if obstacle is None]
+        for turn, obstacle in zip(turns, obstacles, strict=True):
+            if obstacle and (turn.critical or not answered or obstacle.status == Status.SKIPPED):
+                return obstacle
+        subject = Subject([turns[i] for i in answered], [self._replies[i] for i in answered], self._grading)
+        verdict = await _verdict(check, subject)
+        errors = [obstacle for obstacle in obstacles if obstacle and obstacle.status == Status.ERROR]
+        if errors and verdict.status == Status.FAILED:
+            # What the check missed may have been in the reply that never came.
+            return Verdict(
+                status=Status.ERROR, reason=f"{verdict.reason} But a turn erred: {errors[0].reason}"
+            )
+        return verdict
+
+
+def _obstacle(check: Check | None, replies: Sequence[Reply], index: int) -> Verdict | None:
+    """The verdict of a turn that has no answer to read."""
+    if index >= len(replies):
+        return Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
+    fault = replies[index].fault
+    if fault is None or (check and check.reads_fault(fault.cause)):
+        return None
+    return Verdict(
+        status=Status.FAILED if fault.cause == Cause.NO_BUTTON else Status.ERROR, reason=fault.message
+    )
+
+
+async def _verdict(check: Check, subject: Subject) -> Verdict:
+    try:
+        verdict = check.grade(subject)
+        verdict = await verdict if inspect.isawaitable(verdict) else verdict
+        if not isinstance(verdict, Verdict):
+            raise TypeError(f"grade() returned {verdict!r}, not a Verdict")
+    except Undecidable as early:
+        verdict = early.verdict
+    except TurnproofError as error:
+        return Verdict(status=Status.ERROR, reason=str(error))
+    except Exception as error:
+        return Verdict(status=Status.ERROR, reason=f"The check crashed: {type(error).__name__}: {error}")
+    if verdict.status == Status.FAILED and (
+        doubt := next(filter(None, (r.doubt for r in subject.replies)), None)
+    ):
+        return Verdict(status=Status.ERROR, reason=f"{verdict.reason} {doubt}")
+    return verdict
+
+
+def _placed(verdict: Verdict, spec: CheckSpec, check: Check, turn: int | None, critical: bool) -> Grade:
+    return Grade(
+        **verdict.__dict__,
+        check=check_name(spec),
+        label=check.label(),
+        turn=turn,
+        critical=critical,
+        on_content=check.on_content,
+    )
+
+
+def with_reviews(grades: Sequence[Grade], reviewed: Sequence[Grade]) -> list[Grade]:
+    """New grades of a case, with the reviews that its earlier grades had."""
+    reviews: defaultdict[tuple[str, int | None], list[Review | None]] = defaultdict(list)
+    for grade in reversed(reviewed):
+        reviews[grade.title, grade.turn].append(grade.review)
+    kept = [(reviews[grade.title, grade.turn] or [None]).pop() for grade in grades]
+    return [grade.model_copy(update={"review": review}) for grade, review in zip(grades, kept, strict=True)]
+
+
+def unreached(case: Case, status: Status, reason: str) -> list[Grade]:
+    """The grades of a case that has no conversation to read: one for each check."""
+    specs: list[tuple[CheckSpec, int | None, bool]]
+    specs = [(spec, index, turn.critical) for index, turn in enumerate(case.turns) for spec in turn.checks]
+    specs += [(spec, None, True) for spec in case.checks]
+    verdict = Verdict(status=status, reason=reason)
+    grades = [Grade(**verdict.__dict__, check=check_name(spec), turn=n, critical=c) for spec, n, c in specs]
+    return (
+        grades
+        if any(grade.critical for grade in grades)
+        else [*grades, Grade(**verdict.__dict__, check=REPLY_CHECK)]
+    )

@@ -1,0 +1,116 @@
+"""The one writer of a claim's results. It commits in groups, and keeps the claim alive."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Self
+
+from turnproof.model.run import Result
+from turnproof.net.secrets import Secrets
+from turnproof.runs.redaction import redacted
+from turnproof.store.claims import EXPIRY_SECONDS, Claim, Claims
+from turnproof.store.database import StoreError
+from turnproof.store.results import Rows
+
+_LINGER_SECONDS = 0.02
+_HEARTBEAT_SECONDS = 0.5
+_OUTAGE_SECONDS = 600
+# Well inside the expiry, so that we fall silent before anyone can take over.
+_LEASE_SECONDS = EXPIRY_SECONDS / 3
+
+
+class Recorder:
+    """Writes from a thread of its own, so that neither the disk nor a busy event loop delays the other."""
+
+    def __init__(
+        self, claims: Claims, claim: Claim, secrets: Secrets, *, batch: int, marks_beginnings: bool
+    ) -> None:
+        self.claim = claim
+        self.on_stored: Callable[[Sequence[Result]], None] = lambda _results: None
+        self.on_stop: Callable[[], None] = lambda: None
+        """Called when the run was asked to stop, or when `failure` is set."""
+        self.failure: Exception | None = None
+        self._claims, self._secrets, self._batch = claims, secrets, batch
+        self._marks_beginnings = marks_beginnings
+        self._loop = asyncio.get_running_loop()
+        self._changed = threading.Condition()
+        self._waiting: list[tuple[Result, Rows]] = []
+        self._closing = False
+        self._begun = self._begun_stored = claim.begun
+        self._renewed_at = 0.0
+        self._committed = asyncio.Event()
+        self._thread = threading.Thread(target=self._write, name="turnproof-recorder", daemon=True)
+
+    async def __aenter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        await asyncio.to_thread(self._thread.join)
+
+    def record(self, result: Result) -> None:
+        """Hands a result over. `on_stored` tells when it is durable."""
+        entry = redacted(self.claim.run_id, result, self._secrets)
+        with self._changed:
+            self._waiting.append(entry)
+            if len(self._waiting) in (1, self._batch):
+                self._changed.notify()
+
+    async def clear_to_send(self, position: int) -> None:
+        """Returns once the claim is known to be ours and, for a worker, the store knows of this beginning."""
+        if self._marks_beginnings and position >= self._begun:
+            with self._changed:
+                self._begun = position + 1
+                self._changed.notify()
+        # The wall clock, because a monotonic one may stand still while the machine sleeps.
+        while time.time() - self._renewed_at > _LEASE_SECONDS or self._begun_stored < min(
+            self._begun, position + 1
+        ):
+            await self._committed.wait()
+
+    def _write(self) -> None:
+        first, closing = True, False
+        try:
+            while not closing:
+                with self._changed:
+                    self._changed.wait_for(
+                        lambda: self._waiting or self._is_urgent(), 0 if first else _HEARTBEAT_SECONDS
+                    )
+                    if self._waiting:
+                        self._changed.wait_for(self._is_urgent, _LINGER_SECONDS)
+                    entries, self._waiting, begun, closing = self._waiting, [], self._begun, self._closing
+                first = False
+                started, stop = self._commit([rows for _, rows in entries], begun)
+                self._begun_stored, self._renewed_at = begun, started
+                self._loop.call_soon_threadsafe(self._announce, [result for result, _ in entries], stop)
+        except Exception as error:
+            self.failure, self._renewed_at = error, 0.0
+            with suppress(RuntimeError):  # the loop has closed
+                self._loop.call_soon_threadsafe(self.on_stop)
+
+    def _is_urgent(self) -> bool:
+        return self._closing or len(self._waiting) >= self._batch or self._begun > self._begun_stored
+
+    def _commit(self, rows: list[Rows], begun: int) -> tuple[float, bool]:
+        deadline = time.monotonic() + _OUTAGE_SECONDS
+        while True:
+            started = time.time()
+            try:
+                return started, self._claims.commit(self.claim, rows, begun)
+            except StoreError as error:
+                if not error.passing or time.monotonic() > deadline:
+                    raise
+                time.sleep(_HEARTBEAT_SECONDS)
+
+    def _announce(self, results: list[Result], stop: bool) -> None:
+        if stop:
+            self.on_stop()
+        self._committed.set()
+        self._committed.clear()
+        if results:
+            self.on_stored(results)

@@ -1,0 +1,124 @@
+"""The one runner: it takes cases and stores results, many at once."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from typing import Any
+
+from turnproof.checks.base import Grading
+from turnproof.model.run import Result
+from turnproof.model.testset import Case
+from turnproof.runs.conversing import Line, Room, Talk
+from turnproof.runs.grading import Grader
+from turnproof.runs.health import Health
+from turnproof.runs.recorder import Recorder
+
+_GRACE_SECONDS = 5
+# Each listening conversation holds a socket or two, and some systems allow a process only 256 files.
+_MOST_LISTENING = 120
+
+
+class Runner:
+    """Works through one claim. Setting `stopping` ends it early, with what is done kept."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        grading: Grading,
+        concurrency: int,
+        stopping: asyncio.Event,
+        on_results: Callable[[Sequence[Result]], None],
+    ) -> None:
+        self.abort_reason: str | None = None
+        self._recorder, self._grading, self._concurrency = recorder, grading, concurrency
+        self._stopping, self._on_results = stopping, on_results
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._crash: BaseException | None = None
+        # Bounds what a crash can lose: the cases that are begun but not yet stored.
+        self._unstored = asyncio.Semaphore(2 * concurrency)
+        recorder.on_stored, recorder.on_stop = self._stored, stopping.set
+
+    async def converse(self, line: Line, cases: Iterable[tuple[int, Case]]) -> None:
+        """Holds and grades a conversation for each case, at its position."""
+        if line.agent.listens:
+            self._unstored = asyncio.Semaphore(2 * self._concurrency + _MOST_LISTENING)
+        slots, health = asyncio.Semaphore(self._concurrency), Health()
+        room = Room(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
+        await self._until_stopped(self._start_conversations(room, cases))
+        if not self._stopping.is_set() and (reason := health.diagnosis(at_end=True)):
+            self._abort(reason)
+
+    async def regrade(self, results: Iterable[Result]) -> None:
+        """Grades recorded conversations."""
+        await self._until_stopped(self._start_gradings(results))
+
+    async def _start_conversations(self, room: Room, cases: Iterable[tuple[int, Case]]) -> None:
+        for position, case in cases:
+            await self._unstored.acquire()
+            await room.slots.acquire()
+            if room.health.diagnosis():
+                # Refusals come back faster than answers, so those still under way are heard first.
+                room.slots.release()
+                await self._drain()
+                if reason := room.health.diagnosis():
+                    return self._abort(reason)
+                await room.slots.acquire()
+            self._spawn(self._hold(Talk(room, position, case)))
+        return await self._drain()
+
+    async def _start_gradings(self, results: Iterable[Result]) -> None:
+        for result in results:
+            await self._unstored.acquire()
+            self._spawn(self._grade(result))
+        await self._drain()
+
+    async def _hold(self, talk: Talk) -> None:
+        try:
+            result = await talk.hold()
+        except asyncio.CancelledError:
+            result = talk.cut_short()
+        self._recorder.record(result)
+
+    async def _grade(self, result: Result) -> None:
+        grades = await Grader(result.case, result.conversation.replies, self._grading).grade()
+        self._recorder.record(result.model_copy(update={"grades": grades, "unfinished": False}))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._crash = self._crash or error
+            self._stopping.set()
+
+    def _stored(self, results: Sequence[Result]) -> None:
+        for _ in results:
+            self._unstored.release()
+        self._on_results(results)
+
+    def _abort(self, reason: str) -> None:
+        self.abort_reason = self.abort_reason or reason
+        self._stopping.set()
+
+    async def _drain(self, timeout: float | None = None) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=timeout)
+
+    async def _until_stopped(self, starting: Coroutine[Any, Any, None]) -> None:
+        async with self._recorder:
+            starter, stop = asyncio.create_task(starting), asyncio.create_task(self._stopping.wait())
+            try:
+                await asyncio.wait((starter, stop), return_when=asyncio.FIRST_COMPLETED)
+                starter.cancel()
+                # Replies that are on their way were paid for, so they get a moment to arrive.
+                await self._drain(0 if self._recorder.failure else _GRACE_SECONDS)
+            finally:
+                for task in (starter, stop, *self._tasks):
+                    task.cancel()
+                await self._drain()
+        if error := self._recorder.failure or self._crash:
+            raise error
+        if starter.done() and not starter.cancelled():
+            starter.result()

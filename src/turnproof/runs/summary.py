@@ -1,0 +1,70 @@
+"""Deriving a run's figures from its results."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from turnproof.model.outline import Tally
+from turnproof.model.run import Run, RunStatus
+from turnproof.model.summary import Counts, Latency, Summary
+from turnproof.store.database import StoreError
+from turnproof.store.store import Store
+
+
+def summarise(tallies: Iterable[tuple[Tally, int, Sequence[float]]], repeat: int = 1) -> Summary:
+    """The summary of results, given as each tally with how many have it and their latencies."""
+    cases: Counter[str] = Counter()
+    checks: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    tags: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    latencies: list[float] = []
+    for tally, number, times in tallies:
+        cases[tally.status] += number
+        cases["overruled"] += tally.overruled * number
+        cases["close_calls"] += tally.close_calls * number
+        for check, status in tally.grades:
+            checks[check][status] += number
+        for tag in set(tally.tags):
+            tags[tag][tally.status] += number
+        latencies += times
+
+    def counted(groups: dict[str, Counter[str]]) -> dict[str, Counts]:
+        return {name: Counts.model_validate({**groups[name], "repeat": repeat}) for name in sorted(groups)}
+
+    parts = {
+        "checks": counted(checks),
+        "tags": counted(tags),
+        "latency": _latency(latencies),
+        "repeat": repeat,
+    }
+    return Summary.model_validate({**cases, **parts})
+
+
+def _latency(times: list[float]) -> Latency | None:
+    if not times:
+        return None
+    times.sort()
+
+    def percentile(share: float) -> float:
+        below, part = divmod(share * (len(times) - 1), 1)
+        low, high = times[int(below)], times[math.ceil(below + part)]
+        return round(low + (high - low) * part, 1)
+
+    return Latency(
+        mean_ms=round(sum(times) / len(times), 1), median_ms=percentile(0.5), p95_ms=percentile(0.95)
+    )
+
+
+def summaries_of(store: Store, runs: Sequence[Run]) -> list[Summary]:
+    """The summary of each run. A finished run's is kept until its results change."""
+    kept = store.runs.kept_summaries([run.id for run in runs])
+    summaries = []
+    for run in runs:
+        revision, summary = kept.get(run.id, (0, None))
+        if summary is None:
+            summary = summarise(store.results.tallies(run.id), run.settings.repeat)
+            if run.status != RunStatus.RUNNING:
+                with suppress(StoreError):  # reading must work on a full disk
+                    store.runs.keep_summary(run.id, revision, summary)
+        summaries.append(summary)
+    return summaries

@@ -1,0 +1,146 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from hashlib import blake2b
+from importlib import import_module
+from typing import Any
+
+from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, func, inspect, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
+
+from turnproof.model.errors import TurnproofError
+from turnproof.model.text import shorten
+from turnproof.store import tables
+
+_BUSY_SECONDS = 30
+
+
+class StoreError(TurnproofError):
+    """The database could not be read or written. Nothing of the failed transaction was kept."""
+
+    def __init__(self, message: str, *, passing: bool = False) -> None:
+        super().__init__(message)
+        self.passing = passing
+        """Whether the same transaction may succeed later, as after a restart of the server."""
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # Switching a new file to WAL does not wait for other processes as other statements do.
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA foreign_keys=ON")
+
+
+def _parsed(url: str | URL) -> URL:
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = None
+    if parsed and parsed.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed and parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return parsed
+    raise StoreError(
+        "TURNPROOF_DATABASE_URL must be postgresql://user@host/database or sqlite:///path/to/file."
+    )
+
+
+class Database:
+    """An open database whose schema is current."""
+
+    def __init__(self, url: str | URL) -> None:
+        self.url = _parsed(url)
+        self.is_sqlite = self.url.drivername == "sqlite"
+        options: dict[str, Any] = {"hide_parameters": True, "max_overflow": 40}
+        if self.is_sqlite:
+            self.engine = create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, **options)
+            event.listen(self.engine, "connect", _set_up_sqlite)
+        else:
+            self.engine = create_engine(
+                self.url, pool_pre_ping=True, connect_args={"connect_timeout": 10}, **options
+            )
+        self._bring_up_to_date()
+
+    def close(self) -> None:
+        """Closes the connections."""
+        self.engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A connection to read from."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DBAPIError as error:
+            raise self._explained(error) from error
+
+    @contextmanager
+    def writing(self, lock: str | None = None) -> Iterator[Connection]:
+        """A transaction. Those that name the same lock run one after another."""
+        with self.reading() as connection:
+            if self.is_sqlite:
+                # A plain BEGIN fails at its first write if another writer got in after its first read.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            elif lock:
+                key = int.from_bytes(blake2b(lock.encode(), digest_size=7).digest())
+                connection.execute(select(func.pg_advisory_xact_lock(key)))
+            yield connection
+            connection.commit()
+
+    def upsert(self, table: Table) -> Insert:
+        """An insert that replaces the row with the same key."""
+        return _upsert(self.engine.dialect.name, table)
+
+    def _explained(self, error: DBAPIError) -> StoreError:
+        where = self.url.database if self.is_sqlite else self.url.set(query={}).render_as_string()
+        cause = shorten(str(error.orig))
+        if any(words in cause.lower() for words in ("disk is full", "disk i/o error", "no space left")):
+            return StoreError(
+                f"{where}: {cause}. Free some disk space and try again; what was stored is safe."
+            )
+        return StoreError(
+            f"Could not use the store at {where}: {cause}.", passing=not self.is_sqlite or "locked" in cause
+        )
+
+    def _bring_up_to_date(self) -> None:
+        with self.reading() as connection:
+            if _revision(connection) == tables.REVISION:
+                return
+        with self.writing(lock="schema") as connection:
+            if (found := _revision(connection)) is None:
+                # The same as migrating from nothing, as a test proves, without the cost of importing Alembic.
+                tables.metadata.create_all(connection, checkfirst=False)
+                connection.execute(tables.schema_version.insert().values(version_num=tables.REVISION))
+            elif found != tables.REVISION:
+                from turnproof.store.migrating import migrate
+
+                migrate(connection, found)
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(tables.schema_version.name):
+        return None
+    return str(connection.scalar(select(tables.schema_version.c.version_num)))
+
+
+@cache
+def _upsert(dialect: str, table: Table) -> Insert:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    statement: Insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
+    return statement

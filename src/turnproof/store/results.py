@@ -1,0 +1,208 @@
+"""The results of runs."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json, to_json
+from sqlalchemy import Connection, Select, bindparam, func, select
+
+from turnproof.model.errors import NotFound
+from turnproof.model.grades import PRECEDENCE, Status
+from turnproof.model.outline import Outline, Tally, definition_of
+from turnproof.model.run import Result
+from turnproof.store.database import Database
+from turnproof.store.runs import run_lock, update_run
+from turnproof.store.tables import records, results, runs
+
+_BATCH = 200
+_STATUSES = list(Status)
+_TALLY = TypeAdapter(Tally)
+
+
+class Rows(NamedTuple):
+    """A result as the tables hold it."""
+
+    brief: dict[str, Any]
+    record: dict[str, Any]
+
+    @classmethod
+    def of(cls, run_id: str, result: Result) -> "Rows":
+        """Encodes a result."""
+        case, tally = result.case, Tally.of(result)
+        words = [case.name or "", *(f"{turn.said}\n{turn.expected or ''}" for turn in case.turns)]
+        for reply in result.conversation.replies:
+            words += [reply.fault.message] if reply.fault else [message.text for message in reply.messages]
+        brief = {
+            "run_id": run_id,
+            "position": result.position,
+            "case_id": case.id,
+            "definition": definition_of(case),
+            "name": case.title,
+            "rank": PRECEDENCE[tally.status],
+            "tally": to_json(tally).decode(),
+            "latencies": ",".join(map(str, result.latencies)),
+            "unfinished": result.unfinished,
+        }
+        body = result.model_dump_json(exclude_defaults=True)
+        return cls(
+            brief,
+            {
+                "run_id": run_id,
+                "position": result.position,
+                "words": "\n".join(words).casefold(),
+                "body": body,
+            },
+        )
+
+
+def write_results(database: Database, connection: Connection, run_id: str, rows: Sequence[Rows]) -> None:
+    """Stores results in place of any at their positions, so that writing twice counts once."""
+    if rows:
+        connection.execute(database.upsert(results), [row.brief for row in rows])
+        connection.execute(database.upsert(records), [row.record for row in rows])
+        results_changed(connection, run_id)
+
+
+def results_changed(connection: Connection, run_id: str) -> None:
+    """Marks the run's summary as out of date."""
+    update_run(connection, run_id, revision=runs.c.revision + 1, summary=None)
+
+
+@dataclass(frozen=True, slots=True)
+class ResultFilter:
+    """Which results to list. With a check, the statuses are those of that check's grades."""
+
+    statuses: Collection[Status] = ()
+    check: str | None = None
+    tag: str | None = None
+    text: str | None = None
+    close_calls: bool = False
+
+    def admits(self, tally: Tally) -> bool:
+        """Whether results of this tally pass the filter, its text aside."""
+        found = (
+            [status for check, status in tally.grades if check == self.check]
+            if self.check
+            else [tally.status]
+        )
+        return (
+            any(not self.statuses or status in self.statuses for status in found)
+            and (not self.tag or self.tag in tally.tags)
+            and (not self.close_calls or tally.close_calls > 0)
+        )
+
+
+class Results:
+    """Queries on results."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def _all(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
+        with self._database.reading() as connection:
+            return connection.execute(query).all()
+
+    def read(self, run_id: str, positions: Sequence[int]) -> Iterator[Result]:
+        """The results at some positions, in that order, a batch in memory at a time."""
+        for start in range(0, len(positions), _BATCH):
+            batch = positions[start : start + _BATCH]
+            query = select(records.c.position, records.c.body).where(records.c.run_id == run_id)
+            bodies = dict(self._all(query.where(records.c.position.in_(batch))))
+            yield from (
+                Result.model_validate_json(bodies[position]) for position in batch if position in bodies
+            )
+
+    def every(self, run_id: str) -> Iterator[Result]:
+        """All of a run's results, in the order of the cases."""
+        return self.read(run_id, self.positions(run_id))
+
+    def positions(
+        self, run_id: str, within: range | None = None, *, unfinished: bool | None = None
+    ) -> list[int]:
+        """The positions that have a result."""
+        query = select(results.c.position).where(results.c.run_id == run_id).order_by(results.c.position)
+        if within is not None:
+            query = query.where(results.c.position >= within.start, results.c.position < within.stop)
+        if unfinished is not None:
+            query = query.where(results.c.unfinished == unfinished)
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
+    def find(
+        self,
+        run_id: str,
+        which: ResultFilter,
+        *,
+        failures_first: bool = True,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> tuple[list[int], int]:
+        """A page of the positions that pass a filter, and how many pass it in all."""
+        query = select(results.c.position).where(results.c.run_id == run_id)
+        if which.check or which.tag or which.close_calls:
+            distinct = self._all(select(results.c.tally).where(results.c.run_id == run_id).distinct())
+            admitted = [text for (text,) in distinct if which.admits(_TALLY.validate_json(text))]
+            query = query.where(results.c.tally.in_(bindparam("tallies", admitted, literal_execute=True)))
+        elif which.statuses:
+            query = query.where(results.c.rank.in_([PRECEDENCE[status] for status in which.statuses]))
+        if which.text:
+            holds = records.c.words.contains(which.text.casefold(), autoescape=True)
+            query = query.where(
+                results.c.position.in_(select(records.c.position).where(records.c.run_id == run_id, holds))
+            )
+        ordered = query.order_by(*([results.c.rank] if failures_first else []), results.c.position)
+        with self._database.reading() as connection:
+            if which.text:  # searching is the costly part, so it is done once for the page and the count
+                found = list(connection.scalars(ordered))
+                return found[offset:][:limit], len(found)
+            total = connection.scalar(select(func.count()).select_from(query.subquery())) or 0
+            return list(connection.scalars(ordered.offset(offset).limit(limit))), total
+
+    def outlines(self, run_id: str) -> list[Outline]:
+        """Every result in brief, in the order of the cases."""
+        query = select(*results.c["position", "case_id", "definition", "name", "rank"])
+        rows = self._all(query.where(results.c.run_id == run_id).order_by(results.c.position))
+        return [
+            Outline(position, case, definition, name, _STATUSES[rank])
+            for position, case, definition, name, rank in rows
+        ]
+
+    def tallies(self, run_id: str) -> list[tuple[Tally, int, list[float]]]:
+        """Each distinct tally, with how many results have it and their latencies."""
+        latencies = func.aggregate_strings(func.nullif(results.c.latencies, ""), ",")
+        query = select(results.c.tally, func.count(), latencies).where(results.c.run_id == run_id)
+        return [
+            (_TALLY.validate_json(tally), number, from_json(f"[{times or ''}]"))
+            for tally, number, times in self._all(query.group_by(results.c.tally))
+        ]
+
+    def amend(
+        self, run_id: str, positions: Sequence[int], change: Callable[[Result], Result]
+    ) -> list[Result]:
+        """Changes results in one transaction, so that a person's review and late evidence both stand."""
+        query = select(records.c.body).where(records.c.run_id == run_id, records.c.position.in_(positions))
+        with self._database.writing(run_lock(run_id)) as connection:
+            bodies = connection.scalars(query.order_by(records.c.position)).all()
+            if positions and not bodies:
+                raise NotFound(f"Run {run_id} has no result for case {positions[0] + 1}.")
+            changed = [change(Result.model_validate_json(body)) for body in bodies]
+            write_results(self._database, connection, run_id, [Rows.of(run_id, result) for result in changed])
+        return changed
+
+    def put(self, run_id: str, rows: Sequence[Rows]) -> None:
+        """Stores results where there are none yet, outside any claim."""
+        if not rows:
+            return
+        span = results.c.position.between(rows[0].brief["position"], rows[-1].brief["position"])
+        with self._database.writing(run_lock(run_id)) as connection:
+            there = set(
+                connection.scalars(select(results.c.position).where(results.c.run_id == run_id, span))
+            )
+            write_results(
+                self._database,
+                connection,
+                run_id,
+                [row for row in rows if row.brief["position"] not in there],
+            )

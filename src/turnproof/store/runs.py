@@ -1,0 +1,110 @@
+"""Runs, apart from their results."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from turnproof.model.run import Run, RunStatus, Stage
+from turnproof.model.summary import Summary
+from turnproof.store.database import Database
+from turnproof.store.snapshots import SNAPSHOT_LOCK, delete_unused_snapshots
+from turnproof.store.tables import runs
+
+_RUNS = select(*runs.c[tuple(Run.model_fields)])
+
+
+def run_lock(run_id: str) -> str:
+    """The lock under which a run's ownership and results change."""
+    return f"run {run_id}"
+
+
+def update_run(connection: Connection, run_id: str, **values: Any) -> None:
+    """Sets some of a run's columns."""
+    connection.execute(runs.update().where(runs.c.id == run_id).values(**values))
+
+
+@dataclass(frozen=True, slots=True)
+class RunFilter:
+    """Which runs to list. None lets all through."""
+
+    agents: Collection[str] | None = None
+    set_id: str | None = None
+    prefix: str | None = None
+    status: RunStatus | None = None
+
+    def conditions(self) -> list[Any]:
+        """The filter in SQL."""
+        conditions = [] if self.agents is None else [runs.c.agent.in_(self.agents)]
+        equal = {runs.c.set_id: self.set_id, runs.c.status: self.status}
+        starts = [] if self.prefix is None else [runs.c.id.startswith(self.prefix, autoescape=True)]
+        return [
+            *conditions,
+            *starts,
+            *(column == value for column, value in equal.items() if value is not None),
+        ]
+
+
+class Runs:
+    """Queries on runs."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, run_id: str) -> Run | None:
+        """The run with exactly this id."""
+        with self._database.reading() as connection:
+            row = connection.execute(_RUNS.where(runs.c.id == run_id)).mappings().first()
+        return Run(**row) if row else None
+
+    def newest(self, which: RunFilter, limit: int | None = None, offset: int = 0) -> list[Run]:
+        """Runs, newest first."""
+        query = (
+            _RUNS.where(*which.conditions()).order_by(runs.c.started_at.desc()).limit(limit).offset(offset)
+        )
+        with self._database.reading() as connection:
+            return [Run(**row) for row in connection.execute(query).mappings()]
+
+    def count(self, which: RunFilter) -> int:
+        """How many runs there are."""
+        with self._database.reading() as connection:
+            return connection.scalar(select(func.count()).select_from(runs).where(*which.conditions())) or 0
+
+    def update(self, run_id: str, **values: Any) -> None:
+        """Sets some of a run's fields, such as its name."""
+        with self._database.writing() as connection:
+            update_run(connection, run_id, **values)
+
+    def set_stage(self, run_id: str, name: str, stage: Stage) -> None:
+        """Sets one stage, leaving the others as they are."""
+        with self._database.writing(run_lock(run_id)) as connection:
+            stages = connection.scalar(select(runs.c.stages).where(runs.c.id == run_id)) or {}
+            update_run(connection, run_id, stages=stages | {name: stage.model_dump()})
+
+    def stop_requested(self, run_id: str) -> bool:
+        """Whether the run was asked to stop, or is gone."""
+        with self._database.reading() as connection:
+            return connection.scalar(select(runs.c.stop_requested).where(runs.c.id == run_id)) is not False
+
+    def kept_summaries(self, run_ids: Collection[str]) -> dict[str, tuple[int, Summary | None]]:
+        """For each run, the revision of its results, and their summary if it was derived since."""
+        query = select(runs.c.id, runs.c.revision, runs.c.summary).where(runs.c.id.in_(run_ids))
+        with self._database.reading() as connection:
+            rows = connection.execute(query).all()
+        return {
+            key: (revision, Summary.model_validate_json(text) if text else None)
+            for key, revision, text in rows
+        }
+
+    def keep_summary(self, run_id: str, revision: int, summary: Summary) -> None:
+        """Keeps a summary, unless the results changed while it was derived."""
+        unchanged = runs.update().where(runs.c.id == run_id, runs.c.revision == revision)
+        with self._database.writing() as connection:
+            connection.execute(unchanged.values(summary=summary.model_dump_json()))
+
+    def delete(self, run_id: str) -> None:
+        """Deletes a run and its results."""
+        with self._database.writing(SNAPSHOT_LOCK) as connection:
+            connection.execute(runs.delete().where(runs.c.id == run_id))
+            delete_unused_snapshots(connection)

@@ -1,0 +1,135 @@
+"""Test sets and every version of them."""
+
+from collections.abc import Collection
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import Connection, func, select
+
+from turnproof.model.base import now
+from turnproof.model.errors import Conflict, NotFound
+from turnproof.model.stored import Origin, StoredSet
+from turnproof.store.database import Database
+from turnproof.store.snapshots import SNAPSHOT_LOCK, Snapshot, delete_unused_snapshots
+from turnproof.store.tables import set_versions, sets
+
+_VERSIONS = select(
+    *sets.c["id", "name", "path", "agent"],
+    sets.c.version.label("current"),
+    *set_versions.c["number", "snapshot", "cases", "draft", "origin", "author", "saved_at"],
+).join_from(sets, set_versions)
+_CURRENT = set_versions.c.number == sets.c.version
+
+
+def _versions(connection: Connection, *conditions: Any) -> list[StoredSet]:
+    query = _VERSIONS.where(*conditions).order_by(sets.c.name, sets.c.id, set_versions.c.number.desc())
+    return [StoredSet(**row) for row in connection.execute(query).mappings()]
+
+
+class Sets:
+    """Queries on test sets."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def current(self, agents: Collection[str] | None = None) -> list[StoredSet]:
+        """The current version of every set, or of those of some agents, by name."""
+        with self._database.reading() as connection:
+            return _versions(connection, _CURRENT, *([] if agents is None else [sets.c.agent.in_(agents)]))
+
+    def versions(self, set_id: str) -> list[StoredSet]:
+        """Every version of a set, newest first."""
+        with self._database.reading() as connection:
+            return _versions(connection, sets.c.id == set_id)
+
+    def create(self, snapshot: Snapshot, *, agent: str | None, origin: Origin, author: str) -> StoredSet:
+        """A new set. If the agent has one of that name, this one's name gets a number."""
+        with self._database.writing(SNAPSHOT_LOCK) as connection:
+            set_id = _insert_set(connection, snapshot.test_set.name, agent, path=None)
+            return _add_version(connection, set_id, snapshot, origin, author, current=True)
+
+    def update(
+        self, set_id: str, snapshot: Snapshot, *, based_on: int | None, origin: Origin, author: str
+    ) -> StoredSet:
+        """A new current version. With `based_on`, it is refused unless that version is still current."""
+        with self._database.writing(SNAPSHOT_LOCK) as connection:
+            found = _versions(connection, sets.c.id == set_id, _CURRENT)
+            if not found:
+                raise NotFound("The test set was deleted.")
+            [current] = found
+            if based_on is not None and based_on != current.number:
+                raise Conflict(
+                    f'{current.author} saved version {current.number} of "{current.name}" meanwhile.'
+                )
+            if current.snapshot == snapshot.id:
+                return current
+            name = _free_name(connection, snapshot.test_set.name, current.agent, set_id)
+            connection.execute(sets.update().where(sets.c.id == set_id).values(name=name))
+            return _add_version(connection, set_id, snapshot, origin, author, current=True)
+
+    def save_file(self, path: str, snapshot: Snapshot, *, agent: str | None, author: str) -> StoredSet:
+        """The version that a file's content is. It becomes current unless the set was edited here since."""
+        with self._database.writing(SNAPSHOT_LOCK) as connection:
+            known = _versions(connection, sets.c.path == path)
+            if not known:
+                set_id = _insert_set(connection, snapshot.test_set.name, agent, path)
+                return _add_version(connection, set_id, snapshot, "file", author, current=True)
+            current = next(version for version in known if version.number == version.current)
+            last_read = next(version for version in known if version.origin == "file")
+            for version in (current, last_read):
+                if version.snapshot == snapshot.id:
+                    return version
+            edited = current.origin != "file" and current.snapshot != last_read.snapshot
+            if not edited:
+                name = _free_name(connection, snapshot.test_set.name, current.agent, current.id)
+                connection.execute(sets.update().where(sets.c.id == current.id).values(name=name))
+            return _add_version(connection, current.id, snapshot, "file", author, current=not edited)
+
+    def assign(self, set_id: str, agent: str) -> None:
+        """Makes the set an agent's."""
+        with self._database.writing() as connection:
+            connection.execute(sets.update().where(sets.c.id == set_id).values(agent=agent))
+
+    def delete(self, set_id: str) -> None:
+        """Deletes a set and its versions. Its runs stay whole."""
+        with self._database.writing(SNAPSHOT_LOCK) as connection:
+            connection.execute(sets.delete().where(sets.c.id == set_id))
+            delete_unused_snapshots(connection)
+
+
+def _free_name(connection: Connection, name: str, agent: str | None, own_id: str = "") -> str:
+    query = select(sets.c.name).where(sets.c.id != own_id)
+    taken = set(
+        connection.scalars(query.where((sets.c.agent == agent) | sets.c.agent.is_(None)) if agent else query)
+    )
+    candidates = (name if number == 1 else f"{name} ({number})" for number in range(1, len(taken) + 2))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _insert_set(connection: Connection, name: str, agent: str | None, path: str | None) -> str:
+    set_id, name = token_hex(6), _free_name(connection, name, agent)
+    connection.execute(sets.insert().values(id=set_id, name=name, path=path, agent=agent, version=1))
+    return set_id
+
+
+def _add_version(
+    connection: Connection, set_id: str, snapshot: Snapshot, origin: Origin, author: str, *, current: bool
+) -> StoredSet:
+    snapshot.save(connection)
+    latest = connection.scalar(select(func.max(set_versions.c.number)).where(set_versions.c.set_id == set_id))
+    number = (latest or 0) + 1
+    connection.execute(
+        set_versions.insert().values(
+            set_id=set_id,
+            number=number,
+            snapshot=snapshot.id,
+            cases=len(snapshot.test_set.cases),
+            draft=snapshot.test_set.draft,
+            origin=origin,
+            author=author,
+            saved_at=now(),
+        )
+    )
+    if current and number > 1:
+        connection.execute(sets.update().where(sets.c.id == set_id).values(version=number))
+    return _versions(connection, sets.c.id == set_id, set_versions.c.number == number)[0]

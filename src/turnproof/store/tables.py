@@ -1,0 +1,194 @@
+"""The tables. They are prefixed, because background jobs keep theirs in the same database."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+REVISION = "0001"
+"""The migration that these tables match."""
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC, on databases that keep no zone too."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Any) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Words(TypeDecorator[str]):
+    """Text from users or agents. PostgreSQL refuses the NUL character, so it is replaced."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
+        return value and value.replace("\x00", "\ufffd")
+
+
+def _required(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, *more, nullable=False, **options)
+
+
+def _part_of(name: str, parent: str) -> Column[str]:
+    return Column(name, Text, ForeignKey(f"{parent}.id", ondelete="CASCADE"), primary_key=True)
+
+
+schema_version = Table("tp_version", metadata, Column("version_num", Text, primary_key=True))
+
+snapshots = Table(
+    "tp_snapshots",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("head", Text),
+)
+
+snapshot_blocks = Table(
+    "tp_snapshot_blocks",
+    metadata,
+    _part_of("snapshot", "tp_snapshots"),
+    Column("first", Integer, primary_key=True, autoincrement=False),
+    _required("cases", Text),
+)
+
+sets = Table(
+    "tp_sets",
+    metadata,
+    Column("id", Words, primary_key=True),
+    _required("name", Words),
+    Column("path", Words, unique=True),
+    Column("agent", Words),
+    _required("version", Integer),
+)
+
+set_versions = Table(
+    "tp_set_versions",
+    metadata,
+    _part_of("set_id", "tp_sets"),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    _required("snapshot", Text, ForeignKey("tp_snapshots.id")),
+    _required("cases", Integer),
+    _required("draft", Boolean),
+    _required("origin", Text),
+    _required("author", Words),
+    _required("saved_at", Moment),
+)
+
+runs = Table(
+    "tp_runs",
+    metadata,
+    Column("id", Words, primary_key=True),
+    _required("name", Words),
+    Column("agent", Words),
+    Column("set_id", Words, ForeignKey("tp_sets.id", ondelete="SET NULL")),
+    _required("set_name", Words),
+    Column("set_version", Integer),
+    _required("snapshot", Text, ForeignKey("tp_snapshots.id")),
+    _required("planned", Integer),
+    _required("settings", JSON),
+    _required("status", Text),
+    Column("message", Words),
+    _required("stages", JSON),
+    _required("started_by", Words),
+    _required("shared", Boolean),
+    _required("background", Boolean),
+    _required("started_at", Moment),
+    Column("finished_at", Moment),
+    _required("stop_requested", Boolean, default=False),
+    # Every change to the results raises the revision and clears the summary, which is derived on demand.
+    _required("revision", Integer, default=0),
+    Column("summary", Text),
+    Index("ix_tp_runs_started_at", "started_at"),
+    Index("ix_tp_runs_set_id", "set_id"),
+)
+
+slices = Table(
+    "tp_slices",
+    metadata,
+    _part_of("run_id", "tp_runs"),
+    Column("first", Integer, primary_key=True, autoincrement=False),
+    _required("stop", Integer),
+    _required("begun", Integer),
+    Column("owner", Text),
+    _required("host", Text),
+    _required("pid", Integer),
+    _required("claimed_at", Double),
+    _required("heartbeat_at", Double),
+)
+
+# A result is two rows: a narrow one that lists, totals and comparisons scan, and its whole record.
+results = Table(
+    "tp_results",
+    metadata,
+    _part_of("run_id", "tp_runs"),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    _required("case_id", Words),
+    _required("definition", Text),
+    _required("name", Words),
+    _required("rank", Integer),
+    _required("tally", Text),
+    _required("latencies", Text),
+    _required("unfinished", Boolean),
+    Index("ix_tp_results_rank", "run_id", "rank", "position"),
+    sqlite_with_rowid=False,
+)
+
+records = Table(
+    "tp_records",
+    metadata,
+    _part_of("run_id", "tp_runs"),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    _required("words", Words),
+    _required("body", Text),
+)
+
+judgements = Table(
+    "tp_judgements",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _required("body", Text),
+    _required("saved_at", Moment),
+)
+
+sends = Table(
+    "tp_sends",
+    metadata,
+    _required("agent", Words),
+    _required("at", Double),
+    Index("ix_tp_sends_agent", "agent", "at"),
+)
+
+grants = Table(
+    "tp_grants",
+    metadata,
+    Column("agent", Words, primary_key=True),
+    Column("principal", Words, primary_key=True),
+    _required("role", Text),
+)

@@ -1,0 +1,1 @@
+"""The operations a user can do, and who may: the only thing that the front ends call."""

@@ -1,0 +1,104 @@
+"""Who may do what. It is decided here alone, and denied unless granted."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from turnproof.model.errors import Forbidden, NotFound
+from turnproof.model.run import Run
+from turnproof.store.grants import Grants
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """Whoever is using the workspace."""
+
+    id: str
+    """Their principal, such as `user:…`. It is what runs and versions record."""
+    name: str
+    groups: frozenset[str] = frozenset()
+    administrator: bool = False
+    local: bool = False
+    """They reach the database and the files directly, so nothing could be kept from them."""
+
+
+LOCAL = Actor("local", "You", administrator=True, local=True)
+
+
+class Action(StrEnum):
+    """What can be done on an agent. The value completes "You may not …"."""
+
+    VIEW = "see this agent"
+    RUN = "run this agent's test sets"
+    MANAGE_RUNS = "rename, stop or delete this agent's runs"
+    EDIT_SETS = "change this agent's test sets"
+    CONFIGURE = "change this agent or its sharing"
+
+
+class Role(StrEnum):
+    """What an agent is shared as."""
+
+    OWNER = "owner"
+    MAKER = "maker"
+    VIEWER = "viewer"
+
+
+_VIEWING = frozenset((Action.VIEW, Action.RUN, Action.MANAGE_RUNS))
+_ALLOWED = {Role.VIEWER: _VIEWING, Role.MAKER: _VIEWING | {Action.EDIT_SETS}, Role.OWNER: frozenset(Action)}
+
+
+class Access:
+    """One actor's rights, as they stood when first asked. What belongs to no agent is for administrators."""
+
+    def __init__(self, actor: Actor, grants: Grants) -> None:
+        self._actor = actor
+        self._grants = grants
+
+    @cached_property
+    def _actions(self) -> dict[str, frozenset[Action]]:
+        actions: dict[str, frozenset[Action]] = {}
+        for agent, role in self._grants.held_by({self._actor.id, *self._actor.groups}):
+            actions[agent] = actions.get(agent, frozenset()) | _ALLOWED[Role(role)]
+        return actions
+
+    def visible_agents(self) -> set[str] | None:
+        """The agents that the actor may see. None means all."""
+        return None if self._actor.administrator else set(self._actions)
+
+    def may(self, action: Action, agent: str | None) -> bool:
+        """Whether the actor may do this on the agent."""
+        return self._actor.administrator or action in self._actions.get(agent or "", ())
+
+    def require(self, action: Action, agent: str | None) -> None:
+        """Raises unless they may. What they cannot see does not exist for them."""
+        if not self.may(Action.VIEW, agent):
+            raise NotFound("It does not exist, or it is not shared with you.")
+        if not self.may(action, agent):
+            raise Forbidden(f"You may not {action}. Ask one of its owners.")
+
+    def require_administrator(self) -> None:
+        """Raises unless the actor administers the server."""
+        if not self._actor.administrator:
+            raise Forbidden("Only an administrator may do this.")
+
+    def require_local(self, what: str) -> None:
+        """Raises unless the actor may use this machine's files."""
+        if not self._actor.local:
+            raise Forbidden(f"Only the command line may {what}.")
+
+    def may_read(self, run: Run) -> bool:
+        """Whether they may see a run's replies and reasons, which its starter's identity revealed."""
+        mine = self._actor.local or run.started_by == self._actor.id
+        return self.may(Action.VIEW, run.agent) and (mine or run.shared)
+
+    def require_starter(self, run: Run) -> None:
+        """Raises unless the run is the actor's own: it speaks with its starter's identity."""
+        self.require(Action.VIEW, run.agent)
+        if not (self._actor.local or run.started_by == self._actor.id):
+            raise Forbidden("Only whoever started this run may do that.")
+
+    def require_reading(self, run: Run) -> None:
+        """Raises unless they may."""
+        self.require(Action.VIEW, run.agent)
+        if not self.may_read(run):
+            raise Forbidden("Only whoever started this run sees its replies, until they share it.")

@@ -1,0 +1,214 @@
+"""Carrying runs out: whole and in this process, or a slice at a time for a worker."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from itertools import islice
+
+from turnproof.model.errors import TurnproofError
+from turnproof.model.rate import parse_limit
+from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.testset import Case
+from turnproof.runs.ending import cases_at, close_run, mark_interrupted, missing_positions
+from turnproof.runs.pacing import least_seconds
+from turnproof.runs.recorder import Recorder
+from turnproof.runs.runner import Runner
+from turnproof.store.claims import Claim
+from turnproof.store.database import StoreError
+from turnproof.store.results import Rows
+from turnproof.workspace.connections import named_agent, profile_tokens
+from turnproof.workspace.planning import Plan
+from turnproof.workspace.rig import Rig, open_rig, prepare_checks
+from turnproof.workspace.workspace import Workspace
+
+
+class Observer:
+    """Follows a run. This one ignores all that it is told."""
+
+    def notice(self, text: str) -> None:
+        """Something that the user should know."""
+
+    def started(self, run: Run, cases: int, messages: int, least_seconds: float) -> None:
+        """The run is stored, with so many cases and messages to go, which its rate makes take so long."""
+
+    def stored(self, results: Sequence[Result]) -> None:
+        """These results are durable."""
+
+    def stopping(self) -> None:
+        """The run was interrupted, and is keeping what is on its way."""
+
+    def waiting(self, cases: int) -> None:
+        """So many cases wait for late evidence."""
+
+
+async def carry_out(
+    workspace: Workspace, plan: Plan, observer: Observer | None = None, *, wait: bool = True
+) -> Run:
+    """Runs a plan to its end. Cancelling it, as Ctrl-C does, stops the run and keeps what is done."""
+    observer, stopping = observer or Observer(), asyncio.Event()
+    for notice in plan.notices:
+        observer.notice(notice)
+    async with open_rig(workspace, plan.run, plan.test_set, plan.agent) as rig:
+        await prepare_checks(plan.test_set, rig.grading)
+        work = asyncio.create_task(_carry_out(workspace, plan, rig, observer, stopping))
+        try:
+            run = await asyncio.shield(work)
+        except asyncio.CancelledError:
+            stopping.set()
+            observer.stopping()
+            await work
+            raise
+        if run.status == RunStatus.COMPLETED:
+            await _fetch_evidence(workspace, run, rig, observer.waiting, wait=wait)
+    return workspace.store.runs.get(run.id) or run
+
+
+async def _carry_out(
+    workspace: Workspace, plan: Plan, rig: Rig, observer: Observer, stopping: asyncio.Event
+) -> Run:
+    store, run = workspace.store, plan.run
+    if not (plan.snapshot or plan.agent or run.settings.regrades):
+        observer.started(run, 0, 0, 0)
+        return run
+    claim = await asyncio.to_thread(_begin, workspace, plan, background=False)
+    try:
+        todo = _to_do(workspace, run, claim.positions)
+        messages = (
+            sum(len(plan.test_set.cases[p // run.settings.repeat].turns) for p in todo) if rig.line else 0
+        )
+        limits = list(map(parse_limit, rig.line.agent.rate)) if rig.line else []
+        observer.started(run, len(todo), messages, least_seconds(messages, limits))
+        cases = cases_at(plan.test_set, todo, run.settings.repeat)
+        await _work(workspace, run, rig, claim, todo, cases, stopping, observer.stored)
+        return await asyncio.to_thread(conclude, workspace, run, stopped=stopping.is_set())
+    finally:
+        with suppress(StoreError):
+            store.claims.release(claim)
+
+
+def _begin(workspace: Workspace, plan: Plan, *, background: bool) -> Claim:
+    """Stores the run with the results that it starts with, and claims it."""
+    store, run = workspace.store, plan.run
+    if plan.snapshot is None:
+        claim = store.claims.reopen(run, background=background)
+    else:
+        claim = store.claims.open(run.model_copy(update={"background": background}), plan.snapshot)
+    run.background, given = background, iter(plan.given)
+    while batch := [Rows.of(run.id, result) for result in islice(given, 1000)]:
+        store.claims.commit(claim, batch, claim.begun)
+    return claim
+
+
+def _to_do(workspace: Workspace, run: Run, positions: range) -> list[int]:
+    if run.settings.regrades:
+        return workspace.store.results.positions(run.id, positions, unfinished=True)
+    return missing_positions(workspace.store, run, positions)
+
+
+async def _work(
+    workspace: Workspace,
+    run: Run,
+    rig: Rig,
+    claim: Claim,
+    todo: Sequence[int],
+    cases: Iterable[tuple[int, Case]],
+    stopping: asyncio.Event,
+    on_results: Callable[[Sequence[Result]], None],
+) -> None:
+    store, concurrency = workspace.store, run.settings.concurrency
+    guarded = run.background and rig.line is not None and not rig.line.agent.safe_to_repeat
+    recorder = Recorder(store.claims, claim, rig.secrets, batch=concurrency, marks_beginnings=guarded)
+    runner = Runner(recorder, rig.grading, concurrency, stopping, on_results)
+    if rig.line:
+        await runner.converse(rig.line, cases)
+    else:
+        await runner.regrade(store.results.read(run.id, todo))
+    if runner.abort_reason:
+        await asyncio.to_thread(
+            abort, workspace, run, f"{run.agent}: {rig.secrets.scrub(runner.abort_reason)}"
+        )
+
+
+def abort(workspace: Workspace, run: Run, reason: str) -> None:
+    """Stops every holder of a run that cannot go on."""
+    workspace.store.runs.update(run.id, stop_requested=True, message=reason)
+
+
+def conclude(workspace: Workspace, run: Run, *, stopped: bool = False) -> Run:
+    """Ends a run on which nobody works any more."""
+    store = workspace.store
+    message = (store.runs.get(run.id) or run).message
+    stopped = stopped or store.runs.stop_requested(run.id)
+    ending = RunStatus.ABORTED if message else RunStatus.STOPPED if stopped else RunStatus.COMPLETED
+    return close_run(store, run, ending, message)
+
+
+def keep(workspace: Workspace, plan: Plan) -> Run:
+    """Stores a run whose results are all given, such as one imported with its verdicts."""
+    _begin(workspace, plan, background=False)
+    return conclude(workspace, plan.run)
+
+
+async def launch(workspace: Workspace, plan: Plan) -> Run:
+    """Verifies and stores a run, and hands it to the background workers."""
+    if workspace.launcher is None:
+        raise TurnproofError("Nothing runs in the background here. Start `turnproof serve`.")
+    async with open_rig(workspace, plan.run, plan.test_set, plan.agent):
+        claim = await asyncio.to_thread(_begin, workspace, plan, background=True)
+    await asyncio.to_thread(workspace.store.claims.release, claim)
+    await asyncio.to_thread(workspace.launcher, plan.run)
+    return workspace.store.runs.get(plan.run.id) or plan.run
+
+
+async def work_on(
+    workspace: Workspace, run: Run, positions: range, stopping: asyncio.Event | None = None
+) -> None:
+    """Claims a slice and does what is left of it. What a lost holder may have begun is not said again."""
+    store, repeat = workspace.store, run.settings.repeat
+    first = positions.start // repeat
+    test_set = await asyncio.to_thread(
+        store.snapshots.read, run.snapshot, first, (positions.stop - 1) // repeat + 1
+    )
+    agent = named_agent(workspace, run.agent) if run.agent and not run.settings.regrades else None
+    async with open_rig(workspace, run, test_set, agent) as rig:
+        await prepare_checks(test_set, rig.grading)
+        claim = await asyncio.to_thread(store.claims.take, run, positions)
+        try:
+            todo = await asyncio.to_thread(_to_do, workspace, run, positions)
+            await asyncio.to_thread(mark_interrupted, store, run, [p for p in todo if p < claim.begun])
+            todo = [position for position in todo if position >= claim.begun]
+            cases = cases_at(test_set, todo, repeat, first)
+            await _work(
+                workspace, run, rig, claim, todo, cases, stopping or asyncio.Event(), Observer().stored
+            )
+        finally:
+            with suppress(StoreError):
+                await asyncio.to_thread(store.claims.release, claim)
+
+
+async def fetch_evidence(workspace: Workspace, run: Run) -> None:
+    """Asks the evidence sources once for what a run still lacks."""
+    async with open_rig(workspace, run, workspace.store.snapshots.read(run.snapshot, 0, 0), None) as rig:
+        await _fetch_evidence(workspace, run, rig, Observer().waiting, wait=False)
+
+
+async def _fetch_evidence(
+    workspace: Workspace, run: Run, rig: Rig, on_waiting: Callable[[int], None], *, wait: bool
+) -> None:
+    if rig.sources is None:
+        return
+    from turnproof.runs.late_evidence import fetch_late_evidence
+
+    tokens = cache(partial(profile_tokens, workspace, secrets=rig.secrets))
+    await fetch_late_evidence(
+        workspace.store,
+        run,
+        rig.sources,
+        rig.grading,
+        rig.http,
+        lambda profile, scope: tokens(profile)(scope),
+        wait=wait,
+        on_waiting=on_waiting,
+        stopped=partial(workspace.store.runs.stop_requested, run.id),
+    )

@@ -1,0 +1,138 @@
+"""Looking at runs, and keeping house among them."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from turnproof.formats.files import decode_text, read_bytes
+from turnproof.formats.run_json import RunReport, read_side
+from turnproof.model.comparison import Comparison, Side, compare, standings
+from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
+from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.summary import Summary
+from turnproof.runs.ending import close_if_orphaned
+from turnproof.runs.summary import summaries_of
+from turnproof.store.results import ResultFilter
+from turnproof.store.runs import RunFilter
+from turnproof.workspace.access import Action
+from turnproof.workspace.workspace import Workspace
+
+
+def find_run(workspace: Workspace, reference: str) -> Run:
+    """The run with this id or unique prefix of one, or the `last`."""
+    which = RunFilter(workspace.access.visible_agents(), prefix=None if reference == "last" else reference)
+    found = workspace.store.runs.newest(which, limit=1 if reference == "last" else 5) if reference else []
+    if not found and reference == "last":
+        raise NotFound("There are no runs yet. Start one with `turnproof run SET`.")
+    if not found:
+        raise NotFound(f'There is no run "{reference}". `turnproof runs` lists them.')
+    if len(found) > 1:
+        raise TurnproofError(f'Several runs start with "{reference}": {", ".join(run.id for run in found)}.')
+    return close_if_orphaned(workspace.store, found[0])
+
+
+def list_runs(
+    workspace: Workspace,
+    *,
+    agent: str | None = None,
+    set_id: str | None = None,
+    limit: int = 20,
+    offset: int = 0,
+) -> tuple[list[tuple[Run, Summary]], int]:
+    """A page of runs with their figures, newest first, and how many there are in all."""
+    if agent is not None:
+        workspace.access.require(Action.VIEW, agent)
+    store = workspace.store
+    which = RunFilter(workspace.access.visible_agents() if agent is None else [agent], set_id)
+    runs = [close_if_orphaned(store, run) for run in store.runs.newest(which, limit, offset)]
+    return list(zip(runs, summaries_of(store, runs), strict=True)), store.runs.count(which)
+
+
+def summary_of(workspace: Workspace, run: Run) -> Summary:
+    """A run's figures."""
+    workspace.access.require(Action.VIEW, run.agent)
+    return summaries_of(workspace.store, [run])[0]
+
+
+def report_of(workspace: Workspace, run: Run) -> RunReport:
+    """A run with all its results."""
+    workspace.access.require_reading(run)
+    results = workspace.store.results
+    return RunReport(
+        run, summary_of(workspace, run), partial(results.every, run.id), partial(results.outlines, run.id)
+    )
+
+
+def find_results(
+    workspace: Workspace,
+    run: Run,
+    which: ResultFilter,
+    *,
+    failures_first: bool = True,
+    offset: int = 0,
+    limit: int | None = None,
+) -> tuple[list[int], int]:
+    """A page of the positions whose results pass a filter, and how many do in all."""
+    workspace.access.require_reading(run)
+    return workspace.store.results.find(
+        run.id, which, failures_first=failures_first, offset=offset, limit=limit
+    )
+
+
+def read_results(workspace: Workspace, run: Run, positions: Sequence[int]) -> list[Result]:
+    """The results at some positions, in that order."""
+    workspace.access.require_reading(run)
+    return list(workspace.store.results.read(run.id, positions))
+
+
+def find_result(workspace: Workspace, run: Run, case: str) -> Result:
+    """One result, by its number from 1, its case's name or id, or a unique part of the name."""
+    workspace.access.require_reading(run)
+    if case.isdecimal() and len(case) < 10 and (found := read_results(workspace, run, [int(case) - 1])):
+        return found[0]
+    cases = [standing.worst for standing in standings(workspace.store.results.outlines(run.id)).values()]
+    named = [each for each in cases if case in (each.name, each.case_id)]
+    named = named or [each for each in cases if case.casefold() in each.name.casefold()]
+    if not named:
+        advice = suggest(case, {each.name for each in cases}) if len(cases) <= 20 else "Give its number."
+        raise NotFound(f'Run {run.id} has no case "{case}". {advice}')
+    if len(named) > 1:
+        numbers = ", ".join(str(each.position + 1) for each in named[:20])
+        raise TurnproofError(f'Several cases match "{case}". Give the number of one: {numbers}.')
+    return read_results(workspace, run, [named[0].position])[0]
+
+
+def side_of(workspace: Workspace, reference: str) -> Side:
+    """A run to compare: a stored one, or one that was exported as JSON."""
+    if reference.lower().endswith(".json"):
+        workspace.access.require_local("read a baseline from a file")
+        return read_side(reference, decode_text(read_bytes(Path(reference)), reference))
+    run = find_run(workspace, reference)
+    return Side(run, summary_of(workspace, run), standings(workspace.store.results.outlines(run.id)))
+
+
+def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
+    """What changed between two runs. It holds statuses and names, but no reply."""
+    return compare(side_of(workspace, base), side_of(workspace, later))
+
+
+def stop_run(workspace: Workspace, run: Run) -> None:
+    """Asks whoever holds the run to stop. What is done is kept."""
+    workspace.access.require(Action.MANAGE_RUNS, run.agent)
+    workspace.store.runs.update(run.id, stop_requested=True)
+
+
+def rename_run(workspace: Workspace, run: Run, name: str) -> None:
+    """Gives a run another name."""
+    workspace.access.require(Action.MANAGE_RUNS, run.agent)
+    if not 0 < len(name.strip()) <= 200:
+        raise TurnproofError("A run's name needs 1 to 200 characters.")
+    workspace.store.runs.update(run.id, name=name.strip())
+
+
+def delete_run(workspace: Workspace, run: Run) -> None:
+    """Deletes a run that has ended, with its results."""
+    workspace.access.require(Action.MANAGE_RUNS, run.agent)
+    if run.status == RunStatus.RUNNING:
+        raise Conflict(f"Run {run.id} is still running. Stop it first.")
+    workspace.store.runs.delete(run.id)
