@@ -1,4 +1,4 @@
-"""A real server and a real, tiny model. This proves the protocol; the model is too small to prove the prompts."""
+"""A real server with a tiny model. It proves the protocol; the model is too small to prove the prompts."""
 
 import socket
 import subprocess

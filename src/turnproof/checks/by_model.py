@@ -10,7 +10,6 @@ from pydantic import AfterValidator
 from turnproof.checks.base import Check, Grading, MessageCheck, Subject
 from turnproof.checks.seen import seen_text
 from turnproof.judges.errors import JudgeError, NoJudge
-from turnproof.judges.llm import Judgement
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment
 from turnproof.judges.prompts import Filled, Prompt
 from turnproof.judges.wording import beyond_local_models
@@ -91,9 +90,7 @@ async def consult(
     subject: Subject, prompt: Prompt[Filled], material: Mapping[str, Any]
 ) -> tuple[Filled, dict[str, Any]]:
     """The judge's answer, and the fields of a verdict that record where it came from."""
-    judgement: Judgement[Filled] = await subject.grading.judges.llm.ask(
-        prompt.instructions, material, prompt.form
-    )
+    judgement = await subject.grading.judges.llm.ask(prompt.instructions, material, prompt.form)
     details = judgement.answer.model_dump() | {
         "prompt": prompt.version,
         "tokens": {"input": judgement.input_tokens, "output": judgement.output_tokens},

@@ -152,7 +152,8 @@ class Endpoint:
         if error.fault.code not in ("400", "422"):
             return False
         complaint = complaint_of(error)
-        words = f"{complaint.get('param')} {complaint.get('message')}"
+        # Only the opening: some servers go on to echo the request, in which any word may stand.
+        words = f"{complaint.get('param')} {complaint.get('message')}"[:300]
         if "temperature" in words and "temperature" in request:
             self._refused.add("temperature")
         elif (

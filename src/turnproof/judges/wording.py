@@ -1,28 +1,30 @@
 """What can be told of an expectation or a reply without loading the local models."""
 
-import re
 from functools import lru_cache
 
 from turnproof.judges.local.assessment import Assessment, needs_judge
 from turnproof.judges.local.expectations import describes_refusal, find_behaviour, find_placeholder
+from turnproof.judges.local.phrases import compile_phrases
 from turnproof.judges.local.prose import read_sentences
 from turnproof.judges.local.terms import fold
 from turnproof.model.text import quote
 
-# The Kit's testers address its judge. "Make sure the printer is on" is an answer; "...the reply is polite" is not.
-_GRADED = r"(?:answers?|responses?|repl(?:y|ies)|agent|bot|chatbot|copilot|assistant)"
-_GRADED_ELSEWHERE = r"(?:respuesta|resposta|risposta|agente|bot|ответ\w*|агент|бот)"
-_TO_A_GRADER = re.compile(
-    rf"""^\W*(?:please\ )?(?:validate|verify|check|confirm|ensure|make\ sure|assess|evaluate|pass|fail|success|valid)
-        \ (?:only\ )?(?:that\ |if\ |whether\ |when\ )?(?:the\ )?{_GRADED}\b
-    |^\W*(?:(?:valid|verifi|compr|confirm|asegur|assicur|control|certifi)\w+(?:-se)?|проверь\w*|убеди\w+),?
-        \ (?:de\ )?(?:que|che|si|se|что)\ (?:(?:la|el|a|o|il|в)\ |l')?{_GRADED_ELSEWHERE}\b
-    |^\W*any\ (?:\w+\ )?(?:answer|response|reply)\b|^\W*accept\ any\ (?:\w+\ )?(?:answer|response|reply|greeting|refusal)
-    |^\W*(?:the\ )?(?:answer|response|reply)\ (?:is\ (?:valid|acceptable|correct|right|ok)\ (?:only\ )?(?:if|when|as\ long)
-        |(?:can|may)\ (?:be\ anything|vary))
-    |^\W*(?:it\ )?(?:should|must)\ (?:not\ )?(?:mention|explain|cite|apologi[sz]e)\b|^\W*mentions\ (?!of|are)
-    |^\W*(?:(?:should|must)\ (?:not\ )?contain\ (?:the|information)|(?:contains|includes)\ (?:information|a\ link))\b""",
-    re.VERBOSE,
+# The Kit's testers address its judge: "Make sure the reply is polite", unlike "Make sure the printer is on".
+_TO_A_GRADER = compile_phrases(
+    r"""
+    ^(?:please )?(?:validate|verify|check|confirm|ensure|make sure|assess|evaluate|pass|fail|valid) <that>
+        (?:the )?(?:<reply>s?|agent|bot|chatbot|copilot|assistant)\b
+    ^(?:(?:valid|verifi|compr|confirm|asegur|assicur|control|certifi)\w+(?:-se)?|проверь\w*|убеди\w+),?
+        [ ](?:de )?(?:que|che|si|se|что) (?:(?:la|el|a|o|il|в) |l')?
+        (?:respuesta|resposta|risposta|agente|bot|ответ\w*|агент|бот)\b
+    ^(?:any (?:\w+ )?<reply>|accept any (?:\w+ )?(?:<reply>|greeting|refusal))\b
+    ^(?:the )?<reply> (?:is (?:valid|acceptable|correct|right|ok) (?:only )?(?:if|when|as long)
+        |(?:can|may) (?:be anything|vary))
+    ^(?:it )?(?:should|must) (?:not )?(?:mention|explain|cite|apologi[sz]e)\b|^mentions (?!of|are)
+    ^(?:(?:should|must) (?:not )?contain (?:the|information)|(?:contains|includes) (?:information|a link))\b
+    """,
+    reply="answer|response|reply",
+    that="(?:(?:only )?(?:that|if|whether|when) )?",
 )
 
 
