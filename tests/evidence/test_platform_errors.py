@@ -18,7 +18,7 @@ TIME = "2027-01-02T10:00:00.123Z"
             "NewThing",
             Cause.AGENT,
         ),
-        (f"エラー コード：NewThing\n会話 ID：a:1xYz_93kd\n時刻：{TIME}", "NewThing", Cause.AGENT),
+        (f"エラー コード：NewThing\n会話 ID：a:1xYz_93kdQ7mWp02LbXs8\n時刻：{TIME}", "NewThing", Cause.AGENT),
         (f"Código de error: NewThing\nConversation Id: {ID}", "NewThing", Cause.AGENT),
         ("エラーGenAIToolPlannerRateLimitReachedが発生", "GenAIToolPlannerRateLimitReached", Cause.QUOTA),
         ("Er is een fout opgetreden. Foutcode: SystemError.", "SystemError", Cause.AGENT),

@@ -51,12 +51,13 @@ _LABELLED_GENERIC_CODE = re.compile(
 _COLON = r"[ \xa0\u202f*]{0,4}[:：][ \t\xa0*`]{0,6}"
 _CONVERSATION_LINE = re.compile(rf"conversation ?id{_COLON}[\w:|-]", re.I)
 _ENGLISH_CODE = re.compile(rf"error ?code{_COLON}(\w+)", re.I)
-_ANY_CODE = re.compile(r"[:：][ \t\xa0*`]{0,6}([A-Z][A-Za-z0-9]{0,40}[a-z][A-Z][A-Za-z0-9]{0,80})\b", re.A)
+_ANY_CODE = rf"{_COLON}([A-Z][A-Za-z0-9]{{0,40}}[a-z][A-Z][A-Za-z0-9]{{0,80}})(?![A-Za-z0-9])"
+_TRANSLATED_CODE = re.compile(rf"(?i:c[oó]d|k[oó]+d|код|コード|代[码碼]|코드)[^:：\n]{{0,20}}?{_ANY_CODE}")
 # Translation changes the labels, but not what follows them: a code, a conversation id and a UTC time.
 _TRANSLATED_FOOTER = re.compile(
-    rf"{_ANY_CODE.pattern}[^:：]{{1,60}}[:：][ \t\xa0*`]{{0,6}}(?=\S{{0,200}}\d)[\w:|=+/-]{{8}}"
-    r".{0,300}?(?:UTC|\d{4}-\d\d-\d\dT\d\d:\d\d)",
-    re.A | re.S,
+    rf"{_ANY_CODE}[^:：]{{1,60}}+{_COLON}"
+    r"(?:[\w:|=+/-]{4,200}+[^:：]{0,60}UTC\W{0,3}[:：]|[\w:|=+/-]{20,200}+.{0,60}?\d{4}-\d\d-\d\dT\d\d:)",
+    re.S,
 )
 _NO_CAPACITY = re.compile(r"\A\W*this (?:agent|copilot|bot)\b.{0,80}reached its usage limit", re.I | re.S)
 _WRONG_HARNESS = re.compile(r"doesn['’]t support agents built with the .{0,60}harness", re.I)
@@ -101,7 +102,7 @@ def fault_in(text: str) -> Fault | None:
 def _code_in_footer(text: str) -> str | None:
     if line := _CONVERSATION_LINE.search(text):
         nearby = text[max(0, line.start() - 200) : line.end() + 200]
-        if found := _ENGLISH_CODE.search(nearby) or _ANY_CODE.search(nearby[: min(200, line.start())]):
+        if found := _ENGLISH_CODE.search(nearby) or _TRANSLATED_CODE.search(nearby):
             return found[1]
     found = _TRANSLATED_FOOTER.search(text)
     return found[1] if found else None

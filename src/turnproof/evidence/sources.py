@@ -18,6 +18,7 @@ class Source(Model):
     title: ClassVar[str]
     supplies: ClassVar[frozenset[str]]
 
+    url: Address
     profile: str = Field(min_length=1, description="The identity that may read it.")
     deadline: float = Field(ge=0, description="Seconds after a conversation for which to keep looking.")
     interval: float = Field(gt=0, description="Seconds between looks.")

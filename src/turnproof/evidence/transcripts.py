@@ -1,12 +1,19 @@
 """Rows of Dataverse's `conversationtranscripts`, joined into whole transcripts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from turnproof.evidence.cards import without_sign_in_secrets
 from turnproof.evidence.shapes import Activity, at, objects, text
 from turnproof.net.http import parse_json
+from turnproof.net.secrets import MASK
+
+# A transcript logs every variable that a topic sets, the user's access token included.
+_TOKEN = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+", re.A)
+_SIGN_IN_ANSWERS = ("signin/tokenExchange", "signin/verifyState", "tokens/response")
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +24,7 @@ class Transcript:
     agent: str
     """The agent's schema name."""
     activities: list[Activity]
+    rows: int
 
 
 def transcripts_in(rows: Iterable[dict[str, Any]]) -> list[Transcript]:
@@ -30,7 +38,7 @@ def transcripts_in(rows: Iterable[dict[str, Any]]) -> list[Transcript]:
                 text(row.get("conversationstarttime")),
                 int(batch) if batch.isdecimal() and len(batch) < 10 else 0,
                 at(metadata, "BotName"),
-                at(parse_json(text(row.get("content")) or "{}", "Dataverse"), "activities"),
+                _activities_in(text(row.get("content"))),
             )
         )
     return [
@@ -38,9 +46,16 @@ def transcripts_in(rows: Iterable[dict[str, Any]]) -> list[Transcript]:
             # The name is {conversation}_{agent}, and a conversation's id may hold "_" too.
             conversation_id=name.rsplit("_", 1)[0],
             agent=text(found[0][2]),
-            activities=[
-                activity for *_, part in sorted(found, key=lambda row: row[:2]) for activity in objects(part)
-            ],
+            rows=len(found),
+            activities=[activity for *_, part in sorted(found, key=lambda row: row[:2]) for activity in part],
         )
         for name, found in parts.items()
+    ]
+
+
+def _activities_in(content: str) -> list[Activity]:
+    activities = objects(at(parse_json(_TOKEN.sub(MASK, content) or "{}", "Dataverse"), "activities"))
+    return [
+        each | {"value": MASK} if each.get("name") in _SIGN_IN_ANSWERS else without_sign_in_secrets(each)
+        for each in activities
     ]

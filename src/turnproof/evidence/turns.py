@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from turnproof.evidence.cards import is_consent_card
 from turnproof.evidence.shapes import Activity, at, distinct, number, text
 
 _SET_UP_EVENTS = ("startConversation", "pvaSetContext", "webchat/join", "tokens/response")
@@ -16,8 +15,6 @@ class Exchange:
 
     asked: Activity | None
     answers: list[Activity] = field(default_factory=list)
-    consents: bool = False
-    """Whether the user is answering a consent card."""
 
 
 def moment_of(activity: Activity) -> datetime | None:
@@ -80,8 +77,7 @@ def cut_into_turns(activities: Sequence[Activity]) -> list[Exchange]:
         if id(activity) not in first_copies and not _was_answered(by_id.get(text(activity.get("id")))):
             continue
         if _starts_turn(activity):
-            consents = bool(activity.get("value")) and any(map(is_consent_card, current.answers))
-            exchanges.append(Exchange(activity, consents=consents))
+            exchanges.append(Exchange(activity))
             if was_delivered(activity):
                 current = exchanges[-1]
         elif activity.get("name") == "startConversation" and len(exchanges) > 1:

@@ -1,0 +1,131 @@
+"""An agent's telemetry in Application Insights, as evidence on the turns that we sent."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from turnproof.evidence.alignment import align
+from turnproof.evidence.finder import Finder, Finding, ended_at
+from turnproof.evidence.knowledge import outcome_of
+from turnproof.evidence.shapes import Activity, at, mapping, objects, text
+from turnproof.evidence.sources import AppInsights
+from turnproof.evidence.steps import short_name
+from turnproof.evidence.traces import set_steps
+from turnproof.evidence.turns import cut_into_turns, moment_of
+from turnproof.model.base import now
+from turnproof.model.conversation import CallError, Cause, Conversation, Reply
+from turnproof.model.evidence import Evidence, Step
+from turnproof.model.testset import Turn
+from turnproof.model.text import folded, quote
+from turnproof.net.http import parse_json
+
+_QUERY = """customEvents
+| where name in ("BotMessageReceived", "BotMessageSend", "TopicStart", "GenerativeAnswers")
+| where tostring(customDimensions.conversationId) in ({ids})
+| project timestamp, name, customDimensions"""
+# Our clock and the platform's may disagree.
+_MARGIN = timedelta(hours=1)
+
+
+class AppInsightsFinder(Finder[AppInsights, list[Activity]]):
+    """A conversation's record is its events in order, each in the shape of an activity."""
+
+    batch = 100
+    access_advice = 'Check `app_id`, and that the profile "{profile}" has the role Reader on that resource.'
+    nothing_found = (
+        "Application Insights had no such event by the deadline. Check that the agent is connected to that "
+        "resource, and that it logs activities."
+    )
+
+    async def fetch(self, ids: Sequence[str], since: datetime) -> dict[str, list[Activity]]:
+        query = _QUERY.format(ids=", ".join(json.dumps(identity, ensure_ascii=False) for identity in ids))
+        span = "/".join(f"{moment:%Y-%m-%dT%H:%M:%SZ}" for moment in (since - _MARGIN, now() + _MARGIN))
+        url = f"{self.source.url.rstrip('/')}/v1/apps/{self.source.app_id}/query"
+        events = map(_event, _rows_in(await self.call(url, json={"query": query, "timespan": span})))
+        found: defaultdict[str, list[Activity]] = defaultdict(list)
+        for event in sorted(events, key=lambda each: (moment_of(each) or since, each["type"] == "trace")):
+            found[text(event["dimensions"].get("conversationId"))].append(event)
+        return {identity: found[identity] for identity in ids if identity in found}
+
+    def read(self, record: list[Activity], turns: Sequence[Turn], conversation: Conversation) -> Finding:
+        ended = ended_at(conversation)
+        settled = ended is None or (now() - ended).total_seconds() >= self.source.settle
+        if any(event["type"] == "message" for event in record):
+            exchanges = align(turns, conversation.replies, cut_into_turns(record))
+            events = [exchange.answers if exchange else [] for exchange in exchanges]
+        else:
+            events = _without_questions(record, turns[: len(conversation.replies)])
+        replies = [Reply(evidence=_evidence(each)) for each in events]
+        for each, late, live in zip(events, replies, conversation.replies, strict=True):
+            # The topics of a connected agent are in its own telemetry.
+            if late.evidence.topics and (not settled or live.evidence.connected_agents):
+                late.evidence.partial = ["topics"]
+            # An agent may search again after finding nothing, and that event may still be on its way.
+            sent = sum(event["name"] == "BotMessageSend" for event in each)
+            if late.evidence.outcome == "no_search_results" and not settled and sent < len(live.messages):
+                late.evidence.outcome = None
+        return Finding(replies, final=settled and any(events))
+
+
+def _rows_in(answer: Any) -> list[dict[str, Any]]:
+    if error := at(answer, "error"):
+        raise CallError(Cause.CHANNEL, f"The query gave only part of its result: {quote(str(error))}")
+    table = next(iter(objects(at(answer, "tables"))), {})
+    if not isinstance(table.get("rows"), list):
+        raise CallError(Cause.FATAL, "The answer is not one of the query API. Check `url`.")
+    columns = [text(column.get("name")) for column in objects(table.get("columns"))]
+    return [dict(zip(columns, row, strict=False)) for row in table["rows"] if isinstance(row, list)]
+
+
+def _event(row: dict[str, Any]) -> Activity:
+    cell = row.get("customDimensions")
+    dimensions = mapping(parse_json(cell, "Application Insights") if cell and isinstance(cell, str) else cell)
+    event = {"timestamp": row.get("timestamp"), "dimensions": dimensions}
+    if row.get("name") != "BotMessageReceived":
+        return event | {"type": "trace", "name": row.get("name"), "from": {"role": "bot"}}
+    # An event that is logged without its name is taken for a greeting, whose answer belongs to no turn.
+    name = dimensions.get("name") or ("startConversation" if dimensions.get("type") == "event" else None)
+    kind = dimensions.get("type") or "message"
+    return event | {"type": kind, "name": name, "text": dimensions.get("text"), "from": {"role": "user"}}
+
+
+def _without_questions(record: list[Activity], turns: Sequence[Turn]) -> list[list[Activity]]:
+    """Each turn's events where the user's messages are not logged, so that only certain ones are placed."""
+    if len(turns) == 1 and not turns[0].greet:
+        return [record]
+    answers = [event for event in record if event["name"] == "GenerativeAnswers"]
+    asks = [folded(turn.said) for turn in turns]
+    return [
+        [
+            each
+            for each in answers
+            if asks.count(ask) == 1 and folded(text(at(each, "dimensions", "Message"))) == ask
+        ]
+        for ask in asks
+    ]
+
+
+def _evidence(events: Sequence[Activity]) -> Evidence:
+    evidence, topics = Evidence(), []
+    for event in events:
+        values = {key: text(event["dimensions"].get(key)) for key in ("Result", "TopicName", "TopicId")}
+        if event["name"] == "GenerativeAnswers" and values["Result"]:
+            evidence.app_insights_result, evidence.outcome = values["Result"], outcome_of(values["Result"])
+        elif event["name"] == "TopicStart" and (topic := _topic(values["TopicName"], values["TopicId"])):
+            topics.append(topic)
+    if evidence.outcome:
+        evidence.origins["outcome"] = "app_insights"
+    if topics:
+        set_steps(evidence, topics)
+        evidence.tools = None
+        evidence.origins["topics"] = "app_insights"
+    return evidence
+
+
+def _topic(name: str, identity: str) -> Step | None:
+    schema_name = next((each for each in (identity, name) if ".topic." in each), None)
+    shown = None if name == schema_name else name or None
+    title = short_name(schema_name) if schema_name else shown
+    return Step(kind="topic", name=title, display_name=shown, schema_name=schema_name) if title else None

@@ -1,0 +1,176 @@
+"""Conversation transcripts from Dataverse, as evidence on the turns that we sent."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from yarl import URL
+
+from turnproof.evidence.activities import read_turn
+from turnproof.evidence.alignment import align
+from turnproof.evidence.finder import Finder, Finding, is_passing
+from turnproof.evidence.shapes import at, objects, text, trace_name
+from turnproof.evidence.sources import Dataverse, TokenFor
+from turnproof.evidence.steps import short_name
+from turnproof.evidence.traces import set_steps
+from turnproof.evidence.transcripts import Transcript, transcripts_in
+from turnproof.evidence.turns import Exchange, cut_into_turns, moment_of
+from turnproof.model.conversation import CallError, Cause, Conversation, Reply
+from turnproof.model.evidence import Evidence, Step
+from turnproof.model.testset import Turn
+from turnproof.net.http import Http
+
+# A row holds up to 1 MB, and a page must stay within our limit on the size of an answer.
+_HEADERS = {"OData-Version": "4.0", "Prefer": "odata.maxpagesize=10"}
+_MODEL_NAME = re.compile(r"^modelDisplayName: *['\"]?([^\r\n|>].*?)['\"]?\r?$", re.M)
+
+
+@dataclass(frozen=True, slots=True)
+class Component:
+    """A topic or a tool, as its maker named it."""
+
+    schema_name: str
+    display_name: str
+
+
+class DataverseFinder(Finder[Dataverse, list[Transcript]]):
+    """A conversation's record is its transcript, followed by those of the connected agents that took part."""
+
+    batch = 40
+    access_advice = 'Check `url`, and that the profile "{profile}" has the role Bot Transcript Viewer there.'
+    nothing_found = (
+        "Dataverse had no whole transcript by the deadline. Developer environments write none; "
+        "elsewhere, check that saving transcripts is on."
+    )
+
+    def __init__(self, source: Dataverse, http: Http, token: TokenFor) -> None:
+        super().__init__(source, http, token)
+        self._origin = URL(source.url).origin()
+        self._components: dict[str, Component] = {}
+        self._agents_looked_up: set[str] = set()
+
+    @property
+    def keeps_transcripts(self) -> bool:
+        return self.source.keep_transcript
+
+    async def fetch(self, ids: Sequence[str], since: datetime) -> dict[str, list[Transcript]]:
+        condition = " or ".join(_starts_with("name", f"{identity}_") for identity in ids)
+        rows = await self._rows(
+            "conversationtranscripts", "name,content,metadata,conversationstarttime", condition
+        )
+        transcripts = transcripts_in(rows)
+        found = {each.conversation_id: [each] for each in transcripts if each.conversation_id in ids}
+        for each in transcripts:
+            parents = [identity for identity in found if each.conversation_id.startswith(f"{identity}_")]
+            if parents and each.conversation_id not in ids:
+                found[max(parents, key=len)].append(each)
+        for agent in {each.agent for each in transcripts if each.agent} - self._agents_looked_up:
+            await self._look_up_components(agent)
+        return found
+
+    async def has_transcripts(self) -> bool:
+        """Whether the environment holds any transcript at all."""
+        page = await self.call(f"{self._origin}/api/data/v9.2/conversationtranscripts?$select=name&$top=1")
+        return bool(at(page, "value"))
+
+    async def _rows(self, table: str, columns: str, condition: str) -> list[dict[str, Any]]:
+        query = urlencode({"$select": columns, "$filter": condition}, safe="$,", quote_via=quote)
+        url, rows, read = f"{self._origin}/api/data/v9.2/{table}?{query}", [], set()
+        while url:
+            if url in read or not url.startswith(f"{self._origin}/"):
+                raise CallError(Cause.FATAL, "Dataverse linked to a next page that is not its next page.")
+            read.add(url)
+            page = await self.call(url, headers=_HEADERS)
+            if not isinstance(at(page, "value"), list):
+                raise CallError(Cause.FATAL, f"{self._origin} did not answer as Dataverse does. Check `url`.")
+            rows += objects(at(page, "value"))
+            url = text(page.get("@odata.nextLink"))
+        return rows
+
+    async def _look_up_components(self, agent: str) -> None:
+        """Transcripts give schema names and ids. Display names need a right that the profile may lack."""
+        try:
+            condition = _starts_with("schemaname", f"{agent}.")
+            rows = await self._rows("botcomponents", "botcomponentid,name,schemaname,data", condition)
+        except CallError as error:
+            if is_passing(error):
+                raise
+            rows = []
+        self._agents_looked_up.add(agent)
+        for row in rows:
+            schema_name = text(row.get("schemaname"))
+            for_the_model = None if ".topic." in schema_name else _MODEL_NAME.search(text(row.get("data")))
+            component = Component(schema_name, for_the_model[1] if for_the_model else text(row.get("name")))
+            self._components[schema_name] = self._components[text(row.get("botcomponentid"))] = component
+
+    def read(self, record: list[Transcript], turns: Sequence[Turn], conversation: Conversation) -> Finding:
+        own, *connected = record
+        exchanges = align(turns, conversation.replies, cut_into_turns(own.activities))
+        delegated = _by_turn(connected, exchanges)
+        closed = own.rows == 1 and any(trace_name(activity) == "SessionInfo" for activity in own.activities)
+        final = any(exchanges)
+        replies: list[Reply | None] = []
+        for index, (exchange, live) in enumerate(zip(exchanges, conversation.replies, strict=True)):
+            reply = read_turn(exchange.answers, origin="transcript") if exchange else None
+            replies.append(reply)
+            if reply:
+                self._name(reply.evidence, _add_delegated(reply.evidence, delegated[index]))
+                # The rows of a long transcript, and those of connected agents, may not all be written yet.
+                cut_short = not closed and len(reply.messages) < len(live.messages)
+                if cut_short or len(delegated[index]) < len(reply.evidence.connected_agents):
+                    reply.evidence.partial, final = ["topics", "tools"], False
+        return Finding(replies, final, own.activities if self.source.keep_transcript else None)
+
+    def _name(self, evidence: Evidence, steps: list[Step]) -> None:
+        untriggered = not evidence.is_whole("topics") and not evidence.connected_agents
+        cited = [source for source in evidence.cited_knowledge_sources if source in self._components]
+        steps += [Step(kind="knowledge", name=short_name(source), schema_name=source) for source in cited]
+        for step in steps:
+            if component := self._components.get(step.schema_name or step.id or "?"):
+                if step.kind == "subtopic" and step.name == step.id:
+                    step.name = short_name(component.schema_name)
+                    # Where no words triggered a topic, the one that the dialog moved on to stands for it.
+                    step.kind = "topic" if untriggered else "subtopic"
+                step.schema_name = component.schema_name
+                step.display_name = step.display_name or component.display_name or None
+        set_steps(evidence, steps)
+        if untriggered and not any(step.name == step.id for step in steps):
+            evidence.partial = [field for field in evidence.partial if field != "topics"]
+
+
+def _starts_with(column: str, prefix: str) -> str:
+    escaped = prefix.replace("'", "''")
+    return f"startswith({column},'{escaped}')"
+
+
+def _by_turn(
+    connected: Iterable[Transcript], exchanges: Sequence[Exchange | None]
+) -> defaultdict[int, dict[str, list[Step]]]:
+    """For each turn, the steps that each connected agent took during it. Both times are the platform's."""
+    starts = [moment_of(exchange.asked or {}) if exchange else None for exchange in exchanges]
+    found: defaultdict[int, dict[str, list[Step]]] = defaultdict(dict)
+    for transcript in connected:
+        for exchange in cut_into_turns(transcript.activities)[1:]:
+            moment = moment_of(exchange.asked or {})
+            begun = [index for index, start in enumerate(starts) if start and moment and start <= moment]
+            if begun or len(exchanges) == 1:
+                steps = read_turn(exchange.answers, origin="transcript").evidence.steps or []
+                agent = transcript.agent or transcript.conversation_id
+                found[max(begun, default=0)].setdefault(agent, []).extend(
+                    step.model_copy(update={"agent": agent}) for step in steps
+                )
+    return found
+
+
+def _add_delegated(evidence: Evidence, delegated: dict[str, list[Step]]) -> list[Step]:
+    """The turn's steps, with those of each connected agent after the step that called it."""
+    left, steps = dict(delegated), []
+    for step in evidence.steps or ():
+        steps += [step, *left.pop(step.id or "", ())]
+    if evidence.connected_agents:
+        evidence.partial = [field for field in evidence.partial if field not in ("topics", "tools")]
+    return steps + [step for each in left.values() for step in each]

@@ -1,0 +1,100 @@
+"""What the sources of late evidence share: asking a service about a batch of conversations."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Generic, TypeVar
+
+from yarl import URL
+
+from turnproof.evidence.sources import Source, TokenFor
+from turnproof.model.conversation import CallError, Cause, Conversation, Reply
+from turnproof.model.testset import Turn
+from turnproof.net.http import Http
+
+S = TypeVar("S", bound=Source)
+Record = TypeVar("Record")
+
+_ATTEMPTS = 5
+_LONGEST_BACK_OFF_SECONDS = 300
+_CALL_SECONDS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What a source has on one conversation."""
+
+    replies: Sequence[Reply | None]
+    """Each turn as the source recorded it, or None where it was not found."""
+    final: bool
+    """Whether asking again could not bring more."""
+    transcript: list[Any] | None = None
+
+
+def ended_at(conversation: Conversation) -> datetime | None:
+    """When its last message was sent or received."""
+    return max(
+        filter(None, (reply.received_at or reply.sent_at for reply in conversation.replies)), default=None
+    )
+
+
+def is_passing(error: Exception) -> bool:
+    """Whether the same call may succeed later, with nobody changing anything."""
+    if not isinstance(error, CallError) or error.fault.cause == Cause.FATAL:
+        return False
+    return error.fault.cause == Cause.THROTTLED or not (error.fault.code or "").startswith(("3", "4"))
+
+
+class Finder(ABC, Generic[S, Record]):
+    """The client of one source."""
+
+    batch: ClassVar[int]
+    """How many conversations one query asks for."""
+    access_advice: ClassVar[str]
+    nothing_found: ClassVar[str]
+    """What to tell the user when the deadline has passed."""
+
+    def __init__(self, source: S, http: Http, token: TokenFor) -> None:
+        self.source = source
+        self._http, self._token = http, token
+
+    @property
+    def keeps_transcripts(self) -> bool:
+        """Whether every conversation's record is wanted, even where no grade waits for it."""
+        return False
+
+    @abstractmethod
+    async def fetch(self, ids: Sequence[str], since: datetime) -> Mapping[str, Record]:
+        """The records that exist so far of conversations that began after a moment."""
+
+    @abstractmethod
+    def read(self, record: Record, turns: Sequence[Turn], conversation: Conversation) -> Finding:
+        """What a record says of each turn."""
+
+    async def call(self, url: str, *, headers: Mapping[str, str] | None = None, json: Any = None) -> Any:
+        """The JSON answer to a query. A query changes nothing, so it is safe to send again."""
+        scope = f"{URL(self.source.url).origin()}/.default"
+        attempt = 0
+        while True:
+            attempt += 1
+            token = await self._token(self.source.profile, scope)
+            sent = {"Authorization": f"Bearer {token}", "Accept": "application/json", **(headers or {})}
+            try:
+                method = "GET" if json is None else "POST"
+                return (
+                    await self._http.call(method, url, headers=sent, json=json, timeout=_CALL_SECONDS)
+                ).json()
+            except CallError as error:
+                expired = error.fault.code == "401" and attempt == 1
+                if attempt == _ATTEMPTS or not (expired or is_passing(error)):
+                    raise self._explained(error, token) from None
+                await asyncio.sleep(min(error.retry_after or 0.05 * 3**attempt, _LONGEST_BACK_OFF_SECONDS))
+
+    def _explained(self, error: CallError, token: str) -> CallError:
+        advice = self.access_advice.format(profile=self.source.profile)
+        message = f"{error} {advice}" if error.fault.code in ("401", "403", "404") else str(error)
+        return CallError(
+            error.fault.cause, message.replace(f"Bearer {token}", "our token"), code=error.fault.code
+        )

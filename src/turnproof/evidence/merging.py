@@ -1,0 +1,52 @@
+"""Adding late evidence to a reply. Nothing that was seen live is lost."""
+
+from turnproof.evidence.traces import set_steps
+from turnproof.model.conversation import Reply
+from turnproof.model.evidence import Evidence, Step
+
+_LISTS = ("passages", "connected_agents", "knowledge_sources", "cited_knowledge_sources")
+
+
+def merged(reply: Reply, late: Reply) -> Reply:
+    """The reply with the evidence of its late record, and with a fault that only that record shows."""
+    evidence, more = reply.evidence.model_copy(deep=True), late.evidence
+    _add_steps(evidence, more)
+    for field in _LISTS:
+        setattr(evidence, field, list(dict.fromkeys((*getattr(evidence, field), *getattr(more, field)))))
+    evidence.intent = evidence.intent or more.intent
+    evidence.intent_candidates = evidence.intent_candidates or more.intent_candidates
+    evidence.app_insights_result = more.app_insights_result or evidence.app_insights_result
+    if more.outcome and (evidence.outcome is None or more.outcome == "moderated"):
+        evidence.outcome, evidence.origins["outcome"] = more.outcome, more.origins["outcome"]
+    # An author can word an error as an answer. Only its trace has a code; a sign-in card's fault has none.
+    fault = reply.fault or (late.fault if late.fault and late.fault.code else None)
+    return reply.model_copy(update={"evidence": evidence, "fault": fault})
+
+
+def _add_steps(evidence: Evidence, more: Evidence) -> None:
+    from_telemetry = more.origins.get("topics") == "app_insights"
+    if more.steps is None or (from_telemetry and evidence.is_whole("topics")):
+        return
+    # Telemetry does not tell a triggered topic from one that was passed through, so a transcript replaces it.
+    replaced = evidence.origins.get("topics") == "app_insights"
+    known = [
+        step for step in evidence.steps or () if not (replaced and step.kind == "topic" and step.plan is None)
+    ]
+    shown = {step.schema_name: step.display_name for step in known if step.schema_name}
+    late = [
+        step.model_copy(update={"display_name": shown.get(step.schema_name or "") or step.display_name})
+        for step in more.steps
+    ]
+    fields = [field for field in ("topics", "tools") if getattr(more, field) is not None]
+    whole = [field for field in fields if evidence.is_whole(field) or more.is_whole(field)]
+    unseen = evidence.tools is None and more.tools is None
+    set_steps(evidence, _joined(known, late) if from_telemetry else _joined(late, known))
+    if unseen:
+        evidence.tools = None
+    evidence.partial = [field for field in dict.fromkeys((*evidence.partial, *fields)) if field not in whole]
+    evidence.origins |= {field: more.origins[field] for field in fields}
+
+
+def _joined(steps: list[Step], others: list[Step]) -> list[Step]:
+    there = {(step.kind, step.name) for step in steps}
+    return steps + [step for step in others if (step.kind, step.name) not in there]
