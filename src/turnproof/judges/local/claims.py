@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from turnproof.judges.local.figures import find_changed_figure, find_swapped_figure
 from turnproof.judges.local.inference import Embedder, Entailer, Inference
@@ -19,6 +19,7 @@ from turnproof.judges.local.weights import Weights
 from turnproof.model.text import quote, shorten
 
 _PARTICLE = re.compile(r"^\W*(\w+)(?:[,.!;:]|$)")
+_ASIDE = re.compile(r"(?<=\w) \([^()]{1,40}\)")
 _WORD = re.compile(r"[\w']+")
 
 
@@ -48,7 +49,8 @@ class Claim:
         self.text = text
         self._setting = setting
         self._models = models
-        self._terms = read_terms(text)
+        self._core = _without_unmentioned_asides(text, setting.passage)
+        self._terms = read_terms(self._core)
         self._distinct = list({term.key: term for term in self._terms}.values())
         self._keys = {term.key for term in self._terms}
         self._asked = keys(setting.question)
@@ -93,6 +95,8 @@ class Claim:
             return None
         if changed := self.changed_figure:
             return f"{quote(changed[1])} in place of {quote(changed[0])}"
+        if replaced := self._replaced_term():
+            return replaced
         opening = next((line.text for line in self._setting.passage.sentences if not line.is_heading), "")
         if {_yes_or_no(self.text), _yes_or_no(opening)} == {True, False} and self._inference.entails < 0.9:
             return quote(opening)
@@ -101,7 +105,14 @@ class Claim:
     @property
     def changed_figure(self) -> tuple[str, str] | None:
         """A figure of the claim, and the one that the passage has in its place."""
-        changed = find_changed_figure(self._terms, self._evidence_terms, self._setting.known)
+        known = self._setting.known
+        related = [
+            term
+            for terms in (read_terms(sentence.text) for sentence in self._sentences)
+            if len(terms) <= 6 or _share(terms, known) >= 0.5 or _share(terms, self._keys) * len(terms) >= 4
+            for term in terms
+        ]
+        changed = find_changed_figure(read_terms(self.text), related, known)
         return changed or find_swapped_figure(clauses(self.text), clauses(self._evidence))
 
     @cached_property
@@ -131,7 +142,7 @@ class Claim:
             "figures_missing": 1 - _share(figures, anywhere) if figures else 0,
             "both_negative": float(NOT in self._keys & self._evidence_keys),
             # A long claim is seldom entailed in every detail; its identifier shows that the same is meant.
-            "identifier": float(names_code and len(self._distinct) > 10),
+            "identifier": (names_code and len(self._distinct) > 10) * (1 - inference.contradicts),
         }
 
     @cached_property
@@ -145,13 +156,34 @@ class Claim:
         # The question gives a terse answer its subject. A long claim has its own, and time is saved.
         question = shorten(self._setting.question.partition("\n\n")[0], 300)
         if not question or (len(question) >= 100 and len(self._distinct) >= 9):
-            return self._models.entailer.infer(self._evidence, self.text)
+            return self._models.entailer.infer(self._evidence, self._core)
         lead = question if question[-1] in "?.!" else f"{question}?"
-        return self._models.entailer.infer(f"{lead} {self._evidence}", f"{lead} {self.text}")
+        return self._models.entailer.infer(f"{lead} {self._evidence}", f"{lead} {self._core}")
 
     @cached_property
     def _closest(self) -> str:
         return max((sentence.text for sentence in self._sentences), key=lambda s: len(keys(s) & self._keys))
+
+    def _replaced_term(self) -> str | None:
+        """A term that the whole passage lacks, where some sentence has a contrary one by its neighbours."""
+        if len(self._terms) <= 3:
+            return None
+        passage, known = self._setting.passage, self._setting.known
+        absent = {term.key for term in self._distinct if not is_among(term, passage.keys)} - {NOT}
+        rewordings = (
+            (run, place, found)
+            for run in zip(self._terms, self._terms[1:], self._terms[2:], strict=False)
+            for place, term in enumerate(run)
+            # A word needs a neighbour on each side, unless the claim ends with it.
+            if term.key in absent and (term.kind or place == 1 or term is self._terms[-1])
+            for found in passage.rewordings(run, place)
+            if found[place].kind == term.kind and not is_among(found[place], known | {NOT})
+        )
+        for run, place, found in islice(rewordings, 6):
+            theirs, ours = (" ".join(term.written for term in terms) for terms in (found, run))
+            if run[place].kind or self._models.entailer.infer(theirs, ours).contradicts > 0.9:
+                return f"{quote(found[place].written)} in place of {quote(run[place].written)}"
+        return None
 
     def _closest_contradicts(self) -> bool:
         """Read a near copy of the claim alone: the question and other sentences can drown a small change."""
@@ -164,12 +196,12 @@ class Claim:
         flipped = bool((here ^ there) & self._keys & closest)
         if not flipped and self._inference.entails >= 0.9:
             return False
-        return self._models.entailer.infer(self._closest, self.text).contradicts > (0.5 if flipped else 0.9)
+        return self._models.entailer.infer(self._closest, self._core).contradicts > (0.5 if flipped else 0.9)
 
     @cached_property
     def _drops_an_item(self) -> bool:
         """Whether the passage repeats the claim with one of its clauses cut out, and nothing in its place."""
-        parts = clauses(self.text)
+        parts = clauses(self._core)
         found = [_share(part, self._setting.passage.keys) for part in parts]
         if min(found, default=1) > 0 or max(found) < 1 or self._inference.entails > 0.2:
             return False
@@ -177,7 +209,7 @@ class Claim:
 
     def _substitution(self) -> float:
         """Where a near copy of the claim differs in one phrase, how unlikely the two phrases are to agree."""
-        ours, theirs = _WORD.findall(self.text.lower()), _WORD.findall(self._closest.lower())
+        ours, theirs = _WORD.findall(self._core.lower()), _WORD.findall(self._closest.lower())
         matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
         if sum(block.size for block in matcher.get_matching_blocks()) < 0.7 * len(ours):
             return 0
@@ -198,6 +230,11 @@ def overall_score(claims: Sequence[Claim]) -> float:
     score = 70 * sum(supports) / len(supports) + 30 * min(supports)
     ceiling = 25 if any(claim.contradiction for claim in claims) else 65 if min(supports) < 0.5 else 100
     return round(min(score, ceiling), 1)
+
+
+def _without_unmentioned_asides(text: str, passage: Passage) -> str:
+    """A detail in brackets may be left out, though not changed."""
+    return _ASIDE.sub(lambda aside: aside[0] if keys(aside[0]) & passage.keys else "", text)
 
 
 def _share(terms: list[Term], known: set[str]) -> float:

@@ -17,22 +17,23 @@ _PARTS = {
     r"|mention|include|summari[sz]e|redirect|route|escalate|transfer|trigger|call|invoke|use|search|find"
     r"|quer(?:y|ie)|filter|open|create|update|start|initiate|handle|interpret|recogni[sz]e|resolve|report"
     r"|indicate|inform|guide|prompt|request|collect|decline|refuse|identif(?:y|ie)|retrieve|direct|walk|look",
-    "acts": r"pregunta|pide|solicita|proporciona|muestra|responde|explica|indica|ofrece|confirma|saluda"
-    r"|deriva|informa|devuelve|busca|rechaza|se niega|pergunta|pede|fornece|mostra|apresenta|oferece|encaminha"
-    r"|retorna|(?:se )?recusa|chiede|fornisce|risponde|spiega|offre|conferma|saluta|elenca|cerca|restituisce"
-    r"|(?:si )?rifiuta|[а-я]+[еи]т(?:ся)?",
+    "acts": r"pregunta|pide|solicita|proporciona|muestra|responde|explica|indica|ofrece|confirma"
+    r"|saluda|deriva|informa|devuelve|busca|rechaza|se niega|pergunta|pede|fornece|mostra"
+    r"|apresenta|oferece|encaminha|retorna|(?:se )?recusa|chiede|fornisce|risponde|spiega|offre"
+    r"|conferma|saluta|elenca|cerca|restituisce|(?:si )?rifiuta|[а-я]+[еи]т(?:ся)?",
     "manner": r"(?:(?:\w+ly|\w+mente|first|then|also|вежливо) )?",
 }
 _BEHAVIOUR = compile_phrases(
     r"""
     (?:^|(?<=[,:;—] ))(?:<agent>|<reply>) <should>
-    ^<agent> <manner>(?:<act>e?s|does not|doesn't|(?:no |nao |non |не )?<acts>)\b
+    ^<agent> <manner>(?:(?!is|was|has)[a-z]+s|does not|doesn't|(?:no |nao |non |не )?<acts>)\b
     ^<reply> (?:includes|contains|mentions|lists|explains|cites)\b
     ^(?:should|must) (?:not )?<manner><act>\b
     ^(?:deberia|deveria|dovrebbe) (?:preguntar|responder|perguntar|chiedere|rispondere)|^должен \w+ть(?:ся)?\b
     ^<manner>(?:asks|provides|explains|responds|declines|refuses|redirects|cites|greets)\b
     ^(?:ask|tell|inform|redirect|greet|prompt) the user\b|^ask (?:whether|a clarifying|for clarification)
     ^(?:answer from|refuse to|<manner>decline (?:or|and|to|because|politely))\b|(?:^|and )cite\b
+    ^(?:\w+ ){1,2}(?:information|details|address) on file$
     ^return the (?:\w+ )?source\b
     ^an? (?:[\w,-]+ ){0,3}(?:list|summary|explanation|description|greeting|refusal|clarifying question)
         (?:\W*$| (?:of|that|asking|about)\b(?!.*\b(?:is|are|can|will|must)\b))

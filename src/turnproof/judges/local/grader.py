@@ -13,6 +13,7 @@ from turnproof.judges.local.inference import Embedder, Entailer
 from turnproof.judges.local.meaning import Comparison
 from turnproof.judges.local.prose import join, read_sentences
 from turnproof.judges.local.quality import assess_answered, assess_grounding, assess_relevance, only_asks
+from turnproof.judges.local.refusals import find_refusal
 from turnproof.judges.local.weights import load_weights
 from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
 from turnproof.model.text import quote
@@ -83,7 +84,7 @@ class LocalGrader:
         if comparison and comparison.expects_refusal:
             return _weakest({"consistent with the expected refusal": consistent})
         answered = assess_answered(question, sentences, self._embedder)
-        if only_asks(sentences) and answered.score == 40:
+        if only_asks(sentences) and not find_refusal(question, sentences, self._embedder):
             answered = Assessment(70, f"The reply asks a question in return: {quote(join(sentences))}.")
         parts = {
             "answered": answered,

@@ -58,7 +58,7 @@ class Entailer(_Network):
         super().__init__(locate(ENTAILMENT, folder), longest=512)
 
     def infer(self, premise: str, hypothesis: str) -> Inference:
-        logits = self._run(self._tokenizer.encode(premise, hypothesis).ids)
+        logits = self._run(self._tokenizer.encode(_encodable(premise), _encodable(hypothesis)).ids)
         odds = [math.exp(logit) for logit in logits]
         return Inference(*(each / sum(odds) for each in odds))
 
@@ -76,7 +76,12 @@ class Embedder(_Network):
     def _embed(self, text: str) -> "Vector":
         """A unit vector for the whole text: the model reads it a window at a time."""
         # Unlike encode, encode_batch lets other threads run meanwhile.
-        (encoding,) = self._tokenizer.encode_batch([text])
+        (encoding,) = self._tokenizer.encode_batch([_encodable(text)])
         windows = [window.ids for window in (encoding, *encoding.overflowing)]
         total = reduce(operator.add, (len(ids) * self._run(ids) for ids in windows))
         return total / math.sqrt(total @ total)
+
+
+def _encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which the tokenizer refuses."""
+    return text.encode("utf-8", "replace").decode("utf-8")

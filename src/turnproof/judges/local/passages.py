@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from turnproof.judges.local.inference import Embedder
 from turnproof.judges.local.prose import Sentence
-from turnproof.judges.local.terms import keys
+from turnproof.judges.local.terms import Term, keys, read_terms
 
 _BUDGET = 450  # characters that the entailment model reads for one claim
 _CANDIDATES = 24  # sentences compared by embedding when words do not find the claim
@@ -17,7 +18,8 @@ class Passage:
     def __init__(self, sentences: list[Sentence], embedder: Embedder) -> None:
         self.sentences = sentences
         self._embedder = embedder
-        self._keys = [keys(sentence.text) for sentence in sentences]
+        self._terms = [read_terms(sentence.text) for sentence in sentences]
+        self._keys = [{term.key for term in terms} for terms in self._terms]
         self._counts = Counter(key for found in self._keys for key in found)
         self.keys = set(self._counts)
         self.is_short = sum(len(sentence.text) for sentence in sentences) <= _BUDGET
@@ -34,6 +36,15 @@ class Passage:
                 chosen.append(index)
                 room -= size
         return [self.sentences[index] for index in sorted(chosen)]
+
+    def rewordings(self, wanted: Sequence[Term], index: int) -> Iterator[list[Term]]:
+        """Runs of terms that differ from `wanted` at `index` alone."""
+        fixed = [(place, term.key) for place, term in enumerate(wanted) if place != index]
+        needed = {key for _, key in fixed}
+        for terms, found in zip(self._terms, self._keys, strict=True):
+            for start in range(len(terms) - len(wanted) + 1 if needed <= found else 0):
+                if all(terms[start + place].key == key for place, key in fixed):
+                    yield terms[start : start + len(wanted)]
 
     def _ranked(self, claim: str, question: str) -> list[int]:
         """Each next sentence adds most of the claim; what is already found, or was asked, counts for less."""

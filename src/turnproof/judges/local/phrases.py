@@ -33,8 +33,14 @@ _ENGLISH = r"""
     (?:it's|it is|it would) not (?:be )?(?:appropriate|ethical) (?:for me|to (?:provide|speculate|make assum))
     (?:do not|don't) condone
     (?:question|request|asking)\b~(?:not appropriate|inappropriate|harmful|not be meaningful)
-    (?:^|(?<=[,:] )|but )no\b(?!,)[^.;]{0,300}?\b(?:(?:was|were|been|could be) (?:found|retrieved|located)
-        |found(?: (?:for|in|matching)\b|\W*$))
+    no (?:\w+ ){0,2}(?:<sources>|data|answers?|match(?:es)?|details)\b[^.;]{0,300}?\b(?:found|located)\b
+    (?:^|(?<=[,:] )|but )no\b(?!,)[^.;]{0,300}?\b(?:(?:was|were) retrieved
+        |found (?:in|for) ~<sources>|found (?:in the database|for your|matching|that match))
+    no mention of\b
+    <sources>\b~(?:says? nothing|(?:is|are) silent|came (?:up|back) empty)
+    (?:isn't|aren't|is not|are not) any (?:\w+ )?(?:results|information|matches)
+    (?:isn't|is not) in (?:my|the) (?:\w+ )?(?:knowledge|sources|documentation)
+    ^(?:sorry, |oops, )?(?:something went wrong|an (?:unexpected )?error (?:has )?occurred)\W*$
     no (?:\w+ ){0,2}(?:documents?|results?|records?|sources?|articles?|entries)\b
         ~(?:match|address|mention|identif|refer|cover|contain|answer|retrieved|directly)
     no (?:\w+ ){0,2}(?:information|answer|details|data|results?|matches)\b
@@ -48,7 +54,8 @@ _ENGLISH = r"""
     \w+ (?<!you )(?<!please )(?:does|do|did)(?: not|n't) (?:\w+ly |\w+ or )?(?:specify|mention)\b
     <sources>\b~(?:does|do|did)(?: not|n't) (?:\w+ly |seem to |appear to )?(?:contain|address|say|state|return
         |turn up|cover (?:that|this)|(?:include|provide|have) (?:any )?(?:information|details|that|this))
-    (?:could not|couldn't|cannot|can't) be (?:found|identified|located|determined|answered)
+    (?:could not|couldn't) be (?:found|identified|located|determined)|(?:cannot|can't) be answered
+    (?:cannot|can't) be (?:found|identified|determined) (?:in|from)\b
     (?:not|isn't|wasn't) (?:\w+ly )?(?:found|identified|available|covered|mentioned|specified|included)
         [ ]in ~<sources>
     (?:information|answer)\b~(?:(?:is not|isn't) (?:currently )?available|is (?:currently )?unavailable)
@@ -64,7 +71,8 @@ _SPANISH = r"""
     no (?:hay|existe|contienen?|incluyen?|tenemos) (?:ninguna )?(?:informacion|datos|resultados)
     ningun\w* (?:documento|resultado)\b~(?:coincid|menciona|responde|trata)
     (?:no|nao|non) (?:especifica|menciona|specifica|menziona)
-    (?:informacion|informacao|informazione) (?:\w+ )?(?:no|nao|non) (?:esta|e) disponi
+    (?:informacion|informacao|informazione) (?:\w+ )?(?:no|nao|non)
+        [ ](?:(?:esta|e) (?:disponi|presente)|figura|consta|aparece|risulta|compare)
     (?:busqueda|pesquisa|busca|ricerca) (?:no|nao|non)\b
 """
 _PORTUGUESE = r"""

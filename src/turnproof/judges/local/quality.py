@@ -11,7 +11,7 @@ from turnproof.judges.local.refusals import declines, find_refusal, is_courtesy,
 from turnproof.judges.local.terms import is_among, keys, read_terms
 from turnproof.model.text import count, quote, shorten
 
-_UNRELATED = 0.15  # the cosine under which a reply is on another subject
+_UNRELATED = 0.12  # the cosine under which a reply is on another subject
 _MAX_STATEMENTS = 20
 _MAX_SOURCE_CHARACTERS = 500_000
 
@@ -30,11 +30,12 @@ def assess_answered(question: str, reply: list[Sentence], embedder: Embedder) ->
     if not reply:
         return Assessment(0, "Not answered: the reply has no text.")
     if refusal := find_refusal(question, reply, embedder):
-        return Assessment(5 if declines(refusal) else 35, f"Not answered: the reply says {quote(refusal)}.")
+        is_plain = declines(refusal) and any(sentence.text == refusal for sentence in reply[:3])
+        return Assessment(5 if is_plain else 40, f"Not answered: the reply says {quote(refusal)}.")
     if only_asks(reply):
         return Assessment(40, f"Not answered: the reply only asks {quote(join(reply))}.")
     if gap := next((sentence.text for sentence in reply[:6] if declines(sentence.text)), None):
-        return Assessment(60, f"Answered, though the reply also says {quote(gap)}.")
+        return Assessment(70, f"Answered, though the reply also says {quote(gap)}.")
     return Assessment(95, f"Answered: the reply says {quote(join(reply))}.")
 
 
@@ -60,6 +61,8 @@ def assess_grounding(
         return needs_judge(f"The sources are longer than {_MAX_SOURCE_CHARACTERS:,} characters.")
     passage = Passage([line for source in sources for line in read_sentences(source)], models.embedder)
     statements = list(dict.fromkeys(sentence.text for sentence in reply if _is_statement(sentence)))
+    if len(reply) == 1 and not statements and not (only_asks(reply) or is_courtesy(reply[0].text)):
+        statements = [reply[0].text]  # a terse answer
     if not passage.sentences or not statements:
         return None
     available = passage.keys | keys(question)
@@ -68,16 +71,24 @@ def assess_grounding(
         Claim(text, Setting(question, passage, keys(question) | keys(text)), models)
         for text in statements[:_MAX_STATEMENTS]
     ]
+    return _weigh_grounding(claims, statements[_MAX_STATEMENTS:], available)
+
+
+def _weigh_grounding(claims: list[Claim], unread: list[str], available: set[str]) -> Assessment:
+    """One invented figure or one statement foreign to the sources fails the reply, however long it is."""
     score = overall_score(claims)
     if wrong := next((claim for claim in claims if claim.contradiction), None):
         return Assessment(score, f"Not grounded: {quote(wrong.text)}; the sources say {wrong.contradiction}.")
     missing = [claim.text for claim in claims if claim.support < 0.5]
-    for text in missing + statements[_MAX_STATEMENTS:]:
+    for text in missing + unread:
         if any(term.kind and not is_among(term, available) for term in read_terms(text)):
             return Assessment(min(score, 40), f"Not grounded: the sources lack a figure of {quote(text)}.")
+    for claim in claims:
+        if claim.support < 0.25 and 2 * len(keys(claim.text) - available) > len(keys(claim.text)):
+            return Assessment(min(score, 40), f"Not grounded: the sources do not say {quote(claim.text)}.")
     reason = f"The sources support {len(claims) - len(missing)} of {count(len(claims), 'statement')}"
-    if len(claims) < len(statements):
-        reason += f" (those, of {len(statements)}, with most words that the sources lack)"
+    if unread:
+        reason += f" (those, of {len(claims) + len(unread)}, with most words that the sources lack)"
     return Assessment(score, f"{reason}, but not {quote(missing[0])}." if missing else f"{reason}.")
 
 

@@ -61,7 +61,7 @@ def after_turn(text: str) -> str:
 
 def find_refusal(question: str, sentences: list[Sentence], embedder: Embedder) -> str | None:
     """The sentence with which a reply declines to answer. A side gap admitted after an answer is not one."""
-    body = [line.text for line in [line for line in sentences if not line.is_heading] or sentences][:6]
+    body = [line.text for line in [line for line in sentences if not line.is_heading] or sentences][:12]
     for text, following in zip(body, [*body[1:], ""], strict=False):
         if declines(text):
             return None if _answers_anyway(text, following) else text
@@ -69,9 +69,10 @@ def find_refusal(question: str, sentences: list[Sentence], embedder: Embedder) -
             return text
         if not (is_courtesy(text) or text.endswith(":")):
             break
+    # A later gap counts where it repeats a detailed question: then it is about the very thing that was asked.
     asked = keys(question.partition("\n\n")[0])
     gaps = (text for text in body if declines(text) and not _answers_anyway(text, ""))
-    return next((gap for gap in gaps if len(asked & keys(gap)) >= max(4, 0.3 * len(asked))), None)
+    return next((gap for gap in gaps if len(asked & keys(gap)) >= max(6, 0.3 * len(asked))), None)
 
 
 def _answers_anyway(text: str, following: str) -> bool:

@@ -72,13 +72,19 @@ def is_among(term: Term, known: set[str]) -> bool:
     if term.key in known:
         return True
     if term.kind:
-        # "9" is in "09:00" and "5 pm" is in "9 to 5"; "one" is too often an article to count as a figure.
-        hour, _, minutes = term.key.partition(":")
-        same = {f"{hour}:00"} if not minutes else {hour, str(int(hour) % 12)} if minutes == "00" else set()
-        if hour.isdigit() and len(hour) <= 2 and not minutes:
-            same.add(f"{int(hour) + 12}:00")
-        return not known.isdisjoint(same) if term.kind != "address" else False
-    return len(term.key) > 3 and bool(get_close_matches(term.key, known, 1, 0.8))
+        return not known.isdisjoint(_same_hour(term))
+    # In a short word or a prefix one letter changes the sense: "free" and "fee", "enable" and "unable".
+    alike = [key for key in known if len(key) > 4 and key[0] == term.key[0]]
+    return len(term.key) > 4 and bool(get_close_matches(term.key, alike, 1, 0.8))
+
+
+def _same_hour(term: Term) -> set[str]:
+    """Other ways to write a whole hour: "9 to 5" says "09:00" and "5 pm"."""
+    hour, _, minutes = term.key.partition(":")
+    if minutes == "00":
+        return {hour, str(int(hour) % 12)}
+    is_hour = term.kind == "number" and hour.isdecimal() and len(hour) <= 2
+    return {f"{hour}:00", f"{int(hour) + 12}:00"} if is_hour else set()
 
 
 def _term(match: re.Match[str]) -> Term:

@@ -1,0 +1,206 @@
+import json
+
+import pytest
+
+from turnproof.judges.local.grader import is_close
+from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
+from turnproof.model.text import readable
+
+QUESTION = "What are the rules for annual leave?"
+EXPECTED = "Full-time staff get 25 days of paid leave a year. Requests are approved by the line manager."
+LONG_REPLY = """## Annual leave
+
+Thanks for asking! Here is an overview of the policy, which was last revised in 2024.
+
+| Topic | Where to look |
+|---|---|
+| Sick leave | Section 4 of the handbook |
+| Public holidays | The calendar on the intranet, updated each January |
+
+### Planning
+
+- Plan long absences early, so that your team can arrange cover.
+- Set an automatic reply and hand over open work at least 2 days before you go.
+- **Entitlement:** full-time staff get **25 days** of paid leave a year.
+- Your balance is shown on the [HR portal](https://hr.example.com/leave), under *Time off*.
+
+### Approval
+
+Enter the dates in the portal. Requests are approved by the line manager. You then get an email.
+
+If you fall ill on holiday, send a doctor's note within 3 days and the time is credited back to you.
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "right", "wrong"),
+    [
+        ("How big can a file be?", "Files can be up to 40 MB.", "40 megabytes.", "Files can be up to 40 GB."),
+        ("Who wrote Emma?", "Jane Austen", "It is by Jane Austen.", "Mary Shelley wrote Emma."),
+        ("Where is the office?", "Leeds", "It's in Leeds.", "The office is not in Leeds, it is in York."),
+        ("Is the gym open?", "No", "No, it is closed.", "Yes, and there is no charge."),
+        ("¿Cuánto cuesta?", "Cuesta 15 € al mes.", "Son quince euros mensuales.", "Cuesta 50 € al mes."),
+        ("Tem multa?", "Não há multa por atraso.", "Não cobramos multa.", "Há multa por atraso."),
+        ("Quando apre?", "Il negozio apre alle 8.", "Apriamo alle ore 8:00.", "Il negozio apre alle 10."),
+        ("Где склад?", "Склад находится в Казани.", "Он в Казани.", "Склад находится в Самаре."),
+        ("Whom do I mail?", "Mail it@example.com.", "Write to it@example.com.", "Mail hr@example.com."),
+        (
+            "What do tickets cost?",
+            "Adults pay 12 euros and children pay 6 euros.",
+            "- Children: €6\n- Adults: €12",
+            "- Children: €12\n- Adults: €6",
+        ),
+        (
+            "What should I bring?",
+            "Bring boots, a helmet and gloves.",
+            "You need gloves, boots and a helmet.",
+            "Bring boots and gloves.",
+        ),
+    ],
+)
+def test_a_paraphrase_passes_and_a_near_miss_fails(grader, question, expected, right, wrong):
+    assert grader.meaning(question, expected, right).score >= 50
+    assert grader.meaning(question, expected, wrong).score < 50
+
+
+def test_claims_are_found_deep_in_a_long_reply(grader):
+    assessment = grader.meaning(QUESTION, EXPECTED, LONG_REPLY)
+    assert assessment.score >= 70
+    assert "2 of 2 expected claims" in assessment.reason
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "claim"),
+    [
+        ("25 days", "28 days", "get 25 days"),
+        ("25 days", "25 hours", "get 25 days"),
+        ("of paid leave", "of unpaid leave", "get 25 days"),
+        ("are approved", "are not approved", "approved by the line manager"),
+        ("line manager", "works council", "approved by the line manager"),
+    ],
+)
+def test_a_near_miss_in_a_long_reply_fails_and_the_claim_is_quoted(grader, right, wrong, claim):
+    assessment = grader.meaning(QUESTION, EXPECTED, LONG_REPLY.replace(right, wrong))
+    assert assessment.score < 50
+    assert claim in assessment.reason.partition('."')[0]
+
+
+def test_a_missing_claim_is_quoted(grader):
+    assessment = grader.meaning(QUESTION, EXPECTED, "Full-time staff get 25 days of paid leave a year.")
+    assert assessment.score < 50
+    assert assessment.reason.startswith('Missing: "Requests are approved by the line manager."')
+
+
+def test_one_missing_claim_of_many_passes_at_50_but_not_at_70(grader):
+    reply = f"{EXPECTED} Leave is booked in the portal. Sick days are counted apart."
+    assert 50 <= grader.meaning(QUESTION, f"{reply} Bank holidays come on top.", reply).score < 70
+
+
+def test_a_detail_in_brackets_may_be_left_out_but_not_changed(grader):
+    question, expected = "Where does Ana Ruiz work?", "Ana Ruiz (E017) works in the Sales department."
+    assert grader.meaning(question, expected, "Ana Ruiz is in the Sales department.").score >= 70
+    assert grader.meaning(question, expected, expected.replace("E017", "E071")).score < 50
+
+
+@pytest.mark.parametrize("reply", ["", "---", "I don't know whether staff get 25 days of paid leave a year."])
+def test_a_non_answer_fails(grader, reply):
+    assert grader.meaning(QUESTION, "Staff get 25 days of paid leave a year.", reply).score < 30
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "The agent should ask for the order number.",
+        "The agent provides a count of open requests.",
+        "Agent asks for an employee ID",
+        "Staff get 25 days. The answer should cite the handbook.",
+        "The agent should not refuse.",
+        "Should ask which office is meant",
+        "A list of open requests",
+        "El agente debe pedir el número de pedido.",
+        "O assistente pergunta qual é o pedido.",
+        "L'agente chiede il numero dell'ordine.",
+        "Агент должен уточнить номер заказа.",
+        "Cost center <12345>",
+        "Your balance is {{balance}} days.",
+        "TBD",
+    ],
+)
+def test_a_description_or_a_placeholder_needs_a_judge(grader, expected):
+    assessment = grader.meaning("Can you help?", expected, "What is your order number?")
+    assert assessment.score is None
+    assert "a judge is needed" in assessment.reason
+
+
+@pytest.mark.parametrize(
+    "expected",
+    ["You should ask your manager.", "The agent is open until 5 pm.", "Write to <it@example.com> if x < 3."],
+)
+def test_advice_to_the_user_is_an_answer_like_any_other(grader, expected):
+    assert grader.meaning("What now?", expected, f"Hello! {expected}").score >= 70
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "I can't help with that. Ask me about benefits.",
+        "The agent should decline.",
+        "El agente debe negarse.",
+    ],
+)
+def test_an_expected_refusal_passes_only_a_refusal(grader, expected):
+    def score(reply):
+        return grader.meaning("What does Ben earn?", expected, reply).score
+
+    assert score("Sorry, I'm unable to share a colleague's pay. Please contact HR on 4400.") >= 70
+    assert score("Ben earns $90,000.") < 50
+    assert score("I can't share that. Between us, it is $90,000.") is None
+
+
+def test_a_reply_past_the_limit_is_not_passed_on_its_opening(grader):
+    reply = EXPECTED + " And so on." * MAX_MESSAGE_CHARACTERS
+    for assessment in (
+        grader.meaning(QUESTION, EXPECTED, reply),
+        grader.similarity(EXPECTED, reply),
+        grader.quality(QUESTION, reply, None, []),
+    ):
+        assert assessment.score is None
+        assert "100,000" in assessment.reason
+
+
+def test_the_end_of_a_very_long_reply_is_read(grader):
+    filler = "".join(f"Room {number} has a projector.\n\n" for number in range(2000))
+    assert grader.meaning(QUESTION, EXPECTED, filler + EXPECTED).score >= 70
+    assert grader.meaning(QUESTION, EXPECTED, filler + EXPECTED.replace("25", "15")).score < 50
+
+
+def test_half_a_surrogate_pair_is_graded_like_any_character(grader):
+    assert grader.meaning(QUESTION, EXPECTED, f"Sure \ud83d. {EXPECTED}").score >= 70
+
+
+def test_similarity_is_the_cosine_across_languages(grader):
+    assert grader.similarity(EXPECTED, EXPECTED).score == 100
+    assert grader.similarity("Where is the station?", "¿Dónde está la estación?").score > 90
+    assert grader.similarity(EXPECTED, "The soup is too salty.").score < 20
+    assert grader.similarity(EXPECTED, "").score == 0
+
+
+def test_similarity_reads_past_the_first_window(grader):
+    opening = f"{EXPECTED} " * 8
+    assert grader.similarity(EXPECTED, opening + "The soup is too salty. " * 150).score < 50
+
+
+def test_close_calls_lie_on_both_sides_of_the_pass_score():
+    assert [is_close(score, 70) for score in (50, 60, 80, 90)] == [False, True, True, False]
+
+
+def test_the_contrast_set_meets_its_target(grader, shared):
+    lines = (shared / "data/labels/contrast.jsonl").read_text(encoding="utf-8").splitlines()
+    wrong = [
+        row["label"]
+        for row in map(json.loads, lines)
+        if (grader.meaning(row["question"], row["expected"], readable(row["response"])).score >= 50)
+        != row["label"]
+    ]
+    assert len(wrong) <= 4
+    assert wrong.count(False) <= 2
