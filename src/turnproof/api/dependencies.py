@@ -1,0 +1,28 @@
+"""What every route, of the pages too, starts from.
+
+Operations block on the store, and background runs share the event loop. So a route is a plain `def`, which
+runs in a thread, or else it passes each blocking call to `asyncio.to_thread`.
+
+Forms and fetches need no CSRF token: `server/safety.py` refuses any change that does not come from one of the
+server's own pages. A route only has to leave things as they are on GET.
+"""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from turnproof.workspace.access import Actor
+from turnproof.workspace.workspace import Workspace
+
+Identify = Callable[[Request], Actor]
+"""Tells who is asking, or raises. It may block. The one in use is `app.state.identify`."""
+
+
+def current_workspace(request: Request) -> Workspace:
+    """The server's workspace, with the rights of whoever is asking."""
+    workspace: Workspace = request.app.state.workspace
+    return workspace.acting_as(request.app.state.identify(request))
+
+
+CurrentWorkspace = Annotated[Workspace, Depends(current_workspace)]

@@ -1,0 +1,64 @@
+"""Listening, and serving an application until told to stop."""
+
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+from fastapi import FastAPI
+
+from turnproof.model.errors import TurnproofError
+
+LOOPBACK = "127.0.0.1"
+USUAL_PORT = 8770
+# A page that follows a run keeps its request open for as long as the run lasts.
+_SECONDS_TO_FINISH = 2
+
+
+def listen(port: int | None, host: str = LOOPBACK) -> socket.socket:
+    """A socket on the port. With none, it is the usual port, or any free one if that is taken."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, USUAL_PORT if port is None else port), family=family)
+    except OSError as error:
+        if port is None:
+            return listen(0, host)
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise TurnproofError(
+            f"Could not listen on port {port}: {cause}. Choose another with --port."
+        ) from None
+    # Accepted sockets inherit it. Without it, each answer's body waits for its head to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class Server(uvicorn.Server):
+    """Serves an application on a socket, and says where once it answers."""
+
+    def __init__(self, app: FastAPI, listener: socket.socket, on_ready: Callable[[str], object]) -> None:
+        super().__init__(
+            uvicorn.Config(
+                app,
+                ws="none",
+                lifespan="on",
+                log_level="warning",
+                server_header=False,
+                timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+            )
+        )
+        self._listener = listener
+        self._on_ready = on_ready
+        host, port = listener.getsockname()[:2]
+        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        if self.started:
+            self._on_ready(self.url)
+
+    def serve_until_stopped(self) -> None:
+        """Blocks until Ctrl-C, a signal to end, or `should_exit`."""
+        with self._listener, suppress(KeyboardInterrupt, SystemExit):
+            self.run([self._listener])
+        if not self.started:
+            raise TurnproofError("The server could not start, for the reason above.")
