@@ -15,6 +15,7 @@ from turnproof.judges.panel import Judges
 from turnproof.judges.settings import JudgeSettings
 from turnproof.judges.wire import completions_url, strict_schema
 from turnproof.model.errors import TurnproofError
+from turnproof.net.secrets import Secrets
 
 GOOD = answers(score=100)
 SOON = {"Retry-After": "0.01"}
@@ -307,6 +308,13 @@ async def test_another_reply_model_or_parameter_is_judged_afresh(judge):
     await ask(judge.settings(parameters={"reasoning_effort": "low"}), cache=cache)
     assert len(judge.calls) == 4
     assert judge.calls[-1].body["reasoning_effort"] == "low"
+
+
+async def test_an_answer_that_quotes_a_secret_is_not_kept(judge):
+    judge.will(answers(score=0, rationale="It gives away agent-key-123."))
+    cache = Memory()
+    await ask(judge.settings(), cache=cache, secrets=Secrets(["agent-key-123"]))
+    assert cache == {}
 
 
 async def test_a_varied_answer_is_never_recalled(judge):

@@ -35,6 +35,11 @@ def test_the_suggested_pass_score_lies_midway_between_right_and_wrong():
     assert (found.pass_score, found.is_current, found.false_passes, found.false_fails) == (70, False, 0, 0)
 
 
+@pytest.mark.parametrize(("mended", "beyond_noise"), [(5, False), (6, True)])
+def test_a_suggestion_says_whether_its_gain_could_be_noise(mended, beyond_noise):
+    assert calibrate(graded(right=[90] * 5, wrong=[60] * mended)).suggestion.beyond_noise == beyond_noise
+
+
 def test_a_pass_score_that_does_as_well_as_any_is_kept():
     assert calibrate(graded(right=[99] * 5, wrong=[40] * 5)).suggestion.is_current
 

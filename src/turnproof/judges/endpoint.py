@@ -13,6 +13,7 @@ from turnproof.judges.wire import complaint_of, completions_url, key_header, ref
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
+from turnproof.model.text import quote
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
 
@@ -67,9 +68,11 @@ class _Outage:
 class Endpoint:
     """One chat completions endpoint, for the length of a run."""
 
-    def __init__(self, settings: JudgeSettings, http: Http, token: TokenSource | None) -> None:
+    def __init__(
+        self, settings: JudgeSettings, http: Http, token: TokenSource | None, secrets: Secrets
+    ) -> None:
         self.settings = settings
-        self.secrets = Secrets()
+        self.secrets = secrets
         self.secrets.add_settings(settings.model_dump())
         self._http, self._token = http, token
         self._url = completions_url(settings)
@@ -164,12 +167,21 @@ class Endpoint:
             return False
         return True
 
+    def _explained(self, error: CallError, complaint: dict[str, Any]) -> str:
+        code, said = error.fault.code or "", self.secrets.scrub(str(complaint.get("message") or "").strip())
+        failure = (
+            f"The judge answered HTTP {code}: {quote(said)}."
+            if said and code >= "400"
+            else f"The judge failed: {error}"
+        )
+        return self.secrets.scrub(f"{failure} {_ADVICE.get(code, '')}".strip())
+
     async def _back_off(self, error: CallError, attempt: int) -> None:
         """Waits until the call may be made again, or raises because that is of no use."""
         cause, code, complaint = error.fault.cause, error.fault.code or "", complaint_of(error)
         if refusal := refusal_in(complaint):
             raise refusal from None
-        message = self.secrets.scrub(f"The judge failed: {error} {_ADVICE.get(code, '')}".strip())
+        message = self._explained(error, complaint)
         if code in ("400", "413", "422"):
             raise JudgeError(message) from None
         seconds = error.retry_after or _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)

@@ -84,7 +84,9 @@ class Llm:
                 with suppress(ValidationError):
                     return _recalled(body, form)
             judgement = await self._complete(system, user, form, varied)
-            await asyncio.to_thread(self._cache.put, digest, _to_keep(judgement))
+            # The rationale may quote a secret that the agent let slip.
+            if self._endpoint.secrets.scrub(answer := judgement.answer.model_dump()) == answer:
+                await asyncio.to_thread(self._cache.put, digest, _to_keep(judgement))
             return judgement
 
     async def _complete(self, system: str, user: str, form: type[Answer], varied: bool) -> Judgement[Answer]:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Protocol, Self
 
 from turnproof.judges.errors import NoJudge
 from turnproof.judges.settings import JudgeSettings
+from turnproof.net.http import Http
+from turnproof.net.secrets import Secrets
 
 if TYPE_CHECKING:
     from turnproof.judges.endpoint import TokenSource
@@ -33,8 +35,10 @@ class Judges:
         cache: JudgementCache | None = None,
         token: "TokenSource | None" = None,
         models: Path | None = None,
+        secrets: Secrets | None = None,
     ) -> None:
         self._settings, self._cache, self._token, self._models = settings, cache, token, models
+        self._secrets = secrets or Secrets()
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -57,11 +61,10 @@ class Judges:
             )
         from turnproof.judges.endpoint import Endpoint
         from turnproof.judges.llm import Llm
-        from turnproof.net.http import Http
 
         http = Http()
         self._stack.push_async_exit(http)
-        return Llm(Endpoint(self._settings, http, self._token), self._cache)
+        return Llm(Endpoint(self._settings, http, self._token, self._secrets), self._cache)
 
     @cached_property
     def local(self) -> "LocalModels":

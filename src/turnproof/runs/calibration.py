@@ -13,7 +13,7 @@ from turnproof.checks.seen import seen_text
 from turnproof.model.base import Model
 from turnproof.model.conversation import Reply
 from turnproof.model.grades import PRECEDENCE, REPLY_CHECK, Grade, Status
-from turnproof.model.statistics import cohens_kappa, wilson_interval
+from turnproof.model.statistics import cohens_kappa, sign_test, wilson_interval
 from turnproof.model.testset import Case, CheckSpec
 from turnproof.runs.grading import Grader
 
@@ -83,6 +83,8 @@ class Suggestion(Model):
     option: str
     pass_score: float
     is_current: bool
+    beyond_noise: bool
+    """Whether it mends more verdicts than it spoils, by the exact paired test at 5%."""
     false_passes: int
     false_fails: int
 
@@ -174,10 +176,14 @@ def _suggestion(graded: Sequence[tuple[Labelled, Grade]]) -> Suggestion | None:
     between = {math.ceil((low + high) / 2) for low, high in pairwise(sorted({*right, *wrong}))}
     best = min([current, *sorted(score for score in between if score > 1)], key=cost)
     false_passes, false_fails = mistakes(best)
+    # Moving a threshold one way only removes mistakes of one kind, and only adds those of the other.
+    gains = [before - after for before, after in zip(mistakes(current), mistakes(best), strict=True)]
+    mended, spoiled = max(gains), -min(gains)
     return Suggestion(
         option=option,
         pass_score=best,
         is_current=best == current,
+        beyond_noise=mended > spoiled and sign_test(mended, spoiled) < 0.05,
         false_passes=false_passes,
         false_fails=false_fails,
     )
