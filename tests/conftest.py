@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.peers.fixtures", "tests.project"]
+pytest_plugins = ["tests.peers.fixtures", "tests.project", "tests.endpoint", "tests.serving"]
 
 SHARED = Path(__file__).parents[2] / "shared"
 

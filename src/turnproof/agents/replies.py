@@ -4,8 +4,9 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from turnproof.evidence.activities import suggested_action
 from turnproof.model.base import listed, now
-from turnproof.model.conversation import CallError, Cause, Message, Reply, SuggestedAction
+from turnproof.model.conversation import CallError, Cause, Message, Reply
 from turnproof.model.evidence import Citation, Evidence, ToolCall, Topic
 from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
@@ -57,14 +58,6 @@ def _messages(parts: Mapping[str, Any]) -> list[Message]:
     if not messages:
         raise ValueError("it holds no message")
     return messages
-
-
-def suggested_action(action: str | Mapping[str, Any]) -> SuggestedAction:
-    """A suggested action from its title or its Bot Framework form."""
-    if isinstance(action, str):
-        return SuggestedAction(title=action, value=action)
-    title = action.get("title") or action.get("text") or str(action.get("value") or "")
-    return SuggestedAction(title=title, type=action.get("type") or "imBack", value=action.get("value"))
 
 
 def _evidence(parts: Mapping[str, Any]) -> Evidence:

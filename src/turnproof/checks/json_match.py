@@ -78,12 +78,14 @@ class Matcher:
 
     def _of_sublist(self, expected: list[Any], actual: list[Any], path: Path) -> Difference | None:
         candidates = iter(enumerate(actual))
-        for item in expected:
+        for place, item in enumerate(expected):
             misses = []
             for index, candidate in candidates:
-                if not (found := self.difference(item, candidate, (*path, index))):
+                # What is ignored goes by the expected item, or another could slide onto an ignored place.
+                if not (found := self.difference(item, candidate, (*path, place))):
                     break
-                misses.append((_likeness(item, candidate), found))
+                where = (*path, index, *found.path[len(path) + 1 :])
+                misses.append((_likeness(item, candidate), Difference(where, found.detail)))
             else:
                 if misses:
                     return max(misses, key=lambda miss: miss[0])[1]

@@ -88,13 +88,14 @@ def _field(name: str, text: str) -> str:
 
 def _grade_heading(grade: Grade) -> str:
     remarks = [
-        f"score {grade.score:.0f}" if grade.score is not None else "",
+        f"score {grade.score:g}" if grade.score is not None else "",
         f"judged by {grade.judged_by}" if grade.judged_by else "",
         "close call" if grade.close_call else "",
         f"overruled, was {grade.status}" if grade.overruled else "",
         "" if grade.critical else "not critical",
     ]
-    return f"{coloured(grade.final)} {safe(grade.title)} {dim(', '.join(filter(None, remarks)))}"
+    said = ", ".join(filter(None, remarks))
+    return f"{coloured(grade.final)} {safe(grade.title)} {dim(said) if said else ''}".rstrip()
 
 
 def failure_lines(result: Result) -> Iterator[str]:
@@ -130,18 +131,19 @@ def conversation_lines(result: Result) -> Iterator[str]:
     for index, turn in enumerate(case.turns):
         reply = replies[index] if index < len(replies) else None
         yield ""
-        yield from (_spoken("Agent", _message_text(message)) for message in (reply.greeting if reply else ()))
-        yield _spoken("User", turn.said) + ("" if reply else dim("  (not sent)"))
+        yield from (spoken("Agent", _message_text(message)) for message in (reply.greeting if reply else ()))
+        yield spoken("User", turn.said) + ("" if reply else dim("  (not sent)"))
         if reply:
-            yield from _reply_lines(reply)
+            yield from reply_lines(reply)
         if turn.expected:
-            yield _spoken("Expected", turn.expected)
+            yield spoken("Expected", turn.expected)
         yield from _grade_lines([grade for grade in result.grades if grade.turn == index])
     if whole := [grade for grade in result.grades if grade.turn is None]:
         yield from ("", bold("Whole conversation"), *_grade_lines(whole))
 
 
-def _spoken(speaker: str, text: str) -> str:
+def spoken(speaker: str, text: str) -> str:
+    """What someone said, beside their name."""
     return bold(f"{speaker:<10}") + indent(safe(text), " " * 10).lstrip(" ")
 
 
@@ -151,8 +153,9 @@ def _message_text(message: Message) -> str:
     return "\n".join(filter(None, (message.text.strip(), *cards, actions)))
 
 
-def _reply_lines(reply: Reply) -> Iterator[str]:
-    yield from (_spoken("Agent", _message_text(message)) for message in reply.messages)
+def reply_lines(reply: Reply) -> Iterator[str]:
+    """A reply's messages, and what was observed with them."""
+    yield from (spoken("Agent", _message_text(message)) for message in reply.messages)
     evidence = reply.evidence
     seen = {
         "Topics": [topic.name for topic in evidence.topics or ()],

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -56,16 +55,27 @@ class Talk:
         self._room, self._position, self._case = room, position, case
         self._has_slot = True
         self._sent_at = 0.0
+        self._throttle_noted: float | None = None
         self._session: Session | None = None
         self._replies: list[Reply] = []
         self._known: dict[int, list[Grade]] = {}
 
     async def pace(self) -> None:
         """Waits for the right to send a message."""
-        await self._room.line.pacer.wait()
+        pacer = self._room.line.pacer
+        while (sent_at := await pacer.wait(first=not self._replies)) is None:
+            self.release()
+            await pacer.recovery()
+            await self._take_slot()
+        self._sent_at = sent_at
         await self._room.recorder.clear_to_send(self._position)
         if self._room.stopping.is_set():
             raise Stopped
+
+    async def _take_slot(self) -> None:
+        if not self._has_slot:
+            await self._room.slots.acquire()
+            self._has_slot = True
 
     def release(self) -> None:
         """Gives the slot back."""
@@ -143,7 +153,7 @@ class Talk:
         try:
             await session.settle()
         except Exception as error:
-            self._replies[-1].fault = self._replies[-1].fault or _fault_of(error)
+            self._replies[-1].fault = self._replies[-1].fault or fault_of(error)
 
     def _throttled_turn(self) -> int | None:
         faults = (reply.fault for reply in self._replies)
@@ -161,14 +171,19 @@ class Talk:
 
     async def _slow_down_if_throttled(self) -> bool:
         """Whether the conversation is to be held again."""
-        if (index := self._throttled_turn()) is None:
+        if self._throttled_turn() is None:
             return False
+        await self._note_throttled()  # it may have come only while the session settled
+        return self._must_restart()
+
+    async def _note_throttled(self) -> None:
+        if self._throttle_noted == self._sent_at:
+            return
+        self._throttle_noted = self._sent_at
         try:
             await self._room.line.pacer.note_throttled(self._sent_at)
         except CallError as error:
-            self._replies[index].fault = error.fault
-            return False
-        return self._must_restart()
+            self._room.abort(error.fault.message)
 
     async def _exchange(self, session: Session, turn: Turn) -> Reply:
         if turn.press is not None and not turn.greet:
@@ -178,12 +193,12 @@ class Talk:
                 earlier = next((reply.fault for reply in self._replies if reply.fault), None)
                 # The button may have been in a reply that never came, which is not the agent's failure.
                 return Reply(fault=earlier or error.fault)
-        if not self._has_slot:
-            await self._room.slots.acquire()
-            self._has_slot = True
+        await self._take_slot()
         reply = await self._send_with_retries(session, turn)
         self._room.health.note(reply.fault)
-        if not (reply.fault and (reply.fault.cause == Cause.QUOTA or turned_away(reply.fault))):
+        if reply.fault and reply.fault.cause == Cause.QUOTA:
+            await self._note_throttled()
+        elif not turned_away(reply.fault):
             self._room.line.pacer.note_accepted(self._sent_at)
         return reply
 
@@ -197,7 +212,7 @@ class Talk:
         pacer, attempt, waited = self._room.line.pacer, 0, 0.0
         while True:
             await self.pace()
-            self._sent_at, accepted = time.monotonic(), pacer.accepted
+            accepted = pacer.accepted
             try:
                 return await session.send(turn)
             except CallError as error:
@@ -209,14 +224,15 @@ class Talk:
                     return Reply(fault=error.fault, raw=error.raw)
                 busy = error.fault.cause == Cause.THROTTLED
             except Exception as error:
-                return Reply(fault=_fault_of(error))
+                return Reply(fault=fault_of(error))
             await asyncio.sleep(delay)
             waited += delay
             # While the agent takes other cases' messages it is only busy, and our turn will come.
             attempt = min(attempt + 1, 2) if busy and pacer.accepted > accepted else attempt + 1
 
 
-def _fault_of(error: Exception) -> Fault:
+def fault_of(error: Exception) -> Fault:
+    """Any failure of a session, as a fault."""
     if isinstance(error, CallError):
         return error.fault
     return Fault(cause=Cause.CHANNEL, message=f"Talking to the agent failed: {type(error).__name__}: {error}")

@@ -7,14 +7,15 @@ from typing import Any
 from turnproof.checks.base import Grading
 from turnproof.model.run import Result
 from turnproof.model.testset import Case
+from turnproof.net.sockets import socket_allowance
 from turnproof.runs.conversing import Line, Room, Talk
 from turnproof.runs.grading import Grader
 from turnproof.runs.health import Health
 from turnproof.runs.recorder import Recorder
 
 _GRACE_SECONDS = 5
-# Each listening conversation holds a socket or two, and some systems allow a process only 256 files.
-_MOST_LISTENING = 120
+# A listening conversation holds a socket or two, and a server runs several runs in one process.
+_SOCKETS_A_LISTENER = 8
 
 
 class Runner:
@@ -39,8 +40,9 @@ class Runner:
 
     async def converse(self, line: Line, cases: Iterable[tuple[int, Case]]) -> None:
         """Holds and grades a conversation for each case, at its position."""
+        listeners = socket_allowance() // _SOCKETS_A_LISTENER
         if line.agent.listens:
-            self._unstored = asyncio.Semaphore(2 * self._concurrency + _MOST_LISTENING)
+            self._unstored = asyncio.Semaphore(2 * self._concurrency + listeners)
         slots, health = asyncio.Semaphore(self._concurrency), Health()
         room = Room(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
         await self._until_stopped(self._start_conversations(room, cases))

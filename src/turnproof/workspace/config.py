@@ -83,12 +83,18 @@ class Config:
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
+        self.stamp = self.stamp_of(path)
         name = str(
             path.relative_to(Path.cwd()) if path and path.is_relative_to(Path.cwd()) else path or FILE_NAME
         )
         self._document = Document(name, decode_text(read_bytes(path), name) if path else "")
         self._data = self._document.data or {}
         self._check_shape()
+
+    @staticmethod
+    def stamp_of(path: Path | None) -> tuple[int, int] | None:
+        """What tells that the file has changed."""
+        return ((found := path.stat()).st_mtime_ns, found.st_size) if path else None
 
     @staticmethod
     def find(start: Path) -> Path | None:

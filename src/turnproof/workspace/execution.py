@@ -69,14 +69,14 @@ async def _carry_out(
 ) -> Run:
     store, run = workspace.store, plan.run
     if not (plan.snapshot or plan.agent or run.settings.regrades):
+        store.runs.update(run.id, stop_requested=False)  # only late evidence is left
         observer.started(run, 0, 0, 0)
         return run
     claim = await asyncio.to_thread(_begin, workspace, plan, background=False)
     try:
         todo = _to_do(workspace, run, claim.positions)
-        messages = (
-            sum(len(plan.test_set.cases[p // run.settings.repeat].turns) for p in todo) if rig.line else 0
-        )
+        scripts = (plan.test_set.cases[position // run.settings.repeat].script() for position in todo)
+        messages = sum(1 + turn.greet for script in scripts for turn in script) if rig.line else 0
         limits = list(map(parse_limit, rig.line.agent.rate)) if rig.line else []
         observer.started(run, len(todo), messages, least_seconds(messages, limits))
         cases = cases_at(plan.test_set, todo, run.settings.repeat)
@@ -208,6 +208,7 @@ async def _fetch_evidence(
         rig.grading,
         rig.http,
         lambda profile, scope: tokens(profile)(scope),
+        secrets=rig.secrets,
         wait=wait,
         on_waiting=on_waiting,
         stopped=partial(workspace.store.runs.stop_requested, run.id),

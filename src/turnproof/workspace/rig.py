@@ -25,6 +25,7 @@ from turnproof.workspace.connections import (
     agent_tokens,
     evidence_sources,
     judge_settings,
+    named_profile,
     profile_tokens,
 )
 from turnproof.workspace.workspace import Workspace
@@ -32,7 +33,7 @@ from turnproof.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from turnproof.evidence.sources import EvidenceSources
 
-_TURN_FEATURES: tuple[Feature, ...] = ("greet", "variables", "submit", "event")
+TURN_FEATURES: tuple[Feature, ...] = ("greet", "variables", "submit", "event")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +55,13 @@ async def open_rig(
     secrets = agent.secrets if agent else Secrets()
     sources, judge = evidence_sources(workspace, run.agent, secrets), judge_settings(workspace, secrets)
     judge_tokens = profile_tokens(workspace, judge.profile, secrets) if judge and judge.profile else None
-    async with Http() as http, Judges(judge, workspace.store.judgements, judge_tokens) as judges:
+    async with (
+        Http() as http,
+        Judges(judge, workspace.store.judgements, judge_tokens, secrets=secrets) as judges,
+    ):
         line = await open_line(workspace, agent, run.settings.profile, http) if agent else None
+        for profile in sources.profiles() if sources else ():
+            named_profile(workspace, profile, secrets)
         if agent:
             _refuse_unsupported(agent, test_set.cases)
         grading = Grading(judges, test_set.rubrics, sources.awaited() if sources else frozenset())
@@ -79,11 +85,11 @@ async def open_line(workspace: Workspace, named: NamedAgent, profile: str | None
 
 def _refuse_unsupported(named: NamedAgent, cases: Sequence[Case]) -> None:
     problems = []
-    for feature in (feature for feature in _TURN_FEATURES if feature not in named.agent.features()):
+    for feature in (feature for feature in TURN_FEATURES if feature not in named.agent.features()):
         using = [
             case
             for case in cases
-            if getattr(case, feature, None) or any(_uses(turn, feature) for turn in case.turns)
+            if getattr(case, feature, None) or any(uses(turn, feature) for turn in case.turns)
         ]
         if using:
             problems.append(
@@ -94,7 +100,8 @@ def _refuse_unsupported(named: NamedAgent, cases: Sequence[Case]) -> None:
         raise TurnproofError("\n".join(problems))
 
 
-def _uses(turn: Turn, feature: Feature) -> bool:
+def uses(turn: Turn, feature: Feature) -> bool:
+    """Whether a turn needs a feature."""
     return turn.submit is not None if feature == "submit" else bool(getattr(turn, feature))
 
 

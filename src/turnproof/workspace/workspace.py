@@ -13,7 +13,7 @@ from turnproof.model.run import Run
 from turnproof.store.grants import Grants
 from turnproof.store.store import Store
 from turnproof.workspace.access import LOCAL, Access, Actor
-from turnproof.workspace.config import Config
+from turnproof.workspace.config import FILE_NAME, Config
 
 DATA_FOLDER = ".turnproof"
 
@@ -44,6 +44,13 @@ class Workspace:
             config,
             Store(database_url or os.environ.get("TURNPROOF_DATABASE_URL") or local_database(folder)),
         )
+
+    def refresh(self) -> None:
+        """Reads turnproof.yaml again if it was written, changed or removed since."""
+        path = self.folder / FILE_NAME
+        found = path if path.is_file() else None
+        if Config.stamp_of(found) != self.config.stamp:
+            self.config = Config(found)
 
     def acting_as(self, actor: Actor) -> Self:
         """The same workspace, with another's rights."""

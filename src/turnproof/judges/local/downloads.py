@@ -49,11 +49,19 @@ EMBEDDING = Model(
 )
 
 
+def _cache() -> Path:
+    return platformdirs.user_cache_path("turnproof", appauthor=False) / "models"
+
+
+def is_downloaded(model: Model) -> bool:
+    """Whether the user's cache has it."""
+    return _is_complete(_cache() / model.folder_name)
+
+
 def locate(model: Model, folder: Path | None) -> Path:
     """The model's files: in the given folder, which is only read, or else in the user's cache."""
     if folder is None:
-        cache = platformdirs.user_cache_path("turnproof", appauthor=False) / "models"
-        return _install(model, cache, partial(_download, model))
+        return _install(model, _cache(), partial(_download, model))
     if not _is_complete(folder / model.folder_name):
         raise TurnproofError(f"{folder}: the models folder has no {model.folder_name}. {_OFFLINE_HELP}")
     return folder / model.folder_name
