@@ -100,7 +100,7 @@ def test_an_odd_recording_is_read_or_refused(activities):
     except BadInput:
         return
     for case, conversation in zip(recorded.test_set.cases, recorded.conversations, strict=True):
-        assert len(case.turns) == len(conversation.replies)
+        assert len(conversation.replies) in (len(case.turns), 0)  # none where only a greeting is left
 
 
 @seeded

@@ -58,3 +58,15 @@ def test_the_answer_to_an_event_that_was_not_logged_is_given_to_no_turn():
     turns = [Turn(ask="one"), Turn(event=Event(name="ping")), Turn(ask="two")]
     recorded = [user("one"), message("1"), message("pong"), user("two"), message("2")]
     assert aligned(turns, recorded) == [None, None, ["2"]]
+
+
+def test_a_consent_during_the_greeting_is_not_taken_for_the_first_turn():
+    recorded = [
+        message("card"),
+        user("", value={"action": "Allow"}),
+        message("hi"),
+        user("one"),
+        message("1"),
+    ]
+    assert aligned([Turn(ask="one")], recorded) == [["1"]]
+    assert aligned([Turn(submit={"a": 1})], recorded) == [None]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from turnproof.evidence.cards import sign_in_fault, without_sign_in_secrets
+from turnproof.evidence.cards import SIGN_IN_ANSWERS, sign_in_fault, without_sign_in_secrets
 from turnproof.evidence.platform_errors import fault_in, fault_of
-from turnproof.evidence.shapes import Activity, at, distinct, number, objects, text, trace_name
+from turnproof.evidence.shapes import Activity, at, distinct, objects, text, trace_name
 from turnproof.evidence.steps import Trail
 from turnproof.evidence.traces import evidence_in
 from turnproof.model.conversation import Cause, Fault, Message, Reply, SuggestedAction
@@ -13,7 +13,6 @@ from turnproof.model.evidence import Origin
 
 # Where a turn has several faults, the one that bears most on the rest of the run is reported.
 _URGENCY = (Cause.FATAL, Cause.QUOTA, Cause.SIGN_IN, Cause.MODERATED, Cause.AGENT)
-_SIGNS_OF_SIGN_IN = ("signin/verifyState", "tokens/response", "DynamicPlanReceived")
 
 
 def read_turn(activities: Iterable[Any], *, origin: Origin = "live") -> Reply:
@@ -63,17 +62,18 @@ def _message(activity: Activity) -> Message:
 def _without_answered_cards(turn: list[Activity]) -> list[Activity]:
     """A message after a sign-in card may only be urging the user on, so it takes a sign-in and a message."""
     kept: list[Activity] = []
-    answered = signed_in = False
+    answered = signed_in = refused = False
     for activity in reversed(turn):
         if sign_in_fault(activity):
             if signed_in and answered:
                 continue
         elif is_message(activity):
             answered = True
-        exchanged = (
-            activity.get("type") == "invokeResponse" and number(at(activity, "value", "status")) == 200
-        )
-        signed_in = signed_in or exchanged or trace_name(activity) in _SIGNS_OF_SIGN_IN
+        elif activity.get("type") == "invokeResponse":
+            refused = at(activity, "value", "status") != 200
+            signed_in = signed_in or not refused
+        elif trace_name(activity) in ("DynamicPlanReceived", *(() if refused else SIGN_IN_ANSWERS)):
+            signed_in = True
         kept.append(activity)
     return kept[::-1]
 

@@ -20,8 +20,8 @@ def align(
     remaining = deque(exchange for exchange in recorded if exchange.asked is not None)
     aligned: list[Exchange | None] = []
     for turn, reply in zip(turns, replies, strict=False):
-        while turn.event is None and remaining and (remaining[0].asked or {}).get("type") == "event":
-            remaining.popleft()  # an event that the channel added
+        while remaining and _comes_before(turn, remaining[0].asked or {}):
+            remaining.popleft()
         if remaining and _is_of(turn, remaining[0].asked or {}):
             exchange = remaining.popleft()
             # A consent given on the user's behalf is a message of its own, but no turn.
@@ -35,7 +35,16 @@ def align(
             aligned[-1:] = [None] * (2 if aligned else 1)
         else:
             return [None] * len(replies)
-    return aligned
+    # A message that is left over may be the one that a turn really sent.
+    left_over = any((exchange.asked or {}).get("type") == "message" for exchange in remaining)
+    return [None] * len(replies) if left_over else aligned
+
+
+def _comes_before(turn: Turn, asked: Activity) -> bool:
+    """Whether it is an event that the channel added, or a consent that was given during a greeting."""
+    if asked.get("type") == "event":
+        return turn.event is None
+    return turn.ask is not None and bool(asked.get("value")) and not asked.get("text")
 
 
 def _is_of(turn: Turn, asked: Activity) -> bool:

@@ -10,6 +10,9 @@ from turnproof.net.secrets import public_url, without_queries
 ALLOW = {"action": "Allow", "id": "submit", "shouldAwaitUserInput": True}
 """The `value` of the message that answers a consent card with Allow. It is sent as a `postBack`."""
 
+SIGN_IN_ANSWERS = ("signin/tokenExchange", "signin/verifyState", "tokens/response")
+"""The names of the activities that answer a sign-in card. Their value is a credential."""
+
 _SIGN_IN_TYPES = ("application/vnd.microsoft.card.oauth", "application/vnd.microsoft.card.signin")
 _LINK = re.compile(r"https?://[^\s\"'<>()]+")
 _CONNECTIONS_PAGE = re.compile(r"https://copilotstudio\.[^/]+/(?:.*/)?user-connections\b")

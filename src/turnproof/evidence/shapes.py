@@ -57,16 +57,15 @@ def trace_name(activity: Activity) -> str:
 def distinct(activities: Iterable[Any]) -> list[Activity]:
     """The activities without those that were delivered twice."""
     kept: list[Activity] = []
-    seen: dict[tuple[str, ...], list[Any]] = {}
+    seen: set[tuple[str, ...]] = set()
     for activity in activities:
         if not isinstance(activity, dict):
             continue
         # An id alone is no proof: typing repeats its ids, and transcripts give some traces the id "0".
         if (identity := text(activity.get("id"))) and activity.get("type") != "typing":
-            key = (identity, text(activity.get("type")), trace_name(activity), text(activity.get("text")))
-            values = seen.setdefault(key, [])
-            if activity.get("value") in values:
+            content = text(activity.get("text")) or repr(activity.get("value"))
+            if (key := (identity, text(activity.get("type")), trace_name(activity), content)) in seen:
                 continue
-            values.append(activity.get("value"))
+            seen.add(key)
         kept.append(activity)
     return kept

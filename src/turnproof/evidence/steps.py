@@ -55,7 +55,7 @@ class Trail:
     def __init__(self, activities: Sequence[Activity]) -> None:
         self.seen: set[str] = set()
         self.candidates: list[Topic] = []
-        self.connected_agents: list[str] = []
+        self.connected_agents: dict[str, None] = {}
         self.error_codes: list[str] = []
         self.has_unnamed_calls = False
         self._steps: dict[int, Step] = {}
@@ -166,8 +166,8 @@ class Trail:
         name = text(value.get("botSchemaName") or value.get("connectedAgentBotSchemaName"))
         if step := self._begun.get(text(value.get("planStepId"))):
             step.kind, step.id, name = "agent", name or None, step.name
-        if name and name not in self.connected_agents:
-            self.connected_agents.append(name)
+        if name:
+            self.connected_agents[name] = None
 
     def _tool_call(self, call: dict[str, Any], status: str) -> None:
         name = text(call.get("toolName"))

@@ -27,7 +27,7 @@ def evidence_in(
         outcome=outcome_in(activities),
         intent=min(trail.seen & _NO_SINGLE_INTENT, default=None),
         intent_candidates=trail.candidates,
-        connected_agents=trail.connected_agents,
+        connected_agents=list(trail.connected_agents),
         knowledge_sources=sources_in(activities, "UniversalSearchToolTraceData", "knowledgeSources"),
         cited_knowledge_sources=sources_in(activities, "KnowledgeTraceData", "citedKnowledgeSources"),
     )

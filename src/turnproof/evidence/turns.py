@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from turnproof.evidence.cards import SIGN_IN_ANSWERS
 from turnproof.evidence.shapes import Activity, at, distinct, number, text
 
 _SET_UP_EVENTS = ("startConversation", "pvaSetContext", "webchat/join", "tokens/response")
@@ -80,6 +81,8 @@ def cut_into_turns(activities: Sequence[Activity]) -> list[Exchange]:
             exchanges.append(Exchange(activity))
             if was_delivered(activity):
                 current = exchanges[-1]
+        elif activity.get("name") in SIGN_IN_ANSWERS:
+            current.answers.append({"type": "invoke", "name": activity["name"]})  # without its token
         elif activity.get("name") == "startConversation" and len(exchanges) > 1:
             current = Exchange(None)  # a greeting in mid-conversation answers no turn
         if identity := text(activity.get("id")):

@@ -38,8 +38,10 @@ def read_recordings(name: str, data: Any) -> Recorded | None:
     except (ValueError, CallError) as error:
         raise BadInput([Problem(name, None, f"{str(error).rstrip('.')}.")]) from None
     title = PurePath(name).stem or name
-    # A recording of only the greeting has no turn to grade.
-    held = [(turns, conversation) for turns, conversation in held if turns]
+    # Exports are full of visits that ended at the greeting. A file of nothing else gives one skipped case.
+    held = [(turns, conversation) for turns, conversation in held if turns] or [
+        ([Turn(ask=NOT_RECORDED)], Conversation())
+    ]
     cases = [
         Case(name=title if len(held) == 1 else conversation.id or f"{title} {number}", turns=turns)
         for number, (turns, conversation) in enumerate(held, 1)
@@ -159,6 +161,8 @@ def _reply(exchange: Exchange, origin: Origin) -> Reply:
     reply = read_turn(exchange.answers, origin=origin)
     reply.raw = [*filter(None, [asked]), *map(without_sign_in_secrets, exchange.answers)]
     reply.ended_by = "recording"
+    if not (reply.fault or reply.messages or reply.evidence.steps):
+        reply.fault = Fault(cause=Cause.INTERRUPTED, message="The recording holds no reply to this turn.")
     messages = [activity for activity in exchange.answers if is_message(activity)]
     reply.sent_at, reply.received_at = moment_of(asked), moment_of(messages[-1]) if messages else None
     # The browser stamps the question and the service the answer, and their clocks may disagree.

@@ -19,7 +19,7 @@ from turnproof.net.secrets import Secrets
 from turnproof.runs.awaiting import Ledger, Want
 from turnproof.store.store import Store
 
-_FINDERS: dict[str, type[Finder[Any, Any]]] = {
+FINDERS: dict[str, type[Finder[Any, Any]]] = {
     "dataverse": DataverseFinder,
     "app_insights": AppInsightsFinder,
 }
@@ -37,16 +37,16 @@ async def fetch_late_evidence(
     wait: bool,
     on_waiting: Callable[[int], None],
     stopped: Callable[[], bool],
-    secrets: Secrets | None = None,
+    secrets: Secrets,
 ) -> None:
     """Asks each source once or, with `wait`, until its deadline. Each source is a stage, and fails alone.
 
     `on_waiting` is told how many results still wait. Calling this again retries whatever is undecided.
     """
-    finders = {name: _FINDERS[name](source, http, token) for name, source in sources.configured().items()}
+    finders = {name: FINDERS[name](source, http, token) for name, source in sources.configured().items()}
     if not finders:
         return
-    ledger = Ledger(store, run, finders, grading, secrets or Secrets())
+    ledger = Ledger(store, run, finders, grading, secrets)
     await asyncio.to_thread(ledger.load)
     stages = [_Stage(name, finder, ledger, on_waiting) for name, finder in finders.items()]
     tasks = [asyncio.create_task(stage.work(wait=wait)) for stage in stages]
