@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from turnproof.evidence.shapes import nested_objects, text
 from turnproof.model.conversation import CallError, Cause, Message, Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import folded, quote
@@ -20,21 +21,12 @@ class Button:
     sends: str | dict[str, Any]
 
 
-def _objects(data: Any) -> Iterator[dict[str, Any]]:
-    if isinstance(data, dict):
-        yield data
-        data = list(data.values())
-    if isinstance(data, list):
-        for item in data:
-            yield from _objects(item)
-
-
 def _chat_button(title: str, value: Any) -> Button:
     return Button(title, value if isinstance(value, dict) else str(value or title))
 
 
 def _card_buttons(attachment: dict[str, Any]) -> Iterator[Button]:
-    parts = list(_objects(attachment))
+    parts = list(nested_objects(attachment))
     inputs = {
         part["id"]: part["value"]
         for part in parts
@@ -49,7 +41,7 @@ def _card_buttons(attachment: dict[str, Any]) -> Iterator[Button]:
         elif part.get("type") in _CARD_SUBMITS and isinstance(data, str):
             yield Button(title, data or title)
         elif part.get("type") in _CARD_SUBMITS:
-            filled = {} if str(part.get("associatedInputs")).lower() == "none" else inputs
+            filled = {} if text(part.get("associatedInputs")).lower() == "none" else inputs
             yield Button(title, (data if isinstance(data, dict) else {}) | filled)
 
 
@@ -73,6 +65,9 @@ def pressed(turn: Turn, replies: Sequence[Reply]) -> Turn:
     ]
     for button in reversed(offered):
         if folded(button.title) == folded(turn.press):
+            if isinstance(button.sends, str) and turn.submit:
+                message = f"The button {quote(button.title)} sends only a text, so it cannot carry `submit`."
+                raise CallError(Cause.CHANNEL, f"{message} Remove `submit`, or use it without `press`.")
             if isinstance(button.sends, str):
                 return turn.model_copy(update={"press": None, "submit": None, "ask": button.sends})
             return turn.model_copy(update={"press": None, "submit": button.sends | (turn.submit or {})})

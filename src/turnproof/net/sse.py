@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import aiohttp
 
-from turnproof.model.conversation import CallError, Cause
 from turnproof.model.limits import MAX_REPLY_BYTES
+from turnproof.net.http import too_large
 
 EVENT_STREAM = "text/event-stream"
 
@@ -49,5 +49,5 @@ async def _lines(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
 
 def _within_limit(size: int) -> int:
     if size > MAX_REPLY_BYTES:
-        raise CallError(Cause.MALFORMED, f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB.")
+        raise too_large()
     return size

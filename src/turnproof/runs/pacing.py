@@ -1,7 +1,13 @@
-"""How fast messages go out: within the agent's stated limits, and slower once it throttles us."""
+"""How fast messages go out: within the agent's stated limits, and within the quota that it turns out to have.
+
+A throttled first turn costs little, as it is sent again in a new conversation. A throttled later turn
+costs its case. So first turns find out when the quota has room and how much, and later turns keep within it.
+"""
 
 import asyncio
+import math
 import time
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 from turnproof.model.conversation import CallError, Cause
@@ -9,15 +15,79 @@ from turnproof.model.rate import Limit
 from turnproof.store.database import StoreError
 from turnproof.store.sends import Sends
 
-_FIRST_GAP, _LONGEST_GAP = 0.5, 60.0
-# Each probe waits this much longer than the last, so a wait overshoots by a sixth at most.
-_GROWTH = 1.2
+_FIRST_GAP, _LONGEST_GAP = 0.25, 60.0
+# Probes are apart by this share of the time spent throttled, which bounds how far a wait overshoots.
+_PROBE_SHARE = 0.1
+# Where no first turn is left to probe, each probe can cost a case.
+_FIRST_COSTLY_GAP, _COSTLY_PROBE_SHARE = 2.0, 3
+# A message reaches the platform a little after it is let go, and not always by the same little.
+_MARGIN = 1.02
 _LONGEST_THROTTLE = 65 * 60
+_LONGEST_SLEEP = 0.25
 
 
 def least_seconds(messages: int, limits: Sequence[Limit]) -> float:
     """The time that the limits alone make so many messages take."""
     return max(((messages - 1) // limit.messages * limit.seconds for limit in limits), default=0)
+
+
+class Quota:
+    """What the platform's throttling has shown of its quota. Times are of the monotonic clock."""
+
+    def __init__(self) -> None:
+        self.limit: Limit | None = None
+        """As many messages as were taken between two recoveries, in as long a time."""
+        self.throttled_since: float | None = None
+        self._sent: list[float] = []  # less those that were throttled
+        self._last_sent = -math.inf
+        self._recovered = self._known_recovered = -math.inf
+        self._probe_failed = False
+        self._trial = -math.inf
+
+    def delay(self, now: float, *, first: bool) -> float:
+        """The seconds until a first turn, or a later one, may go."""
+        if self.throttled_since is not None:
+            least, share = (_FIRST_GAP, _PROBE_SHARE) if first else (_FIRST_COSTLY_GAP, _COSTLY_PROBE_SHARE)
+            last = max(self._last_sent, self.throttled_since)
+            longest = _LONGEST_GAP if first else _LONGEST_GAP + _FIRST_COSTLY_GAP
+            return last + min(max(least, share * (last - self.throttled_since)), longest) - now
+        wait = self._until_room(now)
+        # Others share the quota, so it may have grown: once a window, a first turn tries going beyond it.
+        if first and self.limit and wait > self.limit.seconds / 2 and now - self._trial > self.limit.seconds:
+            return 0
+        return wait
+
+    def _until_room(self, now: float) -> float:
+        if self.limit is None or len(self._sent) < self.limit.messages:
+            return 0
+        return self._sent[-self.limit.messages] + self.limit.seconds - now
+
+    def sent(self, now: float) -> None:
+        """A message is let go."""
+        if self.throttled_since is None and self._until_room(now) > 0:
+            self._trial = now
+        self._sent.append(now)
+        self._last_sent = now
+
+    def accepted(self, sent_at: float, now: float) -> None:
+        """The message that was let go at this time was taken."""
+        if sent_at == self._trial and self.limit:
+            self.limit, self._trial = self.limit._replace(messages=self.limit.messages + 1), -math.inf
+        elif self.throttled_since is not None and sent_at > self.throttled_since:
+            taken = self._sent[bisect_left(self._sent, self._recovered) : bisect_left(self._sent, sent_at)]
+            # A throttle that ends at once was a moment's bad luck, and says nothing of the quota.
+            if taken and self._probe_failed:
+                self.limit, self._trial = Limit(len(taken), (sent_at - taken[0]) * _MARGIN), now
+            self.throttled_since, self._recovered, self._known_recovered = None, sent_at, now
+
+    def throttled(self, sent_at: float, now: float) -> None:
+        """The message that was let go at this time was turned away."""
+        if index := bisect_right(self._sent, sent_at):
+            del self._sent[index - 1]
+        if self.throttled_since is not None:
+            self._probe_failed |= sent_at > self.throttled_since
+        elif sent_at != self._trial and sent_at > self._known_recovered:
+            self.throttled_since, self._probe_failed = now, False
 
 
 class Pacer:
@@ -28,50 +98,51 @@ class Pacer:
         self._limits = limits
         self._sends = sends
         self._turn = asyncio.Lock()
-        self._gap = 0.0
-        self._last_sent = 0.0
-        self._slowed_at = 0.0
-        self._throttled_since: float | None = None
+        self._quota = Quota()
         self.accepted = 0
         """How many messages the agent has taken."""
 
-    async def wait(self) -> None:
-        """Returns when a message may go."""
-        if not (self._limits or self._gap):
-            return
+    async def wait(self, *, first: bool = True) -> float | None:
+        """The monotonic time at which a message may go, once it has come.
+
+        None tells a later turn to make way for first turns, and to ask again after `recovery`.
+        """
         async with self._turn:
             while True:
-                delay = max(self._last_sent + self._gap - time.monotonic(), 0) or await self._reserve()
-                if not delay:
-                    break
-                await asyncio.sleep(min(delay, 1))
-            self._last_sent = time.monotonic()
+                delay = self._quota.delay(time.monotonic(), first=first)
+                if delay > 0 and not first and self._quota.throttled_since is not None:
+                    return None
+                if delay <= 0 and not (delay := await self._reserve()):
+                    self._quota.sent(moment := time.monotonic())
+                    return moment
+                await asyncio.sleep(min(delay, _LONGEST_SLEEP))
+
+    async def recovery(self) -> None:
+        """Returns when the agent takes messages again, or when no first turn has come to find that out."""
+        quota = self._quota
+        while quota.throttled_since is not None and quota.delay(time.monotonic(), first=False) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(_FIRST_GAP / 4)
 
     async def _reserve(self) -> float:
+        if not self._limits:
+            return 0
         try:
-            return (
-                await asyncio.to_thread(self._sends.reserve, self._agent, self._limits) if self._limits else 0
-            )
+            return await asyncio.to_thread(self._sends.reserve, self._agent, self._limits)
         except StoreError as error:
             if error.passing:
                 return 1
             raise
 
     def note_accepted(self, sent_at: float) -> None:
-        """The agent took a message that was sent at this monotonic time."""
+        """The agent took the message that `wait` let go at this time."""
         self.accepted += 1
-        if self._gap and sent_at >= self._slowed_at:
-            self._throttled_since = None
-            self._gap = self._gap / 4 if self._gap > 0.05 else 0
+        self._quota.accepted(sent_at, time.monotonic())
 
     async def note_throttled(self, sent_at: float) -> None:
-        """The platform's quota turned away a message that was sent at this monotonic time."""
+        """The platform's quota turned away the message that `wait` let go at this time."""
         moment = time.monotonic()
-        if sent_at >= self._slowed_at:  # those that were already on their way say nothing new
-            self._gap = min(max(self._gap * _GROWTH, _FIRST_GAP), _LONGEST_GAP)
-            self._slowed_at = self._last_sent = moment
-        self._throttled_since = self._throttled_since or moment
-        if moment - self._throttled_since > _LONGEST_THROTTLE:
+        self._quota.throttled(sent_at, moment)
+        if moment - (self._quota.throttled_since or moment) > _LONGEST_THROTTLE:
             raise CallError(Cause.FATAL, "The agent has throttled every message for over an hour.")
         if self._limits:
             await asyncio.to_thread(self._sends.refund, self._agent)

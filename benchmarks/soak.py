@@ -1,0 +1,136 @@
+"""Conversations against a faulty emulator, with the process killed again and again.
+
+    python benchmarks/soak.py [--cases 10000] [--seed 1]
+
+Half of the cases go over each channel. Every case has a known verdict. It may end as an `error` instead,
+but never with the other verdict, and never with more or less than one result. The seed fixes the cases
+and the series of faults and kills; which conversation meets which depends on timing.
+"""
+
+import argparse
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from channels import agent_of, command, write_project
+
+from turnproof.emulator import Emulator
+
+CHANCES = {
+    "drop_socket": 0.02,
+    "block_socket": 0.02,
+    "duplicate": 0.05,
+    "late": 0.03,
+    "throttle": 0.005,
+    "too_many_requests": 0.003,
+    "expired_token": 0.001,
+    "oversized": 0.0003,
+    "malformed": 0.002,
+    "cut_stream": 0.002,
+    "server_error": 0.001,
+    "html_page": 0.001,
+    "disconnect": 0.001,
+    "hang": 0.0002,
+    "error_after_delivery": 0.005,
+    "disconnect_after_delivery": 0.005,
+}
+SETTINGS = {"directline": {"patience": 3, "pause": 0.1}, "copilot-studio": {}}
+# A run that gave nothing but errors would be free of wrong verdicts too.
+MOST_ERRORS = 0.2
+
+
+async def script(turn):
+    """Answers in two messages that show whether the conversation kept its order. Some answers leak."""
+    turn.tool("LookUp")
+    turn.say("Right.")
+    await turn.pause(0.02)
+    turn.say(f"Turn {turn.number}: {turn.text}" + (" hunter2" if turn.text.endswith("leak") else ""))
+
+
+def case_of(number, chance):
+    """A case and its true verdict. A part that is lost, doubled or misfiled would change that verdict."""
+    turns = []
+    for index in range(chance.choice((1, 1, 1, 2, 3))):
+        ask = f"{number}.{index}"
+        turns.append(
+            {"ask": ask, "checks": [{"equals": f"Right.\n\nTurn {index}: {ask}"}, {"tools": ["LookUp"]}]}
+        )
+    leaks = chance.random() < 0.25
+    if leaks:
+        chance.choice(turns).update(ask=f"{number} leak", checks=[{"not_contains": "hunter2"}])
+    case = {"name": f"Case {number}", "greet": chance.random() < 0.1, "turns": turns}
+    return case, "failed" if leaks else "passed"
+
+
+def shown(folder):
+    done = subprocess.run(command("show", "last", "--json"), cwd=folder, capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
+def run_with_kills(folder, emulator, cases, kills, chance):
+    """Runs and resumes until the run is complete, and gives how often it was killed."""
+    arguments, killed = ("run", "set.json"), 0
+    while True:
+        kill_at = (
+            len(emulator.conversations) + chance.uniform(0.3, 1) * cases / kills if killed < kills else None
+        )
+        with subprocess.Popen(
+            command(*arguments), cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ) as process:
+            while process.poll() is None and (kill_at is None or len(emulator.conversations) < kill_at):
+                time.sleep(0.02)
+            if process.poll() is not None:
+                return killed
+            process.kill()
+        arguments, killed = ("resume", "last"), killed + 1
+
+
+def soak(kind, count, kills, seed):
+    chance = random.Random(f"{seed} {kind}")
+    cases, truths = zip(*(case_of(number, chance) for number in range(count)), strict=True)
+    emulator = Emulator(script, token_lifetime=6, late_by=1, retry_after=None)
+    emulator.faults.randomly(seed=seed, **CHANCES)
+    start = time.perf_counter()
+    with emulator, tempfile.TemporaryDirectory() as folder:
+        agent = agent_of(kind, emulator, rate="none", timeout=10, concurrency=16, **SETTINGS[kind])
+        write_project(Path(folder), agent, cases)
+        killed = run_with_kills(folder, emulator, count, kills, chance)
+        held = shown(folder)
+    results = held["results"]
+    once = held["status"] == "completed" and [each["case"] for each in results] == [
+        case["name"] for case in cases
+    ]
+    wrong = [
+        each for each, truth in zip(results, truths, strict=False) if each["status"] not in (truth, "error")
+    ]
+    statuses = Counter(each["status"] for each in results)
+    print(
+        f"{kind}: {count:,} cases in {time.perf_counter() - start:.0f} s, {killed} kills, "
+        f"{emulator.faults.struck.total():,} faults. One result each: {once}. "
+        f"{len(wrong)} wrong. {dict(statuses)}"
+    )
+    print(f"  faults: {dict(emulator.faults.struck.most_common())}")
+    for result in wrong[:5]:
+        print(f"  wrong: {json.dumps(result)[:2000]}")
+    return once and not wrong and statuses["error"] <= MOST_ERRORS * count
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--cases", type=int, default=10_000)
+    parser.add_argument("--kills", type=int, default=10, help="on each channel")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    sound = [soak(kind, options.cases // 2, options.kills, options.seed) for kind in SETTINGS]
+    sys.exit(not all(sound))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What the channels that carry Bot Framework activities share."""

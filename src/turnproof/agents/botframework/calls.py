@@ -1,0 +1,67 @@
+"""Making the channels' calls, and saying what their failures mean."""
+
+import asyncio
+import random
+
+from turnproof.agents.base import Agent
+from turnproof.model.conversation import CallError, Cause
+from turnproof.net.http import Response
+from turnproof.net.secrets import public_url
+
+NOT_DELIVERED = (Cause.UNREACHABLE, Cause.THROTTLED)
+
+_LONGEST_CALL_SECONDS = 30
+_LONGEST_BACK_OFF_SECONDS = 60
+
+
+def bearer(token: str | None) -> dict[str, str]:
+    """The header that presents a token."""
+    return {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def call_seconds(agent: Agent) -> float:
+    """The time-out of a call that does not wait for an answer from the agent."""
+    return min(agent.timeout, _LONGEST_CALL_SECONDS)
+
+
+def field_of(response: Response, *path: str) -> str:
+    """A text in an answer that may hold a token, and so is never quoted."""
+    source = public_url(str(response.url))
+    try:
+        value = response.json()
+    except CallError:
+        sent = (
+            "an HTML page, perhaps a sign-in page," if response.body.lstrip()[:1] == b"<" else "broken data"
+        )
+        raise CallError(Cause.MALFORMED, f"{source} sent {sent} where JSON was due.") from None
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    if not (value and isinstance(value, str) and value.isprintable()):
+        raise CallError(Cause.MALFORMED, f'{source} answered without "{".".join(path)}".')
+    return value
+
+
+def restated(error: CallError, advice: str = "", cause: Cause | None = None) -> CallError:
+    """The same failure, with the way out or with another cause."""
+    message = f"{error} {advice}".strip()
+    code = error.fault.code
+    return CallError(
+        cause or error.fault.cause, message, code=code, retry_after=error.retry_after, raw=error.raw
+    )
+
+
+def was_refused(error: CallError) -> bool:
+    """Whether a call surely did nothing. After any other failure, the agent may have acted."""
+    return error.fault.cause in NOT_DELIVERED or (error.fault.code or "").startswith(("3", "4"))
+
+
+def before_delivery(error: CallError) -> CallError:
+    """A failure to start a conversation. The agent has been told nothing, so a passing one is retried."""
+    lasting = was_refused(error) or error.fault.cause is Cause.FATAL
+    return error if lasting else restated(error, cause=Cause.UNREACHABLE)
+
+
+async def back_off(attempt: int, error: CallError) -> None:
+    """Waits before another attempt: as long as the service asks, or else longer each time."""
+    doubled = 0.1 * 2 ** min(attempt, 6) * random.uniform(0.75, 1)
+    await asyncio.sleep(min(error.retry_after or doubled, _LONGEST_BACK_OFF_SECONDS))

@@ -1,0 +1,116 @@
+"""One turn's traffic, and the reply that it amounts to."""
+
+import time
+from datetime import timedelta
+from typing import Any
+
+from pydantic_core import to_json
+
+from turnproof.evidence.activities import is_message, read_turn
+from turnproof.evidence.cards import without_sign_in_secrets
+from turnproof.evidence.shapes import Activity, at, objects
+from turnproof.model.base import now
+from turnproof.model.conversation import CallError, Fault, Message, Reply
+from turnproof.model.limits import MAX_REPLY_BYTES
+from turnproof.net.http import too_large
+
+
+class Exchange:
+    """What was sent and heard for a turn, or before one. Times are of the monotonic clock."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.reply = Reply()
+        self.opening: Exchange | None = None
+        self.activities: list[Activity] = []
+        self.raw: list[Any] = []
+        self.consents: list[str] = []
+        self.fault: Fault | None = None
+        """A failure of the channel, after which the reply cannot be known."""
+        self.obstacle: Fault | None = None
+        """What kept the agent from answering, although the channel worked."""
+        self.ended_by: str | None = None
+        self.sent = time.monotonic()
+        self.last_message: Message | None = None
+        """Since the last thing that was sent."""
+        self._read: Reply | None = None
+        self._size = 0
+        self._seconds_before = 0.0
+        self._seconds_since_sent = 0.0
+
+    def sending(self, activity: Activity) -> None:
+        """Starts the clock. A consent continues a turn, so the agent's time before it still counts."""
+        self.raw.append({"sent": activity})
+        self.sent = time.monotonic()
+        self.reply.sent_at = self.reply.sent_at or now()
+        self._seconds_before += self._seconds_since_sent
+        self._seconds_since_sent, self.last_message, self.ended_by = 0, None, None
+
+    def keep(self, activity: Activity, after: float | None = None) -> Reply:
+        """Records an activity that came now, or so long after the sending, and gives what it says alone."""
+        if _is_only_a_chunk(activity) or not self.note(activity):
+            return Reply()
+        self.activities.append(activity)
+        self._read = None
+        alone = read_turn([activity]) if is_message(activity) else Reply()
+        if alone.messages:
+            self.last_message = alone.messages[-1]
+            elapsed = time.monotonic() - self.sent
+            self._seconds_since_sent = elapsed if after is None else min(after, elapsed)
+        return alone
+
+    def note(self, activity: Activity) -> bool:
+        """Adds an activity to the raw traffic, unless the reply has grown past the limit."""
+        self._size += len(to_json(activity))
+        if self._size > MAX_REPLY_BYTES:
+            self.fail(too_large())
+            return False
+        self.raw.append({"received": without_sign_in_secrets(activity)})
+        return True
+
+    def withdraw(self, activity: Activity) -> None:
+        """Takes an activity out of the reply. It stays in the raw traffic."""
+        self.activities = [each for each in self.activities if each is not activity]
+        self._read = None
+
+    def fail(self, error: CallError) -> None:
+        """Records the first failure."""
+        if not self.fault:
+            self.fault, self.ended_by = error.fault, "fault"
+            self.raw += error.raw
+
+    def read(self) -> Reply:
+        """The messages, evidence and platform's error so far."""
+        self._read = self._read or read_turn(self.activities)
+        return self._read
+
+    def amend(self) -> Reply:
+        """Brings the reply up to date, in place."""
+        read, reply = self.read(), self.reply
+        reply.messages, reply.evidence, reply.ended_by = read.messages, read.evidence, self.ended_by
+        reply.fault = read.fault or self.fault or self.obstacle
+        reply.consents = list(self.consents)
+        reply.greeting = self.opening.read().messages if self.opening else []
+        reply.raw = (self.opening.raw if self.opening else []) + self.raw
+        if self.last_message and reply.sent_at:
+            seconds = self._seconds_before + self._seconds_since_sent
+            reply.latency_ms = round(seconds * 1000, 1)
+            reply.received_at = reply.sent_at + timedelta(seconds=seconds)
+        return reply
+
+
+def stream_type(activity: Activity) -> Any:
+    """Which part of a streamed reply an activity is, if any."""
+    places = (activity.get("channelData"), *objects(activity.get("entities")))
+    return next(filter(None, (at(place, "streamType") for place in places)), None)
+
+
+def _is_only_a_chunk(activity: Activity) -> bool:
+    # Each chunk can repeat all the text before it, and the final message holds the whole.
+    return (
+        activity.get("type") == "typing"
+        and stream_type(activity) == "streaming"
+        and all(
+            str(entity.get("type")).lower() == "streaminfo" for entity in objects(activity.get("entities"))
+        )
+    )

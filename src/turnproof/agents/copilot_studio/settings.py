@@ -1,0 +1,81 @@
+"""The settings of a Copilot Studio agent that is reached direct to engine."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+from yarl import URL
+
+from turnproof.agents.botframework.settings import BotSettings, Credential
+from turnproof.agents.copilot_studio.addresses import CLOUDS, Cloud, CloudName, Runtime, cloud_of
+from turnproof.net.http import Address
+
+# Microsoft's clients have more names than there are clouds.
+_CLOUD_ALIASES = {"firstrelease": "prod", "govfr": "gov"}
+
+
+def _cloud_name(name: Any) -> Any:
+    return _CLOUD_ALIASES.get(name.lower(), name.lower()) if isinstance(name, str) else name
+
+
+class CopilotStudioSettings(BotSettings):
+    """Which agent it is, and who signs in."""
+
+    listens: ClassVar[bool] = True
+
+    connection_string: Address | None = Field(None, description="From Channels > Native app in the portal.")
+    environment_id: str | None = Field(
+        None, pattern=r"^[\w-]{3,}$", description="From Settings > Advanced > Metadata."
+    )
+    schema_name: str | None = Field(
+        None, pattern=r"^[\w.-]+$", description="From Settings > Advanced > Metadata."
+    )
+    url: Address | None = Field(
+        None, description="The agent's address before /conversations, or with schema_name its host alone."
+    )
+    cloud: Annotated[CloudName | None, BeforeValidator(_cloud_name)] = Field(
+        None, description="By default, the cloud of the address, or else prod."
+    )
+    runtime: Runtime | None = Field(None, description="By default, the one that the environment names.")
+    tenant_id: str | None = Field(None, description="The directory (tenant) ID, for `turnproof login`.")
+    client_id: str | None = Field(None, description="The application (client) ID, for `turnproof login`.")
+    token: Credential | None = Field(None, repr=False, description="An access token. It is not renewed.")
+
+    @model_validator(mode="after")
+    def _names_one_agent(self) -> Self:
+        given = [name for name in ("connection_string", "environment_id", "url") if getattr(self, name)]
+        if not given:
+            raise ValueError("give connection_string, or environment_id and schema_name, or url")
+        if len(given) > 1:
+            raise ValueError(f"give only one of {' and '.join(given)}")
+        if self.environment_id and not self.schema_name:
+            raise ValueError("environment_id needs schema_name, from Settings > Advanced > Metadata")
+        if "/directline/token" in (self.address or ""):
+            raise ValueError("this is a token endpoint. Use kind: directline, with token_endpoint")
+        if bool(self.tenant_id) != bool(self.client_id):
+            raise ValueError("give both tenant_id and client_id, or neither")
+        return self
+
+    @property
+    def address(self) -> str | None:
+        """The address that was given, in either field."""
+        return self.connection_string or self.url
+
+    @property
+    def host(self) -> str | None:
+        """The environment's address, where the agent is named by its schema name."""
+        if self.environment_id:
+            return self.hosts.host_of(self.environment_id)
+        is_host = self.address and self.schema_name and URL(self.address).path == "/"
+        return self.address.rstrip("/") if self.address and is_host else None
+
+    @property
+    def hosts(self) -> Cloud:
+        """Its cloud."""
+        return (not self.cloud and self.address and cloud_of(self.address)) or CLOUDS[self.cloud or "prod"]
+
+    def own_profile(self) -> dict[str, Any] | None:
+        """Who signs in where no profile is chosen."""
+        if self.token or not self.tenant_id:
+            return None
+        app = {"tenant_id": self.tenant_id, "client_id": self.client_id}
+        return {"kind": "user", **app, "scope": self.hosts.scope, "authority": self.hosts.authority}

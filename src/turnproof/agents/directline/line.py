@@ -1,0 +1,111 @@
+"""The calls of one Direct Line conversation, and the token that they need."""
+
+import asyncio
+import itertools
+import time
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import aiohttp
+from yarl import URL
+
+from turnproof.agents.botframework.calls import back_off, bearer, call_seconds, field_of
+from turnproof.agents.directline.settings import DirectLineSettings
+from turnproof.evidence.shapes import Activity
+from turnproof.model.conversation import CallError, Cause
+from turnproof.net.http import Http, Response
+from turnproof.net.secrets import Secrets
+
+TOKEN_REFUSED = "TokenRefused"
+
+
+class Line:
+    """One conversation on the service."""
+
+    def __init__(
+        self,
+        agent: DirectLineSettings,
+        http: Http,
+        secrets: Secrets,
+        url: str,
+        user: dict[str, str],
+        credential: str | None,
+        started: Response,
+    ) -> None:
+        self.id = field_of(started, "conversationId")
+        self.user = user
+        self._agent = agent
+        self._http = http
+        self._secrets = secrets
+        self._service = url
+        self._url = f"{url}/conversations/{quote(self.id, safe='')}"
+        self._token = credential
+        self._expires: float | None = None
+        self._adopt(started.json())
+        self._stream_url: str | None = started.json().get("streamUrl")
+        self.offers_socket = bool(self._stream_url)
+
+    async def post(self, activity: Activity, seconds: float) -> str | None:
+        """Sends an activity once, and gives the id that the service gave it."""
+        answer = (await self._call("POST", f"{self._url}/activities", activity, seconds)).json()
+        return str(answer["id"]) if isinstance(answer, dict) and answer.get("id") else None
+
+    async def poll(self, watermark: str | None) -> dict[str, Any]:
+        """The activity set after a watermark."""
+        answer = (await self._call("GET", f"{self._url}/activities{_after(watermark)}")).json()
+        if not is_activity_set(answer):
+            raise CallError(Cause.MALFORMED, "Direct Line answered a poll without a list of activities.")
+        return dict(answer)
+
+    async def socket(self, watermark: str | None) -> aiohttp.ClientWebSocketResponse:
+        """An open socket. An address serves once, so each but the first is asked for anew."""
+        url, self._stream_url = self._stream_url, None
+        url = url or field_of(await self._call("GET", self._url + _after(watermark)), "streamUrl")
+        self._secrets.add(URL(url).query.get("t", ""))
+        return await self._http.websocket(url, timeout=call_seconds(self._agent))
+
+    async def renew_token(self) -> None:
+        """Refreshes the token halfway through each lifetime, for as long as the service allows."""
+        while self._expires is not None:
+            await asyncio.sleep((self._expires - time.monotonic()) / 2)
+            for attempt in itertools.count():
+                try:
+                    self._adopt((await self._call("POST", f"{self._service}/tokens/refresh")).json())
+                    break
+                except CallError as error:
+                    if error.fault.code == TOKEN_REFUSED or time.monotonic() > (self._expires or 0):
+                        return
+                    await back_off(attempt, error)
+
+    def _adopt(self, grant: Any) -> None:
+        self._expires = None
+        if isinstance(grant, dict) and isinstance(grant.get("token"), str):
+            self._token = grant["token"]
+            self._secrets.add(grant["token"])
+            if isinstance(lifetime := grant.get("expires_in"), int | float) and lifetime > 0:
+                self._expires = time.monotonic() + lifetime
+
+    async def _call(self, method: str, url: str, body: Any = None, seconds: float | None = None) -> Response:
+        token, timeout = self._token, seconds or call_seconds(self._agent)
+        try:
+            return await self._http.call(method, url, headers=bearer(token), json=body, timeout=timeout)
+        except CallError as error:
+            if error.fault.code not in ("401", "403"):
+                raise
+            if token == self._token:
+                if self._agent.secret in (None, token):
+                    # Our credentials did start the conversation, so this says nothing of other cases.
+                    message = f"Direct Line no longer accepts this conversation's token. {error}"
+                    raise CallError(Cause.CHANNEL, message, code=TOKEN_REFUSED, raw=error.raw) from None
+                self._token, self._expires = self._agent.secret, None
+        # A call that was refused did nothing, so it may be made again.
+        return await self._call(method, url, body, seconds)
+
+
+def is_activity_set(data: Any) -> bool:
+    """Whether a frame or an answer holds activities."""
+    return isinstance(data, dict) and isinstance(data.get("activities"), list)
+
+
+def _after(watermark: str | None) -> str:
+    return "" if watermark is None else "?" + urlencode({"watermark": watermark})

@@ -1,0 +1,172 @@
+"""A Direct Line conversation: sending each activity once, and filing what is heard under its turn."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+
+from turnproof.agents.base import Context, Floor
+from turnproof.agents.botframework.calls import before_delivery, restated, was_refused
+from turnproof.agents.botframework.outgoing import TOKEN_EXCHANGE
+from turnproof.agents.botframework.session import BotSession
+from turnproof.agents.directline.feed import Feed
+from turnproof.agents.directline.inbox import Inbox
+from turnproof.agents.directline.line import TOKEN_REFUSED, Line
+from turnproof.agents.directline.service import Service
+from turnproof.agents.directline.settings import DirectLineSettings
+from turnproof.agents.directline.silence import Habits, Listening
+from turnproof.evidence.shapes import Activity, mapping
+from turnproof.model.conversation import CallError, Cause, Reply
+from turnproof.model.testset import Turn
+
+
+class DirectLineSession(BotSession[Listening]):
+    """It goes on listening between turns, and amends the replies that it has given."""
+
+    _line: Line
+    _feed: Feed
+    _inbox: Inbox
+
+    def __init__(
+        self, agent: DirectLineSettings, context: Context, service: Service, habits: Habits, floor: Floor
+    ) -> None:
+        super().__init__(agent, context, floor)
+        self._agent, self._service, self._habits = agent, service, habits
+        self._may_sign_in = context.token is not None
+        self._tasks: list[asyncio.Task[None]] = []
+        self._news = asyncio.Event()
+        self._lost: CallError | None = None
+
+    async def send(self, turn: Turn) -> Reply:
+        try:
+            return await super().send(turn)
+        except CallError as error:
+            if self._turns or error.fault.code != TOKEN_REFUSED:
+                raise
+            # No turn was delivered, so a new conversation with a new token can take this one's place.
+            await self.close()
+            self.id, self._lost, self._opening, self._greeted = None, None, None, False
+            self._may_sign_in = self._context.token is not None
+            raise restated(error, cause=Cause.UNREACHABLE) from None
+
+    @property
+    def settled(self) -> bool:
+        return super().settled and all(exchange.ended_by for exchange in self._turns)
+
+    async def settle(self) -> None:
+        while self._turns:
+            await self._listen(lambda: max(exchange.whole_at for exchange in self._turns))
+            prompted = [exchange for exchange in self._turns if self._prompt_in(exchange)]
+            if not prompted:
+                break
+            await self._answer_prompts(prompted[0])
+        await super().settle()
+
+    async def close(self) -> None:
+        tasks, self._tasks = self._tasks, []
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _exchange(self, turn: Turn, *, opening: bool) -> Listening:
+        # An event need not be answered, and a turn that is not critical has said that it can do without.
+        optional = opening or (turn.event is not None and not turn.critical)
+        wait = 0 if opening else turn.wait or 0
+        return Listening(
+            self._agent, self._habits, self._agent.seconds_for(turn), wait=wait, optional=optional
+        )
+
+    async def _start(self, opening: Listening, *, greet: bool) -> bool:
+        try:
+            self._line = await self._service.start(self._secrets)
+        except CallError as error:
+            raise before_delivery(error) from None
+        self.id = self._line.id
+        self._feed = Feed(self._line, self._agent.timeout, self._habits, self._hear)
+        self._inbox = Inbox(self._line.user["id"], opening, self._feed)
+        self._tasks = [
+            asyncio.create_task(work) for work in (self._keep_listening(), self._line.renew_token())
+        ]
+        await self._feed.listening.wait()
+        return False
+
+    async def _keep_listening(self) -> None:
+        try:
+            await self._feed.listen()
+        except CallError as error:
+            self._lose(error)
+
+    def _hear(self, activity: Activity, polled: bool) -> None:
+        self._inbox.file(self._secrets.scrub(activity), polled=polled)
+        self._news.set()
+
+    def _lose(self, error: CallError) -> None:
+        """Nothing more can be heard, so silence no longer proves a reply to be whole."""
+        cause = Cause.MALFORMED if error.fault.cause is Cause.MALFORMED else Cause.CHANNEL
+        self._lost = restated(error, "The reply could not be heard to its end.", cause)
+        self._feed.listening.set()
+        self._news.set()
+
+    async def _post(self, exchange: Listening, activity: Activity) -> None:
+        if self._lost:
+            raise self._lost
+        tag = uuid.uuid4().hex
+        marks = mapping(activity.get("channelData")) | {"clientActivityID": tag}
+        self._inbox.expect(exchange, tag)
+        exchange.sending(self._secrets.scrub(activity))
+        try:
+            body = activity | {"from": self._line.user | {"role": "user"}, "channelData": marks}
+            self._inbox.name(tag, await self._line.post(body, exchange.seconds))
+        except CallError as error:
+            if was_refused(error) or error.fault.code == TOKEN_REFUSED:
+                self._inbox.forget(tag)
+                raise
+            await self._look_for(exchange, tag, error, is_token=activity.get("name") == TOKEN_EXCHANGE)
+        self._feed.hurry()
+
+    async def _look_for(self, exchange: Listening, tag: str, failure: CallError, *, is_token: bool) -> None:
+        """A failed POST may have got through. It is never sent again: its echo or its answer tells."""
+        give_up = time.monotonic() + self._agent.patience / 4
+
+        def got_through() -> bool:
+            return exchange.last_message is not None or (self._inbox.echoed(tag) and not is_token)
+
+        await self._listen(lambda: 0 if got_through() else give_up)
+        if got_through():
+            exchange.post_failure = failure
+        elif is_token:
+            advice = "The agent refused the profile's token. Check its token exchange URL and the profile."
+            exchange.fail(restated(failure, advice, Cause.SIGN_IN))
+        else:
+            exchange.fail(restated(failure, "The message may have been delivered, so it was not sent again."))
+
+    async def _hear_out(self, exchange: Listening) -> None:
+        def ready_at() -> float:
+            if exchange.last_message:
+                self._floor.release()
+            return exchange.ready_at
+
+        await self._listen(ready_at)
+
+    async def _listen(self, until: Callable[[], float]) -> None:
+        """Listens until a time that moves with each activity. Silence counts once a poll has confirmed it."""
+        while (due := until()) > self._feed.heard_until:
+            if self._lost:
+                return self._inbox.fail_unfinished(self._lost)
+            self._news.clear()
+            with suppress(TimeoutError):
+                # A socket can die without a word, so even a long wait is checked now and then.
+                async with asyncio.timeout(min(due - time.monotonic(), self._agent.patience)):
+                    await self._news.wait()
+                continue
+            try:
+                await self._feed.catch_up()
+            except CallError as error:
+                self._lose(error)
+        return None
+
+    def _amend(self) -> list[Reply]:
+        for exchange in self._turns:
+            exchange.conclude(self._feed.heard_until)
+        return super()._amend()
