@@ -1,0 +1,1 @@
+"""Runs and comparisons as documents to read."""
