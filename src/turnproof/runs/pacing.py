@@ -51,11 +51,10 @@ class Quota:
             last = max(self._last_sent, self.throttled_since)
             longest = _LONGEST_GAP if first else _LONGEST_GAP + _FIRST_COSTLY_GAP
             return last + min(max(least, share * (last - self.throttled_since)), longest) - now
-        wait = self._until_room(now)
-        # Others share the quota, so it may have grown: once a window, a first turn tries going beyond it.
-        if first and self.limit and wait > self.limit.seconds / 2 and now - self._trial > self.limit.seconds:
+        # Others share the quota, so it may have grown. First turns try beyond it, until one is throttled.
+        if first and self.limit and now - self._trial > self.limit.seconds:
             return 0
-        return wait
+        return self._until_room(now)
 
     def _until_room(self, now: float) -> float:
         if self.limit is None or len(self._sent) < self.limit.messages:
@@ -72,7 +71,10 @@ class Quota:
     def accepted(self, sent_at: float, now: float) -> None:
         """The message that was let go at this time was taken."""
         if sent_at == self._trial and self.limit:
-            self.limit, self._trial = self.limit._replace(messages=self.limit.messages + 1), -math.inf
+            self._trial = -math.inf
+            # A fixed window can take twice its quota across its edge, so less than that proves nothing.
+            in_window = len(self._sent) - bisect_left(self._sent, sent_at - self.limit.seconds)
+            self.limit = self.limit if in_window <= 2 * self.limit.messages else None
         elif self.throttled_since is not None and sent_at > self.throttled_since:
             taken = self._sent[bisect_left(self._sent, self._recovered) : bisect_left(self._sent, sent_at)]
             # A throttle that ends at once was a moment's bad luck, and says nothing of the quota.
