@@ -95,3 +95,8 @@ async def test_an_id_stays_text_in_the_query():
 async def test_an_answer_that_is_not_dataverses_is_refused(page, words):
     with pytest.raises(CallError, match=words):
         await finding(page)
+
+
+async def test_a_damaged_transcript_does_not_hold_up_the_others():
+    found, _ = await finding({"value": [row("d") | {"content": '{"activities": ['}, row("c", user("Help"))]})
+    assert found.final

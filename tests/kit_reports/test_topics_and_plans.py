@@ -47,7 +47,9 @@ def test_report_11_a_transcript_that_comes_after_the_deadline_is_fetched_by_resu
 def test_report_12_an_environment_without_transcripts_is_found_out_up_front(project):
     with Emulator(classic, transcripts=False) as emulator:
         set_up(project, emulator, dataverse={"deadline": 0})
-        assert "Developer environments write none" in " ".join(project("doctor").out.split())
+        assert "warning agent bot, dataverse: It holds no transcript" in " ".join(
+            project("doctor").out.split()
+        )
         assert "Developer environments write none" in reasons(project.run(RIGHT_AND_WRONG))[0]
 
 

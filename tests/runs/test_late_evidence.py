@@ -166,7 +166,7 @@ def test_direct_line_turns_with_variables_consent_and_a_button_are_found_in_the_
         assert project.run([{"turns": turns, "variables": {"Language": "fr"}}]).statuses == ["passed"]
 
 
-def test_stopping_a_run_ends_its_wait_and_leaves_the_grades_pending(project):
+def test_stopping_a_run_ends_its_wait_and_leaves_the_grades_to_resume(project):
     with Emulator(classic, transcript_delay=3600) as emulator:
         set_up(project, emulator, dataverse={"deadline": 3600})
         project.write("set.yaml", {"name": "Set", "cases": topics(1)})
@@ -175,4 +175,6 @@ def test_stopping_a_run_ends_its_wait_and_leaves_the_grades_pending(project):
                 time.sleep(0.05)
             project.workspace().store.runs.update(stored(project)[0].id, stop_requested=True)
             process.communicate(timeout=60)
-    assert (stages(project), stored(project)[1][0].status) == ({"dataverse": "pending"}, "pending")
+        assert (stages(project), stored(project)[1][0].status) == ({"dataverse": "pending"}, "pending")
+        emulator.settings.transcript_delay = 0
+        assert project("resume", "last", "--json").statuses == ["passed"]

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -62,7 +63,7 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
         rows = await self._rows(
             "conversationtranscripts", "name,content,metadata,conversationstarttime", condition
         )
-        transcripts = transcripts_in(rows)
+        transcripts = list(_readable(rows))
         found = {each.conversation_id: [each] for each in transcripts if each.conversation_id in ids}
         for each in transcripts:
             parents = [identity for identity in found if each.conversation_id.startswith(f"{identity}_")]
@@ -140,6 +141,13 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
         set_steps(evidence, steps)
         if untriggered and not any(step.name == step.id for step in steps):
             evidence.partial = [field for field in evidence.partial if field != "topics"]
+
+
+def _readable(rows: Sequence[dict[str, Any]]) -> Iterator[Transcript]:
+    """A damaged transcript counts as missing, so that it does not hold up the others."""
+    for name in dict.fromkeys(row.get("name") for row in rows if text(row.get("name"))):
+        with suppress(CallError):
+            yield from transcripts_in(row for row in rows if row.get("name") == name)
 
 
 def _starts_with(column: str, prefix: str) -> str:

@@ -65,23 +65,23 @@ class Ledger:
 
     def load(self) -> None:
         """Finds the results that wait."""
-        results, run = self.store.results, self.run
-        if self._keeps_transcripts:
-            positions = set(results.positions(run.id))
-        else:
-            # By check, because a case that has failed may still have a grade that waits.
-            grades = (grade for tally, _, _ in results.tallies(run.id) for grade in tally.grades)
-            filters = [
-                ResultFilter(_UNDECIDED, check)
-                for check in {check for check, status in grades if status in _UNDECIDED}
-            ]
-            positions = {position for which in filters for position in results.find(run.id, which)[0]}
-        for result in results.read(run.id, sorted(positions)):
+        for result in self.store.results.read(self.run.id, self._candidates()):
             conversation = result.conversation
             if conversation.replies and not result.unfinished and (fields := self._fields(result)):
-                ended = ended_at(conversation) or run.started_at
+                ended = ended_at(conversation) or self.run.started_at
                 unavailable = conversation.replies[0].evidence.unavailable
                 self._wants.append(Want(result.position, conversation.id, ended, fields, unavailable))
+
+    def _candidates(self) -> list[int]:
+        results, run_id = self.store.results, self.run.id
+        tallies = [tally for tally, _, _ in results.tallies(run_id)]
+        # A tally hides a waiting grade that a person has overruled.
+        if self._keeps_transcripts or any(tally.overruled for tally in tallies):
+            return results.positions(run_id)
+        # By check, because a case that has failed may still have a grade that waits.
+        checks = {check for tally in tallies for check, status in tally.grades if status in _UNDECIDED}
+        found = (results.find(run_id, ResultFilter(_UNDECIDED, check))[0] for check in checks)
+        return sorted(set().union(*found))
 
     def _fields(self, result: Result) -> set[str]:
         conversation = result.conversation
