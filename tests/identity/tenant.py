@@ -126,6 +126,8 @@ class Tenant:
         if grant == "client_credentials":
             if form["client_secret"] != CLIENT_SECRET:
                 return refusal("invalid_client", 7000215, "Invalid client secret provided.")
+            if form["scope"] == f"{CLIENT}/.default":
+                return refusal("invalid_grant", 501051, "The application is not assigned to a role.")
             return 200, self._access(CLIENT, form["scope"])
         if grant == "refresh_token":
             person = self.refresh_tokens.pop(form["refresh_token"], None)
@@ -159,7 +161,7 @@ class Tenant:
         }
         return self._access(person, asked["scope"]) | {
             "scope": asked["scope"],
-            "refresh_token": refresh,
+            "refresh_token": refresh if "offline_access" in asked["scope"] else None,
             "id_token": jwt(**claims, preferred_username=person, nonce=asked.get("nonce")),
             "client_info": encoded({"uid": person.partition("@")[0], "utid": TENANT}),
         }

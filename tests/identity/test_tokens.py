@@ -89,6 +89,7 @@ async def test_a_token_that_is_still_good_outlasts_a_failed_renewal(tenant):
         ("user", {}, "nobody is signed in. Run `turnproof login ada`"),
         ("user", {"scope": None}, "nobody is signed in"),
         ("application", {"client_secret": "the-secret-id"}, "the secret's value, not its ID"),
+        ("application", {"client_secret": "the-secret-id", "scope": None}, "the secret's value"),
         ("application", {"client_id": "other"}, "Check `client_id`"),
         ("application", {"tenant_id": "fabrikam"}, 'knows no tenant "fabrikam"'),
     ],
@@ -98,6 +99,16 @@ async def test_a_broken_profile_names_its_fix(tenant, kind, settings, advice):
     assert problem.startswith('Profile "ada": ')
     assert advice in problem
     assert "Trace ID" not in problem
+
+
+async def test_a_profile_without_a_scope_is_still_tried(tenant):
+    application = Profile(**tenant.settings("application", scope=None))
+    await verify("app", application, token_source("app", application, Secrets()))
+    assert tenant.grants == ["client_credentials"]
+    tenant.lifetime = 10
+    person = signed_in(tenant, scope=None)
+    tenant.refresh_tokens.clear()
+    assert "expired due to inactivity" in await problem_of(person)
 
 
 async def test_an_untrusted_certificate_gets_no_secret(tenant, monkeypatch):

@@ -13,7 +13,7 @@ import truststore
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
-from turnproof.identity.profiles import Profile
+from turnproof.identity.profiles import IDENTITY_SCOPE, Profile
 from turnproof.identity.refusals import explain_refusal, login_command
 from turnproof.identity.token_cache import TokenCache
 from turnproof.identity.vault import Undecryptable
@@ -49,9 +49,15 @@ class _Transport(HTTPAdapter):
         return super().send(*arguments, **options)
 
 
+def _root_of(error: BaseException) -> BaseException:
+    """The first failure, such as a refused connection, which requests wraps three times."""
+    inner = error.__cause__ or error.__context__
+    return _root_of(inner) if inner else error
+
+
 def scopes_in(scope: str | None) -> list[str]:
     """The scopes to ask msal for. It refuses those that it adds itself."""
-    return [name for name in (scope or "").split() if name not in _ADDED_BY_MSAL]
+    return [name for name in (scope or "").split() if name not in _ADDED_BY_MSAL] or [IDENTITY_SCOPE]
 
 
 class Entra:
@@ -86,9 +92,9 @@ class Entra:
                 f'{profile.authority} knows no tenant "{profile.tenant_id}". Check `tenant_id`.'
             ) from None
 
-    def failure(self, message: str) -> CallError:
+    def failure(self, message: str, code: str | None = None) -> CallError:
         """An error that names the profile."""
-        return CallError(Cause.FATAL, self._secrets.scrub(f'Profile "{self.name}": {message}'))
+        return CallError(Cause.FATAL, self._secrets.scrub(f'Profile "{self.name}": {message}'), code=code)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -96,7 +102,7 @@ class Entra:
         try:
             yield
         except (requests.RequestException, RuntimeError, ValueError) as error:
-            detail = shorten(without_queries(str(error)), 400)
+            detail = shorten(without_queries(str(_root_of(error))))
             raise self.failure(
                 f"no usable answer from {self.profile.authority} ({detail}). "
                 "Check the network, the proxy (HTTPS_PROXY) and `authority`."
@@ -105,7 +111,7 @@ class Entra:
     def granted(self, answer: Mapping[str, Any]) -> Mapping[str, Any]:
         """The answer, unless it is a refusal."""
         if "error" in answer:
-            raise self.failure(explain_refusal(answer, self.name, self.profile.kind))
+            raise self.failure(explain_refusal(answer, self.name, self.profile.kind), answer["error"])
         return answer
 
     def token(self, scope: str) -> tuple[str, float]:

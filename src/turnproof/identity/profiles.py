@@ -7,6 +7,9 @@ from pydantic import AfterValidator, Field, model_validator
 
 from turnproof.model.base import Model
 
+IDENTITY_SCOPE = "email"
+"""Stands in where a person's profile has no scope. Given none at all, msal asks for no refresh token."""
+
 _NEEDS = {
     "user": ("tenant_id", "client_id"),
     "application": ("tenant_id", "client_id", "client_secret"),

@@ -10,9 +10,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from turnproof.identity.profiles import Profile
-from turnproof.identity.refusals import login_command
-from turnproof.identity.token_cache import TokenCache
+from turnproof.identity.profiles import IDENTITY_SCOPE, Profile
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import TurnproofError
 from turnproof.net.secrets import Secrets
@@ -35,14 +33,16 @@ def token_source(name: str, profile: Profile, secrets: Secrets, owner: str = "")
 
 
 async def verify(name: str, profile: Profile, tokens: TokenSource, owner: str = "") -> None:
-    """Raises what the run would: nobody is signed in, the secret is wrong, the token has expired.
-
-    Without a scope there is no token to ask for yet, so only the lack of a sign-in is found.
-    """
-    if profile.scope or profile.kind == "token":
-        await tokens(None)
-    elif profile.kind == "user" and not TokenCache(name, profile, owner).exists():
-        raise _fatal(name, f"nobody is signed in. Run {login_command(name)}, then try again.")
+    """Raises what the run would: nobody is signed in, the secret is wrong, the token has expired."""
+    if profile.scope or profile.kind != "application":
+        await tokens(profile.scope or IDENTITY_SCOPE)
+        return
+    try:
+        await tokens(f"{profile.client_id}/.default")
+    except CallError as error:
+        # A tenant may deny an application a token for itself, and still give it those that it needs.
+        if error.fault.code not in ("invalid_scope", "invalid_resource", "invalid_grant"):
+            raise
 
 
 def claims_of(token: str) -> dict[str, Any]:
@@ -127,7 +127,7 @@ class _RenewedTokens:
         except TurnproofError as error:
             held, now = self._held.get(scope), time.time()
             if not held or held.expires_at <= now:
-                raise CallError(Cause.FATAL, str(error)) from None
+                raise error if isinstance(error, CallError) else _fatal(self._name, str(error)) from None
             held.renew_at = (now + held.expires_at) / 2
             return held.token
         self._secrets.add(token)

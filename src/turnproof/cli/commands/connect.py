@@ -1,0 +1,104 @@
+"""The commands for getting through to an agent."""
+
+from typing import Annotated
+
+import typer
+
+from turnproof.cli.options import JsonOption, ProfileOption
+from turnproof.cli.screen import COULD_NOT_RUN, GATE_NOT_MET, emit_json, note, safe, say
+
+app = typer.Typer()
+
+AgentArgument = Annotated[str | None, typer.Argument(metavar="[AGENT]", help="The agent's name.")]
+IdentityArgument = Annotated[
+    str | None, typer.Argument(metavar="[NAME]", help="A profile, or an agent with a sign-in of its own.")
+]
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+
+
+@app.command()
+def login(
+    name: IdentityArgument = None,
+    device_code: Annotated[
+        bool, typer.Option("--device-code", help="Type a code on any device, in place of a browser here.")
+    ] = False,
+) -> None:
+    """Sign in, so that runs can test as you."""
+    import time
+
+    from turnproof.workspace import profiles
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        name = profiles.choose_identity(workspace, name)
+        if device_code:
+            pending = profiles.start_device_code(workspace, name)
+            note(f"Open {pending.address} and enter the code {pending.code}")
+            while (account := pending.account) is None:
+                time.sleep(pending.interval)
+                pending = profiles.poll_device_code(workspace, pending.ticket)
+        else:
+            note("Sign in in your browser.")
+            no_browser = "No browser opened. Press Ctrl-C and add --device-code, or open this here:\n"
+            account = profiles.sign_in_with_browser(
+                workspace, name, lambda address: note(no_browser + address)
+            )
+    say(safe(f"{name} is signed in as {account}."))
+
+
+@app.command()
+def logout(name: IdentityArgument = None) -> None:
+    """Delete a sign-in from this machine."""
+    from turnproof.workspace import profiles
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        name = profiles.choose_identity(workspace, name)
+        say(
+            safe(
+                f"{name} is signed out."
+                if profiles.sign_out(workspace, name)
+                else f"{name} was not signed in."
+            )
+        )
+
+
+@app.command()
+def chat(
+    agent: AgentArgument = None,
+    profile: ProfileOption = None,
+    greet: Annotated[bool, typer.Option("--greet", help="Ask for the agent's greeting first.")] = False,
+    variable: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable first.")
+    ] = None,
+) -> None:
+    """Talk to an agent, and save the chat as cases or as a recording."""
+    from turnproof.cli.chatting import run_chat
+
+    if wrong := [pair for pair in variable or () if "=" not in pair]:
+        raise typer.BadParameter(f'write "{wrong[0]}" as NAME=VALUE', param_hint="--variable")
+    variables = dict(pair.split("=", 1) for pair in variable or ())
+    if not run_chat(agent, profile, greet=greet, variables=variables):
+        raise typer.Exit(COULD_NOT_RUN)
+
+
+@app.command()
+def doctor(agent: AgentArgument = None, profile: ProfileOption = None, as_json: JsonOption = False) -> None:
+    """Try each thing that runs depend on, and name the fix for each failure. Agents are told "Hello"."""
+    import asyncio
+    import sys
+    from contextlib import redirect_stdout
+    from textwrap import indent
+
+    from turnproof.workspace.doctor import examine_folder
+
+    with redirect_stdout(sys.stderr):  # a Python agent may print
+        findings = asyncio.run(examine_folder(agent, profile))
+    if as_json:
+        emit_json({"findings": findings})
+    else:
+        for finding in findings:
+            status = typer.style(f"{finding.status:<9}", fg=_COLOURS[finding.status])
+            say(status + indent(safe(f"{finding.subject}: {finding.message}"), " " * 9).lstrip())
+    if any(finding.status == "failed" for finding in findings):
+        raise typer.Exit(GATE_NOT_MET)
