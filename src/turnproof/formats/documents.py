@@ -89,6 +89,7 @@ class _Builder:
 
     def _mapping(self, place: Place) -> dict[str, Any]:
         pairs: dict[str, Any] = {}
+        merges = False
         while not isinstance(event := next(self._events), events.MappingEndEvent):
             if not isinstance(event, events.ScalarEvent):
                 raise _Refused(event, 'a key must be a text. Put quotes around a value such as "{{ask}}".')
@@ -99,7 +100,10 @@ class _Builder:
             if self._lines is not None:
                 self._lines[*place, event.value] = event.start_mark.line + 1
             pairs[event.value] = self._value(next(self._events), (*place, event.value))
-        merged = pairs.get("<<")
+            merges = merges or (event.value == "<<" and not event.style)
+        if not merges:
+            return pairs
+        merged = pairs["<<"]
         bases = merged if isinstance(merged, list) else [merged]
         if all(isinstance(base, dict) for base in bases):
             del pairs["<<"]

@@ -35,6 +35,14 @@ def check_run_ending(ending: str, layout: str = OWN_LAYOUT) -> None:
     _target(RUN_WRITERS, "run", layout, ending)
 
 
+def check_layout(layout: str, ending: str) -> None:
+    """Raises unless a set can be written in this layout with this ending."""
+    if layout == OWN_LAYOUT:
+        _target(SET_WRITERS, "set", layout, ending)
+    else:
+        _target(RUN_WRITERS, "set for Studio", layout, ending)
+
+
 def write_run(report: "RunReport", ending: str, layout: str = OWN_LAYOUT) -> Iterator[bytes]:
     """A run as the file that an ending such as `.csv` names."""
     return _write(_target(RUN_WRITERS, "run", layout, ending), report)

@@ -43,19 +43,21 @@ SELF_CONTAINED = SCORED | {Method.QUALITY, Method.EXACT, Method.SAFETY}
 
 _NAMES = vocabulary(
     GeneralQuality="General quality, Answer quality, quality, response quality, Calidad general, "
-    "Calidad de la respuesta, Qualidade geral, Qualidade da resposta, Qualità generale, Qualità della risposta, "
-    "Общее качество, Качество ответа, 一般的な品質, 全般的な品質, 回答の品質, Allgemeine Qualität, Qualité générale",
+    "Calidad de la respuesta, Qualidade geral, Qualidade da resposta, Qualità generale, "
+    "Qualità della risposta, Общее качество, Качество ответа, 一般的な品質, 全般的な品質, 回答の品質, "
+    "Allgemeine Qualität, Qualité générale",
     CompareMeaning="Compare meaning, Meaning match, meaning, Semantic meaning, Semantic match, "
     "Comparación de significado, Comparar significado, Comparar el significado, Comparação de significado, "
     "Confronta significato, Confronta il significato, Confronto del significato, Confronto significato, "
     "Сравнение смысла, Сравнить смысл, Сравнение значения, Сравнение значений, Сравнить значение, "
     "意味の比較, 意味を比較, Bedeutung vergleichen",
-    TextSimilarity="Text similarity, Text match, Similarity, Similitud, Similitud de texto, Similitud del texto, "
-    "Similaridade, Similaridade de texto, Semelhança de texto, Somiglianza, Somiglianza del testo, "
-    "Somiglianza testuale, Similarità, Similarità del testo, Сходство, Сходство текста, Сходство текстов, "
-    "Текстовое сходство, Схожесть текста, テキストの類似性, テキストの類似度, 類似性, Textähnlichkeit",
-    ExactMatch="Exact match, exact, equals, Coincidencia exacta, Correspondência exata, Corrispondenza esatta, "
-    "Точное совпадение, Точное соответствие, 完全一致, Genaue Übereinstimmung",
+    TextSimilarity="Text similarity, Text match, Similarity, Similitud, Similitud de texto, "
+    "Similitud del texto, Similaridade, Similaridade de texto, Semelhança de texto, Somiglianza, "
+    "Somiglianza del testo, Somiglianza testuale, Similarità, Similarità del testo, Сходство, "
+    "Сходство текста, Сходство текстов, Текстовое сходство, Схожесть текста, テキストの類似性, "
+    "テキストの類似度, 類似性, Textähnlichkeit",
+    ExactMatch="Exact match, exact, equals, Coincidencia exacta, Correspondência exata, "
+    "Corrispondenza esatta, Точное совпадение, Точное соответствие, 完全一致, Genaue Übereinstimmung",
     AnyKeywordMatch="Keyword match, Keyword match any, Keywords match, keywords, keyword, Contains any, "
     "Coincidencia de palabras clave, Coincidencia de palabra clave, Correspondência de palavra-chave, "
     "Correspondência de palavras-chave, Corrispondenza parole chiave, Corrispondenza di parole chiave, "
@@ -67,8 +69,10 @@ _NAMES = vocabulary(
     "Corrispondenza parziale, Частичное совпадение, 部分一致",
     CapabilityUse="Tool use, Tools use, Tool usage, tools, Capability use, Capability usage, "
     "Uso de herramientas, Uso de capacidades, Uso de ferramentas, Uso de recursos, Uso degli strumenti, "
-    "Utilizzo degli strumenti, Использование инструментов, Использование возможностей, 能力の利用, ツールの使用",
-    CustomLabels="Custom, Classification, Personalizado, Personalizzato, Пользовательский, Настраиваемый, カスタム",
+    "Utilizzo degli strumenti, Использование инструментов, Использование возможностей, 能力の利用, "
+    "ツールの使用",
+    CustomLabels="Custom, Classification, Personalizado, Personalizzato, Пользовательский, Настраиваемый, "
+    "カスタム",
     ContentSafety="Content safety, safety, Seguridad del contenido, Segurança de conteúdo, "
     "Sicurezza dei contenuti, Безопасность контента, コンテンツの安全性",
 )

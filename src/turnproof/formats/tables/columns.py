@@ -26,24 +26,27 @@ def vocabulary(**roles: str) -> dict[str, list[str]]:
 
 
 QUESTIONS = vocabulary(
-    question="question, ask, test question, user question, prompt, user prompt, test prompt, test utterance, "
-    "utterance, user utterance, user input, input, input text, test input, query, user query, user message, "
-    "questions, prompts, pregunta, preguntas, pergunta, perguntas, questão, domanda, domande, вопрос, вопросы, "
-    "запрос, 質問, 質問文, プロンプト, frage, vraag",
-    expected="expected response, expected, expected answer, expected output, expected reply, reference answer, "
-    "reference response, ground truth, ideal answer, correct answer, gold answer, golden answer, "
-    "expected behavior, expected behaviour, expected result, expected responses, expected agent response, "
-    "respuesta esperada, respuesta prevista, resposta esperada, risposta prevista, risposta attesa, "
-    "ожидаемый ответ, ожидаемый отклик, 予想される応答, 期待される応答, 期待される回答, 想定される応答, 想定回答, "
-    "sollantwort, erwartete antwort, réponse attendue, verwacht antwoord",
+    question="question, ask, test question, user question, prompt, user prompt, test prompt, "
+    "test utterance, utterance, user utterance, user input, input, input text, test input, query, "
+    "user query, user message, questions, prompts, pregunta, preguntas, pergunta, perguntas, questão, "
+    "domanda, domande, вопрос, вопросы, запрос, 質問, 質問文, プロンプト, frage, vraag",
+    expected="expected response, expected, expected answer, expected output, expected reply, "
+    "reference answer, reference response, ground truth, ideal answer, correct answer, gold answer, "
+    "golden answer, expected behavior, expected behaviour, expected result, expected responses, "
+    "expected agent response, respuesta esperada, respuesta prevista, resposta esperada, "
+    "risposta prevista, risposta attesa, ожидаемый ответ, ожидаемый отклик, 予想される応答, "
+    "期待される応答, 期待される回答, 想定される応答, 想定回答, sollantwort, erwartete antwort, "
+    "réponse attendue, verwacht antwoord",
     response="actual response, agent response, actual answer, actual output, actual reply, bot response, "
-    "actual, response, reply, output, respuesta real, respuesta del agente, resposta real, resposta do agente, "
-    "risposta effettiva, risposta dell'agente, фактический ответ, ответ агента, 実際の応答, エージェントの応答",
+    "actual, response, reply, output, respuesta real, respuesta del agente, resposta real, "
+    "resposta do agente, risposta effettiva, risposta dell'agente, фактический ответ, ответ агента, "
+    "実際の応答, エージェントの応答",
     answer="answer, answers, respuesta, resposta, risposta, ответ, 回答, 応答, antwort, réponse, antwoord",
-    method="test method type, testing method, test method, test methods, method, methods, evaluation method, "
-    "método de prueba, método de pruebas, tipo de método de prueba, método, método de teste, "
-    "tipo de método de teste, metodo di test, metodo di prova, tipo di metodo di test, метод тестирования, "
-    "метод проверки, метод теста, тип метода тестирования, метод, テスト方法, テストメソッド, テスト方法の種類, testmethode",
+    method="test method type, testing method, test method, test methods, method, methods, "
+    "evaluation method, método de prueba, método de pruebas, tipo de método de prueba, método, "
+    "método de teste, tipo de método de teste, metodo di test, metodo di prova, tipo di metodo di test, "
+    "метод тестирования, метод проверки, метод теста, тип метода тестирования, метод, テスト方法, "
+    "テストメソッド, テスト方法の種類, testmethode",
     pass_score="passing score, pass score, threshold, pass threshold, puntuación de aprobación, "
     "puntuación para aprobar, puntuación mínima, pontuação de aprovação, pontuação mínima, "
     "punteggio di superamento, punteggio minimo, проходной балл, проходная оценка, 合格スコア, 合格点",
@@ -55,7 +58,8 @@ QUESTIONS = vocabulary(
     name="case, case name, test case, test case name, test name, name",
     tags="tags, tag, category",
     checks="checks, check",
-    keywords="expected keywords, keywords, palabras clave, palavras-chave, parole chiave, ключевые слова, キーワード",
+    keywords="expected keywords, keywords, palabras clave, palavras-chave, parole chiave, ключевые слова, "
+    "キーワード",
     topic="expected topic, expected topic name",
     tools="expected tools, expected tool",
 )
@@ -78,8 +82,8 @@ OWN = QUESTIONS | vocabulary(
 )
 """Turnproof's own layout. In other tables these headers could mean anything."""
 
-_QUESTION_KEYS = frozenset((*QUESTIONS["question"], "conversation", "cattestutterance"))
-_KNOWN_KEYS = _QUESTION_KEYS.union(*QUESTIONS.values())
+_QUESTION_KEYS = frozenset((*QUESTIONS["question"], "conversation", "cattestutterance", "espressioneditest"))
+_KNOWN_KEYS = _QUESTION_KEYS.union(*QUESTIONS.values(), ("testtype", "cattesttypecode", "tipoditest"))
 
 
 def names_question(header: str) -> bool:

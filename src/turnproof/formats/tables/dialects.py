@@ -3,6 +3,9 @@
 from turnproof.formats.tables.table import Table
 from turnproof.model.text import quote
 
+_KIT_TYPE = frozenset(("testtype", "cattesttypecode", "tipoditest"))
+_KIT_QUESTION = frozenset(("testutterance", "cattestutterance", "espressioneditest"))
+
 
 def read_table(table: Table) -> None:
     """Reads the rows of a table whose header has been taken."""
@@ -11,7 +14,10 @@ def read_table(table: Table) -> None:
         from turnproof.formats.studio.results import read_results
 
         read_results(table)
-    elif keys & {"testtype", "cattesttypecode"} and keys & {"testutterance", "cattestutterance"}:
+    elif {"caseresult", "judgedby"} <= keys:
+        message = "this table of results cannot be read back. To grade its run again: turnproof grade RUN."
+        table.problem(table.header_line, message)
+    elif keys & _KIT_TYPE and keys & _KIT_QUESTION and not {"response", "resultreason"} <= keys:
         from turnproof.formats.kit.tests import read_tests
 
         read_tests(table)

@@ -20,6 +20,9 @@ _LABELS = {
     "checks": "Checks on every case",
     "rubrics": "Test set rubrics",
 }
+_CONTINUED = "Continued"
+# Escaped, so many characters still fit in a cell of a workbook.
+_PIECE = 2500
 _SETTINGS = {normal(label): setting for setting, label in _LABELS.items()} | {"testmethods": "methods"}
 
 
@@ -27,27 +30,32 @@ def comments_for(test_set: TestSet) -> Iterator[str]:
     """The comments from which `set_settings` reads all of a set but its cases."""
     settings = test_set.model_dump(mode="json", exclude={"cases"}, exclude_defaults=True)
     for setting, value in settings.items():
-        if setting == "checks":
-            yield from (f"# {_LABELS[setting]}: {cells.checks_cell([check])}" for check in value)
-        else:
-            cell = "yes" if value is True else cells.json_cell(value)
-            yield f"# {_LABELS[setting]}: {cells.text_cell(value) if isinstance(value, str) else cell}"
+        for text in _spelled(value):
+            is_long = len(text) > _PIECE
+            yield f"# {_LABELS[setting]}: {'' if is_long else text}"
+            for start in range(0, len(text) if is_long else 0, _PIECE):
+                yield f"# {_CONTINUED}: {cells.text_cell(text[start : start + _PIECE])}"
+
+
+def _spelled(value: Any) -> list[str]:
+    if isinstance(value, list):
+        return [cells.checks_cell([check]) for check in value]
+    return [
+        "yes"
+        if value is True
+        else cells.text_cell(value)
+        if isinstance(value, str)
+        else cells.json_cell(value)
+    ]
 
 
 def set_settings(table: Table, reader: RowReader) -> dict[str, Any]:
     """The set's name, and whatever else the comments say of it."""
-    readers: dict[str, Callable[[str], Any]] = {
-        "draft": cells.read_yes_or_no,
-        "rubrics": cells.read_data,
-        "checks": reader.checks,
-    }
+    readers: dict[str, Callable[[str], Any]] = {"draft": cells.read_yes_or_no, "rubrics": cells.read_data}
     settings: dict[str, Any] = {"name": table.name, "checks": []}
-    for line, row in table.above:
-        # Spreadsheets pad a comment with empty cells, and cut an unquoted one at its separators.
-        joiner = f"{table.separator} " if table.separator else ""
-        text = joiner.join(filter(None, row)).strip()
-        label, _, value = map(str.strip, text.partition(":"))
-        setting = _SETTINGS.get(normal(label)) if text.startswith("#") and value else None
+    for line, label, pieces in _comments(table):
+        value = "".join(pieces)
+        setting = _SETTINGS.get(normal(label)) if value else None
         try:
             if setting == "methods":
                 settings["checks"] += _listed_methods(table, line, value)
@@ -55,11 +63,24 @@ def set_settings(table: Table, reader: RowReader) -> dict[str, Any]:
                 settings["checks"] += reader.checks(value)
             elif setting:
                 settings[setting] = readers.get(setting, cells.read_text)(value)
-            elif text and not text.lower().startswith(("#", "sep=")):
-                table.note(line, f"Skipped {quote(text, 60)}, which stands above the header.")
         except ValueError as error:
-            table.problem(line, f"{label.lstrip('# ')}: {error}")
+            table.problem(line, f"{label}: {error}")
     return settings
+
+
+def _comments(table: Table) -> list[tuple[int, str, list[str]]]:
+    comments: list[tuple[int, str, list[str]]] = []
+    for line, row in table.above:
+        # Spreadsheets pad a comment with empty cells, and cut an unquoted one at its separators.
+        text = f"{table.separator or ','} ".join(filter(None, map(str.strip, row)))
+        label, _, value = map(str.strip, text.lstrip("#").partition(":"))
+        if text.startswith("#") and label == _CONTINUED and comments:
+            comments[-1][2].append(cells.read_text(value))
+        elif text.startswith("#"):
+            comments.append((line, label, [value]))
+        elif text and not text.lower().startswith("sep="):
+            table.note(line, f"Skipped {quote(text, 60)}, which stands above the header.")
+    return comments
 
 
 def _listed_methods(table: Table, line: int, names: str) -> Iterator[CheckSpec]:

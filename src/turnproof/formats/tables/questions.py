@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from turnproof.formats.files import refusal
 from turnproof.formats.tables.cells import read_number, unguarded
 from turnproof.formats.tables.columns import OWN, QUESTIONS
 from turnproof.formats.tables.dialects import no_header
@@ -11,6 +12,7 @@ from turnproof.formats.tables.preamble import set_settings
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader
 from turnproof.model.conversation import Conversation, Message, Reply
+from turnproof.model.limits import MAX_TURNS
 from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, TestSet, Turn
 
@@ -36,7 +38,7 @@ def read_questions(table: Table) -> None:
     """Reads a set or, where the table has the agent's responses too, recorded conversations."""
     keys = set(table.keys)
     is_own = "turn" in keys and not keys.isdisjoint(("caseid", "casechecks"))
-    if is_own or {"conversationid", "latencyms"} <= keys:
+    if is_own:
         table.rows = _as_written(table, list(table.header), table.rows)
     _give_roles(table, is_own=is_own)
     if "question" not in table.roles:
@@ -100,28 +102,24 @@ def _grouped(table: Table, steps: Iterator[_Step]) -> list[list[_Step]]:
     is_numbered, by_conversation = "turn" in roles, "conversation" in roles
     key_role = next((role for role in ("conversation", "id", "conversation_id", "name") if role in roles), "")
     groups: list[list[_Step]] = []
-    latest: dict[Any, list[_Step]] = {}
+    latest: dict[object, list[_Step]] = {}
     for step in steps:
-        group = None
-        if by_conversation or is_numbered:
-            key = _key(step.values.get(key_role)) if by_conversation else step.values.get(key_role)
-            group = latest.get(key) if key else groups[-1] if groups else None
-            if by_conversation and not key and group:
-                table.remark(
-                    step.line, "The conversation number is empty: the row goes on from the one above."
-                )
-            if not (by_conversation and key) and group and is_numbered and _opens(step, group, key):
-                group = None
-            latest[key] = group = [] if group is None else group
-        if group:
-            group.append(step)
-        else:
-            groups.append([] if group is None else group)
-            groups[-1].append(step)
+        key = _key(step.values.get(key_role)) if by_conversation else step.values.get(key_role)
+        group = latest.get(key) if by_conversation or is_numbered else None
+        if group and is_numbered and not (by_conversation and key) and _opens(step, group, key):
+            group = None
+        elif group and by_conversation and not key:
+            table.remark(step.line, "The conversation number is empty: the row goes on from the one above.")
+        if group is None:
+            groups.append(group := [])
             table.limit_cases(step.line, len(groups))
-    if is_numbered:
-        for group in groups:
-            group.sort(key=lambda step: step.values.get("turn", 1))
+        group.append(step)
+        if len(group) > MAX_TURNS:
+            raise refusal(table.file, f"a case holds at most {MAX_TURNS} turns. Split it.", step.line)
+        # A row without a key belongs with the one above.
+        latest[key] = latest[None] = group
+    for group in groups if is_numbered else ():
+        group.sort(key=lambda step: step.values.get("turn", 1))
     return groups
 
 
@@ -134,7 +132,9 @@ def _key(number: str | None) -> object:
 
 def _opens(step: _Step, group: list[_Step], key: object) -> bool:
     """Whether a row starts a case. After sorting, a first turn may stand below the others of its case."""
-    return step.values.get("turn", 1) == 1 and (not key or any(s.values.get("turn", 1) == 1 for s in group))
+    turn = step.values.get("turn", 1)
+    is_repeat = any(each.values.get("turn", 1) == turn for each in group)
+    return bool(turn <= 1 and (is_repeat or not (key or turn > group[-1].values.get("turn", 1))))
 
 
 def _case(table: Table, steps: list[_Step]) -> Case | None:

@@ -21,27 +21,28 @@ Row = tuple[int, list[str]]
 Cells = dict[str, str]
 """A row's trimmed cells by role, less the empty ones."""
 
-HEADER_SEARCH = 200
+HEADER_SEARCH = 1000
 """The header is among this many first rows."""
+_TITLE_ROWS = 50
 MAX_PROBLEMS = 1000
 M = TypeVar("M", bound=BaseModel)
 
 
 def find_header(rows: Iterable[Sequence[str]], options: ReadOptions) -> int | None:
     """The index of the header: the first row that is sure to be one, or else the likeliest."""
-    best, best_likeness, first_filled = None, (0, 0), None
-    for index, cells in enumerate(islice(rows, HEADER_SEARCH)):
-        filled = [cell for cell in map(str.strip, cells) if cell]
-        if not filled or _is_comment(filled) or filled[0].lower() == "sep=":
-            continue
-        first_filled = index if first_filled is None else first_filled
-        likeness = header_likeness(filled, options.columns)
-        if not options.has_header or likeness == 2:
+    filled = ((index, _filled(cells)) for index, cells in enumerate(islice(rows, HEADER_SEARCH)))
+    candidates = (row for row in filled if row[1] and not _is_comment(row[1]) and row[1][0].lower() != "sep=")
+    first = best = None
+    is_alone = False
+    for index, cells in islice(candidates, _TITLE_ROWS):
+        first = index if first is None else first
+        likeness = header_likeness(cells, options.columns)
+        if likeness == 2 or not options.has_header:
             return index
         # A title such as "Questions" names the question too, but stands alone in its row.
-        if likeness and (best is None or (best_likeness[1] == 1 and index <= best + 3)):
-            best, best_likeness = index, (likeness, len(filled))
-    return first_filled if best is None and "question" in options.columns else best
+        if likeness and (best is None or (is_alone and len(cells) > 1)):
+            best, is_alone = index, len(cells) == 1
+    return first if best is None and "question" in options.columns else best
 
 
 def _is_comment(filled: Sequence[str]) -> bool:

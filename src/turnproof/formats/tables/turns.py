@@ -23,6 +23,9 @@ _TURN_FIELDS = {
     "turn_variables": "variables",
 }
 _TEXTS = ("question", "expected", "press", "event", "turn_name", "name", "source", "id")
+# People fill these down past their last question.
+_FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name"))
+_SENTENCE_ENDS = (".", "!", "?", "。")
 _METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))
 
 
@@ -60,7 +63,12 @@ class RowReader:
         if "event" in row or "event_value" in row:
             turn["event"] = {"name": row.get("event"), "value": row.get("event_value")}
         elif not ("ask" in turn or "press" in turn or "submit" in turn):
-            self._table.problem(line, "the question is empty. Write what the user says, or remove the row.")
+            if _FILLED_DOWN.issuperset(row):
+                self._table.remark(line, "Skipped a row with neither a question nor an expected response.")
+            else:
+                self._table.problem(
+                    line, "the question is empty. Write what the user says, or remove the row."
+                )
             return None
         if self._has_methods:
             try:
@@ -90,10 +98,25 @@ class RowReader:
         if method in methods.SELF_CONTAINED:
             return methods.plain_check(method, row.get("pass_score"))
         if method == Method.TOOLS:
-            return {"tools": row["tools"]} if "tools" in row else "tools"
+            return self._tools_check(line, row)
         if method == Method.CUSTOM:
-            return "judge"
+            return self._incomplete(line, "A Custom method needs instructions. Give the row a `judge` check.")
         return methods.keyword_check(method, row.get("keywords") or row.get("expected"))
+
+    def _tools_check(self, line: int, row: dict[str, Any]) -> CheckSpec:
+        if "tools" in row:
+            return {"tools": row["tools"]}
+        expected = row.get("expected", "")
+        names = values.read_list(expected)
+        is_prose = expected.endswith(_SENTENCE_ENDS) or any(len(str(name).split()) > 5 for name in names)
+        if names and not is_prose and len(row["method"]) == 1:
+            self._table.remark(line, "For Tool use, the expected response is read as the names of tools.")
+            return {"tools": names}
+        return self._incomplete(line, 'Tool use needs the names of tools. Add a column "Expected tools".')
+
+    def _incomplete(self, line: int, reason: str) -> CheckSpec:
+        self._table.remark(line, f"{reason} Until then that check is invalid.")
+        return {"incomplete": reason}
 
 
 def _pass_score(cell: str) -> float | None:

@@ -1,0 +1,153 @@
+"""The commands that move test sets and results in and out."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from turnproof.cli.options import JsonOption
+from turnproof.cli.screen import columns, emit_json, note, safe, say
+
+app = typer.Typer()
+
+LayoutOption = Annotated[
+    str, typer.Option(metavar="turnproof|studio", help="With studio, Copilot Studio's own CSV layout.")
+]
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A table, workbook, solution, YAML or JSON.")],
+    update: Annotated[
+        bool, typer.Option("--update", help="Save as a new version of the set of that name.")
+    ] = False,
+    name: Annotated[str | None, typer.Option(help="A name for the set, in place of the file's.")] = None,
+    agent: Annotated[
+        str | None, typer.Option("--agent", "-a", metavar="NAME", help="The agent it is for.")
+    ] = None,
+    sheet: Annotated[str | None, typer.Option(help="Of a workbook, only this sheet.")] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=HEADER", help="What a column holds, such as question=Frage."),
+    ] = None,
+    no_header: Annotated[bool, typer.Option("--no-header", help="The first row is a case too.")] = False,
+    encoding: Annotated[str | None, typer.Option(help="Such as windows-1252, if it is misdetected.")] = None,
+    separator: Annotated[str | None, typer.Option(help="Such as ; or tab, if it is misdetected.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what is read, and store nothing.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Store the test sets in a file, or Copilot Studio's results as a run."""
+    from turnproof.cli.importing import column_mapping, report_import
+    from turnproof.formats.reading import ReadOptions, read_path
+    from turnproof.workspace.transfer import store_imported
+    from turnproof.workspace.workspace import Workspace
+
+    options = ReadOptions(encoding, separator, sheet, column_mapping(column or ()), has_header=not no_header)
+    imported = read_path(file, options)
+    if dry_run:
+        return report_import(imported, str(file), None, as_json=as_json)
+    with Workspace.open() as workspace:
+        kept = store_imported(workspace, imported, str(file), agent=agent, name=name, update=update)
+        return report_import(imported, str(file), (workspace, kept), as_json=as_json)
+
+
+@app.command()
+def export(
+    source: Annotated[str, typer.Argument(metavar="SET|RUN", help="A stored set, a set's file, or a run.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="For a set .yaml, .json, .xlsx or .csv. For a run .csv, .xlsx, .json, .xml, .md or .html.",
+        ),
+    ] = None,
+    layout: LayoutOption = "turnproof",
+    sheet: Annotated[str | None, typer.Option(help="Of a workbook, only this sheet.")] = None,
+) -> None:
+    """Write a test set or a run to a file. By default it is named after the set."""
+    from turnproof.workspace.transfer import export_either
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        paths, remarks = export_either(workspace, source, output, layout, sheet)
+    for remark in remarks:
+        note(remark)
+    say(*(safe(f"Wrote {path}.") for path in paths))
+
+
+@app.command()
+def sets(as_json: JsonOption = False) -> None:
+    """List the stored test sets."""
+    from turnproof.model.text import shorten
+    from turnproof.workspace.sets import list_sets
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        found = list_sets(workspace)
+    if as_json:
+        return emit_json({"sets": found})
+    if not found:
+        return say("There are no stored test sets yet. `turnproof import FILE` stores one.")
+    rows = [
+        [each.id, f"{each.cases:,}", str(each.number), safe(each.agent or ""), safe(shorten(each.name, 80))]
+        for each in found
+    ]
+    return say(*columns([["set", "cases", "version", "agent", "name"], *rows], right=(1, 2)))
+
+
+@app.command()
+def duplicate(
+    test_set: Annotated[str, typer.Argument(metavar="SET", help="A stored set's name.")],
+    case: Annotated[str | None, typer.Argument(metavar="[CASE]", help="A case's name or number.")] = None,
+    name: Annotated[str | None, typer.Option(help="A name for the copy.")] = None,
+) -> None:
+    """Copy a stored test set, or one case within it."""
+    from turnproof.model.text import count
+    from turnproof.workspace.sets import find_set
+    from turnproof.workspace.transfer import duplicate_case, duplicate_set
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        stored = find_set(workspace, test_set)
+        copy = (
+            duplicate_case(workspace, stored, case, name) if case else duplicate_set(workspace, stored, name)
+        )
+    say(safe(f'Saved version {copy.number} of "{copy.name}", with {count(copy.cases, "case")}.'))
+
+
+@app.command()
+def template(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="Ending in .xlsx, .csv, .yaml or .json.")],
+    layout: LayoutOption = "turnproof",
+    conversations: Annotated[
+        bool, typer.Option("--conversations", help="Studio's one for conversations.")
+    ] = False,
+) -> None:
+    """Write a blank test set to fill in."""
+    from turnproof.workspace.transfer import write_template
+
+    write_template(file, layout, conversations=conversations)
+    say(safe(f"Wrote {file}."))
+
+
+@app.command()
+def schema(
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Name it turnproof.schema.json for exports to use it."
+        ),
+    ] = None,
+) -> None:
+    """Print the JSON Schema of a test set, for editors."""
+    import json
+
+    from turnproof.formats.files import write_atomically
+    from turnproof.formats.sets.schema import set_schema
+
+    if output is None:
+        return emit_json(set_schema())
+    write_atomically(output, [json.dumps(set_schema(), indent=2).encode(), b"\n"])
+    return say(safe(f"Wrote {output}."))

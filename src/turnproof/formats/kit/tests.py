@@ -1,0 +1,114 @@
+"""The Kit's Export/Import view: tests of several sets, with children anywhere beside their parents."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from turnproof.formats.kit.columns import COLUMNS, READERS
+from turnproof.formats.kit.steps import Step
+from turnproof.formats.spellings import Spellings
+from turnproof.formats.tables.table import Table
+from turnproof.model.testset import Case, TestSet
+from turnproof.model.text import folded, quote
+
+
+def read_tests(table: Table) -> None:
+    """Reads a set for each name in the column Agent Test Set."""
+    table.use(COLUMNS)
+    by_set: defaultdict[str, list[Step]] = defaultdict(list)
+    for line, cells in table.cells():
+        row = table.parsed(line, cells, READERS)
+        if "type" not in cells:
+            table.problem(line, "the Test Type is empty. Choose one, such as Response Match.")
+        elif len(row) == len(cells):
+            by_set[cells.get("set", table.name)].append(Step(table, line, row))
+    spellings = Spellings()
+    for name, steps in by_set.items():
+        children = _children(table, name, steps)
+        cases: list[Case] = []
+        for step in steps:
+            if "parent" not in step.row and (case := _case(step, children.get(step.line, []), spellings)):
+                cases.append(case)
+                table.limit_cases(step.line, len(cases))
+        if cases:
+            table.imported.sets.append(TestSet(name=name, cases=cases))
+    table.finish("kit")
+
+
+def _children(table: Table, set_name: str, steps: list[Step]) -> dict[int, list[Step]]:
+    """The children of each parent, by the parent's line, in their order."""
+    parents: defaultdict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        if step.row["type"] == "multi_turn":
+            parents[folded(step.row.get("name", ""))].append(step)
+    children: defaultdict[int, list[Step]] = defaultdict(list)
+    for step in (step for step in steps if "parent" in step.row):
+        name = step.row["parent"]
+        found = parents.get(folded(name), [])
+        found = [parent for parent in found[:10] if parent.row["name"] == name] or found
+        if step.row["type"] == "multi_turn":
+            table.problem(step.line, "a Multi-turn test cannot have a parent. Empty its Parent.")
+        elif not found:
+            message = f"the set {quote(set_name)} has no Multi-turn test named {quote(name)}."
+            table.problem(step.line, f"{message} Add that row, or mend the Parent.")
+        elif len(found) > 1:
+            lines = " and ".join(str(parent.line) for parent in found[:10])
+            table.problem(
+                step.line, f"the parent {quote(name)} is ambiguous: rows {lines} have that name. Rename one."
+            )
+        else:
+            children[found[0].line].append(step)
+    for siblings in children.values():
+        siblings.sort(key=lambda step: step.row.get("order", math.inf))
+        if len({step.row.get("order") for step in siblings} - {None}) < len(siblings) > 1:
+            table.remark(
+                siblings[0].line, "Children with the same Order, or with none, keep the order of the file."
+            )
+    return children
+
+
+def _case(step: Step, children: list[Step], spellings: Spellings) -> Case | None:
+    table, name = step.table, step.row.get("name")
+    if step.row["type"] == "multi_turn":
+        if not children:
+            table.remark(step.line, "A Multi-turn test without children is left out.")
+            return None
+        if step.row.get("greet") or step.row.get("variables"):
+            table.remark(step.line, "As in the Kit, a parent's startConversation and variables are not used.")
+        if not any(map(_is_critical, children)):
+            table.remark(step.line, "No child is critical, so nothing decides the case, and it is invalid.")
+    parts = list(_turns(children or [step], spellings, are_children=bool(children)))
+    if None in parts:
+        return None
+    case: dict[str, Any] = {"name": name, "turns": parts}
+    if parts[0] is not None:
+        case |= {setting: parts[0].pop(setting) for setting in ("greet", "variables") if setting in parts[0]}
+    return table.validated(step.line, Case, case)
+
+
+def _is_critical(child: Step) -> bool:
+    # The table's default is No.
+    return bool(child.row.get("critical", "critical" not in child.table.roles))
+
+
+def _turns(steps: list[Step], spellings: Spellings, *, are_children: bool) -> Iterator[dict[str, Any] | None]:
+    """The turns of a case, with None for a test that gives none."""
+    for step in steps:
+        try:
+            turns = step.turns(spellings)
+        except ValueError as error:
+            step.table.problem(step.line, str(error))
+            yield None
+            continue
+        if turns is None:
+            step.table.remark(
+                step.line,
+                "The case is left out: this test has neither a Test Utterance nor an Adaptive Card Payload. "
+                "For Invoke Actions, add that column and Operation Type to the view, and export it again.",
+            )
+            yield None
+            continue
+        if are_children:
+            turns[0] |= {"name": step.row.get("name"), "critical": _is_critical(step)}
+        yield from turns

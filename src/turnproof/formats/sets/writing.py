@@ -1,0 +1,88 @@
+"""A test set as YAML or JSON, in its shortest form."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from ruamel.yaml import YAML, events
+
+from turnproof.formats.sets.reading import SHORT_FORM
+from turnproof.model.testset import TestSet, case_ids
+
+# What this or another reader of YAML could take for something other than a text.
+_NOT_PLAIN = re.compile(
+    r"|~|<<|=|null|true|false|yes|no|on|off|y|n|[-+]?\.(inf|nan)|[-+.]?\d[\d_.:+\-a-foxtz ]*", re.I
+)
+_OTHER_BREAKS = re.compile("[\r\x85\u2028\u2029]")
+_CASE_ORDER = ("id", "name", "tags", "source", "greet", "variables")
+_LINE_WIDTH = 1_000_000
+
+
+def set_data(test_set: TestSet) -> dict[str, Any]:
+    """The set as plain data, without defaults and without the ids that would be derived anyway."""
+    data = test_set.model_dump(mode="json", exclude_defaults=True, exclude={"cases"})
+    cases = zip(test_set.cases, _needed_ids(test_set), strict=True)
+    data["cases"] = [
+        _shortened(
+            ({"id": identity} if identity else {}) | case.model_dump(exclude_defaults=True, exclude={"id"})
+        )
+        for case, identity in cases
+    ]
+    return data
+
+
+def _needed_ids(test_set: TestSet) -> list[str | None]:
+    cases, wanted = test_set.cases, case_ids(test_set.cases)
+    derived = case_ids([case.model_copy(update={"id": None}) for case in cases])
+    # An id that is kept differs from its own derived one, so it can only displace another that differs too.
+    return [None if own == natural else own for own, natural in zip(wanted, derived, strict=True)]
+
+
+def _shortened(case: dict[str, Any]) -> dict[str, Any]:
+    turns = case["turns"]
+    if len(turns) > 1 or "checks" in case or not SHORT_FORM.issuperset(turns[0]):
+        return case
+    return {key: case[key] for key in _CASE_ORDER if key in case} | dict(turns[0])
+
+
+def write_json(test_set: TestSet) -> Iterator[bytes]:
+    """The set as JSON."""
+    yield json.dumps(set_data(test_set), ensure_ascii=False, indent=2).encode() + b"\n"
+
+
+def write_yaml(test_set: TestSet) -> Iterator[bytes]:
+    """The set as YAML."""
+    start, end = [events.StreamStartEvent(), events.DocumentStartEvent()], events.DocumentEndEvent()
+    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.width = _LINE_WIDTH
+    # Emitting events is several times as fast as dumping, and lets each text choose its style.
+    yaml.emit(chain(start, _events(set_data(test_set)), [end, events.StreamEndEvent()]), text)
+    yield text.getvalue().encode()
+
+
+def _events(value: Any, key: str = "") -> Iterator[Any]:
+    if isinstance(value, dict):
+        yield events.MappingStartEvent(None, None, True, flow_style=False)
+        for name, item in value.items():
+            yield _scalar(name)
+            yield from _events(item, name)
+        yield events.MappingEndEvent()
+    elif isinstance(value, list):
+        is_short = key != "cases" and all(isinstance(item, str) and len(item) < 30 for item in value)
+        yield events.SequenceStartEvent(None, None, True, flow_style=is_short and len(value) < 8)
+        for item in value:
+            yield from _events(item)
+        yield events.SequenceEndEvent()
+    else:
+        yield _scalar(value)
+
+
+def _scalar(value: Any) -> Any:
+    if not isinstance(value, str):
+        return events.ScalarEvent(None, None, (True, False), json.dumps(value))
+    is_quoted = _NOT_PLAIN.fullmatch(value) or _OTHER_BREAKS.search(value)
+    style = '"' if is_quoted else "|" if "\n" in value else None
+    return events.ScalarEvent(None, None, (True, True), str(value), style=style)

@@ -1,0 +1,39 @@
+"""JSON records, read as the table that their keys head."""
+
+from typing import Any
+
+from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.tables.cells import json_cell
+from turnproof.formats.tables.dialects import read_table
+from turnproof.formats.tables.table import Table
+from turnproof.model.base import as_data
+
+_MAX_KEYS = 1000
+
+
+def read_records(
+    file: str, records: list[tuple[int, Any]], encoding: str, options: ReadOptions, imported: Imported
+) -> None:
+    """Reads records, each with its line or its place in the list."""
+    table = Table(file, options, imported, iter(()), encoding=encoding)
+    objects = []
+    for line, record in records:
+        if not isinstance(record, dict):
+            table.problem(line, 'a record should be an object, as in {"question": "…", "response": "…"}.')
+            continue
+        try:
+            objects.append((line, {key: _cell(value) for key, value in record.items()}))
+        except ValueError as error:
+            table.problem(line, f"{error}.")
+    table.header = list(dict.fromkeys(key for _, record in objects for key in record))
+    if len(table.header) > _MAX_KEYS:
+        table.problem(
+            None, f"the records have more than {_MAX_KEYS:,} different keys. Keep those that matter."
+        )
+        return
+    table.rows = ((line, [record.get(key, "") for key in table.header]) for line, record in objects)
+    read_table(table)
+
+
+def _cell(value: Any) -> str:
+    return "" if value is None else str(value) if isinstance(value, str) else json_cell(as_data(value))

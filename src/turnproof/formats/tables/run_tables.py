@@ -1,0 +1,141 @@
+"""A run as a table, with a row for each grade."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks, workbook_chunks
+from turnproof.model.conversation import Reply
+from turnproof.model.grades import Grade, Status
+from turnproof.model.run import Result
+from turnproof.model.summary import Counts
+
+if TYPE_CHECKING:
+    from turnproof.formats.run_json import RunReport
+
+_COLUMNS = (
+    Column("Case", 28),
+    Column("Case result"),
+    Column("Turn", 8),
+    Column("Question", 40),
+    Column("Expected response", 40),
+    Column("Method"),
+    Column("Pass score", 12),
+    Column("Response", 60),
+    Column("Result", 10),
+    Column("Score", 9),
+    Column("Explanation", 60),
+    Column("Latency (ms)"),
+    Column("Critical", 10),
+    Column("Judged by"),
+    Column("Review", 30),
+    Column("Tags"),
+    Column("Conversation id", 24),
+)
+
+
+def write_csv(report: "RunReport") -> Iterator[bytes]:
+    """The grades as CSV."""
+    return csv_chunks(_grades(report))
+
+
+def write_workbook(report: "RunReport") -> Iterator[bytes]:
+    """The grades on one sheet, and the run's figures on another."""
+    return workbook_chunks(_grades(report), _summary(report))
+
+
+def review_of(grade: Grade) -> str:
+    """What a person said of a grade, and whether it replaces the machine's verdict."""
+    if grade.review is None:
+        return ""
+    by = grade.review.by
+    did = f"Overruled by {by}; the check said {grade.status}." if grade.overruled else f"Reviewed by {by}."
+    return f"{did} {grade.review.comment or ''}".strip()
+
+
+def response_of(reply: Reply) -> str:
+    """The reply's text, or else what came in its place."""
+    kinds = [str(card.get("contentType", "card")) for m in reply.messages for card in m.attachments]
+    return reply.text or (f"[attachments: {', '.join(kinds)}]" if kinds else "")
+
+
+def _grades(report: "RunReport") -> Sheet:
+    return Sheet("Results", _COLUMNS, (row for result in report.results() for row in _rows(result)))
+
+
+def _rows(result: Result) -> Iterator[list[Cell]]:
+    case, turns = result.case, range(len(result.case.turns))
+    by_turn: dict[int | None, list[Grade]] = {}
+    for grade in result.grades:
+        by_turn.setdefault(0 if len(turns) == 1 else grade.turn, []).append(grade)
+    of_case: dict[str, Cell] = {
+        "Case": case.title,
+        "Case result": result.status.value,
+        "Tags": ", ".join(case.tags),
+        "Conversation id": result.conversation.id,
+    }
+    for turn in (*turns, *([None] if None in by_turn else [])):
+        cells = of_case | _of_turn(result, turn)
+        # A turn without checks keeps its row, so that the conversation can be read.
+        for of_grade in [_of_grade(grade) for grade in by_turn.get(turn, ())] or [{}]:
+            row = cells | of_grade
+            yield [row.get(column.title) for column in _COLUMNS]
+
+
+def _of_turn(result: Result, index: int | None) -> dict[str, Cell]:
+    replies = result.conversation.replies
+    if index is None:
+        return {
+            "Turn": "all",
+            "Question": "\n\n".join(turn.said for turn in result.case.turns),
+            "Response": "\n\n".join(map(response_of, replies)),
+        }
+    turn, reply = result.case.turns[index], replies[index] if index < len(replies) else Reply()
+    return {
+        "Turn": index + 1,
+        "Question": turn.said,
+        "Expected response": turn.expected,
+        "Response": response_of(reply),
+        "Latency (ms)": _rounded(reply.latency_ms, 0),
+    }
+
+
+def _of_grade(grade: Grade) -> dict[str, Cell]:
+    return {
+        "Method": grade.title,
+        "Pass score": _rounded(grade.pass_score),
+        "Result": grade.final.value,
+        "Score": _rounded(grade.score),
+        "Explanation": grade.reason,
+        "Critical": "yes" if grade.critical else "no",
+        "Judged by": grade.judged_by,
+        "Review": review_of(grade),
+    }
+
+
+def _rounded(number: float | None, digits: int = 2) -> float | None:
+    if number is None:
+        return None
+    number = round(float(number), digits)
+    return int(number) if number.is_integer() else number
+
+
+def _summary(report: "RunReport") -> Sheet:
+    run, summary = report.run, report.summary
+    facts = [
+        f"{run.name}: {run.set_name} on {run.agent or 'recorded replies'}",
+        f"Run {run.id}, {run.status}, started {run.started_at:%Y-%m-%d %H:%M} UTC",
+        f"{summary.total:,} of {run.planned:,} results; grades overruled by a person: {summary.overruled:,}",
+    ]
+    if latency := summary.latency:
+        middle = f"mean {latency.mean_ms:.0f}, median {latency.median_ms:.0f}"
+        facts.append(f"Latency (ms): {middle}, 95th percentile {latency.p95_ms:.0f}")
+    groups: dict[str, Counts] = {"All cases": summary}
+    groups |= {f"Check {name}": counts for name, counts in summary.checks.items()}
+    groups |= {f"Tag {name}": counts for name, counts in summary.tags.items()}
+    titles = ("Pass rate (%)", "95% from", "95% to", "Total", *(status.title() for status in Status))
+    rows = [
+        [name, *map(_rounded, (counts.pass_rate, *(counts.interval or (None, None)))), counts.total]
+        + [getattr(counts, status) for status in Status]
+        for name, counts in groups.items()
+    ]
+    return Sheet("Summary", [Column("Of", 32), *map(Column, titles)], rows, facts)

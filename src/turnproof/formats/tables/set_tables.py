@@ -1,0 +1,124 @@
+"""A set as a table that holds all of it, with a row for each turn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from turnproof.formats.tables.cells import checks_cell, json_cell, list_cell, text_cell
+from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks, workbook_chunks
+from turnproof.formats.tables.preamble import comments_for
+from turnproof.model.testset import Case, TestSet, Turn, case_ids
+
+_SWITCH = ("yes", "no")
+_COMMON_CHECKS = (
+    *("meaning", "quality", "similarity", "equals", "contains", "not_contains", "starts_with", "ends_with"),
+    *(
+        "keywords",
+        "matches",
+        "not_empty",
+        "outcome: answered",
+        "outcome: not_answered",
+        "safety",
+        "latency: 10",
+    ),
+)
+_CHECKS_HINT = "One check a line (Alt+Enter), such as:\nmeaning: 70\ncontains: 25 days\ntopic: Leave"
+_COLUMNS = (
+    Column("Case", 24, hint="A name for the case, if you want one. Renaming keeps its history."),
+    Column("Turn", 8, hint="Empty or 1 starts a case. 2, 3 and so on go on with its conversation."),
+    Column("Question", 50),
+    Column("Expected response", 60),
+    Column("Checks", 28, _COMMON_CHECKS, f"On this turn. {_CHECKS_HINT}", is_open=True),
+    Column("Critical", 10, _SWITCH, "With no, this turn does not decide the case."),
+    Column("Case checks", 20, _COMMON_CHECKS, f"On the whole conversation. {_CHECKS_HINT}", is_open=True),
+    Column("Tags", hint="Parted by commas."),
+    Column("Greet", 9, _SWITCH, "Send startConversation first."),
+    Column("Variables", hint='To set first, such as {"Language": "fr"}.'),
+    Column("Press", hint="The title of a button to press, in place of a question."),
+    Column("Submit", hint='The data that a card submits, such as {"action": "Allow"}.'),
+    Column("Event", hint="The name of an event to send, in place of a question."),
+    Column("Event value"),
+    Column("Wait", 9, hint="Seconds to wait for a slow reply."),
+    Column("Turn name"),
+    Column("Turn greet", choices=_SWITCH),
+    Column("Turn variables", 17),
+    Column("Source"),
+    Column("Case id", 20, hint="Ties the rows to their case and its history. Leave it empty for a new case."),
+)
+
+
+def write_csv(test_set: TestSet) -> Iterator[bytes]:
+    """The set as CSV."""
+    return csv_chunks(_sheet(test_set))
+
+
+def write_workbook(test_set: TestSet) -> Iterator[bytes]:
+    """The set as a workbook for editing in bulk."""
+    return workbook_chunks(_sheet(test_set))
+
+
+def _sheet(test_set: TestSet) -> Sheet:
+    identities = case_ids(test_set.cases)
+    rows = [row for pair in zip(test_set.cases, identities, strict=True) for row in _rows(*pair)]
+    longest = [
+        max(len(cell) if isinstance(cell, str) else 0 for cell in cells) for cells in zip(*rows, strict=True)
+    ]
+    # A text that is too long for one cell goes on in further columns.
+    overflow = [
+        (index, start)
+        for index, most in enumerate(longest)
+        for start in range(CELL_CHARACTERS, most, CELL_CHARACTERS)
+    ]
+    more = [
+        Column(f"{_COLUMNS[index].title} continued {start // CELL_CHARACTERS}") for index, start in overflow
+    ]
+    if overflow:
+        rows = [
+            [*(_part(cell, 0) for cell in row), *(_part(row[index], start) for index, start in overflow)]
+            for row in rows
+        ]
+    return Sheet("Cases", [*_COLUMNS, *more], rows, list(comments_for(test_set)))
+
+
+def _part(cell: Cell, start: int) -> Cell:
+    return cell[start : start + CELL_CHARACTERS] if isinstance(cell, str) else None if start else cell
+
+
+def _rows(case: Case, identity: str) -> Iterator[list[Cell]]:
+    of_case: dict[str, Cell] = {
+        "Case": _text(case.name),
+        "Case checks": checks_cell(case.checks),
+        "Tags": list_cell(case.tags),
+        "Greet": "yes" if case.greet else None,
+        "Variables": _data(case.variables or None),
+        "Source": _text(case.source),
+    }
+    for number, turn in enumerate(case.turns, 1):
+        cells = (
+            _of_turn(turn) | (of_case if number == 1 else {}) | {"Turn": number, "Case id": _text(identity)}
+        )
+        yield [cells.get(column.title) for column in _COLUMNS]
+
+
+def _of_turn(turn: Turn) -> dict[str, Cell]:
+    return {
+        "Question": _text(turn.ask),
+        "Expected response": _text(turn.expected),
+        "Checks": checks_cell(turn.checks),
+        "Critical": None if turn.critical else "no",
+        "Press": _text(turn.press),
+        "Submit": _data(turn.submit),
+        "Event": _text(turn.event.name) if turn.event else None,
+        "Event value": _data(turn.event.value) if turn.event else None,
+        "Wait": None if turn.wait is None else repr(turn.wait).removesuffix(".0"),
+        "Turn name": _text(turn.name),
+        "Turn greet": "yes" if turn.greet else None,
+        "Turn variables": _data(turn.variables or None),
+    }
+
+
+def _text(text: str | None) -> str | None:
+    return None if text is None else text_cell(text)
+
+
+def _data(data: Any) -> str | None:
+    return None if data is None else json_cell(data)

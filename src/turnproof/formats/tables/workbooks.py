@@ -1,0 +1,113 @@
+"""Excel workbooks: a table in each sheet."""
+
+import io
+import re
+from collections.abc import Iterator
+from datetime import datetime, time
+from typing import Any
+from urllib.parse import unquote
+
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from turnproof.formats.archives import Archive
+from turnproof.formats.files import refusal
+from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.tables.dialects import no_header, read_table
+from turnproof.formats.tables.table import Row, Table
+from turnproof.formats.tables.workbook_limits import inspect_workbook
+from turnproof.model.errors import Problem, suggest
+
+_DEFAULT_NAME = re.compile(r"(Sheet|Hoja|Planilha|Folha|Foglio|Лист|シート|Tabelle|Feuil|Blad) ?\d*")
+_DATAVERSE_SHEET = "hiddenSheet"
+
+
+def read_workbook(
+    file: str, data: bytes, archive: Archive | None, options: ReadOptions, imported: Imported
+) -> None:
+    """Reads every visible sheet, or the one that is asked for."""
+    if archive:
+        imported.notes += inspect_workbook(archive)
+    try:
+        tables = list(
+            _tables(
+                file,
+                CalamineWorkbook.from_filelike(io.BytesIO(data)),
+                options,
+                imported,
+            )
+        )
+    except PasswordError:
+        raise refusal(file, "the workbook is encrypted. Save a copy without its password or label.") from None
+    except CalamineError as error:
+        raise refusal(file, f"the workbook cannot be read ({error}). Save it again as XLSX.") from None
+    has_header = [table.take_header() for table in tables]
+    for table, is_table in zip(tables, has_header, strict=True):
+        if is_table:
+            is_named = sum(has_header) > 1 or not _DEFAULT_NAME.fullmatch(table.sheet or "")
+            table.name = table.sheet if table.sheet and is_named else table.name
+            read_table(table)
+        elif table.header and any(has_header):
+            table.note(None, f"The sheet is skipped: {no_header(table)}")
+        elif table.header:
+            table.problem(None, no_header(table))
+
+
+def _tables(file: str, book: CalamineWorkbook, options: ReadOptions, imported: Imported) -> Iterator[Table]:
+    if options.sheet is not None and options.sheet not in book.sheet_names:
+        raise refusal(
+            file, f'there is no sheet "{options.sheet}". {suggest(options.sheet, book.sheet_names)}'
+        )
+    logical_names = _logical_names(book)
+    for sheet in book.sheets_metadata:
+        is_wanted = options.sheet in (None, sheet.name) and sheet.name != _DATAVERSE_SHEET
+        if not is_wanted or sheet.typ != SheetTypeEnum.WorkSheet:
+            continue
+        if sheet.visible != SheetVisibleEnum.Visible and options.sheet is None:
+            message = f'The hidden sheet "{sheet.name}" is skipped. To read it, name it with --sheet.'
+            imported.notes.append(Problem(file, None, message))
+            continue
+        rows = _rows(_values(book.get_sheet_by_name(sheet.name, load_merged_cells=True)), logical_names)
+        yield Table(file, options, imported, rows, sheet=sheet.name)
+
+
+def _logical_names(book: CalamineWorkbook) -> dict[str, str]:
+    """Dataverse lists the column behind each header, whatever the language of its user."""
+    if _DATAVERSE_SHEET not in book.sheet_names:
+        return {}
+    rows = book.get_sheet_by_name(_DATAVERSE_SHEET, load_merged_cells=False).to_python(nrows=1)
+    pairs = re.findall(r"[:&](cat_\w+)=([^&]*)", str(rows[0][0]) if rows and rows[0] else "")
+    return {unquote(header): name for name, header in pairs if name != "cat_copilottestid"}
+
+
+def _values(sheet: CalamineSheet) -> list[list[Any]]:
+    """The cells. One that is merged down a column, as an answer beside its questions is, fills each row."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
+        if column == right and top < len(rows) and column < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[column] = rows[top][column]
+    return rows
+
+
+def _rows(rows: list[list[Any]], logical_names: dict[str, str]) -> Iterator[Row]:
+    for line, row in enumerate(rows, 1):
+        cells = [cell.replace("\r\n", "\n") if isinstance(cell, str) else _shown(cell) for cell in row]
+        yield line, [logical_names.get(cell, cell) for cell in cells] if line == 1 else cells
+
+
+def _shown(value: Any) -> str:
+    """A number, switch or date as text. Excel keeps 15 digits."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() else f"{value:.15g}"
+    if isinstance(value, datetime | time):
+        return str(value.replace(microsecond=0)).removesuffix(":00").removesuffix(" 00:00")
+    return str(value)

@@ -1,0 +1,245 @@
+import datetime
+import json
+
+import pytest
+
+SPANISH = [
+    ["Pregunta", "Respuesta esperada", "Método de prueba", "Passing score"],
+    ["¿Cuántos días tengo, señor?", "Son 25 días; quizá más.\nPregunte a “RR. HH.”", "Similitud", "62,5"],
+    ["¿Cuál es el código?", "007", "Coincidencia exacta", ""],
+]
+RUSSIAN = [
+    ["Вопрос", "Ожидаемый ответ", "Метод тестирования"],
+    ["Сколько дней отпуска мне положено?", "Двадцать пять дней в году", "Сравнение смысла"],
+]
+JAPANESE = [
+    ["質問", "予想される応答", "テスト方法"],
+    ["休暇は何日ありますか", "年間二十五日です", "意味の比較"],
+]
+
+
+def turns(imported):
+    [test_set] = imported.sets
+    return [(turn.ask, turn.expected, turn.checks) for case in test_set.cases for turn in case.turns]
+
+
+def shape(imported):
+    return [[turn.said for turn in case.turns] for case in imported.sets[0].cases]
+
+
+def notes(imported):
+    return "\n".join(map(str, imported.notes))
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+def test_any_encoding_and_separator_gives_the_same_set(read, as_csv, encoding, separator):
+    imported = read(as_csv(SPANISH, separator).encode(encoding))
+    assert turns(imported) == [(*SPANISH[1][:2], [{"similarity": 62.5}]), (*SPANISH[2][:2], ["equals"])]
+    assert imported.detected[0].separator == separator
+
+
+@pytest.mark.parametrize(("rows", "encoding"), [(RUSSIAN, "cp1251"), (JAPANESE, "cp932")])
+def test_other_code_pages_and_languages_are_read(read, as_csv, rows, encoding):
+    assert turns(read(as_csv(rows, ";").encode(encoding))) == [(*rows[1][:2], ["meaning"])]
+
+
+def test_an_untidy_file_gives_the_same_set_and_says_what_was_skipped(read):
+    text = (
+        "sep=;\r\nQuestions;;\r\n;;\r\n# made by hand, in May;;\r\n"
+        "  QUESTION ; expected_response;Owner, if any\r\n"
+        '\r\n "Hi; there" ; Hello ;Ann\r\n# later;;\r\n"
+        "QUESTION;expected_response;Owner, if any\r\n#1 priority?;Yes;\r\n'
+    )
+    imported = read(text)
+    assert turns(imported) == [("Hi; there", "Hello", []), ("#1 priority?", "Yes", [])]
+    assert [note.line for note in imported.notes] == [2, 5, 8, 9]
+
+
+def test_a_single_column_keeps_its_commas(read):
+    assert shape(read("Question\nHello, you\nIs it 1,000?\n", "set.txt")) == [
+        ["Hello, you"],
+        ["Is it 1,000?"],
+    ]
+
+
+def test_unquoted_commas_are_joined_only_where_that_is_certain(read, problems):
+    imported = read("question,expected\nHi, there,Hello, you\nThe cost?,$3,000\n")
+    assert turns(imported) == [("Hi, there", "Hello, you", []), ("The cost?", "$3,000", [])]
+    assert "set.csv:2: The row has more cells" in notes(imported)
+    assert problems("question,expected\nIs 1,000 much?,No\n")[0].startswith("set.csv:2: the row has 3 cells")
+
+
+def test_an_unclosed_quote_does_not_swallow_the_rows_below(problems):
+    assert problems('question,expected\nA,a\n"B,b\nC,c\n')[0].startswith("set.csv:3: a quotation mark")
+
+
+def test_every_bad_row_is_named_at_once(problems):
+    text = 'question,expected,method,pass score\n"Two\nlines",a,Compare meening,\n'
+    text += ',b,,\nC,c,meaning,170\nD,d,meaning,1\n'
+    found = problems(text)
+    assert [line.split(": ")[0] for line in found] == [f"set.csv:{n}" for n in (2, 4, 5, 6)]
+    assert 'unknown test method "Compare meening". Did you mean "Compare meaning"?' in found[0]
+
+
+@pytest.mark.parametrize(
+    ("method", "expected", "score", "checks"),
+    [
+        ("GeneralQuality", "", "", ["quality"]),
+        ("meaning match", "a", "70%", [{"meaning": 70}]),
+        ("Text match", "a", "0.7", [{"similarity": 70}]),
+        ("Qualidade geral, Correspondência exata", "a", "", ["quality", "equals"]),
+        ("PartialMatch", "25 days {or} five weeks", "", [{"keywords": ["25 days", "five weeks"]}]),
+        ("PartialMatch", "25 days, at most", "", [{"keywords": ["25 days, at most"]}]),
+        ("PartialMatch", "a {and} b", "", [{"keywords": {"all": ["a", "b"]}}]),
+        ("Keyword match", "high priority", "", [{"keywords": ["high", "priority"]}]),
+        (
+            "Keyword match (All)",
+            "annual leave, 3,000",
+            "",
+            [{"keywords": {"all": ["annual leave", "3,000"]}}],
+        ),
+        ("Corrispondenza parole chiave", "", "", ["keywords"]),
+        ("Capability use", "Send link, Reset", "", [{"tools": ["Send link", "Reset"]}]),
+    ],
+)
+def test_a_method_becomes_its_check(read, as_csv, method, expected, score, checks):
+    header = ["question", "expectedResponse", "testMethodType", "passingScore"]
+    assert turns(read(as_csv([header, ["Q", expected, method, score]])))[0][2] == checks
+
+
+@pytest.mark.parametrize("method", ["Custom", "Tool use"])
+def test_a_method_that_lost_its_settings_is_invalid_rather_than_another_check(read, method):
+    imported = read(f"question,expected,method\nQ,The agent sends a link.,{method}\n")
+    assert [list(check) for check in turns(imported)[0][2]] == [["incomplete"]]
+    assert "set.csv:2:" in notes(imported)
+
+
+def test_an_exported_set_keeps_its_name_and_methods(read):
+    imported = read(
+        "# Test set name: HR, May\n# Test methods: ExactMatch, Tone, GeneralQuality,\nquestion,expected\nQ,A"
+    )
+    assert (imported.sets[0].name, imported.sets[0].checks) == ("HR, May", ["equals", "quality"])
+    assert '"Tone" is left out' in notes(imported)
+
+
+def test_rows_of_one_number_are_one_conversation_whose_responses_are_references(read):
+    imported = read("conversationNumber,question,response\n1,A,a\n2,B,\n1.0,C,c\n,D,\n")
+    assert shape(imported) == [["A", "C", "D"], ["B"]]
+    assert (imported.sets[0].checks, turns(imported)[0]) == (["quality"], ("A", "a", []))
+
+
+def test_columns_can_be_mapped_by_header_or_letter(read, problems):
+    text = "Nr;Kysymys;Vastaus;answer\n1;Q;A;other\n"
+    assert "--column question=HEADER" in problems(text)[0]
+    imported = read(text, columns={"question": "kysymys", "expected": "C", "response": ""})
+    assert turns(imported) == [("Q", "A", [])]
+    assert imported.detected[0].columns == {"question": "Kysymys", "expected": "Vastaus"}
+    assert 'Did you mean "Vastaus"?' in problems(text, columns={"question": "B", "expected": "Vastas"})[0]
+    assert turns(read("Q;A\nR;B\n", has_header=False)) == [("Q", "A", []), ("R", "B", [])]
+
+
+def test_what_is_detected_can_be_overridden(read):
+    imported = read("question~expected\nДа~Нет\n".encode("cp866"), encoding="cp866", separator="~")
+    assert turns(imported) == [("Да", "Нет", [])]
+
+
+@pytest.mark.parametrize("name", ["replies.csv", "replies.jsonl", "replies.json"])
+def test_a_response_column_makes_recorded_conversations(read, as_csv, name):
+    filtered = "Error Message: Content was filtered\nError Code: ContentFiltered\nConversation Id: 1"
+    rows = [["question", "expected", "response"], ["How many?", 25, "25 days"], ["Bad", None, filtered]]
+    records = [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
+    text = {"csv": as_csv(rows), "jsonl": "\n".join(map(json.dumps, records)), "json": json.dumps(records)}
+    [recorded] = read(text[name.split(".")[1]], name).recorded
+    first, second = (conversation.replies[0] for conversation in recorded.conversations)
+    assert (recorded.test_set.cases[0].turns[0].expected, first.text, recorded.grades) == (
+        "25",
+        "25 days",
+        None,
+    )
+    assert second.fault.cause == "moderated"
+
+
+def test_a_response_column_that_is_yet_to_be_filled_leaves_a_set(read):
+    assert turns(read("question,expected,actual response\nQ,A,\n")) == [("Q", "A", [])]
+
+
+def test_the_own_layout_can_be_sorted_and_added_to(read):
+    rows = ["A,1,a1,x", ",2,b2,y", ",3,a3,x", "B,1,b1,y", ",2,a2,x", ",,new,", ",2,new2,", "Copy,1,c1,x"]
+    imported = read("\n".join(["Case,Turn,Question,Case id", *rows]))
+    assert shape(imported) == [["a1", "a2", "a3"], ["b1", "b2"], ["new", "new2"], ["c1"]]
+    ids = [case.id for case in imported.sets[0].identify().cases]
+    assert ids[:2] == ["x", "y"]
+    assert len(set(ids)) == 4
+
+
+def test_checks_can_be_typed_in_a_cell(read, as_csv):
+    cells = ["meaning, Quality", "contains: Room #5: left\nlatency: 2", "[equals, {contains: 007}]"]
+    assert [
+        checks for _, _, checks in turns(read(as_csv([["question", "checks"], *(["Q", c] for c in cells)])))
+    ] == [
+        ["meaning", "quality"],
+        [{"contains": "Room #5: left"}, {"latency": 2}],
+        ["equals", {"contains": "007"}],
+    ]
+
+
+def test_a_set_past_the_limit_is_refused(problems):
+    assert "at most 100,000 cases" in problems("question\n" + "Q\n" * 100_001)[0]
+
+
+def test_a_workbook_gives_a_set_for_each_sheet_and_says_which_it_skips(read, as_workbook):
+    sheets = {name: [["Prompt"], [name]] for name in ("HR", "IT", "Old")} | {"Read me": [["Some notes"]]}
+    data = as_workbook(sheets, lambda book: setattr(book["Old"], "sheet_state", "hidden"))
+    imported = read(data, "tests.bin")
+    assert [test_set.name for test_set in imported.sets] == ["HR", "IT"]
+    assert '"Old" is skipped' in notes(imported)
+    assert "tests.bin[Read me]: The sheet is skipped" in notes(imported)
+    assert shape(read(data, sheet="Old")) == [["Old"]]
+
+
+def test_numbers_and_dates_in_cells_become_the_text_that_was_typed(read, as_workbook):
+    values = [
+        25,
+        0.1 + 0.2,
+        True,
+        datetime.date(2026, 1, 2),
+        datetime.datetime.fromisoformat("2026-01-02 09:30"),
+        datetime.time(9, 30),
+    ]
+    imported = read(
+        as_workbook({"Sheet1": [[], [None, "question", "expected"], *([None, "Q", v] for v in values)]}),
+        "hr.xlsx",
+    )
+    assert [row[1] for row in turns(imported)] == [
+        "25",
+        "0.3",
+        "TRUE",
+        "2026-01-02",
+        "2026-01-02 09:30",
+        "09:30",
+    ]
+    assert imported.sets[0].name == "hr"
+
+
+def test_a_cell_that_is_merged_down_counts_for_each_row(read, as_workbook):
+    data = as_workbook(
+        {"S": [["question", "expected"], ["A", "Same"], ["B"]]}, lambda b: b["S"].merge_cells("B2:B3")
+    )
+    assert turns(read(data)) == [("A", "Same", []), ("B", "Same", [])]
+
+
+def test_a_cell_without_a_value_is_noted(read, as_workbook):
+    imported = read(as_workbook({"S": [["question", "expected"], ["A", "#N/A"], ["B", "=A2"]]}))
+    assert "B2, B3" in notes(imported)
+
+
+def test_a_small_workbook_that_describes_a_vast_one_is_refused(problems, as_workbook):
+    far = as_workbook({"S": [["question"], ["Q"]]}, lambda book: book["S"].cell(1_000_000, 16_000, "stray"))
+    assert "stray cell" in problems(far)[0]
+    repeated = as_workbook({"S": [["x" * 32_000] * 100] * 170})
+    assert "more than 500 MB" in problems(repeated)[0]
+
+
+def test_a_damaged_workbook_is_refused(problems, as_workbook):
+    assert "damaged" in problems(as_workbook({"S": [["question"], ["Q"]]})[:-200])[0]
