@@ -13,6 +13,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from turnproof.workspace.access import Actor
+from turnproof.workspace.chat import OpenChats
 from turnproof.workspace.workspace import Workspace
 
 Identify = Callable[[Request], Actor]
@@ -22,7 +23,17 @@ Identify = Callable[[Request], Actor]
 def current_workspace(request: Request) -> Workspace:
     """The server's workspace, with the rights of whoever is asking."""
     workspace: Workspace = request.app.state.workspace
+    workspace.refresh()
     return workspace.acting_as(request.app.state.identify(request))
 
 
 CurrentWorkspace = Annotated[Workspace, Depends(current_workspace)]
+
+
+async def _open_chats(request: Request) -> OpenChats:
+    chats: OpenChats = request.app.state.chats
+    return chats
+
+
+Chats = Annotated[OpenChats, Depends(_open_chats)]
+"""The server's chats. They live on the event loop, so only an `async` route may use them."""

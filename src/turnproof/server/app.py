@@ -1,7 +1,8 @@
 """The application: the API and the pages over one workspace, with its background work."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -15,6 +16,7 @@ from turnproof.model.errors import TurnproofError
 from turnproof.server.safety import HEADERS, Safety
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
+from turnproof.workspace.chat import OpenChats
 from turnproof.workspace.workspace import Workspace
 
 
@@ -26,8 +28,8 @@ def create_app(
     jobs: bool = True,
 ) -> FastAPI:
     """The application. Without `jobs` it starts no run, unless the workspace has a launcher already."""
-    app = FastAPI(openapi_url=None, lifespan=_with_jobs if jobs else None)
-    app.state.workspace, app.state.identify = workspace, identify
+    app = FastAPI(openapi_url=None, lifespan=partial(_lifespan, jobs=jobs))
+    app.state.workspace, app.state.identify, app.state.chats = workspace, identify, OpenChats()
     api.install(app)
     web.install(app)
     for kind in (TurnproofError, HTTPException, RequestValidationError, Exception):
@@ -37,10 +39,13 @@ def create_app(
 
 
 @asynccontextmanager
-async def _with_jobs(app: FastAPI) -> AsyncIterator[None]:
-    from turnproof.jobs.background import background
+async def _lifespan(app: FastAPI, *, jobs: bool) -> AsyncIterator[None]:
+    async with AsyncExitStack() as stack:
+        if jobs:
+            from turnproof.jobs.background import background
 
-    async with background(app.state.workspace):
+            await stack.enter_async_context(background(app.state.workspace))
+        stack.push_async_callback(app.state.chats.close)
         yield
 
 

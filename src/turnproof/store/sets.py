@@ -42,6 +42,12 @@ class Sets:
         with self._database.reading() as connection:
             return _versions(connection, sets.c.id == set_id)
 
+    def get(self, set_id: str, number: int | None = None) -> StoredSet | None:
+        """One version of a set, by default the current one."""
+        which = _CURRENT if number is None else set_versions.c.number == number
+        with self._database.reading() as connection:
+            return next(iter(_versions(connection, sets.c.id == set_id, which)), None)
+
     def create(self, snapshot: Snapshot, *, agent: str | None, origin: Origin, author: str) -> StoredSet:
         """A new set. If the agent has one of that name, this one's name gets a number."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
@@ -53,14 +59,7 @@ class Sets:
     ) -> StoredSet:
         """A new current version. With `based_on`, it is refused unless that version is still current."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
-            found = _versions(connection, sets.c.id == set_id, _CURRENT)
-            if not found:
-                raise NotFound("The test set was deleted.")
-            [current] = found
-            if based_on is not None and based_on != current.number:
-                raise Conflict(
-                    f'{current.author} saved version {current.number} of "{current.name}" meanwhile.'
-                )
+            current = _current(connection, set_id, based_on)
             if current.snapshot == snapshot.id:
                 return current
             name = _free_name(connection, snapshot.test_set.name, current.agent, set_id)
@@ -90,11 +89,22 @@ class Sets:
         with self._database.writing() as connection:
             connection.execute(sets.update().where(sets.c.id == set_id).values(agent=agent))
 
-    def delete(self, set_id: str) -> None:
+    def delete(self, set_id: str, *, based_on: int | None = None) -> None:
         """Deletes a set and its versions. Its runs stay whole."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
+            _current(connection, set_id, based_on)
             connection.execute(sets.delete().where(sets.c.id == set_id))
             delete_unused_snapshots(connection)
+
+
+def _current(connection: Connection, set_id: str, based_on: int | None) -> StoredSet:
+    found = _versions(connection, sets.c.id == set_id, _CURRENT)
+    if not found:
+        raise NotFound("The test set was deleted.")
+    [current] = found
+    if based_on is not None and based_on != current.number:
+        raise Conflict(f'{current.author} saved version {current.number} of "{current.name}" meanwhile.')
+    return current
 
 
 def _free_name(connection: Connection, name: str, agent: str | None, own_id: str = "") -> str:
@@ -123,7 +133,7 @@ def _add_version(
             set_id=set_id,
             number=number,
             snapshot=snapshot.id,
-            cases=len(snapshot.test_set.cases),
+            cases=snapshot.cases,
             draft=snapshot.test_set.draft,
             origin=origin,
             author=author,

@@ -1,20 +1,48 @@
-"""Test sets frozen under the digest of their content, in blocks so that a part can be read alone."""
+"""Test sets frozen under the digest of their content, in blocks that can be read and changed alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, select
+from pydantic_core import from_json, to_json
+from sqlalchemy import Connection, exists, select
 
+from turnproof.model.errors import NotFound
 from turnproof.model.limits import MAX_CASES
 from turnproof.model.testset import Case, TestSet
+from turnproof.store import tables
 from turnproof.store.database import Database
-from turnproof.store.tables import runs, set_versions, snapshot_blocks, snapshots
 
 _BLOCK = 200
 _CASES = TypeAdapter(list[Case])
+_PLACES, _BLOCKS = tables.snapshot_blocks.c, tables.blocks.c
 SNAPSHOT_LOCK = "snapshots"
 """Held while a snapshot gains or loses its users."""
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Some cases that stand together, as JSON."""
+
+    digest: str
+    ids: list[str]
+    text: bytes
+
+    def cases(self) -> list[Case]:
+        """Its cases."""
+        return _CASES.validate_json(self.text)
+
+
+def blocks_of(cases: Sequence[Case]) -> list[Block]:
+    """Cases that have their ids, in blocks. A block may grow to twice the usual size before it is split."""
+    blocks, size = [], _BLOCK if len(cases) >= 2 * _BLOCK else 2 * _BLOCK
+    for some in (list(cases[n : n + size]) for n in range(0, len(cases), size)):
+        text = _CASES.dump_json(some, exclude_defaults=True)
+        blocks.append(
+            Block(blake2b(text, digest_size=16).hexdigest(), [case.id or "" for case in some], text)
+        )
+    return blocks
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,40 +51,54 @@ class Snapshot:
 
     id: str
     test_set: TestSet
+    """For its settings. The cases that count are those in the blocks."""
     head: str
-    blocks: list[bytes]
+    blocks: list[Block]
 
     @classmethod
     def of(cls, test_set: TestSet) -> "Snapshot":
         """Freezes a set, first giving its cases their ids."""
-        cases = test_set.identify().cases
-        head = test_set.model_dump_json(exclude={"cases"}, exclude_defaults=True)
-        blocks = [
-            _CASES.dump_json(cases[n : n + _BLOCK], exclude_defaults=True)
-            for n in range(0, len(cases), _BLOCK)
-        ]
+        return cls.of_blocks(test_set, blocks_of(test_set.identify().cases))
+
+    @classmethod
+    def of_blocks(cls, settings: TestSet, blocks: list[Block]) -> "Snapshot":
+        """Freezes a set's settings with some blocks. The id does not depend on where blocks end."""
+        head = settings.model_dump_json(exclude={"cases"}, exclude_defaults=True)
         digest = blake2b(head.encode(), digest_size=16)
         for block in blocks:
-            digest.update(block)
-        return cls(digest.hexdigest(), test_set, head, blocks)
+            digest.update(b"," + block.text[1:-1])
+        return cls(digest.hexdigest(), settings, head, blocks)
+
+    @property
+    def cases(self) -> int:
+        """How many cases it holds."""
+        return sum(len(block.ids) for block in self.blocks)
 
     def save(self, connection: Connection) -> None:
         """Stores it, unless it is there."""
-        if connection.scalar(select(snapshots.c.id).where(snapshots.c.id == self.id)):
+        if connection.scalar(select(tables.snapshots.c.id).where(tables.snapshots.c.id == self.id)):
             return
-        connection.execute(snapshots.insert().values(id=self.id, head=self.head))
-        rows = [
-            {"snapshot": self.id, "first": n * _BLOCK, "cases": block.decode()}
-            for n, block in enumerate(self.blocks)
-        ]
-        if rows:
-            connection.execute(snapshot_blocks.insert(), rows)
+        connection.execute(tables.snapshots.insert().values(id=self.id, head=self.head))
+        digests = [block.digest for block in self.blocks]
+        there = set(connection.scalars(select(_BLOCKS.digest).where(_BLOCKS.digest.in_(digests))))
+        new, places, first = [], [], 0
+        for block in self.blocks:
+            if block.digest not in there:
+                ids = to_json(block.ids).decode()
+                new.append({"digest": block.digest, "ids": ids, "cases": block.text.decode()})
+            stop = first + len(block.ids)
+            places.append({"snapshot": self.id, "first": first, "stop": stop, "block": block.digest})
+            first = stop
+        for table, rows in ((tables.blocks, new), (tables.snapshot_blocks, places)):
+            if rows:
+                connection.execute(table.insert(), rows)
 
 
 def delete_unused_snapshots(connection: Connection) -> None:
-    """Removes those that no run and no version of a set refers to."""
-    used = select(runs.c.snapshot).union(select(set_versions.c.snapshot))
-    connection.execute(snapshots.delete().where(snapshots.c.id.not_in(used)))
+    """Removes those that no run and no version of a set refers to, and the blocks that only they had."""
+    used = select(tables.runs.c.snapshot).union(select(tables.set_versions.c.snapshot))
+    if connection.execute(tables.snapshots.delete().where(tables.snapshots.c.id.not_in(used))).rowcount:
+        connection.execute(tables.blocks.delete().where(~exists().where(_PLACES.block == _BLOCKS.digest)))
 
 
 class Snapshots:
@@ -67,16 +109,24 @@ class Snapshots:
 
     def read(self, snapshot: str, first: int = 0, stop: int = MAX_CASES) -> TestSet:
         """The set, with the cases from `first` up to `stop`."""
-        start = first - first % _BLOCK
-        blocks = snapshot_blocks.c
-        query = select(blocks.cases).where(
-            blocks.snapshot == snapshot, blocks.first >= start, blocks.first < stop
+        test_set, start, blocks = self.read_blocks(snapshot, first, stop)
+        test_set.cases = [case for block in blocks for case in block.cases()][first - start : stop - start]
+        return test_set
+
+    def read_blocks(
+        self, snapshot: str, first: int = 0, stop: int = MAX_CASES
+    ) -> tuple[TestSet, int, list[Block]]:
+        """The set without its cases, where the blocks that hold some of them start, and those blocks."""
+        query = (
+            select(_PLACES.first, *_BLOCKS["digest", "ids", "cases"])
+            .join_from(tables.snapshot_blocks, tables.blocks)
+            .where(_PLACES.snapshot == snapshot, _PLACES.stop > first, _PLACES.first < stop)
+            .order_by(_PLACES.first)
         )
         with self._database.reading() as connection:
-            head = connection.execute(select(snapshots.c.head).where(snapshots.c.id == snapshot)).scalar_one()
-            texts = connection.scalars(query.order_by(blocks.first)).all()
-        test_set = TestSet.model_validate_json(head)
-        test_set.cases = [case for text in texts for case in _CASES.validate_json(text)][
-            first - start : stop - start
-        ]
-        return test_set
+            rows = connection.execute(query).all()
+            head = connection.scalar(select(tables.snapshots.c.head).where(tables.snapshots.c.id == snapshot))
+        if head is None:
+            raise NotFound("The test set was deleted.")
+        blocks = [Block(digest, from_json(ids), text.encode()) for _, digest, ids, text in rows]
+        return TestSet.model_validate_json(head), rows[0].first if rows else first, blocks

@@ -70,12 +70,23 @@ snapshots = Table(
     _required("head", Text),
 )
 
+# Snapshots share the blocks that they have in common, so an edit stores only what it changed.
+blocks = Table(
+    "tp_blocks",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _required("ids", Text),
+    _required("cases", Text),
+)
+
 snapshot_blocks = Table(
     "tp_snapshot_blocks",
     metadata,
     _part_of("snapshot", "tp_snapshots"),
     Column("first", Integer, primary_key=True, autoincrement=False),
-    _required("cases", Text),
+    _required("stop", Integer),
+    _required("block", Text, ForeignKey("tp_blocks.digest")),
+    Index("ix_tp_snapshot_blocks_block", "block"),
 )
 
 sets = Table(
@@ -191,4 +202,17 @@ grants = Table(
     Column("agent", Words, primary_key=True),
     Column("principal", Words, primary_key=True),
     _required("role", Text),
+)
+
+connections = Table(
+    "tp_connections",
+    metadata,
+    Column("section", Text, primary_key=True),
+    Column("name", Words, primary_key=True),
+    _required("public", JSON),
+    _required("sealed", Text),
+    _required("owner", Words),
+    _required("shared", Boolean),
+    _required("version", Integer),
+    _required("saved_by", Words),
 )

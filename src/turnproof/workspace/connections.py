@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from turnproof.agents.base import Agent
 from turnproof.agents.registry import AGENT_KINDS
-from turnproof.model.errors import NotFound, TurnproofError, suggest
+from turnproof.model.base import Model
+from turnproof.model.errors import Forbidden, NotFound, TurnproofError, suggest
 from turnproof.net.secrets import Secrets
+from turnproof.store.connections import Connections
 from turnproof.workspace.access import Action
 from turnproof.workspace.config import FILE_NAME, Entry
+from turnproof.workspace.entered import Entered
+from turnproof.workspace.lending import LEND_TO, lending_refusal, owns, serves
 from turnproof.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -32,8 +36,21 @@ class NamedAgent:
 
 
 def entries(workspace: Workspace, section: str) -> dict[str, Entry]:
-    """The entries of `agents`, `profiles`, `judge` or `rubrics`, by name, whoever may use them."""
-    return workspace.config.entries(section)
+    """The entries of `agents`, `profiles`, `judge` or `rubrics`, by name, from the file and the browser.
+
+    Profiles are those that serve the actor. The others are all there are, whoever may use them.
+    """
+    found = every_entry(workspace, section)
+    if section != "profiles":
+        return found
+    return {name: entry for name, entry in found.items() if serves(entry, workspace.actor)}
+
+
+def every_entry(workspace: Workspace, section: str) -> dict[str, Entry]:
+    """Every entry of a section. Where both have a name, the file's stands."""
+    in_file = workspace.config.entries(section)
+    kept = Connections(workspace.store.database).of(section)
+    return in_file | {each.name: Entered.of(each) for each in kept if each.name not in in_file}
 
 
 def agent_names(workspace: Workspace) -> list[str]:
@@ -76,7 +93,10 @@ def evidence_sources(workspace: Workspace, agent: str | None, secrets: Secrets) 
         return None
     from turnproof.evidence.sources import EvidenceSources
 
-    return entry.part("evidence").read(EvidenceSources, secrets)
+    sources = entry.part("evidence").read(EvidenceSources, secrets)
+    for source in sources.configured().values():
+        _require_lent(workspace, source.profile, entry, source)
+    return sources
 
 
 def judge_settings(workspace: Workspace, secrets: Secrets) -> "JudgeSettings | None":
@@ -85,17 +105,30 @@ def judge_settings(workspace: Workspace, secrets: Secrets) -> "JudgeSettings | N
         return None
     from turnproof.judges.settings import JudgeSettings
 
-    return entry.read(JudgeSettings, secrets)
+    judge = entry.read(JudgeSettings, secrets)
+    if judge.profile:
+        _require_lent(workspace, judge.profile, entry, judge)
+    return judge
+
+
+def _require_lent(workspace: Workspace, name: str, borrower: Entry, settings: Model) -> None:
+    if refusal := lending_refusal(name, every_entry(workspace, "profiles").get(name), borrower, settings):
+        raise Forbidden(refusal)
 
 
 def named_profile(workspace: Workspace, name: str, secrets: Secrets) -> "Profile":
-    """A profile with its settings resolved."""
+    """A profile that serves the actor, with its settings resolved."""
+    return _profile_among(workspace, entries(workspace, "profiles"), name, secrets)
+
+
+def _profile_among(
+    workspace: Workspace, profiles: dict[str, Entry], name: str, secrets: Secrets
+) -> "Profile":
     from turnproof.identity.profiles import Profile
 
-    profiles = entries(workspace, "profiles")
     if name not in profiles:
-        raise NotFound(f'There is no profile "{name}". {suggest(name, profiles)}')
-    return profiles[name].read(Profile, secrets)
+        raise NotFound(f'There is no profile "{name}". {suggest(name, entries(workspace, "profiles"))}')
+    return profiles[name].read(Profile, secrets, without=(LEND_TO,))
 
 
 def cache_owner(workspace: Workspace) -> str:
@@ -104,10 +137,11 @@ def cache_owner(workspace: Workspace) -> str:
 
 
 def profile_tokens(workspace: Workspace, name: str, secrets: Secrets) -> Tokens:
-    """The tokens of a named profile, unverified."""
+    """The unverified tokens of the profile that the judge or an evidence source names."""
     from turnproof.identity.tokens import token_source
 
-    return token_source(name, named_profile(workspace, name, secrets), secrets, cache_owner(workspace))
+    profile = _profile_among(workspace, every_entry(workspace, "profiles"), name, secrets)
+    return token_source(name, profile, secrets, cache_owner(workspace))
 
 
 async def agent_tokens(workspace: Workspace, named: NamedAgent, profile_name: str | None) -> Tokens | None:
@@ -120,6 +154,9 @@ async def agent_tokens(workspace: Workspace, named: NamedAgent, profile_name: st
 
     name, owner = profile_name or named.name, cache_owner(workspace)
     profile = named_profile(workspace, name, named.secrets) if profile_name else Profile.model_validate(own)
+    borrower = entries(workspace, "agents").get(named.name)
+    if profile_name and borrower and not owns(entries(workspace, "profiles")[name], workspace.actor.id):
+        _require_lent(workspace, name, borrower, named.agent)
     tokens = token_source(name, profile, named.secrets, owner)
     await verify(name, profile, tokens, owner)
     return tokens

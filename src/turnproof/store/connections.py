@@ -1,0 +1,91 @@
+"""The agents, profiles, judge and rubrics that were entered in the browser or through the API."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+
+from turnproof.model.errors import Conflict
+from turnproof.store.database import Database
+from turnproof.store.tables import connections, grants, runs, sets
+
+_LOCK = "connections"
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """One entry of a section."""
+
+    section: str
+    name: str
+    public: dict[str, Any]
+    """Its settings with their secrets masked, which can be shown even if the key is lost."""
+    sealed: str
+    """All its settings, encrypted."""
+    owner: str
+    shared: bool
+    version: int
+    saved_by: str
+    """Who chose its addresses."""
+
+
+def _is(section: str, name: str) -> ColumnElement[bool]:
+    return (connections.c.section == section) & (connections.c.name == name)
+
+
+class Connections:
+    """Queries on entered settings."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def of(self, section: str) -> list[Kept]:
+        """A section's entries, by name."""
+        query = select(connections).where(connections.c.section == section).order_by(connections.c.name)
+        with self._database.reading() as connection:
+            return [Kept(**row) for row in connection.execute(query).mappings()]
+
+    def add(self, kept: Kept, role: str | None = None) -> None:
+        """Stores a new entry. With a role, its owner alone gets that on the agent of its name."""
+        with self._database.writing(_LOCK) as connection:
+            if connection.scalar(select(connections.c.name).where(_is(kept.section, kept.name))):
+                raise Conflict(f'Someone added "{kept.name}" meanwhile.')
+            connection.execute(connections.insert().values(asdict(kept)))
+            if role:
+                connection.execute(grants.delete().where(grants.c.agent == kept.name))
+                connection.execute(grants.insert().values(agent=kept.name, principal=kept.owner, role=role))
+
+    def replace(self, kept: Kept) -> None:
+        """Stores an entry in the place of its previous version, unless that is gone."""
+        previous = _is(kept.section, kept.name) & (connections.c.version == kept.version - 1)
+        with self._database.writing(_LOCK) as connection:
+            if not connection.execute(connections.update().where(previous).values(asdict(kept))).rowcount:
+                raise Conflict(f'Someone changed "{kept.name}" meanwhile. Open it again to see their change.')
+
+    def delete(self, section: str, name: str) -> None:
+        """Deletes an entry, and an agent's sharing with it."""
+        with self._database.writing(_LOCK) as connection:
+            connection.execute(connections.delete().where(_is(section, name)))
+            if section == "agents":
+                connection.execute(grants.delete().where(grants.c.agent == name))
+
+    def has_history(self, agent: str) -> bool:
+        """Whether runs or test sets are kept under an agent's name."""
+        query = (
+            select(runs.c.id)
+            .where(runs.c.agent == agent)
+            .union_all(select(sets.c.id).where(sets.c.agent == agent))
+        )
+        with self._database.reading() as connection:
+            return connection.scalar(query.limit(1)) is not None
+
+    def reseal(self, rotate: Callable[[str], str]) -> int:
+        """Encrypts every entry anew, as after a change of key, and says how many there are."""
+        with self._database.writing(_LOCK) as connection:
+            rows = connection.execute(select(*connections.c["section", "name", "sealed"])).all()
+            for section, name, sealed in rows:
+                connection.execute(
+                    connections.update().where(_is(section, name)).values(sealed=rotate(sealed))
+                )
+        return len(rows)

@@ -1,0 +1,48 @@
+"""Whom a profile serves, and where its tokens may go."""
+
+from urllib.parse import urlsplit
+
+from turnproof.model.base import Model, listed
+from turnproof.workspace.access import Actor
+from turnproof.workspace.config import FILE_NAME, Entry
+from turnproof.workspace.entered import Entered
+
+LEND_TO = "lend_to"
+"""A profile's setting: the addresses, entered by others, to which its tokens may be sent, or `any`."""
+_ADDRESSES = ("url", "base_url", "token_endpoint", "connection_string", "host")
+
+
+def owns(profile: Entry, principal: str) -> bool:
+    """Whether they entered the profile. Nobody owns those of the file."""
+    return isinstance(profile, Entered) and profile.kept.owner == principal
+
+
+def serves(profile: Entry, actor: Actor) -> bool:
+    """Whether the actor may test as the profile."""
+    private = isinstance(profile, Entered) and not profile.kept.shared
+    return actor.local or not private or owns(profile, actor.id)
+
+
+def origin_of(address: str) -> str:
+    """The scheme, host and port of an address."""
+    parts = urlsplit(address.lower())
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
+def lending_refusal(name: str, profile: Entry | None, borrower: Entry, settings: Model) -> str | None:
+    """Why the profile's tokens may not go to the addresses in some settings, if they may not.
+
+    Whoever enters an address receives all that is sent to it, so they must own the profile, or be lent it.
+    """
+    if profile is None or not isinstance(borrower, Entered) or owns(profile, borrower.kept.saved_by):
+        return None
+    lent = [str(each) for each in listed(profile.written.get(LEND_TO)) or ()]
+    origins = {origin_of(address) for key in _ADDRESSES if (address := getattr(settings, key, None))}
+    if "any" in lent or (origins and origins <= set(map(origin_of, lent))):
+        return None
+    setting = f"`{LEND_TO}: [{', '.join(sorted(origins)) or 'any'}]`"
+    way_out = "Its owner can add" if isinstance(profile, Entered) else f"In {FILE_NAME}, give it"
+    return (
+        f'The profile "{name}" is not lent to this address, which was entered in the browser. '
+        f"{way_out} {setting}. Or use a profile of your own."
+    )
