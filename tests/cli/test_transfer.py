@@ -8,7 +8,8 @@ import pytest
 
 AGENT = """
 def reply(message):
-    return {"Formula": "=1+1", "Markup": "<r>bold</r>", "Long": "x" * 40_000}.get(message, f"You said {message}")
+    awkward = {"Formula": "=1+1", "Markup": "<r>bold</r>", "Long": "x" * 40_000}
+    return awkward.get(message, f"You said {message}")
 """
 SET = """
 name: "HR: leave"
@@ -120,7 +121,7 @@ def test_the_workbook_of_a_run_holds_text_as_text_and_a_summary(ran):
 
 
 def test_exports_use_a_persons_verdict_and_say_so(ran):
-    assert ran("review", "last", "2", "--verdict", "passed", "--comment", "Close enough").code == 0
+    assert ran("overrule", "last", "2", "passed", "--comment", "Close enough").code == 0
     ran("export", "last", "-o", "own.csv")
     row = table(ran.folder / "own.csv")[2]
     assert (row["Result"], row["Review"]) == (

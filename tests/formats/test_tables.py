@@ -48,8 +48,8 @@ def test_an_untidy_file_gives_the_same_set_and_says_what_was_skipped(read):
     text = (
         "sep=;\r\nQuestions;;\r\n;;\r\n# made by hand, in May;;\r\n"
         "  QUESTION ; expected_response;Owner, if any\r\n"
-        '\r\n "Hi; there" ; Hello ;Ann\r\n# later;;\r\n"
-        "QUESTION;expected_response;Owner, if any\r\n#1 priority?;Yes;\r\n'
+        '\r\n "Hi; there" ; Hello ;Ann\r\n# later;;\r\n'
+        "QUESTION;expected_response;Owner, if any\r\n#1 priority?;Yes;\r\n"
     )
     imported = read(text)
     assert turns(imported) == [("Hi; there", "Hello", []), ("#1 priority?", "Yes", [])]
@@ -76,7 +76,7 @@ def test_an_unclosed_quote_does_not_swallow_the_rows_below(problems):
 
 def test_every_bad_row_is_named_at_once(problems):
     text = 'question,expected,method,pass score\n"Two\nlines",a,Compare meening,\n'
-    text += ',b,,\nC,c,meaning,170\nD,d,meaning,1\n'
+    text += ",b,,\nC,c,meaning,170\nD,d,meaning,1\n"
     found = problems(text)
     assert [line.split(": ")[0] for line in found] == [f"set.csv:{n}" for n in (2, 4, 5, 6)]
     assert 'unknown test method "Compare meening". Did you mean "Compare meaning"?' in found[0]

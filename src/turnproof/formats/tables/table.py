@@ -206,5 +206,5 @@ class Table:
         )
 
 
-def _filled(row: list[str]) -> list[str]:
+def _filled(row: Sequence[str]) -> list[str]:
     return [cell for cell in map(str.strip, row) if cell]
