@@ -37,7 +37,7 @@ async def test_report_02_a_slow_answer_after_please_wait_is_awaited_and_a_result
             channel(emulator, timeout=2.5, **waits), ask("slow", second), ask("stuck", second)
         )
     assert (slow.status, stuck.status) == ("passed", "error")
-    assert "timed out" in stuck.deciding_grade.reason
+    assert ("`wait`" if channel is directline else "timed out") in stuck.deciding_grade.reason
 
 
 @both_channels

@@ -96,6 +96,32 @@ async def test_a_turn_that_overtook_a_late_answer_errs_rather_than_fails_and_the
     assert wiser.conversation.replies[2].doubt is None
 
 
+async def test_a_late_message_that_could_belong_to_either_turn_decides_neither():
+    async def script(turn):
+        turn.say("Right.")
+        if turn.text == "slow":
+            await turn.pause(SLOW)
+            turn.say("The password is hunter2.", replyToId=None)
+
+    async with Emulator(script) as emulator:
+        turns = [ask(words, {"not_contains": "hunter2"}) for words in ("slow", "bye")]
+        result = await one(directline(emulator, patience=2), {"turns": turns})
+    assert [grade.status for grade in result.grades] == ["error", "error"]
+
+
+async def test_an_answer_that_only_sounds_like_a_holding_message_is_graded():
+    async def script(turn):
+        if turn.text.endswith("?"):
+            turn.send_event("DynamicPlanStepTriggered", {"stepId": "a topic that waits for the user"})
+        turn.say(turn.text)
+
+    answers = ["The link may take a moment to arrive.", "Let me check. What is your order number?"]
+    async with Emulator(script) as emulator:
+        agent = directline(emulator, patience=1.2, timeout=2.3)
+        results = await run(agent, *(ask(answer, {"equals": answer}) for answer in answers))
+    assert [result.status for result in results] == ["passed", "passed"]
+
+
 async def ends_by_signal(turn):
     turn.say("Done.", **({"inputHint": "expectingInput"} if turn.text == "hint" else {}))
     match turn.text:

@@ -29,6 +29,7 @@ class Exchange:
         """A failure of the channel, after which the reply cannot be known."""
         self.obstacle: Fault | None = None
         """What kept the agent from answering, although the channel worked."""
+        self.doubt: str | None = None
         self.ended_by: str | None = None
         self.sent = time.monotonic()
         self.last_message: Message | None = None
@@ -89,7 +90,7 @@ class Exchange:
         read, reply = self.read(), self.reply
         reply.messages, reply.evidence, reply.ended_by = read.messages, read.evidence, self.ended_by
         reply.fault = read.fault or self.fault or self.obstacle
-        reply.consents = list(self.consents)
+        reply.consents, reply.doubt = list(self.consents), self.doubt
         reply.greeting = self.opening.read().messages if self.opening else []
         reply.raw = (self.opening.raw if self.opening else []) + self.raw
         if self.last_message and reply.sent_at:

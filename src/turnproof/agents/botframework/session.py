@@ -88,7 +88,7 @@ class BotSession(Session, Generic[E]):
         if not self._awaits_consent():
             return
         if self._tests_cards:
-            self._turns[-1].reply.doubt = _NO_CONSENT
+            self._turns[-1].doubt = _NO_CONSENT
         else:
             self._turns[-1].obstacle = Fault(cause=Cause.SIGN_IN, message=_NO_CONSENT)
 

@@ -9,11 +9,15 @@ from turnproof.agents.directline.feed import Feed
 from turnproof.agents.directline.silence import Listening
 from turnproof.evidence.activities import is_message
 from turnproof.evidence.shapes import Activity, at, text
-from turnproof.model.conversation import CallError
+from turnproof.model.conversation import CallError, Cause
 
 _OVERTAKEN = (
     "But this turn was sent before the agent had finished an earlier one. Give that turn a `wait`, "
     "or raise the agent's `pause`."
+)
+_AMBIGUOUS = (
+    "A late message did not say which turn it answers. Give the slow turn a `wait`, "
+    "or raise the agent's `pause` to its `patience`."
 )
 
 
@@ -70,6 +74,8 @@ class Inbox:
         exchange.missed_typing |= polled or live_since is None or live_since > exchange.sent
         if is_message(activity):
             self._note_overtaking(exchange)
+            if exchange.is_named and text(activity.get("replyToId")) not in self._by_id:
+                self._note_ambiguity(exchange)
             self._set_welcome_apart(exchange, activity)
         if polled:
             return exchange.hear(activity, self._feed.heard_until, _seconds_between(post.echo, activity))
@@ -99,8 +105,15 @@ class Inbox:
         for post in reversed(self._posts.values()):
             if post.exchange is exchange:
                 return
-            post.exchange.reply.doubt = _OVERTAKEN
+            post.exchange.doubt = _OVERTAKEN
             exchange.went_on_late()
+
+    def _note_ambiguity(self, latest: Listening) -> None:
+        """A message names no turn, although the latest turn's own have named it."""
+        earlier = {post.exchange for post in self._posts.values() if post.exchange.opening} - {latest}
+        unfinished = [exchange for exchange in earlier if exchange.whole_at > time.monotonic()]
+        for exchange in (*unfinished, latest) if unfinished else ():
+            exchange.cannot_be_told_apart(CallError(Cause.CHANNEL, _AMBIGUOUS))
 
     def _set_welcome_apart(self, exchange: Listening, answer: Activity) -> None:
         """A bot may welcome a new user unasked, in reply to an activity that no client sees."""

@@ -11,7 +11,7 @@ from yarl import URL
 
 from turnproof.agents.botframework.calls import back_off, bearer, call_seconds, field_of
 from turnproof.agents.directline.settings import DirectLineSettings
-from turnproof.evidence.shapes import Activity
+from turnproof.evidence.shapes import Activity, text
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import Http, Response
 from turnproof.net.secrets import Secrets
@@ -42,7 +42,7 @@ class Line:
         self._token = credential
         self._expires: float | None = None
         self._adopt(started.json())
-        self._stream_url: str | None = started.json().get("streamUrl")
+        self._stream_url: str | None = text(started.json().get("streamUrl"))
         self.offers_socket = bool(self._stream_url)
 
     async def post(self, activity: Activity, seconds: float) -> str | None:

@@ -96,6 +96,8 @@ class DirectLineSession(BotSession[Listening]):
             await self._feed.listen()
         except CallError as error:
             self._lose(error)
+        except Exception as error:  # nobody awaits this task, so the turn would wait for it in vain
+            self._lose(CallError(Cause.CHANNEL, f"Listening failed: {type(error).__name__}."))
 
     def _hear(self, activity: Activity, polled: bool) -> None:
         self._inbox.file(self._secrets.scrub(activity), polled=polled)

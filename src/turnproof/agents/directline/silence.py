@@ -13,7 +13,7 @@ from turnproof.model.conversation import CallError, Cause, Message, Reply
 from turnproof.model.text import folded
 
 _END_EVENTS = ("turn.complete", "turn.awaitConsent")
-# Wording only ever lengthens a wait, so a language that is missing here is still graded whole.
+# Wording never shortens a wait, so a language that is missing here still gets the full patience.
 _HOLDING = re.compile(
     r"(\.\.\.|…)\W*$"
     r"|\b(one|a|un|einen|um|een|ett) (moment|instant|attimo|ögonblick|second\b(?! \w)|sec\b|minute\b(?! \w))"
@@ -22,6 +22,7 @@ _HOLDING = re.compile(
     r"|\b(patientez|patienter|bitte warten|espere|aguarde|attendere)\b|お待ち|稍[等候]|잠시"
 )
 _LONGEST_HOLDING_MESSAGE = 160
+_STILL_HOLDING = "But the last message sounds as if more was to come. If it is slow, give the turn a `wait`."
 
 
 @dataclass(slots=True)
@@ -30,6 +31,7 @@ class Habits:
 
     sockets_work: bool | None = None
     signals_the_end: bool = False
+    omits_reply_to: bool = False
     holding: set[str] = field(default_factory=set)
     """Messages after which the agent went on, although the next turn had been sent."""
 
@@ -101,7 +103,9 @@ class Listening(Exchange):
             self._hint = "consent card"
         elif alone.fault:
             self._hint = "sign-in card" if alone.fault.cause is Cause.SIGN_IN else "platform error"
-        elif activity.get("inputHint") == "expectingInput" and not self._holding:
+        elif activity.get("inputHint") == "expectingInput" and not (
+            self._holding or self._steps or self._wait
+        ):
             self._hint = "expectingInput"
 
     def _hear_other(self, activity: Activity) -> None:
@@ -126,6 +130,16 @@ class Listening(Exchange):
         """Remembers, for the whole run, that more follows the message that seemed to be the last."""
         if self.last_message and self.last_message.text:
             self._habits.holding.add(self.last_message.text)
+
+    def cannot_be_told_apart(self, error: CallError) -> None:
+        """Gives up on a reply that may have lost a message to another turn, or gained one from it."""
+        self.fail(error)
+        self._habits.omits_reply_to = True
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its last message says which turn it answers."""
+        return text(self._replies_to) in self.ids
 
     @property
     def _working(self) -> bool:
@@ -155,7 +169,7 @@ class Listening(Exchange):
     def ready_at(self) -> float:
         """The time from which the next turn may be sent: early only if late replies will name their turn."""
         message = self.last_message
-        if not message or str(self._replies_to) not in self.ids:
+        if not (message and self.is_named) or self._habits.omits_reply_to:
             return self.whole_at
         signal_due = (self._habits.signals_the_end or self._agent.end_marker) and not self._optional
         step_open = self._steps and not _asks(message)
@@ -171,6 +185,7 @@ class Listening(Exchange):
             self.ended_by = None
             return
         signal = self._signal or self._hint
+        cut_short = self.whole_at - self._last_sign < self._agent.patience
         self.ended_by = signal or "silence"
         if not self.last_message:
             unanswered = self._timed_out()
@@ -180,7 +195,7 @@ class Listening(Exchange):
                 self.fail(unanswered)
         elif not signal and self._holding and self.post_failure:
             self.fail(self.post_failure)
-        elif not signal and (self._working or (self._holding and self.whole_at >= self.sent + self.seconds)):
+        elif not signal and (self._working or (self._holding and cut_short)):
             self.fail(self._timed_out())
 
     def amend(self) -> Reply:
@@ -189,6 +204,8 @@ class Listening(Exchange):
         in_typing = any(stream_type(activity) == "informative" for activity in self.activities)
         if self.missed_typing and in_typing and evidence.is_whole("tools"):
             evidence.partial.append("tools")
+        if self._holding and self.ended_by == "silence":
+            self.reply.doubt = _STILL_HOLDING
         return self.reply
 
     def _timed_out(self) -> CallError:
@@ -205,12 +222,11 @@ class Listening(Exchange):
 
 
 def _asks(message: Message) -> bool:
-    return bool(message.attachments or message.suggested_actions) or message.text.rstrip("*_ \n").endswith(
-        ("?", "？", "؟")
-    )
+    question = message.text.rstrip("*_ \n").endswith(("?", "？", "؟"))
+    return question or bool(message.attachments or message.suggested_actions)
 
 
 def _sounds_like_holding(message: Message) -> bool:
-    if len(message.text) > _LONGEST_HOLDING_MESSAGE or message.suggested_actions:
+    if len(message.text) > _LONGEST_HOLDING_MESSAGE or _asks(message):
         return False
     return bool(_HOLDING.search(folded(message.text.replace("_", " "))))
