@@ -22,6 +22,7 @@ TIME = "2027-01-02T10:00:00.123Z"
         (f"Código de error: NewThing\nConversation Id: {ID}", "NewThing", Cause.AGENT),
         ("エラーGenAIToolPlannerRateLimitReachedが発生", "GenAIToolPlannerRateLimitReached", Cause.QUOTA),
         ("Er is een fout opgetreden. Foutcode: SystemError.", "SystemError", Cause.AGENT),
+        (f"รหัส: BingSearchFailed\nการสนทนา: {ID}\nเวลา (UTC): {TIME}", "BingSearchFailed", Cause.AGENT),
         ("Error code: EnforcementMessageC2", "EnforcementMessageC2", Cause.FATAL),
         (
             "This agent is currently unavailable. It has reached its usage limit.",
@@ -48,6 +49,7 @@ def test_platform_errors_are_known_by_their_code_in_any_language(text, code, cau
         "Your mailbox has reached its usage limit. Archive old mail.",
         "Quote the Conversation Id and the error code when you call us.",
         f"Your ticket is open. Conversation Id: {ID}",
+        f"Service: SharePoint\nRequest: {ID}\nOpened (UTC): {TIME}",
         f"Team: HelpDesk\nConversation Id: {ID}",
         f"App: SharePoint\nTicket: INC00123456\nOpened: {TIME}",
         'FlowActionTimedOut means that a flow took too long [1].\n\n[1]: https://example.com/errors "Errors"',

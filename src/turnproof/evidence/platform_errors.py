@@ -41,6 +41,7 @@ _FAULT_CODES = (
 # Other products use these words too, so they count only as the value of a label in a short message.
 _GENERIC_CODES = ("ContentError", "InvalidContent", "SystemError")
 _LONGEST_NOTICE = 400
+_WORDS_IN_A_CODE = 3
 
 _OWN_CODES = "|".join((*_RATE_CODES, *_CAPACITY_CODES, *_MODERATION_CODES, *_FAULT_CODES))
 _OWN_CODE = re.compile(rf"\b({_OWN_CODES})\b", re.A)
@@ -105,7 +106,10 @@ def _code_in_footer(text: str) -> str | None:
         if found := _ENGLISH_CODE.search(nearby) or _TRANSLATED_CODE.search(nearby):
             return found[1]
     found = _TRANSLATED_FOOTER.search(text)
-    return found[1] if found else None
+    # A ticket's details have the same shape, but "SharePoint" is neither labelled nor worded as a code.
+    if found and (_TRANSLATED_CODE.search(text) or sum(map(str.isupper, found[1])) >= _WORDS_IN_A_CODE):
+        return found[1]
+    return None
 
 
 def _listed_code(text: str) -> str | None:
