@@ -1,17 +1,15 @@
 """An agent behind any HTTP endpoint that answers in JSON."""
 
-import uuid
 from functools import cached_property, partial
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 import jmespath
-from jmespath.parser import ParsedResult
 from pydantic import AfterValidator, Field, model_validator
 
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
-from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of
-from turnproof.agents.templates import fill, fill_text, placeholders
+from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of, new_conversation_id
+from turnproof.agents.templates import filler, placeholders, text_filler
 from turnproof.model.base import Json
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.testset import Turn
@@ -59,12 +57,6 @@ class HttpAgent(Agent):
         """The names that its templates use."""
         return placeholders([self.url, self.headers, self.body if self.method != "GET" else None])
 
-    @cached_property
-    def paths(self) -> dict[str, ParsedResult]:
-        """Where each part of an answer is."""
-        parts = (*PARTS, "conversation_id")
-        return {part: jmespath.compile(getattr(self, part)) for part in parts if getattr(self, part)}
-
     def features(self) -> set[Feature]:
         needs: dict[Feature, str] = {
             "variables": "variables",
@@ -77,29 +69,58 @@ class HttpAgent(Agent):
     async def connect(self, context: Context) -> Opener:
         if "token" in self.placeholders and not context.token:
             raise CallError(Cause.FATAL, "its settings use {{token}}. Choose a profile with --profile.")
-        return lambda _floor: HttpSession(self, context)
+        endpoint = Endpoint(self, context)
+        return lambda _floor: HttpSession(endpoint)
+
+
+class Endpoint:
+    """An agent's templates and paths, compiled once for the run."""
+
+    def __init__(self, agent: HttpAgent, context: Context) -> None:
+        self.agent = agent
+        self.context = context
+        self.url = text_filler(agent.url, partial(quote, safe=""))
+        self.body = filler(None if agent.method == "GET" else agent.body)
+        self.headers = [(name, text_filler(value)) for name, value in agent.headers.items()]
+        self.remembers = bool(agent.placeholders & {"history", "messages"})
+        written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id")}
+        self._paths = [(part, jmespath.compile(path)) for part, path in written.items() if path]
+
+    def parts_of(self, answer: Any, raw: list[Any]) -> dict[str, Any]:
+        """What the paths find in an answer."""
+        try:
+            parts = {part: path.search(answer) for part, path in self._paths}
+        except ValueError as error:
+            raise CallError(
+                Cause.MALFORMED, f"The answer does not fit a JMESPath: {error}", raw=raw
+            ) from None
+        if parts["reply"] is None and not (parts.get("attachments") or parts.get("suggested_actions")):
+            found = shorten(", ".join(answer) if isinstance(answer, dict) else type(answer).__name__)
+            message = f'The answer has nothing at "{self.agent.reply}" (it has: {found}). Check `reply`.'
+            raise CallError(Cause.MALFORMED, message, raw=raw)
+        return parts
 
 
 class HttpSession(Session):
     """One request a turn."""
 
-    def __init__(self, agent: HttpAgent, context: Context) -> None:
-        self._agent = agent
-        self._context = context
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
         self._history: list[dict[str, str]] = []
         self._variables: dict[str, Any] = {}
         self._cookies: dict[str, str] = {}
-        self.id = None if agent.conversation_id else str(uuid.uuid4())
+        self.id = None if endpoint.agent.conversation_id else new_conversation_id()
 
     async def send(self, turn: Turn) -> Reply:
-        agent, values = self._agent, await self._values(turn)
-        body = None if agent.method == "GET" else fill(agent.body, values)
-        url = fill_text(agent.url, values, partial(quote, safe=""))
+        endpoint = self._endpoint
+        agent, context = endpoint.agent, endpoint.context
+        values = self._values(turn, context.token and await context.token(None))
+        url, headers, body = endpoint.url(values), self._headers(values), endpoint.body(values)
         raw: list[Any] = [{"sent": body}]
         stopwatch = Stopwatch()
         try:
-            response = await self._context.http.call(
-                agent.method, url, headers=self._headers(values), json=body, timeout=agent.seconds_for(turn)
+            response = await context.http.call(
+                agent.method, url, headers=headers, json=body, timeout=agent.seconds_for(turn)
             )
             timing = stopwatch.stop()
             answer = response.json()
@@ -107,46 +128,35 @@ class HttpSession(Session):
             error.raw[:0] = raw
             raise
         raw.append({"status": response.status, "received": answer})
-        self._cookies.update({name: cookie.coded_value for name, cookie in response.cookies.items()})
-        reply = build_reply(self._parts(answer, raw), raw, timing)
-        self._history = self._history + history_of(turn, reply)
+        for name, cookie in response.cookies.items():
+            self._cookies[name] = cookie.coded_value
+        parts = endpoint.parts_of(answer, raw)
+        if parts.get("conversation_id") is not None:
+            self.id = str(parts["conversation_id"])
+        reply = build_reply(parts, raw, timing)
+        if endpoint.remembers:
+            self._history = self._history + history_of(turn, reply)
         return reply
 
-    async def _values(self, turn: Turn) -> dict[str, Any]:
+    def _values(self, turn: Turn, token: str | None) -> dict[str, Any]:
         self._variables = self._variables | turn.variables
         return {
             "ask": turn.ask,
             "conversation_id": self.id,
             "history": self._history,
-            "messages": [*self._history, {"role": "user", "content": turn.said}],
+            "messages": self._endpoint.remembers and [*self._history, {"role": "user", "content": turn.said}],
             "variables": self._variables,
             "submit": turn.submit,
             "event": turn.event and turn.event.model_dump(),
-            "token": self._context.token and await self._context.token(None),
+            "token": token,
         }
 
     def _headers(self, values: dict[str, Any]) -> dict[str, str]:
-        headers = {name: fill_text(value, values) for name, value in self._agent.headers.items()}
-        for name, value in headers.items():
+        headers = {}
+        for name, fill in self._endpoint.headers:
+            headers[name] = value = fill(values)
             if "\n" in value or "\r" in value:
                 raise CallError(Cause.CHANNEL, f"The header {name} cannot hold a line break. Use the body.")
         if self._cookies and "Cookie" not in headers:
             headers["Cookie"] = "; ".join(f"{name}={value}" for name, value in self._cookies.items())
         return headers
-
-    def _parts(self, answer: Any, raw: list[Any]) -> dict[str, Any]:
-        try:
-            parts = {part: path.search(answer) for part, path in self._agent.paths.items()}
-        except ValueError as error:
-            raise CallError(
-                Cause.MALFORMED, f"The answer does not fit a JMESPath: {error}", raw=raw
-            ) from None
-        if parts["reply"] is None and not (parts.get("attachments") or parts.get("suggested_actions")):
-            found = ", ".join(answer) if isinstance(answer, dict) else type(answer).__name__
-            message = (
-                f'The answer has nothing at "{self._agent.reply}" (it has: {shorten(found)}). Check `reply`.'
-            )
-            raise CallError(Cause.MALFORMED, message, raw=raw)
-        if parts.get("conversation_id") is not None:
-            self.id = str(parts["conversation_id"])
-        return parts

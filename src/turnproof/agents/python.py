@@ -5,7 +5,6 @@ import importlib
 import inspect
 import sys
 import threading
-import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from copy import deepcopy
@@ -17,7 +16,7 @@ from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import to_json
 
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
-from turnproof.agents.replies import Stopwatch, build_reply, history_of
+from turnproof.agents.replies import Stopwatch, build_reply, history_of, new_conversation_id
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.model.testset import Turn
@@ -72,7 +71,7 @@ class PythonSession(Session):
         self._wanted = wanted
         self._history: list[dict[str, str]] = []
         self._variables: dict[str, Any] = {}
-        self.id = str(uuid.uuid4())
+        self.id = new_conversation_id()
 
     async def send(self, turn: Turn) -> Reply:
         self._variables |= turn.variables

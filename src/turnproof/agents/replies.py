@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from random import Random
 from typing import Any
 
 from turnproof.evidence.activities import suggested_action
@@ -13,6 +14,15 @@ from turnproof.model.text import shorten
 from turnproof.net.http import parse_json
 
 PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
+
+
+_RANDOM = Random()
+
+
+def new_conversation_id() -> str:
+    """A version 4 UUID. It guards nothing, so it is not worth a call to the system."""
+    digits = _RANDOM.randbytes(15).hex()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-a{digits[15:18]}-{digits[18:]}"
 
 
 class Stopwatch:
@@ -47,20 +57,28 @@ def build_reply(parts: Mapping[str, Any], raw: list[Any], timing: Mapping[str, A
 
 def _messages(parts: Mapping[str, Any]) -> list[Message]:
     texts = listed(parts.get("reply")) or []
-    if not all(isinstance(text, str | int | float) for text in texts):
-        raise TypeError(f"the reply must be a text or a list of texts, not {parts['reply']!r}")
-    messages = [Message(text=text if isinstance(text, str) else str(text).lower()) for text in texts]
-    attachments, actions = listed(parts.get("attachments")), listed(parts.get("suggested_actions"))
+    messages = [Message(text=text if isinstance(text, str) else _spelled(text)) for text in texts]
+    attachments, actions = parts.get("attachments"), parts.get("suggested_actions")
     if attachments or actions:
         text = messages.pop().text if messages else ""
-        suggested = [suggested_action(action) for action in actions or []]
-        messages.append(Message(text=text, attachments=attachments or [], suggested_actions=suggested))
+        suggested = [suggested_action(action) for action in listed(actions or [])]
+        messages.append(
+            Message(text=text, attachments=listed(attachments or []), suggested_actions=suggested)
+        )
     if not messages:
         raise ValueError("it holds no message")
     return messages
 
 
+def _spelled(value: Any) -> str:
+    if not isinstance(value, int | float):
+        raise TypeError(f"the reply must be a text or a list of texts, not {value!r}")
+    return str(value).lower()
+
+
 def _evidence(parts: Mapping[str, Any]) -> Evidence:
+    if len(parts) == 1:
+        return Evidence()
     found: dict[str, Any] = {
         part: [read(item) for item in listed(parts[part])]
         for part, read in (("topics", _topic), ("tools", _tool_call), ("citations", _citation))

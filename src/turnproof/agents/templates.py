@@ -3,9 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import Any
 
 from turnproof.model.errors import suggest
+
+Filler = Callable[[Mapping[str, Any]], Any]
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
 _NAMES = ("ask", "conversation_id", "history", "messages", "variables", "submit", "event", "token")
@@ -21,30 +24,36 @@ def placeholders(template: Any) -> set[str]:
     return names
 
 
-def _look_up(path: str, values: Mapping[str, Any]) -> Any:
+def _reader(path: str) -> Filler:
     name, _, key = path.partition(".")
-    return (values[name] or {}).get(key) if key else values[name]
+    return (lambda values: (values[name] or {}).get(key)) if key else itemgetter(name)
 
 
-def fill_text(template: str, values: Mapping[str, Any], escape: Callable[[str], str] = str) -> str:
-    """The text with its placeholders filled in. A value that is not text goes in as JSON."""
+def text_filler(template: str, escape: Callable[[str], str] = str) -> Filler:
+    """What fills in a text. A value that is not text goes in as JSON."""
+    first, *rest = _PLACEHOLDER.split(template)
+    pieces = [(_reader(path), after) for path, after in zip(rest[::2], rest[1::2], strict=True)]
 
-    def spelled(found: re.Match[str]) -> str:
-        value = _look_up(found[1], values)
-        if value is None:
-            return ""
-        return escape(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    def fill(values: Mapping[str, Any]) -> str:
+        text = first
+        for read, after in pieces:
+            if (value := read(values)) is not None:
+                text += escape(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            text += after
+        return text
 
-    return _PLACEHOLDER.sub(spelled, template) if "{{" in template else template
+    return fill
 
 
-def fill(template: Any, values: Mapping[str, Any]) -> Any:
-    """The data with its placeholders filled in. One that stands alone keeps its value's type."""
+def filler(template: Any) -> Filler:
+    """What fills in JSON data. A placeholder that stands alone keeps its value's type."""
     if isinstance(template, str):
         alone = _PLACEHOLDER.fullmatch(template)
-        return _look_up(alone[1], values) if alone else fill_text(template, values)
+        return _reader(alone[1]) if alone else text_filler(template)
     if isinstance(template, dict):
-        return {key: fill(item, values) for key, item in template.items()}
+        by_key = [(key, filler(item)) for key, item in template.items()]
+        return lambda values: {key: fill(values) for key, fill in by_key}
     if isinstance(template, list):
-        return [fill(item, values) for item in template]
-    return template
+        items = list(map(filler, template))
+        return lambda values: [fill(values) for fill in items]
+    return lambda _values: template

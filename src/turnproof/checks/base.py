@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import Field
 
 from turnproof.model.base import Model
-from turnproof.model.conversation import Cause, Message, Reply
+from turnproof.model.conversation import Cause, Message, Reply, text_of
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import count
@@ -38,6 +38,7 @@ class Subject:
     grading: Grading
     earlier: Sequence[tuple[Turn, Reply]] = ()
     """What was said before, as context for a judge."""
+    _text: str | None = field(default=None, init=False, repr=False)
 
     @property
     def question(self) -> str:
@@ -53,7 +54,9 @@ class Subject:
     @property
     def text(self) -> str:
         """What the user would read."""
-        return "\n\n".join(filter(None, (reply.text for reply in self.replies)))
+        if self._text is None:
+            self._text = text_of(self.messages)
+        return self._text
 
     @property
     def messages(self) -> list[Message]:
@@ -126,3 +129,7 @@ class MessageCheck(Check, frozen=True):
                 Status.FAILED, f"There is no message {self.message} (from 0): the agent sent {sent}."
             )
         return [[messages[index]]]
+
+    def texts(self, subject: Subject) -> list[str]:
+        """What the user would read of each of those groups."""
+        return [subject.text] if self.message is None else list(map(text_of, self.readings(subject)))

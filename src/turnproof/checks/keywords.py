@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from turnproof.checks.base import MessageCheck, Scope, Subject
-from turnproof.checks.text import expected_of, text_of
+from turnproof.checks.text import expected_of
 from turnproof.model.base import Texts
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import folded, quote
@@ -36,7 +36,7 @@ class Keywords(MessageCheck, frozen=True):
         one_of, each = self.any or [], self.all or []
         if not (one_of or each):
             one_of = split_keywords(expected_of(subject))
-        verdicts = [self._look(text_of(messages), one_of, each) for messages in self.readings(subject)]
+        verdicts = [self._look(reply, one_of, each) for reply in self.texts(subject)]
         return next((verdict for verdict in verdicts if verdict.status == Status.PASSED), verdicts[-1])
 
     @staticmethod

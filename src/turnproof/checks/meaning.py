@@ -17,8 +17,9 @@ from turnproof.checks.by_model import (
     prepare_to_compare,
 )
 from turnproof.checks.seen import seen_text
-from turnproof.checks.text import expected_of, text_of
+from turnproof.checks.text import expected_of
 from turnproof.judges.prompts import MEANING
+from turnproof.model.conversation import text_of
 from turnproof.model.grades import Verdict
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, readable

@@ -7,7 +7,7 @@ import regex
 from pydantic import AfterValidator, Field
 
 from turnproof.checks.base import Subject, Undecidable
-from turnproof.checks.text import TextCheck, expected_of, text_of
+from turnproof.checks.text import TextCheck, expected_of
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import plain, quote
 
@@ -41,7 +41,7 @@ class Matches(TextCheck, frozen=True):
         return bool(regex.search(wanted, reply, flags, timeout=self.timeout, concurrent=True))
 
     async def grade(self, subject: Subject) -> Verdict:
-        pattern, replies = self.wanted(subject), [text_of(messages) for messages in self.readings(subject)]
+        pattern, replies = self.wanted(subject), self.texts(subject)
         try:
             # In a thread, so that a slow pattern does not add to the latency of other conversations.
             match = await asyncio.to_thread(
@@ -50,7 +50,7 @@ class Matches(TextCheck, frozen=True):
         except TimeoutError:
             reason = f"The pattern {quote(pattern)} timed out after {self.timeout:g} s. Simplify it."
             return Verdict(status=Status.ERROR, reason=reason, expected=pattern)
-        return self.verdict(match, "\n\n".join(replies), pattern)
+        return self.verdict(match is not None, match or "\n\n".join(replies), pattern)
 
 
 class NotMatches(Matches, frozen=True):

@@ -57,12 +57,18 @@ def _is_on_content(name: str) -> bool:
         return True
 
 
+def effective_checks(case: Case, test_set: TestSet) -> list[CheckSpec]:
+    """A case's own checks, its set's, and the default one if nothing checks its content."""
+    own, turns = case.checks, case.turns
+    checks = own + [spec for spec in test_set.checks if spec not in own]
+    for specs in (checks, *[turn.checks for turn in turns]):
+        for spec in specs:
+            if _is_on_content(check_name(spec)):
+                return checks
+    return [*checks, "meaning" if len(turns) == 1 and (turns[0].expected or "").strip() else "quality"]
+
+
 def effective_case(case: Case, test_set: TestSet) -> Case:
-    """The case with its set's checks, and with the default one if nothing checks its content."""
-    checks = case.checks + [spec for spec in test_set.checks if spec not in case.checks]
-    every = (*checks, *(spec for turn in case.turns for spec in turn.checks))
-    if not any(_is_on_content(check_name(spec)) for spec in every):
-        checks.append(
-            "meaning" if len(case.turns) == 1 and (case.turns[0].expected or "").strip() else "quality"
-        )
-    return case if len(checks) == len(case.checks) else case.model_copy(update={"checks": checks})
+    """The case with its effective checks."""
+    checks = effective_checks(case, test_set)
+    return case if len(checks) == len(case.checks) else Case(**case.__dict__ | {"checks": checks})

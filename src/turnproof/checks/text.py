@@ -1,29 +1,23 @@
 """Literal comparisons of the reply's text."""
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from os.path import commonprefix
 from typing import ClassVar
 
 from pydantic import Field
 
 from turnproof.checks.base import MessageCheck, Scope, Subject, Undecidable
-from turnproof.model.conversation import Message
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import plain, quote, readable
 
 
-def text_of(messages: Sequence[Message]) -> str:
-    """What the user would read of these messages."""
-    return "\n\n".join(filter(None, (readable(message.text) for message in messages)))
-
-
 def expected_of(subject: Subject) -> str:
     """The turn's expected response. Without one the check is invalid."""
-    if subject.expected is None:
+    if (expected := subject.expected) is None:
         raise Undecidable(
             Status.INVALID, "There is nothing to compare with. Give the turn an expected response."
         )
-    return subject.expected
+    return expected
 
 
 class TextCheck(MessageCheck, frozen=True):
@@ -49,16 +43,16 @@ class TextCheck(MessageCheck, frozen=True):
         return readable(expected_of(subject)) if self.text is None else plain(self.text)
 
     def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
-        wanted, replies = self.wanted(subject), [text_of(messages) for messages in self.readings(subject)]
+        wanted, replies = self.wanted(subject), self.texts(subject)
         fold = str.casefold if self.ignore_case else str
-        match = next((reply for reply in replies if self.holds(fold(reply), fold(wanted))), None)
-        return self.verdict(match, "\n\n".join(replies), wanted)
+        for reply in replies:
+            if self.holds(fold(reply), fold(wanted)):
+                return self.verdict(True, reply, wanted)
+        return self.verdict(False, "\n\n".join(replies), wanted)
 
-    def verdict(self, match: str | None, reply: str, wanted: str) -> Verdict:
-        """The verdict, given the text for which the comparison holds, if there is one."""
-        holds = match is not None
-        shown = quote(reply if match is None else match, 120)
-        reason = f"The reply {shown} {self.wording[not holds]} {quote(wanted, 120)}."
+    def verdict(self, holds: bool, reply: str, wanted: str) -> Verdict:
+        """The verdict, given whether the comparison holds."""
+        reason = f"The reply {quote(reply, 120)} {self.wording[not holds]} {quote(wanted, 120)}."
         return Verdict.of(holds != self.negated, reason, expected=wanted)
 
 
@@ -68,14 +62,14 @@ class Equals(TextCheck, frozen=True):
     wording = ("equals", "does not equal")
 
     def wanted(self, subject: Subject) -> str:
-        return readable(super().wanted(subject))
+        return readable(self.text or expected_of(subject))
 
     def holds(self, reply: str, wanted: str) -> bool:
         return reply == wanted
 
-    def verdict(self, match: str | None, reply: str, wanted: str) -> Verdict:
-        verdict = super().verdict(match, reply, wanted)
-        if match is None and not self.ignore_case and (same := len(commonprefix([reply, wanted]))):  # noqa: RUF071
+    def verdict(self, holds: bool, reply: str, wanted: str) -> Verdict:
+        verdict = super().verdict(holds, reply, wanted)
+        if not holds and not self.ignore_case and (same := len(commonprefix([reply, wanted]))):  # noqa: RUF071
             # The quotations are cut and hide white space, so they may look alike.
             found, due = (text[same : same + 30] + "…" * (len(text) > same + 30) for text in (reply, wanted))
             verdict.reason += f" From character {same + 1} it has {found!r} for {due!r}."
@@ -137,7 +131,7 @@ class NotEmpty(MessageCheck, frozen=True):
     """The reply has some text."""
 
     def grade(self, subject: Subject) -> Verdict:
-        text = max(map(text_of, self.readings(subject)), key=len)
+        text = max(self.texts(subject), key=len)
         return Verdict.of(
             bool(text), f"The reply has text: {quote(text, 120)}." if text else "The reply has no text."
         )

@@ -48,7 +48,7 @@ JsonObject = Annotated[dict[str, Any], BeforeValidator(lambda value: as_data(val
 
 def listed(value: Any) -> Any:
     """Lets one value stand where a list is due."""
-    return value if value is None or isinstance(value, list | tuple) else [value]
+    return value if value is None or isinstance(value, (list, tuple)) else [value]
 
 
 Texts = Annotated[list[str], BeforeValidator(listed)]

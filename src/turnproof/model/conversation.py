@@ -1,5 +1,6 @@
 """The record of a conversation: all that checks ever read."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -81,6 +82,11 @@ class Message(Model):
     suggested_actions: list[SuggestedAction] = Field(default_factory=list)
 
 
+def text_of(messages: Iterable[Message]) -> str:
+    """What the user would read of these messages."""
+    return "\n\n".join([text for message in messages if (text := readable(message.text))])
+
+
 class Reply(Model):
     """All that came back for one turn."""
 
@@ -105,7 +111,7 @@ class Reply(Model):
     @property
     def text(self) -> str:
         """What the user would read."""
-        return "\n\n".join(filter(None, (readable(message.text) for message in self.messages)))
+        return text_of(self.messages)
 
 
 class Conversation(Model):

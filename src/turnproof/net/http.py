@@ -1,13 +1,14 @@
 """HTTP and WebSocket calls whose every failure is a `CallError` with its cause."""
 
 import asyncio
+import math
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, Self
 from urllib.request import getproxies, proxy_bypass
 
@@ -127,22 +128,22 @@ def system_certificates() -> ssl.SSLContext:
     return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
-@contextmanager
-def _failures(url: str, timeout: float) -> Iterator[None]:
-    try:
-        yield
-    except (
-        aiohttp.ClientConnectorError,
-        aiohttp.ConnectionTimeoutError,
-        aiohttp.ClientHttpProxyError,
-    ) as error:
-        message = f"Could not connect to {public_url(url)}: {without_queries(str(error))}."
-        raise CallError(Cause.UNREACHABLE, message) from None
-    except TimeoutError:
-        raise CallError(Cause.TIMEOUT, f"{public_url(url)} timed out: no answer in {timeout:g} s.") from None
-    except aiohttp.ClientError as error:
-        message = f"The connection to {public_url(url)} broke: {without_queries(str(error))}."
-        raise CallError(Cause.CHANNEL, message) from None
+_FAILURES = (aiohttp.ClientError, TimeoutError)
+_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+
+
+def _explained(error: Exception, url: str, timeout: float) -> CallError:
+    where, detail = public_url(url), without_queries(str(error))
+    if isinstance(error, _NOT_CONNECTED):
+        return CallError(Cause.UNREACHABLE, f"Could not connect to {where}: {detail}.")
+    if isinstance(error, TimeoutError):
+        return CallError(Cause.TIMEOUT, f"{where} timed out: no answer in {timeout:g} s.")
+    return CallError(Cause.CHANNEL, f"The connection to {where} broke: {detail}.")
+
+
+@lru_cache(maxsize=64)
+def _time_limits(seconds: float | None) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(total=seconds, sock_connect=_CONNECT_SECONDS, ceil_threshold=math.inf)
 
 
 class Http:
@@ -155,6 +156,8 @@ class Http:
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         )
+        # aiohttp resends a GET or PUT whose connection drops, and has no public switch for that.
+        self._session._retry_connection = False
 
     async def __aenter__(self) -> Self:
         return self
@@ -174,6 +177,22 @@ class Http:
             }
         return self._routes[url.scheme, host]
 
+    def _request(
+        self, method: str, url: str, headers: Mapping[str, str] | None, json: Any, timeout: float | None
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        address = URL(url)
+        return self._session.request(
+            method,
+            address,
+            headers=headers,
+            data=None
+            if json is None
+            else aiohttp.BytesPayload(to_json(json), content_type="application/json"),
+            allow_redirects=False,
+            timeout=_time_limits(timeout),
+            **self._route(address),
+        )
+
     @asynccontextmanager
     async def stream(
         self,
@@ -185,16 +204,11 @@ class Http:
         timeout: float = 60,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """An answer of any status, to read as it comes. The time-out covers the whole block."""
-        address = URL(url)
-        body = None if json is None else aiohttp.BytesPayload(to_json(json), content_type="application/json")
-        with _failures(url, timeout):
-            async with (
-                asyncio.timeout(timeout),
-                self._session.request(
-                    method, address, headers=headers, data=body, allow_redirects=False, **self._route(address)
-                ) as answer,
-            ):
+        try:
+            async with asyncio.timeout(timeout), self._request(method, url, headers, json, None) as answer:
                 yield answer
+        except _FAILURES as error:
+            raise _explained(error, url, timeout) from None
 
     async def call(
         self,
@@ -206,15 +220,21 @@ class Http:
         timeout: float = 60,
     ) -> Response:
         """A whole, successful answer."""
-        async with self.stream(method, url, headers=headers, json=json, timeout=timeout) as answer:
-            return (await read_whole(answer)).raise_for_status()
+        try:
+            # aiohttp takes a time-out of zero to mean none.
+            async with self._request(method, url, headers, json, max(timeout, 0.001)) as answer:
+                return (await read_whole(answer)).raise_for_status()
+        except _FAILURES as error:
+            raise _explained(error, url, timeout) from None
 
     async def websocket(self, url: str, *, timeout: float = 15) -> aiohttp.ClientWebSocketResponse:
         """An open WebSocket, which the caller closes."""
         address = URL(url)
-        with _failures(url, timeout):
+        try:
             async with asyncio.timeout(timeout):
                 socket: aiohttp.ClientWebSocketResponse = await self._session.ws_connect(
                     address, max_msg_size=MAX_REPLY_BYTES, **self._route(address)
                 )
                 return socket
+        except _FAILURES as error:
+            raise _explained(error, url, timeout) from None

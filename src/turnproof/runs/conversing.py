@@ -90,13 +90,10 @@ class Talk:
                 self._replies, self._known = [], {}
         except Stopped:
             return self.cut_short()
-        faults = [reply.fault for reply in self._replies if reply.fault]
-        fatal = next((fault for fault in faults if fault.cause == Cause.FATAL), None)
-        if fatal:
+        unfinished = len(self._replies) == 1 and turned_away(self._replies[0].fault)
+        if fatal := self._fault(Cause.FATAL):
             self._room.abort(fatal.message)
-        grades = await self._grader().grade(self._known)
-        refused = bool(faults) and turned_away(self._replies[0].fault) and len(self._replies) == 1
-        return self._result(grades, unfinished=fatal is not None or refused)
+        return self._result(await self._grader().grade(self._known), unfinished=unfinished or bool(fatal))
 
     def cut_short(self) -> Result:
         """What was said before the run ended. It is not graded, because a reply may not be whole."""
@@ -155,15 +152,15 @@ class Talk:
         except Exception as error:
             self._replies[-1].fault = self._replies[-1].fault or fault_of(error)
 
-    def _throttled_turn(self) -> int | None:
-        faults = (reply.fault for reply in self._replies)
-        return next(
-            (index for index, fault in enumerate(faults) if fault and fault.cause == Cause.QUOTA), None
-        )
+    def _fault(self, cause: Cause) -> Fault | None:
+        for reply in self._replies:
+            if reply.fault and reply.fault.cause == cause:
+                return reply.fault
+        return None
 
     def _must_restart(self) -> bool:
         """Whether a turn was throttled, and nothing that may have acted would be said twice."""
-        if self._throttled_turn() is None:
+        if not self._fault(Cause.QUOTA):
             return False
         tools = self._replies[0].evidence.tools or []
         harmless = len(self._replies) == 1 and all(tool.outcome == "planned" for tool in tools)
@@ -171,7 +168,7 @@ class Talk:
 
     async def _slow_down_if_throttled(self) -> bool:
         """Whether the conversation is to be held again."""
-        if self._throttled_turn() is None:
+        if not self._fault(Cause.QUOTA):
             return False
         await self._note_throttled()  # it may have come only while the session settled
         return self._must_restart()

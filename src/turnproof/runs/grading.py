@@ -24,72 +24,64 @@ class Grader:
     """Grades one case, whose checks are the effective ones, against its replies so far."""
 
     def __init__(self, case: Case, replies: Sequence[Reply], grading: Grading) -> None:
-        self._case = case
+        self._turns = case.turns
+        self._checks = case.checks
         self._replies = replies
         self._grading = grading
+        self._subjects: dict[int, Subject] = {}
 
     async def grade(self, known: Mapping[int, list[Grade]] | None = None) -> list[Grade]:
         """Every grade of the case. `known` holds those of turns that were graded already."""
-        grades: list[Grade] = []
-        for index in range(len(self._case.turns)):
+        turns, grades = self._turns, []
+        for index in range(len(turns)):
             grades += known[index] if known and index in known else await self.grade_turn(index)
-        for spec in self._case.checks:
-            grades += await self._grade_case_check(spec)
+        for spec in self._checks:
+            check = build_check(spec)
+            scope, before = check.scope(), len(grades)
+            for index, turn in enumerate(turns) if scope != "conversation" else ():
+                if scope == "each turn" or (turn.expected or "").strip():
+                    obstacle = _obstacle(check, self._replies, index)
+                    verdict = obstacle or await _verdict(check, self._subject(index))
+                    # That a non-critical turn erred does not decide the case, whoever's check it was.
+                    grades.append(_placed(verdict, spec, check, index, obstacle is None or turn.critical))
+            if len(grades) == before:
+                grades.append(_placed(await self._on_conversation(check), spec, check, None, critical=True))
         return grades
 
     async def grade_turn(self, index: int) -> list[Grade]:
         """The grades of one turn's own checks."""
-        turn = self._case.turns[index]
-        if not turn.checks:
-            obstacle = _obstacle(None, self._replies, index)
-            if obstacle is None or self._case_reads(index):
-                return []
-            return [Grade(**obstacle.__dict__, check=REPLY_CHECK, turn=index, critical=turn.critical)]
-        grades = []
+        turn, grades = self._turns[index], []
         for spec in turn.checks:
             check = build_check(spec)
-            grades.append(_placed(await self._on_turn(check, index), spec, check, index, turn.critical))
+            verdict = _obstacle(check, self._replies, index) or await _verdict(check, self._subject(index))
+            grades.append(_placed(verdict, spec, check, index, turn.critical))
+        if not grades and (obstacle := _obstacle(None, self._replies, index)) and not self._case_reads(index):
+            grades.append(Grade(**obstacle.__dict__, check=REPLY_CHECK, turn=index, critical=turn.critical))
         return grades
 
     def _case_reads(self, index: int) -> bool:
         """Whether a check of the case speaks for this turn's fault, so that the turn needs no grade."""
         fault = self._replies[index].fault if index < len(self._replies) else None
-        return fault is not None and any(
-            build_check(spec).reads_fault(fault.cause) for spec in self._case.checks
-        )
+        return fault is not None and any(build_check(spec).reads_fault(fault.cause) for spec in self._checks)
 
-    async def _grade_case_check(self, spec: CheckSpec) -> list[Grade]:
-        check, turns = build_check(spec), self._case.turns
-        scope = check.scope()
-        indexes = [
-            index
-            for index, turn in enumerate(turns)
-            if scope == "each turn" or (scope == "each expected" and (turn.expected or "").strip())
-        ]
-        if not indexes:
-            return [_placed(await self._on_conversation(check), spec, check, None, critical=True)]
-        grades = []
-        for index in indexes:
-            # That a non-critical turn erred does not decide the case, whoever's check it was.
-            critical = turns[index].critical or _obstacle(check, self._replies, index) is None
-            grades.append(_placed(await self._on_turn(check, index), spec, check, index, critical))
-        return grades
-
-    async def _on_turn(self, check: Check, index: int) -> Verdict:
-        if obstacle := _obstacle(check, self._replies, index):
-            return obstacle
-        turns, replies = self._case.turns, self._replies
-        earlier = list(zip(turns[:index], replies, strict=False))
-        return await _verdict(check, Subject([turns[index]], [replies[index]], self._grading, earlier))
+    def _subject(self, index: int) -> Subject:
+        if index not in self._subjects:
+            earlier = list(zip(self._turns[:index], self._replies, strict=False)) if index else ()
+            self._subjects[index] = Subject(
+                [self._turns[index]], [self._replies[index]], self._grading, earlier
+            )
+        return self._subjects[index]
 
     async def _on_conversation(self, check: Check) -> Verdict:
-        turns = self._case.turns
-        obstacles = [_obstacle(check, self._replies, index) for index in range(len(turns))]
+        turns, replies = self._turns, self._replies
+        if len(turns) == 1:
+            return _obstacle(check, replies, 0) or await _verdict(check, self._subject(0))
+        obstacles = [_obstacle(check, replies, index) for index in range(len(turns))]
         answered = [index for index, obstacle in enumerate(obstacles) if obstacle is None]
         for turn, obstacle in zip(turns, obstacles, strict=True):
             if obstacle and (turn.critical or not answered or obstacle.status == Status.SKIPPED):
                 return obstacle
-        subject = Subject([turns[i] for i in answered], [self._replies[i] for i in answered], self._grading)
+        subject = Subject([turns[i] for i in answered], [replies[i] for i in answered], self._grading)
         verdict = await _verdict(check, subject)
         errors = [obstacle for obstacle in obstacles if obstacle and obstacle.status == Status.ERROR]
         if errors and verdict.status == Status.FAILED:
@@ -114,8 +106,9 @@ def _obstacle(check: Check | None, replies: Sequence[Reply], index: int) -> Verd
 
 async def _verdict(check: Check, subject: Subject) -> Verdict:
     try:
-        verdict = check.grade(subject)
-        verdict = await verdict if inspect.isawaitable(verdict) else verdict
+        verdict: object = check.grade(subject)
+        if not isinstance(verdict, Verdict) and inspect.isawaitable(verdict):
+            verdict = await verdict
         if not isinstance(verdict, Verdict):
             raise TypeError(f"grade() returned {verdict!r}, not a Verdict")
     except Undecidable as early:
@@ -124,10 +117,9 @@ async def _verdict(check: Check, subject: Subject) -> Verdict:
         return Verdict(status=Status.ERROR, reason=str(error))
     except Exception as error:
         return Verdict(status=Status.ERROR, reason=f"The check crashed: {type(error).__name__}: {error}")
-    if verdict.status == Status.FAILED and (
-        doubt := next(filter(None, (r.doubt for r in subject.replies)), None)
-    ):
-        return Verdict(status=Status.ERROR, reason=f"{verdict.reason} {doubt}")
+    for reply in subject.replies:
+        if reply.doubt and verdict.status == Status.FAILED:
+            return Verdict(status=Status.ERROR, reason=f"{verdict.reason} {reply.doubt}")
     return verdict
 
 

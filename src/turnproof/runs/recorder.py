@@ -36,7 +36,7 @@ class Recorder:
         self._marks_beginnings = marks_beginnings
         self._loop = asyncio.get_running_loop()
         self._changed = threading.Condition()
-        self._waiting: list[tuple[Result, Rows]] = []
+        self._waiting: list[Result] = []
         self._closing = False
         self._begun = self._begun_stored = claim.begun
         self._renewed_at = 0.0
@@ -55,9 +55,8 @@ class Recorder:
 
     def record(self, result: Result) -> None:
         """Hands a result over. `on_stored` tells when it is durable."""
-        entry = redacted(self.claim.run_id, result, self._secrets)
         with self._changed:
-            self._waiting.append(entry)
+            self._waiting.append(result)
             if len(self._waiting) in (1, self._batch):
                 self._changed.notify()
 
@@ -83,8 +82,9 @@ class Recorder:
                     )
                     if self._waiting:
                         self._changed.wait_for(self._is_urgent, _LINGER_SECONDS)
-                    entries, self._waiting, begun, closing = self._waiting, [], self._begun, self._closing
+                    results, self._waiting, begun, closing = self._waiting, [], self._begun, self._closing
                 first = False
+                entries = [redacted(self.claim.run_id, result, self._secrets) for result in results]
                 started, stop = self._commit([rows for _, rows in entries], begun)
                 self._begun_stored, self._renewed_at = begun, started
                 self._loop.call_soon_threadsafe(self._announce, [result for result, _ in entries], stop)

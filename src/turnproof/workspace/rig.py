@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from turnproof.agents.base import Context, Feature
 from turnproof.checks.base import Check, Grading
-from turnproof.checks.registry import CHECKS, build_check, effective_case
+from turnproof.checks.registry import CHECKS, build_check, effective_checks
 from turnproof.judges.panel import Judges
 from turnproof.model.conversation import CallError
 from turnproof.model.errors import TurnproofError
@@ -75,7 +75,7 @@ async def open_line(workspace: Workspace, named: NamedAgent, profile: str | None
         tokens = await agent_tokens(workspace, named, profile)
         opener = await agent.connect(Context(named.name, http, named.secrets, workspace.folder, tokens))
     except CallError as error:
-        raise TurnproofError(f"{named.name}: {named.secrets.scrub(str(error))}") from None
+        raise CallError(error.fault.cause, f"{named.name}: {named.secrets.scrub(str(error))}") from None
     if profile and "profile" not in agent.features():
         raise TurnproofError(
             f'{named.name}: this agent cannot be tested as a profile. Leave out "{profile}".'
@@ -84,14 +84,16 @@ async def open_line(workspace: Workspace, named: NamedAgent, profile: str | None
 
 
 def _refuse_unsupported(named: NamedAgent, cases: Sequence[Case]) -> None:
+    unsupported = set(TURN_FEATURES) - named.agent.features()
+    special = [
+        (case, turn)
+        for case in cases
+        for turn in case.script()
+        if turn.ask is None or turn.greet or turn.variables
+    ]
     problems = []
-    for feature in (feature for feature in TURN_FEATURES if feature not in named.agent.features()):
-        using = [
-            case
-            for case in cases
-            if getattr(case, feature, None) or any(uses(turn, feature) for turn in case.turns)
-        ]
-        if using:
+    for feature in sorted(unsupported):
+        if using := list({id(case): case for case, turn in special if uses(turn, feature)}.values()):
             problems.append(
                 f"{named.name}: this agent cannot honour `{feature}`, which {count(len(using), 'case')} "
                 f"would need, first {quote(using[0].title, 60)}. Remove it, or use an agent that supports it."
@@ -111,7 +113,7 @@ async def prepare_checks(test_set: TestSet, grading: Grading) -> None:
     specs: dict[str, CheckSpec] = {}
     try:
         for case in test_set.cases:
-            readers = [(spec, case.turns) for spec in effective_case(case, test_set).checks]
+            readers = [(spec, case.turns) for spec in effective_checks(case, test_set)]
             readers += [(spec, [turn]) for turn in case.turns for spec in turn.checks]
             for spec, turns in readers:
                 if CHECKS[check_name(spec)].prepare is not Check.prepare:
