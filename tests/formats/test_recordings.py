@@ -36,7 +36,8 @@ def test_grade_reports_what_the_manifest_says(shared, project):
     for entry in json.loads((folder / "manifest.json").read_text("utf-8"))["files"]:
         graded = project("grade", folder / entry["file"], "--check", "not_empty", "--json")
         [result] = graded.json["results"]
-        assert [(turn["topics"], turn["tools"], len(turn["citations"])) for turn in result["turns"]] == [
+        reached = [] if result["status"] == "skipped" else result["turns"]  # a greeting alone reaches none
+        assert [(turn["topics"], turn["tools"], len(turn["citations"])) for turn in reached] == [
             (turn["topics"], turn["tools"], turn["citations"]) for turn in entry["turns"]
         ], entry["file"]
 
