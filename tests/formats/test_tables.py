@@ -160,6 +160,16 @@ def test_a_response_column_makes_recorded_conversations(read, as_csv, name):
     assert second.fault.cause == "moderated"
 
 
+def test_a_missing_reply_is_an_error_and_an_empty_one_is_empty(read):
+    text = '{"question": "A", "response": ""}\r{"question": "B", "response": null}\r{"question": "C"}'
+    [recorded] = read(text, "replies.jsonl").recorded
+    assert [each.replies[0].fault is not None for each in recorded.conversations] == [False, True, True]
+
+
+def test_a_table_that_was_pasted_from_a_chat_loses_its_fence(read):
+    assert turns(read("```csv\nquestion,expected\nQ,A\n```\n")) == [("Q", "A", [])]
+
+
 def test_a_response_column_that_is_yet_to_be_filled_leaves_a_set(read):
     assert turns(read("question,expected,actual response\nQ,A,\n")) == [("Q", "A", [])]
 

@@ -9,8 +9,16 @@ from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel
-from ruamel.yaml import YAML, events
+from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import (
+    AliasEvent,
+    DocumentStartEvent,
+    MappingEndEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
 
 from turnproof.formats.explanations import Place, explain
 from turnproof.model.base import Bare
@@ -19,6 +27,7 @@ from turnproof.model.limits import MAX_DEPTH, MAX_UNPACKED_BYTES
 from turnproof.model.text import shorten
 
 _TYPED = re.compile(r"true|True|TRUE|false|False|FALSE|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_TYPED_STARTS = "-0123456789tTfFnN~"
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 # What a value costs in memory, at the least, once an alias to it is expanded.
 _BYTES_A_VALUE = 64
@@ -41,7 +50,7 @@ class _Builder:
         self._lines = lines
 
     def document(self) -> Any:
-        starts = (event for event in self._events if isinstance(event, events.DocumentStartEvent))
+        starts = (event for event in self._events if isinstance(event, DocumentStartEvent))
         data = self._value(next(self._events), ()) if next(starts, None) else None
         if second := next(starts, None):
             raise _Refused(second, "a second document starts here. Remove the --- line, or split the file.")
@@ -50,22 +59,19 @@ class _Builder:
     def _value(self, event: Any, place: Place) -> Any:
         if self._lines is not None:
             self._lines.setdefault(place, event.start_mark.line + 1)
-        if isinstance(event, events.AliasEvent):
-            return self._alias(event)
-        size_before = self._size
-        self._size += _BYTES_A_VALUE
-        value: Any
-        if isinstance(event, events.ScalarEvent):
+        kind, size_before = type(event), self._size
+        if kind is ScalarEvent:
             value = event.value
-            self._size += len(value)
-            if event.implicit[0] and not event.style:
+            self._size += _BYTES_A_VALUE + len(value)
+            if value[:1] in _TYPED_STARTS and event.implicit[0] and not event.style:
                 value = None if value in _NULLS else Bare(value) if _TYPED.fullmatch(value) else value
+        elif kind is AliasEvent:
+            return self._alias(event)
         elif len(place) >= MAX_DEPTH:
             raise _Refused(event, f"the data is nested more than {MAX_DEPTH} deep.")
         else:
-            value = (
-                self._list(place) if isinstance(event, events.SequenceStartEvent) else self._mapping(place)
-            )
+            self._size += _BYTES_A_VALUE
+            value = self._list(place) if kind is SequenceStartEvent else self._mapping(place)
         if event.anchor:
             self._anchors[event.anchor] = value, self._size - size_before
         return value
@@ -83,24 +89,27 @@ class _Builder:
 
     def _list(self, place: Place) -> list[Any]:
         items: list[Any] = []
-        while not isinstance(event := next(self._events), events.SequenceEndEvent):
+        for event in self._events:
+            if type(event) is SequenceEndEvent:
+                break
             items.append(self._value(event, (*place, len(items))))
         return items
 
     def _mapping(self, place: Place) -> dict[str, Any]:
         pairs: dict[str, Any] = {}
         merges = False
-        while not isinstance(event := next(self._events), events.MappingEndEvent):
-            if not isinstance(event, events.ScalarEvent):
+        for event in self._events:
+            if type(event) is not ScalarEvent:
+                if type(event) is MappingEndEvent:
+                    break
                 raise _Refused(event, 'a key must be a text. Put quotes around a value such as "{{ask}}".')
-            if event.value in pairs:
-                raise _Refused(
-                    event, f'"{event.value}" is given twice. Remove one, or start a new item with "- ".'
-                )
+            key = event.value
+            if key in pairs:
+                raise _Refused(event, f'"{key}" is given twice. Remove one, or start a new item with "- ".')
             if self._lines is not None:
-                self._lines[*place, event.value] = event.start_mark.line + 1
-            pairs[event.value] = self._value(next(self._events), (*place, event.value))
-            merges = merges or (event.value == "<<" and not event.style)
+                self._lines[*place, key] = event.start_mark.line + 1
+            pairs[key] = self._value(next(self._events), (*place, key))
+            merges = merges or (key == "<<" and not event.style)
         if not merges:
             return pairs
         merged = pairs["<<"]

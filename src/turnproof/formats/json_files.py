@@ -14,6 +14,7 @@ from turnproof.model.errors import BadInput, Problem
 
 def read_json(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:
     """Reads one JSON document, or JSON Lines."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if _is_json_lines(text):
         document, records = None, _json_lines(file, text)
     else:
@@ -32,7 +33,7 @@ def read_json(file: str, text: str, encoding: str, options: ReadOptions, importe
     else:
         from turnproof.formats.recordings import read_recordings
 
-        recorded = read_recordings(file, text.encode())
+        recorded = read_recordings(file, document.data if document else [record for _, record in records])
         if recorded is None:
             raise refusal(
                 file,

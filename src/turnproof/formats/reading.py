@@ -74,6 +74,9 @@ def _read_packed(name: str, data: bytes, options: ReadOptions, imported: Importe
 
 def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:
     text, encoding = decode(data, name, options.encoding)
+    if text.startswith("```") and (end := text.rstrip()).endswith("\n```"):
+        # Pasted from a chat. The lines keep their numbers.
+        text = end[end.index("\n") : -len("```")]
     if not text or text.isspace():
         raise refusal(name, "the file is empty. `turnproof template` writes one to start from.")
     ending = PureWindowsPath(name).suffix.lower()

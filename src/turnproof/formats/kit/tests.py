@@ -22,9 +22,10 @@ def read_tests(table: Table) -> None:
         if "type" not in cells:
             table.problem(line, "the Test Type is empty. Choose one, such as Response Match.")
         elif len(row) == len(cells):
-            by_set[cells.get("set", table.name)].append(Step(table, line, row))
+            by_set[folded(cells.get("set", table.name))].append(Step(table, line, row))
     spellings = Spellings()
-    for name, steps in by_set.items():
+    for steps in by_set.values():
+        name = steps[0].row.get("set", table.name)
         children = _children(table, name, steps)
         cases: list[Case] = []
         for step in steps:

@@ -7,7 +7,6 @@ from itertools import count, takewhile
 from typing import Any
 
 from turnproof.checks.registry import CHECKS
-from turnproof.evidence.platform_errors import fault_in
 from turnproof.formats.spellings import Spellings
 from turnproof.formats.studio.methods import (
     CHECK_OF,
@@ -19,8 +18,9 @@ from turnproof.formats.studio.methods import (
 )
 from turnproof.formats.tables.cells import read_choice, read_score, unguarded
 from turnproof.formats.tables.columns import QUESTIONS, normal, vocabulary
+from turnproof.formats.tables.replies import recorded_reply
 from turnproof.formats.tables.table import Cells, Table
-from turnproof.model.conversation import Cause, Conversation, Fault, Message, Reply
+from turnproof.model.conversation import Conversation
 from turnproof.model.grades import Grade, Status
 from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, CheckSpec, TestSet
@@ -34,7 +34,6 @@ _STATUSES = {normal(word): status for label, status in RESULTS.items() for word 
 _SCORE = re.compile(r"(?:Similarity score: )?(\d{1,3}(?:\.\d+)?)/100\b")
 _TOOL = re.compile(r"• (.+?)(?=; •|; Unused \(|;?\s*$|\n)")
 _STARTED = re.compile(r"(?<!\d)\d{6}_\d{4}(?!\d)")
-_NO_REPLY = "Copilot Studio recorded no reply."
 
 
 def read_results(table: Table) -> None:
@@ -103,7 +102,7 @@ class _Reader:
         (turns[0] if is_single else case)["checks"] = checks
         if valid := self._table.validated(line, Case, case):
             self.cases.append(valid)
-            replies = [_reply(text) for _, text in pairs]
+            replies = [recorded_reply(text) for _, text in pairs]
             self.conversations.append(Conversation(id=cells.get("conversation_id"), replies=replies))
             self.grades.append(grades)
 
@@ -114,12 +113,10 @@ class _Reader:
             return [self._spellings.canonical(plain_check(method, grade.pass_score))]
         if method == Method.TOOLS and (tools := _TOOL.findall(grade.reason)):
             return [self._spellings.canonical({"tools": tools})]
+        reason = f'"{name}" keeps its verdict, but cannot be graded again: the export lacks its settings.'
         if grade.status != Status.INVALID:
-            message = (
-                f'"{name}" keeps its verdict, but cannot be graded again: the export lacks its settings.'
-            )
-            self._table.remark(line, message)
-        return []
+            self._table.remark(line, reason)
+        return [{"incomplete": reason}]
 
 
 def _exchanges(cell: str) -> list[tuple[str, str | None]]:
@@ -139,12 +136,6 @@ def _exchanges(cell: str) -> list[tuple[str, str | None]]:
             response += f"{piece}\n{RESPONSE}"
     pairs.append((question.strip(), (response + pieces[-1]).strip()))
     return [(ask, None if text == NO_RESPONSE else text) for ask, text in pairs]
-
-
-def _reply(text: str | None) -> Reply:
-    if not text:
-        return Reply(fault=Fault(cause=Cause.AGENT, message=_NO_REPLY))
-    return Reply(messages=[Message(text=text)], fault=fault_in(text))
 
 
 def _grade(name: str, result: str, pass_score: str, reason: str, turn: int | None) -> Grade:

@@ -11,7 +11,7 @@ from turnproof.formats.tables.dialects import no_header
 from turnproof.formats.tables.preamble import set_settings
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader
-from turnproof.model.conversation import Conversation, Message, Reply
+from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.limits import MAX_TURNS
 from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, TestSet, Turn
@@ -51,10 +51,15 @@ def read_questions(table: Table) -> None:
     if "conversation" in table.roles and not settings.get("checks") and "method" not in table.roles:
         # Studio does not compare a conversation with its reference replies, even one of a single turn.
         settings["checks"] = [] if "checks" in table.roles else ["quality"]
-    has_replies = "response" in table.roles and any("response" in s.values for steps in groups for s in steps)
+    has_replies = "response" in table.roles and (
+        any("response" in step.values for steps in groups for step in steps)
+        or any(column == table.roles["response"] for _, column in table.empty_texts)
+    )
     test_set = table.validated(None, TestSet, settings | {"cases": cases})
     if test_set and cases and has_replies:
-        table.imported.recorded.append(Recorded(test_set=test_set, conversations=[*map(_replies, groups)]))
+        table.imported.recorded.append(
+            Recorded(test_set=test_set, conversations=[_conversation(table, steps) for steps in groups])
+        )
     elif test_set and cases:
         table.imported.sets.append(test_set)
     elif table.sheet:
@@ -156,12 +161,14 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
     return table.validated(steps[0].line, Case, case)
 
 
-def _replies(steps: list[_Step]) -> Conversation:
-    from turnproof.evidence.platform_errors import fault_in
+def _conversation(table: Table, steps: list[_Step]) -> Conversation:
+    from turnproof.formats.tables.replies import recorded_reply
 
-    texts = [step.values.get("response") for step in steps]
     replies = [
-        Reply(messages=[Message(text=text)], fault=fault_in(text)) if text else Reply() for text in texts
+        Reply()
+        if (line, table.roles["response"]) in table.empty_texts
+        else recorded_reply(values.get("response"))
+        for line, values, _ in steps
     ]
     return Conversation(id=steps[0].values.get("conversation_id"), replies=replies)
 

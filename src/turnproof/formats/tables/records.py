@@ -22,7 +22,7 @@ def read_records(
             table.problem(line, 'a record should be an object, as in {"question": "…", "response": "…"}.')
             continue
         try:
-            objects.append((line, {key: _cell(value) for key, value in record.items()}))
+            objects.append((line, {key: _cell(value) for key, value in record.items() if value is not None}))
         except ValueError as error:
             table.problem(line, f"{error}.")
     table.header = list(dict.fromkeys(key for _, record in objects for key in record))
@@ -31,9 +31,13 @@ def read_records(
             None, f"the records have more than {_MAX_KEYS:,} different keys. Keep those that matter."
         )
         return
+    columns = {key: index for index, key in enumerate(table.header)}
+    table.empty_texts = {
+        (n, columns[key]) for n, record in objects for key in record if not record[key].strip()
+    }
     table.rows = ((line, [record.get(key, "") for key in table.header]) for line, record in objects)
     read_table(table)
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else str(value) if isinstance(value, str) else json_cell(as_data(value))
+    return str(value) if isinstance(value, str) else json_cell(as_data(value))

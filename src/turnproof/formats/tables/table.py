@@ -66,6 +66,8 @@ class Table:
     """The comments and titles above the header."""
     roles: dict[str, int] = field(default_factory=dict)
     name: str = ""
+    empty_texts: set[tuple[int, int]] = field(default_factory=set)
+    """By line and column, where JSON has "". An empty cell does not tell that from a missing value."""
     _remarks: dict[str, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
