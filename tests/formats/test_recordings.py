@@ -108,3 +108,9 @@ def test_a_recorded_token_exchange_answers_the_sign_in_card_unless_it_was_refuse
     [reply] = recorded.conversations[0].replies
     assert (reply.fault and reply.fault.cause) == cause
     assert "s3cr3t" not in recorded.model_dump_json()
+
+
+def test_a_message_that_the_test_pane_failed_to_send_does_not_decide_the_case(project):
+    lost = user("Pay?", channelData={"state": "send failed"})
+    file = project.write("dialog.json", {"activities": [*ACTIVITIES[:-1], lost, ACTIVITIES[-1]]})
+    assert project("grade", file, "--check", "contains: 25 days", "--json").statuses == ["passed"]

@@ -29,7 +29,7 @@ _SET_UP = {
     "topics": _SOURCES.format("`dataverse` or `app_insights`") + " An HTTP agent needs a `topics` path.",
     "tools": _SOURCES.format("`dataverse`") + " An HTTP agent needs a `tools` path.",
     "outcome": _SOURCES.format("`app_insights` or `dataverse`"),
-    "citations": "An HTTP agent needs a `citations` path; a transcript does not keep them.",
+    "citations": "An HTTP agent needs a `citations` path, and a recording may lack them.",
 }
 _NUMBER_OR_BOOLEAN = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,9})?")
 _NO_SINGLE_INTENT = (Topic(name="UnknownIntent"), Topic(name="IntentCandidates"))

@@ -151,7 +151,8 @@ def _turn(asked: Activity) -> Turn:
         )
     if not said.strip() and isinstance(asked.get("value"), dict):
         return Turn(submit=asked["value"])
-    return Turn(ask=said if said.strip() else NOT_RECORDED)
+    # A message that never reached the agent says nothing about it.
+    return Turn(ask=said if said.strip() else NOT_RECORDED, critical=was_delivered(asked))
 
 
 def _reply(exchange: Exchange, origin: Origin) -> Reply:

@@ -38,10 +38,12 @@ async def fetch_late_evidence(
     on_waiting: Callable[[int], None],
     stopped: Callable[[], bool],
     secrets: Secrets,
+    again: bool = False,
 ) -> None:
     """Asks each source once or, with `wait`, until its deadline. Each source is a stage, and fails alone.
 
     `on_waiting` is told how many results still wait. Calling this again retries whatever is undecided.
+    With `again` the caller will do so, and a source that is busy or down has not failed yet.
     """
     finders = {name: FINDERS[name](source, http, token) for name, source in sources.configured().items()}
     if not finders:
@@ -49,7 +51,7 @@ async def fetch_late_evidence(
     ledger = Ledger(store, run, finders, grading, secrets)
     await asyncio.to_thread(ledger.load)
     stages = [_Stage(name, finder, ledger, on_waiting) for name, finder in finders.items()]
-    tasks = [asyncio.create_task(stage.work(wait=wait)) for stage in stages]
+    tasks = [asyncio.create_task(stage.work(wait=wait, again=again)) for stage in stages]
     try:
         while not all(task.done() for task in tasks) and not stopped():
             await asyncio.wait(tasks, timeout=_STOP_POLL_SECONDS)
@@ -87,7 +89,7 @@ class _Stage:
             )
         return Stage(status="completed")
 
-    async def work(self, *, wait: bool) -> None:
+    async def work(self, *, wait: bool, again: bool) -> None:
         """Looks for every conversation, again and again if it is to wait."""
         ledger = self._ledger
         await asyncio.to_thread(
@@ -95,7 +97,7 @@ class _Stage:
         )
         while wants := ledger.open_for(self.name):
             self._on_waiting(ledger.waiting())
-            await self._look_for_all(wants, wait=wait)
+            await self._look_for_all(wants, again=wait or again)
             self._on_waiting(ledger.waiting())
             if not wait:
                 break
@@ -116,7 +118,7 @@ class _Stage:
         age = now() - max(want.ended_at for want in wants)
         return float(self._finder.source.deadline - age.total_seconds())
 
-    async def _look_for_all(self, wants: Sequence[Want], *, wait: bool) -> None:
+    async def _look_for_all(self, wants: Sequence[Want], *, again: bool) -> None:
         size = self._finder.batch
         for start in range(0, len(wants), size):
             batch = wants[start : start + size]
@@ -125,7 +127,7 @@ class _Stage:
             try:
                 records = await self._finder.fetch(ids, self._ledger.run.started_at) if ids else {}
             except TurnproofError as error:
-                if not (wait and is_passing(error) and self._seconds_left(wants) > 0):
+                if not (again and is_passing(error) and self._seconds_left(wants) > 0):
                     await self._fail(f"{self._finder.source.title} failed: {error}")
                 return
             await self._take(batch, records, overdue)
