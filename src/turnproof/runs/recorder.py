@@ -38,7 +38,9 @@ class Recorder:
         self._changed = threading.Condition()
         self._waiting: list[Result] = []
         self._closing = False
-        self._begun = self._begun_stored = claim.begun
+        self.under_way: set[int] = set()
+        """The positions that were cleared to send and have no result yet."""
+        self._beginning: set[int] = set()
         self._renewed_at = 0.0
         self._committed = asyncio.Event()
         self._thread = threading.Thread(target=self._write, name="turnproof-recorder", daemon=True)
@@ -55,6 +57,7 @@ class Recorder:
 
     def record(self, result: Result) -> None:
         """Hands a result over. `on_stored` tells when it is durable."""
+        self.under_way.discard(result.position)
         with self._changed:
             self._waiting.append(result)
             if len(self._waiting) in (1, self._batch):
@@ -62,14 +65,13 @@ class Recorder:
 
     async def clear_to_send(self, position: int) -> None:
         """Returns once the claim is known to be ours and, for a worker, the store knows of this beginning."""
-        if self._marks_beginnings and position >= self._begun:
+        if self._marks_beginnings and position not in self.under_way:
             with self._changed:
-                self._begun = position + 1
+                self._beginning.add(position)
                 self._changed.notify()
+        self.under_way.add(position)
         # The wall clock, because a monotonic one may stand still while the machine sleeps.
-        while time.time() - self._renewed_at > _LEASE_SECONDS or self._begun_stored < min(
-            self._begun, position + 1
-        ):
+        while time.time() - self._renewed_at > _LEASE_SECONDS or position in self._beginning:
             await self._committed.wait()
 
     def _write(self) -> None:
@@ -82,11 +84,14 @@ class Recorder:
                     )
                     if self._waiting:
                         self._changed.wait_for(self._is_urgent, _LINGER_SECONDS)
-                    results, self._waiting, begun, closing = self._waiting, [], self._begun, self._closing
+                    results, self._waiting = self._waiting, []
+                    begun, closing = list(self._beginning), self._closing
                 first = False
                 entries = [redacted(self.claim.run_id, result, self._secrets) for result in results]
                 started, stop = self._commit([rows for _, rows in entries], begun)
-                self._begun_stored, self._renewed_at = begun, started
+                with self._changed:
+                    self._beginning.difference_update(begun)
+                self._renewed_at = started
                 self._loop.call_soon_threadsafe(self._announce, [result for result, _ in entries], stop)
         except Exception as error:
             self.failure, self._renewed_at = error, 0.0
@@ -94,9 +99,9 @@ class Recorder:
                 self._loop.call_soon_threadsafe(self.on_stop)
 
     def _is_urgent(self) -> bool:
-        return self._closing or len(self._waiting) >= self._batch or self._begun > self._begun_stored
+        return self._closing or len(self._waiting) >= self._batch or bool(self._beginning)
 
-    def _commit(self, rows: list[Rows], begun: int) -> tuple[float, bool]:
+    def _commit(self, rows: list[Rows], begun: list[int]) -> tuple[float, bool]:
         deadline = time.monotonic() + _OUTAGE_SECONDS
         while True:
             started = time.time()

@@ -1,7 +1,7 @@
 """The one runner: it takes cases and stores results, many at once."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterable, Callable, Coroutine, Sequence
 from typing import Any
 
 from turnproof.checks.base import Grading
@@ -38,7 +38,7 @@ class Runner:
         self._unstored = asyncio.Semaphore(2 * concurrency)
         recorder.on_stored, recorder.on_stop = self._stored, stopping.set
 
-    async def converse(self, line: Line, cases: Iterable[tuple[int, Case]]) -> None:
+    async def converse(self, line: Line, cases: AsyncIterable[tuple[int, Case]]) -> None:
         """Holds and grades a conversation for each case, at its position."""
         listeners = socket_allowance() // _SOCKETS_A_LISTENER
         if line.agent.listens:
@@ -49,12 +49,12 @@ class Runner:
         if not self._stopping.is_set() and (reason := health.diagnosis(at_end=True)):
             self._abort(reason)
 
-    async def regrade(self, results: Iterable[Result]) -> None:
+    async def regrade(self, results: AsyncIterable[Result]) -> None:
         """Grades recorded conversations."""
         await self._until_stopped(self._start_gradings(results))
 
-    async def _start_conversations(self, room: Room, cases: Iterable[tuple[int, Case]]) -> None:
-        for position, case in cases:
+    async def _start_conversations(self, room: Room, cases: AsyncIterable[tuple[int, Case]]) -> None:
+        async for position, case in cases:
             await self._unstored.acquire()
             await room.slots.acquire()
             if room.health.diagnosis():
@@ -67,8 +67,8 @@ class Runner:
             self._spawn(self._hold(Talk(room, position, case)))
         return await self._drain()
 
-    async def _start_gradings(self, results: Iterable[Result]) -> None:
-        for result in results:
+    async def _start_gradings(self, results: AsyncIterable[Result]) -> None:
+        async for result in results:
             await self._unstored.acquire()
             self._spawn(self._grade(result))
         await self._drain()
