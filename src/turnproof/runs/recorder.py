@@ -85,7 +85,7 @@ class Recorder:
                     if self._waiting:
                         self._changed.wait_for(self._is_urgent, _LINGER_SECONDS)
                     results, self._waiting = self._waiting, []
-                    begun, closing = list(self._beginning), self._closing
+                    begun, closing = sorted(self._beginning), self._closing
                 first = False
                 entries = [redacted(self.claim.run_id, result, self._secrets) for result in results]
                 started, stop = self._commit([rows for _, rows in entries], begun)

@@ -142,6 +142,8 @@ def agent_for(workspace: Workspace, agent: str | NamedAgent | None) -> NamedAgen
 
 
 def _without_checks(case: Case) -> Case:
+    if not (case.checks or any(turn.checks for turn in case.turns)):
+        return case
     turns = [turn.model_copy(update={"checks": []}) for turn in case.turns]
     return case.model_copy(update={"turns": turns, "checks": []})
 
