@@ -24,7 +24,9 @@ def current_workspace(request: Request) -> Workspace:
     """The server's workspace, with the rights of whoever is asking."""
     workspace: Workspace = request.app.state.workspace
     workspace.refresh()
-    return workspace.acting_as(request.app.state.identify(request))
+    theirs = workspace.acting_as(request.app.state.identify(request))
+    theirs.access.visible_agents()  # their roles are read here, in a thread, for routes on the event loop
+    return theirs
 
 
 CurrentWorkspace = Annotated[Workspace, Depends(current_workspace)]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from turnproof.cli.running import watch
 from turnproof.cli.screen import bold, say
+from turnproof.cli.serving import on_a_terminal, serve_locally
 from turnproof.cli.views import comparison_lines, print_run
 from turnproof.workspace.demo import DEMO_SET, demo_workspace
 from turnproof.workspace.planning import RunOptions, plan_run
@@ -11,7 +12,7 @@ from turnproof.workspace.runs import compare_runs
 
 
 def run_demo(folder: Path) -> tuple[str, str]:
-    """Runs it in a folder, and gives the ids of its two runs."""
+    """Runs it in a folder, and gives the ids of its two runs. On a terminal it ends in the web app."""
     ids: list[str] = []
     for version, story in ((1, "Testing a sample help-desk agent"), (2, "Testing it again, after an update")):
         say(*([""] if ids else []), bold(f"{version}. {story}"))
@@ -28,4 +29,8 @@ def run_demo(folder: Path) -> tuple[str, str]:
         '  turnproof show last "Reset a password"',
         f"  turnproof run {DEMO_SET}",
     )
+    if on_a_terminal():
+        say("")
+        with demo_workspace(folder, 2) as workspace:
+            serve_locally(workspace, None, open_at=f"/runs/{ids[1]}")
     return ids[0], ids[1]

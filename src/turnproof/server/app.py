@@ -58,6 +58,6 @@ def _answer_error(request: Request, error: Exception) -> Response:
         response = web.error_page(request, status, failure.message)
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
-    if status == 500:  # a crash is answered outside all middleware
-        response.headers.update(HEADERS)
+    if status == 500:  # a crash is answered outside all middleware, and then uvicorn hangs up
+        response.headers.update(HEADERS | {"Connection": "close"})
     return response

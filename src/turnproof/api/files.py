@@ -1,0 +1,132 @@
+"""Test sets and results as files, in and out. A file is always sent or received, never named."""
+
+from io import BytesIO
+from typing import Annotated, Literal
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from fastapi import APIRouter, File, Form, Query, Response, UploadFile
+from pydantic import Field, Json
+
+from turnproof.api.answers import A_FILE, as_json, download
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.runs import figures_of
+from turnproof.api.sets import WhichVersion
+from turnproof.api.shapes import RunFigures
+from turnproof.formats.blanks import write_blank
+from turnproof.formats.import_json import set_listing
+from turnproof.formats.reading import Detected, ReadOptions, read_file
+from turnproof.model.base import Model
+from turnproof.model.errors import Problem
+from turnproof.model.testset import Case, TestSet
+from turnproof.workspace.editing import get_set
+from turnproof.workspace.transfer import (
+    file_name,
+    import_notes,
+    named_set,
+    set_files,
+    sets_in,
+    store_imported,
+)
+
+router = APIRouter(tags=["Files"])
+
+Format = Literal["yaml", "json", "csv", "xlsx"]
+Layout = Annotated[Literal["turnproof", "studio"], Query(description="`studio` is for `csv`.")]
+
+
+class Upload(Model):
+    """A file, and how to read and store it."""
+
+    file: UploadFile = File(description="A table, workbook, solution, YAML or JSON.")
+    preview: bool = Field(False, description="Say what is read, and store nothing.")
+    agent: str | None = Field(None, description="The agent that the sets are for.")
+    name: str | None = Field(None, description="A name for the set, in place of the file's.")
+    update: bool = Field(False, description="Save as a new version of the set of that name.")
+    sheet: str | None = None
+    columns: Json[dict[str, str]] | None = Field(None, description='Such as `{"question": "Frage"}`.')
+    has_header: bool = True
+    encoding: str | None = None
+    separator: str | None = None
+    limit: int = Field(100, ge=0, description="How many of each set's cases to list. All are stored.")
+
+
+class ImportedSet(TestSet):
+    """A set that was read. Its cases have their effective checks."""
+
+    cases: list[Case]
+    total: int = Field(description="How many cases it has in all.")
+    id: str | None = Field(None, description="Unless this is a preview.")
+    version: int | None = None
+
+
+class ImportReport(Model):
+    """What a file holds, as `import --json` prints it."""
+
+    sets: list[ImportedSet]
+    runs: list[RunFigures] = Field(description="The runs that were stored from a file of results.")
+    notes: list[Problem] = Field(description="What was left out or assumed.")
+    detected: list[Detected]
+
+
+@router.post(
+    "/imports", status_code=201, response_model=ImportReport, responses={200: {"model": ImportReport}}
+)
+def import_file(
+    workspace: CurrentWorkspace, sent: Annotated[Upload, Form(media_type="multipart/form-data")]
+) -> Response:
+    """Stores the test sets in a file, or Copilot Studio's results as a run. A preview answers 200."""
+    name = sent.file.filename or "upload"
+    options = ReadOptions(sent.encoding, sent.separator, sent.sheet, sent.columns or {}, sent.has_header)
+    imported = read_file(name, sent.file.file.read(), options)
+    listings = [
+        set_listing(each.identify().model_copy(update={"cases": each.cases[: sent.limit]}))
+        | {"total": len(each.cases)}
+        for each in sets_in(imported)
+    ]
+    report = {
+        "sets": listings,
+        "runs": [],
+        "notes": import_notes(imported, name),
+        "detected": imported.detected,
+    }
+    if sent.preview:
+        return as_json(report)
+    kept = store_imported(workspace, imported, name, agent=sent.agent, name=sent.name, update=sent.update)
+    for listing, saved in zip(listings, kept.sets, strict=True):
+        listing |= {"name": saved.name, "id": saved.id, "version": saved.number}
+    return as_json(report | {"runs": [figures_of(workspace, run) for run in kept.runs]}, 201)
+
+
+@router.get("/sets/{set_id}/export", **A_FILE)
+def export_set(
+    workspace: CurrentWorkspace,
+    set_id: str,
+    format: Format = "yaml",
+    layout: Layout = "turnproof",
+    version: WhichVersion = None,
+) -> Response:
+    """A set as a file. If Studio's layout needs several, or cannot hold it all, it is a zip that says so."""
+    stored = get_set(workspace, set_id, version)
+    export = set_files(named_set(workspace, stored), file_name(stored.name, f".{format}"), layout)
+    if len(export.files) == 1 and not export.losses:
+        return download(*next(iter(export.files.items())))
+    packed = BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        for name, chunks in export.files.items():
+            archive.writestr(name, b"".join(chunks))
+        if export.losses:
+            archive.writestr("What was left out.txt", "\n".join(export.losses))
+    return download(file_name(stored.name, ".zip"), [packed.getvalue()])
+
+
+@router.get("/templates", **A_FILE)
+def get_template(
+    _: CurrentWorkspace,
+    format: Format = "xlsx",
+    layout: Layout = "turnproof",
+    conversations: Annotated[bool, Query(description="Studio's template for conversations.")] = False,
+) -> Response:
+    """A blank test set to fill in."""
+    return download(
+        f"Test set.{format}", write_blank("Test set", f".{format}", layout, conversations=conversations)
+    )

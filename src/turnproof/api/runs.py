@@ -1,0 +1,245 @@
+"""Starting, following and keeping house among runs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+from pydantic_core import to_json
+from starlette.exceptions import HTTPException
+
+from turnproof.api.answers import A_FILE, as_json, download
+from turnproof.api.dependencies import CurrentWorkspace, current_workspace
+from turnproof.api.paging import Paged, Paging
+from turnproof.api.sets import Version
+from turnproof.api.shapes import Changes, Pair, RunFigures, StartedRun
+from turnproof.formats.run_json import comparison_data, run_data
+from turnproof.formats.writing import write_run
+from turnproof.model.base import Model
+from turnproof.model.errors import TurnproofError
+from turnproof.model.grades import Status
+from turnproof.model.run import Run, RunStatus
+from turnproof.model.testset import CheckSpec
+from turnproof.workspace import runs
+from turnproof.workspace.editing import get_set
+from turnproof.workspace.execution import launch
+from turnproof.workspace.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.replanning import plan_regrade, plan_rerun, plan_resume
+from turnproof.workspace.set_fields import checked_settings
+from turnproof.workspace.transfer import file_name
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter(prefix="/runs", tags=["Runs"])
+
+_SECONDS_BETWEEN_LOOKS = 0.3
+_SECONDS_OF_SILENCE = 15
+_STARTS: dict[str, Any] = {"status_code": 201, "response_model": StartedRun}
+
+
+def _named_run(workspace: CurrentWorkspace, run_id: str) -> Run:
+    return runs.find_run(workspace, run_id)
+
+
+NamedRun = Annotated[Run, Depends(_named_run)]
+
+
+class Resuming(Model):
+    """How to go on with a run."""
+
+    concurrency: int | None = Field(None, ge=1, le=1000, description="How many cases are worked on at once.")
+
+
+class Naming(Resuming):
+    """What any new run may be given."""
+
+    name: str | None = Field(None, min_length=1, max_length=200, description="By default, the set's name.")
+
+
+class Regrading(Naming):
+    """How to grade a run's replies again."""
+
+    checks: list[CheckSpec] = Field([], description="These replace every check of the set and its cases.")
+
+
+class Rerunning(Naming):
+    """How to run the same cases again."""
+
+    agent: str | None = None
+    profile: str | None = Field(None, description="The identity to test as.")
+    only: list[Status] = Field([], description="Only cases of these statuses. The rest are carried over.")
+
+
+class NewRun(Regrading):
+    """A run of a stored test set."""
+
+    set_id: str
+    version: Version | None = Field(None, description="By default, the current one.")
+    agent: str | None = Field(None, description="By default, the set's own, or the only one.")
+    profile: str | None = Field(None, description="The identity to test as. By default, the set's.")
+    tags: list[str] = Field([], description="Only the cases with one of these tags.")
+    repeat: int = Field(1, ge=1)
+
+
+class Renaming(Model):
+    """A run's new name."""
+
+    name: str
+
+
+def figures_of(workspace: Workspace, run: Run) -> dict[str, Any]:
+    """A run without its results."""
+    return run_data(run, runs.summary_of(workspace, run))
+
+
+async def started(workspace: Workspace, planning: Callable[[], Plan]) -> Response:
+    """Plans a run off the event loop, and launches it."""
+    plan = await asyncio.to_thread(planning)
+    figures = await asyncio.to_thread(figures_of, workspace, await launch(workspace, plan))
+    return as_json(figures | {"notices": plan.notices}, 201)
+
+
+def _options(workspace: Workspace, asked: Naming) -> RunOptions:
+    given = asked.model_dump(exclude={"set_id", "version", "only"})
+    if "checks" in given:
+        given["checks"] = checked_settings(workspace, None, {"name": "Run", "checks": given["checks"]}).checks
+    return RunOptions(**given)
+
+
+@router.get("", response_model=Paged[RunFigures])
+def list_runs(
+    workspace: CurrentWorkspace, paging: Paging, agent: str | None = None, set_id: str | None = None
+) -> Response:
+    """Runs with their figures, newest first. Those of the command line are among them."""
+    found, total = runs.list_runs(
+        workspace, agent=agent, set_id=set_id, limit=paging.limit, offset=paging.offset
+    )
+    return as_json({"items": [run_data(*each) for each in found], "page": paging.page(total)})
+
+
+@router.post("", **_STARTS)
+async def start_run(workspace: CurrentWorkspace, asked: NewRun) -> Response:
+    """Starts a run in the background. Follow it at `/runs/{run_id}` or `/runs/{run_id}/events`."""
+
+    def planning() -> Plan:
+        stored = get_set(workspace, asked.set_id, asked.version)
+        return plan_stored(workspace, stored, _options(workspace, asked))
+
+    return await started(workspace, planning)
+
+
+@router.patch("/{run_id}", response_model=RunFigures)
+def rename_run(workspace: CurrentWorkspace, run: NamedRun, asked: Renaming) -> Response:
+    """Gives a run another name."""
+    runs.rename_run(workspace, run, asked.name)
+    return as_json(figures_of(workspace, runs.find_run(workspace, run.id)))
+
+
+@router.delete("/{run_id}", status_code=204)
+def delete_run(workspace: CurrentWorkspace, run: NamedRun) -> None:
+    """Deletes a run that has ended, with its results."""
+    runs.delete_run(workspace, run)
+
+
+@router.post("/{run_id}/stop", status_code=202, response_model=RunFigures)
+def stop_run(workspace: CurrentWorkspace, run: NamedRun) -> Response:
+    """Asks a run to stop. What is done is kept, and its status soon becomes `stopped`."""
+    runs.stop_run(workspace, run)
+    return as_json(figures_of(workspace, run), 202)
+
+
+@router.post("/{run_id}/resume", status_code=202, response_model=StartedRun)
+async def resume_run(workspace: CurrentWorkspace, run: NamedRun, asked: Resuming | None = None) -> Response:
+    """Finishes a run that was stopped or interrupted, or fetches its late evidence."""
+    answer = await started(
+        workspace, lambda: plan_resume(workspace, run, asked.concurrency if asked else None)
+    )
+    answer.status_code = 202
+    return answer
+
+
+@router.post("/{run_id}/rerun", **_STARTS)
+async def rerun(workspace: CurrentWorkspace, run: NamedRun, asked: Rerunning | None = None) -> Response:
+    """Runs the same cases again, as a new run."""
+    how = asked or Rerunning()
+    return await started(workspace, lambda: plan_rerun(workspace, run, how.only, _options(workspace, how)))
+
+
+@router.post("/{run_id}/regrade", **_STARTS)
+async def regrade(workspace: CurrentWorkspace, run: NamedRun, asked: Regrading | None = None) -> Response:
+    """Grades the stored replies again, as a new run. The agent is not called."""
+    return await started(
+        workspace, lambda: plan_regrade(workspace, run, _options(workspace, asked or Regrading()))
+    )
+
+
+@router.get("/{run_id}/compare", response_model=Changes)
+def compare_runs(
+    workspace: CurrentWorkspace,
+    run: NamedRun,
+    paging: Paging,
+    base: Annotated[str, Query(description="The id of the run to compare with.")],
+) -> Response:
+    """What was fixed and what regressed since a base run, and whether that is beyond noise."""
+    comparison = runs.changes_between(workspace, runs.find_run(workspace, base), run)
+    changes = [*comparison.regressed, *comparison.fixed, *comparison.undecided, *comparison.changed]
+    page = paging.of(list({each.after.worst.case_id: each for each in changes}.values()))
+    pairs = [
+        Pair(
+            case=new.name,
+            base_position=old.position,
+            base_status=old.status,
+            position=new.position,
+            status=new.status,
+        )
+        for old, new in ((before.worst, after.worst) for before, after in page.items)
+    ]
+    return as_json(comparison_data(comparison) | {"pairs": pairs, "page": page.page})
+
+
+@router.get("/{run_id}/export", **A_FILE)
+def export_run(
+    workspace: CurrentWorkspace,
+    run: NamedRun,
+    format: Literal["csv", "xlsx", "json", "xml", "md", "html"] = "csv",
+    layout: Literal["turnproof", "studio"] = "turnproof",
+) -> Response:
+    """The whole run as a file. `xml` is JUnit; the `studio` layout is for `csv`."""
+    ending = f".{format}"
+    return download(file_name(run.name, ending), write_run(runs.report_of(workspace, run), ending, layout))
+
+
+@router.get(
+    "/{run_id}/events",
+    response_class=Response,
+    responses={200: {"description": "Server-sent events.", "content": {"text/event-stream": {}}}},
+)
+def follow_run(request: Request, run: NamedRun) -> Response:
+    """A `progress` event with the run's figures whenever they change, and an `end` event at its end."""
+    return StreamingResponse(
+        _events(request, run.id), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"}
+    )
+
+
+async def _events(request: Request, run_id: str) -> AsyncIterator[bytes]:
+    def look() -> dict[str, Any]:
+        workspace = current_workspace(request)  # rights may be withdrawn while someone listens
+        return figures_of(workspace, runs.find_run(workspace, run_id))
+
+    last, sent_at = None, 0.0
+    with suppress(TurnproofError, HTTPException):
+        while True:
+            began = time.monotonic()
+            figures = await asyncio.to_thread(look)
+            if figures["status"] != RunStatus.RUNNING:
+                yield b"event: end\ndata: " + to_json(figures) + b"\n\n"
+                return
+            cost = time.monotonic() - began
+            if figures != last or began - sent_at > _SECONDS_OF_SILENCE:
+                yield b"event: progress\ndata: " + to_json(figures) + b"\n\n"
+                last, sent_at = figures, began
+            # A large run's figures take long to derive, and must not slow the run itself.
+            await asyncio.sleep(max(_SECONDS_BETWEEN_LOOKS, 10 * cost))
