@@ -84,6 +84,6 @@ def close_if_orphaned(store: Store, run: Run) -> Run:
     if run.status != RunStatus.RUNNING or run.background or store.claims.held(run):
         return run
     with suppress(Conflict, StoreError):
-        store.claims.take(run, range(run.planned))
+        store.claims.take(run)
         return close_run(store, run, RunStatus.INTERRUPTED)
     return run

@@ -1,8 +1,6 @@
 """Who holds a run, or a slice of it. Only the holder's results are accepted."""
 
 import os
-import socket
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from secrets import token_hex
@@ -11,27 +9,39 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from turnproof.model.base import now
-from turnproof.model.errors import Conflict
+from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.run import Run, RunStatus
 from turnproof.store.database import Database
+from turnproof.store.processes import process_exists, this_process
 from turnproof.store.results import Rows, results_changed, write_results
 from turnproof.store.runs import run_lock, update_run
 from turnproof.store.snapshots import SNAPSHOT_LOCK, Snapshot
 from turnproof.store.tables import records, results, runs, slices
 
-EXPIRY_SECONDS = 30.0
+
+def _expiry() -> float:
+    text = os.environ.get("TURNPROOF_WORKER_EXPIRY") or "30"
+    if not (text.isdecimal() and 3 <= int(text) <= 3600):
+        raise TurnproofError(f'TURNPROOF_WORKER_EXPIRY must be from 3 to 3600 seconds, not "{text}".')
+    return int(text)
+
+
+EXPIRY_SECONDS = _expiry()
 """How long after its last heartbeat a holder counts as gone."""
 
-_RENEW = (
-    slices.update()
-    .where(slices.c.run_id == bindparam("run"), slices.c.owner == bindparam("token"))
-    .values(heartbeat_at=bindparam("at"), begun=bindparam("mark"))
+_OURS = slices.update().where(slices.c.run_id == bindparam("run"), slices.c.owner == bindparam("token"))
+_RENEW = _OURS.values(heartbeat_at=bindparam("at"))
+_BEGIN = _OURS.where(slices.c.begun < bindparam("mark"), slices.c.stop >= bindparam("mark")).values(
+    begun=bindparam("mark")
 )
 _STOP_REQUESTED = select(runs.c.stop_requested).where(runs.c.id == bindparam("run"))
 
 
 class ClaimLost(Conflict):
     """Someone else holds the slice now, or the run is gone."""
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(f"Run {run_id} was deleted, or another process has taken it over.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,54 +51,50 @@ class Claim:
     run_id: str
     positions: range
     token: str
+    """A worker holds all its slices of a run under one token, and so keeps or loses them together."""
     begun: int
     """Conversations below this position may have been begun by an earlier holder."""
 
 
-def _is_live(row: Any, *, trust_process: bool) -> bool:
-    if row.owner is None:
-        return False
-    fresh = bool(time.time() - row.heartbeat_at < EXPIRY_SECONDS)
-    if row.host != socket.gethostname():
-        return fresh
-    import psutil
-
-    try:
-        process = psutil.Process(row.pid)
-        # A process that started after the claim has only inherited the number.
-        exists = process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= row.claimed_at + 2
-    except psutil.NoSuchProcess:
-        return False
-    except psutil.AccessDenied:
-        return fresh
-    return bool(exists) and (fresh or trust_process)
+def is_live(row: Any, moment: float, *, expiry: float = EXPIRY_SECONDS, trust_process: bool = False) -> bool:
+    """Whether the process that a row names is at work, at a moment of the database's clock."""
+    exists = process_exists(row)
+    return exists is not False and bool(moment - row.heartbeat_at < expiry or (exists and trust_process))
 
 
-def _holders(connection: Connection, run: Run) -> list[Any]:
+def _holders(database: Database, connection: Connection, run: Run) -> list[Any]:
+    rows = connection.execute(select(slices).where(slices.c.run_id == run.id, slices.c.owner.is_not(None)))
+    moment = database.clock(connection)
     # A worker that stalls loses its slice. A command that sleeps with its laptop does not.
-    rows = connection.execute(select(slices).where(slices.c.run_id == run.id))
-    return [row for row in rows if _is_live(row, trust_process=not run.background)]
+    return [row for row in rows if is_live(row, moment, trust_process=not run.background)]
 
 
-def _refusal(run: Run, holder: Any) -> Conflict:
-    return Conflict(
-        f"Run {run.id} is still running, in process {holder.pid} on {holder.host}. "
-        f"Wait for it, or run `turnproof stop {run.id}`."
-    )
-
-
-def _claim(database: Database, connection: Connection, run: Run, positions: range, begun: int) -> Claim:
-    claim, moment = Claim(run.id, positions, token_hex(8), begun), time.time()
+def write_claim(database: Database, connection: Connection, claim: Claim) -> Claim:
+    """Makes this process the holder of a slice."""
     row = {
-        "run_id": run.id,
-        "first": positions.start,
-        "stop": positions.stop,
-        "begun": begun,
+        "run_id": claim.run_id,
+        "first": claim.positions.start,
+        "stop": claim.positions.stop,
+        "begun": claim.begun,
         "owner": claim.token,
+        "heartbeat_at": database.clock(connection),
     }
-    row |= {"host": socket.gethostname(), "pid": os.getpid(), "claimed_at": moment, "heartbeat_at": moment}
-    connection.execute(database.upsert(slices), row)
+    connection.execute(database.upsert(slices), row | this_process())
     return claim
+
+
+def claim_whole(database: Database, connection: Connection, run: Run) -> Claim:
+    """Makes this process the only holder of a run."""
+    connection.execute(slices.delete().where(slices.c.run_id == run.id))
+    return write_claim(database, connection, Claim(run.id, range(run.planned), token_hex(8), 0))
+
+
+def _refuse_if_held(database: Database, connection: Connection, run: Run) -> None:
+    for holder in _holders(database, connection, run):
+        raise Conflict(
+            f"Run {run.id} is still running, in process {holder.pid} on {holder.host}. "
+            f"Wait for it, or run `turnproof stop {run.id}`."
+        )
 
 
 class Claims:
@@ -100,34 +106,25 @@ class Claims:
     def held(self, run: Run) -> list[range]:
         """The slices that have a live holder."""
         with self._database.reading() as connection:
-            return [range(row.first, row.stop) for row in _holders(connection, run)]
+            return [range(row.first, row.stop) for row in _holders(self._database, connection, run)]
 
     def open(self, run: Run, snapshot: Snapshot) -> Claim:
         """Stores a new run with its frozen set, and claims all of it."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
             snapshot.save(connection)
             connection.execute(runs.insert().values(run.model_dump()))
-            return _claim(self._database, connection, run, range(run.planned), 0)
+            return claim_whole(self._database, connection, run)
 
-    def take(self, run: Run, positions: range) -> Claim:
-        """Claims a slice, unless a live holder has any of it."""
+    def take(self, run: Run) -> Claim:
+        """Claims a whole run, unless a live holder has any of it."""
         with self._database.writing(run_lock(run.id)) as connection:
-            for holder in _holders(connection, run):
-                if holder.first < positions.stop and positions.start < holder.stop:
-                    raise _refusal(run, holder)
-            earlier = select(slices.c.begun).where(
-                slices.c.run_id == run.id, slices.c.first == positions.start
-            )
-            return _claim(
-                self._database, connection, run, positions, connection.scalar(earlier) or positions.start
-            )
+            _refuse_if_held(self._database, connection, run)
+            return claim_whole(self._database, connection, run)
 
     def reopen(self, run: Run, *, background: bool) -> Claim:
         """Claims a whole run to finish it, and clears away the results that are to be held again."""
         with self._database.writing(run_lock(run.id)) as connection:
-            if holders := _holders(connection, run):
-                raise _refusal(run, holders[0])
-            connection.execute(slices.delete().where(slices.c.run_id == run.id))
+            _refuse_if_held(self._database, connection, run)
             if not run.settings.regrades:
                 unfinished = (results.c.run_id == run.id) & results.c.unfinished
                 again = records.c.position.in_(select(results.c.position).where(unfinished))
@@ -140,22 +137,24 @@ class Claims:
                 "finished_at": None,
                 "stop_requested": False,
             }
-            update_run(connection, run.id, background=background, **fresh)
-            return _claim(self._database, connection, run, range(run.planned), 0)
+            update_run(connection, run.id, background=background, settings=run.settings.model_dump(), **fresh)
+            return claim_whole(self._database, connection, run)
 
-    def commit(self, claim: Claim, rows: Sequence[Rows], begun: int) -> bool:
-        """Stores results, renews the claim, and tells whether the run was asked to stop."""
-        renewal = {"run": claim.run_id, "token": claim.token, "at": time.time(), "mark": begun}
+    def commit(self, claim: Claim, rows: Sequence[Rows], begun: Sequence[int] = ()) -> bool:
+        """Stores results and beginnings, renews the claim, and tells whether the run was asked to stop."""
+        ours = {"run": claim.run_id, "token": claim.token}
         with self._database.writing(run_lock(claim.run_id)) as connection:
-            if not connection.execute(_RENEW, renewal).rowcount:
-                raise ClaimLost(f"Run {claim.run_id} was deleted, or another process has taken it over.")
+            if not connection.execute(_RENEW, ours | {"at": self._database.clock(connection)}).rowcount:
+                raise ClaimLost(claim.run_id)
+            if begun:
+                connection.execute(_BEGIN, [ours | {"mark": position + 1} for position in reversed(begun)])
             write_results(self._database, connection, claim.run_id, rows)
             return bool(connection.scalar(_STOP_REQUESTED, {"run": claim.run_id}))
 
     def release(self, claim: Claim) -> None:
         """Gives a claim up, if it is still ours."""
         ours = slices.update().where(slices.c.run_id == claim.run_id, slices.c.owner == claim.token)
-        with self._database.writing() as connection:
+        with self._database.writing(run_lock(claim.run_id)) as connection:
             connection.execute(ours.values(owner=None))
 
     def close(self, run_id: str, status: RunStatus, message: str | None) -> bool:

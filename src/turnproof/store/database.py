@@ -9,14 +9,42 @@ from hashlib import blake2b
 from importlib import import_module
 from typing import Any
 
-from sqlalchemy import URL, Connection, Insert, Table, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import (
+    URL,
+    Connection,
+    Insert,
+    Table,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, ProgrammingError
 
 from turnproof.model.errors import TurnproofError
 from turnproof.model.text import shorten
-from turnproof.store import tables
+from turnproof.store import operations_tables, tables  # noqa: F401 (it adds to the metadata)
 
 _BUSY_SECONDS = 30
+_APPLICATION = "turnproof"
+# Without keep-alives, a call to a server that has vanished waits for hours.
+POSTGRES_OPTIONS = {
+    "application_name": _APPLICATION,
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 30_000,
+}
+_END_STALLED = text("""
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE datname = current_database() AND usename = current_user AND application_name = :application
+      AND wait_event = 'ClientRead' AND state_change < clock_timestamp() - make_interval(secs => :seconds)
+      AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE wait_event_type = 'Lock')
+""")
+_CLOCK = text("SELECT date_part('epoch', clock_timestamp())")
 
 
 class StoreError(TurnproofError):
@@ -64,13 +92,15 @@ class Database:
     def __init__(self, url: str | URL) -> None:
         self.url = _parsed(url)
         self.is_sqlite = self.url.drivername == "sqlite"
+        self.place = self.url.database if self.is_sqlite else self.url.set(query={}).render_as_string()
+        """Where it is, without a password."""
         options: dict[str, Any] = {"hide_parameters": True, "max_overflow": 40}
         if self.is_sqlite:
             self.engine = create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, **options)
             event.listen(self.engine, "connect", _set_up_sqlite)
         else:
             self.engine = create_engine(
-                self.url, pool_pre_ping=True, connect_args={"connect_timeout": 10}, **options
+                self.url, pool_pre_ping=True, connect_args=POSTGRES_OPTIONS, **options
             )
         self._bring_up_to_date()
 
@@ -102,19 +132,29 @@ class Database:
             yield connection
             connection.commit()
 
+    def clock(self, connection: Connection) -> float:
+        """The time in seconds, by the one clock that all machines share."""
+        return time.time() if self.is_sqlite else float(connection.execute(_CLOCK).scalar_one())
+
+    def end_stalled_transactions(self, seconds: float) -> None:
+        """Rolls back those of ours that block another while their process has been silent for so long."""
+        if not self.is_sqlite:
+            with self.reading() as connection:
+                connection.execute(_END_STALLED, {"application": _APPLICATION, "seconds": seconds})
+
     def upsert(self, table: Table) -> Insert:
         """An insert that replaces the row with the same key."""
         return _upsert(self.engine.dialect.name, table)
 
     def _explained(self, error: DBAPIError) -> StoreError:
-        where = self.url.database if self.is_sqlite else self.url.set(query={}).render_as_string()
         cause = shorten(str(error.orig))
         if any(words in cause.lower() for words in ("disk is full", "disk i/o error", "no space left")):
             return StoreError(
-                f"{where}: {cause}. Free some disk space and try again; what was stored is safe."
+                f"{self.place}: {cause}. Free some disk space and try again; what was stored is safe."
             )
         return StoreError(
-            f"Could not use the store at {where}: {cause}.", passing=not self.is_sqlite or "locked" in cause
+            f"Could not use the store at {self.place}: {cause}.",
+            passing=not self.is_sqlite or "locked" in cause,
         )
 
     def _bring_up_to_date(self) -> None:

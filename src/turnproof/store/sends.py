@@ -1,12 +1,12 @@
 """When messages were sent, so that an agent's rate limit holds across runs, processes and machines."""
 
-import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlalchemy import select
 
 from turnproof.model.rate import Limit
-from turnproof.store.database import Database
+from turnproof.store.database import Database, StoreError
 from turnproof.store.tables import sends
 
 # A message reaches the agent a little after it is noted, and not always by the same little.
@@ -23,7 +23,7 @@ class Sends:
         """Notes a message and gives 0 if the limits allow it now; otherwise the seconds to wait."""
         newest_first = select(sends.c.at).where(sends.c.agent == agent).order_by(sends.c.at.desc()).limit(1)
         with self._database.writing(f"sends {agent}") as connection:
-            moment, wait = time.time(), 0.0
+            moment, wait = self._database.clock(connection), 0.0
             for messages, seconds in limits:
                 if (oldest := connection.scalar(newest_first.offset(messages - 1))) is not None:
                     wait = max(wait, min(oldest - moment, 0) + seconds * _MARGIN)
@@ -36,7 +36,8 @@ class Sends:
     def refund(self, agent: str) -> None:
         """Forgets the latest message, because the agent turned one away."""
         latest = select(sends.c.at).where(sends.c.agent == agent).order_by(sends.c.at.desc()).limit(1)
-        with self._database.writing(f"sends {agent}") as connection:
+        # A refund that is lost only makes us a little slower than we might be.
+        with suppress(StoreError), self._database.writing(f"sends {agent}") as connection:
             connection.execute(
                 sends.delete().where(sends.c.agent == agent, sends.c.at == latest.scalar_subquery())
             )

@@ -1,26 +1,28 @@
-"""Carrying runs out: whole and in this process, or a slice at a time for a worker."""
+"""Carrying runs out: in this process, or by handing them to the workers."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
+from typing import TypeVar
 
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
 from turnproof.model.run import Result, Run, RunStatus
-from turnproof.model.testset import Case
-from turnproof.runs.ending import cases_at, close_run, mark_interrupted, missing_positions
+from turnproof.runs.ending import cases_at, close_run, missing_positions
 from turnproof.runs.pacing import least_seconds
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.runner import Runner
 from turnproof.store.claims import Claim
 from turnproof.store.database import StoreError
 from turnproof.store.results import Rows
-from turnproof.workspace.connections import named_agent, profile_tokens
+from turnproof.workspace.connections import profile_tokens
 from turnproof.workspace.planning import Plan
 from turnproof.workspace.rig import Rig, open_rig, prepare_checks
 from turnproof.workspace.workspace import Workspace
+
+T = TypeVar("T")
 
 
 class Observer:
@@ -68,23 +70,33 @@ async def _carry_out(
     workspace: Workspace, plan: Plan, rig: Rig, observer: Observer, stopping: asyncio.Event
 ) -> Run:
     store, run = workspace.store, plan.run
-    if not (plan.snapshot or plan.agent or run.settings.regrades):
-        store.runs.update(run.id, stop_requested=False)  # only late evidence is left
+    if _lacks_only_evidence(plan):
+        store.runs.update(run.id, stop_requested=False)
         observer.started(run, 0, 0, 0)
         return run
     claim = await asyncio.to_thread(_begin, workspace, plan, background=False)
     try:
-        todo = _to_do(workspace, run, claim.positions)
+        todo = to_do(workspace, run, claim.positions)
         scripts = (plan.test_set.cases[position // run.settings.repeat].script() for position in todo)
         messages = sum(1 + turn.greet for script in scripts for turn in script) if rig.line else 0
         limits = list(map(parse_limit, rig.line.agent.rate)) if rig.line else []
         observer.started(run, len(todo), messages, least_seconds(messages, limits))
-        cases = cases_at(plan.test_set, todo, run.settings.repeat)
-        await _work(workspace, run, rig, claim, todo, cases, stopping, observer.stored)
+        concurrency = run.settings.concurrency
+        recorder = Recorder(store.claims, claim, rig.secrets, batch=concurrency, marks_beginnings=False)
+        runner = Runner(recorder, rig.grading, concurrency, stopping, observer.stored)
+        if rig.line:
+            await runner.converse(rig.line, _one_by_one(cases_at(plan.test_set, todo, run.settings.repeat)))
+        else:
+            await runner.regrade(_one_by_one(store.results.read(run.id, todo)))
+        await asyncio.to_thread(abort_if_due, workspace, run, rig, runner)
         return await asyncio.to_thread(conclude, workspace, run, stopped=stopping.is_set())
     finally:
         with suppress(StoreError):
             store.claims.release(claim)
+
+
+def _lacks_only_evidence(plan: Plan) -> bool:
+    return not (plan.snapshot or plan.agent or plan.run.settings.regrades)
 
 
 def _begin(workspace: Workspace, plan: Plan, *, background: bool) -> Claim:
@@ -96,38 +108,26 @@ def _begin(workspace: Workspace, plan: Plan, *, background: bool) -> Claim:
         claim = store.claims.open(run.model_copy(update={"background": background}), plan.snapshot)
     run.background, given = background, iter(plan.given)
     while batch := [Rows.of(run.id, result) for result in islice(given, 1000)]:
-        store.claims.commit(claim, batch, claim.begun)
+        store.claims.commit(claim, batch)
     return claim
 
 
-def _to_do(workspace: Workspace, run: Run, positions: range) -> list[int]:
+def to_do(workspace: Workspace, run: Run, positions: range) -> list[int]:
+    """The positions that are yet to be held, or graded."""
     if run.settings.regrades:
         return workspace.store.results.positions(run.id, positions, unfinished=True)
     return missing_positions(workspace.store, run, positions)
 
 
-async def _work(
-    workspace: Workspace,
-    run: Run,
-    rig: Rig,
-    claim: Claim,
-    todo: Sequence[int],
-    cases: Iterable[tuple[int, Case]],
-    stopping: asyncio.Event,
-    on_results: Callable[[Sequence[Result]], None],
-) -> None:
-    store, concurrency = workspace.store, run.settings.concurrency
-    guarded = run.background and rig.line is not None and not rig.line.agent.safe_to_repeat
-    recorder = Recorder(store.claims, claim, rig.secrets, batch=concurrency, marks_beginnings=guarded)
-    runner = Runner(recorder, rig.grading, concurrency, stopping, on_results)
-    if rig.line:
-        await runner.converse(rig.line, cases)
-    else:
-        await runner.regrade(store.results.read(run.id, todo))
+async def _one_by_one(items: Iterable[T]) -> AsyncIterator[T]:
+    for item in items:
+        yield item
+
+
+def abort_if_due(workspace: Workspace, run: Run, rig: Rig, runner: Runner) -> None:
+    """Aborts the run if its runner found that it cannot go on."""
     if runner.abort_reason:
-        await asyncio.to_thread(
-            abort, workspace, run, f"{run.agent}: {rig.secrets.scrub(runner.abort_reason)}"
-        )
+        abort(workspace, run, f"{run.agent}: {rig.secrets.scrub(runner.abort_reason)}")
 
 
 def abort(workspace: Workspace, run: Run, reason: str) -> None:
@@ -154,47 +154,37 @@ async def launch(workspace: Workspace, plan: Plan) -> Run:
     """Verifies and stores a run, and hands it to the background workers."""
     if workspace.launcher is None:
         raise TurnproofError("Nothing runs in the background here. Start `turnproof serve`.")
+    store = workspace.store
     async with open_rig(workspace, plan.run, plan.test_set, plan.agent):
-        claim = await asyncio.to_thread(_begin, workspace, plan, background=True)
-    await asyncio.to_thread(workspace.store.claims.release, claim)
+        if _lacks_only_evidence(plan):
+            await asyncio.to_thread(store.runs.update, plan.run.id, stop_requested=False)
+        else:
+            claim = await asyncio.to_thread(_begin, workspace, plan, background=True)
+            await asyncio.to_thread(store.claims.release, claim)
     await asyncio.to_thread(workspace.launcher, plan.run)
-    return workspace.store.runs.get(plan.run.id) or plan.run
+    return await asyncio.to_thread(store.runs.get, plan.run.id) or plan.run
 
 
-async def work_on(
-    workspace: Workspace, run: Run, positions: range, stopping: asyncio.Event | None = None
-) -> None:
-    """Claims a slice and does what is left of it. What a lost holder may have begun is not said again."""
-    store, repeat = workspace.store, run.settings.repeat
-    first = positions.start // repeat
-    test_set = await asyncio.to_thread(
-        store.snapshots.read, run.snapshot, first, (positions.stop - 1) // repeat + 1
-    )
-    agent = named_agent(workspace, run.agent) if run.agent and not run.settings.regrades else None
-    async with open_rig(workspace, run, test_set, agent) as rig:
-        await prepare_checks(test_set, rig.grading)
-        claim = await asyncio.to_thread(store.claims.take, run, positions)
-        try:
-            todo = await asyncio.to_thread(_to_do, workspace, run, positions)
-            await asyncio.to_thread(mark_interrupted, store, run, [p for p in todo if p < claim.begun])
-            todo = [position for position in todo if position >= claim.begun]
-            cases = cases_at(test_set, todo, repeat, first)
-            await _work(
-                workspace, run, rig, claim, todo, cases, stopping or asyncio.Event(), Observer().stored
-            )
-        finally:
-            with suppress(StoreError):
-                await asyncio.to_thread(store.claims.release, claim)
-
-
-async def fetch_evidence(workspace: Workspace, run: Run) -> None:
-    """Asks the evidence sources once for what a run still lacks."""
-    async with open_rig(workspace, run, workspace.store.snapshots.read(run.snapshot, 0, 0), None) as rig:
-        await _fetch_evidence(workspace, run, rig, Observer().waiting, wait=False)
+async def fetch_evidence(workspace: Workspace, run: Run) -> float | None:
+    """Asks the evidence sources once for what a run lacks. Gives the seconds until they are due again."""
+    store = workspace.store
+    head = await asyncio.to_thread(store.snapshots.read, run.snapshot, 0, 0)
+    async with open_rig(workspace, run, head, None) as rig:
+        await _fetch_evidence(workspace, run, rig, Observer().waiting, wait=False, again=True)
+    stages = (await asyncio.to_thread(store.runs.get, run.id) or run).stages
+    sources = rig.sources.configured() if rig.sources else {}
+    waiting = (name for name in sources if name in stages and stages[name].status == "pending")
+    return min((sources[name].interval for name in waiting), default=None)
 
 
 async def _fetch_evidence(
-    workspace: Workspace, run: Run, rig: Rig, on_waiting: Callable[[int], None], *, wait: bool
+    workspace: Workspace,
+    run: Run,
+    rig: Rig,
+    on_waiting: Callable[[int], None],
+    *,
+    wait: bool,
+    again: bool = False,
 ) -> None:
     if rig.sources is None:
         return
@@ -210,6 +200,7 @@ async def _fetch_evidence(
         lambda profile, scope: tokens(profile)(scope),
         secrets=rig.secrets,
         wait=wait,
+        again=again,
         on_waiting=on_waiting,
         stopped=partial(workspace.store.runs.stop_requested, run.id),
     )

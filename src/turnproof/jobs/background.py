@@ -1,0 +1,99 @@
+"""Doing background work in this process, on the running event loop."""
+
+import asyncio
+from collections.abc import AsyncIterator, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from secrets import token_hex
+from typing import Any
+
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+
+from turnproof.jobs import chores, queues, workflows  # noqa: F401 (importing registers the workflows)
+from turnproof.jobs.duty import Duty
+from turnproof.model.run import Run
+from turnproof.store.database import Database, StoreError
+from turnproof.workspace.presence import Presence
+from turnproof.workspace.workspace import Workspace
+
+# By default it is a digest of the code, and an upgrade would strand what is waiting.
+_WORKFLOWS_VERSION = "1"
+
+
+@asynccontextmanager
+async def background(workspace: Workspace, *, work: bool = True) -> AsyncIterator[None]:
+    """Lets the workspace launch runs and, unless `work` is left to other processes, carries them out.
+
+    Leaving waits for the conversations that have begun. The rest of their runs is left for the next worker.
+    """
+    if Duty.current:
+        raise RuntimeError("A process does the background work of one workspace at a time.")
+    duty = Duty(workspace, Presence(workspace.store.database))
+    async with AsyncExitStack() as stack:
+        Duty.current = duty
+        stack.push_async_callback(_leave, duty)
+        if work:
+            await asyncio.to_thread(duty.presence.beat)
+            await stack.enter_async_context(_running(duty.presence.keep_beating()))
+        await stack.enter_async_context(_dbos(duty, work=work))
+        stack.push_async_callback(duty.drain)
+        for chore, seconds in chores.CHORES.items() if work else ():
+            await stack.enter_async_context(_running(chores.repeat(chore, seconds, duty)))
+        workspace.launcher = _launch_here if work else _launch
+        yield
+
+
+def _launch(run: Run) -> None:
+    DBOS.enqueue_workflow_with_options(*queues.shift(run.id, token_hex(4), 0))
+
+
+def _launch_here(run: Run) -> None:
+    _launch(run)
+    DBOS.wake_queue(queues.SHIFTS)
+
+
+async def _leave(duty: Duty) -> None:
+    Duty.current = duty.workspace.launcher = None
+    with suppress(StoreError):
+        await asyncio.to_thread(duty.presence.workers.leave, duty.presence.id)
+
+
+@asynccontextmanager
+async def _running(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    task = asyncio.create_task(work)
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+def _config(database: Database, worker: str) -> DBOSConfig:
+    return {
+        "name": "turnproof",
+        "application_version": _WORKFLOWS_VERSION,
+        "executor_id": worker,
+        "system_database_url": database.url.render_as_string(hide_password=False),
+        "sys_db_pool_size": 5,
+        "serializer": DBOSPortableJSONSerializer(),
+        "use_listen_notify": False,
+        "log_level": "ERROR",
+    }
+
+
+@asynccontextmanager
+async def _dbos(duty: Duty, *, work: bool) -> AsyncIterator[None]:
+    DBOS(config=_config(duty.workspace.store.database, duty.presence.id))
+    try:
+        DBOS.listen_queues(queues.QUEUES if work else [])
+        DBOS.launch()  # on the loop's thread, or else workflows get a loop of their own
+        await queues.register_queues()
+        yield
+    finally:
+        await duty.cancel()
+        # DBOS has made its threads the loop's default, and is about to end them.
+        loop, threads = asyncio.get_running_loop(), ThreadPoolExecutor()
+        loop.set_default_executor(threads)
+        await loop.run_in_executor(threads, DBOS.destroy)
+        loop.set_default_executor(threads)
+        await duty.cancel()

@@ -1,0 +1,41 @@
+"""The workflows. Each step may run twice, and what it does allows for that."""
+
+from dbos import DBOS
+
+from turnproof.jobs import queues
+from turnproof.jobs.duty import Duty
+from turnproof.workspace.follow_up import is_running, look_for_evidence
+from turnproof.workspace.shifts import work_on
+
+
+@DBOS.workflow(name="shift", max_recovery_attempts=None)
+async def shift(run_id: str, launch: str, number: int) -> None:
+    """One worker's part in a run."""
+    if await _is_running(run_id):
+        # One more shift always waits, for whichever worker is not on this run yet.
+        await DBOS.enqueue_workflow_with_options_async(*queues.shift(run_id, launch, number + 1))
+        await _work(run_id)
+    await DBOS.enqueue_workflow_with_options_async(*queues.errand("evidence", run_id, launch, 0))
+
+
+@DBOS.workflow(name="evidence")
+async def evidence(run_id: str, launch: str, number: int) -> None:
+    """One look for a run's late evidence."""
+    if (delay := await _look(run_id)) is not None:
+        again = queues.errand("evidence", run_id, launch, number + 1, delay=delay)
+        await DBOS.enqueue_workflow_with_options_async(*again)
+
+
+@DBOS.step()
+async def _is_running(run_id: str) -> bool:
+    return await Duty.perform(lambda duty: is_running(duty.workspace, run_id))
+
+
+@DBOS.step()
+async def _work(run_id: str) -> None:
+    await Duty.perform(lambda duty: work_on(duty.workspace, run_id, duty.presence), drains=True)
+
+
+@DBOS.step()
+async def _look(run_id: str) -> float | None:
+    return await Duty.perform(lambda duty: look_for_evidence(duty.workspace, run_id))

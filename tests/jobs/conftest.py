@@ -1,0 +1,1 @@
+from tests.jobs.cluster import cluster  # noqa: F401
