@@ -1,22 +1,25 @@
 """The results of runs."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, Select, bindparam, func, select
+from sqlalchemy import Connection, Select, Text, bindparam, cast, func, select
 
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import Outline, Tally, definition_of
-from turnproof.model.run import Result
+from turnproof.model.run import Result, Run
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock, update_run
 from turnproof.store.tables import records, results, runs
 
 _BATCH = 200
+_PLACES = 10_000_000
+"""More than any position, so that a rank and a position make one number to sort by."""
 _STATUSES = list(Status)
 _TALLY = TypeAdapter(Tally)
 
@@ -130,16 +133,8 @@ class Results:
         with self._database.reading() as connection:
             return list(connection.scalars(query))
 
-    def find(
-        self,
-        run_id: str,
-        which: ResultFilter,
-        *,
-        failures_first: bool = True,
-        offset: int = 0,
-        limit: int | None = None,
-    ) -> tuple[list[int], int]:
-        """A page of the positions that pass a filter, and how many pass it in all."""
+    def _passing(self, run_id: str, which: ResultFilter) -> Select[int]:
+        """The query for the positions that pass a filter."""
         query = select(results.c.position).where(results.c.run_id == run_id)
         if which.check or which.tag or which.close_calls:
             distinct = self._all(select(results.c.tally).where(results.c.run_id == run_id).distinct())
@@ -152,22 +147,76 @@ class Results:
             query = query.where(
                 results.c.position.in_(select(records.c.position).where(records.c.run_id == run_id, holds))
             )
-        ordered = query.order_by(*([results.c.rank] if failures_first else []), results.c.position)
-        with self._database.reading() as connection:
-            if which.text:  # searching is the costly part, so it is done once for the page and the count
-                found = list(connection.scalars(ordered))
-                return found[offset:][:limit], len(found)
-            total = connection.scalar(select(func.count()).select_from(query.subquery())) or 0
-            return list(connection.scalars(ordered.offset(offset).limit(limit))), total
+        return query
 
-    def outlines(self, run_id: str) -> list[Outline]:
-        """Every result in brief, in the order of the cases."""
+    def _places(self, run_id: str, which: ResultFilter) -> list[int]:
+        """The place, failures first, of each result that passes a filter. It takes one scan."""
+        place = cast(results.c.rank * _PLACES + results.c.position, Text)
+        query = self._passing(run_id, which).with_only_columns(func.aggregate_strings(place, ","))
+        return sorted(from_json(f"[{self._all(query)[0][0] or ''}]"))
+
+    def find(
+        self,
+        run_id: str,
+        which: ResultFilter,
+        *,
+        failures_first: bool = True,
+        offset: int = 0,
+        limit: int | None = None,
+    ) -> tuple[list[int], int]:
+        """A page of the positions that pass a filter, and how many pass it in all."""
+        found = [place % _PLACES for place in self._places(run_id, which)]
+        return (found if failures_first else sorted(found))[offset:][:limit], len(found)
+
+    def neighbours(
+        self, run_id: str, which: ResultFilter, position: int, status: Status
+    ) -> tuple[int | None, int | None]:
+        """The positions before and after one that is listed under a status, failures first."""
+        places = self._places(run_id, which)
+        index = bisect_left(places, PRECEDENCE[status] * _PLACES + position)
+        before = [place % _PLACES for place in reversed(places[max(0, index - 2) : index])]
+        after = [place % _PLACES for place in places[index : index + 2]]
+        earlier, later = (next((each for each in side if each != position), None) for side in (before, after))
+        return earlier, later
+
+    def outlines(
+        self, run_id: str, *, positions: Collection[int] | None = None, cases: Collection[str] | None = None
+    ) -> list[Outline]:
+        """Results in brief, in the order of the cases: all, or those at some positions or of some cases."""
         query = select(*results.c["position", "case_id", "definition", "name", "rank"])
+        if positions is not None:
+            query = query.where(
+                results.c.position.in_(bindparam("positions", list(positions), literal_execute=True))
+            )
+        if cases is not None:
+            query = query.where(results.c.case_id.in_(cases))
         rows = self._all(query.where(results.c.run_id == run_id).order_by(results.c.position))
         return [
             Outline(position, case, definition, name, _STATUSES[rank])
             for position, case, definition, name, rank in rows
         ]
+
+    def differences(self, base: Run, later: Run) -> tuple[list[Outline], list[Outline]]:
+        """The outlines of two runs. Cases that are unedited and fared alike may be left out of both."""
+        marks = [self._marks(run.id) for run in (base, later) if run.settings.repeat == 1]
+        if len(marks) < 2:
+            return self.outlines(base.id), self.outlines(later.id)
+        before, after = marks
+        return (
+            self.outlines(base.id, positions=[before[mark] for mark in before if mark not in after]),
+            self.outlines(later.id, positions=[after[mark] for mark in after if mark not in before]),
+        )
+
+    def _marks(self, run_id: str) -> dict[str, int]:
+        """Each position, by a text of its status, definition and case. They come as one row, for speed."""
+        case = func.replace(results.c.case_id, "\n", "\\n")
+        mark = cast(results.c.rank, Text) + results.c.definition + case
+        joined = (
+            func.aggregate_strings(mark, "\n"),
+            func.aggregate_strings(cast(results.c.position, Text), ","),
+        )
+        [(marks, positions)] = self._all(select(*joined).where(results.c.run_id == run_id))
+        return dict(zip(marks.split("\n"), from_json(f"[{positions}]"), strict=True)) if marks else {}
 
     def tallies(self, run_id: str) -> list[tuple[Tally, int, list[float]]]:
         """Each distinct tally, with how many results have it and their latencies."""

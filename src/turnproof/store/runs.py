@@ -2,7 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from sqlalchemy import Connection, func, select
 
@@ -33,15 +34,18 @@ class RunFilter:
     set_id: str | None = None
     prefix: str | None = None
     status: RunStatus | None = None
+    set_name: str | None = None
+    before: datetime | None = None
 
     def conditions(self) -> list[Any]:
         """The filter in SQL."""
         conditions = [] if self.agents is None else [runs.c.agent.in_(self.agents)]
-        equal = {runs.c.set_id: self.set_id, runs.c.status: self.status}
+        equal = {runs.c.set_id: self.set_id, runs.c.status: self.status, runs.c.set_name: self.set_name}
         starts = [] if self.prefix is None else [runs.c.id.startswith(self.prefix, autoescape=True)]
         return [
             *conditions,
             *starts,
+            *([] if self.before is None else [runs.c.started_at < self.before]),
             *(column == value for column, value in equal.items() if value is not None),
         ]
 
@@ -65,6 +69,16 @@ class Runs:
         )
         with self._database.reading() as connection:
             return [Run(**row) for row in connection.execute(query).mappings()]
+
+    def latest_of_each(self, group: Literal["agent", "set_id"], which: RunFilter) -> list[Run]:
+        """The newest run of each agent or set, newest first."""
+        place = func.row_number().over(partition_by=runs.c[group], order_by=runs.c.started_at.desc())
+        placed = select(runs.c.id, place.label("place")).where(*which.conditions()).subquery()
+        query = _RUNS.where(runs.c.id.in_(select(placed.c.id).where(placed.c.place == 1)))
+        with self._database.reading() as connection:
+            return [
+                Run(**row) for row in connection.execute(query.order_by(runs.c.started_at.desc())).mappings()
+            ]
 
     def count(self, which: RunFilter) -> int:
         """How many runs there are."""

@@ -1,13 +1,16 @@
 """Looking at runs, and keeping house among them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from turnproof.formats.files import decode_text, read_bytes
 from turnproof.formats.run_json import RunReport, read_side
-from turnproof.model.comparison import Comparison, Side, compare, standings
+from turnproof.model.comparison import Comparison, Side, Standing, compare, standings
 from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
+from turnproof.model.grades import Status
+from turnproof.model.outline import Outline
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.runs.ending import close_if_orphaned
@@ -44,8 +47,35 @@ def list_runs(
         workspace.access.require(Action.VIEW, agent)
     store = workspace.store
     which = RunFilter(workspace.access.visible_agents() if agent is None else [agent], set_id)
-    runs = [close_if_orphaned(store, run) for run in store.runs.newest(which, limit, offset)]
-    return list(zip(runs, summaries_of(store, runs), strict=True)), store.runs.count(which)
+    return _with_figures(workspace, store.runs.newest(which, limit, offset)), store.runs.count(which)
+
+
+def _with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run, Summary]]:
+    runs = [close_if_orphaned(workspace.store, run) for run in found]
+    return list(zip(runs, summaries_of(workspace.store, runs), strict=True))
+
+
+def latest_by_agent(workspace: Workspace) -> dict[str | None, tuple[Run, Summary]]:
+    """The newest run of each agent that has any, whether or not it is still set up."""
+    found = workspace.store.runs.latest_of_each("agent", RunFilter(workspace.access.visible_agents()))
+    return {run.agent: (run, summary) for run, summary in _with_figures(workspace, found)}
+
+
+def latest_by_set(workspace: Workspace, agent: str) -> dict[str | None, tuple[Run, Summary]]:
+    """The newest run of each set on an agent, by the set's id, newest first."""
+    workspace.access.require(Action.VIEW, agent)
+    found = workspace.store.runs.latest_of_each("set_id", RunFilter([agent]))
+    return {run.set_id: (run, summary) for run, summary in _with_figures(workspace, found)}
+
+
+def runs_like(workspace: Workspace, run: Run, limit: int = 20) -> list[tuple[Run, Summary]]:
+    """Other runs of the same test set to compare with, newest first: the latest, and those just before it."""
+    which = RunFilter(
+        workspace.access.visible_agents(), run.set_id, set_name=None if run.set_id else run.set_name
+    )
+    newest = workspace.store.runs.newest
+    found = newest(which, limit // 2) + newest(replace(which, before=run.started_at), limit // 2)
+    return _with_figures(workspace, list({each.id: each for each in found if each.id != run.id}.values()))
 
 
 def summary_of(workspace: Workspace, run: Run) -> Summary:
@@ -77,6 +107,39 @@ def find_results(
     return workspace.store.results.find(
         run.id, which, failures_first=failures_first, offset=offset, limit=limit
     )
+
+
+def find_outlines(
+    workspace: Workspace, run: Run, which: ResultFilter, *, offset: int = 0, limit: int | None = None
+) -> tuple[list[Outline], int]:
+    """The same page as names and statuses. A search probes the replies, so it needs more rights."""
+    workspace.access.require(Action.VIEW, run.agent)
+    if which.text:
+        workspace.access.require_reading(run)
+    positions, total = workspace.store.results.find(run.id, which, offset=offset, limit=limit)
+    found = {each.position: each for each in workspace.store.results.outlines(run.id, positions=positions)}
+    return [found[position] for position in positions if position in found], total
+
+
+def neighbours_of(
+    workspace: Workspace, run: Run, which: ResultFilter, position: int, status: Status
+) -> tuple[int | None, int | None]:
+    """The positions before and after a result in a filtered list, where it stood while it had this status."""
+    workspace.access.require_reading(run)
+    return workspace.store.results.neighbours(run.id, which, position, status)
+
+
+def standings_of(workspace: Workspace, run: Run, case_ids: Collection[str]) -> dict[str, Standing]:
+    """How some cases fared in a run, if it has them."""
+    workspace.access.require(Action.VIEW, run.agent)
+    return standings(workspace.store.results.outlines(run.id, cases=case_ids))
+
+
+def standings_at(workspace: Workspace, run: Run, cases: range) -> dict[str, Standing]:
+    """How the cases in some places of a run's set fared, over their repeats."""
+    workspace.access.require(Action.VIEW, run.agent)
+    positions = range(cases.start * run.settings.repeat, min(cases.stop * run.settings.repeat, run.planned))
+    return standings(workspace.store.results.outlines(run.id, positions=positions))
 
 
 def read_results(workspace: Workspace, run: Run, positions: Sequence[int]) -> list[Result]:
@@ -114,6 +177,13 @@ def side_of(workspace: Workspace, reference: str) -> Side:
 def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
     """What changed between two runs. It holds statuses and names, but no reply."""
     return compare(side_of(workspace, base), side_of(workspace, later))
+
+
+def changes_between(workspace: Workspace, base: Run, later: Run) -> Comparison:
+    """The same for stored runs, but quicker, as its sides may lack the standings of unchanged cases."""
+    summaries = summary_of(workspace, base), summary_of(workspace, later)
+    before, after = map(standings, workspace.store.results.differences(base, later))
+    return compare(Side(base, summaries[0], before), Side(later, summaries[1], after))
 
 
 def stop_run(workspace: Workspace, run: Run) -> None:

@@ -1,7 +1,7 @@
 """The Jinja environment that pages and reports share."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,9 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from lucide.jinja import lucide
 from markupsafe import Markup
 
+from turnproof.formats.reports import layout
 from turnproof.formats.reports.cards import card_parts, pressable_titles
+from turnproof.formats.reports.differences import marked
 from turnproof.formats.reports.rich_text import abridged, markdown, outside_link
 from turnproof.model.summary import duration, percent
 from turnproof.model.text import count, shorten
@@ -26,6 +28,20 @@ def when(moment: datetime) -> Markup:
     """A time in UTC, which the app's script turns into the reader's own."""
     utc = moment.astimezone(UTC)
     return Markup(f'<time datetime="{utc:%Y-%m-%dT%H:%M:%SZ}">{utc.day} {utc:%b %Y, %H:%M} UTC</time>')
+
+
+def clock(moment: datetime) -> Markup:
+    """The same as a time of day, to the second."""
+    utc = moment.astimezone(UTC)
+    return Markup(f'<time class="clock" datetime="{utc:%Y-%m-%dT%H:%M:%SZ}">{utc:%H:%M:%S} UTC</time>')
+
+
+def elapsed(span: timedelta) -> str:
+    """How long a run took."""
+    minutes, seconds = divmod(round(span.total_seconds()), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {seconds} s" if minutes else duration(span.total_seconds() * 1000)
 
 
 def pretty_json(data: Any) -> str:
@@ -47,6 +63,8 @@ def environment(*packages: str) -> Environment:
     filters = (
         abridged,
         card_parts,
+        clock,
+        elapsed,
         duration,
         markdown,
         percent,
@@ -56,5 +74,5 @@ def environment(*packages: str) -> Environment:
         when,
     )
     made.filters |= {each.__name__: each for each in filters} | {"counted": count, "number": "{:,}".format}
-    made.globals |= {"icon": icon, "outside_link": outside_link}
+    made.globals |= {"icon": icon, "layout": layout, "marked": marked, "outside_link": outside_link}
     return made

@@ -6,7 +6,8 @@ export function localiseTimes(root = document) {
     const moment = new Date(time.dateTime);
     const year = moment.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
     const clock = { hour: "numeric", minute: "2-digit" };
-    time.textContent = moment.toLocaleString([], { year, month: "short", day: "numeric", ...clock });
+    const day = time.matches(".clock") ? { second: "2-digit" } : { year, month: "short", day: "numeric" };
+    time.textContent = moment.toLocaleString([], { ...day, ...clock });
     time.title = moment.toLocaleString([], { dateStyle: "full", timeStyle: "long" });
   }
 }

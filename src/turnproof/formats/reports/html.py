@@ -1,0 +1,99 @@
+"""A run or a comparison as one HTML file that needs nothing else, from the templates of the app's pages."""
+
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from hashlib import sha256
+from importlib.resources import files
+from itertools import islice
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from turnproof.formats.reports.layout import changed_pairs, each_once
+from turnproof.formats.reports.templating import environment
+from turnproof.formats.run_json import RunReport
+from turnproof.model.comparison import Comparison
+from turnproof.model.grades import Status
+from turnproof.model.run import Result
+
+MOST_IN_FULL = 1000
+"""Further cases get a line each, or no browser could open the file."""
+_MOST_OPENED = 5
+
+
+class _Style(NamedTuple):
+    text: Markup
+    digest: str
+
+    @classmethod
+    def read(cls) -> "_Style":
+        folder = files("turnproof.formats") / "static"
+        names = ("base.css", "chat.css", "results.css")
+        text = "".join((folder / name).read_text(encoding="utf-8") for name in names)
+        return cls(Markup(text), f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}")
+
+
+def _document(title: str, macros: Any, body: Iterable[str]) -> Iterator[bytes]:
+    yield macros.opening(title, _Style.read()).lstrip().encode()
+    yield from (piece.encode() for piece in body)
+    yield macros.closing().encode()
+
+
+def write(report: RunReport) -> Iterator[bytes]:
+    """The run's figures, then its cases by status, failures first."""
+    macros = environment().get_template("report.html").module
+    return _document(report.run.name, macros, _run_body(report, macros))
+
+
+def _run_body(report: RunReport, macros: Any) -> Iterator[str]:
+    yield macros.run_head(report.run, report.summary)
+    by_status: defaultdict[Status, list[int]] = defaultdict(list)
+    for outline in report.outlines():
+        by_status[outline.status].append(outline.position)
+    ordered = [position for status in Status for position in by_status[status]]
+    in_full, opened = set(ordered[:MOST_IN_FULL]), set(ordered[:_MOST_OPENED])
+    entries: defaultdict[Status, list[str]] = defaultdict(list)
+    whole: defaultdict[Status, int] = defaultdict(int)
+    for result in report.results():
+        status, position = result.status, result.position
+        if position in in_full:
+            whole[status] += 1
+            entries[status].append(macros.whole_case(result, position in opened and status != Status.PASSED))
+        else:
+            entries[status].append(macros.brief_case(result))
+    for status in filter(entries.get, Status):
+        yield macros.group_opening(status, len(entries[status]), whole[status])
+        yield from entries[status]
+        yield macros.group_closing()
+
+
+def write_comparison(
+    comparison: Comparison, base_report: RunReport | None = None, later_report: RunReport | None = None
+) -> Iterator[bytes]:
+    """What changed. A run without a report, such as a baseline from a file, shows statuses but no replies."""
+    macros = environment().get_template("report.html").module
+    body = _comparison_body(comparison, base_report, later_report, macros)
+    return _document(f"What changed in {comparison.later.run.name}", macros, body)
+
+
+def _comparison_body(
+    comparison: Comparison, base: RunReport | None, later: RunReport | None, macros: Any
+) -> Iterator[str]:
+    pairs = each_once(changed_pairs(comparison))
+    yield macros.comparison_head(comparison, len(pairs))
+    in_full = pairs[:MOST_IN_FULL]
+    before = _results_at(base, {pair.before.worst.position for pair in in_full if pair.before})
+    after = _results_at(later, {pair.after.worst.position for pair in in_full if pair.after})
+    for pair in in_full:
+        yield macros.pair(
+            pair,
+            before.get(pair.before.worst.position) if pair.before else None,
+            after.get(pair.after.worst.position) if pair.after else None,
+        )
+    yield from map(macros.brief_pair, pairs[MOST_IN_FULL:])
+
+
+def _results_at(report: RunReport | None, positions: Collection[int]) -> dict[int, Result]:
+    wanted = (result for result in (report.results() if report else ()) if result.position in positions)
+    return {result.position: result for result in islice(wanted, len(positions))}

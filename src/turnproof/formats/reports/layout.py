@@ -1,0 +1,129 @@
+"""Results and comparisons, arranged as the templates show them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from turnproof.model.comparison import Comparison, Standing
+from turnproof.model.conversation import Reply
+from turnproof.model.grades import Grade, Status
+from turnproof.model.run import Result
+from turnproof.model.summary import Counts
+from turnproof.model.testset import Turn
+from turnproof.model.text import shorten
+
+STATUSES = (Status.PASSED, *(status for status in Status if status != Status.PASSED))
+"""In the order of a bar, from left to right."""
+_WHOLE_TEXT_CHECKS = ("equals", "meaning", "similarity")
+_MARKUP = re.compile(r"\*\*|`|^#{1,6} |(?<=\])\([^()\s]*+\)", re.M)
+
+
+class Segment(NamedTuple):
+    """One status's stretch of a bar, in percent."""
+
+    status: Status
+    start: float
+    width: float
+
+
+def segments(counts: Counts, whole: int = 0) -> Iterator[Segment]:
+    """The stretches of a bar. One failure among thousands stays visible."""
+    numbers = {status: number for status in STATUSES if (number := getattr(counts, status))}
+    widths = {status: max(number / max(whole, counts.total), 0.025) for status, number in numbers.items()}
+    scale, start = 100 / max(1, sum(widths.values())), 0.0
+    for status, width in widths.items():
+        yield Segment(status, round(start, 2), round(width * scale, 2))
+        start += width * scale
+
+
+def worst_first(groups: dict[str, Counts]) -> list[tuple[str, Counts]]:
+    """Checks or tags by their pass rate."""
+    return sorted(groups.items(), key=lambda group: group[1].pass_rate or 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """A turn with its reply, if it was reached, and its grades by their index in the result."""
+
+    index: int
+    turn: Turn
+    reply: Reply | None
+    grades: list[tuple[int, Grade]]
+
+    @property
+    def expected(self) -> str | None:
+        """The text that the whole reply should be like."""
+        compared = [grade for _, grade in self.grades if grade.check in _WHOLE_TEXT_CHECKS and grade.expected]
+        deciding = min(compared, key=lambda grade: grade.final == Status.PASSED, default=None)
+        return deciding.expected if deciding else self.turn.expected
+
+
+def exchanges(result: Result) -> list[Exchange]:
+    """The turns of a case. Where it has only one, the grades of the whole conversation are that turn's."""
+    turns, replies = result.case.turns, result.conversation.replies
+    found = [Exchange(n, turn, replies[n] if n < len(replies) else None, []) for n, turn in enumerate(turns)]
+    for index, grade in enumerate(result.grades):
+        if grade.turn is not None or len(turns) == 1:
+            found[grade.turn or 0].grades.append((index, grade))
+    return found
+
+
+def whole_conversation_grades(result: Result) -> list[tuple[int, Grade]]:
+    """The grades that `exchanges` gives to no turn."""
+    several = len(result.case.turns) > 1
+    return [(index, grade) for index, grade in enumerate(result.grades) if several and grade.turn is None]
+
+
+def telling_turn(*results: Result | None) -> int:
+    """The turn that shows best how a case went: the first at which it went wrong, or else the last."""
+    given = [result for result in results if result]
+    deciding = (result.deciding_grade for result in given if result.status != Status.PASSED)
+    wrong = [grade.turn for grade in deciding if grade and grade.turn is not None]
+    return min(wrong, default=max(0, *(len(result.conversation.replies) - 1 for result in given)))
+
+
+def reply_at(result: Result, turn: int) -> Reply | None:
+    """The reply to a turn, if it was reached."""
+    return next(iter(result.conversation.replies[turn:]), None)
+
+
+def gist(result: Result) -> str:
+    """What the agent said at the telling turn, on one line; or else why it said nothing."""
+    reply = reply_at(result, telling_turn(result))
+    if reply is None:
+        return shorten(result.deciding_grade.reason) if result.deciding_grade else ""
+    if reply.fault:
+        return shorten(reply.fault.message)
+    cards = any(message.attachments for message in reply.messages)
+    return shorten(_MARKUP.sub("", reply.text[:1000])) or ("[card]" if cards else "[no text]")
+
+
+class Pair(NamedTuple):
+    """A case as it fared in two runs, one of which may lack it."""
+
+    kind: str
+    before: Standing | None
+    after: Standing | None
+
+
+def changed_pairs(comparison: Comparison) -> dict[str, list[Pair]]:
+    """The cases that differ, by kind of change, the worst kind first."""
+    both = {
+        "regressed": comparison.regressed,
+        "fixed": comparison.fixed,
+        "undecided": comparison.undecided,
+        "edited": comparison.changed,
+    }
+    return {kind: [Pair(kind, *change) for change in changes] for kind, changes in both.items()} | {
+        "added": [Pair("added", None, case) for case in comparison.added],
+        "removed": [Pair("removed", case, None) for case in comparison.removed],
+    }
+
+
+def each_once(groups: dict[str, list[Pair]]) -> list[Pair]:
+    """All the cases that differ. One that was edited and also flipped is listed under its flip."""
+    flipped = [*groups["regressed"], *groups["fixed"], *groups["undecided"]]
+    listed = {pair.after for pair in flipped} if groups["edited"] else set()
+    edited = [pair for pair in groups["edited"] if pair.after not in listed]
+    return [*flipped, *edited, *groups["added"], *groups["removed"]]

@@ -1,0 +1,116 @@
+"""One case of a run: its conversation, its transcript, and what a person says of its grades."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Form, Path, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.model.errors import NotFound
+from turnproof.model.grades import Status
+from turnproof.model.run import Result
+from turnproof.web.rendering import redirect, render, url
+from turnproof.web.results.queries import CurrentFilters, CurrentRun
+from turnproof.workspace import reviews
+from turnproof.workspace.expectations import expect_reply
+from turnproof.workspace.runs import neighbours_of, read_results
+
+router = APIRouter(prefix="/runs/{run_id}/cases/{number}")
+Number = Annotated[int, Path(ge=1, le=10_000_000)]
+_JUDGED_WELL = {"well": True, "badly": False, "clear": None}
+
+
+def _result(workspace: CurrentWorkspace, run: CurrentRun, number: Number) -> Result:
+    if found := read_results(workspace, run, [number - 1]):
+        return found[0]
+    raise NotFound(f"This run has no result for case {number}{' yet' if number <= run.planned else ''}.")
+
+
+CurrentResult = Annotated[Result, Depends(_result)]
+
+
+@router.get("")
+def case_page(
+    request: Request,
+    workspace: CurrentWorkspace,
+    run: CurrentRun,
+    result: CurrentResult,
+    filters: CurrentFilters,
+    listed: Status | None = None,
+    note: int | None = None,
+) -> Response:
+    """The conversation with its grades. An overruled case keeps the place in which it was `listed`."""
+    listed = listed or result.status
+    earlier, later = neighbours_of(workspace, run, filters.which, result.position, listed)
+    return render(
+        request,
+        workspace,
+        "results/case.html",
+        run=run,
+        result=result,
+        filters=filters,
+        listed=listed,
+        note=note,
+        earlier=earlier,
+        later=later,
+    )
+
+
+@router.get("/transcript")
+def transcript_page(
+    request: Request, workspace: CurrentWorkspace, run: CurrentRun, result: CurrentResult
+) -> Response:
+    """The traffic of each turn, and the platform's own transcript."""
+    return render(request, workspace, "results/transcript.html", run=run, result=result)
+
+
+@router.get("/transcript.json")
+def transcript_file(run: CurrentRun, result: CurrentResult) -> Response:
+    """All that was recorded of the conversation."""
+    disposition = f'attachment; filename="transcript-{run.id}-{result.position + 1}.json"'
+    content = result.conversation.model_dump_json(indent=2)
+    return Response(content, media_type="application/json", headers={"Content-Disposition": disposition})
+
+
+@router.post("/grades/{grade}")
+def review(
+    workspace: CurrentWorkspace,
+    run: CurrentRun,
+    number: Number,
+    grade: Number,
+    filters: CurrentFilters,
+    listed: Status | None = None,
+    verdict: Annotated[Literal["passed", "failed", "clear"] | None, Form()] = None,
+    judged: Annotated[Literal["well", "badly", "clear"] | None, Form()] = None,
+    comment: Annotated[str, Form()] = "",
+) -> Response:
+    """Overrules a grade, or says how well the grader judged; or, with neither, saves the comment."""
+    changes: dict[str, Any] = {"comment": comment.replace("\r\n", "\n")}
+    if verdict:
+        changes["verdict"] = None if verdict == "clear" else Status(verdict)
+    if judged:
+        changes["judged_well"] = _JUDGED_WELL[judged]
+    result = reviews.review(workspace, run, number - 1, grade - 1, **changes)
+    note = grade if judged in ("well", "badly") and not comment else None
+    address = url("runs", run.id, "cases", number, **filters.given, listed=listed, note=note)
+    return redirect(
+        f"{address}#grade-{grade}", f"Saved. The case is {result.status}." if verdict else "Saved."
+    )
+
+
+@router.post("/turns/{turn}/expect")
+def expect(
+    workspace: CurrentWorkspace,
+    run: CurrentRun,
+    number: Number,
+    turn: Number,
+    filters: CurrentFilters,
+    listed: Status | None = None,
+    card: Annotated[bool, Form()] = False,
+) -> Response:
+    """Makes the turn's reply, or its card, what the test set expects."""
+    stored = expect_reply(workspace, run, number - 1, turn - 1, card=card)
+    return redirect(
+        url("runs", run.id, "cases", number, **filters.given, listed=listed),
+        f'Version {stored.number} of "{stored.name}" expects this {"card" if card else "reply"}. '
+        "This run's grades stay as they are.",
+    )

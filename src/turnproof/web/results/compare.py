@@ -1,0 +1,85 @@
+"""A run compared with another."""
+
+from fastapi import APIRouter, Request, Response
+
+from turnproof.api.answers import download
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.formats.reports.html import write_comparison
+from turnproof.formats.reports.layout import Pair, changed_pairs, each_once
+from turnproof.model.comparison import Standing
+from turnproof.model.run import Result, Run
+from turnproof.web.rendering import Paging, render
+from turnproof.web.results.queries import CurrentRun, PageNumber
+from turnproof.workspace import runs
+from turnproof.workspace.transfer import file_name
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter()
+_PAIRS = 20
+
+
+@router.get("/runs/{run_id}/compare")
+def compare_page(
+    request: Request,
+    workspace: CurrentWorkspace,
+    run: CurrentRun,
+    base: str = "",
+    show: str = "",
+    page: PageNumber = 1,
+) -> Response:
+    """What changed since `base`, which is by default the set's run before this one."""
+    others = runs.runs_like(workspace, run)
+    earlier = next((other for other, _ in others if other.started_at < run.started_at), None)
+    base_run = runs.find_run(workspace, base) if base else earlier
+    if base_run is None:
+        return render(request, workspace, "results/compare.html", run=run, others=others, comparison=None)
+    comparison = runs.changes_between(workspace, base_run, run)
+    groups, offset = changed_pairs(comparison), (page - 1) * _PAIRS
+    changed = each_once(groups)
+    if show == "all":
+        pairs, total = (
+            _every_case(workspace, base_run, run, changed, offset),
+            run.planned // run.settings.repeat,
+        )
+    else:
+        pairs, total = (listed := groups.get(show, changed))[offset : offset + _PAIRS], len(listed)
+    return render(
+        request,
+        workspace,
+        "results/compare.html",
+        run=run,
+        base=base_run,
+        others=others,
+        comparison=comparison,
+        groups=groups,
+        changes=len(changed),
+        show=show if show == "all" or show in groups else "",
+        pairs=pairs,
+        before=_results(workspace, base_run, [pair.before for pair in pairs]),
+        after=_results(workspace, run, [pair.after for pair in pairs]),
+        paging=Paging(page, _PAIRS, total),
+    )
+
+
+@router.get("/runs/{run_id}/compare.html")
+def compare_report(workspace: CurrentWorkspace, run: CurrentRun, base: str) -> Response:
+    """The comparison as a file, with the replies of whichever run the actor may read."""
+    sides = runs.find_run(workspace, base), run
+    reports = [runs.report_of(workspace, side) if workspace.access.may_read(side) else None for side in sides]
+    content = write_comparison(runs.changes_between(workspace, *sides), *reports)
+    return download(file_name(f"What changed in {run.name}", ".html"), content)
+
+
+def _every_case(workspace: Workspace, base: Run, run: Run, changed: list[Pair], offset: int) -> list[Pair]:
+    after = runs.standings_at(workspace, run, range(offset, offset + _PAIRS))
+    before = runs.standings_of(workspace, base, list(after))
+    kinds = {pair.after.worst.case_id: pair.kind for pair in changed if pair.after}
+    return [Pair(kinds.get(case, "other"), before.get(case), standing) for case, standing in after.items()]
+
+
+def _results(workspace: Workspace, run: Run, cases: list[Standing | None]) -> dict[int, Result]:
+    """The worst result of each case by its position, or none for someone who may not read them."""
+    if not workspace.access.may_read(run):
+        return {}
+    found = runs.read_results(workspace, run, [case.worst.position for case in cases if case])
+    return {result.position: result for result in found}

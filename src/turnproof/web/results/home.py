@@ -1,0 +1,87 @@
+"""The landing page, an agent's home and the list of all runs."""
+
+from fastapi import APIRouter, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.model.errors import NotFound
+from turnproof.web.rendering import Paging, render
+from turnproof.web.results.queries import PageNumber
+from turnproof.web.results.trend import trend_of
+from turnproof.workspace.agents import list_setups
+from turnproof.workspace.runs import latest_by_agent, latest_by_set, list_runs
+from turnproof.workspace.sets import list_sets
+
+router = APIRouter()
+_RECENT = 10
+_IN_A_TREND = 30
+
+
+@router.get("/")
+def landing(request: Request, workspace: CurrentWorkspace) -> Response:
+    """Every agent with its latest run, the recent runs, and the sets that no agent has."""
+    agents = {setup.name: setup for setup in list_setups(workspace, "agents")}
+    sets, latest = list_sets(workspace), latest_by_agent(workspace)
+    known = {*latest, *(stored.agent for stored in sets)}
+    runs, total = list_runs(workspace, limit=_RECENT)
+    return render(
+        request,
+        workspace,
+        "results/landing.html",
+        agents=agents,
+        former=sorted(name for name in known if name and name not in agents),
+        sets=sets,
+        latest=latest,
+        runs=runs,
+        total=total,
+    )
+
+
+@router.get("/runs")
+def all_runs(
+    request: Request, workspace: CurrentWorkspace, agent: str = "", set: str = "", page: PageNumber = 1
+) -> Response:
+    """Runs, newest first, of everything or of one agent or set."""
+    size = 50
+    runs, total = list_runs(
+        workspace, agent=agent or None, set_id=set or None, limit=size, offset=(page - 1) * size
+    )
+    return render(
+        request,
+        workspace,
+        "results/runs.html",
+        runs=runs,
+        paging=Paging(page, size, total),
+        agent=agent,
+        set_id=set,
+        agents=sorted(filter(None, latest_by_agent(workspace))),
+        sets=list_sets(workspace),
+    )
+
+
+@router.get("/agents/{name:path}")
+def agent_home(request: Request, workspace: CurrentWorkspace, name: str, trend: str = "") -> Response:
+    """An agent's sets, the trend of one of them, and its recent runs. It outlives the agent's settings."""
+    setup = next((setup for setup in list_setups(workspace, "agents") if setup.name == name), None)
+    latest, known = latest_by_set(workspace, name), list_sets(workspace)
+    if not (setup or latest or any(stored.agent == name for stored in known)):
+        raise NotFound(f'There is no agent "{name}".')
+    sets = [stored for stored in known if stored.agent in (name, None) or stored.id in latest]
+    by_id = {stored.id: stored for stored in sets}
+    charted = [by_id[set_id] for set_id in latest if set_id in by_id]
+    chosen = next((stored for stored in charted if stored.id == trend), charted[0] if charted else None)
+    history = list_runs(workspace, agent=name, set_id=chosen.id, limit=_IN_A_TREND)[0] if chosen else []
+    runs, total = list_runs(workspace, agent=name, limit=_RECENT)
+    return render(
+        request,
+        workspace,
+        "results/agent.html",
+        agent=name,
+        setup=setup,
+        sets=sets,
+        latest=latest,
+        charted=charted,
+        chosen=chosen,
+        trend=trend_of(history),
+        runs=runs,
+        total=total,
+    )

@@ -1,0 +1,89 @@
+"""A run's page, and keeping house there."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.model.errors import Forbidden, TurnproofError
+from turnproof.model.run import Run
+from turnproof.web.rendering import Paging, redirect, render, url
+from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
+from turnproof.workspace import runs
+from turnproof.workspace.connections import agent_names
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter()
+_ROWS = 50
+
+
+@router.get("/runs/{run_id}")
+def run_page(
+    request: Request,
+    workspace: CurrentWorkspace,
+    run: CurrentRun,
+    filters: CurrentFilters,
+    page: PageNumber = 1,
+) -> Response:
+    """The figures, and a page of cases, failures first."""
+    return _page(request, workspace, run, filters, page)
+
+
+def _page(
+    request: Request,
+    workspace: Workspace,
+    run: Run,
+    filters: Filters,
+    page: int = 1,
+    refused_name: tuple[str, str] | None = None,
+) -> Response:
+    readable = workspace.access.may_read(run)
+    outlines, total = runs.find_outlines(
+        workspace, run, filters.which, offset=(page - 1) * _ROWS, limit=_ROWS
+    )
+    results = runs.read_results(workspace, run, [each.position for each in outlines]) if readable else []
+    return render(
+        request,
+        workspace,
+        "results/run.html",
+        status=422 if refused_name else 200,
+        run=run,
+        summary=runs.summary_of(workspace, run),
+        readable=readable,
+        outlines=outlines,
+        results={result.position: result for result in results},
+        filters=filters,
+        paging=Paging(page, _ROWS, total),
+        others=runs.runs_like(workspace, run),
+        agent_is_set_up=run.agent in agent_names(workspace),
+        refused_name=refused_name,
+    )
+
+
+@router.post("/runs/{run_id}/rename")
+def rename(
+    request: Request, workspace: CurrentWorkspace, run: CurrentRun, name: Annotated[str, Form()] = ""
+) -> Response:
+    """Gives the run another name."""
+    try:
+        runs.rename_run(workspace, run, name)
+    except Forbidden:
+        raise
+    except TurnproofError as error:
+        return _page(request, workspace, run, Filters(), refused_name=(name, str(error)))
+    return redirect(url("runs", run.id), "The run has its new name.")
+
+
+@router.post("/runs/{run_id}/stop")
+def stop(workspace: CurrentWorkspace, run: CurrentRun) -> Response:
+    """Asks the run to stop."""
+    runs.stop_run(workspace, run)
+    return redirect(url("runs", run.id), "The run is stopping. What is done is kept.")
+
+
+@router.post("/runs/{run_id}/delete")
+def delete(workspace: CurrentWorkspace, run: CurrentRun) -> Response:
+    """Deletes the run with its results."""
+    runs.delete_run(workspace, run)
+    home = url("agents", run.agent) if run.agent in agent_names(workspace) else url("runs")
+    return redirect(home, f'The run "{run.name}" is deleted.')

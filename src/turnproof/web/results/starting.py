@@ -1,0 +1,110 @@
+"""Starting runs: of a set, or from an earlier run."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.errors import failure_of
+from turnproof.model.errors import TurnproofError
+from turnproof.model.grades import parse_statuses
+from turnproof.web.rendering import redirect, render, url
+from turnproof.web.results.queries import CurrentRun
+from turnproof.workspace.access import Action
+from turnproof.workspace.connections import agent_names, entries
+from turnproof.workspace.execution import launch
+from turnproof.workspace.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.replanning import plan_regrade, plan_rerun, plan_resume
+from turnproof.workspace.sets import find_set
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter()
+Field = Annotated[str, Form()]
+
+
+@dataclass(frozen=True, slots=True)
+class Choices:
+    """The form that starts a run, as it was typed."""
+
+    agent: Field = ""
+    profile: Field = ""
+    repeat: Field = "1"
+    tag: Field = ""
+    name: Field = ""
+
+    def options(self) -> RunOptions:
+        """The same for the planner."""
+        repeat = self.repeat.strip() or "1"
+        if not repeat.isdecimal() or len(repeat) > 7:
+            raise TurnproofError(f'The number of repeats is a whole number from 1, not "{repeat[:20]}".')
+        return RunOptions(
+            self.agent or None,
+            tags=[tag.strip() for tag in self.tag.split(",") if tag.strip()],
+            repeat=int(repeat),
+            profile=self.profile or None,
+            name=self.name.strip()[:200] or None,
+        )
+
+
+async def _start(workspace: Workspace, planning: Callable[[], Plan]) -> Response:
+    plan = await asyncio.to_thread(planning)
+    run = await launch(workspace, plan)
+    return redirect(url("runs", run.id), " ".join(plan.notices))
+
+
+def _form(
+    request: Request, workspace: Workspace, set_id: str, choices: Choices, error: Exception | None = None
+) -> Response:
+    status, failure = failure_of(error) if error else (200, None)
+    return render(
+        request,
+        workspace,
+        "results/start.html",
+        status=status,
+        stored=find_set(workspace, set_id),
+        choices=choices,
+        problem=failure and failure.message,
+        agents=[name for name in agent_names(workspace) if workspace.access.may(Action.RUN, name)],
+        profiles=list(entries(workspace, "profiles")),
+    )
+
+
+@router.get("/sets/{set_id}/runs")
+def options_form(request: Request, workspace: CurrentWorkspace, set_id: str, agent: str = "") -> Response:
+    """The choices for a run of a set."""
+    return _form(request, workspace, set_id, Choices(agent))
+
+
+@router.post("/sets/{set_id}/runs")
+async def evaluate(
+    request: Request, workspace: CurrentWorkspace, set_id: str, choices: Annotated[Choices, Depends()]
+) -> Response:
+    """Runs the set's current version. What stands in the way is shown with the choices that may mend it."""
+    try:
+        return await _start(
+            workspace, lambda: plan_stored(workspace, find_set(workspace, set_id), choices.options())
+        )
+    except TurnproofError as error:
+        return await asyncio.to_thread(_form, request, workspace, set_id, choices, error)
+
+
+@router.post("/runs/{run_id}/rerun")
+async def rerun(workspace: CurrentWorkspace, run: CurrentRun, only: Field = "") -> Response:
+    """Holds the same cases again: all, or those of some statuses."""
+    statuses = parse_statuses(only) if only else []
+    return await _start(workspace, lambda: plan_rerun(workspace, run, statuses, RunOptions()))
+
+
+@router.post("/runs/{run_id}/regrade")
+async def regrade(workspace: CurrentWorkspace, run: CurrentRun) -> Response:
+    """Grades the recorded replies again, into a new run."""
+    return await _start(workspace, lambda: plan_regrade(workspace, run, RunOptions()))
+
+
+@router.post("/runs/{run_id}/resume")
+async def resume(workspace: CurrentWorkspace, run: CurrentRun) -> Response:
+    """Holds the cases that did not have their chance, and fetches late evidence."""
+    return await _start(workspace, lambda: plan_resume(workspace, run))
