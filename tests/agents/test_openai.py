@@ -11,6 +11,7 @@ from openai.types.responses.response_input_param import EasyInputMessageParam, F
 from openai.types.responses.tool_param import FunctionToolParam
 from pydantic import TypeAdapter
 
+from tests.judges.test_llama_server import llama  # noqa: F401
 from turnproof.agents.base import Context
 from turnproof.agents.openai import OpenAIAgent
 from turnproof.model.conversation import CallError, Cause
@@ -250,3 +251,19 @@ async def test_a_pasted_azure_address_keeps_its_query_and_a_profile_beats_the_ke
 def test_options_cannot_take_over_the_conversation():
     with pytest.raises(ValueError, match="options cannot set stream"):
         OpenAIAgent(base_url="http://127.0.0.1/v1", options={"stream": True})
+
+
+@both_apis
+def test_a_real_server_takes_a_conversation(project, llama, api):  # noqa: F811
+    options = {"temperature": 0, "repeat_penalty": 1.3}
+    project.agent(
+        kind="openai",
+        base_url=f"{llama.url}/v1",
+        api_key=llama.key,
+        api=api,
+        instructions="Be brief.",
+        options=options,
+    )
+    turns = [{"ask": ask, "checks": ["not_empty"]} for ask in ("Say hello.", "Say goodbye.")]
+    ran = project.run([{"turns": turns}])
+    assert ran.statuses == ["passed"], ran.json["results"]

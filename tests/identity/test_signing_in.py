@@ -119,6 +119,8 @@ def test_an_agent_with_its_own_sign_in_is_an_identity(project, tenant, agent):
         assert profiles.choose_identity(workspace, None) == "bot"
         assert profiles.list_profiles(workspace) == [profiles.ListedProfile("bot", "user")]
     assert "Run `turnproof login bot`" in project.run([ask("Hi", "not_empty")]).err
+    set_up(project, engine(agent, tenant_id="contoso", client_id=CLIENT), bot=tenant.settings())
+    assert "Rename the profile" in project("login", "bot", "--device-code").err
 
 
 def test_on_a_server_a_code_signs_in_only_whoever_asked_for_it(project, tenant, agent):

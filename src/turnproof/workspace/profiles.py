@@ -46,11 +46,15 @@ class DeviceCode:
 
 def identity_names(workspace: Workspace) -> list[str]:
     """The profiles, then the agents that have a sign-in of their own."""
-    names = list(entries(workspace, "profiles"))
+    return list(dict.fromkeys([*entries(workspace, "profiles"), *_agents_that_sign_in(workspace)]))
+
+
+def _agents_that_sign_in(workspace: Workspace) -> list[str]:
+    names = []
     for name in agent_names(workspace):
         with suppress(TurnproofError):  # the agent's own entry reports its faults
             names += [name] if named_agent(workspace, name).agent.own_profile() else []
-    return list(dict.fromkeys(names))
+    return names
 
 
 def identity_of(workspace: Workspace, name: str, secrets: Secrets) -> Profile:
@@ -84,6 +88,8 @@ def list_profiles(workspace: Workspace) -> list[ListedProfile]:
 def choose_identity(workspace: Workspace, name: str | None) -> str:
     """The identity that is meant. Where only one can sign in, its name may be left out, or be an agent's."""
     names = identity_names(workspace)
+    if name in entries(workspace, "profiles") and name in _agents_that_sign_in(workspace):
+        raise TurnproofError(f'"{name}" is both a profile and an agent that signs in. Rename the profile.')
     if name is None or (name not in names and name in agent_names(workspace)):
         people = [each.name for each in list_profiles(workspace) if each.kind in ("user", None)]
         if len(people) == 1 and (name is None or people[0] in entries(workspace, "profiles")):
