@@ -29,7 +29,7 @@ def signed_in(tenant, name="ada", owner="", **settings):
 
 async def problem_of(profile, name="ada", owner=""):
     with pytest.raises(CallError) as raised:
-        await verify(name, profile, token_source(name, profile, Secrets(), owner), owner)
+        await verify(profile, token_source(name, profile, Secrets(), owner))
     assert raised.value.fault.cause == Cause.FATAL
     return str(raised.value)
 
@@ -103,7 +103,7 @@ async def test_a_broken_profile_names_its_fix(tenant, kind, settings, advice):
 
 async def test_a_profile_without_a_scope_is_still_tried(tenant):
     application = Profile(**tenant.settings("application", scope=None))
-    await verify("app", application, token_source("app", application, Secrets()))
+    await verify(application, token_source("app", application, Secrets()))
     assert tenant.grants == ["client_credentials"]
     tenant.lifetime = 10
     person = signed_in(tenant, scope=None)

@@ -32,7 +32,7 @@ def token_source(name: str, profile: Profile, secrets: Secrets, owner: str = "")
     return _RenewedTokens(name, profile, secrets, owner)
 
 
-async def verify(name: str, profile: Profile, tokens: TokenSource, owner: str = "") -> None:
+async def verify(profile: Profile, tokens: TokenSource) -> None:
     """Raises what the run would: nobody is signed in, the secret is wrong, the token has expired."""
     if profile.scope or profile.kind != "application":
         await tokens(profile.scope or IDENTITY_SCOPE)

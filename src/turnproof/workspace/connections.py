@@ -158,5 +158,5 @@ async def agent_tokens(workspace: Workspace, named: NamedAgent, profile_name: st
     if profile_name and borrower and not owns(entries(workspace, "profiles")[name], workspace.actor.id):
         _require_lent(workspace, name, borrower, named.agent)
     tokens = token_source(name, profile, named.secrets, owner)
-    await verify(name, profile, tokens, owner)
+    await verify(profile, tokens)
     return tokens

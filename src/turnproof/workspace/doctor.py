@@ -162,7 +162,7 @@ async def _store(workspace: Workspace, _: Secrets) -> tuple[Health, str]:
 
 async def _profile(workspace: Workspace, name: str, secrets: Secrets) -> tuple[Health, str]:
     profile, owner = identity_of(workspace, name, secrets), connections.cache_owner(workspace)
-    await verify(name, profile, token_source(name, profile, secrets, owner), owner)
+    await verify(profile, token_source(name, profile, secrets, owner))
     if profile.kind == "token":
         expiry = expiry_of(profile.token or "")
         return "ok", f"Its token lasts until {expiry:%Y-%m-%d %H:%M} UTC." if expiry else "It has a token."
