@@ -43,7 +43,10 @@ def saved(request, as_csv, as_workbook):
         ({"expected": "A"}, {"equals": {"message": 0}}),
         ({"expected": "A", "operator": "Doesn't contain", "position": 1}, {"not_contains": {"message": 1}}),
         ({"expected": "A", "operator": 5, "type": 1}, {"starts_with": {"message": 0, "ignore_case": True}}),
-        ({"operator": "Contains data", "greet": "Yes", "position": 2}, {"not_empty": {"message": 1}}),
+        (
+            {"operator": "Contains data", "greet": "Yes", "position": 2},
+            {"not_empty": {"message": "2 counting the greeting"}},
+        ),
         ({"type": "Topic Match", "topic": "Leave, Pay"}, {"topic": ["Leave", "Pay"]}),
         ({"type": CARDS, "json": json.dumps(CARD)}, {"attachments": {"message": 0, "equals": CARD}}),
         (

@@ -160,6 +160,16 @@ def test_a_response_column_makes_recorded_conversations(read, as_csv, name):
     assert second.fault.cause == "moderated"
 
 
+def test_a_lone_response_column_is_expected_in_a_run_and_the_reply_in_grading(read):
+    imported = read("Question,Response\nQ,A\n")
+    [recorded] = imported.recorded
+    assert turns(imported) == [("Q", "A", [])]
+    assert (recorded.test_set.cases[0].turns[0].expected, recorded.conversations[0].replies[0].text) == (
+        None,
+        "A",
+    )
+
+
 def test_a_missing_reply_is_an_error_and_an_empty_one_is_empty(read):
     text = '{"question": "A", "response": ""}\r{"question": "B", "response": null}\r{"question": "C"}'
     [recorded] = read(text, "replies.jsonl").recorded

@@ -75,7 +75,7 @@ def _stored_lines(workspace: Workspace, kept: Kept) -> Iterator[str]:
 
 
 def _preview(imported: Imported) -> Iterator[str]:
-    for test_set in (*imported.sets, *(each.test_set for each in imported.recorded)):
+    for test_set in (*sets_in(imported), *(each.test_set for each in imported.recorded if each.grades)):
         yield f'"{test_set.name}", {count(len(test_set.cases), "case")}:'
         for case in test_set.cases[:_PREVIEW]:
             first = case.turns[0]

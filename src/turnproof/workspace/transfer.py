@@ -48,12 +48,14 @@ class Export:
 
 def sets_in(imported: Imported) -> list[TestSet]:
     """The sets that an import stores. Replies without verdicts make no run, so their questions make a set."""
-    return imported.sets + [each.test_set for each in imported.recorded if each.grades is None]
+    names = {test_set.name for test_set in imported.sets}
+    ungraded = [each.test_set for each in imported.recorded if each.grades is None]
+    return imported.sets + [test_set for test_set in ungraded if test_set.name not in names]
 
 
 def import_notes(imported: Imported, file: str) -> list[Problem]:
     """What was left out or assumed, in reading the file and in storing it."""
-    if all(each.grades is not None for each in imported.recorded):
+    if len(sets_in(imported)) == len(imported.sets):
         return imported.notes
     advice = "only the questions are imported. To grade the replies: turnproof grade FILE."
     return [*imported.notes, Problem(file, None, advice)]
@@ -179,7 +181,7 @@ def export_either(
     sets = imported.sets or [each.test_set for each in imported.recorded]
     whole = sets[0] if len(sets) == 1 else merged(sets, Path(source).stem)
     paths, losses = export_set(workspace, whole, path, layout)
-    only = [f"{source}: only its questions are exported, not its replies."] if imported.recorded else []
+    only = [f"{source}: only its questions are exported, not its replies."] if not imported.sets else []
     return paths, [*map(str, imported.notes), *only, *losses]
 
 

@@ -62,12 +62,13 @@ class Step:
             raise ValueError("the Test Utterance is empty. Write what the user says, or remove the row.")
         return {"ask": self.row["question"]}
 
-    def _message(self) -> dict[str, int]:
+    def _message(self) -> dict[str, Any]:
         """The Kit judges one message, and counts the greeting among them."""
         position = self.row.get("position", 0)
-        if self.row.get("greet") and position > 1:
-            self._remark("The position is taken to count a greeting of one message. If not, mend `message`.")
-        return {"message": max(0, position - 1) if self.row.get("greet") else position}
+        if not self.row.get("greet"):
+            return {"message": position}
+        # 1 is the Kit's default, and means the first message after the greeting.
+        return {"message": f"{position} counting the greeting" if position > 1 else 0}
 
     def _remark(self, message: str) -> None:
         self.table.remark(self.line, message)

@@ -60,6 +60,8 @@ def read_questions(table: Table) -> None:
         table.imported.recorded.append(
             Recorded(test_set=test_set, conversations=[_conversation(table, steps) for steps in groups])
         )
+        if "expected" not in table.roles and _may_be_expected(table):
+            table.imported.sets.append(_expecting_responses(test_set, groups))
     elif test_set and cases:
         table.imported.sets.append(test_set)
     elif table.sheet:
@@ -159,6 +161,30 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
                     step.line, f"{column} differs from line {steps[0].line} of the same case. Empty one."
                 )
     return table.validated(steps[0].line, Case, case)
+
+
+def _may_be_expected(table: Table) -> bool:
+    """A lone "Response" is what the agent said to whoever grades, and what it should say to whoever runs."""
+    index = table.roles["response"]
+    if "response" in table.options.columns or table.keys[index] not in ("response", "reply", "output"):
+        return False
+    message = (
+        f'"{table.header[index]}" is the expected response for `run` and `import`, and the reply for `grade`.'
+    )
+    table.note(table.header_line, message)
+    return True
+
+
+def _expecting_responses(test_set: TestSet, groups: list[list[_Step]]) -> TestSet:
+    cases = [
+        case.model_copy(
+            update={
+                "turns": [s.turn.model_copy(update={"expected": s.values.get("response")}) for s in steps]
+            }
+        )
+        for case, steps in zip(test_set.cases, groups, strict=False)
+    ]
+    return test_set.model_copy(update={"cases": cases})
 
 
 def _conversation(table: Table, steps: list[_Step]) -> Conversation:

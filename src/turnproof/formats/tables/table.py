@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import PureWindowsPath
 from typing import TypeVar
@@ -90,7 +91,7 @@ class Table:
         self.rows = chain(head[index:], self.rows)
         return True
 
-    @property
+    @cached_property
     def keys(self) -> list[str]:
         """The headers, normalised."""
         return [header_key(header) for header in self.header]
