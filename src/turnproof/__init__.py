@@ -1,1 +1,52 @@
-"""Turnproof tests conversational agents."""
+"""Turnproof tests conversational agents.
+
+These names load on first use, so that the command line and the pytest plugin start quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from turnproof.agents.base import Agent as Agent
+    from turnproof.agents.base import Session as Session
+    from turnproof.checks.base import Check as Check
+    from turnproof.checks.base import Subject as Subject
+    from turnproof.checks.registry import check as check
+    from turnproof.library.results import Results as Results
+    from turnproof.library.results import compare as compare
+    from turnproof.library.results import results as results
+    from turnproof.library.running import load as load
+    from turnproof.library.running import run as run
+    from turnproof.library.running import run_async as run_async
+    from turnproof.library.talking import Dialogue as Dialogue
+    from turnproof.model.conversation import Message as Message
+    from turnproof.model.conversation import Reply as Reply
+    from turnproof.model.errors import TurnproofError as TurnproofError
+    from turnproof.model.grades import Status as Status
+    from turnproof.model.grades import Verdict as Verdict
+    from turnproof.model.testset import Case as Case
+    from turnproof.model.testset import TestSet as TestSet
+    from turnproof.model.testset import Turn as Turn
+else:
+    _MODULES = {
+        "agents.base": "Agent Session",
+        "checks.base": "Check Subject",
+        "checks.registry": "check",
+        "library.results": "Results compare results",
+        "library.running": "load run run_async",
+        "library.talking": "Dialogue",
+        "model.conversation": "Message Reply",
+        "model.errors": "TurnproofError",
+        "model.grades": "Status Verdict",
+        "model.testset": "Case TestSet Turn",
+    }
+    _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'turnproof' has no attribute '{name}'")
+        return getattr(import_module(f"turnproof.{_HOMES[name]}"), name)
+
+    def __dir__():
+        return __all__

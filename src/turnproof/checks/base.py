@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from turnproof.judges.panel import Judges
 
 Scope = Literal["conversation", "each turn", "each expected"]
+KitPosition = Annotated[str, Field(pattern=r"^\d{1,3} counting the greeting$")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,8 +112,10 @@ class Check(Model, ABC, frozen=True):
 class MessageCheck(Check, frozen=True):
     """A check that reads all the messages, or the one that `message` picks."""
 
-    message: Annotated[int, Field(ge=0)] | Literal["last", "any"] | None = Field(
-        None, description="Read one message only: its number from 0, last, or any (each on its own)."
+    message: Annotated[int, Field(ge=0)] | Literal["last", "any"] | KitPosition | None = Field(
+        None,
+        description="Read one message only: its number from 0, last, any (each on its own), "
+        'or "2 counting the greeting", as the Kit numbers them.',
     )
 
     def readings(self, subject: Subject) -> list[list[Message]]:
@@ -122,7 +125,9 @@ class MessageCheck(Check, frozen=True):
             return [messages]
         if self.message == "any":
             return [[message] for message in messages]
-        index = len(messages) - 1 if self.message == "last" else self.message
+        if isinstance(self.message, str) and self.message != "last":
+            messages = [*subject.replies[0].greeting, *messages]
+        index = len(messages) - 1 if self.message == "last" else int(str(self.message).split()[0])
         if not 0 <= index < len(messages):
             sent = count(len(messages), "message")
             raise Undecidable(

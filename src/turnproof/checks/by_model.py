@@ -62,7 +62,8 @@ class ModelCheck(Check, frozen=True):
 def _narrowed(subject: Subject, message: Message) -> Subject:
     """The one turn that has the message, as if the reply were that message alone."""
     exchanges = list(zip(subject.turns, subject.replies, strict=False))
-    index = next(at for at, (_, reply) in enumerate(exchanges) if any(m is message for m in reply.messages))
+    holders = (at for at, (_, reply) in enumerate(exchanges) if any(m is message for m in reply.messages))
+    index = next(holders, 0)  # a message of the greeting is in no reply
     turn, reply = exchanges[index]
     alone = reply.model_copy(update={"messages": [message]})
     return replace(subject, turns=[turn], replies=[alone], earlier=[*subject.earlier, *exchanges[:index]])

@@ -1,13 +1,27 @@
 """From a check's spelling in a file to the check, and back."""
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from turnproof.checks.base import Check
 from turnproof.model.plugins import Registry
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
 
+C = TypeVar("C", bound=Check)
+
 CHECKS = Registry[Check]("turnproof.checks", "check")
+
+
+def check(name: str) -> Callable[[type[C]], type[C]]:
+    """A class decorator that lets test sets in this process use a check by this name."""
+
+    def register(kind: type[C]) -> type[C]:
+        CHECKS.register(name, kind)
+        _build_simple.cache_clear()  # a notebook may define it again
+        return kind
+
+    return register
 
 
 def build_check(spec: CheckSpec) -> Check:

@@ -4,17 +4,18 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from turnproof.cli.screen import bold, coloured, columns, dim, safe, say
+from turnproof.formats.reports.figures import STATUSES, comparison_rows, count_rows, summary_remarks
+from turnproof.formats.reports.findings import NOTHING_COUNTS, findings, remarks_on
 from turnproof.model.comparison import Change, Comparison, Standing, standings
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result, Run, RunStatus
-from turnproof.model.summary import Counts, Summary, duration, percent
-from turnproof.model.text import count, shorten
+from turnproof.model.summary import Summary, duration
+from turnproof.model.text import shorten
 from turnproof.store.results import ResultFilter
 from turnproof.workspace import runs
 from turnproof.workspace.workspace import Workspace
 
-_STATUSES = ("passed", "failed", "error", "invalid", "pending", "unknown", "skipped")
 _MOST_LISTED = 50
 
 
@@ -37,13 +38,6 @@ def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
         say("", dim(f"To read a whole conversation: `turnproof show {run.id} {positions[0] + 1}`."))
 
 
-def _rate(counts: Counts) -> str:
-    if counts.interval is None:
-        return percent(None)
-    low, high = counts.interval
-    return f"{percent(counts.pass_rate)} ({low:.0f} to {high:.0f})"
-
-
 def run_lines(run: Run, summary: Summary) -> Iterator[str]:
     """A run's status and figures."""
     where = f" on {run.agent}" if run.agent else ""
@@ -52,22 +46,13 @@ def run_lines(run: Run, summary: Summary) -> Iterator[str]:
         yield f"{summary.total:,} of {run.planned:,} cases are done."
     for name, stage in run.stages.items():
         yield safe(f"{name}: {stage.status}. {stage.message or ''}".strip())
-    rows = [["", "total", *_STATUSES, "pass rate (95% interval)"]]
-    for name, counts in (
-        ("All cases", summary),
-        *((f"  {shorten(name, 30)}", each) for name, each in summary.checks.items()),
-    ):
-        numbers = [(status, getattr(counts, status)) for status in _STATUSES]
-        cells = [coloured(status, f"{number:,}") if number else dim("0") for status, number in numbers]
-        rows.append([safe(name), f"{counts.total:,}", *cells, _rate(counts)])
-    yield from ("", *columns(rows, right=range(1, 9)), "")
-    if latency := summary.latency:
-        mean, median, p95 = map(duration, (latency.mean_ms, latency.median_ms, latency.p95_ms))
-        yield f"Latency: mean {mean}, median {median}, 95th percentile {p95}."
-    if summary.overruled:
-        yield f"{count(summary.overruled, 'grade')} overruled by a person."
-    if summary.close_calls:
-        yield f"{count(summary.close_calls, 'close call')} to review."
+    head, *rows = count_rows(summary)
+    for index, row in enumerate(rows):
+        row[0] = "  " * bool(index) + safe(shorten(row[0], 30))
+        row[2:-1] = (
+            dim(n) if n == "0" else coloured(status, n) for status, n in zip(STATUSES, row[2:-1], strict=True)
+        )
+    yield from ("", *columns([head, *rows], right=range(1, 9)), "", *summary_remarks(summary))
 
 
 def repeat_lines(cases: Sequence[Standing]) -> Iterator[str]:
@@ -82,44 +67,21 @@ def repeat_lines(cases: Sequence[Standing]) -> Iterator[str]:
         yield "No case is unstable."
 
 
-def _field(name: str, text: str) -> str:
-    return f"    {dim(name.ljust(9))}{safe(shorten(text, 300))}"
-
-
 def _grade_heading(grade: Grade) -> str:
-    remarks = [
-        f"score {grade.score:g}" if grade.score is not None else "",
-        f"judged by {grade.judged_by}" if grade.judged_by else "",
-        "close call" if grade.close_call else "",
-        f"overruled, was {grade.status}" if grade.overruled else "",
-        "" if grade.critical else "not critical",
-    ]
-    said = ", ".join(filter(None, remarks))
-    return f"{coloured(grade.final)} {safe(grade.title)} {dim(said) if said else ''}".rstrip()
+    remarks = remarks_on(grade)
+    return f"{coloured(grade.final)} {safe(grade.title)}" + (f" {dim(remarks)}" if remarks else "")
 
 
 def failure_lines(result: Result) -> Iterator[str]:
     """Why a case did not pass: for each grade at fault, expected, actual and reason."""
-    turns, replies = result.case.turns, result.conversation.replies
     yield from ("", bold(f"{result.position + 1}. {result.case.label}"))
-    at_fault = {
-        grade.reason: grade
-        for grade in reversed(result.grades)
-        if grade.final != Status.PASSED and (grade.final != Status.SKIPPED or result.status == Status.SKIPPED)
-    }
     if not any(grade.critical for grade in result.grades):
-        yield f"  {coloured(Status.INVALID)} No grade counts: give a critical turn, or the case, a check."
-    for grade in reversed(at_fault.values()):
-        read = replies if grade.turn is None else replies[grade.turn : grade.turn + 1]
-        turn = turns[grade.turn or 0] if grade.turn is not None or len(turns) == 1 else None
+        yield f"  {coloured(Status.INVALID)} {NOTHING_COUNTS}"
+    for grade, facts in findings(result):
         yield f"  {_grade_heading(grade)}"
-        if turn and turn.said != result.case.title:
-            yield _field("Asked", turn.said)
-        if expected := grade.expected or (turn and turn.expected):
-            yield _field("Expected", expected)
-        if actual := " ".join(reply.text for reply in read if not reply.fault).strip():
-            yield _field("Actual", actual)
-        yield _field("Reason", grade.reason)
+        for name, text in facts.items():
+            if name != "Question" or text != result.case.label:
+                yield f"    {dim(name.ljust(9))}{safe(shorten(text, 300))}"
 
 
 def conversation_lines(result: Result) -> Iterator[str]:
@@ -181,26 +143,7 @@ def _grade_lines(grades: Sequence[Grade]) -> Iterator[str]:
 
 def comparison_lines(comparison: Comparison) -> Iterator[str]:
     """Two runs side by side, then the cases that differ."""
-    sides = (comparison.base, comparison.later)
-    summaries = [side.summary for side in sides]
-    rows = [
-        ["", "base", "run"],
-        ["Run", *(side.run.id for side in sides)],
-        ["Agent", *(safe(side.run.agent or "none") for side in sides)],
-        ["Status", *(side.run.status for side in sides)],
-        ["Pass rate (95% interval)", *map(_rate, summaries)],
-    ]
-    for field in (*_STATUSES, "overruled"):
-        if any(numbers := [getattr(summary, field) for summary in summaries]):
-            rows.append([field.capitalize(), *(f"{number:,}" for number in numbers)])
-    for name, field in (("Mean", "mean_ms"), ("Median", "median_ms"), ("95th-percentile", "p95_ms")):
-        rows.append(
-            [
-                f"{name} latency",
-                *(duration(getattr(s.latency, field)) if s.latency else "n/a" for s in summaries),
-            ]
-        )
-    yield from columns(rows, right=(1, 2))
+    yield from columns([list(map(safe, row)) for row in comparison_rows(comparison)], right=(1, 2))
     groups = {
         "Regressed": list(map(_change_line, comparison.regressed)),
         "Fixed": list(map(_change_line, comparison.fixed)),
@@ -218,7 +161,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
 
 
 def _outcome(case: Standing) -> str:
-    return coloured(case.worst.status, f"{case.passes} of {case.repeats}" if case.repeats > 1 else None)
+    return coloured(case.worst.status, case.outcome)
 
 
 def _standing_line(case: Standing) -> str:

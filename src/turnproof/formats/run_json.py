@@ -1,6 +1,6 @@
 """Runs and comparisons as JSON: the shape of `--json`, of exports and of the REST API."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,8 @@ class RunReport:
     summary: Summary
     results: Callable[[], Iterator[Result]]
     outlines: Callable[[], list[Outline]]
+    at: Callable[[Sequence[int]], Iterator[Result]]
+    """The results at some positions, in that order."""
 
 
 def run_data(run: Run, summary: Summary) -> dict[str, Any]:
@@ -113,3 +115,8 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         "base": run_data(comparison.base.run, comparison.base.summary),
         "run": run_data(comparison.later.run, comparison.later.summary),
     }
+
+
+def write_comparison(comparison: Comparison, *_reports: RunReport | None) -> Iterator[bytes]:
+    """A comparison as a document."""
+    yield to_json(comparison_data(comparison), indent=2) + b"\n"

@@ -23,6 +23,11 @@ class Standing(NamedTuple):
     repeats: int
 
     @property
+    def outcome(self) -> str:
+        """Its status, or how often it passed if it was repeated."""
+        return f"{self.passes} of {self.repeats}" if self.repeats > 1 else self.worst.status
+
+    @property
     def unstable(self) -> bool:
         """Whether it passed only sometimes."""
         return 0 < self.passes < self.repeats and self.worst.status in _WRONG

@@ -10,18 +10,22 @@ from typing import Any, Self
 from turnproof.agents.base import Feature
 from turnproof.agents.botframework.settings import BotSettings
 from turnproof.agents.buttons import pressed
+from turnproof.checks.base import Grading
+from turnproof.checks.registry import effective_checks
 from turnproof.formats.chat_recording import write_recording
-from turnproof.model.conversation import CallError, Cause, Reply
+from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.limits import MAX_TURNS
-from turnproof.model.testset import Case, CheckSpec, Event, Turn
+from turnproof.model.run import Result
+from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http
 from turnproof.runs.conversing import Line, fault_of
+from turnproof.runs.grading import Grader
 from turnproof.workspace import chat_cases
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent
-from turnproof.workspace.planning import agent_for
-from turnproof.workspace.rig import TURN_FEATURES, open_line, uses
+from turnproof.workspace.planning import agent_for, shared_rubrics
+from turnproof.workspace.rig import TURN_FEATURES, judges_for, open_line, prepare_checks, uses
 from turnproof.workspace.workspace import Workspace
 
 _NOT_DELIVERED = (Cause.UNREACHABLE, Cause.THROTTLED, Cause.NO_BUTTON)
@@ -58,7 +62,9 @@ class Chat:
         self._listening: asyncio.Task[None] | None = None
 
     @classmethod
-    async def open(cls, workspace: Workspace, agent: str | None = None, profile: str | None = None) -> Self:
+    async def open(
+        cls, workspace: Workspace, agent: str | NamedAgent | None = None, profile: str | None = None
+    ) -> Self:
         """Connects, and says nothing yet. The caller closes it."""
         named, http = agent_for(workspace, agent), Http()
         try:
@@ -133,6 +139,21 @@ class Chat:
             ChatTurn(each.turn, scrub(each.reply.model_copy(update={"raw": []})), each.under_way)
             for each in turns[first:]
         ]
+
+    async def grade(
+        self, workspace: Workspace, index: int, checks: list[CheckSpec], expected: str | None
+    ) -> Result:
+        """Grades one turn, once its reply is whole, by these checks or else the default one."""
+        await self.settle()
+        turn = self._turns[index].model_copy(update={"expected": expected, "checks": [], "critical": True})
+        turn.checks = checks or effective_checks(Case(turns=[turn]), TestSet(name="Chat"))
+        case, secrets = Case(turns=[*self._turns[:index], turn]), self._named.secrets
+        async with judges_for(workspace, secrets) as judges:
+            grading = Grading(judges, shared_rubrics(workspace))
+            await prepare_checks(TestSet(name="Chat", cases=[Case(turns=[turn])]), grading)
+            grades = await Grader(case, self._replies, grading).grade_turn(index)
+        conversation = Conversation(replies=self._replies[: index + 1])
+        return secrets.scrub(Result(position=0, case=case, conversation=conversation, grades=grades))
 
     def as_conversation(self, name: str | None = None, chosen: chat_cases.Chosen | None = None) -> Case:
         """One case of the whole chat, with the chosen checks or else all that are offered."""

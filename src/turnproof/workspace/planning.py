@@ -7,7 +7,7 @@ from secrets import token_hex
 
 from turnproof.checks.registry import canonical_check, effective_case
 from turnproof.formats.documents import Document
-from turnproof.formats.imported import ReadOptions
+from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
 from turnproof.model.base import now
 from turnproof.model.errors import BadInput, TurnproofError, suggest
@@ -40,6 +40,8 @@ class RunOptions:
     repeat: int = 1
     profile: str | None = None
     name: str | None = None
+    case_ids: Sequence[str] = ()
+    """Only these cases are run."""
 
 
 @dataclass(slots=True)
@@ -96,8 +98,7 @@ def plan_stored(workspace: Workspace, stored: StoredSet, options: RunOptions) ->
 def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: ReadOptions | None) -> Plan:
     workspace.access.require_local("run a file")
     imported = read_path(path, reading)
-    sets = imported.sets or [recorded.test_set for recorded in imported.recorded]
-    test_set = sets[0] if len(sets) == 1 else merged(sets, path.stem)
+    test_set = one_set(imported, path.stem)
     agent, snapshot = agent_for(workspace, options.agent), Snapshot.of(test_set)
     whole = path.resolve()
     known_as = (
@@ -113,6 +114,12 @@ def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: R
             f"This run uses the file; the edit (version {stored.current}) stays current."
         )
     return plan
+
+
+def one_set(imported: Imported, name: str) -> TestSet:
+    """All the cases of a file, as one set."""
+    sets = imported.sets or [recorded.test_set for recorded in imported.recorded]
+    return sets[0] if len(sets) == 1 else merged(sets, name)
 
 
 def merged(sets: Sequence[TestSet], name: str) -> TestSet:
@@ -148,6 +155,11 @@ def _without_checks(case: Case) -> Case:
     return case.model_copy(update={"turns": turns, "checks": []})
 
 
+def shared_rubrics(workspace: Workspace) -> dict[str, Rubric]:
+    """The rubrics that every set may use."""
+    return {name: entry.read(Rubric, Secrets()) for name, entry in entries(workspace, "rubrics").items()}
+
+
 def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> TestSet:
     """The set with the options and the workspace's rubrics applied; itself, if they change nothing."""
     changes: dict[str, object] = {}
@@ -157,12 +169,12 @@ def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> Tes
         for tag in set(options.tags) - known:
             raise TurnproofError(f'No case of "{test_set.name}" has the tag "{tag}". {suggest(tag, known)}')
         changes["cases"] = cases = [case for case in cases if not set(case.tags).isdisjoint(options.tags)]
+    if chosen := set(options.case_ids):
+        changes["cases"] = cases = [case for case in cases if case.id in chosen]
     if options.checks:
         changes |= {"cases": list(map(_without_checks, cases)), "checks": list(options.checks)}
-    if shared := entries(workspace, "rubrics"):
-        changes["rubrics"] = {
-            name: entry.read(Rubric, Secrets()) for name, entry in shared.items()
-        } | test_set.rubrics
+    if shared := shared_rubrics(workspace):
+        changes["rubrics"] = shared | test_set.rubrics
     return test_set.model_copy(update=changes) if changes else test_set
 
 

@@ -53,12 +53,8 @@ async def open_rig(
 ) -> AsyncIterator[Rig]:
     """Connects the agent, the judge and the evidence sources. No message is sent."""
     secrets = agent.secrets if agent else Secrets()
-    sources, judge = evidence_sources(workspace, run.agent, secrets), judge_settings(workspace, secrets)
-    judge_tokens = profile_tokens(workspace, judge.profile, secrets) if judge and judge.profile else None
-    async with (
-        Http() as http,
-        Judges(judge, workspace.store.judgements, judge_tokens, secrets=secrets) as judges,
-    ):
+    sources = evidence_sources(workspace, run.agent, secrets)
+    async with Http() as http, judges_for(workspace, secrets) as judges:
         line = await open_line(workspace, agent, run.settings.profile, http) if agent else None
         for profile in sources.profiles() if sources else ():
             named_profile(workspace, profile, secrets)
@@ -66,6 +62,13 @@ async def open_rig(
             _refuse_unsupported(agent, test_set.cases)
         grading = Grading(judges, test_set.rubrics, sources.awaited() if sources else frozenset())
         yield Rig(http, secrets, grading, sources, line)
+
+
+def judges_for(workspace: Workspace, secrets: Secrets) -> Judges:
+    """The workspace's judge, if it has one, and the local models. The caller enters it."""
+    judge = judge_settings(workspace, secrets)
+    tokens = profile_tokens(workspace, judge.profile, secrets) if judge and judge.profile else None
+    return Judges(judge, workspace.store.judgements, tokens, secrets=secrets)
 
 
 async def open_line(workspace: Workspace, named: NamedAgent, profile: str | None, http: Http) -> Line:

@@ -88,9 +88,12 @@ def report_of(workspace: Workspace, run: Run) -> RunReport:
     """A run with all its results."""
     workspace.access.require_reading(run)
     results = workspace.store.results
-    return RunReport(
-        run, summary_of(workspace, run), partial(results.every, run.id), partial(results.outlines, run.id)
+    readers = (
+        partial(results.every, run.id),
+        partial(results.outlines, run.id),
+        partial(results.read, run.id),
     )
+    return RunReport(run, summary_of(workspace, run), *readers)
 
 
 def find_results(

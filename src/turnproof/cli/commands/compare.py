@@ -1,11 +1,12 @@
 """The command that compares two runs."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from turnproof.cli.options import JsonOption, RunArgument
-from turnproof.cli.screen import emit_json, say
+from turnproof.cli.screen import emit_json, note, say
 
 app = typer.Typer()
 
@@ -14,16 +15,28 @@ app = typer.Typer()
 def compare(
     base: Annotated[str, typer.Argument(metavar="BASE", help="The earlier run, or its exported .json file.")],
     run: RunArgument,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Also write a file: .json, .xml (JUnit), .md or .html."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what changed between two runs."""
     from turnproof.cli.views import comparison_lines
     from turnproof.formats.run_json import comparison_data
+    from turnproof.workspace.comparing import check_comparison_ending, export_comparison
     from turnproof.workspace.runs import compare_runs
     from turnproof.workspace.workspace import Workspace
 
+    for path in output or ():
+        check_comparison_ending(path)
     with Workspace.open() as workspace:
         comparison = compare_runs(workspace, base, run)
+        for path in output or ():
+            export_comparison(workspace, comparison, path)
+            note(f"Wrote {path}.")
     if as_json:
         emit_json(comparison_data(comparison))
     else:

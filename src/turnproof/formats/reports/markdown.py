@@ -1,0 +1,103 @@
+"""Markdown for a pull request or a job summary. It stays within a GitHub comment's 65,536 characters."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from turnproof.formats.reports.figures import comparison_rows, count_rows, summary_remarks
+from turnproof.formats.reports.findings import NOTHING_COUNTS, findings, remarks_on
+from turnproof.formats.reports.layout import changed_pairs
+from turnproof.formats.run_json import RunReport
+from turnproof.model.comparison import Comparison, Standing
+from turnproof.model.grades import PRECEDENCE, Status
+from turnproof.model.run import Result
+from turnproof.model.summary import percent
+from turnproof.model.text import count, shorten
+
+_MOST_CASES = 50
+_ROOM = 55_000
+
+
+def _code(text: str, length: int = 300) -> str:
+    """Text as a code span: the one form in which no markup, link, @mention or #reference is live."""
+    line = shorten(text, length)
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line or ' '}`"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    head, *body = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    return "\n".join([head, "|:--|" + "--:|" * (len(rows[0]) - 1), *body])
+
+
+def _within_room(blocks: Iterable[str], total: int, room: int) -> Iterator[str]:
+    shown = 0
+    for block in islice(blocks, _MOST_CASES):
+        if (room := room - len(block)) < 0:
+            break
+        shown += 1
+        yield block
+    if shown < total:
+        yield f"\nAnd {count(total - shown, 'more case')}."
+
+
+def write(report: RunReport) -> Iterator[bytes]:
+    """A run's figures, then its worst cases."""
+    run, summary = report.run, report.summary
+    head, overall, *checks = count_rows(summary)
+    blocks = [
+        f"## {_code(run.name)}: {percent(summary.pass_rate)} passed",
+        f"Run `{run.id}`" + (f" on {_code(run.agent)}" if run.agent else "") + f" is {run.status}.",
+        *([_code(run.message)] if run.message else []),
+        _table([head, overall, *([_code(name, 60), *cells] for name, *cells in checks[:_MOST_CASES])]),
+        " ".join(summary_remarks(summary)),
+    ]
+    at_fault = [outline for outline in report.outlines() if outline.status != Status.PASSED]
+    worst = [
+        each.position for each in sorted(at_fault, key=lambda each: PRECEDENCE[each.status])[:_MOST_CASES]
+    ]
+    blocks += _within_room(map(_case, report.at(worst)), len(at_fault), _ROOM)
+    yield ("\n\n".join(filter(None, blocks)) + "\n").encode()
+
+
+def _case(result: Result) -> str:
+    lines = [f"### {result.position + 1}. {_code(result.case.title, 100)}: {result.status}", ""]
+    for grade, facts in findings(result)[:5]:
+        remarks = remarks_on(grade)
+        lines.append(
+            f"- {_code(grade.title, 60)} **{grade.final}**" + (f" {_code(remarks)}" if remarks else "")
+        )
+        lines += [f"  - {name}: {_code(text)}" for name, text in facts.items()]
+    return "\n".join(lines if len(lines) > 2 else [*lines, NOTHING_COUNTS])
+
+
+def write_comparison(
+    comparison: Comparison, _base: RunReport | None, later: RunReport | None
+) -> Iterator[bytes]:
+    """Two runs side by side, the cases that differ, and why those that regressed did."""
+    run, regressed = comparison.later.run, comparison.regressed
+    rows = [
+        [name, *(map(_code, cells) if name in ("Run", "Agent") else cells)]
+        for name, *cells in comparison_rows(comparison)
+    ]
+    blocks = [
+        f"## {_code(run.name)}: {len(regressed):,} regressed, {len(comparison.fixed):,} fixed",
+        _table(rows),
+        comparison.finding,
+    ]
+    for kind, pairs in changed_pairs(comparison).items():
+        lines = (_line(pair.before, pair.after) for pair in pairs)
+        if pairs:
+            blocks += [
+                f"### {kind.capitalize()} ({len(pairs):,})",
+                "\n".join(_within_room(lines, len(pairs), 4000)),
+            ]
+    if later and regressed:
+        results = later.at([change.after.worst.position for change in regressed[:_MOST_CASES]])
+        blocks += ["## Why they regressed", *_within_room(map(_case, results), len(regressed), _ROOM // 2)]
+    yield ("\n\n".join(blocks) + "\n").encode()
+
+
+def _line(before: Standing | None, after: Standing | None) -> str:
+    known = [case for case in (before, after) if case]
+    return f"- {_code(known[-1].worst.name, 100)}: {' → '.join(case.outcome for case in known)}"

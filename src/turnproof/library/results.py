@@ -1,0 +1,107 @@
+"""Reading runs from Python."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike, fspath
+from pathlib import Path
+
+from turnproof.formats.reports.findings import as_text, findings
+from turnproof.model.comparison import Comparison
+from turnproof.model.grades import Status
+from turnproof.model.run import Result, Run
+from turnproof.model.summary import Summary, percent
+from turnproof.runs.gates import objections
+from turnproof.store.results import ResultFilter
+from turnproof.workspace import runs
+from turnproof.workspace.workspace import Workspace
+
+Place = str | PathLike[str]
+_FAILURES_IN_AN_ASSERTION = 10
+
+
+def workspace_at(folder: Place | None) -> Workspace:
+    """The workspace of a folder, by default the current one."""
+    return Workspace.open(Path(folder) if folder else None)
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """A stored run. Iterating gives a `Result` for each case, in order, read from the store as needed."""
+
+    run: Run
+    summary: Summary
+    folder: Path
+
+    @classmethod
+    def of(cls, workspace: Workspace, run: Run) -> "Results":
+        """The results of a run in an open workspace."""
+        return cls(run, runs.summary_of(workspace, run), workspace.folder)
+
+    @property
+    def id(self) -> str:
+        """The run's id, which the command line and the web app know too."""
+        return self.run.id
+
+    def __repr__(self) -> str:
+        counts = ", ".join(
+            f"{number} {status}" for status in Status if (number := getattr(self.summary, status))
+        )
+        return (
+            f"<Results {self.id} of {self.run.name!r}: {counts}; pass rate {percent(self.summary.pass_rate)}>"
+        )
+
+    def __len__(self) -> int:
+        return self.summary.total
+
+    def __iter__(self) -> Iterator[Result]:
+        with workspace_at(self.folder) as workspace:
+            yield from runs.report_of(workspace, self.run).results()
+
+    def __getitem__(self, case: int | str) -> Result:
+        """One result, by its index from 0 or by its case's name."""
+        with workspace_at(self.folder) as workspace:
+            if isinstance(case, str):
+                return runs.find_result(workspace, self.run, case)
+            return runs.read_results(workspace, self.run, [range(self.run.planned)[case]])[0]
+
+    def failures(self, limit: int | None = None) -> list[Result]:
+        """The results that did not pass, the worst first."""
+        with workspace_at(self.folder) as workspace:
+            which = ResultFilter(set(Status) - {Status.PASSED})
+            return runs.read_results(
+                workspace, self.run, runs.find_results(workspace, self.run, which, limit=limit)[0]
+            )
+
+    def assert_passed(
+        self, min_pass_rate: float | None = None, baseline: "Results | Place | None" = None
+    ) -> None:
+        """Raises `AssertionError`, with the failures, unless the gate is met. By default every case must pass."""
+        __tracebackhide__ = True
+        against = None if baseline is None else compare(baseline, self)
+        if unmet := objections(self.run, self.summary, min_pass_rate, against):
+            failed = self.failures(_FAILURES_IN_AN_ASSERTION)
+            details = [f"{result.case.label}\n{as_text(findings(result))}" for result in failed]
+            raise AssertionError("\n\n".join([f"Run {self.id}: {'; '.join(unmet)}.", *details]))
+
+    def export(self, path: Place) -> None:
+        """Writes the run in the format that the ending names: .csv, .xlsx, .json, .xml, .md or .html."""
+        from turnproof.workspace.transfer import export_run
+
+        with workspace_at(self.folder) as workspace:
+            export_run(workspace, self.id, Path(path))
+
+
+def results(run: str = "last", *, folder: Place | None = None) -> Results:
+    """A stored run, by its id, a unique prefix of it, or `last`."""
+    with workspace_at(folder) as workspace:
+        return Results.of(workspace, runs.find_run(workspace, run))
+
+
+def compare(base: Results | Place, run: Results | Place, *, folder: Place | None = None) -> Comparison:
+    """What changed between two runs. Each is `Results`, a run's id, or the path of a JSON export."""
+    given = (base, run)
+    folder = folder or next((each.folder for each in given if isinstance(each, Results)), None)
+    with workspace_at(folder) as workspace:
+        return runs.compare_runs(
+            workspace, *(each.id if isinstance(each, Results) else fspath(each) for each in given)
+        )
