@@ -1,6 +1,8 @@
 import pytest
 from jsonschema import Draft202012Validator
 
+from tests.identity.tenant import tenant  # noqa: F401
+
 
 @pytest.fixture(scope="session")
 def description(tmp_path_factory):

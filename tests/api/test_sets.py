@@ -81,6 +81,11 @@ def test_a_bad_body_is_the_callers_fault(api, body):
     assert answer.status_code in (400, 422), answer.text
 
 
+def test_json_that_is_sent_as_a_form_is_explained(api):
+    answer = api.post("/sets", data={'{"name": "Set"}': ""})
+    assert (answer.status_code, "Content-Type" in answer.json()["message"]) == (422, True)
+
+
 def upload(api, name, data, **form):
     return api.post("/imports", files={"file": (name, data)}, data=form)
 

@@ -1,3 +1,4 @@
+from tests.identity.tenant import CLIENT, SCOPE, TENANT
 from turnproof.workspace.access import Actor
 
 KEY = "sk-very-secret-123"
@@ -80,3 +81,19 @@ def test_a_chat_becomes_a_set(project, api):
     assert project("run", "From a chat", "--json").statuses == ["passed"]
     assert "How much leave" in api.get(f"{chat}/recording").text
     assert (api.delete(chat).status_code, api.get(chat).status_code) == (204, 404)
+
+
+def test_a_person_signs_in_to_an_entered_profile_with_a_code(tenant, api):
+    def accounts():
+        return [each["account"] for each in api.get("/sign-ins").json()["items"]]
+
+    settings = {"tenant_id": TENANT, "client_id": CLIENT, "scope": SCOPE, "authority": tenant.url}
+    api.post("/profiles", json={"name": "me", "settings": settings})
+    code = api.post("/sign-ins/me").json()
+    assert (code["code"], accounts()) == ("WDJB-MJHT", [None])
+    assert api.post("/sign-in-polls", json={"ticket": code["ticket"]}).json()["account"] == tenant.person
+    assert api.post("/connection-tests", json={"section": "profiles", "name": "me"}).json()["ok"]
+    api.delete("/profiles/me")
+    api.post("/profiles", json={"name": "me", "settings": settings})
+    assert accounts() == [None]
+    assert api.delete("/sign-ins/me").status_code == 204

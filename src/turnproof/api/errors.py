@@ -29,6 +29,8 @@ def failure_of(error: Exception) -> tuple[int, Failure]:
         missing = error.detail == HTTPStatus.NOT_FOUND.phrase
         message = "There is nothing at this address." if missing else str(error.detail)
         return error.status_code, Failure(message=message)
+    if isinstance(error, RequestValidationError) and isinstance(error.body, bytes):
+        return 422, Failure(message='Send the body as JSON, with "Content-Type: application/json".')
     if isinstance(error, RequestValidationError):
         # What was sent is not repeated, because it may hold a secret.
         fields = {".".join(map(str, each["loc"][1:])): f"{each['msg']}." for each in error.errors()}

@@ -29,7 +29,7 @@ from turnproof.workspace.editing import get_set
 from turnproof.workspace.execution import launch
 from turnproof.workspace.planning import Plan, RunOptions, plan_stored
 from turnproof.workspace.replanning import plan_regrade, plan_rerun, plan_resume
-from turnproof.workspace.set_fields import checked_settings
+from turnproof.workspace.set_fields import checked_checks
 from turnproof.workspace.transfer import file_name
 from turnproof.workspace.workspace import Workspace
 
@@ -102,11 +102,9 @@ async def started(workspace: Workspace, planning: Callable[[], Plan]) -> Respons
     return as_json(figures | {"notices": plan.notices}, 201)
 
 
-def _options(workspace: Workspace, asked: Naming) -> RunOptions:
+def _options(asked: Naming) -> RunOptions:
     given = asked.model_dump(exclude={"set_id", "version", "only"})
-    if "checks" in given:
-        given["checks"] = checked_settings(workspace, None, {"name": "Run", "checks": given["checks"]}).checks
-    return RunOptions(**given)
+    return RunOptions(**given | {"checks": checked_checks(given.get("checks", ()))})
 
 
 @router.get("", response_model=Paged[RunFigures])
@@ -126,7 +124,7 @@ async def start_run(workspace: CurrentWorkspace, asked: NewRun) -> Response:
 
     def planning() -> Plan:
         stored = get_set(workspace, asked.set_id, asked.version)
-        return plan_stored(workspace, stored, _options(workspace, asked))
+        return plan_stored(workspace, stored, _options(asked))
 
     return await started(workspace, planning)
 
@@ -165,15 +163,13 @@ async def resume_run(workspace: CurrentWorkspace, run: NamedRun, asked: Resuming
 async def rerun(workspace: CurrentWorkspace, run: NamedRun, asked: Rerunning | None = None) -> Response:
     """Runs the same cases again, as a new run."""
     how = asked or Rerunning()
-    return await started(workspace, lambda: plan_rerun(workspace, run, how.only, _options(workspace, how)))
+    return await started(workspace, lambda: plan_rerun(workspace, run, how.only, _options(how)))
 
 
 @router.post("/{run_id}/regrade", **_STARTS)
 async def regrade(workspace: CurrentWorkspace, run: NamedRun, asked: Regrading | None = None) -> Response:
     """Grades the stored replies again, as a new run. The agent is not called."""
-    return await started(
-        workspace, lambda: plan_regrade(workspace, run, _options(workspace, asked or Regrading()))
-    )
+    return await started(workspace, lambda: plan_regrade(workspace, run, _options(asked or Regrading())))
 
 
 @router.get("/{run_id}/compare", response_model=Changes)
@@ -231,7 +227,7 @@ async def _events(request: Request, run_id: str) -> AsyncIterator[bytes]:
 
     last, sent_at = None, 0.0
     with suppress(TurnproofError, HTTPException):
-        while True:
+        while not request.app.state.stopping:
             began = time.monotonic()
             figures = await asyncio.to_thread(look)
             if figures["status"] != RunStatus.RUNNING:

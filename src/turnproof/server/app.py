@@ -30,6 +30,7 @@ def create_app(
     """The application. Without `jobs` it starts no run, unless the workspace has a launcher already."""
     app = FastAPI(openapi_url=None, lifespan=partial(_lifespan, jobs=jobs))
     app.state.workspace, app.state.identify, app.state.chats = workspace, identify, OpenChats()
+    app.state.stopping = False  # tells answers that never end by themselves, such as a run's events, to end
     api.install(app)
     web.install(app)
     for kind in (TurnproofError, HTTPException, RequestValidationError, Exception):

@@ -11,8 +11,8 @@ from turnproof.model.errors import TurnproofError
 
 LOOPBACK = "127.0.0.1"
 USUAL_PORT = 8770
-# A page that follows a run keeps its request open for as long as the run lasts.
-_SECONDS_TO_FINISH = 2
+# A request may be waiting for an agent, which can take minutes.
+_SECONDS_TO_FINISH = 5
 
 
 def listen(port: int | None, host: str = LOOPBACK) -> socket.socket:
@@ -46,6 +46,7 @@ class Server(uvicorn.Server):
                 timeout_graceful_shutdown=_SECONDS_TO_FINISH,
             )
         )
+        self._app = app
         self._listener = listener
         self._on_ready = on_ready
         host, port = listener.getsockname()[:2]
@@ -55,6 +56,10 @@ class Server(uvicorn.Server):
         await super().startup(sockets)
         if self.started:
             self._on_ready(self.url)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._app.state.stopping = True
+        await super().shutdown(sockets)
 
     def serve_until_stopped(self) -> None:
         """Blocks until Ctrl-C, a signal to end, or `should_exit`."""

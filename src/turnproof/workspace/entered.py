@@ -2,12 +2,18 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Self
 
 from turnproof.formats.documents import Document
 from turnproof.net.secrets import Secrets
 from turnproof.store.connections import Kept
 from turnproof.workspace.config import Entry, M
+
+
+@lru_cache(maxsize=4096)
+def _without_lines(name: str) -> Document:
+    return Document(name, "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +25,7 @@ class Entered(Entry):
     @classmethod
     def of(cls, kept: Kept) -> Self:
         """The entry of a stored row."""
-        return cls(kept.public, Document(kept.name, "null", is_json=True), (), False, kept=kept)
+        return cls(kept.public, _without_lines(kept.name), (), False, kept=kept)
 
     def unsealed(self) -> dict[str, Any]:
         """The settings with their secrets."""

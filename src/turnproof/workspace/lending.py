@@ -1,6 +1,6 @@
 """Whom a profile serves, and where its tokens may go."""
 
-from urllib.parse import urlsplit
+import re
 
 from turnproof.model.base import Model, listed
 from turnproof.workspace.access import Actor
@@ -25,8 +25,8 @@ def serves(profile: Entry, actor: Actor) -> bool:
 
 def origin_of(address: str) -> str:
     """The scheme, host and port of an address."""
-    parts = urlsplit(address.lower())
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+    scheme, _, rest = address.lower().partition("://")
+    return f"{scheme}://{re.split('[/?#]', rest)[0].rpartition('@')[2]}"
 
 
 def lending_refusal(name: str, profile: Entry | None, borrower: Entry, settings: Model) -> str | None:

@@ -12,7 +12,7 @@ from turnproof.formats.spellings import Spellings
 from turnproof.model.base import listed
 from turnproof.model.errors import TurnproofError, suggest
 from turnproof.model.limits import MAX_CASES
-from turnproof.model.testset import Case, TestSet
+from turnproof.model.testset import Case, CheckSpec, TestSet
 from turnproof.workspace.connections import entries
 from turnproof.workspace.fields import BadFields, refuse_fields
 from turnproof.workspace.workspace import Workspace
@@ -55,6 +55,24 @@ def checked_cases(cases: Sequence[CaseData]) -> list[Case]:
     return _read(cases, skipped=0)
 
 
+def checked_checks(specs: Sequence[CheckSpec]) -> list[CheckSpec]:
+    """Checks as they are stored. Their fields are such as `checks.1`."""
+    problems: list[tuple[Place, str]] = []
+    checks = _canonical(specs, problems)
+    refuse_fields(problems)
+    return checks
+
+
+def _canonical(specs: Any, problems: list[tuple[Place, str]]) -> list[CheckSpec]:
+    checks, spellings = [], Spellings()
+    for index, spec in enumerate(listed(specs) or ()):
+        try:
+            checks.append(spellings.canonical(spec))
+        except ValueError as error:
+            problems.append((("checks", index), str(error)))
+    return checks
+
+
 def checked_settings(workspace: Workspace, before: TestSet | None, changes: dict[str, Any]) -> TestSet:
     """A set's settings after some changes, without its cases. None gives a setting its default."""
     settings = (before.model_dump(exclude={"cases"}) if before else {}) | changes
@@ -73,12 +91,7 @@ def checked_settings(workspace: Workspace, before: TestSet | None, changes: dict
                 (("profile",), f'There is no profile "{profile}". {suggest(str(profile), known)}')
             )
     if "checks" in changes:
-        settings["checks"], spellings = [], Spellings()
-        for index, spec in enumerate(listed(changes["checks"]) or ()):
-            try:
-                settings["checks"].append(spellings.canonical(spec))
-            except ValueError as error:
-                problems.append((("checks", index), str(error)))
+        settings["checks"] = _canonical(changes["checks"], problems)
     try:
         test_set = TestSet.model_validate(settings)
     except ValidationError as error:
