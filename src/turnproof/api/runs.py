@@ -104,7 +104,7 @@ async def started(workspace: Workspace, planning: Callable[[], Plan]) -> Respons
 
 def _options(asked: Naming) -> RunOptions:
     given = asked.model_dump(exclude={"set_id", "version", "only"})
-    return RunOptions(**given | {"checks": checked_checks(given.get("checks", ()))})
+    return RunOptions(checks=checked_checks(given.pop("checks", ())), **given)
 
 
 @router.get("", response_model=Paged[RunFigures])

@@ -1,0 +1,102 @@
+"""Schedules, webhooks and the retention period."""
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.paging import Paged, Paging
+from turnproof.model.base import Model
+from turnproof.store.schedules import Schedule
+from turnproof.workspace import retention, schedules, webhooks
+from turnproof.workspace.retention import Period
+from turnproof.workspace.webhooks import NewWebhook, Webhook
+
+router = APIRouter(tags=["Operations"])
+
+
+class Scheduling(Model):
+    """What to run, and when."""
+
+    set: str = Field(description="A stored test set's id or name. Each run takes its current version.")
+    cron: str = Field(description="Minute, hour, day, month and weekday.", examples=["0 6 * * mon-fri"])
+    time_zone: str = Field("UTC", examples=["Europe/Paris"])
+    profile: str | None = Field(None, description="The identity to test as.")
+
+
+class Pausing(Model):
+    """Whether a schedule rests."""
+
+    paused: bool
+
+
+class Subscribing(Model):
+    """Where to post when a run ends."""
+
+    url: str = Field(description="It is stored encrypted, and never shown again.")
+    only_regressions: bool = Field(False, description="Only when a case that passed last time fails or errs.")
+
+
+class Keeping(Model):
+    """For how long runs are kept."""
+
+    days: int | None = Field(description="With null, until someone deletes them.")
+
+
+@router.get("/agents/{name}/schedules")
+def list_schedules(workspace: CurrentWorkspace, name: str, paging: Paging) -> Paged[Schedule]:
+    """An agent's schedules. One that is paused has no `next_at`."""
+    return paging.of(schedules.list_schedules(workspace, name))
+
+
+@router.post("/agents/{name}/schedules", status_code=201)
+def add_schedule(workspace: CurrentWorkspace, name: str, asked: Scheduling) -> Schedule:
+    """Runs a test set at set times, as the caller, for as long as they may run the agent."""
+    return schedules.add_schedule(workspace, name, asked.set, asked.cron, asked.time_zone, asked.profile)
+
+
+@router.patch("/agents/{name}/schedules/{schedule_id}")
+def pause_schedule(workspace: CurrentWorkspace, name: str, schedule_id: str, asked: Pausing) -> Schedule:
+    """Pauses a schedule, or lets it go on from now."""
+    return schedules.pause_schedule(workspace, name, schedule_id, asked.paused)
+
+
+@router.delete("/agents/{name}/schedules/{schedule_id}", status_code=204)
+def delete_schedule(workspace: CurrentWorkspace, name: str, schedule_id: str) -> None:
+    """Deletes a schedule. Its runs are kept."""
+    schedules.delete_schedule(workspace, name, schedule_id)
+
+
+@router.get("/agents/{name}/webhooks")
+def list_webhooks(workspace: CurrentWorkspace, name: str, paging: Paging) -> Paged[Webhook]:
+    """An agent's webhooks, with how each was last answered."""
+    return paging.of(webhooks.list_webhooks(workspace, name))
+
+
+@router.post("/agents/{name}/webhooks", status_code=201)
+def add_webhook(workspace: CurrentWorkspace, name: str, asked: Subscribing) -> NewWebhook:
+    """Posts a run's status and figures to an address when it ends. The signing secret is given only now."""
+    return webhooks.add_webhook(workspace, name, asked.url, only_regressions=asked.only_regressions)
+
+
+@router.post("/agents/{name}/webhooks/{webhook_id}/test")
+async def test_webhook(workspace: CurrentWorkspace, name: str, webhook_id: str) -> Webhook:
+    """Posts an event of the type `test`. If that fails, `problem` says why."""
+    return await webhooks.try_webhook(workspace, name, webhook_id)
+
+
+@router.delete("/agents/{name}/webhooks/{webhook_id}", status_code=204)
+def delete_webhook(workspace: CurrentWorkspace, name: str, webhook_id: str) -> None:
+    """Deletes a webhook with its secrets."""
+    webhooks.delete_webhook(workspace, name, webhook_id)
+
+
+@router.get("/retention")
+def get_retention(workspace: CurrentWorkspace) -> Period:
+    """For how long runs are kept."""
+    return retention.retention_period(workspace)
+
+
+@router.put("/retention")
+def set_retention(workspace: CurrentWorkspace, asked: Keeping) -> Period:
+    """Sets the period. Runs that ended longer ago are deleted within the hour."""
+    return retention.set_retention(workspace, asked.days)
