@@ -131,6 +131,10 @@ def test_without_the_dropped_columns_nothing_is_guessed_or_lost_in_silence(read,
     assert [note.line for note in imported.notes] == [2, 3, 4, 5]
 
 
+def test_seconds_before_getting_the_answer_are_the_turns_wait(read, saved):
+    assert read(saved(view({"expected": "A", "wait": 20}))).sets[0].cases[0].turns[0].wait == 20
+
+
 def test_the_layout_of_2024_is_read(read):
     text = (
         "Copilot Test Set,Name,Test Utterance,Test Type,Expected Topic Name\nOld,T,Hi,Topic Match,Greeting\n"

@@ -13,8 +13,6 @@ _ADD = "Add the column {} to the view, and export it again."
 _CARD_OPERATORS = ("equals", "not_equals", "contains", "not_contains")
 # The Kit's Direct Line engine ignores letter case for these, and for no others.
 _CASELESS = ("starts_with", "not_starts_with", "ends_with", "not_ends_with")
-# For the Kit's polling the column is a pause, and it polls for this long in all.
-_POLLING_SECONDS = 180
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +31,7 @@ class Step:
         opening = {"variables": row.get("variables") or {}}
         judged = {"checks": [spellings.canonical(self._check())], "expected": row.get("expected")}
         if row.get("wait"):
-            judged["wait"] = _POLLING_SECONDS + row["wait"]
+            judged["wait"] = row["wait"]
         if self._reads_greeting:
             return [
                 {"event": {"name": "startConversation"}, **opening, **judged},
