@@ -9,6 +9,7 @@ and the series of faults and kills; which conversation meets which depends on ti
 
 import argparse
 import json
+import math
 import random
 import subprocess
 import sys
@@ -41,7 +42,7 @@ CHANCES = {
 }
 SETTINGS = {"directline": {"patience": 3, "pause": 0.1}, "copilot-studio": {}}
 # A run that gave nothing but errors would be free of wrong verdicts too.
-MOST_ERRORS = 0.2
+LEAST_DECIDED = 0.8
 
 
 async def script(turn):
@@ -73,51 +74,49 @@ def shown(folder):
 
 
 def run_with_kills(folder, emulator, cases, kills, chance):
-    """Runs and resumes until the run is complete, and gives how often it was killed."""
-    arguments, killed = ("run", "set.json"), 0
+    """Runs, kills and resumes until a process ends by itself, and gives how many were killed."""
+    arguments, killed, log = ("run", "set.json"), 0, Path(folder) / "log.txt"
     while True:
-        kill_at = (
-            len(emulator.conversations) + chance.uniform(0.3, 1) * cases / kills if killed < kills else None
-        )
-        with subprocess.Popen(
-            command(*arguments), cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as process:
-            while process.poll() is None and (kill_at is None or len(emulator.conversations) < kill_at):
-                time.sleep(0.02)
-            if process.poll() is not None:
-                return killed
-            process.kill()
+        share = chance.uniform(0.3, 1) / kills if killed < kills else math.inf
+        kill_at = len(emulator.conversations) + share * cases
+        with log.open("wb") as output:
+            process = subprocess.Popen(command(*arguments), cwd=folder, stdout=output, stderr=output)
+        while process.poll() is None and len(emulator.conversations) < kill_at:
+            time.sleep(0.02)
+        if process.poll() is not None:
+            return killed
+        process.kill()
+        process.wait()
         arguments, killed = ("resume", "last"), killed + 1
 
 
 def soak(kind, count, kills, seed):
     chance = random.Random(f"{seed} {kind}")
-    cases, truths = zip(*(case_of(number, chance) for number in range(count)), strict=True)
+    known = [case_of(number, chance) for number in range(count)]
+    truths = {case["name"]: truth for case, truth in known}
     emulator = Emulator(script, token_lifetime=6, late_by=1, retry_after=None)
     emulator.faults.randomly(seed=seed, **CHANCES)
     start = time.perf_counter()
     with emulator, tempfile.TemporaryDirectory() as folder:
         agent = agent_of(kind, emulator, rate="none", timeout=10, concurrency=16, **SETTINGS[kind])
-        write_project(Path(folder), agent, cases)
+        write_project(Path(folder), agent, [case for case, _ in known])
         killed = run_with_kills(folder, emulator, count, kills, chance)
         held = shown(folder)
+        if held["status"] != "completed":
+            print((Path(folder) / "log.txt").read_text(encoding="utf-8")[-3000:])
     results = held["results"]
-    once = held["status"] == "completed" and [each["case"] for each in results] == [
-        case["name"] for case in cases
-    ]
-    wrong = [
-        each for each, truth in zip(results, truths, strict=False) if each["status"] not in (truth, "error")
-    ]
-    statuses = Counter(each["status"] for each in results)
+    once = held["status"] == "completed" and [each["case"] for each in results] == list(truths)
+    decided = [each for each in results if each["status"] in ("passed", "failed")]
+    wrong = [each for each in decided if each["status"] != truths[each["case"]]]
     print(
         f"{kind}: {count:,} cases in {time.perf_counter() - start:.0f} s, {killed} kills, "
-        f"{emulator.faults.struck.total():,} faults. One result each: {once}. "
-        f"{len(wrong)} wrong. {dict(statuses)}"
+        f"{emulator.faults.struck.total():,} faults. One result each: {once}. {len(wrong)} wrong. "
+        f"{dict(Counter(each['status'] for each in results))}"
     )
     print(f"  faults: {dict(emulator.faults.struck.most_common())}")
     for result in wrong[:5]:
-        print(f"  wrong: {json.dumps(result)[:2000]}")
-    return once and not wrong and statuses["error"] <= MOST_ERRORS * count
+        print(f"  wrong: {result['case']}: {result['grades']}")
+    return once and not wrong and len(decided) >= LEAST_DECIDED * count
 
 
 def main():

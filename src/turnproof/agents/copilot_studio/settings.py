@@ -36,7 +36,9 @@ class CopilotStudioSettings(BotSettings):
         None, description="By default, the cloud of the address, or else prod."
     )
     runtime: Runtime | None = Field(None, description="By default, the one that the environment names.")
-    tenant_id: str | None = Field(None, description="The directory (tenant) ID, for `turnproof login`.")
+    tenant_id: str | None = Field(
+        None, pattern=r"^[\w.-]+$", description="The directory (tenant) ID, for `turnproof login`."
+    )
     client_id: str | None = Field(None, description="The application (client) ID, for `turnproof login`.")
     token: Credential | None = Field(None, repr=False, description="An access token. It is not renewed.")
 
