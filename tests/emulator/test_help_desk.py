@@ -1,6 +1,6 @@
 import asyncio
 
-from ruamel.yaml import YAML
+import yaml
 
 from tests.emulator.clients import chat
 from turnproof.emulator import Emulator
@@ -16,7 +16,7 @@ async def test_the_versions_differ_in_exactly_three_cases(web):
         before, after = await asyncio.gather(hold(first, case), hold(second, case))
         return case["name"] if before != after else None
 
-    cases = YAML(typ="safe").load(TEST_SET)["cases"]
+    cases = yaml.safe_load(TEST_SET.read_bytes())["cases"]
     async with Emulator(help_desk(1)) as first, Emulator(help_desk(2)) as second:
         changed = await asyncio.gather(*map(differs, cases))
 

@@ -9,9 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.events import (
+from yaml import CSafeLoader, YAMLError, parse
+from yaml.events import (
     AliasEvent,
     DocumentStartEvent,
     MappingEndEvent,
@@ -44,7 +43,7 @@ class _Builder:
     """Builds plain data from the parser's events, far faster than the library's own constructor."""
 
     def __init__(self, text: str, lines: dict[Place, int] | None = None) -> None:
-        self._events: Iterator[Any] = YAML(typ="safe").parse(text)
+        self._events: Iterator[Any] = parse(text, CSafeLoader)
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
         self._lines = lines

@@ -1,13 +1,12 @@
 """A test set as YAML or JSON, in its shortest form."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from ruamel.yaml import YAML, events
+from yaml import CSafeDumper, emit, events
 
 from turnproof.formats.sets.reading import SHORT_FORM
 from turnproof.model.testset import TestSet, case_ids
@@ -56,11 +55,9 @@ def write_json(test_set: TestSet) -> Iterator[bytes]:
 def write_yaml(test_set: TestSet) -> Iterator[bytes]:
     """The set as YAML."""
     start, end = [events.StreamStartEvent(), events.DocumentStartEvent()], events.DocumentEndEvent()
-    yaml, text = YAML(typ="safe"), io.StringIO()
-    yaml.width = _LINE_WIDTH
     # Emitting events is several times as fast as dumping, and lets each text choose its style.
-    yaml.emit(chain(start, _events(set_data(test_set)), [end, events.StreamEndEvent()]), text)
-    yield text.getvalue().encode()
+    every = chain(start, _events(set_data(test_set)), [end, events.StreamEndEvent()])
+    yield emit(every, Dumper=CSafeDumper, width=_LINE_WIDTH, allow_unicode=True).encode()
 
 
 def _events(value: Any, key: str = "") -> Iterator[Any]:
