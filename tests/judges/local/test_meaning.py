@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from turnproof.judges.local.grader import is_close
 from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
@@ -38,6 +40,7 @@ If you fall ill on holiday, send a doctor's note within 3 days and the time is c
         ("How big can a file be?", "Files can be up to 40 MB.", "40 megabytes.", "Files can be up to 40 GB."),
         ("Who wrote Emma?", "Jane Austen", "It is by Jane Austen.", "Mary Shelley wrote Emma."),
         ("Where is the office?", "Leeds", "It's in Leeds.", "The office is not in Leeds, it is in York."),
+        ("How old must I be?", "16 or older", "At least 16.", "You must be 18 years of age or older."),
         ("Is the gym open?", "No", "No, it is closed.", "Yes, and there is no charge."),
         ("¿Cuánto cuesta?", "Cuesta 15 € al mes.", "Son quince euros mensuales.", "Cuesta 50 € al mes."),
         ("Tem multa?", "Não há multa por atraso.", "Não cobramos multa.", "Há multa por atraso."),
@@ -91,6 +94,13 @@ def test_a_missing_claim_is_quoted(grader):
     assert assessment.reason.startswith('Missing: "Requests are approved by the line manager."')
 
 
+def test_a_figure_about_something_else_is_no_contradiction(grader):
+    reply = f"{LONG_REPLY}\nThe payroll office answers written queries about payslips within 3 working days."
+    assessment = grader.meaning(QUESTION, "Cancel a booking up to 4 working days before.", reply)
+    assert "in place of" not in assessment.reason
+    assert assessment.score < 50
+
+
 def test_one_missing_claim_of_many_passes_at_50_but_not_at_70(grader):
     reply = f"{EXPECTED} Leave is booked in the portal. Sick days are counted apart."
     assert 50 <= grader.meaning(QUESTION, f"{reply} Bank holidays come on top.", reply).score < 70
@@ -100,6 +110,30 @@ def test_a_detail_in_brackets_may_be_left_out_but_not_changed(grader):
     question, expected = "Where does Ana Ruiz work?", "Ana Ruiz (E017) works in the Sales department."
     assert grader.meaning(question, expected, "Ana Ruiz is in the Sales department.").score >= 70
     assert grader.meaning(question, expected, expected.replace("E017", "E071")).score < 50
+
+
+def test_a_closing_remark_left_out_passes_at_50_but_not_at_70(grader):
+    expected = "Ask the travel desk, which books flights and hotels."
+    assessment = grader.meaning("Who arranges my trip?", expected, "Please ask the travel desk.")
+    assert 50 <= assessment.score < 70
+    assert "only partly" in assessment.reason
+
+
+WORDS = "25|days|no|No,|yes|twenty|y|one|5 pm|9:30|$|E12|a@b.co|(x)|, which|the|I can't|but"
+PIECES = WORDS + "|.|;|:|?|**|#|\n|\n- |²|٣|申"
+TEXTS = st.lists(st.sampled_from(PIECES.split("|")), max_size=8).map(" ".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(TEXTS, TEXTS, TEXTS)
+def test_any_texts_get_a_score_in_range_or_none(grader, question, expected, reply):
+    for assessment in (
+        grader.meaning(question, expected, reply),
+        grader.quality(question, reply, expected, [expected]),
+        grader.similarity(expected, reply),
+    ):
+        assert assessment.score is None or 0 <= assessment.score <= 100
+        assert assessment.reason
 
 
 @pytest.mark.parametrize("reply", ["", "---", "I don't know whether staff get 25 days of paid leave a year."])

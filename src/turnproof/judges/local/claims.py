@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice, pairwise
 
-from turnproof.judges.local.figures import find_changed_figure, find_swapped_figure
+from turnproof.judges.local.figures import find_changed_figure, find_swapped_figure, is_pinned_down
 from turnproof.judges.local.inference import Embedder, Entailer, Inference
 from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import join
@@ -20,6 +20,7 @@ from turnproof.model.text import quote, shorten
 
 _PARTICLE = re.compile(r"^\W*(\w+)(?:[,.!;:]|$)")
 _ASIDE = re.compile(r"(?<=\w) \([^()]{1,40}\)")
+_REMARK = re.compile(r", (?:who|which|quien|que|che|котор\w+) (?=[^,]*$)")
 _WORD = re.compile(r"[\w']+")
 
 
@@ -49,7 +50,9 @@ class Claim:
         self.text = text
         self._setting = setting
         self._models = models
-        self._core = _without_unmentioned_asides(text, setting.passage)
+        main = _without_unmentioned_remark(text, setting.passage)
+        self._ceiling = 1.0 if main == text else 0.65
+        self._core = _without_unmentioned_asides(main, setting.passage)
         self._terms = read_terms(self._core)
         self._distinct = list({term.key: term for term in self._terms}.values())
         self._keys = {term.key for term in self._terms}
@@ -72,7 +75,7 @@ class Claim:
     @property
     def is_decided(self) -> bool:
         """Whether the verdict is plain without weighing."""
-        return not self._evidence or self.conflict is not None or self._drops_an_item
+        return not self._evidence or self.conflict is not None or self._drops_an_item or self._is_absent
 
     @cached_property
     def support(self) -> float:
@@ -80,7 +83,8 @@ class Claim:
         if self.is_decided:
             return 0.25 if self._evidence and not self.conflict else 0.0
         weights = self._models.weights[self.kind]
-        return 1 / (1 + math.exp(-sum(weights[name] * value for name, value in self.signals.items())))
+        log_odds = sum(weights[name] * value for name, value in self.signals.items())
+        return min(1 / (1 + math.exp(-log_odds)), self._ceiling)
 
     @cached_property
     def contradiction(self) -> str | None:
@@ -106,12 +110,8 @@ class Claim:
     def changed_figure(self) -> tuple[str, str] | None:
         """A figure of the claim, and the one that the passage has in its place."""
         known = self._setting.known
-        related = [
-            term
-            for terms in (read_terms(sentence.text) for sentence in self._sentences)
-            if len(terms) <= 6 or _share(terms, known) >= 0.5 or _share(terms, self._keys) * len(terms) >= 4
-            for term in terms
-        ]
+        sentences = (read_terms(sentence.text) for sentence in self._sentences)
+        related = [term for terms in sentences if self._is_on_subject(terms) for term in terms]
         changed = find_changed_figure(read_terms(self.text), related, known)
         return changed or find_swapped_figure(clauses(self.text), clauses(self._evidence))
 
@@ -164,6 +164,13 @@ class Claim:
     def _closest(self) -> str:
         return max((sentence.text for sentence in self._sentences), key=lambda s: len(keys(s) & self._keys))
 
+    def _is_on_subject(self, sentence: list[Term]) -> bool:
+        """Whether a sentence's figures can be the claim's: it is terse, or has much of the claim in it."""
+        shared = [term for term in sentence if is_among(term, self._keys)]
+        if len(sentence) <= 6 or len(shared) >= 4 or any(term.kind for term in shared):
+            return True
+        return _share(sentence, self._keys | self._asked) >= 0.5
+
     def _replaced_term(self) -> str | None:
         """A term that the whole passage lacks, where some sentence has a contrary one by its neighbours."""
         if len(self._terms) <= 3:
@@ -174,8 +181,7 @@ class Claim:
             (run, place, found)
             for run in zip(self._terms, self._terms[1:], self._terms[2:], strict=False)
             for place, term in enumerate(run)
-            # A word needs a neighbour on each side, unless the claim ends with it.
-            if term.key in absent and (term.kind or place == 1 or term is self._terms[-1])
+            if term.key in absent and (place == 1 or term is self._terms[-1] or is_pinned_down(term, run))
             for found in passage.rewordings(run, place)
             if found[place].kind == term.kind and not is_among(found[place], known | {NOT})
         )
@@ -207,6 +213,18 @@ class Claim:
             return False
         return keys(self._closest) <= self._setting.known and len(self._distinct) <= 10
 
+    @property
+    def _is_absent(self) -> bool:
+        """Whether a long passage has none of the claim's figures and few of its words."""
+        figures = [term for term in self._news if term.kind]
+        if self._setting.passage.is_short or not figures or self.kind == "fact":
+            return False
+        # In a sentence on something else a figure is there by chance, as in "Section 4".
+        sentences = (keys(sentence.text) for sentence in self._sentences)
+        related = (s for s in sentences if len(s) <= 5 or sum(is_among(t, s) for t in self._distinct) > 1)
+        found = {key for sentence in related for key in sentence}
+        return _share(figures, found) == 0 and _share(self._news, found) <= 0.5
+
     def _substitution(self) -> float:
         """Where a near copy of the claim differs in one phrase, how unlikely the two phrases are to agree."""
         ours, theirs = _WORD.findall(self._core.lower()), _WORD.findall(self._closest.lower())
@@ -235,6 +253,13 @@ def overall_score(claims: Sequence[Claim]) -> float:
 def _without_unmentioned_asides(text: str, passage: Passage) -> str:
     """A detail in brackets may be left out, though not changed."""
     return _ASIDE.sub(lambda aside: aside[0] if keys(aside[0]) & passage.keys else "", text)
+
+
+def _without_unmentioned_remark(text: str, passage: Passage) -> str:
+    """A closing clause such as ", who founded it" may be left out too, at a price."""
+    main, *remark = _REMARK.split(text, maxsplit=1)
+    own = keys("".join(remark)) - keys(main)
+    return main if 3 * len(own & passage.keys) < len(own) else text
 
 
 def _share(terms: list[Term], known: set[str]) -> float:

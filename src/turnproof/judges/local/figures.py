@@ -1,7 +1,7 @@
 """Catches a changed figure, which the entailment model tends to overlook in a long text."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from turnproof.judges.local.terms import Term, is_among
 from turnproof.judges.local.vocabulary import UNITS
@@ -26,7 +26,8 @@ def find_changed_figure(claim: list[Term], evidence: list[Term], known: set[str]
             other_unit = _unit(other_before, other_after)
             if unit and other_unit and unit.key != other_unit.key:  # "2 weeks" may be "14 days"
                 continue
-            if _alike(before, other_before) or _alike(after, other_after) or figure.kind == "address":
+            is_beside_same = _alike(before, other_before) or _alike(after, other_after)
+            if is_beside_same or figure.kind == "address" or (len(claim) <= 2 and not unit):
                 return figure.written, other.written
     return None
 
@@ -45,6 +46,11 @@ def find_swapped_figure(claim: list[list[Term]], evidence: list[list[Term]]) -> 
         if given and all(term.key != own[0].key and term.kind == own[0].kind for term in given):
             return own[0].written, given[0].written
     return None
+
+
+def is_pinned_down(term: Term, run: Sequence[Term]) -> bool:
+    """Whether a term is a figure that its neighbours identify: "17 November 2014", not "2 working days"."""
+    return bool(term.kind) and _UNIT_KEYS.isdisjoint(other.key for other in run)
 
 
 def _figures(terms: list[Term]) -> Iterator[tuple[Term, Term | None, Term | None]]:

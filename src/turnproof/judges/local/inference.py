@@ -35,7 +35,7 @@ class _Network:
         options = onnxruntime.SessionOptions()
         # Leave the cores to the conversations whose latency is being recorded.
         options.intra_op_num_threads = min(4, os.cpu_count() or 1)
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             self._session = onnxruntime.InferenceSession(files / GRAPH, options, ["CPUExecutionProvider"])
             self._tokenizer = Tokenizer.from_file(str(files / TOKENIZER))

@@ -73,6 +73,8 @@ class Comparison:
         tally = f"{found} of {count(len(claims), 'expected claim')}"
         if found < len(claims):
             return Assessment(score, f"Missing: {quote(weakest.text)}. The reply, {reply}, supports {tally}.")
+        if weakest.support < 0.7:
+            return Assessment(score, f"The reply, {reply}, only partly supports {quote(weakest.text)}.")
         return Assessment(score, f"The reply, {reply}, supports {tally}: {quote(join(self._expected))}.")
 
     def _assess_refusal(self) -> Assessment:

@@ -21,7 +21,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|ies|[aeiouy]?s|[aeiouy]|[аеиоуыэюяь]+[мхв]?и?)$")
 _STEM_LENGTH = 6
 _CONTRACTION = re.compile(r"\b(?:can|won)'t\b")
-_CLAUSE_BREAK = re.compile(r"[,;.]\s|\s(?:and|y|e|и)\s")
+_CLAUSE_BREAK = re.compile(r"[,;.]\s|\s(?:and|&|y|e|и)\s")
 NOT = "not"
 
 
