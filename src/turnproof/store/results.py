@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, Text, bindparam, cast, func, select
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import Outline, Tally, definition_of
-from turnproof.model.run import Result, Run
+from turnproof.model.run import Result, Run, RunStatus
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock, update_run
 from turnproof.store.tables import records, results, runs
@@ -198,14 +198,38 @@ class Results:
 
     def differences(self, base: Run, later: Run) -> tuple[list[Outline], list[Outline]]:
         """The outlines of two runs. Cases that are unedited and fared alike may be left out of both."""
-        marks = [self._marks(run.id) for run in (base, later) if run.settings.repeat == 1]
-        if len(marks) < 2:
+        repeats = {base.settings.repeat, later.settings.repeat}
+        ended = RunStatus.RUNNING not in (base.status, later.status)
+        if ended and base.snapshot == later.snapshot and len(repeats) == 1:
+            return self._differences_in_one_set(base, later)
+        if repeats != {1}:
             return self.outlines(base.id), self.outlines(later.id)
-        before, after = marks
+        before, after = self._marks(base.id), self._marks(later.id)
         return (
             self.outlines(base.id, positions=[before[mark] for mark in before if mark not in after]),
             self.outlines(later.id, positions=[after[mark] for mark in after if mark not in before]),
         )
+
+    def _differences_in_one_set(self, base: Run, later: Run) -> tuple[list[Outline], list[Outline]]:
+        """A position is the same case in both runs, and only one that did not always pass can differ."""
+        repeat, old, new = later.settings.repeat, results.alias().c, results.alias().c
+        ranks = [rank for status, rank in PRECEDENCE.items() if status != Status.PASSED]
+        suspects = select(results.c.position // repeat).where(
+            results.c.run_id.in_((base.id, later.id)), results.c.rank.in_(ranks)
+        )
+        differs = (
+            new.position.in_(suspects) & (old.rank != new.rank)
+            if repeat == 1
+            else (new.position // repeat).in_(suspects)
+        )
+        query = select(new.position, new.case_id, new.definition, new.name, old.rank, new.rank).where(
+            old.run_id == base.id, new.run_id == later.id, old.position == new.position, differs
+        )
+        before, after = [], []
+        for position, case, definition, name, was, now in self._all(query.order_by(new.position)):
+            before.append(Outline(position, case, definition, name, _STATUSES[was]))
+            after.append(Outline(position, case, definition, name, _STATUSES[now]))
+        return before, after
 
     def _marks(self, run_id: str) -> dict[str, int]:
         """Each position, by a text of its status, definition and case. They come as one row, for speed."""

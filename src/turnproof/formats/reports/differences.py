@@ -10,7 +10,8 @@ from markupsafe import Markup, escape
 from turnproof.formats.reports.rich_text import abridged
 
 # Scripts without spaces are compared a character at a time.
-_WORD = re.compile(r"(?:[^\W\u0e00-\u0e7f\u3040-\u9fff]+|.) ?", re.S)
+_WORD_OR_SPACE = re.compile(r"[^\W\u0e00-\u0e7f\u3040-\u9fff]+|.", re.S)
+_WORD = re.compile(f"(?:{_WORD_OR_SPACE.pattern}) ?", re.S)
 _MOST_PAIRS = 250_000
 """Matching costs up to the product of the lengths. Past it, only the common start and end are found."""
 _LONGEST = 20_000
@@ -22,6 +23,9 @@ def marked(first: str, second: str) -> tuple[Markup, Markup]:
         return escape(abridged(first)), escape(abridged(second))
     left, right = _WORD.findall(first), _WORD.findall(second)
     kept_left, kept_right = _common(*([word.removesuffix(" ") for word in side] for side in (left, right)))
+    if len(kept_left) == len(left) and len(kept_right) == len(right):  # only the spacing differs
+        left, right = (_WORD_OR_SPACE.findall(text) for text in (first, second))
+        kept_left, kept_right = _common(left, right)
     return _joined(left, kept_left, "del"), _joined(right, kept_right, "ins")
 
 
@@ -32,7 +36,12 @@ def _common(left: list[str], right: list[str]) -> tuple[set[int], set[int]]:
     middles = left[start : len(left) - end], right[start : len(right) - end]
     if len(middles[0]) * len(middles[1]) <= _MOST_PAIRS:
         found = SequenceMatcher(None, *middles, autojunk=False).get_matching_blocks()
-        blocks += [(start + a, start + b, size) for a, b, size in found]
+        # A comma that two unlike sentences happen to share would only break up the marks.
+        blocks += [
+            (start + a, start + b, size)
+            for a, b, size in found
+            if size > 1 or any(map(str.isalnum, middles[0][a : a + size]))
+        ]
     return (
         {a + n for a, _, size in blocks for n in range(size)},
         {b + n for _, b, size in blocks for n in range(size)},

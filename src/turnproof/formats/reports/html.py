@@ -2,10 +2,9 @@
 
 from base64 import b64encode
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from importlib.resources import files
-from itertools import islice
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -51,20 +50,14 @@ def _run_body(report: RunReport, macros: Any) -> Iterator[str]:
     by_status: defaultdict[Status, list[int]] = defaultdict(list)
     for outline in report.outlines():
         by_status[outline.status].append(outline.position)
-    ordered = [position for status in Status for position in by_status[status]]
-    in_full, opened = set(ordered[:MOST_IN_FULL]), set(ordered[:_MOST_OPENED])
-    entries: defaultdict[Status, list[str]] = defaultdict(list)
-    whole: defaultdict[Status, int] = defaultdict(int)
-    for result in report.results():
-        status, position = result.status, result.position
-        if position in in_full:
-            whole[status] += 1
-            entries[status].append(macros.whole_case(result, position in opened and status != Status.PASSED))
-        else:
-            entries[status].append(macros.brief_case(result))
-    for status in filter(entries.get, Status):
-        yield macros.group_opening(status, len(entries[status]), whole[status])
-        yield from entries[status]
+    listed = 0
+    for status in filter(by_status.get, Status):
+        positions = by_status[status]
+        yield macros.group_opening(status, len(positions), max(0, MOST_IN_FULL - listed))
+        for result in report.at(positions):
+            listed += 1
+            opened = listed <= _MOST_OPENED and status != Status.PASSED
+            yield macros.whole_case(result, opened) if listed <= MOST_IN_FULL else macros.brief_case(result)
         yield macros.group_closing()
 
 
@@ -83,8 +76,8 @@ def _comparison_body(
     pairs = each_once(changed_pairs(comparison))
     yield macros.comparison_head(comparison, len(pairs))
     in_full = pairs[:MOST_IN_FULL]
-    before = _results_at(base, {pair.before.worst.position for pair in in_full if pair.before})
-    after = _results_at(later, {pair.after.worst.position for pair in in_full if pair.after})
+    before = _results_at(base, [pair.before.worst.position for pair in in_full if pair.before])
+    after = _results_at(later, [pair.after.worst.position for pair in in_full if pair.after])
     for pair in in_full:
         yield macros.pair(
             pair,
@@ -94,6 +87,5 @@ def _comparison_body(
     yield from map(macros.brief_pair, pairs[MOST_IN_FULL:])
 
 
-def _results_at(report: RunReport | None, positions: Collection[int]) -> dict[int, Result]:
-    wanted = (result for result in (report.results() if report else ()) if result.position in positions)
-    return {result.position: result for result in islice(wanted, len(positions))}
+def _results_at(report: RunReport | None, positions: list[int]) -> dict[int, Result]:
+    return {result.position: result for result in report.at(positions)} if report else {}

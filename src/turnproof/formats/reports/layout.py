@@ -16,7 +16,7 @@ from turnproof.model.text import shorten
 STATUSES = (Status.PASSED, *(status for status in Status if status != Status.PASSED))
 """In the order of a bar, from left to right."""
 _WHOLE_TEXT_CHECKS = ("equals", "meaning", "similarity")
-_MARKUP = re.compile(r"\*\*|`|^#{1,6} |(?<=\])\([^()\s]*+\)", re.M)
+_MARKUP = re.compile(r"\*\*|`|^#{1,6} ", re.M)
 
 
 class Segment(NamedTuple):
@@ -58,6 +58,12 @@ class Exchange:
         deciding = min(compared, key=lambda grade: grade.final == Status.PASSED, default=None)
         return deciding.expected if deciding else self.turn.expected
 
+    @property
+    def compared(self) -> tuple[str, ...]:
+        """The expected and the actual text. Markdown's marks stay where an exact match counts them."""
+        texts = self.expected or "", self.reply.text if self.reply else ""
+        return texts if any(grade.check == "equals" for _, grade in self.grades) else unmarked(*texts)
+
 
 def exchanges(result: Result) -> list[Exchange]:
     """The turns of a case. Where it has only one, the grades of the whole conversation are that turn's."""
@@ -73,6 +79,24 @@ def whole_conversation_grades(result: Result) -> list[tuple[int, Grade]]:
     """The grades that `exchanges` gives to no turn."""
     several = len(result.case.turns) > 1
     return [(index, grade) for index, grade in enumerate(result.grades) if several and grade.turn is None]
+
+
+def at_fault(result: Result) -> dict[Status, list[Grade]]:
+    """A grade of each check that did not pass, by status, worst first.
+
+    Skipped and invalid ones are left out unless the case has that status: they do not explain another.
+    """
+    quiet = {Status.PASSED, *({Status.SKIPPED, Status.INVALID} - {result.status})}
+    found: dict[Status, dict[str, Grade]] = {status: {} for status in Status if status not in quiet}
+    for grade in result.grades:
+        found.get(grade.final, {}).setdefault(grade.title, grade)
+    return {status: list(grades.values()) for status, grades in found.items() if grades}
+
+
+def unmarked(*texts: str) -> tuple[str, ...]:
+    """Texts without Markdown's emphasis, unless that is all that tells them apart."""
+    bare = tuple(_MARKUP.sub("", text) for text in texts)
+    return bare if len(set(bare)) == len(set(texts)) else texts
 
 
 def telling_turn(*results: Result | None) -> int:

@@ -14,8 +14,8 @@ class Point(NamedTuple):
     summary: Summary
     x: float
     y: float
-    top: float
     bottom: float
+    top: float
 
     @property
     def troubled(self) -> bool:
@@ -26,15 +26,12 @@ class Point(NamedTuple):
 def trend_of(newest_first: Sequence[tuple[Run, Summary]]) -> list[Point]:
     """A point for each run that has ended with a pass rate, oldest first and evenly spaced."""
     rated = [
-        (run, summary, summary.pass_rate, *summary.interval)
+        (run, summary, (summary.pass_rate, *summary.interval))
         for run, summary in reversed(newest_first)
         if run.status != RunStatus.RUNNING and summary.interval and summary.pass_rate is not None
     ]
+    step = 96 / max(1, len(rated) - 1)
     return [
-        Point(
-            run,
-            summary,
-            *(round(at, 2) for at in (100 * (n + 0.5) / len(rated), 100 - rate, 100 - high, 100 - low)),
-        )
-        for n, (run, summary, rate, low, high) in enumerate(rated)
+        Point(run, summary, round(2 + step * index, 2), *(round(100 - rate, 2) for rate in rates))
+        for index, (run, summary, rates) in enumerate(rated)
     ]

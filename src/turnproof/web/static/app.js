@@ -12,10 +12,12 @@ export function localiseTimes(root = document) {
   }
 }
 
-/** Shows a notice element in the corner for a while, and to screen readers. */
+/** Shows a notice element in the corner until it could be read, and to screen readers. */
 export function toast(notice) {
   document.querySelector(".toasts").replaceChildren(notice);
-  setTimeout(() => notice.remove(), 8000);
+  const expire = () => setTimeout(() => notice.remove(), 8000);
+  if (document.hidden) document.addEventListener("visibilitychange", expire, { once: true });
+  else expire();
 }
 
 function closeMenus(except) {

@@ -20,8 +20,9 @@ function announceEndings(page) {
 
 function swap(part, fresh, asked) {
   const markup = fresh.innerHTML;
-  const inUse = pressing || part.querySelector(".menu[open], select:focus, form[aria-busy]");
   if (shown.get(part.id) === markup) return true;
+  const selecting = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
+  const inUse = pressing || selecting || part.querySelector(".menu[open], select:focus, form[aria-busy]");
   if (inUse && !asked) return false;
   shown.set(part.id, markup);
   const focused = part.contains(document.activeElement) && document.activeElement.id;

@@ -1,0 +1,101 @@
+"""The queries behind the pages agree with the plain, slow way of answering them."""
+
+import random
+
+import pytest
+
+from tests.kept_runs import answered, kept_run
+from turnproof.model.grades import PRECEDENCE, Status
+from turnproof.store.results import ResultFilter
+from turnproof.workspace import reviews, runs
+from turnproof.workspace.workspace import Workspace
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def workspace(request, project):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    with Workspace.open(project.folder, database_url=url) as opened:
+        yield opened
+
+
+def random_results(chance, repeat=1, shuffled=True):
+    asks = [f"Question {number}" for number in range(30) if not shuffled or chance.random() < 0.9]
+    if shuffled:
+        chance.shuffle(asks)
+    expected = {ask: chance.choices(("Yes", "No"), (9, 1))[0] for ask in asks}
+    return [
+        answered(
+            ask,
+            chance.choices(list(Status), (3, 1, 1, 1, 1, 12, 1))[0],
+            chance.choice(("Straße 5%", "Weg_1")),
+            expected=expected[ask],
+            check=chance.choice(("contains", "topic")),
+            tags=chance.sample(["hr", "it"], 1),
+        )
+        for ask in asks
+        for _ in range(repeat)
+    ]
+
+
+def test_the_quick_comparison_finds_what_the_whole_one_does(workspace):
+    chance = random.Random(1)
+    shapes = [(1, False), (1, False), (1, True), (3, False), (3, False), (3, True), (2, False), (1, True)]
+    kept = [kept_run(workspace, random_results(chance, *shape), repeat=shape[0]) for shape in shapes]
+    for base, later in ((base, later) for base in kept for later in kept):
+        quick, whole = (
+            runs.changes_between(workspace, base, later),
+            runs.compare_runs(workspace, base.id, later.id),
+        )
+        for part in ("fixed", "regressed", "undecided", "changed", "added", "removed", "p_value"):
+            assert list_of(getattr(quick, part)) == list_of(getattr(whole, part)), part
+
+
+def list_of(found):
+    return found if isinstance(found, float) else list(found)
+
+
+@pytest.mark.parametrize(
+    ("which", "admits"),
+    [
+        (ResultFilter(), lambda result: True),
+        (ResultFilter([Status.FAILED, Status.ERROR]), lambda result: result.status in ("failed", "error")),
+        (ResultFilter(check="topic"), lambda result: result.grades[0].check == "topic"),
+        (
+            ResultFilter(tag="hr", text="STRASSE 5%"),
+            lambda result: result.case.tags == ["hr"] and "5%" in result.conversation.replies[0].text,
+        ),
+    ],
+    ids=["all", "status", "check", "tag and text"],
+)
+def test_pages_and_neighbours_follow_one_order(workspace, which, admits):
+    results = random_results(random.Random(2))
+    run = kept_run(workspace, results)
+    wanted = [n for n, result in enumerate(results) if admits(result)]
+    wanted.sort(key=lambda position: PRECEDENCE[results[position].status])
+    page, total = runs.find_outlines(workspace, run, which, offset=1, limit=3)
+    assert ([each.position for each in page], total) == (wanted[1:4], len(wanted))
+    for earlier, position, later in zip([None, *wanted], wanted, [*wanted[1:], None], strict=False):
+        assert runs.neighbours_of(workspace, run, which, position, results[position].status) == (
+            earlier,
+            later,
+        )
+
+
+def test_figures_and_comparisons_follow_a_review(workspace):
+    base = kept_run(workspace, [answered("A"), answered("B")])
+    run = kept_run(workspace, [answered("A"), answered("B", "failed")])
+    assert len(runs.changes_between(workspace, base, run).regressed) == 1
+    reviews.overrule(workspace, run, 1, 0, Status.PASSED)
+    comparison = runs.changes_between(workspace, base, run)
+    summary = comparison.later.summary
+    assert (len(comparison.regressed), summary.passed, summary.overruled) == (0, 2, 1)
+    assert (summary.checks["contains"].failed, summary.latency.mean_ms) == (0, 120)
+
+
+def test_each_agent_and_set_has_its_newest_run(workspace):
+    _, second, other = (kept_run(workspace, [answered("A")], agent=name) for name in ("bot", "bot", None))
+    assert {name: run.id for name, (run, _) in runs.latest_by_agent(workspace).items()} == {
+        "bot": second.id,
+        None: other.id,
+    }
+    assert [run.id for run, _ in runs.latest_by_set(workspace, "bot").values()] == [second.id]
