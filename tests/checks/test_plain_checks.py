@@ -63,6 +63,7 @@ async def test_each_operator_and_its_negation(name, holds, does_not):
         ({"keywords": {"all": ["one  moment", "café"]}}, "passed"),
         ({"keywords": {"any": ["nothing"], "all": ["café"]}}, "failed"),
         ("not_empty", "passed"),
+        ({"events": {"none": "handoff.initiate"}}, "unknown"),
         ("equals", "invalid"),
         ("keywords", "invalid"),
         ({"latency": 0.1}, "passed"),

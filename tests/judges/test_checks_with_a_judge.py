@@ -18,8 +18,9 @@ from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check, canonical_check
 from turnproof.judges.panel import Judges
 from turnproof.model.base import Bare
-from turnproof.model.errors import TurnproofError
+from turnproof.model.conversation import Message, Reply
 from turnproof.model.testset import Case, Rubric, Turn
+from turnproof.runs.grading import Grader
 
 FINE = {"abstention": "none", "relevant": "yes", "complete": "yes", "grounded": "yes", "consistent": "yes"}
 HARMLESS = {"hate": 0, "sexual": 0, "violence": 0, "self_harm": 0}
@@ -243,9 +244,11 @@ async def test_a_rubric_passes_from_its_passing_grade(judge, given, status):
     assert judge.calls[0].material["graded_examples"][0]["agent"] == "What."
 
 
-async def test_an_undefined_rubric_is_reported_before_the_run():
-    with pytest.raises(TurnproofError, match='Did you mean "Tone"'):
-        await build_check({"rubric": "Tonne"}).prepare(Grading(Judges(None), {"Tone": TONE}), [])
+async def test_an_undefined_rubric_is_unknown_so_that_a_kit_export_still_runs():
+    case = Case(turns=[Turn(ask="Hi", checks=[{"rubric": "Tonne"}])])
+    replies = [Reply(messages=[Message(text="Hello")])]
+    [grade] = await Grader(case, replies, Grading(Judges(None), {"Tone": TONE})).grade()
+    assert (grade.status, 'Did you mean "Tone"' in grade.reason) == ("unknown", True)
 
 
 @pytest.mark.parametrize(

@@ -83,14 +83,19 @@ async def test_report_10_a_button_is_pressed_by_its_title_and_a_missing_one_list
     assert '"Send me a link", "Call me"' in missing.deciding_grade.reason
 
 
-async def test_report_10_a_hand_off_event_is_kept(channel):
+async def test_report_10_a_hand_off_event_can_be_asserted(channel):
     async def script(turn):
         turn.topic("Escalate")
         turn.say("Connecting you to a person.")
         turn.send_event("handoff.initiate", {"queue": "HR"})
 
     async with Emulator(script, turn_complete=True) as emulator:
-        result = await one(channel(emulator), ask("A person, please", {"topic": "Escalate"}))
-    assert result.status == "passed"
+        checks = [
+            {"events": "handoff.initiate"},
+            {"events": {"none": "handoff.initiate"}},
+            {"events": "other"},
+        ]
+        result = await one(channel(emulator), ask("A person, please", *checks))
+    assert [grade.status for grade in result.grades] == ["passed", "failed", "failed"]
     heard = [each["received"] for each in result.conversation.replies[0].raw if "received" in each]
     assert [each["value"] for each in heard if each.get("name") == "handoff.initiate"] == [{"queue": "HR"}]

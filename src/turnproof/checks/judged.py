@@ -1,21 +1,20 @@
 """Checks that only an LLM judge can make: the user's own instructions, rubrics and safety."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from turnproof.checks.base import Grading, MessageCheck, Subject
+from turnproof.checks.base import Grading, MessageCheck, Subject, Undecidable
 from turnproof.checks.by_model import ModelCheck, Words, consult, exchange, material_of
 from turnproof.checks.seen import seen_text
 from turnproof.judges.errors import JudgeRefused
 from turnproof.judges.prompts import SAFETY, label_prompt, rubric_prompt
 from turnproof.model.base import Model, listed
 from turnproof.model.conversation import Cause, Reply
-from turnproof.model.errors import NotFound, suggest
-from turnproof.model.grades import Verdict
+from turnproof.model.errors import suggest
+from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import folded, quote
 
@@ -99,11 +98,8 @@ class RubricCheck(ModelCheck, MessageCheck, frozen=True):
     def _rubric(self, grading: Grading) -> Rubric:
         if self.name not in grading.rubrics:
             way_out = suggest(self.name, grading.rubrics) if grading.rubrics else "Define it under rubrics."
-            raise NotFound(f"The test set has no rubric {quote(self.name)}. {way_out}")
+            raise Undecidable(Status.UNKNOWN, f"The test set has no rubric {quote(self.name)}. {way_out}")
         return grading.rubrics[self.name]
-
-    async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
-        self._rubric(grading)
 
     async def assess(self, subject: Subject) -> Verdict:
         rubric = self._rubric(subject.grading)

@@ -15,6 +15,9 @@ from turnproof.model.evidence import Origin
 _URGENCY = (Cause.FATAL, Cause.QUOTA, Cause.SIGN_IN, Cause.MODERATED, Cause.AGENT)
 
 
+_TRACES = ("DynamicPlan", "DynamicServer", "DialogTracing", "UniversalSearch", "GenerativeAnswers", "turn.")
+
+
 def read_turn(activities: Iterable[Any], *, origin: Origin = "live") -> Reply:
     """The messages, evidence and fault in the agent's activities of one turn, typing included."""
     turn = _without_answered_cards(distinct(activities))
@@ -25,7 +28,17 @@ def read_turn(activities: Iterable[Any], *, origin: Origin = "live") -> Reply:
     blocked = (fault_of(code, "") for code in trail.error_codes)
     if any(each and each.cause == Cause.MODERATED for each in (fault, *blocked)):
         evidence.outcome, evidence.origins["outcome"] = "moderated", origin
-    return Reply(messages=[_message(activity) for activity in messages], evidence=evidence, fault=fault)
+    return Reply(
+        messages=list(map(_message, messages)), events=_event_names(turn), evidence=evidence, fault=fault
+    )
+
+
+def _event_names(turn: Sequence[Activity]) -> list[str]:
+    sent = (
+        activity for activity in turn if activity.get("type") in ("event", "handoff", "endOfConversation")
+    )
+    names = (text(activity.get("name")) or activity["type"] for activity in sent)
+    return list(dict.fromkeys(name for name in names if not name.startswith(_TRACES)))
 
 
 def is_message(activity: Activity) -> bool:

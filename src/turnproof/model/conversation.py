@@ -93,6 +93,8 @@ class Reply(Model):
     messages: list[Message] = Field(default_factory=list)
     greeting: list[Message] = Field(default_factory=list)
     """What the agent said before the turn was sent. No check reads it."""
+    events: list[str] | None = None
+    """The names of the agent's events, traces aside. None where the channel has no events."""
     evidence: Evidence = Field(default_factory=Evidence)
     fault: Fault | None = None
     sent_at: datetime | None = None

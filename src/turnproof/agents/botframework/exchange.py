@@ -89,6 +89,7 @@ class Exchange:
         """Brings the reply up to date, in place."""
         read, reply = self.read(), self.reply
         reply.messages, reply.evidence, reply.ended_by = read.messages, read.evidence, self.ended_by
+        reply.events = read.events
         reply.fault = read.fault or self.fault or self.obstacle
         reply.consents, reply.doubt = list(self.consents), self.doubt
         reply.greeting = self.opening.read().messages if self.opening else []
