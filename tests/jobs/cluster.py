@@ -12,6 +12,7 @@ import pytest
 
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet as Cases
+from turnproof.store.tables import grants, slices
 from turnproof.workspace.execution import launch
 from turnproof.workspace.planning import RunOptions, plan_run
 from turnproof.workspace.runs import summary_of
@@ -66,8 +67,6 @@ class Cluster:
 
     def holders(self, run):
         """The process ids of those who hold a slice of the run."""
-        from turnproof.store.tables import slices
-
         held = slices.select().where(slices.c.run_id == run.id, slices.c.owner.is_not(None))
         with self.workspace.store.database.reading() as connection:
             return {row.pid for row in connection.execute(held)} - {os.getpid()}
@@ -85,3 +84,12 @@ def cluster(project, postgres, monkeypatch):
     monkeypatch.setenv("TURNPROOF_WORKER_EXPIRY", str(EXPIRY))
     with project.workspace() as workspace, ExitStack() as stack:
         yield Cluster(project, workspace, stack)
+
+
+def grant(workspace, actor, role):
+    """Gives an actor a role on `bot`, or with None takes it away. Returns the workspace as they have it."""
+    with workspace.store.database.writing() as connection:
+        connection.execute(grants.delete().where(grants.c.principal == actor.id))
+        if role:
+            connection.execute(grants.insert().values(agent="bot", principal=actor.id, role=role))
+    return workspace.acting_as(actor)

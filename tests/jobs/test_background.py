@@ -6,9 +6,12 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.evidence.late import set_up, stages
 from tests.jobs.cluster import Cluster, echoes, ended, until
+from turnproof.emulator import Emulator
 from turnproof.jobs.background import background
 from turnproof.model.run import RunStatus
+from turnproof.model.testset import TestSet as Cases
 from turnproof.workspace.execution import launch
 from turnproof.workspace.planning import RunOptions, plan_run
 from turnproof.workspace.replanning import plan_regrade, plan_resume
@@ -143,3 +146,24 @@ def test_a_killed_server_s_run_goes_on_at_the_next_start_without_waiting_for_the
     assert (status, figures.passed, figures.error, len(endpoint.calls)) == (RunStatus.COMPLETED, 48, 2, 50)
     [lost] = workspace.store.results.read(run.id, [20])
     assert lost.grades[0].reason.startswith("Interrupted")
+
+
+async def test_late_evidence_is_fetched_unasked_across_a_restart(project):
+    async def classic(turn):
+        turn.intent(turn.text, 0.9)
+        turn.say("Done.")
+
+    cases = Cases.model_validate(
+        {"name": "s", "cases": [{"turns": [{"ask": "A", "checks": [{"topic": "A"}]}]}]}
+    )
+    async with Emulator(classic, transcript_delay=3600) as emulator:
+        set_up(project, emulator, dataverse={})
+        with project.workspace() as workspace:
+            async with background(workspace):
+                run = await start(workspace, cases)
+                await asyncio.to_thread(until, lambda: any(c.name == "transcripts" for c in emulator.calls))
+            assert summary_of(workspace, run).pending == 1
+            emulator.settings.transcript_delay = 0
+            async with background(workspace):
+                await asyncio.to_thread(until, lambda: stages(project) == {"dataverse": "completed"})
+            assert summary_of(workspace, run).passed == 1

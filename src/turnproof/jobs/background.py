@@ -12,7 +12,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 from turnproof.jobs import chores, queues, workflows  # noqa: F401 (importing registers the workflows)
 from turnproof.jobs.duty import Duty
 from turnproof.model.run import Run
-from turnproof.store.database import Database, StoreError
+from turnproof.store.database import POSTGRES_OPTIONS, Database, StoreError
 from turnproof.workspace.presence import Presence
 from turnproof.workspace.workspace import Workspace
 
@@ -75,6 +75,7 @@ def _config(database: Database, worker: str) -> DBOSConfig:
         "executor_id": worker,
         "system_database_url": database.url.render_as_string(hide_password=False),
         "sys_db_pool_size": 5,
+        "db_engine_kwargs": {} if database.is_sqlite else {"connect_args": dict(POSTGRES_OPTIONS)},
         "serializer": DBOSPortableJSONSerializer(),
         "use_listen_notify": False,
         "log_level": "ERROR",

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from datetime import timedelta
 from secrets import token_hex
 
 from dbos import DBOS
@@ -10,9 +11,16 @@ from sqlalchemy.exc import OperationalError
 
 from turnproof.jobs import queues
 from turnproof.jobs.duty import Duty
+from turnproof.model.base import now
+from turnproof.model.text import count
 from turnproof.store.database import StoreError
+from turnproof.workspace.deliveries import owed_deliveries
 from turnproof.workspace.follow_up import running_in_background
 from turnproof.workspace.presence import HEARTBEAT_SECONDS
+from turnproof.workspace.retention import delete_expired
+from turnproof.workspace.schedules import due_schedules
+
+_HISTORY = timedelta(days=1)
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +37,27 @@ async def recover(duty: Duty) -> None:
         await DBOS.enqueue_workflow_with_options_async(*queues.shift(run_id, token_hex(4), 0))
 
 
-CHORES = {recover: HEARTBEAT_SECONDS}
+async def enqueue_what_is_due(duty: Duty) -> None:
+    """Queues schedules and webhooks. Whoever finds one due gives it the same id, so it is queued once."""
+    for due in await asyncio.to_thread(due_schedules, duty.workspace):
+        await DBOS.enqueue_workflow_with_options_async(*queues.errand("schedule", *due))
+    for owed in await asyncio.to_thread(owed_deliveries, duty.workspace, now()):
+        errand = queues.errand("webhook", owed.webhook_id, owed.run_id, str(owed.finished_at), owed.attempts)
+        await DBOS.enqueue_workflow_with_options_async(*errand)
+
+
+async def prune(duty: Duty) -> None:
+    """Deletes what is past the retention period, and the history of background work."""
+    if deleted := await asyncio.to_thread(delete_expired, duty.workspace):
+        log.warning("Deleted %s past the retention period.", count(len(deleted), "run"))
+    await asyncio.to_thread(duty.presence.workers.forget_silent, _HISTORY.total_seconds())
+    while flows := await DBOS.list_workflows_async(
+        completed_before=(now() - _HISTORY).isoformat(), limit=500, load_input=False, load_output=False
+    ):
+        await DBOS.delete_workflows_async([flow.workflow_id for flow in flows])
+
+
+CHORES = {recover: HEARTBEAT_SECONDS, enqueue_what_is_due: HEARTBEAT_SECONDS, prune: 3600}
 """Each with the seconds between its turns."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import ClassVar, Self, TypeVar
 
-from turnproof.workspace.presence import Presence
+from turnproof.workspace.presence import Presence, outlasting_outages
 from turnproof.workspace.workspace import Workspace
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class Duty:
                 duty._draining.add(done)
                 done.add_done_callback(duty._draining.discard)
             try:
-                outcome = await work(duty)
+                outcome = await outlasting_outages(lambda: work(duty))
             finally:
                 done.set_result(None)
             if not duty.presence.leaving.is_set():

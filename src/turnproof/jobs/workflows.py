@@ -1,10 +1,15 @@
 """The workflows. Each step may run twice, and what it does allows for that."""
 
+from datetime import datetime
+
 from dbos import DBOS
 
 from turnproof.jobs import queues
 from turnproof.jobs.duty import Duty
+from turnproof.store.webhooks import Delivery
+from turnproof.workspace.deliveries import deliver
 from turnproof.workspace.follow_up import is_running, look_for_evidence
+from turnproof.workspace.schedules import fire
 from turnproof.workspace.shifts import work_on
 
 
@@ -24,6 +29,29 @@ async def evidence(run_id: str, launch: str, number: int) -> None:
     if (delay := await _look(run_id)) is not None:
         again = queues.errand("evidence", run_id, launch, number + 1, delay=delay)
         await DBOS.enqueue_workflow_with_options_async(*again)
+
+
+@DBOS.workflow(name="schedule")
+async def schedule(schedule_id: str, due_at: str) -> None:
+    """One turn of a schedule."""
+    if run_id := await _fire(schedule_id, due_at):
+        await DBOS.enqueue_workflow_with_options_async(*queues.shift(run_id, "scheduled", 0))
+
+
+@DBOS.workflow(name="webhook")
+async def webhook(webhook_id: str, run_id: str, finished_at: str, attempts: int) -> None:
+    """One attempt to tell a webhook of a run."""
+    await _deliver(Delivery(webhook_id, run_id, datetime.fromisoformat(finished_at), attempts))
+
+
+@DBOS.step()
+async def _fire(schedule_id: str, due_at: str) -> str | None:
+    return await Duty.perform(lambda duty: fire(duty.workspace, schedule_id, due_at), drains=True)
+
+
+@DBOS.step()
+async def _deliver(delivery: Delivery) -> None:
+    await Duty.perform(lambda duty: deliver(duty.workspace, delivery), drains=True)
 
 
 @DBOS.step()

@@ -132,6 +132,15 @@ class Database:
             yield connection
             connection.commit()
 
+    @contextmanager
+    def at_one_moment(self) -> Iterator[Connection]:
+        """A connection that sees no later change, and holds up no writer."""
+        with self.reading() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+            )
+            yield connection
+
     def clock(self, connection: Connection) -> float:
         """The time in seconds, by the one clock that all machines share."""
         return time.time() if self.is_sqlite else float(connection.execute(_CLOCK).scalar_one())

@@ -154,15 +154,19 @@ async def launch(workspace: Workspace, plan: Plan) -> Run:
     """Verifies and stores a run, and hands it to the background workers."""
     if workspace.launcher is None:
         raise TurnproofError("Nothing runs in the background here. Start `turnproof serve`.")
-    store = workspace.store
+    await store_for_workers(workspace, plan)
+    await asyncio.to_thread(workspace.launcher, plan.run)
+    return await asyncio.to_thread(workspace.store.runs.get, plan.run.id) or plan.run
+
+
+async def store_for_workers(workspace: Workspace, plan: Plan) -> None:
+    """Verifies a run, and stores it with all its slices free."""
     async with open_rig(workspace, plan.run, plan.test_set, plan.agent):
         if _lacks_only_evidence(plan):
-            await asyncio.to_thread(store.runs.update, plan.run.id, stop_requested=False)
+            await asyncio.to_thread(workspace.store.runs.update, plan.run.id, stop_requested=False)
         else:
             claim = await asyncio.to_thread(_begin, workspace, plan, background=True)
-            await asyncio.to_thread(store.claims.release, claim)
-    await asyncio.to_thread(workspace.launcher, plan.run)
-    return await asyncio.to_thread(store.runs.get, plan.run.id) or plan.run
+            await asyncio.to_thread(workspace.store.claims.release, claim)
 
 
 async def fetch_evidence(workspace: Workspace, run: Run) -> float | None:

@@ -2,22 +2,18 @@
 
 import asyncio
 
-from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run, RunStatus, Stage
-from turnproof.store.database import StoreError
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.connections import entries
 from turnproof.workspace.execution import fetch_evidence
-from turnproof.workspace.presence import patiently
+from turnproof.workspace.presence import explained
 from turnproof.workspace.workspace import Workspace
-
-_AFTER_AN_OUTAGE = 5.0
 
 
 async def is_running(workspace: Workspace, run_id: str) -> bool:
     """Whether a run is there, and has not ended."""
-    run = await patiently(workspace.store.runs.get, run_id)
+    run = await asyncio.to_thread(workspace.store.runs.get, run_id)
     return run is not None and run.status == RunStatus.RUNNING
 
 
@@ -29,18 +25,17 @@ def running_in_background(workspace: Workspace) -> list[Run]:
 async def look_for_evidence(workspace: Workspace, run_id: str) -> float | None:
     """Fetches what has arrived for a completed run. Gives the seconds until the next look, if one is due."""
     runs = workspace.store.runs
-    run = await patiently(runs.get, run_id)
-    if not run or run.status != RunStatus.COMPLETED or await patiently(runs.stop_requested, run_id):
+    run = await asyncio.to_thread(runs.get, run_id)
+    if not run or run.status != RunStatus.COMPLETED or await asyncio.to_thread(runs.stop_requested, run_id):
         return None
     sources: list[str] = []
     try:
-        workspace = await patiently(on_behalf_of, workspace, run.started_by)
-        agent = (await patiently(entries, workspace, "agents")).get(run.agent or "")
+        workspace = await asyncio.to_thread(on_behalf_of, workspace, run.started_by)
+        agent = (await asyncio.to_thread(entries, workspace, "agents")).get(run.agent or "")
         sources = list(agent.written.get("evidence") or ()) if agent else []
         return await fetch_evidence(workspace, run) if sources else None
-    except TurnproofError as error:
-        if isinstance(error, StoreError) and error.passing:
-            return _AFTER_AN_OUTAGE
+    except Exception as error:
+        failed = Stage(status="error", message=explained(error))
         for name in sources or run.stages:
-            await asyncio.to_thread(runs.set_stage, run_id, name, Stage(status="error", message=str(error)))
+            await asyncio.to_thread(runs.set_stage, run_id, name, failed)
         return None

@@ -4,10 +4,11 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from secrets import token_hex
 from typing import ParamSpec, TypeVar
 
+from turnproof.model.errors import TurnproofError
 from turnproof.store.claims import EXPIRY_SECONDS
 from turnproof.store.database import Database, StoreError
 from turnproof.store.workers import Workers
@@ -66,12 +67,27 @@ class Presence:
                 in_touch = True
 
 
-async def patiently(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Makes a blocking call that is safe to repeat, for as long as the database is away."""
+async def outlasting_outages(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Does something that is safe to repeat, again and again for as long as the database is away."""
     while True:
         try:
-            return await asyncio.to_thread(call, *args, **kwargs)
+            return await attempt()
         except StoreError as error:
             if not error.passing:
                 raise
         await asyncio.sleep(_RETRY_SECONDS)
+
+
+async def patiently(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """The same for a blocking call."""
+    return await outlasting_outages(lambda: asyncio.to_thread(call, *args, **kwargs))
+
+
+def explained(error: Exception) -> str:
+    """What to tell a user who is not there of a failure. An outage is raised again, to be outlasted."""
+    if isinstance(error, StoreError) and error.passing:
+        raise error
+    if isinstance(error, TurnproofError):
+        return str(error)
+    log.error("Background work failed.", exc_info=error)
+    return "Something went wrong in Turnproof. The worker's log has the details."

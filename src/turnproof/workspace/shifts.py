@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 
-from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
 from turnproof.model.testset import Case, TestSet
@@ -20,7 +19,7 @@ from turnproof.store.slices import Slices
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.connections import named_agent
 from turnproof.workspace.execution import abort, abort_if_due, conclude, to_do
-from turnproof.workspace.presence import Presence, patiently
+from turnproof.workspace.presence import Presence, explained, patiently
 from turnproof.workspace.rig import Rig, open_rig, prepare_checks
 from turnproof.workspace.workspace import Workspace
 
@@ -30,7 +29,6 @@ _LOOK_SECONDS = 0.25
 # A slice is about this much work: enough to be worth taking, and so little that workers end together.
 _SLICE_SECONDS = 0.5
 _LARGEST_SLICE = 1000
-_CRASHED = "Something went wrong in Turnproof. The worker's log has the details."
 
 log = logging.getLogger(__name__)
 
@@ -56,12 +54,8 @@ async def _work_or_abort(workspace: Workspace, run: Run, presence: Presence) -> 
         await _work(await asyncio.to_thread(on_behalf_of, workspace, run.started_by), run, presence)
     except ClaimLost:
         log.warning("This worker was silent for too long, and lost its slices of run %s.", run.id)
-    except TurnproofError as error:
-        if not (isinstance(error, StoreError) and error.passing):
-            await patiently(abort, workspace, run, str(error))
-    except Exception:
-        log.exception("Run %s could not go on.", run.id)
-        await patiently(abort, workspace, run, _CRASHED)
+    except Exception as error:
+        await patiently(abort, workspace, run, explained(error))
 
 
 async def _work(workspace: Workspace, run: Run, presence: Presence) -> None:

@@ -1,0 +1,77 @@
+"""Test sets that run by the clock."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select
+
+from turnproof.store.database import Database
+from turnproof.store.operations_tables import schedules
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """A test set to run on an agent at set times, as whoever made this."""
+
+    id: str
+    agent: str
+    set_id: str
+    cron: str
+    time_zone: str
+    profile: str | None
+    made_by: str
+    made_at: datetime
+    next_at: datetime | None
+    """None while it is paused."""
+    last_run: str | None = None
+    problem: str | None = None
+    """Why no run started when it was last due."""
+
+
+class Schedules:
+    """Queries on schedules."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def _where(self, condition: Any) -> list[Schedule]:
+        query = select(schedules).where(condition).order_by(schedules.c.made_at)
+        with self._database.reading() as connection:
+            return [Schedule(**row) for row in connection.execute(query).mappings()]
+
+    def get(self, schedule_id: str) -> Schedule | None:
+        """The schedule with this id."""
+        return next(iter(self._where(schedules.c.id == schedule_id)), None)
+
+    def of(self, agent: str) -> list[Schedule]:
+        """An agent's schedules, oldest first."""
+        return self._where(schedules.c.agent == agent)
+
+    def due(self, moment: datetime) -> list[Schedule]:
+        """Those whose time has come."""
+        return self._where(schedules.c.next_at <= moment)
+
+    def add(self, schedule: Schedule) -> None:
+        """Stores a new one."""
+        with self._database.writing() as connection:
+            connection.execute(schedules.insert().values(asdict(schedule)))
+
+    def set_next(self, schedule_id: str, next_at: datetime | None) -> None:
+        """Sets when it is due."""
+        with self._database.writing() as connection:
+            connection.execute(
+                schedules.update().where(schedules.c.id == schedule_id).values(next_at=next_at)
+            )
+
+    def advance(self, due: Schedule, next_at: datetime, last_run: str | None, problem: str | None) -> None:
+        """Notes what became of its turn, unless it was paused or advanced meanwhile."""
+        unchanged = schedules.update().where(schedules.c.id == due.id, schedules.c.next_at == due.next_at)
+        with self._database.writing() as connection:
+            started = {"last_run": last_run} if last_run else {}
+            connection.execute(unchanged.values(next_at=next_at, problem=problem, **started))
+
+    def delete(self, schedule_id: str) -> None:
+        """Deletes it. Its runs are kept."""
+        with self._database.writing() as connection:
+            connection.execute(schedules.delete().where(schedules.c.id == schedule_id))
