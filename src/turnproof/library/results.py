@@ -75,7 +75,7 @@ class Results:
     def assert_passed(
         self, min_pass_rate: float | None = None, baseline: "Results | Place | None" = None
     ) -> None:
-        """Raises `AssertionError`, with the failures, unless the gate is met. By default every case must pass."""
+        """Raises `AssertionError` with the failures unless the gate is met: by default, that all passed."""
         __tracebackhide__ = True
         against = None if baseline is None else compare(baseline, self)
         if unmet := objections(self.run, self.summary, min_pass_rate, against):

@@ -85,9 +85,9 @@ async def run_async(
 ) -> Results:
     """Runs a test set and stores the run. Cancelling it stops the run and keeps what is done.
 
-    The set is a file, a stored set's name, a `TestSet`, or data in the shape of its YAML. The agent is the name
-    of a configured one, a function, or an `Agent`; it may be left out where one is configured. `folder` is where
-    to look for turnproof.yaml, by default the current one. A run that cannot go on raises `TurnproofError`.
+    The set is a file, a stored set's name, a `TestSet`, or data in the shape of its YAML. The agent is the
+    name of a configured one, a function, or an `Agent`; it may be left out where one is configured. `folder`
+    is where to look for turnproof.yaml. A run that cannot go on raises `TurnproofError`.
     """
     source: str | Path | TestSet
     if isinstance(test_set, str | PathLike):

@@ -56,7 +56,7 @@ class SetFile(pytest.File):
     def fault_of(self, case_id: str) -> str | None:
         """Why a case did not pass. The first to ask sets off the run."""
         if case_id not in self._faults:
-            # A worker of pytest-xdist cannot know which tests it will be given, and must not hold others' cases.
+            # An xdist worker cannot know which tests it will be given, and must not hold others' cases.
             alone = hasattr(self.config, "workerinput")
             self._faults |= self._run([case_id] if alone else self._selected())
         return self._faults[case_id]
