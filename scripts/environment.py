@@ -34,7 +34,7 @@ def step(purpose: str, *arguments: "str | Path") -> None:
 
 
 def install(*, for_tests: bool) -> None:
-    """Installs the project at its locked versions, and the tests' packages if asked, unless they are there."""
+    """Installs the project at its locked versions, and the tests' packages if asked, unless it is there."""
     if sys.version_info < (3, 11):  # noqa: UP036 - any Python may be asked to run this file
         sys.exit(f"Turnproof needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
     if not PYTHON.exists():

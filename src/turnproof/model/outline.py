@@ -7,27 +7,29 @@ from turnproof.model.grades import Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case
 
+_DEFINING = {"greet", "variables", "turns", "checks"}
+
 
 class Tally(NamedTuple):
     """What a result adds to a summary. Many results share one, so totals can be grouped by it."""
 
     status: Status
-    grades: list[tuple[str, Status]]
-    tags: list[str]
+    grades: tuple[tuple[str, Status], ...]
+    tags: tuple[str, ...]
     overruled: int
     close_calls: int
 
     @classmethod
     def of(cls, result: Result) -> "Tally":
         """The tally of a result."""
-        grades = result.grades
-        return cls(
-            result.status,
-            [(grade.title, grade.final) for grade in grades],
-            result.case.tags,
-            sum(grade.overruled for grade in grades),
-            sum(grade.close_call and not grade.review for grade in grades),
-        )
+        grades, overruled, close_calls = [], 0, 0
+        for grade in result.grades:
+            grades.append((grade.title, grade.final))
+            if grade.review:
+                overruled += grade.overruled
+            else:
+                close_calls += grade.close_call
+        return cls(result.status, tuple(grades), tuple(result.case.tags), overruled, close_calls)
 
 
 class Outline(NamedTuple):
@@ -42,5 +44,5 @@ class Outline(NamedTuple):
 
 def definition_of(case: Case) -> str:
     """A digest of what a case says and checks, which tells whether it was changed."""
-    text = case.model_dump_json(include={"greet", "variables", "turns", "checks"}, exclude_defaults=True)
-    return blake2b(text.encode(), digest_size=8).hexdigest()
+    text = Case.__pydantic_serializer__.to_json(case, include=_DEFINING, exclude_defaults=True)
+    return blake2b(text, digest_size=8).hexdigest()

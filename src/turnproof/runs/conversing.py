@@ -90,10 +90,11 @@ class Talk:
                 self._replies, self._known = [], {}
         except Stopped:
             return self.cut_short()
-        unfinished = len(self._replies) == 1 and turned_away(self._replies[0].fault)
-        if fatal := self._fault(Cause.FATAL):
+        fatal = self._fault(Cause.FATAL)
+        if fatal:
             self._room.abort(fatal.message)
-        return self._result(await self._grader().grade(self._known), unfinished=unfinished or bool(fatal))
+        unfinished = fatal is not None or (len(self._replies) == 1 and turned_away(self._replies[0].fault))
+        return self._result(await self._grader().grade(self._known), unfinished=unfinished)
 
     def cut_short(self) -> Result:
         """What was said before the run ended. It is not graded, because a reply may not be whole."""
@@ -122,8 +123,11 @@ class Talk:
                 if index == len(script) - 1 or self._must_restart() or await self._ends_here(session, index):
                     break
             await self._settle(session)
+            if not self._fault(Cause.QUOTA):
+                return True
             self.release()
-            return not await self._slow_down_if_throttled()
+            await self._note_throttled()  # it may have come only while the session settled
+            return not self._must_restart()
         finally:
             self.release()
             with suppress(Exception):
@@ -165,13 +169,6 @@ class Talk:
         tools = self._replies[0].evidence.tools or []
         harmless = len(self._replies) == 1 and all(tool.outcome == "planned" for tool in tools)
         return harmless or self._room.line.agent.safe_to_repeat
-
-    async def _slow_down_if_throttled(self) -> bool:
-        """Whether the conversation is to be held again."""
-        if not self._fault(Cause.QUOTA):
-            return False
-        await self._note_throttled()  # it may have come only while the session settled
-        return self._must_restart()
 
     async def _note_throttled(self) -> None:
         if self._throttle_noted == self._sent_at:

@@ -109,6 +109,9 @@ class Pacer:
 
         None tells a later turn to make way for first turns, and to ask again after `recovery`.
         """
+        if not (self._limits or self._quota.limit or self._quota.throttled_since or self._turn.locked()):
+            self._quota.sent(moment := time.monotonic())
+            return moment
         async with self._turn:
             while True:
                 delay = self._quota.delay(time.monotonic(), first=first)

@@ -91,12 +91,15 @@ class Database:
 
     def __init__(self, url: str | URL) -> None:
         self.url = _parsed(url)
+        self._upserts: dict[Table, str] = {}
         self.is_sqlite = self.url.drivername == "sqlite"
         self.place = self.url.database if self.is_sqlite else self.url.set(query={}).render_as_string()
         """Where it is, without a password."""
         options: dict[str, Any] = {"hide_parameters": True, "max_overflow": 40}
         if self.is_sqlite:
-            self.engine = create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, **options)
+            self.engine = create_engine(
+                self.url, connect_args={"timeout": _BUSY_SECONDS}, paramstyle="named", **options
+            )
             event.listen(self.engine, "connect", _set_up_sqlite)
         else:
             self.engine = create_engine(
@@ -154,6 +157,12 @@ class Database:
     def upsert(self, table: Table) -> Insert:
         """An insert that replaces the row with the same key."""
         return _upsert(self.engine.dialect.name, table)
+
+    def upsert_many(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+        """The same for many whole rows of plain values, which go to the driver as they are."""
+        if table not in self._upserts:
+            self._upserts[table] = str(self.upsert(table).compile(connection))
+        connection.exec_driver_sql(self._upserts[table], rows)
 
     def _explained(self, error: DBAPIError) -> StoreError:
         cause = shorten(str(error.orig))

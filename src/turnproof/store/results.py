@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -14,14 +15,18 @@ from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import Outline, Tally, definition_of
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.store.database import Database
-from turnproof.store.runs import run_lock, update_run
-from turnproof.store.tables import records, results, runs
+from turnproof.store.runs import run_lock
+from turnproof.store.tables import records, results, runs, storable
 
 _BATCH = 200
 _PLACES = 10_000_000
 """More than any position, so that a rank and a position make one number to sort by."""
 _STATUSES = list(Status)
+_RESULT = Result.__pydantic_serializer__
 _TALLY = TypeAdapter(Tally)
+_CHANGED = (
+    runs.update().where(runs.c.id == bindparam("run")).values(revision=runs.c.revision + 1, summary=None)
+)
 
 
 class Rows(NamedTuple):
@@ -33,44 +38,43 @@ class Rows(NamedTuple):
     @classmethod
     def of(cls, run_id: str, result: Result) -> "Rows":
         """Encodes a result."""
-        case, tally = result.case, Tally.of(result)
-        words = [case.name or "", *(f"{turn.said}\n{turn.expected or ''}" for turn in case.turns)]
+        case, position, tally = result.case, result.position, Tally.of(result)
+        words = [case.name or ""]
+        for turn in case.turns:
+            words += (turn.said, turn.expected or "")
         for reply in result.conversation.replies:
             words += [reply.fault.message] if reply.fault else [message.text for message in reply.messages]
         brief = {
             "run_id": run_id,
-            "position": result.position,
-            "case_id": case.id,
+            "position": position,
+            "case_id": storable(case.id or ""),
             "definition": definition_of(case),
-            "name": case.title,
+            "name": storable(case.title),
             "rank": PRECEDENCE[tally.status],
-            "tally": to_json(tally).decode(),
+            "tally": _spelled(tally),
             "latencies": ",".join(map(str, result.latencies)),
             "unfinished": result.unfinished,
         }
-        body = result.model_dump_json(exclude_defaults=True)
-        return cls(
-            brief,
-            {
-                "run_id": run_id,
-                "position": result.position,
-                "words": "\n".join(words).casefold(),
-                "body": body,
-            },
-        )
+        text, body = storable("\n".join(words).casefold()), _RESULT.to_json(result, exclude_defaults=True)
+        return cls(brief, {"run_id": run_id, "position": position, "words": text, "body": body.decode()})
+
+
+@lru_cache(maxsize=1024)
+def _spelled(tally: Tally) -> str:
+    return to_json(tally).decode()
 
 
 def write_results(database: Database, connection: Connection, run_id: str, rows: Sequence[Rows]) -> None:
     """Stores results in place of any at their positions, so that writing twice counts once."""
     if rows:
-        connection.execute(database.upsert(results), [row.brief for row in rows])
-        connection.execute(database.upsert(records), [row.record for row in rows])
+        database.upsert_many(connection, results, [row.brief for row in rows])
+        database.upsert_many(connection, records, [row.record for row in rows])
         results_changed(connection, run_id)
 
 
 def results_changed(connection: Connection, run_id: str) -> None:
     """Marks the run's summary as out of date."""
-    update_run(connection, run_id, revision=runs.c.revision + 1, summary=None)
+    connection.execute(_CHANGED, {"run": run_id})
 
 
 @dataclass(frozen=True, slots=True)

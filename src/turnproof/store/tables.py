@@ -43,14 +43,19 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+def storable(text: str) -> str:
+    """Text from users or agents, less the NUL character, which PostgreSQL refuses."""
+    return text.replace("\x00", "\ufffd")
+
+
 class Words(TypeDecorator[str]):
-    """Text from users or agents. PostgreSQL refuses the NUL character, so it is replaced."""
+    """Text that is made storable."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Any) -> str | None:
-        return value and value.replace("\x00", "\ufffd")
+        return value and storable(value)
 
 
 def _required(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
