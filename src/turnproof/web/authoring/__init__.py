@@ -1,0 +1,1 @@
+"""The pages on which agents are set up, and test sets are made and edited."""

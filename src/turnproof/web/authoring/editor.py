@@ -1,0 +1,160 @@
+"""The editor's cases: the list, and the form of the one that is open."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.checks.registry import effective_checks
+from turnproof.model.errors import Conflict, NotFound, TurnproofError
+from turnproof.model.stored import StoredSet
+from turnproof.model.testset import Case
+from turnproof.model.text import count
+from turnproof.web.authoring.forms.form import Form
+from turnproof.web.authoring.forms.subjects import case_data, case_fields, case_form
+from turnproof.web.authoring.pages import Posted, Submission, after_saving, page
+from turnproof.web.rendering import Paging, redirect, url
+from turnproof.web.results.queries import PageNumber
+from turnproof.workspace import editing
+from turnproof.workspace.access import Action
+from turnproof.workspace.agents import list_setups
+from turnproof.workspace.case_pages import CasePage, page_of_cases
+from turnproof.workspace.fields import BadFields
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter(prefix="/sets/{set_id}")
+PAGE_SIZE = 50
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """What of a set is on screen."""
+
+    q: Annotated[str, Query(max_length=1000)] = ""
+    page: PageNumber = 1
+    case: str = ""
+    """The id of the case that is open."""
+    new: bool = False
+    version: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+    moved: str = ""
+    """The button that moved a case, which gets the focus again in its new row."""
+
+    def at(self, position: int | None = None) -> dict[str, object]:
+        """The parameters that lead back to this page, or else to the one with a position."""
+        number = self.page if position is None else position // PAGE_SIZE + 1
+        return {"q": self.q if position is None else None, "page": number if number > 1 else None}
+
+
+Viewed = Annotated[View, Depends()]
+
+
+def _open_case(workspace: Workspace, stored: StoredSet, listed: CasePage, case_id: str) -> tuple[int, Case]:
+    on_page = (each for each in listed.cases.items() if each[1].id == case_id)
+    return next(on_page, None) or editing.find_case(workspace, stored, case_id)
+
+
+def _editor(
+    request: Request,
+    workspace: Workspace,
+    set_id: str,
+    view: View,
+    error: TurnproofError | None = None,
+    **typed: Any,
+) -> Response:
+    stored = editing.get_set(workspace, set_id, view.version)
+    may_edit = workspace.access.may(Action.EDIT_SETS, stored.agent) and stored.number == stored.current
+    paging = Paging(min(view.page, Paging(1, PAGE_SIZE, stored.cases).pages), PAGE_SIZE)
+    listed = page_of_cases(workspace, stored, paging.offset, PAGE_SIZE, view.q.strip())
+    position, case = None, None
+    try:
+        if view.case:
+            position, case = _open_case(workspace, stored, listed, view.case)
+    except NotFound:
+        if not typed:
+            raise
+    context = {
+        "stored": stored,
+        "view": view,
+        "listed": listed,
+        "paging": Paging(paging.page, PAGE_SIZE, listed.total),
+        "may_edit": may_edit,
+        "position": position,
+        "case": case,
+        "form": case_form(case) if case or (view.new and may_edit) else None,
+        "based_on": stored.number,
+        "theirs": case_form(case) if case and isinstance(error, Conflict) else None,
+        "effective_checks": effective_checks,
+        "offers": {"rubrics": rubric_names(workspace, *listed.settings.rubrics)} if case or view.new else {},
+    }
+    return page(request, workspace, "editor", error, **context | typed)
+
+
+def rubric_names(workspace: Workspace, *own: str) -> list[str]:
+    """The rubrics that a set's checks can name: its own, then the shared ones."""
+    return list(dict.fromkeys([*own, *(setup.name for setup in list_setups(workspace, "rubrics"))]))
+
+
+@router.get("")
+def editor(request: Request, workspace: CurrentWorkspace, set_id: str, view: Viewed) -> Response:
+    """A page of a set's cases, one of which may be open."""
+    return _editor(request, workspace, set_id, view)
+
+
+@router.post("")
+def save_case(
+    request: Request, workspace: CurrentWorkspace, set_id: str, view: Viewed, posted: Posted
+) -> Response:
+    """Saves the open case, or adds, moves or removes one of its turns or checks."""
+    form, based_on = Form.posted(case_fields(), posted.values), posted.number("_based_on")
+    try:
+        if not posted["_op"]:
+            return _save(workspace, set_id, view, form, posted)
+        form.rearrange(posted["_op"])
+    except Conflict as error:  # they are shown the other's save, so their next is based on it
+        return _editor(request, workspace, set_id, view, error, form=form)
+    except TurnproofError as error:
+        form.refuse(error)
+        return _editor(request, workspace, set_id, view, error, form=form, based_on=based_on)
+    return _editor(request, workspace, set_id, view, form=form, based_on=based_on)
+
+
+def _save(workspace: Workspace, set_id: str, view: View, form: Form, posted: Submission) -> Response:
+    case, based_on = case_data(form), posted.number("_based_on")
+    if view.case and not posted["_as_new"]:
+        stored = editing.change_case(workspace, set_id, view.case, case, based_on=based_on)
+        return after_saving(stored, posted, f"Saved as version {stored.number}.", case=view.case, **view.at())
+    try:
+        stored, [case_id] = editing.add_cases(workspace, set_id, [case], based_on=based_on)
+    except BadFields as error:
+        inner = error.fields.items()
+        raise BadFields((tuple(path.split(".")[2:]), words) for path, words in inner) from None
+    then = {"new": 1} if posted["_do"] == "another" else {"case": case_id}
+    return after_saving(stored, posted, f"Added case {stored.cases:,}.", **then, **view.at(stored.cases - 1))
+
+
+@router.post("/cases")
+def arrange_cases(workspace: CurrentWorkspace, set_id: str, view: Viewed, posted: Posted) -> Response:
+    """Moves, duplicates or deletes a case, or deletes those that are ticked."""
+    verb, _, case_id = posted["do"].partition(":")
+    based_on = posted.number("based_on")
+    if verb == "delete":
+        ids = [case_id] if case_id else posted.values.get("ticked", [])
+        editing.delete_cases(workspace, set_id, ids, based_on=based_on)
+        notice = (
+            f"Deleted {count(len(ids), 'case')}. To undo that, restore version {based_on} under Versions."
+        )
+        return redirect(url("sets", set_id, **view.at()), notice if ids else None)
+    if verb == "copy":
+        stored, twin = editing.duplicate_case(workspace, set_id, case_id, based_on=based_on)
+        place = view.at(editing.find_case(workspace, stored, twin)[0])
+        return redirect(url("sets", set_id, case=twin, **place), "Duplicated. This is the copy.")
+    seen = editing.get_set(workspace, set_id, based_on)
+    if verb == "move":
+        wanted = posted.number("position") - 1
+    else:
+        wanted = editing.find_case(workspace, seen, case_id)[0] + (-1 if verb == "up" else 1)
+    position = max(0, min(wanted, seen.cases - 1))
+    editing.move_case(workspace, set_id, case_id, position, based_on=based_on)
+    address = url("sets", set_id, case=view.case, **view.at(position), moved=f"{verb}-{position}")
+    return redirect(address, f"Moved to place {position + 1:,}.")

@@ -1,0 +1,1 @@
+"""Forms that are made from settings, so that no setting is described twice."""

@@ -1,0 +1,93 @@
+"""The forms for a case, a set's settings, and all that is set up."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from turnproof.evidence.sources import EvidenceSources
+from turnproof.identity.profiles import Profile
+from turnproof.judges.settings import JudgeSettings
+from turnproof.model.errors import NotFound
+from turnproof.model.testset import Case, Rubric, TestSet, Turn
+from turnproof.web.authoring.forms.fields import Field, changed, fields_of
+from turnproof.web.authoring.forms.form import Fields, Form
+from turnproof.workspace.agents import Section
+from turnproof.workspace.entering import agent_kinds
+from turnproof.workspace.fields import refuse_fields
+from turnproof.workspace.lending import LEND_TO
+
+NAME = Field("name", "text", "Name", required=True, common=True)
+_ACTIONS = {"ask": "Asks", "press": "Presses a button", "submit": "Submits a card", "event": "Sends an event"}
+_DOES = Field("does", "choice", "The user", default="ask", common=True, options=tuple(_ACTIONS.items()))
+_LENT = "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
+
+
+@cache
+def case_fields() -> Fields:
+    """A case with its turns. What the user does in a turn decides which of its fields apply."""
+    turn = changed(
+        fields_of(Turn),
+        ask={"when": ("does", "ask"), "required": True},
+        press={"when": ("does", "press"), "required": True},
+        submit={"when": ("does", "press", "submit")},
+        event={"when": ("does", "event"), "required": True},
+    )
+    return changed(fields_of(Case), id=None, turns={"parts": (_DOES, *turn)})
+
+
+def case_form(case: Case | None) -> Form:
+    """The form of a case, or of a new one."""
+    data = case.model_dump(exclude_defaults=True) if case else {"turns": [{}]}
+    for turn in data["turns"]:
+        turn["does"] = next((action for action in _ACTIONS if action in turn), None)
+    return Form.showing(case_fields(), data)
+
+
+def case_data(form: Form) -> dict[str, Any]:
+    """The case in a form."""
+    data = form.data()
+    for turn in data["turns"]:
+        if turn.pop("does", None) == "submit":
+            turn.setdefault("submit", {})
+    return data
+
+
+@cache
+def settings_fields() -> Fields:
+    """A set's own settings."""
+    rubrics = {"kind": "items", "parts": (NAME, *fields_of(Rubric))}
+    return changed(fields_of(TestSet), cases=None, draft=None, rubrics=rubrics)
+
+
+def settings_form(settings: TestSet, name: str) -> Form:
+    """The form of a set's settings, under the name by which it is known."""
+    data = settings.model_dump(exclude={"cases"}, exclude_defaults=True)
+    rubrics = [{"name": title, **rubric} for title, rubric in data.get("rubrics", {}).items()]
+    return Form.showing(settings_fields(), data | {"name": name, "rubrics": rubrics})
+
+
+def settings_data(form: Form) -> dict[str, Any]:
+    """Every setting in that form. One that is left empty is None."""
+    data = dict.fromkeys(each.key for each in form.fields) | form.data()
+    names = [rubric.pop("name") for rubric in data["rubrics"] or ()]
+    twins = (index for index, name in enumerate(names) if name in names[:index])
+    refuse_fields((("rubrics", index, "name"), "Another rubric has this name.") for index in twins)
+    return data | {"rubrics": dict(zip(names, data["rubrics"] or (), strict=True))}
+
+
+def setup_fields(section: Section, kind: str) -> Fields:
+    """The settings of an agent of some kind, a profile, the judge or a shared rubric."""
+    if section == "profiles":
+        return (*map(_for_its_kinds, fields_of(Profile)), Field(LEND_TO, "lines", "Lend to", _LENT))
+    if section != "agents":
+        return fields_of(JudgeSettings if section == "judge" else Rubric)
+    if kind not in agent_kinds():
+        raise NotFound(f'There is no kind of agent "{kind}" that can be set up here.')
+    advice = "Topics, tools and outcomes that a channel does not report can be fetched after a run."
+    evidence = Field("evidence", "group", "Evidence sources", advice, parts=fields_of(EvidenceSources))
+    return (*fields_of(agent_kinds()[kind]), evidence)
+
+
+def _for_its_kinds(field: Field) -> Field:
+    kinds = [kind for kind, _ in fields_of(Profile)[0].options if field.key in Profile.fields_of(kind)]
+    return field if field.key == "kind" else replace(field, when=("kind", *kinds))

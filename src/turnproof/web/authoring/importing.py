@@ -1,0 +1,110 @@
+"""Importing a file. It stays in the browser, which sends it again with each change of how to read it."""
+
+from dataclasses import dataclass, field, replace
+
+from fastapi import APIRouter, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.checks.registry import effective_checks
+from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
+from turnproof.model.errors import BadInput, TurnproofError
+from turnproof.model.text import count
+from turnproof.web.authoring.new_set import new_set_page
+from turnproof.web.authoring.pages import Posted, Submission, after_saving, agent_to
+from turnproof.web.rendering import redirect, url
+from turnproof.workspace.access import Action
+from turnproof.workspace.editing import get_set
+from turnproof.workspace.transfer import import_notes, sets_in, store_imported
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter()
+NOT_USED = "-"
+ROLES = {
+    "question": "Question",
+    "expected": "Expected response",
+    "method": "Test method",
+    "pass_score": "Pass score",
+    "name": "Name of the case",
+    "tags": "Tags",
+    "conversation": "Conversation number",
+    "keywords": "Keywords",
+    "topic": "Expected topic",
+    "tools": "Expected tools",
+}
+
+
+@dataclass(slots=True)
+class Preview:
+    """What was read, as far as reading got."""
+
+    file: str
+    imported: Imported = field(default_factory=Imported)
+    guessed: bool = False
+    """Whether the first column is taken for the questions, as no header says which holds them."""
+
+    @property
+    def table(self) -> Detected | None:
+        """How the file was read, unless it has several sheets."""
+        return self.imported.detected[0] if len(self.imported.detected) == 1 else None
+
+
+def _options(posted: Submission) -> ReadOptions:
+    mapped = {role: posted[f"column.{role}"] for role in ROLES}
+    return ReadOptions(
+        encoding=posted["encoding"] or None,
+        separator=posted["separator"] or None,
+        sheet=posted["sheet"] or None,
+        columns={role: "" if column == NOT_USED else column for role, column in mapped.items() if column},
+        has_header=not posted["no_header"],
+    )
+
+
+def _read(preview: Preview, data: bytes, options: ReadOptions) -> None:
+    try:
+        preview.imported = read_file(preview.file, data, options)
+    except BadInput as error:
+        if "question" in options.columns or 'no column is headed "question"' not in str(error):
+            raise
+        guess = replace(options, columns={**options.columns, "question": "A"})
+        preview.imported, preview.guessed = read_file(preview.file, data, guess), True
+
+
+def _store(workspace: Workspace, agent: str, preview: Preview, posted: Submission) -> Response:
+    name = get_set(workspace, posted["target"]).name if posted["target"] else posted["name"].strip() or None
+    update = bool(posted["target"] or posted["update"])
+    kept = store_imported(workspace, preview.imported, preview.file, agent=agent, name=name, update=update)
+    if len(kept.sets) == 1 and not kept.runs:
+        [stored] = kept.sets
+        return after_saving(
+            stored, posted, f"Imported {count(stored.cases, 'case')} as version {stored.number}."
+        )
+    if len(kept.runs) == 1 and not kept.sets:
+        return redirect(url("runs", kept.runs[0].id), "Imported these results as a run.")
+    counts = [count(len(some), noun) for some, noun in ((kept.sets, "test set"), (kept.runs, "run")) if some]
+    return redirect(url("agents", agent), f"Imported {' and '.join(counts)}.")
+
+
+@router.post("/agents/{name:path}/sets/new/file")
+def import_file(request: Request, workspace: CurrentWorkspace, name: str, posted: Posted) -> Response:
+    """Shows what a file holds or, once that is confirmed, stores it."""
+    agent_to(workspace, Action.EDIT_SETS, name)
+    if not posted.files:
+        return new_set_page(request, workspace, name, "file", posted, TurnproofError("Choose a file first."))
+    if posted["_do"] == "file":  # the choices that were made for the last file do not fit this one
+        posted = Submission({"target": [posted["target"]]}, posted.files)
+    preview, problem = Preview(posted.files[0].filename or "upload"), None
+    try:
+        _read(preview, posted.files[0].file.read(), _options(posted))
+        if posted["_do"] in ("save", "evaluate"):
+            return _store(workspace, name, preview, posted)
+    except TurnproofError as error:
+        problem = error
+    more = {
+        "preview": preview,
+        "found": sets_in(preview.imported),
+        "results": [each.test_set for each in preview.imported.recorded if each.grades is not None],
+        "notes": import_notes(preview.imported, preview.file),
+        "roles": ROLES,
+        "effective_checks": effective_checks,
+    }
+    return new_set_page(request, workspace, name, "file", posted, problem, **more)

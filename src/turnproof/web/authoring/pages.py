@@ -1,0 +1,77 @@
+"""What the authoring pages share: reading a posted form, and rendering with the forms' helpers."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from starlette.datastructures import UploadFile
+
+from turnproof.api.errors import failure_of
+from turnproof.model.errors import TurnproofError
+from turnproof.model.limits import MAX_FILE_BYTES
+from turnproof.model.stored import StoredSet
+from turnproof.net.secrets import MASK
+from turnproof.web.authoring.forms import checks, form, wording
+from turnproof.web.rendering import redirect, render, url
+from turnproof.workspace.access import Action
+from turnproof.workspace.agents import Setup, find_setup
+from turnproof.workspace.workspace import Workspace
+
+_MOST_CONTROLS = 100_000
+_HELPERS = {"forms": form, "checks": checks, "wording": wording, "MASK": MASK}
+
+
+@dataclass(slots=True)
+class Submission:
+    """A posted form."""
+
+    values: dict[str, list[str]] = field(default_factory=dict)
+    files: list[UploadFile] = field(default_factory=list)
+
+    def __getitem__(self, name: str) -> str:
+        return self.values.get(name, [""])[-1]
+
+    def number(self, name: str) -> int:
+        """A whole number, such as the version that an edit is based on."""
+        text = self[name].strip()
+        if not text.isdecimal() or len(text) > 9:
+            raise TurnproofError(f'"{text[:20]}" is not a whole number. Enter one, such as 10.')
+        return int(text)
+
+
+async def _submission(request: Request) -> AsyncIterator[Submission]:
+    posted = Submission()
+    async with request.form(max_fields=_MOST_CONTROLS, max_part_size=MAX_FILE_BYTES) as sent:
+        for name, value in sent.multi_items():
+            if isinstance(value, str):
+                posted.values.setdefault(name, []).append(value)
+            elif value.filename:
+                posted.files.append(value)
+        yield posted
+
+
+Posted = Annotated[Submission, Depends(_submission)]
+
+
+def page(
+    request: Request, workspace: Workspace, name: str, error: Exception | None = None, /, **context: Any
+) -> Response:
+    """One of these pages. After an error it has that error's status, and its message as `problem`."""
+    status, failure = failure_of(error) if error else (200, None)
+    common = _HELPERS | {"problem": failure and failure.message, "offers": {}}
+    return render(request, workspace, f"authoring/{name}.html", status=status, **common | context)
+
+
+def agent_to(workspace: Workspace, action: Action, name: str) -> Setup:
+    """An agent on which the actor may do something."""
+    setup = find_setup(workspace, "agents", name)
+    workspace.access.require(action, name)
+    return setup
+
+
+def after_saving(stored: StoredSet, posted: Submission, notice: str, **query: object) -> Response:
+    """On to the editor or, if Evaluate was pressed, to the start of a run."""
+    if posted["_do"] == "evaluate":
+        return redirect(url("sets", stored.id, "runs"))
+    return redirect(url("sets", stored.id, **query), notice)

@@ -1,0 +1,122 @@
+"""A set as a whole: its settings and versions, and copying or deleting it."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.model.errors import Conflict, TurnproofError
+from turnproof.model.stored import StoredSet
+from turnproof.web.authoring.editor import PAGE_SIZE, Viewed, rubric_names
+from turnproof.web.authoring.forms.form import Form
+from turnproof.web.authoring.forms.subjects import settings_data, settings_fields, settings_form
+from turnproof.web.authoring.pages import Posted, after_saving, page
+from turnproof.web.rendering import Paging, redirect, url
+from turnproof.workspace import editing
+from turnproof.workspace.access import Action
+from turnproof.workspace.agents import list_setups
+from turnproof.workspace.sets import read_set, set_versions
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter(prefix="/sets/{set_id}")
+
+
+def _saved_form(workspace: Workspace, stored: StoredSet) -> Form:
+    return settings_form(read_set(workspace, stored, 0, 0), stored.name)
+
+
+def _settings_page(
+    request: Request,
+    workspace: Workspace,
+    stored: StoredSet,
+    form: Form,
+    error: TurnproofError | None = None,
+    **more: Any,
+) -> Response:
+    offers = {
+        "profiles": [setup.name for setup in list_setups(workspace, "profiles")],
+        "rubrics": rubric_names(workspace, *(each["name"] for each in form.typed["rubrics"] if each["name"])),
+    }
+    may_edit = workspace.access.may(Action.EDIT_SETS, stored.agent) and stored.number == stored.current
+    context = {"stored": stored, "form": form, "offers": offers, "may_edit": may_edit, "theirs": None}
+    return page(request, workspace, "set_settings", error, **context | {"based_on": stored.number} | more)
+
+
+@router.get("/settings")
+def settings(request: Request, workspace: CurrentWorkspace, set_id: str, view: Viewed) -> Response:
+    """The set's name, profile, checks and rubrics."""
+    stored = editing.get_set(workspace, set_id, view.version)
+    return _settings_page(request, workspace, stored, _saved_form(workspace, stored))
+
+
+@router.post("/settings")
+def save_settings(request: Request, workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Response:
+    """Saves them, or adds, moves or removes a check or a rubric."""
+    form, based_on = Form.posted(settings_fields(), posted.values), posted.number("_based_on")
+    problem = None
+    try:
+        if not posted["_op"]:
+            stored = editing.change_settings(workspace, set_id, settings_data(form), based_on=based_on)
+            return after_saving(stored, posted, f"Saved as version {stored.number}.")
+        form.rearrange(posted["_op"])
+    except Conflict as error:
+        stored = editing.get_set(workspace, set_id)
+        theirs = _saved_form(workspace, stored)
+        seen = _saved_form(workspace, editing.get_set(workspace, set_id, based_on))
+        # The next save is based on theirs, so what was left alone here must not undo what they did to it.
+        form.typed |= {
+            key: value for key, value in theirs.typed.items() if form.typed.get(key) == seen.typed.get(key)
+        }
+        return _settings_page(request, workspace, stored, form, error, theirs=theirs)
+    except TurnproofError as error:
+        form.refuse(problem := error)
+    return _settings_page(
+        request, workspace, editing.get_set(workspace, set_id), form, problem, based_on=based_on
+    )
+
+
+@router.post("/reviewed")
+def mark_reviewed(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Response:
+    """Says that a person has read a generated set."""
+    editing.change_settings(workspace, set_id, {"draft": False}, based_on=posted.number("based_on"))
+    return redirect(url("sets", set_id), "Marked as reviewed.")
+
+
+@router.get("/versions")
+def versions(request: Request, workspace: CurrentWorkspace, set_id: str, view: Viewed) -> Response:
+    """Every version, newest first."""
+    stored = editing.get_set(workspace, set_id)
+    found = set_versions(workspace, stored.id)
+    paging = Paging(view.page, PAGE_SIZE, len(found))
+    return page(
+        request,
+        workspace,
+        "versions",
+        stored=stored,
+        versions=found[paging.offset : paging.offset + PAGE_SIZE],
+        paging=paging,
+        may_edit=workspace.access.may(Action.EDIT_SETS, stored.agent),
+    )
+
+
+@router.post("/restore")
+def restore(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Response:
+    """Saves an earlier version as the newest."""
+    number = posted.number("number")
+    stored = editing.restore_version(workspace, set_id, number, based_on=posted.number("based_on"))
+    return redirect(url("sets", set_id), f"Restored version {number} as version {stored.number}.")
+
+
+@router.post("/duplicate")
+def duplicate(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Response:
+    """Copies the set."""
+    copy = editing.duplicate_set(workspace, set_id, name=posted["name"].strip() or None)
+    return redirect(url("sets", copy.id), "Duplicated. This is the copy.")
+
+
+@router.post("/delete")
+def delete(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Response:
+    """Deletes the set with its versions."""
+    stored = editing.get_set(workspace, set_id)
+    editing.delete_set(workspace, set_id, based_on=posted.number("based_on"))
+    return redirect("/", f"Deleted {stored.name}.")

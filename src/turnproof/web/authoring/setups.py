@@ -1,0 +1,216 @@
+"""Setting up agents, profiles, the judge and shared rubrics. One form serves them all."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.model.errors import Conflict, TurnproofError
+from turnproof.web.authoring.forms.form import Fields, Form
+from turnproof.web.authoring.forms.subjects import NAME, setup_fields
+from turnproof.web.authoring.pages import Posted, Submission, page
+from turnproof.web.rendering import redirect, url
+from turnproof.workspace import agents
+from turnproof.workspace.agents import JUDGE, Section, Setup
+from turnproof.workspace.entering import agent_kinds
+from turnproof.workspace.fields import BadFields
+from turnproof.workspace.profiles import list_profiles
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter()
+Shared = Literal["profiles", "judge", "rubrics"]
+
+
+@dataclass(frozen=True, slots=True)
+class _Subject:
+    """What a form is about: something that is set up, or else a new one."""
+
+    section: Section
+    setup: Setup | None = None
+    kind: str = ""
+
+    @classmethod
+    def saved(cls, workspace: Workspace, section: Section, name: str) -> "_Subject":
+        setup = agents.find_setup(workspace, section, name)
+        return cls(section, setup, str(setup.settings.get("kind", "")) if section == "agents" else "")
+
+    @property
+    def fields(self) -> Fields:
+        is_named = self.setup or self.section == "judge"
+        return (*(() if is_named else (NAME,)), *setup_fields(self.section, self.kind))
+
+    def entered(self, form: Form) -> tuple[str, dict[str, Any]]:
+        settings = form.data() | ({"kind": self.kind} if self.kind else {})
+        name = self.setup.name if self.setup else settings.pop("name", JUDGE)
+        if self.section == "agents" and not self.setup and name == "new":
+            raise BadFields([(("name",), 'The name "new" is the address of this page. Choose another.')])
+        return name, settings
+
+
+def _form_page(
+    request: Request,
+    workspace: Workspace,
+    subject: _Subject,
+    form: Form | None = None,
+    error: TurnproofError | None = None,
+    **more: Any,
+) -> Response:
+    setup = subject.setup
+    if form is None and (setup is None or setup.editable):
+        suggested = {"name": "Help desk"} if subject.kind == "demo" else {}
+        form = Form.showing(subject.fields, setup.settings if setup else suggested)
+    signs_in = subject.kind == "copilot-studio" and setup
+    context = {
+        "section": subject.section,
+        "kind": subject.kind,
+        "setup": setup,
+        "form": form,
+        "based_on": setup and setup.version,
+        "theirs": None,
+        "findings": None,
+        "tested_as": "",
+        "offers": {"profiles": [each.name for each in agents.list_setups(workspace, "profiles")]},
+        "identities": [p for p in list_profiles(workspace) if p.name == signs_in.name] if signs_in else [],
+    }
+    return page(request, workspace, "setup", error, **context | more)
+
+
+def _save(workspace: Workspace, subject: _Subject, form: Form, posted: Submission) -> Response:
+    name, settings = subject.entered(form)
+    if subject.setup:
+        agents.change_setup(workspace, subject.section, name, settings, based_on=posted.number("_based_on"))
+    else:
+        agents.add_setup(workspace, subject.section, name, settings)
+    if subject.section != "agents":
+        return redirect("/settings", f"Saved {'the judge' if subject.section == 'judge' else name}.")
+    if "tenant_id" in settings and not subject.setup:
+        return redirect(url("agents", name, "settings"), f"Saved {name}. Now sign in to it.")
+    return redirect(url("agents", name), f"Saved {name}.")
+
+
+async def _submit(request: Request, workspace: Workspace, subject: _Subject, posted: Submission) -> Response:
+    """Saves the form, or tests what is in it, or adds or removes one of its parts."""
+    form = await asyncio.to_thread(lambda: Form.posted(subject.fields, posted.values))
+    more: dict[str, Any] = {"based_on": posted["_based_on"], "tested_as": posted["_profile"]}
+    problem = None
+    try:
+        if posted["_op"]:
+            form.rearrange(posted["_op"])
+        elif posted["_do"] == "test":
+            name, settings = subject.entered(form)
+            profile = posted["_profile"] or None
+            more["findings"] = await agents.try_settings(workspace, subject.section, name, settings, profile)
+        else:
+            return await asyncio.to_thread(_save, workspace, subject, form, posted)
+    except TurnproofError as error:
+        problem = error
+        if isinstance(error, Conflict) and subject.setup:
+            more = {"theirs": Form.showing(subject.fields, subject.setup.settings)}
+        else:
+            form.refuse(error)
+    return await asyncio.to_thread(_form_page, request, workspace, subject, form, problem, **more)
+
+
+@router.get("/agents")
+def list_agents(request: Request, workspace: CurrentWorkspace) -> Response:
+    """Every agent, and the way to add one."""
+    return page(
+        request, workspace, "agents", agents=agents.list_setups(workspace, "agents"), kinds=agent_kinds()
+    )
+
+
+@router.get("/agents/new")
+def new_agent(request: Request, workspace: CurrentWorkspace, kind: str = "") -> Response:
+    """The kinds of agent, or the form of one."""
+    if not kind:
+        return page(request, workspace, "kinds", kinds=agent_kinds())
+    return _form_page(request, workspace, _Subject("agents", kind=kind))
+
+
+@router.post("/agents/new")
+async def add_agent(request: Request, workspace: CurrentWorkspace, posted: Posted, kind: str) -> Response:
+    """Takes that form."""
+    return await _submit(request, workspace, _Subject("agents", kind=kind), posted)
+
+
+@router.get("/agents/{name:path}/settings")
+def agent_settings(request: Request, workspace: CurrentWorkspace, name: str) -> Response:
+    """An agent's form, or its settings to read."""
+    return _form_page(request, workspace, _Subject.saved(workspace, "agents", name))
+
+
+@router.post("/agents/{name:path}/settings")
+async def change_agent(request: Request, workspace: CurrentWorkspace, name: str, posted: Posted) -> Response:
+    """Takes that form."""
+    subject = await asyncio.to_thread(_Subject.saved, workspace, "agents", name)
+    return await _submit(request, workspace, subject, posted)
+
+
+@router.get("/settings")
+def settings(request: Request, workspace: CurrentWorkspace) -> Response:
+    """Profiles with their sign-ins, the judge, and shared rubrics."""
+    return page(
+        request,
+        workspace,
+        "settings",
+        identities=list_profiles(workspace),
+        profiles={setup.name: setup for setup in agents.list_setups(workspace, "profiles")},
+        judge=next(iter(agents.list_setups(workspace, "judge")), None),
+        rubrics=agents.list_setups(workspace, "rubrics"),
+    )
+
+
+@router.get("/settings/{section}")
+def new_shared(request: Request, workspace: CurrentWorkspace, section: Shared) -> Response:
+    """The form of a new profile, judge or rubric."""
+    if section != "profiles":
+        workspace.access.require_administrator()
+    return _form_page(request, workspace, _Subject(section))
+
+
+@router.post("/settings/{section}")
+async def add_shared(
+    request: Request, workspace: CurrentWorkspace, section: Shared, posted: Posted
+) -> Response:
+    """Takes that form."""
+    return await _submit(request, workspace, _Subject(section), posted)
+
+
+@router.get("/settings/{section}/{name:path}")
+def shared(request: Request, workspace: CurrentWorkspace, section: Shared, name: str) -> Response:
+    """The form of one that is set up, or its settings to read."""
+    return _form_page(request, workspace, _Subject.saved(workspace, section, name))
+
+
+@router.post("/settings/{section}/{name:path}")
+async def change_shared(
+    request: Request, workspace: CurrentWorkspace, section: Shared, name: str, posted: Posted
+) -> Response:
+    """Takes that form."""
+    subject = await asyncio.to_thread(_Subject.saved, workspace, section, name)
+    return await _submit(request, workspace, subject, posted)
+
+
+@router.post("/setups/{section}/delete")
+def delete(workspace: CurrentWorkspace, section: Section, posted: Posted) -> Response:
+    """Deletes one with its secrets."""
+    agents.delete_setup(workspace, section, posted["name"])
+    return redirect("/agents" if section == "agents" else "/settings", f"Deleted {posted['name']}.")
+
+
+@router.post("/setups/profiles/share")
+def share(workspace: CurrentWorkspace, posted: Posted) -> Response:
+    """Lets everyone test as a profile, or only its owner."""
+    setup = agents.share_profile(workspace, posted["name"], bool(posted["shared"]))
+    return redirect("/settings", f"{'Everyone' if setup.shared else 'Only you'} can test as {setup.name}.")
+
+
+@router.post("/setups/{section}/test")
+async def test_saved(
+    request: Request, workspace: CurrentWorkspace, section: Section, posted: Posted
+) -> Response:
+    """How one stands with its saved settings."""
+    findings = await agents.try_settings(workspace, section, posted["name"])
+    return page(request, workspace, "findings", findings=findings)

@@ -1,0 +1,139 @@
+// Forms that are posted in place: the server draws every state, and this swaps it in without losing anything.
+import { localiseTimes } from "./app.js";
+
+const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const CONTROLS = "textarea, select, input:not([type=hidden])";
+let leaving = false;
+let addsTo = null;
+
+export function notice(text) {
+  const made = Object.assign(document.createElement("div"), { className: "notice danger", role: "alert" });
+  made.append(text);
+  return made;
+}
+
+/** The page that answers a request, or a notice that says why there is none. */
+export async function ask(address, body) {
+  try {
+    const response = await fetch(address, body && { method: "POST", body });
+    const page = parse(await response.text());
+    const reason = page.querySelector(".empty .verbatim, .notice.danger") ?? page.body;
+    return { response, page, refusal: () => notice(reason.textContent.slice(0, 1000)) };
+  } catch {
+    return { refusal: () => notice("Turnproof did not answer. Check that it is running, then try again.") };
+  }
+}
+
+function leaveFor(address, evaluates) {
+  leaving = true;
+  if (!evaluates || !address.endsWith("/runs")) return location.assign(address);
+  const start = Object.assign(document.createElement("form"), { method: "post", action: address });
+  document.body.append(start);
+  start.submit();
+}
+
+/** The server repeats no secret and cannot repeat a file, and it has not seen what was typed while it answered. */
+function carryOver(old, fresh, sent, moves) {
+  for (const control of all(CONTROLS, old)) {
+    const twin = fresh.elements?.namedItem(control.name);
+    if (!(twin instanceof Element)) continue;
+    const typedSince = !moves && control.type !== "checkbox" && control.value !== sent.get(control.name);
+    if (control.type === "file") twin.replaceWith(control);
+    else if (control.type === "password" || typedSince) twin.value = control.value;
+  }
+  for (const fold of moves ? [] : all("details[id][open]", old)) {
+    const twin = fresh.querySelector(`#${CSS.escape(fold.id)}`);
+    if (twin) twin.open = true;
+  }
+}
+
+function swap(old, fresh, sent) {
+  const focused = document.activeElement.id;
+  carryOver(old, fresh, sent, /^(up|down|copy|remove):/.test(sent.get("_op") ?? ""));
+  old.replaceWith(fresh);
+  showWhatApplies();
+  localiseTimes(fresh);
+  const added = document.getElementById(fresh.dataset.focus);
+  const entry = added && all(CONTROLS, added).find((each) => each.checkVisibility() && each.type !== "select-one");
+  const target = fresh.querySelector("[aria-invalid], [data-problem]") ?? entry ?? added;
+  (target ?? document.getElementById(focused))?.focus({ preventScroll: !target });
+  repeatLater(fresh);
+}
+
+async function post(form, more = {}, submitter = null) {
+  if (form.ariaBusy) return;
+  const sent = new FormData(form, submitter);
+  for (const [name, value] of Object.entries(more)) sent.set(name, value);
+  const outlet = document.getElementById(form.dataset.inPlace);
+  form.ariaBusy = "true";
+  submitter?.classList.add("working");
+  const body = form.enctype === "multipart/form-data" ? sent : new URLSearchParams(sent);
+  const { response, page, refusal } = await ask(form.getAttribute("action") ?? location.href, body);
+  if (response?.redirected) return leaveFor(response.url, sent.get("_do") === "evaluate");
+  form.ariaBusy = null;
+  submitter?.classList.remove("working");
+  if (outlet) return outlet.replaceChildren(...(response?.ok ? page.body.children : [refusal()]));
+  const fresh = page?.getElementById(form.getAttribute("id"));
+  if (fresh) return swap(form, fresh, sent);
+  form.querySelector(":scope > .notice")?.remove();
+  form.prepend(refusal());
+  form.firstChild.scrollIntoView({ block: "nearest" });
+}
+
+function repeatLater(form) {
+  if (form.dataset.repeats) setTimeout(() => post(form), form.dataset.repeats * 1000);
+}
+
+function showWhatApplies() {
+  for (const part of all("[data-when]")) {
+    const choice = part.closest("form").elements.namedItem(part.dataset.when);
+    part.hidden = !part.dataset.is.split(" ").includes(choice.value);
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!("inPlace" in form.dataset)) return;
+  event.preventDefault();
+  post(form, {}, event.submitter);
+});
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-op], [data-adds-to], [data-check]");
+  if (button?.dataset.addsTo) addsTo = button;
+  else if (button?.dataset.check) post(addsTo.form, { _op: `add:${addsTo.dataset.addsTo}:${button.dataset.check}` });
+  else if (button) post(button.form, { _op: button.dataset.op });
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form && "guarded" in target.form.dataset) target.form.dataset.unsaved = "";
+});
+
+document.addEventListener("change", ({ target }) => {
+  showWhatApplies();
+  if (target.dataset.sends) post(target.form, { _do: target.dataset.sends });
+  if ("ticksAll" in target.dataset) all("[name=ticked]").forEach((box) => (box.checked = target.checked));
+});
+
+document.addEventListener("keydown", (event) => {
+  const save = document.getElementById("save");
+  if (!save || !(event.ctrlKey || event.metaKey) || event.key !== "s") return;
+  event.preventDefault();
+  save.click();
+});
+
+addEventListener("beforeunload", (event) => {
+  if (leaving || !document.querySelector("[data-unsaved]")) return;
+  event.preventDefault();
+  // Whoever chooses to stay must be able to press the same button again.
+  all("form[aria-busy]:not([data-in-place])").forEach((form) => (form.ariaBusy = null));
+});
+addEventListener("pageshow", () => {
+  leaving = false;
+  showWhatApplies();
+});
+
+all("form[data-repeats]").forEach(repeatLater);
+document.querySelector(".open tr[aria-current]")?.scrollIntoView({ block: "nearest" });
+if (new URLSearchParams(location.search).has("new")) document.querySelector("#edited textarea")?.focus();
