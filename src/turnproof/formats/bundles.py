@@ -1,0 +1,89 @@
+"""Several files as one tree, in which a zip stands for its members."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from turnproof.formats.archives import Archive, Folder
+from turnproof.formats.files import check_size, read_bytes, refusal
+from turnproof.model.limits import MAX_UNPACKED_BYTES
+
+File = tuple[str, bytes]
+"""A file's name, or its path within a folder, and its content."""
+
+DOCUMENT_ENDINGS = frozenset(
+    (".txt", ".md", ".markdown", ".docx", ".xlsx", ".xlsm", ".xls", ".ods", ".csv", ".tsv", ".pdf")
+)
+RECORDING_ENDINGS = frozenset((".json", ".jsonl", ".ndjson"))
+
+
+def ending(name: str) -> str:
+    """The last part of a file's name, such as `.pdf`."""
+    return PurePosixPath(name).suffix.lower()
+
+
+def _is_clutter(name: str) -> bool:
+    """What git, editors, macOS and an open Office document leave in a folder."""
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in name.split("/") if part.strip("."))
+
+
+class Bundle:
+    """Files by their relative paths. Reading more of them than may be unpacked is refused."""
+
+    file = "."
+
+    def __init__(self, files: Sequence[File]) -> None:
+        self._readers: dict[str, Callable[[], bytes]] = {}
+        self._unpacked = 0
+        for given, data in files:
+            name = self._free(given.replace("\\", "/"))
+            check_size(name, len(data))
+            if ending(name) == ".zip":
+                archive = Archive(name, data)
+                for member in (member for member in archive.names if not _is_clutter(member)):
+                    self._readers[f"{name}/{member}"] = partial(archive.read, member)
+            elif "/" not in name or not _is_clutter(name):
+                self._readers[name] = partial(bytes, data)
+        self.names = list(self._readers)
+
+    def _free(self, name: str) -> str:
+        path, number = PurePosixPath(name), 1
+        while name in self._readers:
+            number += 1
+            name = str(path.parent / f"{path.stem} ({number}){path.suffix}")
+        return name
+
+    def read(self, name: str) -> bytes:
+        """The content of one of them."""
+        data = self._readers[name]()
+        check_size(name, len(data))
+        self.spend(name, len(data))
+        return data
+
+    def spend(self, name: str, size: int) -> None:
+        """Counts what a file unpacks to, so that many small bombs fare no better than one large one."""
+        self._unpacked += size
+        if self._unpacked > MAX_UNPACKED_BYTES:
+            raise refusal(name, f"the files unpack to more than {MAX_UNPACKED_BYTES >> 20} MB. Give fewer.")
+
+
+def files_at(paths: Sequence[Path]) -> list[File]:
+    """These files, and those under these folders that could be a source."""
+    files, size = [], 0
+    for path in paths:
+        for name, data in _under(path) if path.is_dir() else [(path.name, read_bytes(path))]:
+            if (size := size + len(data)) > MAX_UNPACKED_BYTES:
+                raise refusal(
+                    str(path), f"the files hold more than {MAX_UNPACKED_BYTES >> 20} MB. Give fewer."
+                )
+            files.append((name, data))
+    return files
+
+
+def _under(path: Path) -> Iterator[File]:
+    folder, title = Folder(path), path.resolve().name.lstrip(".") or "folder"
+    endings = DOCUMENT_ENDINGS | RECORDING_ENDINGS | {".yml", ".yaml", ".xml"}
+    names = [name for name in folder.names if ending(name) in endings or name.endswith("/data")]
+    if not (names := [name for name in names if not _is_clutter(name)]):
+        raise refusal(str(path), "the folder holds no agent, document or transcript. Check its name.")
+    return ((f"{title}/{name}", folder.read(name)) for name in names)

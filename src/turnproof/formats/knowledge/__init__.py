@@ -1,0 +1,1 @@
+"""Documents that an agent answers from."""

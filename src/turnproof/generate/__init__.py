@@ -1,0 +1,1 @@
+"""Test sets written from descriptions, topics, documents and chats."""

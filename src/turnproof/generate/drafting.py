@@ -1,0 +1,103 @@
+"""Filling a plan's slots, round after round, until there are enough cases or no more can be had."""
+
+import asyncio
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from turnproof.generate.likeness import Seen
+from turnproof.generate.request import Draft, Note, Request
+from turnproof.generate.slots import Brief, Plan, Rank, Ready
+from turnproof.generate.writer import MOST_A_CALL, Writer
+from turnproof.model.errors import TurnproofError
+from turnproof.model.testset import Case, TestSet
+from turnproof.model.text import count, quote, shorten
+
+if TYPE_CHECKING:
+    from turnproof.judges.llm import Llm
+
+_TRIES_A_CASE = 3
+_NOTES_A_KIND = 50
+
+
+async def write_draft(plan: Plan, request: Request, llm: "Llm | None") -> Draft:
+    """The draft that a plan gives. Raises `TurnproofError` if it would have no case."""
+    drafting = _Drafting(plan)
+    writer = Writer(llm, request.conversations, plan.notes) if llm else None
+    while wanted := await asyncio.to_thread(drafting.draw):
+        assert writer is not None, "a plan without a judge has no briefs"
+        before = writer.answers
+        await asyncio.gather(*(drafting.fill(writer, brief, number) for brief, number in wanted.items()))
+        if writer.answers == before:
+            drafting.give_up("The judge failed.")
+    return await asyncio.to_thread(drafting.finish, request)
+
+
+class _Drafting:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._cases: list[tuple[Rank, Case]] = []
+        self._seen = Seen()
+        self._tries = _TRIES_A_CASE * plan.count + MOST_A_CALL
+        self._given_up: str | None = None
+
+    def give_up(self, reason: str) -> None:
+        """From now on, only cases that are ready are taken."""
+        self._given_up = self._given_up or reason
+
+    def draw(self) -> Counter[Brief]:
+        """Keeps the ready cases among the next slots, and gives what the judge is to write for the others."""
+        wanted, drawn = Counter[Brief](), 0
+        if self._tries <= 0:
+            self.give_up("Too many of the judge's cases were dropped or refused to go on.")
+        while len(self._cases) + drawn < self._plan.count and (slot := next(self._plan.slots, None)):
+            if isinstance(slot, Ready):
+                self._keep(slot.rank, slot.case, exactly=slot.is_distinct)
+            elif self._given_up:
+                slot.is_spent = True
+            else:
+                wanted[slot] += 1
+                drawn += 1
+        self._tries -= drawn
+        return wanted
+
+    async def fill(self, writer: Writer, brief: Brief, number: int) -> None:
+        """One call follows another, so that each knows what the last one wrote."""
+        while number > 0 and not brief.is_spent:
+            cases = await writer.write(brief, min(number, MOST_A_CALL))
+            brief.is_spent = not sum(self._keep(brief.rank, case) for case in cases)
+            number -= MOST_A_CALL
+
+    def _keep(self, rank: Rank, case: Case, *, exactly: bool = False) -> bool:
+        if twin := self._seen.twin_of(case, exactly=exactly):
+            message = f"Dropped {quote(case.turns[0].said, 100)}: it is much the same as {quote(twin, 100)}."
+            self._plan.notes.append(Note("duplicate", message))
+        else:
+            self._cases.append((rank, case))
+        return not twin
+
+    def finish(self, request: Request) -> Draft:
+        """The cases in the order of their sources."""
+        plan, notes = self._plan, _abridged(self._plan.notes)
+        reason = self._given_up or plan.why_no_more
+        if not self._cases:
+            causes = [note.message for note in notes if note.kind != "advice"]
+            raise TurnproofError("\n".join([f"No case could be generated. {reason}", *causes]))
+        is_promised = request.count or plan.kind in ("quick", "out-of-scope") or self._given_up
+        if len(self._cases) < plan.count and is_promised:
+            notes.append(Note("fewer", f"{count(len(self._cases), 'case')} of {plan.count:,}. {reason}"))
+        name = shorten(request.name or "") or shorten(plan.title, 120)
+        cases = [case for _, case in sorted(self._cases, key=lambda ranked: ranked[0])]
+        return Draft(TestSet(name=name, draft=True, cases=cases), plan.kind, notes)
+
+
+def _abridged(notes: list[Note]) -> list[Note]:
+    """Each note once. Every refusal is named; of the other kinds, as many as someone would read."""
+    kept, totals = [], Counter[str]()
+    for note in dict.fromkeys(notes):
+        totals[note.kind] += 1
+        if totals[note.kind] <= _NOTES_A_KIND or note.kind == "refused":
+            kept.append(note)
+    for kind in dict.fromkeys(note.kind for note in kept if note.kind != "refused"):
+        if (more := totals[kind] - _NOTES_A_KIND) > 0:
+            kept.append(Note(kind, f"And {more:,} more ({kind})."))
+    return kept

@@ -1,0 +1,46 @@
+"""What to generate, and what comes of it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from turnproof.model.base import Model
+from turnproof.model.limits import MAX_CASES
+from turnproof.model.testset import TestSet
+
+Kind = Literal["quick", "topics", "knowledge", "out-of-scope", "transcripts"]
+Length = Literal["short", "long"]
+NoteKind = Literal["refused", "failed", "unsupported", "duplicate", "skipped", "fewer", "advice"]
+
+
+class Request(Model):
+    """What to write."""
+
+    kind: Kind | None = Field(None, description="By default, what the files call for.")
+    conversations: Length | None = Field(None, description="Conversations, in place of single questions.")
+    count: int | None = Field(None, ge=1, le=MAX_CASES, description="How many cases.")
+    only: list[str] = Field(
+        default_factory=list, description="The topics, tools, documents or agent to use. By default, all."
+    )
+    name: str | None = Field(None, description="A name for the set.")
+
+
+@dataclass(frozen=True, slots=True)
+class Note:
+    """Something that was left out, or that the reviewer should know."""
+
+    kind: NoteKind
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A generated set, which has at least one case."""
+
+    test_set: TestSet
+    kind: Kind
+    notes: list[Note]
