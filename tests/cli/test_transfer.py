@@ -215,6 +215,10 @@ def test_a_set_or_a_case_can_be_duplicated(project):
     project("export", "HR", "-o", "hr.json")
     *_, original, copy = json.loads((project.folder / "hr.json").read_bytes())["cases"]
     assert copy == original | {"name": "Talk (copy)"}
+    project("duplicate", "HR", "1", "--name", "Twin")
+    project("export", "HR", "-o", "hr.json")
+    assert json.loads((project.folder / "hr.json").read_bytes())["cases"][1]["name"] == "Twin"
+    assert "Give a number: 1 to 7" in project("duplicate", "HR", "Nobody").err
 
 
 def test_what_cannot_be_exported_is_refused_with_the_way_out(ran):

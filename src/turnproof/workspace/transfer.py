@@ -1,4 +1,4 @@
-"""Bringing sets and results in, taking them out again, and copying them."""
+"""Bringing sets and results in, and taking them out again."""
 
 import os
 import re
@@ -212,28 +212,12 @@ def write_template(path: Path, layout: str = OWN_LAYOUT, *, conversations: bool 
     write_atomically(path, chain(_schema_pointer(path), blank))
 
 
-def duplicate_set(workspace: Workspace, stored: StoredSet, name: str | None = None) -> StoredSet:
-    """A new set with the same cases. They keep their ids, so that runs of the two can be compared."""
-    workspace.access.require(Action.EDIT_SETS, stored.agent)
-    copy = read_set(workspace, stored).model_copy(update={"name": name or f"{stored.name} (copy)"})
-    return workspace.store.sets.create(
-        Snapshot.of(copy), agent=stored.agent, origin="edit", author=workspace.actor.name
-    )
-
-
-def duplicate_case(workspace: Workspace, stored: StoredSet, case: str, name: str | None = None) -> StoredSet:
-    """A new version of a set, with a copy under one case: that of this id, name, or number from 1."""
-    workspace.access.require(Action.EDIT_SETS, stored.agent)
-    test_set = named_set(workspace, stored)
-    cases = test_set.cases
+def case_id_of(workspace: Workspace, stored: StoredSet, case: str) -> str:
+    """The id of the one case with this id, name, or number from 1."""
+    cases = read_set(workspace, stored).identify().cases
     found = [index for index, each in enumerate(cases) if case in (each.id, each.title)]
     found = found or [index for index in range(len(cases)) if case == str(index + 1)]
     if len(found) != 1:
         numbers = ", ".join(str(index + 1) for index in found[:20]) or f"1 to {len(cases):,}"
         raise NotFound(f'"{stored.name}" has {len(found) or "no"} cases "{case}". Give a number: {numbers}.')
-    original = cases[found[0]]
-    name = name or (f"{original.name} (copy)" if original.name else None)
-    cases.insert(found[0] + 1, original.model_copy(update={"id": None, "name": name}))
-    return workspace.store.sets.update(
-        stored.id, Snapshot.of(test_set), based_on=stored.number, origin="edit", author=workspace.actor.name
-    )
+    return str(cases[found[0]].id)

@@ -105,15 +105,21 @@ def duplicate(
 ) -> None:
     """Copy a stored test set, or one case within it."""
     from turnproof.model.text import count
+    from turnproof.workspace.editing import change_case, duplicate_case, duplicate_set, find_case
     from turnproof.workspace.sets import find_set
-    from turnproof.workspace.transfer import duplicate_case, duplicate_set
+    from turnproof.workspace.transfer import case_id_of
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
         stored = find_set(workspace, test_set)
-        copy = (
-            duplicate_case(workspace, stored, case, name) if case else duplicate_set(workspace, stored, name)
-        )
+        if case:
+            case_id = case_id_of(workspace, stored, case)
+            copy, twin = duplicate_case(workspace, stored.id, case_id, based_on=stored.number)
+            if name:
+                named = find_case(workspace, copy, twin)[1].model_dump(exclude_defaults=True) | {"name": name}
+                copy = change_case(workspace, copy.id, twin, named, based_on=copy.number)
+        else:
+            copy = duplicate_set(workspace, stored.id, name=name)
     say(safe(f'Saved version {copy.number} of "{copy.name}", with {count(copy.cases, "case")}.'))
 
 
