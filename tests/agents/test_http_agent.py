@@ -105,3 +105,28 @@ def test_a_proxy_from_the_environment_carries_the_call(project, endpoint, monkey
     project.agent(kind="http", url="http://agent.invalid/chat")
     assert project.run([case("a")]).code == 0
     assert endpoint.calls[0].path == "http://agent.invalid/chat"
+
+
+def test_a_platform_error_that_is_passed_on_is_no_answer(project, endpoint):
+    text = "Sorry.\nError code: SystemError\nConversation Id: abc\nTime (UTC): 2026-01-01T10:00:00Z"
+    assert project.run([case(text), case("What is an error code?")]).statuses == ["error", "passed"]
+
+
+def test_no_spelling_of_a_secret_is_stored(project, endpoint, monkeypatch):
+    monkeypatch.setenv("PIN", "p4711")
+    token = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.hidden-signature"
+    project.agent(
+        kind="http",
+        url=endpoint.url.replace("//", "//me:hidden%40password@") + "?code=hidden%2Fcode%3D",
+        headers={"Cookie": "a=1; sid=hidden-cookie"},
+        body={"message": "{{ask}}", "pin": "${PIN}", "subscriptionKey": "hidden-key"},
+    )
+    endpoint.answer = lambda call: {
+        "reply": " ".join([call.path, call.headers["Authorization"], "hidden-cookie"]),
+        "session": token,
+    }
+    assert project.run([case("a")]).code == 0
+    [call] = endpoint.calls
+    assert (call.body["pin"], call.body["subscriptionKey"]) == ("p4711", "hidden-key")
+    secrets = ["hidden", "p4711", call.headers["Authorization"].split()[1]]
+    assert [secret for secret in secrets if secret.encode() in project.stored_bytes()] == []

@@ -10,11 +10,13 @@ from pydantic import AfterValidator, Field, model_validator
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
 from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of, new_conversation_id
 from turnproof.agents.templates import filler, placeholders, text_filler
+from turnproof.evidence.platform_errors import fault_in
 from turnproof.model.base import Json
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
 from turnproof.net.http import Address
+from turnproof.net.secrets import recordable
 
 
 def _compiles(expression: str) -> str:
@@ -80,7 +82,9 @@ class Endpoint:
         self.agent = agent
         self.context = context
         self.url = text_filler(agent.url, partial(quote, safe=""))
-        self.body = filler(None if agent.method == "GET" else agent.body)
+        body = None if agent.method == "GET" else agent.body
+        self.body = filler(body)
+        self.recorded_body = filler(shown) if (shown := recordable(body)) != body else None
         self.headers = [(name, text_filler(value)) for name, value in agent.headers.items()]
         self.remembers = bool(agent.placeholders & {"history", "messages"})
         written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id")}
@@ -116,7 +120,7 @@ class HttpSession(Session):
         agent, context = endpoint.agent, endpoint.context
         values = self._values(turn, context.token and await context.token(None))
         url, headers, body = endpoint.url(values), self._headers(values), endpoint.body(values)
-        raw: list[Any] = [{"sent": body}]
+        raw: list[Any] = [{"sent": endpoint.recorded_body(values) if endpoint.recorded_body else body}]
         stopwatch = Stopwatch()
         try:
             response = await context.http.call(
@@ -134,6 +138,11 @@ class HttpSession(Session):
         if parts.get("conversation_id") is not None:
             self.id = str(parts["conversation_id"])
         reply = build_reply(parts, raw, timing)
+        for message in reply.messages:
+            # A flow or a relay in front of Copilot Studio passes its errors on as replies.
+            if fault := fault_in(message.text):
+                reply.fault = fault
+                break
         if endpoint.remembers:
             self._history = self._history + history_of(turn, reply)
         return reply

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from turnproof.evidence.shapes import objects
 from turnproof.model.conversation import Message
 from turnproof.model.text import readable
 
@@ -32,16 +33,12 @@ def _card_lines(part: Any) -> Iterator[str]:
             yield from _card_lines(item)
     elif isinstance(part, dict) and part.get("isVisible") is not False:
         yield from _own_words(part)
-        for fact in _objects(part.get("facts")):
+        for fact in objects(part.get("facts")):
             yield f"{str(fact.get('title') or fact.get('key') or '').rstrip(': ')}: {fact.get('value', '')}"
-        for row in _objects(part.get("rows")):
+        for row in objects(part.get("rows")):
             yield " | ".join(_card_lines(row))
         for key in _PARTS:
             yield from _card_lines(part.get(key))
-
-
-def _objects(items: Any) -> list[dict[str, Any]]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _own_words(part: dict[str, Any]) -> list[str]:

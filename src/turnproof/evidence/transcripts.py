@@ -1,6 +1,5 @@
 """Rows of Dataverse's `conversationtranscripts`, joined into whole transcripts."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,10 +8,7 @@ from typing import Any
 from turnproof.evidence.cards import SIGN_IN_ANSWERS, without_sign_in_secrets
 from turnproof.evidence.shapes import Activity, at, objects, text
 from turnproof.net.http import parse_json
-from turnproof.net.secrets import MASK
-
-# A transcript logs every variable that a topic sets, the user's access token included.
-_TOKEN = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]++\.[\w-]*+", re.A)
+from turnproof.net.secrets import MASK, WEB_TOKEN
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +49,8 @@ def transcripts_in(rows: Iterable[dict[str, Any]]) -> list[Transcript]:
 
 
 def _activities_in(content: str) -> list[Activity]:
-    activities = objects(at(parse_json(_TOKEN.sub(MASK, content) or "{}", "Dataverse"), "activities"))
+    # A transcript logs every variable that a topic sets, the user's access token included.
+    activities = objects(at(parse_json(WEB_TOKEN.sub(MASK, content) or "{}", "Dataverse"), "activities"))
     return [
         each | {"value": MASK} if each.get("name") in SIGN_IN_ANSWERS else without_sign_in_secrets(each)
         for each in activities

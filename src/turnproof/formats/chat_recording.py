@@ -11,9 +11,8 @@ from turnproof.agents.botframework.outgoing import activity_of
 from turnproof.evidence.shapes import Activity, at, mapping
 from turnproof.model.conversation import Reply
 from turnproof.model.testset import Turn
-from turnproof.net.secrets import MASK, Secrets, without_queries
+from turnproof.net.secrets import MASK, WEB_TOKEN, Secrets, without_queries
 
-_TOKEN = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w.-]+")
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+")
 _GUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 _SECRET_KEY = re.compile(r"(secret|password|token|api.?key|authorization|cookie)$", re.I)
@@ -92,7 +91,7 @@ class _Scrubber:
             return data
         if _SECRET_KEY.search(key):
             return MASK
-        text = _TOKEN.sub(MASK, without_queries(data))
+        text = WEB_TOKEN.sub(MASK, without_queries(data))
         text = _EMAIL.sub(lambda found: f"person{self._number(found)}@example.com", text)
         return _GUID.sub(lambda found: str(uuid.UUID(int=self._number(found))), text)
 

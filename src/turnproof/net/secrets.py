@@ -1,9 +1,10 @@
 """Finding the secrets in settings, and keeping them out of what is stored or shown."""
 
 import re
-from collections.abc import Callable, Iterable
+from base64 import b64encode
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes, urlsplit
 
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -12,14 +13,30 @@ T = TypeVar("T")
 
 MASK = "[secret]"
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+WEB_TOKEN = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w.-]*[\w-]", re.A)
+"""A JSON Web Token, which is a secret wherever it comes from."""
 
 _SECRET_KEY = re.compile(
-    r"(secret|password|passwd|token|api.?key|_key|^key|authorization|credentials?)$", re.I
+    r"(secret|password|passwd|token|authorization|credentials?"
+    r"|(^|[_-]|api.?|access|auth|app|client|function|private|secret|subscription)key)$",
+    re.I,
 )
+_COOKIE_VALUE = re.compile(r"(?:^|; ?)[\w.-]++=([^;]++)")
 _PUBLIC_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
 _URL = re.compile(r"(?:https?|wss?)://[^\s\"'<>]+", re.I)
 # Masking a value like "1" or "v2" wherever it occurs would ruin the record and hide nothing.
 _SHORTEST = 6
+
+
+class FromEnvironment(str):
+    """A setting with `${NAME}` filled in. However short the value is, a record shows only `masked`."""
+
+    masked: str
+
+
+def recordable(data: Any) -> Any:
+    """Resolved settings, less what came from the environment."""
+    return _map_texts(data, lambda text, _: text.masked if isinstance(text, FromEnvironment) else text)
 
 
 def public_url(url: str) -> str:
@@ -81,17 +98,18 @@ class Secrets:
 
         def note(text: str, secret: bool) -> str:
             if secret:
-                self.add(text, text.rpartition(" ")[2])  # the token of "Bearer token"
+                # Also the token of "Bearer token".
+                self.add(text, text.rpartition(" ")[2], *_COOKIE_VALUE.findall(text))
             for url in _URL.findall(text):
-                parts = urlsplit(url)
-                self.add(parts.query, parts.password or "", *(value for _, value in parse_qsl(parts.query)))
+                self.add(*_secrets_of(url))
             return text
 
         _map_texts(settings, note)
 
     def suspects_in(self, document: str) -> list[str]:
-        """The secrets of which a JSON document holds at least the beginning."""
-        return [value for value in self.values if to_json(value[:_SHORTEST]).decode()[1:-1] in document]
+        """The secrets of which a JSON document holds at least the beginning, and its web tokens."""
+        known = [value for value in self.values if to_json(value[:_SHORTEST]).decode()[1:-1] in document]
+        return known + WEB_TOKEN.findall(document) if "eyJ" in document else known
 
     def scrub(self, data: T) -> T:
         """A copy of a text, of JSON data or of typed data, with every secret masked."""
@@ -111,6 +129,21 @@ class Secrets:
             )
             scrubbed = data.model_copy(update={name: self.scrub(getattr(data, name)) for name in free})
         return cast(T, scrubbed)
+
+
+def _secrets_of(url: str) -> Iterator[str]:
+    """An address's password and query values: as written, as sent, and as a server reads them."""
+    parts = urlsplit(url)
+    if parts.password:
+        yield from (parts.password, unquote(parts.password))
+        yield b64encode(unquote_to_bytes(f"{parts.username}:{parts.password}")).decode()
+    if parts.query:
+        from yarl import URL
+
+        for query in (parts.query, URL(f"?{parts.query}").raw_query_string):
+            yield query
+            yield from (pair.partition("=")[2] for pair in query.split("&"))
+        yield from (value for _, value in parse_qsl(parts.query))
 
 
 def _masked(text: str, secret: str) -> str:

@@ -14,7 +14,7 @@ from turnproof.formats.explanations import Place, explain
 from turnproof.formats.files import decode_text, read_bytes
 from turnproof.model.base import as_data
 from turnproof.model.errors import suggest
-from turnproof.net.secrets import REFERENCE, Secrets, public_settings
+from turnproof.net.secrets import MASK, REFERENCE, FromEnvironment, Secrets, public_settings
 
 FILE_NAME = "turnproof.yaml"
 _SECTIONS = ("agents", "profiles", "judge", "rubrics")
@@ -75,7 +75,9 @@ def _resolved(data: Any, place: Place, secrets: Secrets, unset: dict[Place, str]
     for name in (name for name, value in values.items() if not value):
         unset[place] = f"the environment variable {name} is not set. Set it, then try again."
     secrets.add(*values.values())
-    return REFERENCE.sub(lambda found: values[found[1]], data)
+    resolved = FromEnvironment(REFERENCE.sub(lambda found: values[found[1]], data))
+    resolved.masked = REFERENCE.sub(MASK, data)
+    return resolved
 
 
 class Config:
