@@ -34,3 +34,19 @@ def test_a_function_that_cannot_be_loaded_stops_the_command(project):
     project.agent(kind="python", function="absent.py:reply")
     ran = project.run([{"ask": "a", "checks": ["not_empty"]}])
     assert (ran.code, "could not load absent.py:reply" in ran.err) == (2, True)
+
+
+def test_files_of_one_name_are_different_agents(project):
+    for version in ("old", "new"):
+        (project.folder / version).mkdir()
+        project.write(f"{version}/twin.py", f"def reply(ask): return {version!r}")
+    for version in ("old", "new", "old"):
+        project.agent(kind="python", function=f"{version}/twin.py:reply")
+        assert project.run([{"ask": "a", "checks": [{"equals": version}]}]).statuses == ["passed"]
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_the_pieces_that_a_function_yields_are_one_message(project, kind):
+    project.write("stream.py", f"{kind} reply(ask):\n  yield 'Hel'\n  yield 'lo'")
+    project.agent(kind="python", function="stream.py:reply")
+    assert project.run([{"ask": "a", "checks": [{"equals": "Hello"}]}]).statuses == ["passed"]

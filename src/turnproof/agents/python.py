@@ -8,8 +8,11 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from copy import deepcopy
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+from zlib import crc32
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -39,13 +42,12 @@ class PythonAgent(Agent):
         source, _, name = self.function.rpartition(":")
         if not source:
             raise CallError(Cause.FATAL, f'write the function as module:name or file.py:name, not "{name}".')
-        if source.endswith(".py"):
-            folder, source = (folder / source).parent, Path(source).stem
-        if str(folder) not in sys.path:
-            sys.path.insert(0, str(folder))
+        file = (folder / source).resolve() if source.endswith(".py") else None
+        if (root := str(file.parent if file else folder)) not in sys.path:
+            sys.path.insert(0, root)
         try:
-            self.function = getattr(importlib.import_module(source), name)
-        except Exception as error:
+            self.function = getattr(_module_at(file) if file else importlib.import_module(source), name)
+        except (Exception, SystemExit) as error:
             raise CallError(Cause.FATAL, f"could not load {self.function}: {error!r}") from error
 
     def features(self) -> set[Feature]:
@@ -60,6 +62,25 @@ class PythonAgent(Agent):
             raise CallError(Cause.FATAL, f"{function!r} is not a function.")
         wanted = list(inspect.signature(function).parameters)[1:]
         return lambda _floor: PythonSession(self, function, wanted)
+
+
+def _module_at(file: Path) -> ModuleType:
+    """The module in this very file, even if another agent's file or a library has the same name."""
+    found = find_spec(file.stem) if file.stem.isidentifier() and file.stem != "__main__" else None
+    if found and found.origin and Path(found.origin).resolve() == file:
+        return importlib.import_module(file.stem)
+    name = f"turnproof_agent_{crc32(bytes(file)):x}"
+    if name not in sys.modules:
+        spec = spec_from_file_location(name, file)
+        assert spec, "any .py file has one"
+        assert spec.loader
+        sys.modules[name] = module = module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
 
 
 class PythonSession(Session):
@@ -113,7 +134,8 @@ class PythonSession(Session):
 
         def call() -> None:
             try:
-                outcome.set_result(self._function(ask, **arguments))
+                returned = self._function(ask, **arguments)
+                outcome.set_result("".join(returned) if inspect.isgenerator(returned) else returned)
             except StopIteration as error:  # a future cannot carry it
                 outcome.set_exception(RuntimeError(repr(error)))
             except BaseException as error:
@@ -121,4 +143,6 @@ class PythonSession(Session):
 
         threading.Thread(target=call, daemon=True).start()
         returned = await asyncio.wrap_future(outcome)
+        if inspect.isasyncgen(returned):
+            return "".join([piece async for piece in returned])
         return await returned if inspect.isawaitable(returned) else returned
