@@ -94,8 +94,5 @@ def test_figures_and_comparisons_follow_a_review(workspace):
 
 def test_each_agent_and_set_has_its_newest_run(workspace):
     _, second, other = (kept_run(workspace, [answered("A")], agent=name) for name in ("bot", "bot", None))
-    assert {name: run.id for name, (run, _) in runs.latest_by_agent(workspace).items()} == {
-        "bot": second.id,
-        None: other.id,
-    }
-    assert [run.id for run, _ in runs.latest_by_set(workspace, "bot").values()] == [second.id]
+    assert [run.id for run, _ in runs.latest_runs(workspace)] == [other.id, second.id]
+    assert [run.id for run, _ in runs.latest_runs(workspace, "bot")] == [second.id]

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
@@ -70,9 +70,11 @@ class Runs:
         with self._database.reading() as connection:
             return [Run(**row) for row in connection.execute(query).mappings()]
 
-    def latest_of_each(self, group: Literal["agent", "set_id"], which: RunFilter) -> list[Run]:
-        """The newest run of each agent or set, newest first."""
-        place = func.row_number().over(partition_by=runs.c[group], order_by=runs.c.started_at.desc())
+    def latest_of_each_set(self, which: RunFilter) -> list[Run]:
+        """The newest run of each set on each agent, newest first. Runs without a set count as one."""
+        place = func.row_number().over(
+            partition_by=(runs.c.agent, runs.c.set_id), order_by=runs.c.started_at.desc()
+        )
         placed = select(runs.c.id, place.label("place")).where(*which.conditions()).subquery()
         query = _RUNS.where(runs.c.id.in_(select(placed.c.id).where(placed.c.place == 1)))
         with self._database.reading() as connection:

@@ -43,11 +43,14 @@ def list_runs(
     offset: int = 0,
 ) -> tuple[list[tuple[Run, Summary]], int]:
     """A page of runs with their figures, newest first, and how many there are in all."""
+    store, which = workspace.store, _visible(workspace, agent, set_id)
+    return _with_figures(workspace, store.runs.newest(which, limit, offset)), store.runs.count(which)
+
+
+def _visible(workspace: Workspace, agent: str | None, set_id: str | None = None) -> RunFilter:
     if agent is not None:
         workspace.access.require(Action.VIEW, agent)
-    store = workspace.store
-    which = RunFilter(workspace.access.visible_agents() if agent is None else [agent], set_id)
-    return _with_figures(workspace, store.runs.newest(which, limit, offset)), store.runs.count(which)
+    return RunFilter(workspace.access.visible_agents() if agent is None else [agent], set_id)
 
 
 def _with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run, Summary]]:
@@ -55,17 +58,9 @@ def _with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run,
     return list(zip(runs, summaries_of(workspace.store, runs), strict=True))
 
 
-def latest_by_agent(workspace: Workspace) -> dict[str | None, tuple[Run, Summary]]:
-    """The newest run of each agent that has any, whether or not it is still set up."""
-    found = workspace.store.runs.latest_of_each("agent", RunFilter(workspace.access.visible_agents()))
-    return {run.agent: (run, summary) for run, summary in _with_figures(workspace, found)}
-
-
-def latest_by_set(workspace: Workspace, agent: str) -> dict[str | None, tuple[Run, Summary]]:
-    """The newest run of each set on an agent, by the set's id, newest first."""
-    workspace.access.require(Action.VIEW, agent)
-    found = workspace.store.runs.latest_of_each("set_id", RunFilter([agent]))
-    return {run.set_id: (run, summary) for run, summary in _with_figures(workspace, found)}
+def latest_runs(workspace: Workspace, agent: str | None = None) -> list[tuple[Run, Summary]]:
+    """The newest run of each set on each agent, or on one, newest first. Agents need not be set up still."""
+    return _with_figures(workspace, workspace.store.runs.latest_of_each_set(_visible(workspace, agent)))
 
 
 def runs_like(workspace: Workspace, run: Run, limit: int = 20) -> list[tuple[Run, Summary]]:

@@ -41,6 +41,10 @@ def test_a_huge_reply_is_cut_and_says_so():
     assert len(html) < 250_000 and "2,800,000 more characters" in html
 
 
+def test_a_short_reply_cannot_swell_into_a_huge_page():
+    assert len(markdown(f"[a]: https://example.com/{'x' * 5000}\n\n" + "[a] " * 1000)) < 10_000
+
+
 def test_a_card_leaves_out_what_is_hidden_and_names_what_it_cannot_draw():
     body = [{"type": "TextBlock", "text": "Hidden", "isVisible": False}, {"type": "Chart.Pie"}]
     assert "Hidden" not in drawn({"body": body}) and "Chart.Pie: see the JSON" in drawn({"body": body})

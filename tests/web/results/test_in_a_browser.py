@@ -220,7 +220,8 @@ def test_pages_are_accessible_in_light_and_dark_and_fit_a_phone(site, page):
 
 LIVE_PARTS = """() => [
   ...document.querySelectorAll("main :is(script, img, iframe, object, [style], [onerror])"),
-  ...[...document.querySelectorAll("main a[href]")].filter((a) => !/^(https:|[/#])/.test(a.getAttribute("href"))),
+  ...[...document.querySelectorAll("main a[href]")]
+    .filter((a) => !/^(https:|[/#])/.test(a.getAttribute("href"))),
   ...document.querySelectorAll(".markdown a[href^='/']"),
 ].map((element) => element.outerHTML)"""
 

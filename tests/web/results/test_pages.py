@@ -38,6 +38,13 @@ def test_one_error_among_many_passes_shows_wherever_the_rate_does(site):
     assert site.client.get("/agents/bot").text.count('class="troubled"') == 1
 
 
+def test_an_agents_newest_run_does_not_hide_a_set_that_fails(site):
+    kept_run(site.workspace, [answered("Hello", "failed")], name="Safety")
+    kept_run(site.workspace, [answered("Hello")], name="Smoke")
+    card = words(site.client.get("/")).partition("Recent runs")[0]
+    assert "Safety 0% 1 failed Smoke 100% All passed" in card
+
+
 @pytest.mark.parametrize("agent", [None, "gone", "team/ü #1"])
 def test_runs_and_sets_are_reachable_whatever_became_of_their_agent(site, agent):
     run = kept_run(site.workspace, [answered("Hello")], agent=agent)
@@ -49,10 +56,12 @@ def test_runs_and_sets_are_reachable_whatever_became_of_their_agent(site, agent)
     assert "Run again" not in words(site.client.get(f"/runs/{run.id}"))
 
 
-def test_a_stage_that_failed_is_said_above_the_figures(site):
+def test_a_stage_that_failed_or_waits_is_said_above_the_figures(site):
     run = kept_run(site.workspace, [answered("Hello", "unknown")])
     site.workspace.store.runs.set_stage(run.id, "dataverse", Stage(status="error", message="HTTP 403."))
-    shown = words(site.client.get(f"/runs/{run.id}"))
+    site.workspace.store.runs.set_stage(run.id, "app_insights", Stage(status="pending"))
+    shown = words(site.client.get(f"/runs/{run.id}")).partition("Pass rate")[0]
+    assert "Waiting for App Insights" in shown
     assert "Dataverse transcripts could not be read. HTTP 403." in shown and "Fetch evidence" in shown
 
 

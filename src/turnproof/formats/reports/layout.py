@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from turnproof.model.comparison import Comparison, Standing
 from turnproof.model.conversation import Reply
+from turnproof.model.evidence import Evidence, Step
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.summary import Counts
@@ -73,6 +74,16 @@ def exchanges(result: Result) -> list[Exchange]:
         if grade.turn is not None or len(turns) == 1:
             found[grade.turn or 0].grades.append((index, grade))
     return found
+
+
+def steps_of(evidence: Evidence) -> list[Step]:
+    """The steps of an activity map. Where the agent told of no steps, they are its topics, then its tools."""
+    if evidence.steps is not None:
+        return evidence.steps
+    return [
+        *(Step(kind="topic", **topic.__dict__) for topic in evidence.topics or ()),
+        *(Step(**tool.__dict__ | {"kind": "tool"}) for tool in evidence.tools or ()),
+    ]
 
 
 def whole_conversation_grades(result: Result) -> list[tuple[int, Grade]]:

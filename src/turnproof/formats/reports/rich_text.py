@@ -41,7 +41,9 @@ def _link(renderer: Any, tokens: Sequence[Token], index: int, *more: Any) -> str
     return str(renderer.renderToken(tokens, index, *more))
 
 
-_PARSER = _Parser("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+_PARSER = _Parser("commonmark", {"html": False, "breaks": True, "maxNesting": 100}).enable(
+    ["table", "strikethrough"]
+)
 _PARSER.add_render_rule("image", _image)
 _PARSER.add_render_rule("link_open", _link)
 # A reply's headings must not join the page's own outline.
@@ -51,9 +53,10 @@ _PARSER.add_render_rule("heading_close", lambda *_: "</p>")
 
 def markdown(text: str) -> Markup:
     """The text as a chat client draws it. A very long one stays plain, as parsing it would stall the page."""
-    if len(text) > _MOST_PARSED:
-        return Markup('<p class="verbatim">{}</p>').format(abridged(text))
-    return Markup(_CLEANER.clean(_PARSER.render(text)))
+    # Reference links and tables can make a short text swell a thousandfold.
+    if len(text) <= _MOST_PARSED and len(html := _PARSER.render(text)) <= _MOST_SHOWN:
+        return Markup(_CLEANER.clean(html))
+    return Markup('<p class="verbatim">{}</p>').format(abridged(text))
 
 
 def abridged(text: str) -> str:

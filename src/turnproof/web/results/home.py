@@ -4,11 +4,13 @@ from fastapi import APIRouter, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import NotFound
+from turnproof.model.run import Run
+from turnproof.model.summary import Summary
 from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import PageNumber
 from turnproof.web.results.trend import trend_of
 from turnproof.workspace.agents import list_setups
-from turnproof.workspace.runs import latest_by_agent, latest_by_set, list_runs
+from turnproof.workspace.runs import latest_runs, list_runs
 from turnproof.workspace.sets import list_sets
 
 router = APIRouter()
@@ -18,9 +20,9 @@ _IN_A_TREND = 30
 
 @router.get("/")
 def landing(request: Request, workspace: CurrentWorkspace) -> Response:
-    """Every agent with its latest run, the recent runs, and the sets that no agent has."""
+    """Every agent with the latest run of its sets, the recent runs, and the sets that no agent has."""
     agents = {setup.name: setup for setup in list_setups(workspace, "agents")}
-    sets, latest = list_sets(workspace), latest_by_agent(workspace)
+    sets, latest = list_sets(workspace), _worst_first_by_agent(latest_runs(workspace))
     known = {*latest, *(stored.agent for stored in sets)}
     runs, total = list_runs(workspace, limit=_RECENT)
     return render(
@@ -34,6 +36,14 @@ def landing(request: Request, workspace: CurrentWorkspace) -> Response:
         runs=runs,
         total=total,
     )
+
+
+def _worst_first_by_agent(latest: list[tuple[Run, Summary]]) -> dict[str | None, list[tuple[Run, Summary]]]:
+    """An agent's newest run alone could show green while another of its sets fails."""
+    found: dict[str | None, list[tuple[Run, Summary]]] = {}
+    for run, summary in sorted(latest, key=lambda each: each[1].pass_rate or 0):
+        found.setdefault(run.agent, []).append((run, summary))
+    return found
 
 
 @router.get("/runs")
@@ -53,7 +63,7 @@ def all_runs(
         paging=Paging(page, size, total),
         agent=agent,
         set_id=set,
-        agents=sorted(filter(None, latest_by_agent(workspace))),
+        agents=sorted({run.agent for run, _ in latest_runs(workspace) if run.agent}),
         sets=list_sets(workspace),
     )
 
@@ -62,7 +72,8 @@ def all_runs(
 def agent_home(request: Request, workspace: CurrentWorkspace, name: str, trend: str = "") -> Response:
     """An agent's sets, the trend of one of them, and its recent runs. It outlives the agent's settings."""
     setup = next((setup for setup in list_setups(workspace, "agents") if setup.name == name), None)
-    latest, known = latest_by_set(workspace, name), list_sets(workspace)
+    latest = {run.set_id: (run, summary) for run, summary in latest_runs(workspace, name)}
+    known = list_sets(workspace)
     if not (setup or latest or any(stored.agent == name for stored in known)):
         raise NotFound(f'There is no agent "{name}".')
     sets = [stored for stored in known if stored.agent in (name, None) or stored.id in latest]

@@ -30,8 +30,8 @@ def trend_of(newest_first: Sequence[tuple[Run, Summary]]) -> list[Point]:
         for run, summary in reversed(newest_first)
         if run.status != RunStatus.RUNNING and summary.interval and summary.pass_rate is not None
     ]
-    step = 96 / max(1, len(rated) - 1)
+    step = 92 / max(1, len(rated) - 1)
     return [
-        Point(run, summary, round(2 + step * index, 2), *(round(100 - rate, 2) for rate in rates))
+        Point(run, summary, round(5 + step * index, 2), *(round(100 - rate, 2) for rate in rates))
         for index, (run, summary, rates) in enumerate(rated)
     ]
