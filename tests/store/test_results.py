@@ -80,7 +80,7 @@ def test_runs_are_listed_filtered_and_deleted(store):
     assert runs.newest(RunFilter(["bot"])) == [new, old]
     assert (runs.newest(RunFilter(prefix="aa"), 1, 1), runs.newest(RunFilter(prefix="a_"))) == ([old], [])
     assert (runs.count(RunFilter([])), runs.count(RunFilter(status=RunStatus.RUNNING))) == (0, 1)
-    assert runs.latest_of_each("agent", RunFilter()) == [other, new]
+    assert runs.latest_of_each_set(RunFilter()) == [other, new]
     runs.set_stage("bb", "one", Stage(status="pending"))
     runs.set_stage("bb", "two", Stage(status="error", message=AWKWARD))
     assert [stage.message for stage in runs.get("bb").stages.values()] == [None, AWKWARD]
