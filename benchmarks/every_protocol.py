@@ -8,7 +8,7 @@ import json
 import random
 import sys
 
-WORDS = "leave policy manager approve portal request days annual balance carry over notice payroll form team".split()  # noqa: SIM905
+WORDS = ("leave", "policy", "manager", "approve", "portal", "request", "days", "annual", "balance", "payroll")
 
 
 def reply(ask: str) -> str:

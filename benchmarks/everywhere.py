@@ -2,7 +2,7 @@
 
     python benchmarks/everywhere.py [SIZE]...
 
-The command line, Python and pytest are timed as whole processes; REST and the browser against a running server.
+The command line, Python and pytest are timed as whole processes; REST and the browser on a running server.
 """
 
 import json
@@ -59,9 +59,8 @@ class Bench:
                 )
             if ran.returncode != status:
                 output.seek(0)
-                sys.exit(
-                    f"{feature} through {interface} exited {ran.returncode}:\n{output.read().decode()[-2000:]}"
-                )
+                said = output.read().decode()[-2000:]
+                sys.exit(f"{feature} through {interface} exited {ran.returncode}:\n{said}")
 
     def command(self, feature: str, *arguments: str) -> None:
         self.process(feature, "command line", "-m", "turnproof", *arguments)
@@ -72,9 +71,7 @@ class Bench:
     def command_line(self) -> None:
         gate = ("--min-pass-rate", "90")
         self.command("Import", "import", SET, "--agent", "http", "--name", "Imported")
-        self.command(
-            "Generate from a FAQ", "generate", "faq.md", "--agent", "http", "--count", str(self.size)
-        )
+        self.command("Generate from a FAQ", "generate", "faq.md", "-a", "http", "--count", str(self.size))
         for kind in reversed(self.agents):
             if kind in ("http", "python") or self.size <= MOST_FOR_SLOW_ONES:
                 self.command(f"Run, {kind}", "run", SET, "--agent", kind, *gate)

@@ -23,7 +23,7 @@ def read_delimited(file: str, text: str, encoding: str, options: ReadOptions, im
     csv.field_size_limit(MAX_FILE_BYTES)
     lines = io.StringIO(text.replace("\r\r\n", "\n"), newline=None).readlines()
     separator = {"tab": "\t", "\\t": "\t"}.get(options.separator or "", options.separator)
-    separator = separator or _separator(lines, options)
+    separator = separator or find_separator(lines, options)
     if len(separator) != 1 or separator in '"\r\n ':
         raise refusal(file, f'"{separator}" cannot be a separator. Give one sign, such as ; or the word tab.')
     table = Table(file, options, imported, iter(()), encoding=encoding, separator=separator)
@@ -34,7 +34,7 @@ def read_delimited(file: str, text: str, encoding: str, options: ReadOptions, im
     read_table(table)
 
 
-def _separator(lines: list[str], options: ReadOptions) -> str:
+def find_separator(lines: list[str], options: ReadOptions) -> str:
     """The separator of the header line, as the comments and titles above it say nothing."""
     head = [line[:10_000] for line in lines[:HEADER_SEARCH]]
     index = find_header((re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in head), options)

@@ -28,25 +28,25 @@ _DEFAULT_NAME = re.compile(r"(Sheet|Hoja|Planilha|Folha|Foglio|Лист|シー�
 _DATAVERSE_SHEET = "hiddenSheet"
 
 
-def read_workbook(
+def workbook_tables(
     file: str, data: bytes, archive: Archive | None, options: ReadOptions, imported: Imported
-) -> None:
-    """Reads every visible sheet, or the one that is asked for."""
+) -> list[Table]:
+    """A table for every visible sheet, or for the one that is asked for."""
     if archive:
         imported.notes += inspect_workbook(archive)
     try:
-        tables = list(
-            _tables(
-                file,
-                CalamineWorkbook.from_filelike(io.BytesIO(data)),
-                options,
-                imported,
-            )
-        )
+        return list(_tables(file, CalamineWorkbook.from_filelike(io.BytesIO(data)), options, imported))
     except PasswordError:
         raise refusal(file, "the workbook is encrypted. Save a copy without its password or label.") from None
     except CalamineError as error:
         raise refusal(file, f"the workbook cannot be read ({error}). Save it again as XLSX.") from None
+
+
+def read_workbook(
+    file: str, data: bytes, archive: Archive | None, options: ReadOptions, imported: Imported
+) -> None:
+    """Reads the sets and results in a workbook's sheets."""
+    tables = workbook_tables(file, data, archive, options, imported)
     has_header = [table.take_header() for table in tables]
     for table, is_table in zip(tables, has_header, strict=True):
         if is_table:
