@@ -60,10 +60,15 @@ class Bundle:
         self.spend(name, len(data))
         return data
 
+    @property
+    def is_overdrawn(self) -> bool:
+        """Whether more was unpacked than may be."""
+        return self._unpacked > MAX_UNPACKED_BYTES
+
     def spend(self, name: str, size: int) -> None:
         """Counts what a file unpacks to, so that many small bombs fare no better than one large one."""
         self._unpacked += size
-        if self._unpacked > MAX_UNPACKED_BYTES:
+        if self.is_overdrawn:
             raise refusal(name, f"the files unpack to more than {MAX_UNPACKED_BYTES >> 20} MB. Give fewer.")
 
 

@@ -54,7 +54,7 @@ def _quick_briefs(profile: dict[str, Any], parts: Sequence[Part], capabilities: 
     focuses += [
         (part.name, f"{part.name}: {part.description or ', '.join(part.phrases[:5])}") for part in parts
     ]
-    labelled = [("the agent's description and instructions", {})]
+    labelled = [("the agent's description and instructions", dict[str, str]())]
     labelled += [(f"the capability {quote(name, 80)}", {"focus": focus}) for name, focus in focuses]
     return [
         Brief((0, index), label, prompts.QUICK, profile | focus, partial(_case, f"Written from {label}", []))

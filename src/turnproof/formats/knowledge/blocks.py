@@ -1,0 +1,93 @@
+"""The pieces that every kind of document is read into."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from turnproof.formats.tables.columns import QUESTIONS, header_key
+
+QUESTION_MARK = re.compile(
+    r"(?:[QＱ]|question|pregunta|pergunta|domanda|вопрос|質問|frage|vraag) ?\d{0,4} ?[:：.．)]\s*", re.I
+)
+ANSWER_MARK = re.compile(
+    r"[*_]{0,2}(?:(?:[AＡRО]|answer|respuesta|resposta|risposta|ответ|回答|antwort|réponse|antwoord)"
+    r" ?\d{0,4}[*_]{0,2} ?[:：]|[AＡ]\d{0,4}[.．])[*_]{0,2}\s*",
+    re.I,
+)
+LIST_MARK = re.compile(r"(?:[-*+•]|\d{1,4}(?:\.\d{1,3})*[.)])\s+")
+QUESTION_ENDS = ("?", "？", "؟", "か。")
+SENTENCE_ENDS = (".", "!", ":", "。", "！", "：", *QUESTION_ENDS)
+
+_ASKS = frozenset((*QUESTIONS["question"], "q", "faq"))
+_ANSWERS = (*QUESTIONS["expected"], *QUESTIONS["answer"], "response", "reply", "a")
+_TITLE_ROWS = 50
+
+
+class Block(NamedTuple):
+    """A heading, a paragraph, or a row of a table."""
+
+    place: str
+    text: str
+    level: int = 0
+    """A heading's, from 1."""
+    answer: str | None = None
+    """Where the text is the question in a table's row."""
+    is_literal: bool = False
+    """Code or data, which asks nothing even if it ends in a question mark."""
+
+
+def paragraphs(lines: Iterable[tuple[str, str]]) -> Iterator[Block]:
+    """Lines, each with its place, joined again where they were only wrapped."""
+    start, held = "", list[str]()
+    for place, line in chain(lines, [("", "")]):
+        line = line.strip()
+        if held and (not line or _opens(line) or held[-1].rstrip("*_").endswith(SENTENCE_ENDS)):
+            yield Block(start, " ".join(held))
+            held = []
+        if line:
+            start = start if held else place
+            held.append(line)
+
+
+def _opens(line: str) -> bool:
+    return bool(LIST_MARK.match(line) or QUESTION_MARK.match(line.lstrip("*_")) or ANSWER_MARK.match(line))
+
+
+def table_blocks(rows: Iterable[tuple[str, list[str]]]) -> Iterator[Block]:
+    """A question for each row of a question table. Of any other, each row with its headers."""
+    trimmed = ((place, [cell.strip() for cell in cells]) for place, cells in rows)
+    filled = (row for row in trimmed if any(row[1]))
+    head = list(islice(filled, _TITLE_ROWS))
+    for index, (_, header) in enumerate(head):
+        if columns := _question_columns(header):
+            for place, cells in chain(head[index + 1 :], filled):
+                question, answer = (cells[column] if column < len(cells) else "" for column in columns)
+                if question and cells != header:
+                    yield Block(place, question, answer=answer)
+            return
+    # A title stands alone in its row.
+    top = next((index for index, (_, cells) in enumerate(head) if sum(map(bool, cells)) > 1), len(head))
+    yield from (_row(place, cells, []) for place, cells in head[:top])
+    for place, header in head[top : top + 1]:
+        if (first := _row(place, header, [])).answer or top + 1 == len(head):
+            yield first
+        yield from (_row(place, cells, header) for place, cells in chain(head[top + 1 :], filled))
+
+
+def _question_columns(header: list[str]) -> tuple[int, int] | None:
+    keys = [header_key(cell) for cell in header]
+    question = next((index for index, key in enumerate(keys) if key in _ASKS), None)
+    answer = next((keys.index(key) for key in _ANSWERS if key in keys), None)
+    return None if question is None or answer is None else (question, answer)
+
+
+def _row(place: str, cells: list[str], header: list[str]) -> Block:
+    values = [cell for cell in cells if cell]
+    if len(values) == 2 and values[0].endswith(QUESTION_ENDS) and sum(map(bool, header)) <= 2:
+        return Block(place, values[0], answer=values[1])
+    titles = chain((title[:80] for title in header), iter(str, None))
+    named = (
+        f"{title}: {cell}" if title else cell for cell, title in zip(cells, titles, strict=False) if cell
+    )
+    return Block(place, "; ".join(named), is_literal=len(values) > 1)

@@ -1,0 +1,155 @@
+"""What a document holds: questions that it answers itself, and passages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from turnproof.formats.knowledge.blocks import (
+    ANSWER_MARK,
+    LIST_MARK,
+    QUESTION_ENDS,
+    QUESTION_MARK,
+    SENTENCE_ENDS,
+    Block,
+)
+
+PASSAGE_CHARACTERS = 1500
+_LEAST_PASSAGE = 30
+_LONGEST_QUESTION = 300
+_LONGEST_ANSWER = 3000
+_LONGEST_TITLE = 60
+_LETTER_MARK = re.compile(r"[PDFВ]\d{0,4} ?:\s*")
+_LEADING_QUESTION = re.compile(r"(\*\*[^*]{1,300}[?？]\*\*)\s*+(.+)", re.S)
+_BOTH_MARKED = re.compile(rf"(.{{1,300}}?[?？])\s*+((?:{ANSWER_MARK.pattern}).+)", re.I | re.S)
+_TWO_SENTENCES = re.compile(r"[^\W\d]{4}[.!] [A-Z]")
+_BREAK = re.compile(r".*(?:[.!?]\s|[。！？\n])|.*\s", re.S)
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A stretch of a document."""
+
+    position: int
+    place: str
+    text: str
+    heading: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A question with the document's own answer, which a table may leave empty."""
+
+    position: int
+    place: str
+    question: str
+    answer: str
+
+
+class _Asking(NamedTuple):
+    question: str
+    is_marked: bool
+    """By a label such as "Q:", or as a heading, or in bold."""
+    answer: str = ""
+
+
+def _asking(block: Block) -> _Asking | None:
+    if block.is_literal or block.answer is not None:
+        return None
+    text, answer = block.text, ""
+    if mark := LIST_MARK.match(text):
+        text = text[mark.end() :]
+    if ("?" in text or "？" in text) and (both := _LEADING_QUESTION.match(text) or _BOTH_MARKED.match(text)):
+        text, answer = both[1], both[2]
+    if len(text) > _LONGEST_QUESTION or ANSWER_MARK.match(text):
+        return None
+    is_bold, text = text.startswith(("**", "__")), text.replace("**", "").strip("*_ ")
+    asks = text.endswith(QUESTION_ENDS)
+    if (
+        mark := QUESTION_MARK.match(text)
+        or (_LETTER_MARK.match(text) if asks else None)
+        or LIST_MARK.match(text)
+    ):
+        text = text[mark.end() :]
+    is_labelled = bool(mark and mark.re is not LIST_MARK)
+    is_marked = is_labelled or is_bold or bool(block.level)
+    if not text or not (asks or is_labelled) or (not is_marked and _TWO_SENTENCES.search(text)):
+        return None
+    return _Asking(text, is_marked, answer)
+
+
+def pairs_in(blocks: Sequence[Block]) -> tuple[list[Pair], set[int]]:
+    """The questions that a document answers itself, and the positions of the blocks that they take up."""
+    asked = {position: asking for position, block in enumerate(blocks) if (asking := _asking(block))}
+    marked = {position: asking for position, asking in asked.items() if asking.is_marked}
+    # Where questions are marked, one that is not, such as "Still stuck?", is part of an answer.
+    is_marked = len(marked) > 1 or len(marked) == len(asked)
+    found = list(_answered(blocks, marked if is_marked else asked))
+    # Prose asks the odd question too. An FAQ has little else.
+    covered = sum(len(blocks[position].text) for _, span in found for position in span)
+    prose = sum(len(block.text) for block in blocks if block.answer is None)
+    if not is_marked and (len(found) < 2 or 2 * covered < prose):
+        found = list(_answered(blocks, marked))
+    for position, block in enumerate(blocks):
+        if block.answer is not None:
+            found.append(
+                (Pair(position, block.place, block.text, block.answer), range(position, position + 1))
+            )
+    pairs = sorted((pair for pair, _ in found), key=lambda pair: pair.position)
+    return pairs, {position for _, span in found for position in span}
+
+
+def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tuple[Pair, range]]:
+    for start, asking in asked.items():
+        end, level = start + 1, blocks[start].level
+        while end < len(blocks) and end not in asked and blocks[end].answer is None:
+            if blocks[end].level and not 0 < level < blocks[end].level:
+                break
+            end += 1
+        while end > start + 2 and _is_title(blocks[end - 1], blocks[end - 2]):
+            end -= 1
+        answer = "\n".join([asking.answer, *(block.text for block in blocks[start + 1 : end])]).strip()
+        answer = answer[mark.end() :] if (mark := ANSWER_MARK.match(answer)) else answer
+        if 0 < len(answer) <= _LONGEST_ANSWER:
+            yield Pair(start, blocks[start].place, asking.question, answer), range(start, end)
+
+
+def _is_title(block: Block, before: Block) -> bool:
+    """Whether an answer's last block is really the title of what follows, in a text without headings."""
+    is_bare = not (block.is_literal or block.text.endswith(SENTENCE_ENDS) or LIST_MARK.match(block.text))
+    has_data = re.search(r"[\d@/]", block.text)
+    is_short = len(block.text) <= _LONGEST_TITLE
+    return bool(block.level) or (is_bare and is_short and not has_data and before.text.endswith((".", "。")))
+
+
+def passages_in(blocks: Sequence[Block], taken: set[int]) -> Iterator[Passage]:
+    """The blocks that are not taken, in stretches that keep to one section where it is long enough."""
+    headings: dict[int, str] = {}
+    held, size, opening = list[str](), 0, (0, "", "")
+    for position, block in enumerate(blocks):
+        for piece in () if position in taken else _pieces(block):
+            if size + len(piece) > PASSAGE_CHARACTERS or (block.level and size > PASSAGE_CHARACTERS / 5):
+                yield from _passage(opening, held, size)
+                held, size = [], 0
+            if block.level:
+                headings = {n: h for n, h in headings.items() if n < block.level} | {block.level: piece[:100]}
+            if not held:
+                opening = position, block.place, " > ".join(headings.values())
+            held.append(piece)
+            size += 0 if block.level and len(held) < 10 else len(piece) + 1
+    yield from _passage(opening, held, size)
+
+
+def _passage(opening: tuple[int, str, str], held: list[str], size: int) -> Iterator[Passage]:
+    if size >= _LEAST_PASSAGE:
+        yield Passage(opening[0], opening[1], "\n".join(held), opening[2])
+
+
+def _pieces(block: Block) -> Iterator[str]:
+    text, start = f"{block.text}\n{block.answer}" if block.answer else block.text, 0
+    while len(text) - start > PASSAGE_CHARACTERS:
+        found = _BREAK.match(text, start + PASSAGE_CHARACTERS // 2, start + PASSAGE_CHARACTERS)
+        end = found.end() if found else start + PASSAGE_CHARACTERS
+        yield text[start:end].strip()
+        start = end
+    yield text[start:]

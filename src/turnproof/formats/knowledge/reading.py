@@ -1,0 +1,71 @@
+"""The way in for a knowledge document. Its content decides which reader loads."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+
+from turnproof.formats.archives import Archive
+from turnproof.formats.bundles import Bundle, ending
+from turnproof.formats.files import decode_text, refusal
+from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.knowledge.blocks import Block, table_blocks
+from turnproof.formats.knowledge.text import text_blocks
+from turnproof.model.errors import Problem
+from turnproof.model.limits import MAX_FILE_BYTES
+from turnproof.model.text import plain
+
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\u200b\ufeff]")
+
+
+def read_document(bundle: Bundle, name: str) -> tuple[list[Block], list[Problem]]:
+    """A document's blocks, and what was left out of them. Raises `BadInput`."""
+    imported = Imported()
+    blocks = [_cleaned(block) for block in _blocks(bundle, name, imported)]
+    bundle.spend(name, sum(len(block.text) + len(block.answer or "") for block in blocks))
+    if not (blocks := [block for block in blocks if block.text]):
+        raise refusal(name, "the document has no text. Check that it is the right file.")
+    return blocks, imported.notes
+
+
+def _cleaned(block: Block) -> Block:
+    text, answer = (plain(_UNPRINTABLE.sub("", each)) for each in (block.text, block.answer or ""))
+    is_clean = text == block.text and answer == (block.answer or "")
+    return block if is_clean else block._replace(text=text.strip(), answer=block.answer and answer.strip())
+
+
+def _blocks(bundle: Bundle, name: str, imported: Imported) -> Iterator[Block]:
+    data = bundle.read(name)
+    if data.startswith(b"%PDF-") or ending(name) == ".pdf":
+        from turnproof.formats.knowledge.pdf import pdf_blocks
+
+        return pdf_blocks(name, data)
+    archive = Archive(name, data) if data.startswith(_ZIP) else None
+    if archive and any(member.startswith("word/") for member in archive.names):
+        from turnproof.formats.knowledge.word import word_blocks
+
+        return word_blocks(archive, data)
+    if ending(name) == ".docx":
+        raise refusal(name, "the document is encrypted, or is not DOCX. Save a copy as plain DOCX.")
+    if archive or data.startswith(_OLD_OFFICE):
+        return _sheets(name, data, archive, imported)
+    text = decode_text(data, name)
+    return _delimited(name, text) if ending(name) in (".csv", ".tsv") else text_blocks(text)
+
+
+def _sheets(name: str, data: bytes, archive: Archive | None, imported: Imported) -> Iterator[Block]:
+    from turnproof.formats.tables.workbooks import workbook_tables
+
+    for table in workbook_tables(name, data, archive, ReadOptions(), imported):
+        yield Block(table.sheet or "", table.sheet or "", level=1, is_literal=True)
+        yield from table_blocks((f"{table.sheet}, row {line}", cells) for line, cells in table.rows)
+
+
+def _delimited(name: str, text: str) -> Iterator[Block]:
+    from turnproof.formats.tables.delimited import find_separator
+
+    csv.field_size_limit(MAX_FILE_BYTES)
+    lines = io.StringIO(text.replace("\r\r\n", "\n"), newline=None).readlines() or [""]
+    rows = csv.reader(lines, delimiter=find_separator(lines, ReadOptions()), skipinitialspace=True)
+    return table_blocks((f"line {rows.line_num}", cells) for cells in rows)

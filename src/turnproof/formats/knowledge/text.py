@@ -1,0 +1,65 @@
+"""Plain text and Markdown, read line by line so that a long document costs no syntax tree."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from turnproof.formats.knowledge.blocks import Block, paragraphs, table_blocks
+
+_FRONT_MATTER = re.compile(r"\A---\n\w+:.{0,5000}?\n---\n", re.S)
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]")
+_RULE = re.compile(r"={3,}|-{3,}|\*{3,}|_{3,}")
+_DIVIDER = re.compile(r"[|:\- ]+")
+_CELL_END = re.compile(r"(?<!\\)\|")
+_FOLDING = re.compile(r"</?(?:details|summary)\b[^<>\n]{0,80}>|<!--[^<>]{0,2000}-->")
+
+_Line = tuple[str, str]
+
+
+def text_blocks(text: str) -> Iterator[Block]:
+    """The headings, paragraphs and table rows of a text."""
+    text = _FRONT_MATTER.sub(_blanked, re.sub(r"\r+\n?", "\n", text))
+    lines = _FOLDING.sub(_blanked, text).split("\n")
+    for kind, group in groupby(_classified(lines), key=lambda line: line[0]):
+        placed = (line for _, line in group)
+        if kind == "prose":
+            yield from paragraphs(placed)
+        elif kind == "table":
+            yield from table_blocks(_rows(placed))
+        elif kind == "code":
+            yield from (Block(place, line, is_literal=True) for place, line in placed if line.strip())
+        else:
+            yield from (Block(place, line, int(kind)) for place, line in placed)
+
+
+def _blanked(found: re.Match[str]) -> str:
+    """The lines keep their numbers."""
+    return "\n" * found[0].count("\n")
+
+
+def _classified(lines: list[str]) -> Iterator[tuple[str, _Line]]:
+    """Each line as prose, a table, code, or a heading's level."""
+    is_code = False
+    for number, line in enumerate(lines, 1):
+        place, bare = f"line {number}", line.strip()
+        below = lines[number].strip() if number < len(lines) else ""
+        if bare.startswith(("```", "~~~")) and bare.count("```") < 2:
+            is_code = not is_code
+        elif is_code:
+            yield "code", (place, line.rstrip())
+        elif heading := _HEADING.match(line):
+            yield str(len(heading[1])), (place, bare.strip("#").strip())
+        elif bare.startswith("|"):
+            yield "table", (place, bare)
+        elif _RULE.fullmatch(bare):
+            yield "prose", (place, "")
+        elif bare and below[:1] in ("=", "-") and _RULE.fullmatch(below) and not bare.endswith("."):
+            yield "1" if below[0] == "=" else "2", (place, bare)
+        else:
+            yield "prose", (place, bare.removeprefix(">"))
+
+
+def _rows(lines: Iterable[_Line]) -> Iterator[tuple[str, list[str]]]:
+    for place, line in lines:
+        if not _DIVIDER.fullmatch(line):
+            yield place, [cell.replace("\\|", "|") for cell in _CELL_END.split(line[1:].removesuffix("|"))]
