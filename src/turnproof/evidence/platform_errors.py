@@ -50,8 +50,21 @@ _LABELLED_GENERIC_CODE = re.compile(
 )
 
 _COLON = r"[ \xa0\u202f*]{0,4}[:：][ \t\xa0*`]{0,6}"
-_CONVERSATION_LINE = re.compile(rf"conversation ?id{_COLON}[\w:|-]", re.I)
-_ENGLISH_CODE = re.compile(rf"error ?code{_COLON}(\w+)", re.I)
+_CONVERSATION = (
+    "conversa|unterhaltung|konversation|gesprek|samtale|rozmow|разговор|бесед|диалог|会[話话]|对话|對話|대화"
+)
+_ID = r"id\b|identif|идентификатор|ид\b"
+# What follows the label is an id, and not a sentence on where to find one.
+_CONVERSATION_LINE = re.compile(
+    rf"(?:(?:{_CONVERSATION})\w{{0,5}}[ -]?(?:{_ID})|\b(?:{_ID})[\w.' ]{{0,12}}?(?:{_CONVERSATION})\w{{0,5}})"
+    rf"{_COLON}(?!(?-i:[A-Za-z][a-z]* [a-z]))[\w:|-]",
+    re.I,
+)
+_ERROR_CODE = re.compile(
+    r"(?:error ?code|fehlercode|foutcode|fe[ij]?lko[de]+|c[oó]d\w+ d[ei'’ ]{1,2}err\w+|codice errore"
+    rf"|kod błędu|код ошибки|エラー ?コード|[错錯][误誤][代码碼]+|오류 ?코드){_COLON}(\w+)",
+    re.I,
+)
 _ANY_CODE = rf"{_COLON}([A-Z][A-Za-z0-9]{{0,40}}[a-z][A-Z][A-Za-z0-9]{{0,80}})(?![A-Za-z0-9])"
 _TRANSLATED_CODE = re.compile(rf"(?i:c[oó]d|k[oó]+d|код|コード|代[码碼]|코드)[^:：\n]{{0,20}}?{_ANY_CODE}")
 # Translation changes the labels, but not what follows them: a code, a conversation id and a UTC time.
@@ -103,7 +116,7 @@ def fault_in(text: str) -> Fault | None:
 def _code_in_footer(text: str) -> str | None:
     if line := _CONVERSATION_LINE.search(text):
         nearby = text[max(0, line.start() - 200) : line.end() + 200]
-        if found := _ENGLISH_CODE.search(nearby) or _TRANSLATED_CODE.search(nearby):
+        if found := _ERROR_CODE.search(nearby) or _TRANSLATED_CODE.search(nearby):
             return found[1]
     found = _TRANSLATED_FOOTER.search(text)
     # A ticket's details have the same shape, but "SharePoint" is neither labelled nor worded as a code.
