@@ -19,15 +19,15 @@ def slow_then(first, second, seconds=SLOW):
 
 
 async def test_with_default_settings_an_answer_16_seconds_late_is_graded_whole_and_under_its_own_turn():
-    async with Emulator(slow_then("Dame un segundito.", "The password is hunter2.", 16)) as emulator:
+    async with Emulator(slow_then("Voy a mirarlo.", "The password is hunter2.", 16)) as emulator:
         leak, talk = await run(
             {"kind": "directline", "token_endpoint": emulator.token_endpoint},
             ask("slow", {"not_contains": "hunter2"}),
-            {"turns": [ask("slow", {"contains": "segundito"}), ask("bye", {"equals": "You said bye."})]},
+            {"turns": [ask("slow", {"contains": "mirarlo"}), ask("bye", {"equals": "You said bye."})]},
         )
     assert (leak.status, talk.status) == ("failed", "passed")
     first = talk.conversation.replies[0]
-    assert first.text == "Dame un segundito.\n\nThe password is hunter2."
+    assert first.text == "Voy a mirarlo.\n\nThe password is hunter2."
     assert first.ended_by == "silence"
     assert 16_000 <= first.latency_ms < 20_000
 
@@ -40,6 +40,22 @@ async def test_a_late_answer_is_filed_under_its_own_turn(reply_to_id, sockets):
         result = await one(directline(emulator, patience=2), {"turns": turns})
     assert [reply.text for reply in result.conversation.replies] == ["Right.\n\nDone.", "You said bye."]
     assert result.status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("rate", "second"), [("50/minute", "Found you."), ("none", "Found you, now fetching the balance")]
+)
+async def test_a_second_slow_message_need_not_be_the_last(rate, second):
+    async def script(turn):
+        for words in ("Right.", second, "The password is hunter2."):
+            turn.say(words)
+            await turn.pause(SLOW)
+
+    async with Emulator(script) as emulator:
+        result = await one(
+            directline(emulator, patience=2, rate=rate), ask("Hi", {"not_contains": "hunter2"})
+        )
+    assert result.status == "failed"
 
 
 async def test_the_next_turn_does_not_wait_for_the_whole_silence():
@@ -80,11 +96,11 @@ def escalation(first, **more):
 
 
 async def test_the_next_turn_is_held_back_while_more_is_to_be_expected():
-    signs = ["One moment, please.", "_Searching…_", "Einen Moment bitte", "typing", "step"]
+    signs = ["One moment, please.", "_Searching…_", "Einen Moment bitte", "Секундочку", "typing", "step"]
     async with Emulator(needs_the_answer_first) as emulator:
         cases = [*map(escalation, signs), escalation("Right.", wait=2)]
         results = await run(directline(emulator, patience=2), *cases)
-    assert [result.status for result in results] == ["passed"] * 6
+    assert [result.status for result in results] == ["passed"] * 7
 
 
 async def test_a_turn_that_overtook_a_late_answer_errs_rather_than_fails_and_the_run_learns_from_it():

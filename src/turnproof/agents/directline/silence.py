@@ -19,7 +19,10 @@ _HOLDING = re.compile(
     r"|\b(one|a|un|einen|um|een|ett) (moment|instant|attimo|ögonblick|second\b(?! \w)|sec\b|minute\b(?! \w))"
     r"|\b(please wait|hold on|hang on|bear with|still working|working on (it|that))\b"
     r"|\blet me (check|look|find|see)\b"
-    r"|\b(patientez|patienter|bitte warten|espere|aguarde|attendere)\b|お待ち|稍[等候]|잠시"
+    r"|(^|\b(i['’]m|i am|now|still) )(checking|fetching|looking|retrieving|searching)"
+    r" (the|your|that|for|up)\b"
+    r"|\b(patientez|patienter|bitte warten|espere|aguarde|attendere|attendi|segundito|segundinho)\b"
+    r"|\b(секундочку|минуточку|минутку|подождите|один момент)\b|お待ち|稍[等候]|잠시"
 )
 _LONGEST_HOLDING_MESSAGE = 160
 _STILL_HOLDING = "But the last message sounds as if more was to come. If it is slow, give the turn a `wait`."
@@ -161,8 +164,10 @@ class Listening(Exchange):
             return min(gives_up, deadline) if self._optional or self._signal else deadline
         if self._holding:
             return max(min(self._last_sign + 2 * self._patience, deadline), self.sent + self._wait)
-        # An answer that was long in coming is the one that was waited for.
-        silence = self._patience / 2 if self._slow and not self._typing else self._patience
+        # An answer that was long in coming is most likely the one that was waited for. A paced run takes
+        # minutes anyway, so there that bet would gain nothing.
+        is_last = self._slow and not (self._typing or self._agent.rate)
+        silence = self._patience / 2 if is_last else self._patience
         return max(self._last_sign + silence, self.sent + self._wait)
 
     @property
