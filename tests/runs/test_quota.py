@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import pytest
 
-from turnproof.runs.pacing import Quota
+from turnproof.runs.pacing import Overtakings, Quota
 
 
 def sliding(*limits):
@@ -72,3 +72,42 @@ def test_one_stray_throttle_sets_no_limit():
     answers = iter([True] * 5 + [False] + [True] * 95)
     seconds, _, _ = hold(lambda *_: next(answers), 100)
     assert seconds == pytest.approx(101 * 0.05, abs=0.5)
+
+
+def test_throttles_that_come_after_a_holding_message_slow_the_run_too():
+    quota, now, sent = Quota(), 0.0, 0
+    while now < 3600:
+        now += max(quota.delay(now, first=True), 0)
+        quota.sent(now)
+        quota.accepted(now, now + 1)
+        quota.throttled(now, now + 2)
+        now, sent = now + 2, sent + 1
+    assert quota.throttled_since == 2
+    assert sent < 150
+
+
+def given_up_after(*events):
+    """Whether case 0 is singled out. An event is (time, the case that was throttled, or None if taken)."""
+    overtakings = Overtakings()
+    for at, case in events:
+        overtakings.accepted(at)  # as it seems, where a holding message comes first
+        if case is not None:
+            overtakings.throttled(case, at)
+    return overtakings.is_singled_out(0)
+
+
+def test_a_case_that_others_keep_overtaking_is_given_up():
+    events = [(at, None if at % 2 else 0) for at in range(20)]
+    assert not given_up_after(*events[:8])
+    assert given_up_after(*events)
+
+
+def test_an_overtaken_case_that_is_left_alone_waits_out_a_minutes_quota_but_not_an_hours():
+    assert not given_up_after((0, 0), (1, None), (2, 0), (120, 0))
+    assert given_up_after((0, 0), (1, None), (2, 0), (200, 0))
+
+
+def test_a_limit_that_holds_up_every_case_is_waited_out():
+    hour = range(3, 3600, 60)
+    assert not given_up_after((0, None), *((at, 0) for at in hour))
+    assert not given_up_after((0, 0), (1, None), (2, 1), *((at, 0) for at in hour))

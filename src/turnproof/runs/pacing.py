@@ -7,8 +7,10 @@ costs its case. So first turns find out when the quota has room and how much, an
 import asyncio
 import math
 import time
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.rate import Limit
@@ -24,6 +26,10 @@ _FIRST_COSTLY_GAP, _COSTLY_PROBE_SHARE = 2.0, 3
 _MARGIN = 1.02
 _LONGEST_THROTTLE = 65 * 60
 _LONGEST_SLEEP = 0.25
+_MOST_OVERTAKINGS = 8
+_PAST_A_MINUTE_QUOTA = 150
+_NOTICE_AFTER = 20
+_WAITING = "The platform is throttling the agent. The run waits for its quota, for up to 65 minutes."
 
 
 def least_seconds(messages: int, limits: Sequence[Limit]) -> float:
@@ -43,6 +49,7 @@ class Quota:
         self._recovered = self._known_recovered = -math.inf
         self._probe_failed = False
         self._trial = -math.inf
+        self._before_recovery = (self.throttled_since, self.limit, self._recovered)
 
     def delay(self, now: float, *, first: bool) -> float:
         """The seconds until a first turn, or a later one, may go."""
@@ -76,6 +83,7 @@ class Quota:
             in_window = len(self._sent) - bisect_left(self._sent, sent_at - self.limit.seconds)
             self.limit = self.limit if in_window <= 2 * self.limit.messages else None
         elif self.throttled_since is not None and sent_at > self.throttled_since:
+            self._before_recovery = (self.throttled_since, self.limit, self._recovered)
             taken = self._sent[bisect_left(self._sent, self._recovered) : bisect_left(self._sent, sent_at)]
             # A throttle that ends at once was a moment's bad luck, and says nothing of the quota.
             if taken and self._probe_failed:
@@ -86,10 +94,41 @@ class Quota:
         """The message that was let go at this time was turned away."""
         if index := bisect_right(self._sent, sent_at):
             del self._sent[index - 1]
+        if sent_at == self._recovered:  # a holding message made it seem to have been taken
+            self.throttled_since, self.limit, self._recovered = self._before_recovery
         if self.throttled_since is not None:
             self._probe_failed |= sent_at > self.throttled_since
         elif sent_at != self._trial and sent_at > self._known_recovered:
             self.throttled_since, self._probe_failed = now, False
+
+
+class Overtakings:
+    """Tells a case that is throttled on its own account from one that waits for the shared quota."""
+
+    def __init__(self) -> None:
+        self._taken: list[float] = []
+        self._throttled: defaultdict[int, list[float]] = defaultdict(list)
+
+    def accepted(self, sent_at: float) -> None:
+        """The message that was let go at this time was taken."""
+        insort(self._taken, sent_at)
+
+    def throttled(self, case: int, sent_at: float) -> None:
+        """A case's message was turned away, perhaps after a "one moment" that made it seem taken."""
+        del self._taken[bisect_left(self._taken, sent_at) : bisect_right(self._taken, sent_at)]
+        self._throttled[case].append(sent_at)
+
+    def is_singled_out(self, case: int) -> bool:
+        """Whether the quota kept having room for other messages, but not for this case's."""
+        tries = self._throttled.get(case, [])
+        overtaken = sum(a < b for a, b in pairwise(bisect_left(self._taken, each) for each in tries))
+        if not overtaken or overtaken >= _MOST_OVERTAKINGS:
+            return bool(overtaken)
+        # A long wait is an hourly limit only if it also holds up a case that nothing has overtaken.
+        latest = self._taken[-1]
+        return tries[-1] - latest > _PAST_A_MINUTE_QUOTA and all(
+            others[0] < latest for others in self._throttled.values()
+        )
 
 
 class Pacer:
@@ -101,8 +140,11 @@ class Pacer:
         self._sends = sends
         self._turn = asyncio.Lock()
         self._quota = Quota()
+        self._announced: float | None = None
         self.accepted = 0
         """How many messages the agent has taken."""
+        self.overtakings = Overtakings()
+        self.on_notice: Callable[[str], None] = lambda _text: None
 
     async def wait(self, *, first: bool = True) -> float | None:
         """The monotonic time at which a message may go, once it has come.
@@ -141,13 +183,18 @@ class Pacer:
     def note_accepted(self, sent_at: float) -> None:
         """The agent took the message that `wait` let go at this time."""
         self.accepted += 1
+        self.overtakings.accepted(sent_at)
         self._quota.accepted(sent_at, time.monotonic())
 
     async def note_throttled(self, sent_at: float) -> None:
         """The platform's quota turned away the message that `wait` let go at this time."""
         moment = time.monotonic()
         self._quota.throttled(sent_at, moment)
-        if moment - (self._quota.throttled_since or moment) > _LONGEST_THROTTLE:
+        since = self._quota.throttled_since or moment
+        if moment - since > _NOTICE_AFTER and since != self._announced:
+            self._announced = since
+            self.on_notice(_WAITING)
+        if moment - since > _LONGEST_THROTTLE:
             raise CallError(Cause.FATAL, "The agent has throttled every message for over an hour.")
         if self._limits:
             await asyncio.to_thread(self._sends.refund, self._agent)
