@@ -22,6 +22,7 @@ SENTENCE_ENDS = (".", "!", ":", "。", "！", "：", *QUESTION_ENDS)
 _ASKS = frozenset((*QUESTIONS["question"], "q", "faq"))
 _ANSWERS = (*QUESTIONS["expected"], *QUESTIONS["answer"], "response", "reply", "a")
 _TITLE_ROWS = 50
+_NARROWEST_WRAP = 40
 
 
 class Block(NamedTuple):
@@ -39,15 +40,24 @@ class Block(NamedTuple):
 
 def paragraphs(lines: Iterable[tuple[str, str]]) -> Iterator[Block]:
     """Lines, each with its place, joined again where they were only wrapped."""
-    start, held = "", list[str]()
+    start, held, is_answer = "", list[str](), False
     for place, line in chain(lines, [("", "")]):
         line = line.strip()
-        if held and (not line or _opens(line) or held[-1].rstrip("*_").endswith(SENTENCE_ENDS)):
+        if held and (not line or _opens(line) or _is_cut(held[-1], line, is_answer=is_answer)):
             yield Block(start, " ".join(held))
-            held = []
+            held, is_answer = [], held[-1].rstrip("*_").endswith(QUESTION_ENDS)
         if line:
             start = start if held else place
             held.append(line)
+
+
+def _is_cut(before: str, line: str, *, is_answer: bool) -> bool:
+    """Whether the writer broke the line: after a sentence, a title, or an answer without a full stop."""
+    if before.rstrip("*_").endswith(SENTENCE_ENDS):
+        return True
+    starts_anew = not line.lstrip("*_¿")[:1].islower()
+    is_question = line.rstrip("*_").endswith(QUESTION_ENDS)
+    return starts_anew and (len(before) < _NARROWEST_WRAP or (is_answer and is_question))
 
 
 def _opens(line: str) -> bool:

@@ -106,7 +106,12 @@ def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tu
             if blocks[end].level and not 0 < level < blocks[end].level:
                 break
             end += 1
-        while end > start + 2 and _is_title(blocks[end - 1], blocks[end - 2]):
+        while (
+            end < len(blocks)
+            and not level
+            and end > start + 2
+            and _is_title(blocks[end - 1], blocks[end - 2])
+        ):
             end -= 1
         answer = "\n".join([asking.answer, *(block.text for block in blocks[start + 1 : end])]).strip()
         answer = answer[mark.end() :] if (mark := ANSWER_MARK.match(answer)) else answer
@@ -119,7 +124,7 @@ def _is_title(block: Block, before: Block) -> bool:
     is_bare = not (block.is_literal or block.text.endswith(SENTENCE_ENDS) or LIST_MARK.match(block.text))
     has_data = re.search(r"[\d@/]", block.text)
     is_short = len(block.text) <= _LONGEST_TITLE
-    return bool(block.level) or (is_bare and is_short and not has_data and before.text.endswith((".", "。")))
+    return is_bare and is_short and not has_data and before.text.endswith((".", "。"))
 
 
 def passages_in(blocks: Sequence[Block], taken: set[int]) -> Iterator[Passage]:

@@ -39,17 +39,20 @@ def _blanked(found: re.Match[str]) -> str:
 
 def _classified(lines: list[str]) -> Iterator[tuple[str, _Line]]:
     """Each line as prose, a table, code, or a heading's level."""
-    is_code = False
+    is_code = is_table = False
     for number, line in enumerate(lines, 1):
         place, bare = f"line {number}", line.strip()
         below = lines[number].strip() if number < len(lines) else ""
+        is_table = "|" in bare and (
+            is_table or bare[0] == "|" or bool("|" in below and _DIVIDER.fullmatch(below))
+        )
         if bare.startswith(("```", "~~~")) and bare.count("```") < 2:
             is_code = not is_code
         elif is_code:
             yield "code", (place, line.rstrip())
         elif heading := _HEADING.match(line):
             yield str(len(heading[1])), (place, bare.strip("#").strip())
-        elif bare.startswith("|"):
+        elif is_table:
             yield "table", (place, bare)
         elif _RULE.fullmatch(bare):
             yield "prose", (place, "")
@@ -62,4 +65,10 @@ def _classified(lines: list[str]) -> Iterator[tuple[str, _Line]]:
 def _rows(lines: Iterable[_Line]) -> Iterator[tuple[str, list[str]]]:
     for place, line in lines:
         if not _DIVIDER.fullmatch(line):
-            yield place, [cell.replace("\\|", "|") for cell in _CELL_END.split(line[1:].removesuffix("|"))]
+            yield (
+                place,
+                [
+                    cell.replace("\\|", "|")
+                    for cell in _CELL_END.split(line.removeprefix("|").removesuffix("|"))
+                ],
+            )

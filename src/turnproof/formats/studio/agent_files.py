@@ -41,7 +41,9 @@ def _noting(definition: Definition) -> Iterator[None]:
 def _cloned(files: Files) -> Iterator[Definition]:
     found = list(filter(None, map(_CLONED.fullmatch, files.names)))
     roots = {each["folder"] for each in found if each["stem"] == "settings"}
-    roots |= {each["folder"] for each in found if each["stem"] == "agent" and not _root(each[0], roots)}
+    for folder in sorted((each["folder"] for each in found if each["stem"] == "agent"), key=len):
+        if _root(folder, roots) is None:
+            roots.add(folder)
     members = defaultdict(list)
     for each in found:
         members[_root(each[0], roots) or ""].append(each)
@@ -60,7 +62,7 @@ def _cloned(files: Files) -> Iterator[Definition]:
 
 def _root(name: str, roots: set[str]) -> str | None:
     """The nearest agent's folder around a file."""
-    folders = (name[: slash.end()] for slash in reversed(list(re.finditer("/", name))))
+    folders = (name[: slash.end()] for slash in reversed(list(re.finditer("^|/", name))))
     return next((folder for folder in folders if folder in roots), None)
 
 

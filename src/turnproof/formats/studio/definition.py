@@ -19,7 +19,6 @@ _EXAMPLES = re.compile(
     rf"((?:{_QUOTED},? *(?:or )?)++)",
     re.I,
 )
-_COMPONENT = re.compile(r"\{System\.Bot\.Components\.\w+\.'[^'.]*\.\w+\.([^'.]+)[^']*'\.DisplayName\}")
 _MOST_PROMPTS = 12
 
 
@@ -67,7 +66,7 @@ class Definition:
         if kind == "GptComponentMetadata":
             self.name = text(data.get("displayName")) or self.name or name
             self.description = description
-            self.instructions = _COMPONENT.sub(r"\1", text(data.get("instructions")))
+            self.instructions = text(data.get("instructions"))
             starters = (text(each.get("text")).strip() for each in objects(data.get("conversationStarters")))
             self.starters = [starter for starter in starters if starter]
         elif kind == "AdaptiveDialog":
