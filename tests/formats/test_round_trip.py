@@ -50,6 +50,7 @@ EVERY_CHECK = [
     *({name: {"text": "a.b", "ignore_case": True}} for name in ("ends_with", "not_ends_with", "not_matches")),
     {"matches": {"text": r"\d+ days", "message": "last"}},
     {"keywords": {"all": ["a b"], "any": ["007"]}},
+    {"events": {"all": ["handoff.initiate"], "none": ["endOfConversation"]}},
     {"outcome": {"is": "not_answered", "instructions": "Declines."}},
     {"judge": {"instructions": "Polite?", "labels": [{"name": n, "passes": n == "y"} for n in "yn"]}},
     {"rubric": {"name": "Tone", "pass_grade": 4}},

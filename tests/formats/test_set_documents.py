@@ -92,3 +92,24 @@ def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
     with pytest.raises(TurnproofError):
         write_atomically(path, failing())
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"old")
+
+
+@pytest.mark.parametrize(
+    ("case", "said"),
+    [
+        ("- ask: Where is order #123?", 'cuts the text at "#123"'),
+        ("- contains: #1", 'cuts the text at "#1"'),
+        ("- {ask: Hello, world}", "put quotes around a text that holds a comma"),
+        ("- {ask: Hi, checks: [not_contains: null]}", 'such as "null"'),
+        ("\t- ask: Hi", "not tabs"),
+    ],
+)
+def test_what_yaml_would_lose_is_refused_with_the_fix(problems, case, said):
+    [problem] = problems(f"name: Café 🙂\r\ncases:\r\n{case}\r\n", "a.yaml")
+    assert (problem.startswith("a.yaml:3:"), said in problem) == (True, True)
+
+
+def test_comments_and_quoted_number_signs_are_read(read):
+    text = "cases:\n- ask: 'Order #1' #2nd\n  wait: 5 #5 s\n  expected: Yes # 1 word\n"
+    turn = read(text, "a.yaml").sets[0].cases[0].turns[0]
+    assert (turn.ask, turn.wait, turn.expected) == ("Order #1", 5, "Yes")

@@ -263,3 +263,96 @@ def test_a_small_workbook_that_describes_a_vast_one_is_refused(problems, as_work
 
 def test_a_damaged_workbook_is_refused(problems, as_workbook):
     assert "damaged" in problems(as_workbook({"S": [["question"], ["Q"]]})[:-200])[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"Question\n(required)";"Expected response\n(optional)"\nHi, there;Hello\n',
+        '"Test\nID";Question;"Expected\nresponse"\n1;Hi, there;Hello\n',
+        'Question,Expected answer text,Notes; other\n"Hi, there",Hello,x\n',
+        "| Question | Expected response |\n|---|:---:|\n| Hi, there | Hello |\n",
+    ],
+)
+def test_a_header_may_be_wrapped_hold_another_separator_or_be_markdown(read, text):
+    assert turns(read(text)) == [("Hi, there", "Hello", [])]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "paid leave | sick day",
+        "paid leave OR sick day",
+        "paid leave；sick day",
+        '"paid leave" "sick day"',
+        "“paid leave” or “sick day”",
+        '["paid leave", "sick day"]',
+        "['paid leave', 'sick day']",
+        "- paid leave\n- sick day",
+    ],
+)
+def test_keywords_are_listed_in_many_ways(read, as_csv, cell):
+    imported = read(as_csv([["Question", "Expected", "Method"], ["Q", cell, "Keyword match"]]))
+    assert turns(imported)[0][2] == [{"keywords": ["paid leave", "sick day"]}]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "method", "check"),
+    [
+        ("Expected", "a AND b", "Keyword match", {"keywords": {"all": ["a", "b"]}}),
+        ("Expected", "a, b", "Coincidencia de palabras clave (todas)", {"keywords": {"all": ["a", "b"]}}),
+        ("Keywords", "paid leave", "", {"keywords": ["paid leave"]}),
+        ("Expected", "a", "Compare meaning (75)", {"meaning": 75}),
+        ("Expected", "a", "Text similarity (min. 80%)", {"similarity": 80}),
+    ],
+)
+def test_what_narrows_a_method_is_kept(read, as_csv, column, cell, method, check):
+    assert turns(read(as_csv([["Question", column, "Method"], ["Q", cell, method]])))[0][2] == [check]
+
+
+def test_conversations_that_are_numbered_like_sections_stay_apart(read):
+    assert shape(read("conversation,question\n1.1,a\n1.10,b\n2,c\n2.0,d\n")) == [["a"], ["b"], ["c", "d"]]
+
+
+def test_a_summary_or_a_legend_is_not_a_set(read, as_workbook):
+    sheets = {
+        "Legend": [["Question", "What the user asks"], ["Expected response", "What the agent says"]],
+        "Tests": [["Question"], ["a"]],
+        "Summary": [["Questions", 20], ["Passed", 10]],
+    }
+    imported = read(as_workbook(sheets), "a.xlsx")
+    assert shape(imported) == [["a"]]
+    assert (len(imported.sets), notes(imported).count("a summary or a legend")) == (1, 2)
+
+
+def test_a_row_that_is_merged_into_the_one_above_is_no_second_case(read, as_workbook):
+    def merge(book):
+        book["T"].merge_cells("A2:A3")
+        book["T"].merge_cells("B2:B3")
+
+    rows = [["Question", "Expected"], ["a", "b"], [], ["c", datetime.timedelta(hours=37.5)]]
+    assert turns(read(as_workbook({"T": rows}, merge), "a.xlsx")) == [("a", "b", []), ("c", "37:30", [])]
+
+
+def test_percentages_and_padded_codes_are_read_as_they_were_typed(read, as_workbook):
+    def style(book):
+        for cell, code in {"C3": "0%", "D3": "0%", "C4": "000", "C5": "0.0%", "D5": "0.00%"}.items():
+            book["T"][cell].number_format = code
+
+    rows = [["Question", "Expected", "Pass score"], ["a", 0.07, 1], ["b", 7], ["c", 0.125, 0.7], ["d", 0.5]]
+    data = as_workbook({"Empty": [], "T": [[], *([None, *row] for row in rows)]}, style)
+    assert turns(read(data, "a.xlsx")) == [
+        ("a", "7%", [{"meaning": 100}]),
+        ("b", "007", []),
+        ("c", "12.5%", [{"meaning": 70}]),
+        ("d", "0.5", []),
+    ]
+
+
+def test_records_may_hold_lists_and_half_an_emoji(read, problems):
+    record = {"ask": "a", "expected": ["x"], "reply": ["One", "Two \ud83d"]}
+    [recorded] = read(json.dumps(record), "a.jsonl").recorded
+    assert recorded.test_set.cases[0].turns[0].expected == "x"
+    assert recorded.conversations[0].replies[0].messages[0].text == "One\n\nTwo ?"
+    assert "several texts" in problems(json.dumps(record | {"expected": ["x", "y"]}), "a.jsonl")[0]
+    assert ":1: the question is empty" in problems('{"response": "x"}\n{"question": "a"}', "a.jsonl")[0]

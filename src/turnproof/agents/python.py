@@ -5,7 +5,7 @@ import importlib
 import inspect
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from concurrent.futures import Future
 from copy import deepcopy
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -135,7 +135,7 @@ class PythonSession(Session):
         def call() -> None:
             try:
                 returned = self._function(ask, **arguments)
-                outcome.set_result("".join(returned) if inspect.isgenerator(returned) else returned)
+                outcome.set_result("".join(returned) if isinstance(returned, Generator) else returned)
             except StopIteration as error:  # a future cannot carry it
                 outcome.set_exception(RuntimeError(repr(error)))
             except BaseException as error:
@@ -143,6 +143,6 @@ class PythonSession(Session):
 
         threading.Thread(target=call, daemon=True).start()
         returned = await asyncio.wrap_future(outcome)
-        if inspect.isasyncgen(returned):
+        if isinstance(returned, AsyncGenerator):
             return "".join([piece async for piece in returned])
         return await returned if inspect.isawaitable(returned) else returned

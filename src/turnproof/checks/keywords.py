@@ -12,6 +12,12 @@ from turnproof.model.base import Texts
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import folded, quote
 
+_QUOTED = r"""(?:"[^"]*+"|“[^”]*+”|'[^']*+'|「[^」]*+」)"""
+_QUOTED_LIST = re.compile(rf"\[?\s*+(?:{_QUOTED}(?:[\s,;|、]|(?i:\{{or\}}|or))*+)++\]?")
+# A comma between digits belongs to a number, as in 3,000.
+_SEPARATORS = (re.compile(r"(?i)\{or\}"), re.compile(r"[;；|\n、，]|(?<!\d),|,(?!\d)| OR "))
+_BULLET = re.compile(r"\A\s*+[-*•] ")
+
 
 def _filled(words: list[str]) -> list[str]:
     if not words or not all(word.strip() for word in words):
@@ -52,13 +58,15 @@ class Keywords(MessageCheck, frozen=True):
         return Verdict.of(passed, reason, expected=" and ".join(needs))
 
 
-def split_keywords(text: str) -> list[str]:
-    """The keywords in one cell: parted by {or}, else by commas, semicolons or line breaks, else by spaces."""
-    # A comma between digits belongs to a number, as in 3,000.
-    for separator in (r"(?i)\{or\}", r"[;\n、，]|(?<!\d),|,(?!\d)"):
-        if re.search(separator, text.strip()):
-            return [word.strip() for word in re.split(separator, text) if word.strip()]
-    return text.split()
+def split_keywords(text: str, *, at_spaces: bool = True) -> list[str]:
+    """The keywords in one cell: each in quotes, or parted by {or}, else by signs, else by spaces."""
+    text = text.strip()
+    if _QUOTED_LIST.fullmatch(text):
+        return [word for found in re.findall(_QUOTED, text) if (word := found[1:-1].strip())]
+    for separator in _SEPARATORS:
+        if separator.search(text):
+            return [word for piece in separator.split(text) if (word := _BULLET.sub("", piece).strip())]
+    return text.split() if at_spaces else [text]
 
 
 def _listing(words: Sequence[str]) -> str:

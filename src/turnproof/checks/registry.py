@@ -33,6 +33,12 @@ def build_check(spec: CheckSpec) -> Check:
             "a check is a name, or one name with its value, as in {contains: {text: …, message: 0}}"
         )
     [(name, value)] = spec.items()
+    # YAML reads `not_contains: null` as no text, and the check could then hardly fail.
+    if value is None and name.startswith("not_") and CHECKS[name].main == "text":
+        raise ValueError(
+            'it has no text. Put quotes around one such as "null". '
+            "To compare with the expected response, write the name alone"
+        )
     return _build_simple(name, value) if isinstance(value, str | int | float) else _build(name, value)
 
 

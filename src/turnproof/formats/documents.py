@@ -20,13 +20,15 @@ from yaml.events import (
 )
 
 from turnproof.formats.explanations import Place, explain
+from turnproof.formats.files import TOO_MANY_CASES
 from turnproof.model.base import Bare
 from turnproof.model.errors import BadInput, Problem
-from turnproof.model.limits import MAX_DEPTH, MAX_UNPACKED_BYTES
+from turnproof.model.limits import MAX_CASES, MAX_DEPTH, MAX_UNPACKED_BYTES
 from turnproof.model.text import shorten
 
 _TYPED = re.compile(r"true|True|TRUE|false|False|FALSE|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _TYPED_STARTS = "-0123456789tTfFnN~"
+_NUMBER_SIGN = re.compile(r" (#\d\w{0,20})")
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 # What a value costs in memory, at the least, once an alias to it is expanded.
 _BYTES_A_VALUE = 64
@@ -47,6 +49,7 @@ class _Builder:
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
         self._lines = lines
+        self._cuts = {found.start(): found[1] for found in _NUMBER_SIGN.finditer(text)}
 
     def document(self) -> Any:
         starts = (event for event in self._events if isinstance(event, DocumentStartEvent))
@@ -64,6 +67,9 @@ class _Builder:
             self._size += _BYTES_A_VALUE + len(value)
             if value[:1] in _TYPED_STARTS and event.implicit[0] and not event.style:
                 value = None if value in _NULLS else Bare(value) if _TYPED.fullmatch(value) else value
+            if self._cuts and event.end_mark.index in self._cuts and not (event.style or type(value) is Bare):
+                advice = 'Put quotes around it, or start a comment with "# ".'
+                raise _Refused(event, f'YAML cuts the text at "{self._cuts[event.end_mark.index]}". {advice}')
         elif kind is AliasEvent:
             return self._alias(event)
         elif len(place) >= MAX_DEPTH:
@@ -91,6 +97,9 @@ class _Builder:
         for event in self._events:
             if type(event) is SequenceEndEvent:
                 break
+            if len(items) == MAX_CASES:
+                other = f"a list holds at most {MAX_CASES:,} items. Shorten it."
+                raise _Refused(event, TOO_MANY_CASES if place in ((), ("cases",)) else other)
             items.append(self._value(event, (*place, len(items))))
         return items
 
@@ -145,10 +154,23 @@ class Document:
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             fault = getattr(error, "problem", None) or shorten(str(error))
-            message = f"not valid YAML: {fault}. {_QUOTING_ADVICE}"
+            message = f"not valid YAML: {fault}. {self._advice(fault, mark.line if mark else 0)}"
             raise BadInput([Problem(self.file, mark.line + 1 if mark else None, message)]) from None
 
+    def _advice(self, fault: str, index: int) -> str:
+        if "depth" in fault:
+            return f"Data may be nested at most {MAX_DEPTH} deep."
+        lines = self._text.split("\n", index + 1)[max(index - 1, 0) : index + 1]
+        if any(re.match(r" *\t", line) for line in lines):
+            return "Indent with spaces, not tabs."
+        if any(re.search("^ *\xa0|[:-]\xa0", line) for line in lines):
+            return "This line or the one above has a no-break space, as text from a web page does. Retype it."
+        return _QUOTING_ADVICE
+
     def _parse_json(self) -> Any:
+        if sum(map(self._text.count, "{[,")) * _BYTES_A_VALUE > MAX_UNPACKED_BYTES:
+            message = f"its data would take more than {MAX_UNPACKED_BYTES >> 20} MB. Split it."
+            raise BadInput([Problem(self.file, None, message)])
         try:
             return json.loads(self._text, parse_int=Bare, parse_float=Bare, object_pairs_hook=_unique_keys)
         except json.JSONDecodeError as error:

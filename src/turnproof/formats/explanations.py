@@ -45,7 +45,9 @@ def _wording(detail: ErrorDetails, place: Place, model: type[BaseModel] | None) 
     message = "Input should be keys with values" if kind in ("model_type", "dict_type") else detail["msg"]
     message = re.sub(r"^(Input|String|List) should", "should", message).replace(" after validation", "")
     message = message.replace("a valid string", "a text (in quotes, if it holds a colon or brackets)")
-    shown = "" if kind.endswith("too_long") or _is_secret(place) else f" (found: {_shown(detail['input'])})"
+    if kind.endswith("too_long"):
+        return f"{key or 'this'} {message}. Shorten it"
+    shown = "" if _is_secret(place) else f" (found: {_shown(detail['input'])})"
     return f"{key or 'this'} {message.partition(', unable')[0]}{shown}"
 
 

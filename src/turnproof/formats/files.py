@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from turnproof.model.errors import BadInput, Problem, TurnproofError
-from turnproof.model.limits import MAX_FILE_BYTES
+from turnproof.model.limits import MAX_CASES, MAX_FILE_BYTES
 
+TOO_MANY_CASES = f"a set holds at most {MAX_CASES:,} cases. Split it."
 _LOCKED = "If it is open in Excel or another program, close it; otherwise check its permissions."
 
 
@@ -62,6 +63,12 @@ def decode(data: bytes, file: str = "the file", encoding: str | None = None) -> 
 def decode_text(data: bytes, file: str = "the file") -> str:
     """The text in some bytes, whatever their encoding."""
     return decode(data, file)[0]
+
+
+def unfenced(text: str) -> str:
+    """A text that was pasted from a chat, without its fence. The lines keep their numbers."""
+    is_fenced = text.startswith("```") and text.rstrip().endswith("\n```")
+    return text[text.index("\n") :].rstrip().removesuffix("```") if is_fenced else text
 
 
 def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:

@@ -1,15 +1,18 @@
 """JSON holds a test set, records of questions and replies, or recorded conversations."""
 
+import io
 import json
 from contextlib import suppress
 from typing import Any
 
 from turnproof.formats.documents import Document
-from turnproof.formats.files import refusal
+from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Detected, Imported, ReadOptions
 from turnproof.formats.sets.reading import read_set
-from turnproof.formats.tables.columns import names_question
+from turnproof.formats.tables.columns import QUESTIONS, header_key, names_question
+from turnproof.formats.tables.table import MAX_PROBLEMS
 from turnproof.model.errors import BadInput, Problem
+from turnproof.model.limits import MAX_CASES
 
 
 def read_json(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:
@@ -20,10 +23,9 @@ def read_json(file: str, text: str, encoding: str, options: ReadOptions, importe
     else:
         document = Document(file, text, is_json=True)
         records = list(enumerate(document.data if isinstance(document.data, list) else [document.data], 1))
-    first = records[0][1] if records else None
-    keys = set(first) if isinstance(first, dict) else set()
+    keys = _keys(records)
     is_record = bool(options.columns) or any(map(names_question, keys))
-    if document and ("cases" in keys or (keys & {"ask", "turns"} and "response" not in keys)):
+    if document and ("cases" in keys or (keys & {"ask", "turns"} and not _has_role(keys, "response"))):
         imported.sets.append(read_set(document))
         imported.detected.append(Detected("json", encoding))
     elif is_record and not keys & {"activities", "messages"}:
@@ -44,6 +46,14 @@ def read_json(file: str, text: str, encoding: str, options: ReadOptions, importe
         imported.detected.append(Detected("recording", encoding))
 
 
+def _keys(records: list[tuple[int, Any]]) -> set[str]:
+    return {key for _, record in records[:100] if isinstance(record, dict) for key in record}
+
+
+def _has_role(keys: set[str], *roles: str) -> bool:
+    return any(header_key(key) in QUESTIONS[role] for key in keys for role in roles)
+
+
 def _is_json_lines(text: str) -> bool:
     first, _, rest = text.strip().partition("\n")
     with suppress(ValueError, RecursionError):
@@ -53,12 +63,18 @@ def _is_json_lines(text: str) -> bool:
 
 def _json_lines(file: str, text: str) -> list[tuple[int, Any]]:
     records, problems = [], []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text), 1):
         try:
             if line.strip():
-                records.append((number, Document(file, line, is_json=True).data))
+                records.append((number, Document(file, line.rstrip(), is_json=True).data))
         except BadInput as error:
             problems += [Problem(file, number, problem.message) for problem in error.problems]
+            if len(problems) >= MAX_PROBLEMS:
+                break
+        if len(records) == MAX_CASES + 1 and line.strip():
+            keys = _keys(records)
+            if _has_role(keys, "question") and not _has_role(keys, "conversation", "turn"):
+                raise refusal(file, TOO_MANY_CASES, number)
     if problems:
         raise BadInput(problems)
     return records

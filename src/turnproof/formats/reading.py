@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
-from turnproof.formats.files import check_size, decode, read_bytes, refusal
+from turnproof.formats.files import check_size, decode, read_bytes, refusal, unfenced
 from turnproof.formats.imported import Detected, Imported, ReadOptions
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
@@ -74,9 +74,7 @@ def _read_packed(name: str, data: bytes, options: ReadOptions, imported: Importe
 
 def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:
     text, encoding = decode(data, name, options.encoding)
-    if text.startswith("```") and (end := text.rstrip()).endswith("\n```"):
-        # Pasted from a chat. The lines keep their numbers.
-        text = end[end.index("\n") : -len("```")]
+    text = unfenced(text)
     if not text or text.isspace():
         raise refusal(name, "the file is empty. `turnproof template` writes one to start from.")
     ending = PureWindowsPath(name).suffix.lower()

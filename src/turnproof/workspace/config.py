@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from turnproof.formats.documents import Document
 from turnproof.formats.explanations import Place, explain
-from turnproof.formats.files import decode_text, read_bytes
+from turnproof.formats.files import decode_text, read_bytes, unfenced
 from turnproof.model.base import as_data
 from turnproof.model.errors import suggest
 from turnproof.net.secrets import MASK, REFERENCE, FromEnvironment, Secrets, public_settings
@@ -89,7 +89,7 @@ class Config:
         name = str(
             path.relative_to(Path.cwd()) if path and path.is_relative_to(Path.cwd()) else path or FILE_NAME
         )
-        self._document = Document(name, decode_text(read_bytes(path), name) if path else "")
+        self._document = Document(name, unfenced(decode_text(read_bytes(path), name)) if path else "")
         self._data = self._document.data or {}
         self._check_shape()
 

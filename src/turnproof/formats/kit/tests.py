@@ -1,7 +1,7 @@
 """The Kit's Export/Import view: tests of several sets, with children anywhere beside their parents."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +17,10 @@ def read_tests(table: Table) -> None:
     """Reads a set for each name in the column Agent Test Set."""
     table.use(COLUMNS)
     by_set: defaultdict[str, list[Step]] = defaultdict(list)
+    sizes: Counter[tuple[str, str | None]] = Counter()
     for line, cells in table.cells():
+        sizes[family := (cells.get("set", ""), cells.get("parent"))] += 1
+        (table.limit_turns if "parent" in cells else table.limit_cases)(line, sizes[family])
         row = table.parsed(line, cells, READERS)
         if "type" not in cells:
             table.problem(line, "the Test Type is empty. Choose one, such as Response Match.")

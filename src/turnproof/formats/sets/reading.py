@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from turnproof.formats.documents import Document
 from turnproof.formats.explanations import Place, explain
-from turnproof.formats.files import refusal
+from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.spellings import Spellings
 from turnproof.model.base import listed
 from turnproof.model.errors import suggest
@@ -16,6 +16,7 @@ from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
 
 SHORT_FORM = frozenset(Turn.model_fields) - (frozenset(Case.model_fields) - {"checks"})
 """The settings that belong to the turn when a case has no `turns`."""
+_KNOWN = frozenset((*Turn.model_fields, *Case.model_fields, *TestSet.model_fields))
 
 
 def read_set(document: Document) -> TestSet:
@@ -29,7 +30,7 @@ def read_set(document: Document) -> TestSet:
         document.report(root, '"cases" should list at least one case, as in "- ask: Hello".')
         cases = []
     if len(cases) > MAX_CASES:
-        raise refusal(document.file, f"a set holds at most {MAX_CASES:,} cases. Split it.")
+        raise refusal(document.file, TOO_MANY_CASES)
     reader = _Reader(document)
     settings = {"name": PureWindowsPath(document.file).stem or "Test set"} | reader.settings(data, ())
     settings.pop("$schema", None)
@@ -51,7 +52,8 @@ class _Reader:
         """A set, case or turn without its empty settings, and with its checks as they are stored."""
         if not isinstance(data, dict):
             return {"ask": data} if isinstance(data, str) else data
-        settings = {key: value for key, value in data.items() if value is not None}
+        # An unknown key stays, to be reported: YAML reads {ask: Hello, world} as a text and an empty key.
+        settings = {key: value for key, value in data.items() if value is not None or key not in _KNOWN}
         if "checks" in settings:
             settings["checks"] = self._checks(listed(settings["checks"]), place)
         return settings
@@ -79,6 +81,8 @@ class _Reader:
             for inner, message in explain(error, Case):
                 if len(inner) == 1 and inner[0] not in Case.model_fields:
                     message = _misplaced(str(inner[0]))
+                    if case[inner[0]] is None:
+                        message += " Within { }, put quotes around a text that holds a comma."
                 self._document.report((*place, *(inner[2:] or inner if is_short else inner)), message)
             return None
 

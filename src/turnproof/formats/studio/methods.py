@@ -77,12 +77,14 @@ _NAMES = vocabulary(
     "Sicurezza dei contenuti, Безопасность контента, コンテンツの安全性",
 )
 _BY_NAME = {name: Method(method) for method, names in _NAMES.items() for name in names}
+_ALL = re.compile(r"\(\s*(?:(?:all|and|tod[ao]s|tutt[ei]|все|alle)\b|すべて|全て)", re.I)
 _SHOWN = ("General quality", "Compare meaning", "Text similarity", "Exact match", "Keyword match", "Tool use")
 
 
 def method_named(name: str) -> Method | None:
     """The method of this name. An unknown name is, in Studio's exports, that of a Custom method."""
-    return _BY_NAME.get(normal(name)) or _BY_NAME.get(header_key(name))
+    method = _BY_NAME.get(normal(name)) or _BY_NAME.get(header_key(name))
+    return Method.ALL_KEYWORDS if method == Method.ANY_KEYWORD and _ALL.search(name) else method
 
 
 @lru_cache(maxsize=256)
@@ -102,18 +104,20 @@ def plain_check(method: Method, pass_score: float | None = None) -> CheckSpec:
     return {name: pass_score} if method in SCORED and pass_score is not None else name
 
 
-def keyword_check(method: Method, text: str | None) -> CheckSpec:
+def keyword_check(method: Method, text: str | None, *, at_spaces: bool = True) -> CheckSpec:
     """The check for the keywords in one cell."""
     from turnproof.checks.keywords import split_keywords
 
     if not text:
         return "keywords"
+    if method != Method.PARTIAL and " AND " in text:
+        text = text.replace(" AND ", " {and} ").replace(" OR ", " {or} ")
     joiners = {joiner.lower() for joiner in re.findall(r"(?i)\{(or|and)\}", text)}
     if len(joiners) > 1:
         raise ValueError(f"{quote(text, 60)} mixes {{or}} and {{and}}. Use one of them in a row.")
     if joiners or method == Method.PARTIAL:
         words = [word for word in map(str.strip, re.split(r"(?i)\{(?:or|and)\}", text)) if word]
     else:
-        words = split_keywords(text)
+        words = split_keywords(text, at_spaces=at_spaces)
     needs_all = joiners == {"and"} or (method == Method.ALL_KEYWORDS and not joiners)
     return {"keywords": {"all" if needs_all else "any": words}}

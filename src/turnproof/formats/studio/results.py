@@ -16,7 +16,7 @@ from turnproof.formats.studio.methods import (
     method_named,
     plain_check,
 )
-from turnproof.formats.tables.cells import read_choice, read_score, unguarded
+from turnproof.formats.tables.cells import read_choice, read_pass_score, unguarded
 from turnproof.formats.tables.columns import QUESTIONS, normal, vocabulary
 from turnproof.formats.tables.replies import recorded_reply
 from turnproof.formats.tables.table import Cells, Table
@@ -158,6 +158,6 @@ def _grade(name: str, result: str, pass_score: str, reason: str, turn: int | Non
         reason=reason
         or f"Copilot Studio gave {f'{result}, with no explanation' if result else 'no result'}.",
         score=float(score[1]) if score else None,
-        pass_score=read_score(pass_score) if pass_score and method in SCORED else None,
+        pass_score=read_pass_score(pass_score) if method in SCORED else None,
         judged_by="Copilot Studio",
     )

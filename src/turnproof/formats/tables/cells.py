@@ -99,6 +99,11 @@ def read_score(cell: str) -> float:
     return round(score * 100, 6)
 
 
+def read_pass_score(cell: str) -> float | None:
+    """A pass score, or None where the cell says that there is none."""
+    return None if cell.lower() in ("", "-", "–", "—", "n/a", "na", "none") else read_score(cell)
+
+
 def read_yes_or_no(cell: str) -> bool:
     """A switch, in any of the words that spreadsheets use for one."""
     if normal(cell) not in _YES_OR_NO:

@@ -33,7 +33,9 @@ QUESTIONS = vocabulary(
     expected="expected response, expected, expected answer, expected output, expected reply, "
     "reference answer, reference response, ground truth, ideal answer, correct answer, gold answer, "
     "golden answer, expected behavior, expected behaviour, expected result, expected responses, "
-    "expected agent response, respuesta esperada, respuesta prevista, resposta esperada, "
+    "expected agent response, expected bot response, expected answers, expected response text, "
+    "expected answer text, sample answer, target answer, "
+    "respuesta esperada, respuesta prevista, resposta esperada, "
     "risposta prevista, risposta attesa, ожидаемый ответ, ожидаемый отклик, 予想される応答, "
     "期待される応答, 期待される回答, 想定される応答, 想定回答, sollantwort, erwartete antwort, "
     "réponse attendue, verwacht antwoord",
@@ -89,6 +91,11 @@ _KNOWN_KEYS = _QUESTION_KEYS.union(*QUESTIONS.values(), ("testtype", "cattesttyp
 def names_question(header: str) -> bool:
     """Whether a column of this name holds what the user says."""
     return header_key(header) in _QUESTION_KEYS
+
+
+def names_expected(header: str) -> bool:
+    """Whether a column of this name holds the expected response."""
+    return header_key(header) in QUESTIONS["expected"]
 
 
 def header_likeness(cells: Sequence[str], mapping: Mapping[str, str]) -> int:

@@ -1,14 +1,15 @@
 """CSV and its kin, as Excel, Copilot Studio and people write them."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
+from operator import itemgetter
 
 from turnproof.formats.files import refusal
 from turnproof.formats.imported import Imported, ReadOptions
-from turnproof.formats.tables.columns import QUESTIONS, header_key
+from turnproof.formats.tables.columns import QUESTIONS, header_key, header_likeness
 from turnproof.formats.tables.dialects import no_header, read_table
 from turnproof.formats.tables.table import HEADER_SEARCH, Row, Table, find_header
 from turnproof.model.limits import MAX_FILE_BYTES
@@ -16,56 +17,77 @@ from turnproof.model.limits import MAX_FILE_BYTES
 # In order of preference: a header's words hold a comma far more often than any of the others.
 _SEPARATORS = "\t;,|"
 _PROSE = frozenset(key for role in ("question", "expected", "response", "answer") for key in QUESTIONS[role])
+_LINE = re.compile(r".*\n|.+")
+_QUOTED = re.compile(rf'(?<![^\n{_SEPARATORS}])"(?:[^"]|"")*+"(?![^\n{_SEPARATORS}])')
+_MARKDOWN_RULE = re.compile(r"\|?(?: *:?-{2,}:? *(?:\||\Z)){2,}+")
+
+
+class _Lines:
+    """A cursor that only moves on. A list of short lines would take many times the size of the file."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._index = self._offset = 0
+
+    def starting_at(self, index: int) -> Iterator[str]:
+        for _ in range(index - self._index):
+            self._offset = self._text.find("\n", self._offset) + 1 or len(self._text)
+        self._index = index
+        return map(itemgetter(0), _LINE.finditer(self._text, self._offset))
 
 
 def read_delimited(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:
     """Reads the one table in a text."""
     csv.field_size_limit(MAX_FILE_BYTES)
-    lines = io.StringIO(text.replace("\r\r\n", "\n"), newline=None).readlines()
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     separator = {"tab": "\t", "\\t": "\t"}.get(options.separator or "", options.separator)
-    separator = separator or find_separator(lines, options)
+    separator = separator or find_separator(_Lines(text).starting_at(0), options)
     if len(separator) != 1 or separator in '"\r\n ':
         raise refusal(file, f'"{separator}" cannot be a separator. Give one sign, such as ; or the word tab.')
     table = Table(file, options, imported, iter(()), encoding=encoding, separator=separator)
-    table.rows = _rows(table, lines, separator)
+    table.rows = _rows(table, _Lines(text), separator)
     if not table.take_header():
         raise refusal(file, no_header(table))
-    table.rows = _mended(table, table.rows, lines, separator)
+    table.rows = _mended(table, table.rows, _Lines(text), separator)
     read_table(table)
 
 
-def find_separator(lines: list[str], options: ReadOptions) -> str:
+def find_separator(lines: Iterable[str], options: ReadOptions) -> str:
     """The separator of the header line, as the comments and titles above it say nothing."""
-    head = [line[:10_000] for line in lines[:HEADER_SEARCH]]
+    start = "\n".join(line[:10_000].rstrip("\n") for line in islice(lines, HEADER_SEARCH))
+    head = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), start).split("\n")
     index = find_header((re.split(f"[{_SEPARATORS}]", line.replace('"', "")) for line in head), options)
+    header = head[index or 0]
+    # A sign within a heading is no separator, if another one sets more known headings apart.
+    likeness = {s: header_likeness(header.replace('"', "").split(s), options.columns) for s in _SEPARATORS}
+    signs = "".join(sign for sign in _SEPARATORS if likeness[sign] == max(likeness.values()))
     sniffer = csv.Sniffer()
     sniffer.preferred = list(_SEPARATORS)
     with suppress(csv.Error):  # One column has no separator.
-        return sniffer.sniff(re.sub(r'"[^"]*"', "", head[index or 0]).replace("'", ""), _SEPARATORS).delimiter
+        return sniffer.sniff(re.sub(r'"[^"]*"', "", header).replace("'", ""), signs).delimiter
     return ","
 
 
-def _from(lines: list[str], start: int) -> Iterator[str]:
-    return map(lines.__getitem__, range(start, len(lines)))
-
-
-def _rows(table: Table, lines: list[str], separator: str) -> Iterator[Row]:
+def _rows(table: Table, lines: _Lines, separator: str) -> Iterator[Row]:
     sign = re.escape(separator)
     cell = rf' *+(?:"(?:[^"]|"")*+"[^\S\n{sign}]*+|(?!")[^{sign}\n]*+)'
     padded = re.compile(rf"{cell}(?:{sign}{cell})*+\n?")
     start = 0
-    while start < len(lines):
+    while True:
         offset = start
-        reader = csv.reader(_from(lines, offset), delimiter=separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            lines.starting_at(offset), delimiter=separator, skipinitialspace=True, strict=True
+        )
         try:
             for cells in reader:
                 yield start + 1, cells
                 start = offset + reader.line_num
+            return
         except csv.Error:
             # Spaces after a closing quote are harmless. Anything else may swallow the rows below.
-            reader = csv.reader(_from(lines, start), delimiter=separator, skipinitialspace=True)
+            reader = csv.reader(lines.starting_at(start), delimiter=separator, skipinitialspace=True)
             cells = next(reader)
-            if padded.fullmatch("".join(lines[start : start + reader.line_num])):
+            if padded.fullmatch("".join(islice(lines.starting_at(start), reader.line_num))):
                 yield start + 1, cells
             else:
                 table.problem(
@@ -76,12 +98,14 @@ def _rows(table: Table, lines: list[str], separator: str) -> Iterator[Row]:
             start += reader.line_num
 
 
-def _mended(table: Table, rows: Iterator[Row], lines: list[str], separator: str) -> Iterator[Row]:
+def _mended(table: Table, rows: Iterator[Row], lines: _Lines, separator: str) -> Iterator[Row]:
     """The rows, with prose that was cut at an unquoted separator joined again."""
     width = len(table.header)
     for line, cells in rows:
+        if separator == "|" and _MARKDOWN_RULE.fullmatch("|".join(cells)):
+            continue
         if len(cells) > width and "".join(cells[width:]).strip() and not cells[0].startswith("# "):
-            raw = next(csv.reader(_from(lines, line - 1), delimiter=separator))
+            raw = next(csv.reader(lines.starting_at(line - 1), delimiter=separator))
             joined = _joined(raw, table.header, separator) if len(raw) == len(cells) else None
             if joined is None:
                 table.problem(

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from turnproof.formats.files import refusal
-from turnproof.formats.tables.cells import read_number, unguarded
+from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.columns import OWN, QUESTIONS
 from turnproof.formats.tables.dialects import no_header
 from turnproof.formats.tables.preamble import set_settings
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader
 from turnproof.model.conversation import Conversation, Reply
-from turnproof.model.limits import MAX_TURNS
 from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, TestSet, Turn
 
@@ -121,8 +119,7 @@ def _grouped(table: Table, steps: Iterator[_Step]) -> list[list[_Step]]:
             groups.append(group := [])
             table.limit_cases(step.line, len(groups))
         group.append(step)
-        if len(group) > MAX_TURNS:
-            raise refusal(table.file, f"a case holds at most {MAX_TURNS} turns. Split it.", step.line)
+        table.limit_turns(step.line, len(group))
         # A row without a key belongs with the one above.
         latest[key] = latest[None] = group
     for group in groups if is_numbered else ():
@@ -132,7 +129,8 @@ def _grouped(table: Table, steps: Iterator[_Step]) -> list[list[_Step]]:
 
 def _key(number: str | None) -> object:
     try:
-        return number and str(read_number(number))
+        # 1 and 1.0 are one conversation, but 1.1 and 1.10 are two.
+        return number and str(read_whole_number(number))
     except ValueError:
         return number and number.casefold()
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.tables.cells import json_cell
+from turnproof.formats.tables.columns import QUESTIONS, header_key, names_expected
 from turnproof.formats.tables.dialects import read_table
 from turnproof.formats.tables.table import Table
 from turnproof.model.base import as_data
@@ -22,9 +23,13 @@ def read_records(
             table.problem(line, 'a record should be an object, as in {"question": "…", "response": "…"}.')
             continue
         try:
-            objects.append((line, {key: _cell(value) for key, value in record.items() if value is not None}))
+            objects.append(
+                (line, {key: _cell(key, value) for key, value in record.items() if value is not None})
+            )
         except ValueError as error:
             table.problem(line, f"{error}.")
+    if not objects:
+        return
     table.header = list(dict.fromkeys(key for _, record in objects for key in record))
     if len(table.header) > _MAX_KEYS:
         table.problem(
@@ -39,5 +44,13 @@ def read_records(
     read_table(table)
 
 
-def _cell(value: Any) -> str:
-    return str(value) if isinstance(value, str) else json_cell(as_data(value))
+def _cell(key: str, value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        if names_expected(key) and len(value) > 1:
+            raise ValueError(f'"{key}" lists several texts. Give one, or name them "keywords"')
+        if names_expected(key) or header_key(key) in QUESTIONS["response"]:
+            value = "\n\n".join(value)
+    if not isinstance(value, str):
+        return json_cell(as_data(value))
+    # A log that was cut within an emoji holds half of it, which nothing can store.
+    return str(value) if value.isascii() else value.encode(errors="replace").decode()

@@ -10,11 +10,17 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from turnproof.formats.explanations import explain
-from turnproof.formats.files import refusal
+from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Detected, Imported, ReadOptions
-from turnproof.formats.tables.columns import Vocabulary, column_letter, header_key, header_likeness
+from turnproof.formats.tables.columns import (
+    Vocabulary,
+    column_letter,
+    header_key,
+    header_likeness,
+    names_expected,
+)
 from turnproof.model.errors import Problem, suggest
-from turnproof.model.limits import MAX_CASES
+from turnproof.model.limits import MAX_CASES, MAX_TURNS
 from turnproof.model.text import count, quote
 
 Row = tuple[int, list[str]]
@@ -25,6 +31,7 @@ Cells = dict[str, str]
 HEADER_SEARCH = 1000
 """The header is among this many first rows."""
 _TITLE_ROWS = 50
+_MAX_COLUMNS = 16_384  # as in Excel
 MAX_PROBLEMS = 1000
 M = TypeVar("M", bound=BaseModel)
 
@@ -69,6 +76,8 @@ class Table:
     name: str = ""
     empty_texts: set[tuple[int, int]] = field(default_factory=set)
     """By line and column, where JSON has "". An empty cell does not tell that from a missing value."""
+    is_doubtful: bool = False
+    """Whether the header may be a row of a summary ("Questions, 20") or of a legend of the columns."""
     _remarks: dict[str, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -79,6 +88,9 @@ class Table:
     def take_header(self) -> bool:
         """Moves past the header. False if there is none."""
         head = list(islice(self.rows, HEADER_SEARCH))
+        for line, cells in head:
+            if len(cells) > _MAX_COLUMNS:
+                raise refusal(self.file, f"a table has at most {_MAX_COLUMNS:,} columns. Remove some.", line)
         index = find_header((cells for _, cells in head), self.options)
         if index is None:
             self.header = next((cells for _, cells in head if "".join(cells).strip()[:1] not in "#"), [])
@@ -89,6 +101,9 @@ class Table:
         else:
             self.header, self.header_line = [column_letter(i) for i in range(len(header))], None
         self.rows = chain(head[index:], self.rows)
+        if header_likeness(header, self.options.columns) == 1:
+            below = [cell for _, cells in head[index : index + 10] for cell in _filled(cells)[:1]]
+            self.is_doubtful = any(map(str.isdigit, self.header)) or any(map(names_expected, below))
         return True
 
     @cached_property
@@ -170,7 +185,12 @@ class Table:
     def limit_cases(self, line: int, cases: int) -> None:
         """Stops at once when a set grows past the limit."""
         if cases > MAX_CASES:
-            raise refusal(self.file, f"a set holds at most {MAX_CASES:,} cases. Split it.", line)
+            raise refusal(self.file, TOO_MANY_CASES, line)
+
+    def limit_turns(self, line: int, turns: int) -> None:
+        """Stops at once when a case grows past the limit."""
+        if turns > MAX_TURNS:
+            raise refusal(self.file, f"a case holds at most {MAX_TURNS} turns. Split it.", line)
 
     def parsed(
         self, line: int, cells: Cells, readers: Mapping[str, Callable[[str], object]]

@@ -1,5 +1,6 @@
 """One row of a table of questions, as a turn."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,8 @@ _TEXTS = ("question", "expected", "press", "event", "turn_name", "name", "source
 # People fill these down past their last question.
 _FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name"))
 _SENTENCE_ENDS = (".", "!", "?", "。")
+_SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")
+"""As in "Compare meaning (70)"."""
 _METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))
 
 
@@ -46,12 +49,18 @@ class RowReader:
             "turn": values.read_whole_number,
             "wait": values.read_number,
             "method": methods.read_methods,
-            "pass_score": _pass_score,
+            "pass_score": values.read_pass_score,
         }
 
     def values(self, line: int, cells: Cells) -> dict[str, Any]:
         """The row's values by role."""
-        return self._table.parsed(line, cells, self._readers)
+        row = self._table.parsed(line, cells, self._readers)
+        if "method" in cells and row.get("pass_score") is None and (found := _SCORE.search(cells["method"])):
+            try:
+                row["pass_score"] = values.read_score(found[1])
+            except ValueError as error:
+                self._table.problem(line, str(error))
+        return row
 
     def checks(self, cell: str) -> list[CheckSpec]:
         """The checks that a cell spells."""
@@ -101,7 +110,9 @@ class RowReader:
             return self._tools_check(line, row)
         if method == Method.CUSTOM:
             return self._incomplete(line, "A Custom method needs instructions. Give the row a `judge` check.")
-        return methods.keyword_check(method, row.get("keywords") or row.get("expected"))
+        # In a column of their own, words without a sign between them are a phrase.
+        text = row.get("keywords") or row.get("expected")
+        return methods.keyword_check(method, text, at_spaces="keywords" not in row)
 
     def _tools_check(self, line: int, row: dict[str, Any]) -> CheckSpec:
         if "tools" in row:
@@ -117,7 +128,3 @@ class RowReader:
     def _incomplete(self, line: int, reason: str) -> CheckSpec:
         self._table.remark(line, f"{reason} Until then that check is invalid.")
         return {"incomplete": reason}
-
-
-def _pass_score(cell: str) -> float | None:
-    return None if cell.lower() in ("-", "–", "—", "n/a", "na", "none") else values.read_score(cell)

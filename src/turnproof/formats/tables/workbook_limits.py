@@ -5,6 +5,7 @@ from collections import Counter
 
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
+from turnproof.formats.tables.number_formats import column_number
 from turnproof.model.errors import Problem
 from turnproof.model.limits import MAX_UNPACKED_BYTES
 
@@ -50,4 +51,4 @@ def _area(sheet: bytes) -> int:
         last_row = max(last_row, int(row))
         if (len(column), column) > (len(last_column), last_column):
             last_column = column
-    return last_row * sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last_column)))
+    return last_row * column_number(last_column)

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Any
 from urllib.parse import unquote
 
@@ -20,6 +20,7 @@ from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.tables.dialects import no_header, read_table
+from turnproof.formats.tables.number_formats import NumberFormats
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.workbook_limits import inspect_workbook
 from turnproof.model.errors import Problem, suggest
@@ -35,7 +36,8 @@ def workbook_tables(
     if archive:
         imported.notes += inspect_workbook(archive)
     try:
-        return list(_tables(file, CalamineWorkbook.from_filelike(io.BytesIO(data)), options, imported))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return list(_tables(file, book, NumberFormats(archive), options, imported))
     except PasswordError:
         raise refusal(file, "the workbook is encrypted. Save a copy without its password or label.") from None
     except CalamineError as error:
@@ -48,18 +50,24 @@ def read_workbook(
     """Reads the sets and results in a workbook's sheets."""
     tables = workbook_tables(file, data, archive, options, imported)
     has_header = [table.take_header() for table in tables]
+    is_sure = [found and not table.is_doubtful for table, found in zip(tables, has_header, strict=True)]
+    has_header = is_sure if any(is_sure) else has_header
     for table, is_table in zip(tables, has_header, strict=True):
         if is_table:
             is_named = sum(has_header) > 1 or not _DEFAULT_NAME.fullmatch(table.sheet or "")
             table.name = table.sheet if table.sheet and is_named else table.name
             read_table(table)
+        elif table.is_doubtful:
+            table.note(None, "The sheet is skipped as a summary or a legend. To read it, use --sheet.")
         elif table.header and any(has_header):
             table.note(None, f"The sheet is skipped: {no_header(table)}")
         elif table.header:
             table.problem(None, no_header(table))
 
 
-def _tables(file: str, book: CalamineWorkbook, options: ReadOptions, imported: Imported) -> Iterator[Table]:
+def _tables(
+    file: str, book: CalamineWorkbook, formats: NumberFormats, options: ReadOptions, imported: Imported
+) -> Iterator[Table]:
     if options.sheet is not None and options.sheet not in book.sheet_names:
         raise refusal(
             file, f'there is no sheet "{options.sheet}". {suggest(options.sheet, book.sheet_names)}'
@@ -73,7 +81,9 @@ def _tables(file: str, book: CalamineWorkbook, options: ReadOptions, imported: I
             message = f'The hidden sheet "{sheet.name}" is skipped. To read it, name it with --sheet.'
             imported.notes.append(Problem(file, None, message))
             continue
-        rows = _rows(_values(book.get_sheet_by_name(sheet.name, load_merged_cells=True)), logical_names)
+        rows = _rows(
+            _values(book.get_sheet_by_name(sheet.name, load_merged_cells=True), formats), logical_names
+        )
         yield Table(file, options, imported, rows, sheet=sheet.name)
 
 
@@ -86,12 +96,13 @@ def _logical_names(book: CalamineWorkbook) -> dict[str, str]:
     return {unquote(header): name for name, header in pairs if name != "cat_copilottestid"}
 
 
-def _values(sheet: CalamineSheet) -> list[list[Any]]:
+def _values(sheet: CalamineSheet, formats: NumberFormats) -> list[list[Any]]:
     """The cells. One that is merged down a column, as an answer beside its questions is, fills each row."""
-    rows = sheet.to_python(skip_empty_area=False)
+    rows = formats.apply(sheet.name, sheet.to_python(skip_empty_area=False))
     for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
         if column == right and top < len(rows) and column < len(rows[top]):
-            for row in rows[top + 1 : bottom + 1]:
+            # A row with nothing of its own only makes the one above it taller.
+            for row in filter(lambda row: row.count("") < len(row), rows[top + 1 : bottom + 1]):
                 row[column] = rows[top][column]
     return rows
 
@@ -110,4 +121,7 @@ def _shown(value: Any) -> str:
         return f"{value:.0f}" if value.is_integer() else f"{value:.15g}"
     if isinstance(value, datetime | time):
         return str(value.replace(microsecond=0)).removesuffix(":00").removesuffix(" 00:00")
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
     return str(value)
