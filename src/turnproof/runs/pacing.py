@@ -49,7 +49,7 @@ class Quota:
         self._recovered = self._known_recovered = -math.inf
         self._probe_failed = False
         self._trial = -math.inf
-        self._before_recovery = (self.throttled_since, self.limit, self._recovered)
+        self._before_recovery: tuple[float | None, Limit | None, float] = (None, None, -math.inf)
 
     def delay(self, now: float, *, first: bool) -> float:
         """The seconds until a first turn, or a later one, may go."""
