@@ -233,6 +233,38 @@ async def test_a_judge_that_is_down_is_not_asked_for_every_case(judge, fault, wo
     assert {call.path for call in judge.calls} == {"/v1/chat/completions"}
 
 
+async def test_a_judge_that_comes_back_is_used_again(judge, monkeypatch):
+    monkeypatch.setattr("turnproof.judges.endpoint._DOWN_SECONDS", 0.5)
+    async with Judges(judge.settings(concurrency=1)) as judges:
+
+        def grade(*replies):
+            asked = (judges.llm.ask("Grade it.", {"reply": reply}, Form) for reply in replies)
+            return asyncio.gather(*asked, return_exceptions=True)
+
+        judge.will(fails(503, SOON))
+        assert all(isinstance(error, JudgeError) for error in await grade(*range(10)))
+        await asyncio.sleep(0.6)
+        calls = len(judge.calls)
+        assert all(isinstance(error, JudgeError) for error in await grade(*range(10)))
+        assert len(judge.calls) == calls + 1
+        judge.will(GOOD)
+        await asyncio.sleep(0.6)
+        assert [each.answer.score for each in await grade(*range(10))] == [100] * 10
+
+
+async def test_a_call_that_finds_the_judge_back_takes_those_beside_it_along(judge, monkeypatch):
+    monkeypatch.setattr("turnproof.judges.endpoint._DOWN_SECONDS", 0.5)
+    async with Judges(judge.settings()) as judges:
+        judge.will(fails(401))
+        for reply in range(3):
+            with pytest.raises(JudgeError):
+                await judges.llm.ask("Grade it.", {"reply": reply}, Form)
+        judge.will(GOOD)
+        await asyncio.sleep(0.6)
+        found = await asyncio.gather(*(judges.llm.ask("Grade it.", {"reply": n}, Form) for n in range(20)))
+    assert [each.answer.score for each in found] == [100] * 20
+
+
 async def test_one_request_that_breaks_the_judge_costs_the_others_nothing(judge):
     judge.will(lambda call: (fails(500, SOON) if call.material["reply"] == 0 else GOOD)(call))
     first, *rest = await ask_many(judge.settings(concurrency=1), 4)

@@ -39,6 +39,7 @@ class _Outage:
 
     def __init__(self) -> None:
         self.successes = 0
+        self.hangs = False
         self._failures = 0
         self._message = ""
         self._until = 0.0
@@ -79,6 +80,7 @@ class Endpoint:
         self._slots = asyncio.Semaphore(settings.concurrency)
         self._pacer = Pacer([parse_limit(limit) for limit in settings.rate])
         self._outage = _Outage()
+        self._probe = asyncio.Lock()
         self._refused: set[str] = set()
         """What this model was found not to take: a temperature, or a kind of response format."""
 
@@ -96,24 +98,33 @@ class Endpoint:
     ) -> bytes:
         """The body of a successful answer. Raises `JudgeError`."""
         async with self._slots:
-            self._outage.check()
-            attempt, successes = 1, self._outage.successes
-            while True:
-                await self._pacer.wait()
-                self._outage.admit()
-                request = self._request(messages, schema, varied)
-                try:
-                    body = await self._post(request)
-                except CallError as error:
-                    if error.fault.cause == Cause.THROTTLED and successes < self._outage.successes:
-                        # Others get through, so the judge is only busy.
-                        attempt, successes = 1, self._outage.successes
-                    if not self._learn_from(error, request):
-                        await self._back_off(error, attempt)
-                        attempt += 1
-                else:
-                    self._outage.note_success()
-                    return body
+            # Calls wait for the one that tries whether the judge is back, unless that may hang too.
+            if self._outage.down and not self._outage.hangs:
+                async with self._probe:
+                    if self._outage.down:
+                        return await self._attempts(messages, schema, varied)
+            return await self._attempts(messages, schema, varied)
+
+    async def _attempts(self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool) -> bytes:
+        self._outage.check()
+        attempt, successes = 1, self._outage.successes
+        while True:
+            await self._pacer.wait()
+            self._outage.admit()
+            request = self._request(messages, schema, varied)
+            try:
+                body = await self._post(request)
+            except CallError as error:
+                self._outage.hangs = error.fault.cause == Cause.TIMEOUT
+                if error.fault.cause == Cause.THROTTLED and successes < self._outage.successes:
+                    # Others get through, so the judge is only busy.
+                    attempt, successes = 1, self._outage.successes
+                if not self._learn_from(error, request):
+                    await self._back_off(error, attempt)
+                    attempt += 1
+            else:
+                self._outage.note_success()
+                return body
 
     def _request(
         self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool
