@@ -3,9 +3,14 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
 
 from turnproof.judges.local.downloads import EMBEDDING, GRAPH, TOKENIZER
 from turnproof.judges.local.grader import LocalGrader, write_models_folder
@@ -30,15 +35,23 @@ def start(code, **variables):
     )
 
 
-@pytest.fixture
-def closed_hub():
-    """A hub that refuses everything, and the requests that it got."""
+@contextmanager
+def hub_of(folder):
+    """A hub that serves a folder's files for any model and refuses others, and the requests that it got."""
     requests = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             requests.append((self.path, self.headers))
-            self.send_error(403)
+            file = folder / self.path.rpartition("/")[2]
+            if not file.is_file():
+                return self.send_error(403)
+            self.send_response(200)
+            self.send_header("Content-Length", str(file.stat().st_size))
+            self.send_header("ETag", f'"{file.stem}"')
+            self.send_header("X-Repo-Commit", EMBEDDING.revision)
+            self.end_headers()
+            return self.wfile.write(file.read_bytes() if self.command == "GET" else b"")
 
         do_GET = do_HEAD
 
@@ -46,6 +59,31 @@ def closed_hub():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}", requests
         server.shutdown()
+
+
+@pytest.fixture
+def closed_hub(tmp_path):
+    with hub_of(tmp_path / "nothing") as hub:
+        yield hub
+
+
+def publish_a_tiny_model(folder):
+    """A BERT of one layer, to which "cat" and "gato" are one word."""
+    size, layer, chance = 128, "encoder.layer.0", np.random.default_rng(0)
+    tables = [f"embeddings.{kind}_embeddings" for kind in ("word", "position", "token_type")]
+    dense = ["attention.self.query", "attention.self.key", "attention.self.value"]
+    dense += ["attention.output.dense", "intermediate.dense", "output.dense"]
+    norms = ["embeddings.LayerNorm", f"{layer}.attention.output.LayerNorm", f"{layer}.output.LayerNorm"]
+    shapes = dict.fromkeys([*tables, *(f"{layer}.{name}" for name in dense)], (size, size))
+    shapes |= dict.fromkeys(norms, size)
+    weights = {f"{name}.weight": chance.normal(size=shape).astype("f4") for name, shape in shapes.items()}
+    weights |= {f"{name}.bias": np.zeros(size, "f4") for name in shapes}
+    config = {"model_type": "bert", "hidden_size": size, "num_attention_heads": 2, "num_hidden_layers": 1}
+    folder.mkdir()
+    save_file(weights, folder / "model.safetensors")
+    (folder / "config.json").write_text(json.dumps(config | {"layer_norm_eps": 1e-12}), encoding="utf-8")
+    Tokenizer(WordLevel({"?": 0}, unk_token="?")).save(str(folder / TOKENIZER))
+    return folder
 
 
 def test_importing_the_grader_loads_no_heavy_library():
@@ -93,8 +131,9 @@ def test_two_processes_share_one_download_after_an_interrupted_conversion(tmp_pa
     draft = cache / f"{EMBEDDING.folder_name}.partial"
     draft.mkdir(parents=True)
     (draft / GRAPH).write_bytes(b"cut short")
-    processes = [start(SIMILARITY, XDG_CACHE_HOME=tmp_path) for _ in range(2)]
-    outputs = [process.communicate() for process in processes]
+    with hub_of(publish_a_tiny_model(tmp_path / "hub")) as (url, _):
+        processes = [start(SIMILARITY, XDG_CACHE_HOME=tmp_path, HF_ENDPOINT=url) for _ in range(2)]
+        outputs = [process.communicate() for process in processes]
     assert all(float(score) > 90 for score, _ in outputs)
     assert sum("Downloading" in errors for _, errors in outputs) == 1
     assert {path.name for path in cache.glob("*/*")} == {GRAPH, TOKENIZER}
