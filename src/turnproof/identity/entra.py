@@ -1,6 +1,5 @@
 """Microsoft Entra ID, through msal. Every call here blocks."""
 
-import ssl
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -9,8 +8,6 @@ from typing import Any
 
 import msal
 import requests
-import truststore
-from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
 from turnproof.identity.profiles import IDENTITY_SCOPE, Profile
@@ -19,34 +16,19 @@ from turnproof.identity.token_cache import TokenCache
 from turnproof.identity.vault import Undecryptable
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.text import shorten
+from turnproof.net.blocking import Transport
+from turnproof.net.hosts import Guard
 from turnproof.net.secrets import Secrets, without_queries
 
-_SECONDS = 20
 _ADDED_BY_MSAL = ("openid", "profile", "offline_access")
-
-
-class _Transport(HTTPAdapter):
-    """Gives msal a time-out and the operating system's certificates, through a proxy too."""
-
-    def __init__(self) -> None:
-        # Asking for a token twice does no harm, and a passing fault would otherwise end a long run.
-        retry = Retry(
-            2,
-            backoff_factor=0.3,
-            allowed_methods=None,
-            status_forcelist=(500, 502, 503, 504),
-            respect_retry_after_header=False,
-        )
-        super().__init__(max_retries=retry)
-        self._certificates = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-
-    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
-        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
-        return host, {**pool, "ssl_context": self._certificates}
-
-    def send(self, *arguments: Any, **options: Any) -> requests.Response:
-        options["timeout"] = _SECONDS
-        return super().send(*arguments, **options)
+# Asking for a token twice does no harm, and a passing fault would otherwise end a long run.
+_RETRY = Retry(
+    2,
+    backoff_factor=0.3,
+    allowed_methods=None,
+    status_forcelist=(500, 502, 503, 504),
+    respect_retry_after_header=False,
+)
 
 
 def _root_of(error: BaseException) -> BaseException:
@@ -75,8 +57,7 @@ class Entra:
     @cached_property
     def client(self) -> Any:
         """The msal application. Making it asks the tenant for its endpoints."""
-        profile, session = self.profile, requests.Session()
-        session.mount("https://", _Transport())
+        profile, session = self.profile, Transport(_RETRY, Guard.current).serve(requests.Session(), "https")
         kind = msal.PublicClientApplication if profile.kind == "user" else msal.ConfidentialClientApplication
         try:
             return kind(

@@ -21,6 +21,8 @@ from turnproof.model.base import as_data
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.limits import MAX_DEPTH, MAX_REPLY_BYTES
 from turnproof.model.text import quote
+from turnproof.net.hosts import Guard
+from turnproof.net.pinning import Pins
 from turnproof.net.secrets import public_url, without_queries
 
 _CAUSES = {
@@ -146,13 +148,31 @@ def _time_limits(seconds: float | None) -> aiohttp.ClientTimeout:
     return aiohttp.ClientTimeout(total=seconds, sock_connect=_CONNECT_SECONDS, ceil_threshold=math.inf)
 
 
+async def _without_redirects(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """aiohttp follows a redirect as it opens a WebSocket, and has no switch for that."""
+    answer = await send(request)
+    if 300 <= answer.status < 400:
+        answer.close()
+        Response(answer.url, answer.status, answer.headers, {}, b"").raise_for_status()
+    return answer
+
+
 class Http:
     """A pool of connections. It keeps no cookies, follows no redirect and sends nothing twice."""
 
     def __init__(self) -> None:
         self._routes: dict[tuple[str, str], dict[str, Any]] = {}
+        self._pins = Pins(Guard.current) if Guard.current else None
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+            connector=aiohttp.TCPConnector(
+                limit=0,
+                keepalive_timeout=_KEEP_ALIVE_SECONDS,
+                resolver=self._pins,
+                use_dns_cache=self._pins is None,
+            ),
+            middlewares=(_without_redirects,),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         )
@@ -177,20 +197,26 @@ class Http:
             }
         return self._routes[url.scheme, host]
 
-    def _request(
-        self, method: str, url: str, headers: Mapping[str, str] | None, json: Any, timeout: float | None
-    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    async def _way_to(self, url: str, headers: Mapping[str, str] | None) -> dict[str, Any]:
+        """The arguments of a call. On a team server it raises unless the host is allowed."""
         address = URL(url)
+        route = self._route(address)
+        if self._pins:
+            address, headers = await self._pins.admit(address, headers, route)
+        return {"url": address, "headers": headers, **route}
+
+    def _request(
+        self, method: str, way: dict[str, Any], json: Any, timeout: float | None
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         return self._session.request(
             method,
-            address,
-            headers=headers,
             data=None
             if json is None
             else aiohttp.BytesPayload(to_json(json), content_type="application/json"),
             allow_redirects=False,
             timeout=_time_limits(timeout),
-            **self._route(address),
+            middlewares=(),
+            **way,
         )
 
     @asynccontextmanager
@@ -204,8 +230,9 @@ class Http:
         timeout: float = 60,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """An answer of any status, to read as it comes. The time-out covers the whole block."""
+        way = await self._way_to(url, headers)
         try:
-            async with asyncio.timeout(timeout), self._request(method, url, headers, json, None) as answer:
+            async with asyncio.timeout(timeout), self._request(method, way, json, None) as answer:
                 yield answer
         except _FAILURES as error:
             raise _explained(error, url, timeout) from None
@@ -220,20 +247,21 @@ class Http:
         timeout: float = 60,
     ) -> Response:
         """A whole, successful answer."""
+        way = await self._way_to(url, headers)
         try:
             # aiohttp takes a time-out of zero to mean none.
-            async with self._request(method, url, headers, json, max(timeout, 0.001)) as answer:
+            async with self._request(method, way, json, max(timeout, 0.001)) as answer:
                 return (await read_whole(answer)).raise_for_status()
         except _FAILURES as error:
             raise _explained(error, url, timeout) from None
 
     async def websocket(self, url: str, *, timeout: float = 15) -> aiohttp.ClientWebSocketResponse:
         """An open WebSocket, which the caller closes."""
-        address = URL(url)
+        way = await self._way_to(url, None)
         try:
             async with asyncio.timeout(timeout):
                 socket: aiohttp.ClientWebSocketResponse = await self._session.ws_connect(
-                    address, max_msg_size=MAX_REPLY_BYTES, **self._route(address)
+                    max_msg_size=MAX_REPLY_BYTES, **way
                 )
                 return socket
         except _FAILURES as error:
