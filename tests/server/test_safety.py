@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 import pytest
 from starlette.exceptions import HTTPException
 
+from tests.team.people import bearer, person
+from turnproof.api.team_server import Team
 from turnproof.server.safety import MAX_BODY_BYTES
 
 AGENT = {"name": "a", "settings": {"kind": "demo"}}
@@ -48,7 +50,8 @@ def test_a_change_with_a_cookie_or_outside_the_api_must_name_its_origin(served):
 
 
 def test_behind_a_proxy_the_public_address_is_the_only_other_one(serve):
-    served = serve(public_url="https://tests.example")
+    served = serve(team=Team("https://tests.example"))
+    served.api.headers.update(bearer(served.workspace, person(served.workspace, "ann")))
     public = {"Host": "tests.example", "Origin": "https://tests.example"}
     assert served.api.post("/agents", json=AGENT, headers=public).status_code == 201
     assert served.api.get("/agents", headers=public | {"Origin": "http://tests.example"}).status_code == 403

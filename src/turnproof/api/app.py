@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from fastapi import APIRouter, Depends, FastAPI, Request
 from pydantic_core import from_json
 
-from turnproof.api import chats, files, generation, operations, results, runs, sets, setups
+from turnproof.api import chats, files, generation, operations, results, runs, sets, setups, team
 from turnproof.api.docs import install_docs
 from turnproof.api.errors import Failure
 from turnproof.model.errors import TurnproofError
@@ -21,7 +21,7 @@ def install(app: FastAPI) -> None:
         responses={"4XX": {"model": Failure, "description": "The request was not carried out."}},
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (setups, chats, sets, files, generation, runs, results, operations):
+    for module in (setups, chats, sets, files, generation, runs, results, operations, team):
         api.include_router(module.router)
     app.include_router(api)
     install_docs(app, api)

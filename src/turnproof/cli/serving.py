@@ -1,10 +1,11 @@
-"""Serving the web app to whoever is at this machine."""
+"""Serving the web app to whoever is at this machine, or to a team."""
 
 import sys
 import webbrowser
 from threading import Thread
 
-from turnproof.cli.screen import say
+from turnproof.cli.screen import safe, say
+from turnproof.model.errors import TurnproofError
 from turnproof.workspace.workspace import Workspace
 
 
@@ -24,3 +25,43 @@ def serve_locally(workspace: Workspace, port: int | None, *, open_at: str | None
             Thread(target=webbrowser.open, args=(url + open_at,), daemon=True).start()
 
     Server(create_app(workspace), listen(port), announce).serve_until_stopped()
+
+
+def serve_team(
+    workspace: Workspace, port: int | None, host: str | None, url: str | None, *, work: bool
+) -> None:
+    """Serves those who sign in, until Ctrl-C or a signal to end."""
+    from turnproof.api.team_server import Team
+    from turnproof.cli.logs import log_as_json
+    from turnproof.identity.oidc import Provider
+    from turnproof.identity.team_settings import LOOPBACK_NAMES, oidc_from_environment, public_origin
+    from turnproof.identity.vault import Vault
+    from turnproof.server.app import create_app
+    from turnproof.server.running import LOOPBACK, USUAL_PORT, Server, listen, url_of
+
+    if host and host not in LOOPBACK_NAMES and not url:
+        raise TurnproofError("--host needs --url, the https:// address of the proxy before this server.")
+    public, oidc = url and public_origin(url), oidc_from_environment()
+    Vault.of_user()  # a key that is wrong is refused now, rather than at someone's sign-in
+    listener = listen(USUAL_PORT if port is None and public else port, host or LOOPBACK)
+    team, advice = Team(public or url_of(listener), Provider(oidc) if oidc else None), _advice(workspace)
+
+    def announce(own: str) -> None:
+        behind = [f"It listens at {own}."] if own != team.url else []
+        say(f"Turnproof is at {team.url}", *behind, *advice, "Press Ctrl-C to stop.")
+
+    log_as_json()
+    Server(create_app(workspace, team=team, work=work), listener, announce).serve_until_stopped()
+
+
+def _advice(workspace: Workspace) -> list[str]:
+    from turnproof.workspace.accounts import has_administrator
+    from turnproof.workspace.sharing import absent_agents
+
+    first = "There is no administrator yet. Make the first with: turnproof admin add NAME"
+    return ([] if has_administrator(workspace) else [first]) + [
+        safe(
+            f'"{name}" is shared but no longer set up. Before reusing the name, run `turnproof admin retire`.'
+        )
+        for name in absent_agents(workspace)
+    ]

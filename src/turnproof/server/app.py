@@ -4,19 +4,22 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from turnproof.api import app as api
 from turnproof.api.dependencies import Identify
-from turnproof.api.errors import failure_of
+from turnproof.api.team_server import Team
 from turnproof.model.errors import TurnproofError
-from turnproof.server.safety import HEADERS, Safety
+from turnproof.server import health
+from turnproof.server import team as signing_in
+from turnproof.server.errors import answer_error
+from turnproof.server.safety import Safety
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
 from turnproof.workspace.chat import OpenChats
+from turnproof.workspace.hosts import guarding_calls
 from turnproof.workspace.workspace import Workspace
 
 
@@ -24,41 +27,39 @@ def create_app(
     workspace: Workspace,
     *,
     identify: Identify = lambda _: LOCAL,
-    public_url: str | None = None,
+    team: Team | None = None,
     jobs: bool = True,
+    work: bool = True,
 ) -> FastAPI:
-    """The application. Without `jobs` it starts no run, unless the workspace has a launcher already."""
-    app = FastAPI(openapi_url=None, lifespan=partial(_lifespan, jobs=jobs))
-    app.state.workspace, app.state.identify, app.state.chats = workspace, identify, OpenChats()
+    """The application. Without `jobs` it starts no run, unless the workspace has a launcher already.
+
+    Without `work` it leaves the runs that it starts to workers.
+    """
+    app = FastAPI(openapi_url=None, lifespan=partial(_lifespan, jobs=jobs, work=work))
+    app.state.workspace, app.state.team, app.state.chats = workspace, team, OpenChats()
+    app.state.identify = signing_in.identify if team else identify
     app.state.stopping = False  # tells answers that never end by themselves, such as a run's events, to end
+    app.include_router(health.router)
     api.install(app)
     web.install(app)
     for kind in (TurnproofError, HTTPException, RequestValidationError, Exception):
-        app.add_exception_handler(kind, _answer_error)
-    app.add_middleware(Safety, public_url=public_url)
+        app.add_exception_handler(kind, answer_error)
+    if team:
+        app.add_middleware(signing_in.SignedIn)
+    app.add_middleware(Safety, public_url=team.url if team else None)
+    if team:  # the last to be added sees a request first
+        app.add_middleware(signing_in.Logged)
     return app
 
 
 @asynccontextmanager
-async def _lifespan(app: FastAPI, *, jobs: bool) -> AsyncIterator[None]:
+async def _lifespan(app: FastAPI, *, jobs: bool, work: bool) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
+        if app.state.team:
+            stack.enter_context(guarding_calls(app.state.workspace))
         if jobs:
             from turnproof.jobs.background import background
 
-            await stack.enter_async_context(background(app.state.workspace))
+            await stack.enter_async_context(background(app.state.workspace, work=work))
         stack.push_async_callback(app.state.chats.close)
         yield
-
-
-def _answer_error(request: Request, error: Exception) -> Response:
-    status, failure = failure_of(error)
-    response: Response
-    if request.url.path.startswith(f"{api.PREFIX}/"):
-        response = JSONResponse(failure.model_dump(), status)
-    else:
-        response = web.error_page(request, status, failure.message)
-    if isinstance(error, HTTPException):
-        response.headers.update(error.headers or {})
-    if status == 500:  # a crash is answered outside all middleware, and then uvicorn hangs up
-        response.headers.update(HEADERS | {"Connection": "close"})
-    return response

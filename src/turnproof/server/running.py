@@ -32,6 +32,12 @@ def listen(port: int | None, host: str = LOOPBACK) -> socket.socket:
     return listener
 
 
+def url_of(listener: socket.socket) -> str:
+    """Where it listens."""
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 class Server(uvicorn.Server):
     """Serves an application on a socket, and says where once it answers."""
 
@@ -42,6 +48,7 @@ class Server(uvicorn.Server):
                 ws="none",
                 lifespan="on",
                 log_level="warning",
+                log_config=None if app.state.team else uvicorn.config.LOGGING_CONFIG,
                 server_header=False,
                 timeout_graceful_shutdown=_SECONDS_TO_FINISH,
             )
@@ -49,8 +56,7 @@ class Server(uvicorn.Server):
         self._app = app
         self._listener = listener
         self._on_ready = on_ready
-        host, port = listener.getsockname()[:2]
-        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self.url = url_of(listener)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)

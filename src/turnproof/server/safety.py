@@ -16,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from turnproof.api.app import PREFIX
 from turnproof.api.errors import Failure
 from turnproof.model.limits import MAX_FILE_BYTES
+from turnproof.server.health import HEALTH
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 """The most that a form or a JSON document may hold. An upload may be as large as any file."""
@@ -34,6 +35,7 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
+_ONLY_TLS = {"Strict-Transport-Security": "max-age=31536000"}
 
 
 class Safety:
@@ -42,6 +44,7 @@ class Safety:
     def __init__(self, app: ASGIApp, public_url: str | None = None) -> None:
         self._app = app
         self._public = urlsplit(public_url.lower()) if public_url else None
+        self._headers = HEADERS | (_ONLY_TLS if self._public and self._public.scheme == "https" else {})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,7 +53,7 @@ class Safety:
         async def send_safely(message: Message) -> None:
             if message["type"] == "http.response.start":
                 answer = MutableHeaders(scope=message)
-                for name, value in HEADERS.items():
+                for name, value in self._headers.items():
                     answer.setdefault(name, value)
                 # A static file has a tag to revalidate with; all else holds replies or settings.
                 answer.setdefault("Cache-Control", "no-cache" if "etag" in answer else "no-store")
@@ -58,7 +61,8 @@ class Safety:
 
         headers = Headers(scope=scope)
         try:
-            self._check_source(scope, headers)
+            if scope["path"] != HEALTH:  # a load balancer asks by the machine's address
+                self._check_source(scope, headers)
             receive = _limited(receive, headers)
         except HTTPException as error:
             refusal = JSONResponse(Failure(message=error.detail).model_dump(), error.status_code)

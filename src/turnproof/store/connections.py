@@ -8,9 +8,8 @@ from sqlalchemy import ColumnElement, select
 
 from turnproof.model.errors import Conflict
 from turnproof.store.database import Database
+from turnproof.store.grants import GRANT_LOCK, clear_name
 from turnproof.store.tables import connections, grants, runs, sets
-
-_LOCK = "connections"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,29 +45,32 @@ class Connections:
         with self._database.reading() as connection:
             return [Kept(**row) for row in connection.execute(query).mappings()]
 
-    def add(self, kept: Kept, role: str | None = None) -> None:
-        """Stores a new entry. With a role, its owner alone gets that on the agent of its name."""
-        with self._database.writing(_LOCK) as connection:
+    def add(self, kept: Kept, role: str | None = None, history_as: str | None = None) -> None:
+        """Stores a new entry. With a role, its owner alone gets that on the agent of its name.
+
+        With `history_as`, an earlier agent's runs and sets move to that name.
+        """
+        with self._database.writing(GRANT_LOCK) as connection:
             if connection.scalar(select(connections.c.name).where(_is(kept.section, kept.name))):
                 raise Conflict(f'Someone added "{kept.name}" meanwhile.')
             connection.execute(connections.insert().values(asdict(kept)))
             if role:
-                connection.execute(grants.delete().where(grants.c.agent == kept.name))
+                clear_name(connection, kept.name, history_as)
                 connection.execute(grants.insert().values(agent=kept.name, principal=kept.owner, role=role))
 
     def replace(self, kept: Kept) -> None:
         """Stores an entry in the place of its previous version, unless that is gone."""
         previous = _is(kept.section, kept.name) & (connections.c.version == kept.version - 1)
-        with self._database.writing(_LOCK) as connection:
+        with self._database.writing(GRANT_LOCK) as connection:
             if not connection.execute(connections.update().where(previous).values(asdict(kept))).rowcount:
                 raise Conflict(f'Someone changed "{kept.name}" meanwhile. Open it again to see their change.')
 
-    def delete(self, section: str, name: str) -> None:
-        """Deletes an entry, and an agent's sharing with it."""
-        with self._database.writing(_LOCK) as connection:
+    def delete(self, section: str, name: str, history_as: str | None = None) -> None:
+        """Deletes an entry, and an agent's sharing with it. Its runs and sets may move to another name."""
+        with self._database.writing(GRANT_LOCK) as connection:
             connection.execute(connections.delete().where(_is(section, name)))
             if section == "agents":
-                connection.execute(grants.delete().where(grants.c.agent == name))
+                clear_name(connection, name, history_as)
 
     def has_history(self, agent: str) -> bool:
         """Whether runs or test sets are kept under an agent's name."""
@@ -82,7 +84,7 @@ class Connections:
 
     def reseal(self, rotate: Callable[[str], str]) -> int:
         """Encrypts every entry anew, as after a change of key, and says how many there are."""
-        with self._database.writing(_LOCK) as connection:
+        with self._database.writing(GRANT_LOCK) as connection:
             rows = connection.execute(select(*connections.c["section", "name", "sealed"])).all()
             for section, name, sealed in rows:
                 connection.execute(

@@ -26,7 +26,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Programmin
 
 from turnproof.model.errors import TurnproofError
 from turnproof.model.text import shorten
-from turnproof.store import operations_tables, tables  # noqa: F401 (it adds to the metadata)
+from turnproof.store import operations_tables, tables, team_tables  # noqa: F401 (they add to the metadata)
 
 _BUSY_SECONDS = 30
 _APPLICATION = "turnproof"

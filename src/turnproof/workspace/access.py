@@ -1,5 +1,6 @@
 """Who may do what. It is decided here alone, and denied unless granted."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -7,6 +8,11 @@ from functools import cached_property
 from turnproof.model.errors import Forbidden, NotFound
 from turnproof.model.run import Run
 from turnproof.store.grants import Grants
+
+GROUP = "group:"
+"""What a group's principal begins with."""
+FOR_ALL_WHO_SEE_IT = ("kind", "description", "model")
+"""The settings of an agent, profile or judge that those who may not change it are shown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +26,9 @@ class Actor:
     administrator: bool = False
     local: bool = False
     """They reach the database and the files directly, so nothing could be kept from them."""
+    disabled: bool = False
+    """They keep their roles, which give nothing while this is so."""
+    by_token: bool = False
 
 
 LOCAL = Actor("local", "You", administrator=True, local=True)
@@ -50,14 +59,16 @@ _ALLOWED = {Role.VIEWER: _VIEWING, Role.MAKER: _VIEWING | {Action.EDIT_SETS}, Ro
 class Access:
     """One actor's rights, as they stood when first asked. What belongs to no agent is for administrators."""
 
-    def __init__(self, actor: Actor, grants: Grants) -> None:
+    def __init__(self, actor: Actor, grants: Grants, agents_in_file: Collection[str] = ()) -> None:
         self._actor = actor
         self._grants = grants
+        self._agents_in_file = agents_in_file
 
     @cached_property
     def _actions(self) -> dict[str, frozenset[Action]]:
         actions: dict[str, frozenset[Action]] = {}
-        for agent, role in self._grants.held_by({self._actor.id, *self._actor.groups}):
+        principals = () if self._actor.disabled else {self._actor.id, *self._actor.groups}
+        for agent, role in self._grants.held_by(principals, list(self._agents_in_file)):
             actions[agent] = actions.get(agent, frozenset()) | _ALLOWED[Role(role)]
         return actions
 
@@ -81,6 +92,11 @@ class Access:
         if not self._actor.administrator:
             raise Forbidden("Only an administrator may do this.")
 
+    def require_self_or_administrator(self, account_id: str) -> None:
+        """Raises unless the account is the actor's own, or they administer the server."""
+        if account_id != self._actor.id:
+            self.require_administrator()
+
     def require_local(self, what: str) -> None:
         """Raises unless the actor may use this machine's files."""
         if not self._actor.local:
@@ -96,6 +112,15 @@ class Access:
         self.require(Action.VIEW, run.agent)
         if not (self._actor.local or run.started_by == self._actor.id):
             raise Forbidden("Only whoever started this run may do that.")
+
+    def require_publishing(self, run: Run) -> None:
+        """Raises unless the run's replies may be copied into a test set, which all with a role can read."""
+        self.require_reading(run)
+        self.require(Action.EDIT_SETS, run.agent)
+        if not (self._actor.local or run.shared):
+            raise Forbidden(
+                "This run is private, and all who see the agent can read its test sets. Share the run first."
+            )
 
     def require_reading(self, run: Run) -> None:
         """Raises unless they may."""

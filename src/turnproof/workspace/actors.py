@@ -1,13 +1,26 @@
-"""Acting for someone who is not there, as background work does."""
+"""From accounts to actors, also for someone who is not there, as background work needs."""
 
-from turnproof.workspace.access import LOCAL, Actor
+from turnproof.store.accounts import Account, Accounts
+from turnproof.workspace.access import GROUP, LOCAL, Actor
 from turnproof.workspace.workspace import Workspace
+
+
+def actor_of(account: Account, *, by_token: bool = False) -> Actor:
+    """An account's holder."""
+    groups = frozenset(GROUP + group for group in account.groups)
+    administrator = account.administrator and not account.disabled
+    return Actor(
+        account.id, account.name, groups, administrator, disabled=account.disabled, by_token=by_token
+    )
 
 
 def actor_by_id(workspace: Workspace, actor_id: str) -> Actor:
     """Whoever a run or a schedule records, with the rights that they have now."""
-    known = {actor.id: actor for actor in (LOCAL, workspace.actor)}
-    return known.get(actor_id) or Actor(actor_id, actor_id)
+    if actor_id == LOCAL.id:
+        return LOCAL
+    if account := Accounts(workspace.store.database).get(actor_id):
+        return actor_of(account)
+    return workspace.actor if workspace.actor.id == actor_id else Actor(actor_id, actor_id)
 
 
 def on_behalf_of(workspace: Workspace, actor_id: str) -> Workspace:

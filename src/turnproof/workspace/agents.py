@@ -23,13 +23,15 @@ from turnproof.net.secrets import Secrets
 from turnproof.store.connections import Connections, Kept
 from turnproof.store.runs import RunFilter
 from turnproof.workspace import doctor
-from turnproof.workspace.access import Action, Role
+from turnproof.workspace.access import FOR_ALL_WHO_SEE_IT, Action, Role
+from turnproof.workspace.audit import Event, record
 from turnproof.workspace.config import FILE_NAME, Config, Entry
 from turnproof.workspace.connections import cache_owner, entries, every_entry, named_profile
 from turnproof.workspace.entered import Entered
 from turnproof.workspace.entering import accepted, destination, shown
 from turnproof.workspace.fields import BadFields, refuse_fields
-from turnproof.workspace.lending import lending_refusal, owns
+from turnproof.workspace.lending import is_shared, lending_refusal, owns
+from turnproof.workspace.sharing import retired_name
 from turnproof.workspace.workspace import Workspace
 
 Section = Literal["agents", "profiles", "judge", "rubrics"]
@@ -38,7 +40,6 @@ JUDGE = "judge"
 
 _NOUNS = {"agents": "agent", "profiles": "profile", "judge": "judge", "rubrics": "rubric"}
 _NAME = re.compile(r"\w([\w .-]{0,62}\w)?")
-_FOR_ALL_WHO_SEE_IT = ("kind", "description", "model")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +77,9 @@ def add_setup(workspace: Workspace, section: Section, name: str, settings: dict[
     except BadFields as error:
         raise BadFields([*problems, *(((path,), words) for path, words in error.fields.items())]) from None
     refuse_fields(problems)
-    Connections(workspace.store.database).add(kept, Role.OWNER if section == "agents" else None)
+    role = Role.OWNER if section == "agents" else None
+    Connections(workspace.store.database).add(kept, role, _history_as(workspace, name))
+    _record(workspace, Event.CONFIGURED, section, name)
     return find_setup(workspace.acting_as(workspace.actor), section, name)  # with the role just gained
 
 
@@ -89,6 +92,7 @@ def change_setup(
     if based_on != before.kept.version:
         raise Conflict(f'Someone changed "{name}" meanwhile. Open it again to see their change.')
     Connections(workspace.store.database).replace(kept)
+    _record(workspace, Event.CONFIGURED, section, name)
     return find_setup(workspace, section, name)
 
 
@@ -96,6 +100,7 @@ def share_profile(workspace: Workspace, name: str, shared: bool) -> Setup:
     """Lets everyone test as a profile, or only its owner."""
     kept = _own(workspace, "profiles", name).kept
     Connections(workspace.store.database).replace(replace(kept, shared=shared, version=kept.version + 1))
+    _record(workspace, Event.SHARED if shared else Event.UNSHARED, "profiles", name)
     return find_setup(workspace, "profiles", name)
 
 
@@ -107,7 +112,18 @@ def delete_setup(workspace: Workspace, section: Section, name: str) -> None:
     if section == "profiles":
         with suppress(Undecryptable):
             TokenCache(name, named_profile(workspace, name, Secrets()), cache_owner(workspace)).forget()
-    Connections(workspace.store.database).delete(section, name)
+    Connections(workspace.store.database).delete(section, name, _history_as(workspace, name))
+    _record(workspace, Event.DELETED, section, name)
+
+
+def _history_as(workspace: Workspace, name: str) -> str | None:
+    """Someone who works alone may connect an agent again. In a team, the next of its name is another."""
+    return None if workspace.actor.local else retired_name(name)
+
+
+def _record(workspace: Workspace, event: Event, section: Section, name: str) -> None:
+    subject = "The judge" if section == "judge" else f"The {_NOUNS[section]} {name}"
+    record(workspace, event, subject, name if section == "agents" else None)
 
 
 async def try_settings(
@@ -180,9 +196,9 @@ def _setup(workspace: Workspace, section: Section, name: str, entry: Entry) -> S
     may = _may_change(workspace, section, name, entry)
     settings = shown(entry.written)
     if not (may or section == "rubrics"):
-        settings = {key: settings[key] for key in _FOR_ALL_WHO_SEE_IT if key in settings}
+        settings = {key: settings[key] for key in FOR_ALL_WHO_SEE_IT if key in settings}
     if not isinstance(entry, Entered):
-        return Setup(name, settings, in_file=True, editable=False)
+        return Setup(name, settings, in_file=True, editable=False, shared=is_shared(entry))
     return Setup(name, settings, False, may, entry.kept.version, entry.kept.owner, entry.kept.shared)
 
 

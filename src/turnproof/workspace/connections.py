@@ -13,7 +13,7 @@ from turnproof.store.connections import Connections
 from turnproof.workspace.access import Action
 from turnproof.workspace.config import FILE_NAME, Entry
 from turnproof.workspace.entered import Entered
-from turnproof.workspace.lending import LEND_TO, lending_refusal, owns, serves
+from turnproof.workspace.lending import LEND_TO, SHARED, lending_refusal, owns, serves
 from turnproof.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -127,8 +127,11 @@ def _profile_among(
     from turnproof.identity.profiles import Profile
 
     if name not in profiles:
-        raise NotFound(f'There is no profile "{name}". {suggest(name, entries(workspace, "profiles"))}')
-    return profiles[name].read(Profile, secrets, without=(LEND_TO,))
+        missing = (
+            f'There is no profile "{name}"{"" if workspace.actor.local else " that is shared with you"}.'
+        )
+        raise NotFound(f"{missing} {suggest(name, entries(workspace, 'profiles'))}")
+    return profiles[name].read(Profile, secrets, without=(LEND_TO, SHARED))
 
 
 def cache_owner(workspace: Workspace) -> str:

@@ -14,6 +14,7 @@ from turnproof.model.testset import Case, natural_id
 from turnproof.store.editable import Editable
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
+from turnproof.workspace.audit import Event, record
 from turnproof.workspace.connections import choose_agent
 from turnproof.workspace.set_fields import CaseData, checked_case, checked_cases, checked_settings
 from turnproof.workspace.workspace import Workspace
@@ -169,7 +170,9 @@ def duplicate_set(
 
 def delete_set(workspace: Workspace, set_id: str, *, based_on: int) -> None:
     """Deletes a set and all its versions, unless it was saved again since. Its runs stay whole."""
-    workspace.store.sets.delete(_to_edit(workspace, set_id).id, based_on=based_on)
+    stored = _to_edit(workspace, set_id)
+    workspace.store.sets.delete(stored.id, based_on=based_on)
+    record(workspace, Event.DELETED, f'The test set "{stored.name}"', stored.agent)
 
 
 def edit(

@@ -20,6 +20,7 @@ from turnproof.store.results import Rows
 from turnproof.workspace.connections import profile_tokens
 from turnproof.workspace.planning import Plan
 from turnproof.workspace.rig import Rig, open_rig, prepare_checks
+from turnproof.workspace.withholding import as_seen
 from turnproof.workspace.workspace import Workspace
 
 T = TypeVar("T")
@@ -156,7 +157,8 @@ async def launch(workspace: Workspace, plan: Plan) -> Run:
         raise TurnproofError("Nothing runs in the background here. Start `turnproof serve`.")
     await store_for_workers(workspace, plan)
     await asyncio.to_thread(workspace.launcher, plan.run)
-    return await asyncio.to_thread(workspace.store.runs.get, plan.run.id) or plan.run
+    stored = await asyncio.to_thread(workspace.store.runs.get, plan.run.id)
+    return as_seen(workspace, stored or plan.run)
 
 
 async def store_for_workers(workspace: Workspace, plan: Plan) -> None:

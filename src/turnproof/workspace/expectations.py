@@ -31,6 +31,7 @@ def expect_reply(
 
     It is `based_on` the version that was run, so it does not undo a later edit of the same expectation.
     """
+    workspace.access.require_publishing(run)
     results = read_results(workspace, run, [position])
     if not results or not 0 <= turn < len(results[0].conversation.replies):
         raise NotFound(f"Case {position + 1} has no reply to turn {turn + 1}.")

@@ -2,13 +2,15 @@
 
 import re
 
-from turnproof.model.base import Model, listed
+from turnproof.model.base import Model, as_data, listed
 from turnproof.workspace.access import Actor
 from turnproof.workspace.config import FILE_NAME, Entry
 from turnproof.workspace.entered import Entered
 
 LEND_TO = "lend_to"
 """A profile's setting: the addresses, entered by others, to which its tokens may be sent, or `any`."""
+SHARED = "shared"
+"""A setting of a profile of the file: `true` lets everyone on a team server test as it."""
 _ADDRESSES = ("url", "base_url", "token_endpoint", "connection_string", "host")
 
 
@@ -17,10 +19,16 @@ def owns(profile: Entry, principal: str) -> bool:
     return isinstance(profile, Entered) and profile.kept.owner == principal
 
 
+def is_shared(profile: Entry) -> bool:
+    """Whether everyone may test as the profile."""
+    if isinstance(profile, Entered):
+        return profile.kept.shared
+    return as_data(profile.written.get(SHARED)) is True
+
+
 def serves(profile: Entry, actor: Actor) -> bool:
     """Whether the actor may test as the profile."""
-    private = isinstance(profile, Entered) and not profile.kept.shared
-    return actor.local or not private or owns(profile, actor.id)
+    return actor.local or is_shared(profile) or owns(profile, actor.id)
 
 
 def origin_of(address: str) -> str:

@@ -19,12 +19,15 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent, choose_agent, named_agent
 from turnproof.workspace.planning import Plan, RunOptions, agent_for, merged, new_plan
 from turnproof.workspace.runs import find_run
+from turnproof.workspace.withholding import knows_cases
 from turnproof.workspace.workspace import Workspace
 
 
 def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, options: RunOptions) -> Plan:
     """A run of the set that an earlier run froze."""
     workspace.access.require(Action.RUN, earlier.agent)
+    if not knows_cases(workspace, earlier):
+        workspace.access.require_reading(earlier)
     if earlier.status == RunStatus.RUNNING:
         raise Conflict(f"Run {earlier.id} is still running. Wait for it, or stop it.")
     options = replace(options, repeat=earlier.settings.repeat, tags=())
@@ -110,6 +113,12 @@ def plan_grading(
         )
     plan = plan_recorded(workspace, recorded, Path(source).name, options)
     plan.notices[:0] = map(str, imported.notes)
+    graded = {each.test_set.name for each in imported.recorded}
+    plan.notices += [
+        f'{source}: "{each.name}" holds no replies, so it is not graded.'
+        for each in imported.sets
+        if each.name not in graded
+    ]
     return plan
 
 
@@ -127,6 +136,7 @@ def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) 
     """The rest of a run: the cases that did not have their chance, and its late evidence."""
     workspace.access.require(Action.RUN, run.agent)
     workspace.access.require_starter(run)
+    run = workspace.store.runs.get(run.id) or run  # whole: its settings are stored again
     needs_agent = run.status != RunStatus.COMPLETED or workspace.store.results.positions(
         run.id, unfinished=True
     )

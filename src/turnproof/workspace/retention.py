@@ -5,7 +5,9 @@ from datetime import timedelta
 from pydantic import Field
 
 from turnproof.model.base import Model, now
+from turnproof.model.text import count
 from turnproof.store.retention import Retention
+from turnproof.workspace.audit import Event, record
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.workspace import Workspace
 
@@ -39,6 +41,7 @@ def set_retention(workspace: Workspace, days: int | None) -> Period:
     """Sets the period or removes it. Workers delete what is due within the hour."""
     period = preview_retention(workspace, days)
     Retention(workspace.store.database).set_days(days)
+    record(workspace, Event.CONFIGURED, f"Retention period: {count(days, 'day') if days else 'none'}")
     return period
 
 
@@ -47,4 +50,7 @@ def delete_expired(workspace: Workspace) -> list[str]:
     workspace.access.require_administrator()
     retention = Retention(workspace.store.database)
     days = retention.days()
-    return retention.delete_before(now() - timedelta(days)) if days else []
+    deleted = retention.delete_before(now() - timedelta(days)) if days else []
+    if deleted:
+        record(workspace, Event.DELETED, f"{count(len(deleted), 'run')} past the retention period")
+    return deleted

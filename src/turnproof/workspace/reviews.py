@@ -8,6 +8,7 @@ from turnproof.model.grades import Grade, Review, Status
 from turnproof.model.run import Result, Run
 from turnproof.model.text import count, folded, shorten
 from turnproof.workspace.access import Action
+from turnproof.workspace.audit import Event, record
 from turnproof.workspace.workspace import Workspace
 
 MAX_COMMENT_CHARACTERS = 10_000
@@ -51,6 +52,8 @@ def review(workspace: Workspace, run: Run, position: int, index: int, **changes:
                 f"A comment holds at most {MAX_COMMENT_CHARACTERS:,} characters. Shorten it."
             )
 
+    verdicts: list[Status | None] = []
+
     def change(result: Result) -> Result:
         if not 0 <= index < len(result.grades):
             has = count(len(result.grades), "grade")
@@ -58,10 +61,17 @@ def review(workspace: Workspace, run: Run, position: int, index: int, **changes:
         if result.unfinished:
             # Resuming replaces the result, and the review would go with it.
             raise Conflict(f"Case {position + 1} is not finished. Run `turnproof resume {run.id}` first.")
-        result.grades[index].review = _changed(result.grades[index], workspace.actor.name, changes)
+        grade = result.grades[index]
+        reviews = grade.review, _changed(grade, workspace.actor.name, changes)
+        grade.review, verdicts[:] = reviews[1], [each.verdict if each else None for each in reviews]
         return result
 
-    return workspace.store.results.amend(run.id, [position], change)[0]
+    amended = workspace.store.results.amend(run.id, [position], change)[0]
+    if verdicts[0] != verdicts[1]:
+        outcome = verdicts[1] or "given back to the machine"
+        where = f"Run {run.id}, case {position + 1}, grade {index + 1}"
+        record(workspace, Event.OVERRULED, f"{where}: {outcome}", run.agent)
+    return amended
 
 
 def _changed(grade: Grade, by: str, changes: dict[str, Any]) -> Review | None:

@@ -13,11 +13,14 @@ from turnproof.model.grades import Status
 from turnproof.model.outline import Outline
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
+from turnproof.model.text import quote
 from turnproof.runs.ending import close_if_orphaned
 from turnproof.runs.summary import summaries_of
 from turnproof.store.results import ResultFilter
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Action
+from turnproof.workspace.audit import Event, record
+from turnproof.workspace.withholding import as_seen, outlines_seen
 from turnproof.workspace.workspace import Workspace
 
 
@@ -31,7 +34,7 @@ def find_run(workspace: Workspace, reference: str) -> Run:
         raise NotFound(f'There is no run "{reference}". `turnproof runs` lists them.')
     if len(found) > 1:
         raise TurnproofError(f'Several runs start with "{reference}": {", ".join(run.id for run in found)}.')
-    return close_if_orphaned(workspace.store, found[0])
+    return as_seen(workspace, close_if_orphaned(workspace.store, found[0]))
 
 
 def list_runs(
@@ -54,7 +57,7 @@ def _visible(workspace: Workspace, agent: str | None, set_id: str | None = None)
 
 
 def _with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run, Summary]]:
-    runs = [close_if_orphaned(workspace.store, run) for run in found]
+    runs = [as_seen(workspace, close_if_orphaned(workspace.store, run)) for run in found]
     return list(zip(runs, summaries_of(workspace.store, runs), strict=True))
 
 
@@ -116,7 +119,7 @@ def find_outlines(
         workspace.access.require_reading(run)
     positions, total = workspace.store.results.find(run.id, which, offset=offset, limit=limit)
     found = {each.position: each for each in workspace.store.results.outlines(run.id, positions=positions)}
-    return [found[position] for position in positions if position in found], total
+    return outlines_seen(workspace, run, (found[each] for each in positions if each in found)), total
 
 
 def neighbours_of(
@@ -130,14 +133,18 @@ def neighbours_of(
 def standings_of(workspace: Workspace, run: Run, case_ids: Collection[str]) -> dict[str, Standing]:
     """How some cases fared in a run, if it has them."""
     workspace.access.require(Action.VIEW, run.agent)
-    return standings(workspace.store.results.outlines(run.id, cases=case_ids))
+    return _standings(workspace, run, workspace.store.results.outlines(run.id, cases=case_ids))
 
 
 def standings_at(workspace: Workspace, run: Run, cases: range) -> dict[str, Standing]:
     """How the cases in some places of a run's set fared, over their repeats."""
     workspace.access.require(Action.VIEW, run.agent)
     positions = range(cases.start * run.settings.repeat, min(cases.stop * run.settings.repeat, run.planned))
-    return standings(workspace.store.results.outlines(run.id, positions=positions))
+    return _standings(workspace, run, workspace.store.results.outlines(run.id, positions=positions))
+
+
+def _standings(workspace: Workspace, run: Run, outlines: list[Outline]) -> dict[str, Standing]:
+    return standings(outlines_seen(workspace, run, outlines))
 
 
 def read_results(workspace: Workspace, run: Run, positions: Sequence[int]) -> list[Result]:
@@ -169,7 +176,8 @@ def side_of(workspace: Workspace, reference: str) -> Side:
         workspace.access.require_local("read a baseline from a file")
         return read_side(reference, decode_text(read_bytes(Path(reference)), reference))
     run = find_run(workspace, reference)
-    return Side(run, summary_of(workspace, run), standings(workspace.store.results.outlines(run.id)))
+    cases = _standings(workspace, run, workspace.store.results.outlines(run.id))
+    return Side(run, summary_of(workspace, run), cases)
 
 
 def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
@@ -180,7 +188,9 @@ def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
 def changes_between(workspace: Workspace, base: Run, later: Run) -> Comparison:
     """The same for stored runs, but quicker, as its sides may lack the standings of unchanged cases."""
     summaries = summary_of(workspace, base), summary_of(workspace, later)
-    before, after = map(standings, workspace.store.results.differences(base, later))
+    before, after = map(
+        partial(_standings, workspace), (base, later), workspace.store.results.differences(base, later)
+    )
     return compare(Side(base, summaries[0], before), Side(later, summaries[1], after))
 
 
@@ -204,3 +214,4 @@ def delete_run(workspace: Workspace, run: Run) -> None:
     if run.status == RunStatus.RUNNING:
         raise Conflict(f"Run {run.id} is still running. Stop it first.")
     workspace.store.runs.delete(run.id)
+    record(workspace, Event.DELETED, f"Run {run.id}, {quote(run.name, 80)}", run.agent)

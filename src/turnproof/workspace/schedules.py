@@ -20,6 +20,7 @@ from turnproof.net.secrets import Secrets
 from turnproof.store.schedules import Schedule, Schedules
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import on_behalf_of
+from turnproof.workspace.audit import Event, record
 from turnproof.workspace.connections import choose_agent, named_profile
 from turnproof.workspace.execution import store_for_workers
 from turnproof.workspace.fields import refuse_fields
@@ -132,6 +133,7 @@ def pause_schedule(workspace: Workspace, agent: str, schedule_id: str, paused: b
 def delete_schedule(workspace: Workspace, agent: str, schedule_id: str) -> None:
     """Deletes a schedule. Its runs are kept."""
     Schedules(workspace.store.database).delete(_to_change(workspace, agent, schedule_id).id)
+    record(workspace, Event.DELETED, f"Schedule {schedule_id}", agent)
 
 
 def due_schedules(workspace: Workspace) -> list[tuple[str, str]]:

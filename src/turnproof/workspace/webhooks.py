@@ -20,6 +20,7 @@ from turnproof.model.text import quote
 from turnproof.net.http import Address, Http
 from turnproof.store.webhooks import KeptWebhook, Webhooks
 from turnproof.workspace.access import Action
+from turnproof.workspace.audit import Event, record
 from turnproof.workspace.connections import choose_agent
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.workspace import Workspace
@@ -97,6 +98,7 @@ def add_webhook(workspace: Workspace, agent: str, url: str, *, only_regressions:
         made_at=now(),
     )
     webhooks.add(kept)
+    record(workspace, Event.CONFIGURED, f"Webhook {kept.id}, to {kept.host}", agent)
     return NewWebhook(**dict(_shown(kept)), secret=sealed.secret)
 
 
@@ -111,6 +113,7 @@ def _find(workspace: Workspace, agent: str, webhook_id: str) -> KeptWebhook:
 def delete_webhook(workspace: Workspace, agent: str, webhook_id: str) -> None:
     """Deletes one with its secrets."""
     Webhooks(workspace.store.database).delete(_find(workspace, agent, webhook_id).id)
+    record(workspace, Event.DELETED, f"Webhook {webhook_id}", agent)
 
 
 async def try_webhook(workspace: Workspace, agent: str, webhook_id: str) -> Webhook:

@@ -31,7 +31,7 @@ class Workspace:
     access: Access = field(init=False)
 
     def __post_init__(self) -> None:
-        self.access = Access(self.actor, Grants(self.store.database))
+        self.access = Access(self.actor, Grants(self.store.database), self.config.entries("agents"))
 
     @classmethod
     def open(cls, start: Path | None = None, *, database_url: str | URL | None = None) -> Self:

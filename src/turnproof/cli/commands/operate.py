@@ -16,10 +16,13 @@ app = typer.Typer()
 @app.command()
 def worker() -> None:
     """Carry out the runs that a server on the same database starts."""
+    from turnproof.cli.logs import log_as_json
     from turnproof.jobs.worker import work_until_stopped
+    from turnproof.workspace.hosts import guarding_calls
     from turnproof.workspace.workspace import Workspace
 
-    with Workspace.open() as workspace:
+    log_as_json()
+    with Workspace.open() as workspace, guarding_calls(workspace):
         work_until_stopped(workspace, say)
 
 

@@ -1,0 +1,25 @@
+"""Answering an error: as JSON under the API, and as a page elsewhere."""
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from turnproof.api import app as api
+from turnproof.api.errors import failure_of
+from turnproof.server.safety import HEADERS
+from turnproof.web import app as web
+
+
+def answer_error(request: Request, error: Exception) -> Response:
+    """The response that tells of an error."""
+    status, failure = failure_of(error)
+    response: Response
+    if request.url.path.startswith(f"{api.PREFIX}/"):
+        response = JSONResponse(failure.model_dump(), status)
+    else:
+        response = web.error_page(request, status, failure.message)
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    if status == 500:  # a crash is answered outside all middleware, and then uvicorn hangs up
+        response.headers.update(HEADERS | {"Connection": "close"})
+    return response

@@ -1,0 +1,80 @@
+"""Sharing an agent, and sharing a run."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Form, Request, Response
+
+from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.team_server import current_team
+from turnproof.web.rendering import redirect, render, url
+from turnproof.web.results.queries import CurrentRun
+from turnproof.web.team.signing_in import Text
+from turnproof.workspace import sharing
+from turnproof.workspace.access import GROUP, Action, Role
+from turnproof.workspace.fields import BadFields
+from turnproof.workspace.workspace import Workspace
+
+router = APIRouter(dependencies=[Depends(current_team)])
+
+
+def _page(request: Request, workspace: Workspace, name: str, error: str | None = None) -> Response:
+    grants = sharing.list_grants(workspace, name)
+    taken = {grant.principal.id for grant in grants}
+    others = [each for each in sharing.list_principals(workspace, name) if each.id not in taken]
+    status = 422 if error else 200
+    return render(
+        request,
+        workspace,
+        "team/sharing.html",
+        status=status,
+        agent=name,
+        grants=grants,
+        others=others,
+        error=error,
+    )
+
+
+def _back(workspace: Workspace, name: str, notice: str) -> Response:
+    """To the page, unless the owner has just given up their own place."""
+    still_owner = workspace.acting_as(workspace.actor).access.may(Action.CONFIGURE, name)
+    return redirect(url("agents", name, "sharing") if still_owner else "/", notice)
+
+
+@router.get("/agents/{name}/sharing")
+def sharing_page(request: Request, workspace: CurrentWorkspace, name: str) -> Response:
+    """Who has which role."""
+    return _page(request, workspace, name)
+
+
+@router.post("/agents/{name}/sharing")
+def share_agent(
+    request: Request,
+    workspace: CurrentWorkspace,
+    name: str,
+    role: Annotated[Role, Form()] = Role.VIEWER,
+    principal: Text = "",
+    group: Text = "",
+) -> Response:
+    """Gives a role to someone on the list, or to a group by its name."""
+    try:
+        grant = sharing.share_agent(workspace, name, principal or GROUP + group.strip(), role)
+    except BadFields as error:
+        return _page(request, workspace, name, str(error))
+    return _back(workspace, name, f"{grant.principal.name} has the role {role.title()}.")
+
+
+@router.post("/agents/{name}/sharing/remove")
+def unshare_agent(workspace: CurrentWorkspace, name: str, principal: Text = "") -> Response:
+    """Takes a role away."""
+    sharing.unshare_agent(workspace, name, principal)
+    return _back(workspace, name, "The role is taken away.")
+
+
+@router.post("/runs/{run_id}/sharing")
+def share_run(
+    workspace: CurrentWorkspace, run: CurrentRun, shared: Annotated[bool, Form()] = False
+) -> Response:
+    """Shares a run's replies, or makes them private again."""
+    sharing.share_run(workspace, run, shared)
+    notice = "All who see this agent can read the replies." if shared else "Only you can read the replies."
+    return redirect(url("runs", run.id), notice)

@@ -1,0 +1,40 @@
+"""What is left out of a run for someone who may see only its status and figures."""
+
+from collections.abc import Iterable
+
+from turnproof.model.outline import Outline
+from turnproof.model.run import Run, Stage
+from turnproof.workspace.access import FOR_ALL_WHO_SEE_IT, Action
+from turnproof.workspace.workspace import Workspace
+
+
+def as_seen(workspace: Workspace, run: Run) -> Run:
+    """The run without what the actor may not read. A message can quote a reply."""
+    if workspace.actor.local:
+        return run
+    seen, access = run.model_copy(update={"settings": run.settings.model_copy()}), workspace.access
+    settings = seen.settings
+    if not access.may(Action.CONFIGURE, run.agent):
+        settings.agent = {key: settings.agent[key] for key in FOR_ALL_WHO_SEE_IT if key in settings.agent}
+    if settings.judge and not workspace.actor.administrator:
+        settings.judge = {key: settings.judge[key] for key in FOR_ALL_WHO_SEE_IT if key in settings.judge}
+    if not access.may_read(run):
+        seen.message = None
+        seen.stages = {name: Stage(status=stage.status) for name, stage in run.stages.items()}
+        settings.regrades = settings.regrades and "recorded replies"
+    return seen
+
+
+def knows_cases(workspace: Workspace, run: Run) -> bool:
+    """Whether the actor may see what a run asked: it may be from a transcript, or another agent's set."""
+    if workspace.access.may_read(run):
+        return True
+    stored = workspace.store.sets.get(run.set_id) if run.set_id else None
+    return stored is not None and workspace.access.may(Action.VIEW, stored.agent)
+
+
+def outlines_seen(workspace: Workspace, run: Run, outlines: Iterable[Outline]) -> list[Outline]:
+    """The outlines, numbered in place of named for someone who may not see the cases."""
+    if knows_cases(workspace, run):
+        return list(outlines)
+    return [each._replace(name=f"Case {each.position // run.settings.repeat + 1}") for each in outlines]
