@@ -30,7 +30,7 @@ def page_of_cases(
         return CasePage(content, dict(enumerate(content.cases, offset)), stored.cases)
     workspace.access.require(Action.VIEW, stored.agent)
     settings, first, blocks = workspace.store.snapshots.read_blocks(stored.snapshot)
-    cases, total = {}, 0
+    cases, total = dict[int, Case](), 0
     for block in blocks:
         found = list(matching(block, words))
         if shown := found[max(offset - total, 0) : max(offset + limit - total, 0)]:

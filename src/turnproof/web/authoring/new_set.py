@@ -15,6 +15,7 @@ from turnproof.web.authoring.pages import Posted, Submission, after_saving, agen
 from turnproof.workspace import editing
 from turnproof.workspace.access import Action
 from turnproof.workspace.chat import Chat
+from turnproof.workspace.generation import has_judge
 from turnproof.workspace.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 
@@ -35,7 +36,7 @@ def new_set_page(
     agent = agent_to(workspace, Action.EDIT_SETS, name)
     sets = [each for each in list_sets(workspace, name) if workspace.access.may(Action.EDIT_SETS, each.agent)]
     context = {"agent": agent, "way": way, "posted": posted, "sets": sets, "preview": None}
-    return page(request, workspace, f"new_{way}", error, **context | more)
+    return page(request, workspace, f"new_{way}", error, has_judge=has_judge(workspace), **context | more)
 
 
 @router.get("")
@@ -85,7 +86,7 @@ def _keep(workspace: Workspace, agent: str, posted: Submission, cases: list[Case
     return editing.create_set(workspace, agent, {"name": name, "profile": profile}, cases)
 
 
-@router.post("/chat")
+@router.post("/from-chat")
 async def from_chat(
     request: Request, workspace: CurrentWorkspace, name: str, latest: LatestChat, posted: Posted
 ) -> Response:

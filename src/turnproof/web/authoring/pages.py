@@ -59,7 +59,7 @@ def page(
 ) -> Response:
     """One of these pages. After an error it has that error's status, and its message as `problem`."""
     status, failure = failure_of(error) if error else (200, None)
-    common = _HELPERS | {"problem": failure and failure.message, "offers": {}}
+    common = _HELPERS | {"problem": failure and wording.for_makers(failure.message), "offers": {}}
     return render(request, workspace, f"authoring/{name}.html", status=status, **common | context)
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.model.errors import Conflict, TurnproofError
+from turnproof.model.errors import Conflict, Forbidden, TurnproofError
 from turnproof.web.authoring.forms.form import Fields, Form
 from turnproof.web.authoring.forms.subjects import NAME, setup_fields
 from turnproof.web.authoring.pages import Posted, Submission, page
@@ -92,6 +92,8 @@ def _save(workspace: Workspace, subject: _Subject, form: Form, posted: Submissio
 
 async def _submit(request: Request, workspace: Workspace, subject: _Subject, posted: Submission) -> Response:
     """Saves the form, or tests what is in it, or adds or removes one of its parts."""
+    if subject.setup and not subject.setup.editable:
+        raise Forbidden(f'"{subject.setup.name}" is read-only for you here.')
     form = await asyncio.to_thread(lambda: Form.posted(subject.fields, posted.values))
     more: dict[str, Any] = {"based_on": posted["_based_on"], "tested_as": posted["_profile"]}
     problem = None

@@ -9,7 +9,17 @@ let sending = false;
 let latestRequest = 0;
 let timer;
 
-/** A turn that has not changed stays as it is, with whatever is typed in its card. */
+/** A late message only adds to a turn, so its cards are in the same order, and keep what is typed in them. */
+function redraw(old, turn) {
+  const focused = document.activeElement;
+  const controls = turn.querySelectorAll(".card [name^='input.']");
+  old.querySelectorAll(".card [name^='input.']").forEach((control, index) => {
+    if (controls[index]?.name === control.name) controls[index].replaceWith(control);
+  });
+  old.replaceWith(turn);
+  focused.focus({ preventScroll: true });
+}
+
 function show(page) {
   const fresh = page.getElementById("turns");
   const all = [...fresh.children];
@@ -18,7 +28,7 @@ function show(page) {
     const old = turns.children[index];
     if (drawn.get(old) === turn.outerHTML) return;
     drawn.set(turn, turn.outerHTML);
-    if (old) old.replaceWith(turn);
+    if (old) redraw(old, turn);
     else turns.append(turn);
     changed = true;
   });

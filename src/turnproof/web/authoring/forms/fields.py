@@ -65,7 +65,7 @@ def _fields(schema: Schema, definitions: Schema, main: str | None = None) -> tup
 
 def _field(owner: str, key: str, spec: Schema, definitions: Schema) -> Field:
     members = [each for each in spec.get("anyOf", [spec]) if each.get("type") != "null"]
-    shape = _resolved(members[0], definitions) if len(members) == 1 else {"type": "string"}
+    shape: Schema = _resolved(members[0], definitions) if len(members) == 1 else {"type": "string"}
     item = _resolved(shape.get("items", {}), definitions)
     kind = _kind(key, shape, item, optional=len(members) < len(spec.get("anyOf", [])))
     label, advice = wording.of_field(owner, key, spec.get("description") or shape.get("description", ""))
