@@ -225,3 +225,40 @@ def test_what_cannot_be_exported_is_refused_with_the_way_out(ran):
     assert "`turnproof sets`" in ran("export", "nothing").err
     assert ".yaml" in ran("export", "HR: leave", "-o", "set.pdf").err
     assert ".xlsx" in ran("export", "last", "-o", "run.pdf").err
+
+
+def test_a_sheet_with_replies_is_run_too_and_one_without_is_named_in_grading(project, endpoint):
+    book = openpyxl.Workbook()
+    for name, reply in (("New", None), ("Done", "b")):
+        sheet = book.create_sheet(name)
+        sheet.append(["Question", "Checks", "Actual response"])
+        sheet.append([name, "not_empty", reply])
+    book.save("both.xlsx")
+    assert project("run", "both.xlsx").code == 0
+    assert sorted(endpoint.asks) == ["Done", "New"]
+    graded = project("grade", "both.xlsx", "--json")
+    assert (graded.statuses, '"New" holds no replies' in graded.err) == (["passed"], True)
+
+
+def test_run_and_grade_take_the_overrides_of_import(project, endpoint):
+    file = project.write("odd.csv", "Said:Want:Got\na:a:b\n")
+    how = ["--separator", ":", "--column", "question=Said", "--column", "expected=Want", "--check", "equals"]
+    assert project("run", file, *how, "--json").statuses == ["passed"]
+    assert project("grade", file, *how, "--column", "response=Got", "--json").statuses == ["failed"]
+
+
+def test_results_never_replace_the_replies_that_were_graded(project):
+    file = project.write("replies.csv", text := "question,actual response\na,b\n")
+    assert project("grade", file, "--check", "not_empty", "-o", file).code == 2
+    assert (project.folder / file).read_text(encoding="utf-8") == text
+    project("grade", file, "--check", "not_empty", "-o", "run.json")
+    assert "this is an exported run" in project("grade", "run.json").err
+
+
+@pytest.mark.parametrize(
+    ("said", "wanted", "why"),
+    [("It’s 25\xa0days", "It's 25 days", "differ only in"), ("Yes [1].", "[1]", "Citation marks")],
+)
+def test_a_failure_that_looks_like_a_match_says_why(project, endpoint, said, wanted, why):
+    [result] = project.run([{"ask": said, "checks": [{"contains": wanted}]}]).json["results"]
+    assert (result["status"], why in result["grades"][0]["reason"]) == ("failed", True)

@@ -8,7 +8,13 @@ from pydantic import Field
 
 from turnproof.checks.base import MessageCheck, Scope, Subject, Undecidable
 from turnproof.model.grades import Status, Verdict
-from turnproof.model.text import plain, quote, readable
+from turnproof.model.text import folded, plain, quote, readable
+
+_TYPOGRAPHY = str.maketrans("‘’“”‐‑–—", "''\"\"----", "\u200b\xad")
+
+
+def _as_typed(text: str) -> str:
+    return folded(text).translate(_TYPOGRAPHY)
 
 
 def expected_of(subject: Subject) -> str:
@@ -48,7 +54,18 @@ class TextCheck(MessageCheck, frozen=True):
         for reply in replies:
             if self.holds(fold(reply), fold(wanted)):
                 return self.verdict(True, reply, wanted)
-        return self.verdict(False, "\n\n".join(replies), wanted)
+        verdict = self.verdict(False, "\n\n".join(replies), wanted)
+        if not self.negated:
+            verdict.reason += self._near_miss(subject, replies, wanted)
+        return verdict
+
+    def _near_miss(self, subject: Subject, replies: list[str], wanted: str) -> str:
+        """Why texts that look alike in a reason are not."""
+        if any(self.holds(_as_typed(reply), _as_typed(wanted)) for reply in replies):
+            return " They differ only in letter case, spacing, or the kind of quotation marks or dashes."
+        if "[" in wanted and any(self.holds(message.text, wanted) for message in subject.messages):
+            return " Citation marks such as [1] are not read as text: `citations` checks them."
+        return ""
 
     def verdict(self, holds: bool, reply: str, wanted: str) -> Verdict:
         """The verdict, given whether the comparison holds."""

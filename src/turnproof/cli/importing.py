@@ -1,13 +1,12 @@
-"""What `import` is told about columns, and what it reports."""
+"""What `import` reports."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from turnproof.cli.screen import dim, emit_json, note, safe, say
 from turnproof.formats.import_json import set_listing
 from turnproof.formats.imported import Detected, Imported
 from turnproof.formats.run_json import run_data
-from turnproof.model.errors import TurnproofError
 from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten
 from turnproof.workspace.runs import summary_of
@@ -18,19 +17,6 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _PREVIEW = 5
 
 Stored = tuple[Workspace, Kept]
-
-
-def column_mapping(pairs: Iterable[str]) -> dict[str, str]:
-    """The roles and headers in options such as `question=Frage`."""
-    mapping = {}
-    for pair in pairs:
-        role, equals, header = pair.partition("=")
-        if not equals:
-            raise TurnproofError(
-                f'--column "{pair}" lacks its role. Write ROLE=HEADER, as in question={pair}.'
-            )
-        mapping[role.strip().lower()] = header.strip()
-    return mapping
 
 
 def report_import(imported: Imported, file: str, stored: Stored | None, *, as_json: bool) -> None:

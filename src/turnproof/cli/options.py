@@ -1,9 +1,14 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+from turnproof.model.errors import TurnproofError
+
+if TYPE_CHECKING:
+    from turnproof.formats.imported import ReadOptions
 
 RunArgument = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix of one, or `last`.")]
 AgentOption = Annotated[
@@ -48,3 +53,30 @@ BaselineOption = Annotated[
 NoWaitOption = Annotated[
     bool, Option("--no-wait", help="Do not wait for late evidence; `resume` fetches it.")
 ]
+SheetOption = Annotated[str | None, Option("--sheet", help="Of a workbook, only this sheet.")]
+ColumnOption = Annotated[
+    list[str] | None,
+    Option("--column", metavar="ROLE=HEADER", help="What a column holds, such as question=Frage."),
+]
+NoHeaderOption = Annotated[bool, Option("--no-header", help="The first row is a case too.")]
+EncodingOption = Annotated[
+    str | None, Option("--encoding", help="Such as windows-1252, if it is misdetected.")
+]
+SeparatorOption = Annotated[str | None, Option("--separator", help="Such as ; or tab, if it is misdetected.")]
+
+
+def read_options(
+    sheet: str | None, columns: list[str] | None, no_header: bool, encoding: str | None, separator: str | None
+) -> "ReadOptions":
+    """How to read a file, from the five options above."""
+    from turnproof.formats.imported import ReadOptions
+
+    mapping = {}
+    for pair in columns or ():
+        role, equals, header = pair.partition("=")
+        if not equals:
+            raise TurnproofError(
+                f'--column "{pair}" lacks its role. Write ROLE=HEADER, as in question={pair}.'
+            )
+        mapping[role.strip().lower()] = header.strip()
+    return ReadOptions(encoding, separator, sheet, mapping, has_header=not no_header)

@@ -114,7 +114,7 @@ class _Builder:
             key = event.value
             if key in pairs:
                 raise _Refused(event, f'"{key}" is given twice. Remove one, or start a new item with "- ".')
-            if self._lines is not None:
+            if self._lines is not None and event.start_mark:
                 self._lines[*place, key] = event.start_mark.line + 1
             pairs[key] = self._value(next(self._events), (*place, key))
             merges = merges or (key == "<<" and not event.style)

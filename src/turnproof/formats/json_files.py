@@ -25,6 +25,11 @@ def read_json(file: str, text: str, encoding: str, options: ReadOptions, importe
         records = list(enumerate(document.data if isinstance(document.data, list) else [document.data], 1))
     keys = _keys(records)
     is_record = bool(options.columns) or any(map(names_question, keys))
+    if {"summary", "results", "snapshot"} <= keys:
+        advice = (
+            "It serves as a --baseline, or as the base of `compare`. To grade it again: turnproof grade RUN."
+        )
+        raise refusal(file, f"this is an exported run. {advice}")
     if document and ("cases" in keys or (keys & {"ask", "turns"} and not _has_role(keys, "response"))):
         imported.sets.append(read_set(document))
         imported.detected.append(Detected("json", encoding))

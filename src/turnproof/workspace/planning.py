@@ -118,7 +118,7 @@ def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: R
 
 def one_set(imported: Imported, name: str) -> TestSet:
     """All the cases of a file, as one set."""
-    sets = imported.sets or [recorded.test_set for recorded in imported.recorded]
+    sets = imported.every_set()
     return sets[0] if len(sets) == 1 else merged(sets, name)
 
 

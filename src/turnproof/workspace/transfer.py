@@ -19,7 +19,7 @@ from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import choose_agent
 from turnproof.workspace.execution import keep
-from turnproof.workspace.planning import RunOptions, merged
+from turnproof.workspace.planning import RunOptions, one_set
 from turnproof.workspace.replanning import plan_recorded
 from turnproof.workspace.runs import find_run, report_of
 from turnproof.workspace.sets import find_set, list_sets, read_set
@@ -178,10 +178,9 @@ def export_either(
     if path and path.exists() and path.samefile(source):
         raise TurnproofError(f"{path} is the file that is read. Choose another name.")
     imported = read_path(source, ReadOptions(sheet=sheet))
-    sets = imported.sets or [each.test_set for each in imported.recorded]
-    whole = sets[0] if len(sets) == 1 else merged(sets, Path(source).stem)
-    paths, losses = export_set(workspace, whole, path, layout)
-    only = [f"{source}: only its questions are exported, not its replies."] if not imported.sets else []
+    paths, losses = export_set(workspace, one_set(imported, Path(source).stem), path, layout)
+    has_replies = len(imported.every_set()) > len(imported.sets)
+    only = [f"{source}: only its questions are exported, not its replies."] if has_replies else []
     return paths, [*map(str, imported.notes), *only, *losses]
 
 

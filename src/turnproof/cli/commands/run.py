@@ -1,5 +1,6 @@
 """The commands that make a run."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,19 +9,24 @@ from turnproof.cli.options import (
     AgentOption,
     BaselineOption,
     CheckOption,
+    ColumnOption,
     ConcurrencyOption,
+    EncodingOption,
     JsonOption,
     MinPassRateOption,
     NameOption,
+    NoHeaderOption,
     NoWaitOption,
     OutputOption,
     ProfileOption,
     RunArgument,
+    SeparatorOption,
+    SheetOption,
+    read_options,
 )
+from turnproof.model.errors import TurnproofError
 
 app = typer.Typer()
-
-SheetOption = Annotated[str | None, typer.Option("--sheet", help="Of a workbook, only this sheet.")]
 
 
 @app.command()
@@ -36,6 +42,10 @@ def run(
     profile: ProfileOption = None,
     name: NameOption = None,
     sheet: SheetOption = None,
+    column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
+    encoding: EncodingOption = None,
+    separator: SeparatorOption = None,
     min_pass_rate: MinPassRateOption = None,
     baseline: BaselineOption = None,
     no_wait: NoWaitOption = False,
@@ -44,12 +54,12 @@ def run(
 ) -> None:
     """Run a test set against an agent."""
     from turnproof.cli.running import Ending, execute
-    from turnproof.formats.imported import ReadOptions
     from turnproof.workspace.planning import RunOptions, parse_checks, plan_run
 
     options = RunOptions(agent, parse_checks(check or ()), tag or (), concurrency, repeat, profile, name)
+    reading = read_options(sheet, column, no_header, encoding, separator)
     execute(
-        lambda workspace: plan_run(workspace, test_set, options, ReadOptions(sheet=sheet)),
+        lambda workspace: plan_run(workspace, test_set, options, reading),
         Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait),
     )
 
@@ -113,6 +123,10 @@ def grade(
     check: CheckOption = None,
     name: NameOption = None,
     sheet: SheetOption = None,
+    column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
+    encoding: EncodingOption = None,
+    separator: SeparatorOption = None,
     min_pass_rate: MinPassRateOption = None,
     baseline: BaselineOption = None,
     no_wait: NoWaitOption = False,
@@ -121,12 +135,17 @@ def grade(
 ) -> None:
     """Grade recorded replies into a new run. No agent is called."""
     from turnproof.cli.running import Ending, execute
-    from turnproof.formats.imported import ReadOptions
     from turnproof.workspace.planning import RunOptions, parse_checks
     from turnproof.workspace.replanning import plan_grading
 
     options = RunOptions(checks=parse_checks(check or ()), name=name)
+    reading = read_options(sheet, column, no_header, encoding, separator)
+    for path in output or ():
+        if path.exists() and Path(source).exists() and path.samefile(source):
+            raise TurnproofError(
+                f"{path} holds the replies, which the results would replace. Choose another name."
+            )
     execute(
-        lambda workspace: plan_grading(workspace, source, options, ReadOptions(sheet=sheet)),
+        lambda workspace: plan_grading(workspace, source, options, reading),
         Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait),
     )

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from turnproof.cli.options import JsonOption
+from turnproof.cli.options import (
+    ColumnOption,
+    EncodingOption,
+    JsonOption,
+    NoHeaderOption,
+    SeparatorOption,
+    SheetOption,
+    read_options,
+)
 from turnproof.cli.screen import columns, emit_json, note, safe, say
 
 app = typer.Typer()
@@ -25,25 +33,21 @@ def import_(
     agent: Annotated[
         str | None, typer.Option("--agent", "-a", metavar="NAME", help="The agent it is for.")
     ] = None,
-    sheet: Annotated[str | None, typer.Option(help="Of a workbook, only this sheet.")] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ROLE=HEADER", help="What a column holds, such as question=Frage."),
-    ] = None,
-    no_header: Annotated[bool, typer.Option("--no-header", help="The first row is a case too.")] = False,
-    encoding: Annotated[str | None, typer.Option(help="Such as windows-1252, if it is misdetected.")] = None,
-    separator: Annotated[str | None, typer.Option(help="Such as ; or tab, if it is misdetected.")] = None,
+    sheet: SheetOption = None,
+    column: ColumnOption = None,
+    no_header: NoHeaderOption = False,
+    encoding: EncodingOption = None,
+    separator: SeparatorOption = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what is read, and store nothing.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Store the test sets in a file, or Copilot Studio's results as a run."""
-    from turnproof.cli.importing import column_mapping, report_import
-    from turnproof.formats.reading import ReadOptions, read_path
+    from turnproof.cli.importing import report_import
+    from turnproof.formats.reading import read_path
     from turnproof.workspace.transfer import store_imported
     from turnproof.workspace.workspace import Workspace
 
-    options = ReadOptions(encoding, separator, sheet, column_mapping(column or ()), has_header=not no_header)
-    imported = read_path(file, options)
+    imported = read_path(file, read_options(sheet, column, no_header, encoding, separator))
     if dry_run:
         return report_import(imported, str(file), None, as_json=as_json)
     with Workspace.open() as workspace:
@@ -64,7 +68,7 @@ def export(
         ),
     ] = None,
     layout: LayoutOption = "turnproof",
-    sheet: Annotated[str | None, typer.Option(help="Of a workbook, only this sheet.")] = None,
+    sheet: SheetOption = None,
 ) -> None:
     """Write a test set or a run to a file. By default it is named after the set."""
     from turnproof.workspace.transfer import export_either
