@@ -127,7 +127,8 @@ class Talk:
                 return True
             self.release()
             await self._note_throttled()  # it may have come only while the session settled
-            return not self._must_restart()
+            singled_out = self._room.line.pacer.overtakings.is_singled_out(self._position)
+            return singled_out or not self._must_restart()
         finally:
             self.release()
             with suppress(Exception):
@@ -174,6 +175,7 @@ class Talk:
         if self._throttle_noted == self._sent_at:
             return
         self._throttle_noted = self._sent_at
+        self._room.line.pacer.overtakings.throttled(self._position, self._sent_at)
         try:
             await self._room.line.pacer.note_throttled(self._sent_at)
         except CallError as error:

@@ -86,6 +86,7 @@ async def _carry_out(
         recorder = Recorder(store.claims, claim, rig.secrets, batch=concurrency, marks_beginnings=False)
         runner = Runner(recorder, rig.grading, concurrency, stopping, observer.stored)
         if rig.line:
+            rig.line.pacer.on_notice = observer.notice
             await runner.converse(rig.line, _one_by_one(cases_at(plan.test_set, todo, run.settings.repeat)))
         else:
             await runner.regrade(_one_by_one(store.results.read(run.id, todo)))

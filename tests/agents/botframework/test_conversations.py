@@ -152,3 +152,17 @@ async def test_spent_capacity_stops_the_run(channel, tmp_path):
     assert "capacity is spent" in held.message
     assert [result.status for result in results[:3]] == ["passed", "passed", "error"]
     assert len(emulator.messages) < 10
+
+
+async def test_a_case_that_is_always_throttled_while_others_are_answered_is_given_up(channel):
+    async def script(turn):
+        if turn.text == "heavy":
+            turn.error("OpenAIRateLimitReached")
+        else:
+            turn.say("Done.")
+
+    async with Emulator(script) as emulator:
+        talk = {"turns": [ask("light", "not_empty"), ask("heavy", "not_empty")]}
+        [result] = await run(channel(emulator, safe_to_repeat=True), talk)
+    assert result.status == "error"
+    assert emulator.messages.count("heavy") == 9
