@@ -38,18 +38,28 @@ class _Lines:
 
 def read_delimited(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:
     """Reads the one table in a text."""
+    table = Table(file, options, imported, iter(()), encoding=encoding)
+    if not open_delimited(table, text):
+        raise refusal(file, no_header(table))
+    read_table(table)
+
+
+def open_delimited(table: Table, text: str) -> bool:
+    """Gives a table its rows: those under the header or, if it has none and this is False, all of them."""
     csv.field_size_limit(MAX_FILE_BYTES)
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    separator = {"tab": "\t", "\\t": "\t"}.get(options.separator or "", options.separator)
-    separator = separator or find_separator(_Lines(text).starting_at(0), options)
+    given = table.options.separator
+    separator = {"tab": "\t", "\\t": "\t"}.get(given or "", given)
+    separator = separator or find_separator(_Lines(text).starting_at(0), table.options)
     if len(separator) != 1 or separator in '"\r\n ':
-        raise refusal(file, f'"{separator}" cannot be a separator. Give one sign, such as ; or the word tab.')
-    table = Table(file, options, imported, iter(()), encoding=encoding, separator=separator)
-    table.rows = _rows(table, _Lines(text), separator)
+        message = f'"{separator}" cannot be a separator. Give one sign, such as ; or the word tab.'
+        raise refusal(table.file, message)
+    table.separator, table.rows = separator, _rows(table, _Lines(text), separator)
     if not table.take_header():
-        raise refusal(file, no_header(table))
+        table.rows = _rows(table, _Lines(text), separator)
+        return False
     table.rows = _mended(table, table.rows, _Lines(text), separator)
-    read_table(table)
+    return True
 
 
 def find_separator(lines: Iterable[str], options: ReadOptions) -> str:
