@@ -356,3 +356,13 @@ def test_records_may_hold_lists_and_half_an_emoji(read, problems):
     assert recorded.conversations[0].replies[0].messages[0].text == "One\n\nTwo ?"
     assert "several texts" in problems(json.dumps(record | {"expected": ["x", "y"]}), "a.jsonl")[0]
     assert ":1: the question is empty" in problems('{"response": "x"}\n{"question": "a"}', "a.jsonl")[0]
+
+
+def test_a_file_that_excel_took_for_one_column_is_read(read):
+    text = '# A, note\r\n"question,""expectedResponse"""\r\n"Hi, you,""Hello; there"""\r\nNew,Typed\r\n'
+    assert turns(read(text)) == [("Hi, you", "Hello; there", []), ("New", "Typed", [])]
+
+
+def test_a_long_number_has_the_fifteen_digits_that_excel_shows(read, as_workbook):
+    data = as_workbook({"T": [["Question", "Expected"], [1.23456789012345e19, 0.00001]]})
+    assert turns(read(data, "a.xlsx")) == [("12345678901234500000", "0.00001", [])]

@@ -1,6 +1,7 @@
 """CSV and its kin, as Excel, Copilot Studio and people write them."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -39,7 +40,14 @@ class _Lines:
 def read_delimited(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:
     """Reads the one table in a text."""
     table = Table(file, options, imported, iter(()), encoding=encoding)
-    if not open_delimited(table, text):
+    has_header = open_delimited(table, text)
+    if not has_header and len(table.header) == 1 and header_likeness(table.header[0].split(","), {}) == 2:
+        # Where Excel expects semicolons, it opens each line as one cell, and saves that in quotes.
+        rows = csv.reader(io.StringIO(text, newline=None), delimiter=";")
+        imported.problems.clear()
+        table = Table(file, options, imported, iter(()), encoding=encoding)
+        has_header = open_delimited(table, "\n".join(map(";".join, rows)))
+    if not has_header:
         raise refusal(file, no_header(table))
     read_table(table)
 

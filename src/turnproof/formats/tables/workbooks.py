@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
 
@@ -118,7 +119,7 @@ def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, float):
-        return f"{value:.0f}" if value.is_integer() else f"{value:.15g}"
+        return f"{Decimal(f'{value:.15g}'):f}"
     if isinstance(value, datetime | time):
         return str(value.replace(microsecond=0)).removesuffix(":00").removesuffix(" 00:00")
     if isinstance(value, timedelta):
