@@ -73,7 +73,7 @@ class Bundle:
 
 
 def files_at(paths: Sequence[Path]) -> list[File]:
-    """These files, and those under these folders that could be a source."""
+    """These files, and those under these folders. Of one that could be no source, only the name is taken."""
     files, size = [], 0
     for path in paths:
         for name, data in _under(path) if path.is_dir() else [(path.name, read_bytes(path))]:
@@ -88,7 +88,7 @@ def files_at(paths: Sequence[Path]) -> list[File]:
 def _under(path: Path) -> Iterator[File]:
     folder, title = Folder(path), path.resolve().name.lstrip(".") or "folder"
     endings = DOCUMENT_ENDINGS | RECORDING_ENDINGS | {".yml", ".yaml", ".xml"}
-    names = [name for name in folder.names if ending(name) in endings or name.endswith("/data")]
-    if not (names := [name for name in names if not _is_clutter(name)]):
+    names = [name for name in folder.names if not _is_clutter(name)]
+    if not (usable := {name for name in names if ending(name) in endings or name.endswith("/data")}):
         raise refusal(str(path), "the folder holds no agent, document or transcript. Check its name.")
-    return ((f"{title}/{name}", folder.read(name)) for name in names)
+    return ((f"{title}/{name}", folder.read(name) if name in usable else b"") for name in names)

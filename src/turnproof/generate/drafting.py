@@ -23,11 +23,13 @@ async def write_draft(plan: Plan, request: Request, llm: "Llm | None") -> Draft:
     """The draft that a plan gives. Raises `TurnproofError` if it would have no case."""
     drafting = _Drafting(plan)
     writer = Writer(llm, request.conversations, plan.notes) if llm else None
+    silent_rounds = 0
     while wanted := await asyncio.to_thread(drafting.draw):
         assert writer is not None, "a plan without a judge has no briefs"
         before = writer.answers
         await asyncio.gather(*(drafting.fill(writer, brief, number) for brief, number in wanted.items()))
-        if writer.answers == before:
+        silent_rounds = silent_rounds + 1 if writer.answers == before else 0
+        if silent_rounds > 1:
             drafting.give_up("The judge failed.")
     return await asyncio.to_thread(drafting.finish, request)
 
@@ -78,11 +80,12 @@ class _Drafting:
     def finish(self, request: Request) -> Draft:
         """The cases in the order of their sources."""
         plan, notes = self._plan, _abridged(self._plan.notes)
-        reason = self._given_up or plan.why_no_more
+        has_failed = any(note.kind == "failed" for note in notes)
+        reason = self._given_up or ("The judge failed on some." if has_failed else plan.why_no_more)
         if not self._cases:
             causes = [note.message for note in notes if note.kind != "advice"]
             raise TurnproofError("\n".join([f"No case could be generated. {reason}", *causes]))
-        is_promised = request.count or plan.kind in ("quick", "out-of-scope") or self._given_up
+        is_promised = request.count or plan.kind in ("quick", "out-of-scope") or self._given_up or has_failed
         if len(self._cases) < plan.count and is_promised:
             notes.append(Note("fewer", f"{count(len(self._cases), 'case')} of {plan.count:,}. {reason}"))
         name = shorten(request.name or "") or shorten(plan.title, 120)

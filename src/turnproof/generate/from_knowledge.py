@@ -69,10 +69,7 @@ def plan_knowledge(sources: Sources, request: Request, has_judge: bool) -> Plan:
     documents, notes = list(_read(sources, all_passages=bool(request.conversations))), sources.notes
     _drop_unusable_pairs(documents, notes)
     for document in () if has_judge else documents:
-        if (
-            sum(len(passage.text) for passage in document.passages) > _CHARACTERS_A_QUESTION
-            or not document.pairs
-        ):
+        if document.passages:
             prose = count(len(document.passages), "passage")
             notes.append(
                 Note("skipped", f"{document.name}: {prose} of prose left out, as there is no judge.")
@@ -112,6 +109,7 @@ def _read(sources: Sources, *, all_passages: bool) -> Iterator[_Document]:
         raise TurnproofError(
             f"There is no document. Give text, Markdown, Word, Excel or PDF files.{elsewhere}"
         )
+    sources.note_other_files()
     for lane, name in enumerate(names):
         try:
             blocks, remarks = read_document(sources.bundle, name)

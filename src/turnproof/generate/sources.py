@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from turnproof.checks.naming import squashed
+from turnproof.checks.naming import quoted, squashed
 from turnproof.formats.bundles import DOCUMENT_ENDINGS, RECORDING_ENDINGS, Bundle, ending
 from turnproof.formats.files import refusal
 from turnproof.formats.studio.agent_files import read_definitions
@@ -52,11 +52,22 @@ class Sources:
         return bool(self._only)
 
     @cached_property
+    def _uploads(self) -> list[str]:
+        """In an agent's folder, only what was uploaded to it is knowledge."""
+        folders = tuple(self._defined.folders) if self._defined else ("",)
+        names = (name for name in self.bundle.names if "/" not in name or name.startswith(folders))
+        return [name for name in names if ".mcs." not in name]
+
+    @property
     def documents(self) -> list[str]:
-        """The files to take as knowledge. In an agent's folder those are only its uploads."""
-        uploads = tuple(self._defined.folders) if self._defined else ("",)
-        names = [name for name in self.bundle.names if "/" not in name or name.startswith(uploads)]
-        return [name for name in names if ending(name) in DOCUMENT_ENDINGS]
+        """The files to take as knowledge."""
+        return [name for name in self._uploads if ending(name) in DOCUMENT_ENDINGS]
+
+    def note_other_files(self) -> None:
+        """Says which files beside the documents are of a kind that is not read."""
+        others = [name for name in self._uploads if ending(name) not in DOCUMENT_ENDINGS]
+        if others and not self.is_narrowed:
+            self.notes.append(Note("skipped", f"Left out, as their kind is not read: {quoted(others)}."))
 
     def recordings(self, endings: Iterable[str] = RECORDING_ENDINGS) -> list[str]:
         """The files that may hold conversations."""

@@ -64,7 +64,8 @@ def _asking(block: Block) -> _Asking | None:
     if len(text) > _LONGEST_QUESTION or ANSWER_MARK.match(text):
         return None
     is_bold, text = text.startswith(("**", "__")), text.replace("**", "").strip("*_ ")
-    asks = text.endswith(QUESTION_ENDS)
+    # A heading may go on, as in "How do I sign in? (Windows)".
+    asks = text.endswith(QUESTION_ENDS) or bool(block.level and re.search(r"\w ?(\? |？)", text))
     if (
         mark := QUESTION_MARK.match(text)
         or (_LETTER_MARK.match(text) if asks else None)

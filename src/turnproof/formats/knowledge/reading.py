@@ -1,9 +1,8 @@
 """The way in for a knowledge document. Its content decides which reader loads."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from turnproof.formats.archives import Archive
 from turnproof.formats.bundles import Bundle, ending
@@ -12,7 +11,6 @@ from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.knowledge.blocks import Block, table_blocks
 from turnproof.formats.knowledge.text import text_blocks
 from turnproof.model.errors import Problem
-from turnproof.model.limits import MAX_FILE_BYTES
 from turnproof.model.text import plain
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -30,7 +28,9 @@ def read_document(bundle: Bundle, name: str) -> tuple[list[Block], list[Problem]
 
 
 def _cleaned(block: Block) -> Block:
-    text, answer = (plain(_UNPRINTABLE.sub("", each)) for each in (block.text, block.answer or ""))
+    text, answer = (
+        plain(_UNPRINTABLE.sub("", each).replace("\xa0", " ")) for each in (block.text, block.answer or "")
+    )
     is_clean = text == block.text and answer == (block.answer or "")
     return block if is_clean else block._replace(text=text.strip(), answer=block.answer and answer.strip())
 
@@ -51,7 +51,7 @@ def _blocks(bundle: Bundle, name: str, imported: Imported) -> Iterator[Block]:
     if archive or data.startswith(_OLD_OFFICE):
         return _sheets(name, data, archive, imported)
     text = decode_text(data, name)
-    return _delimited(name, text) if ending(name) in (".csv", ".tsv") else text_blocks(text)
+    return _delimited(name, text, imported) if ending(name) in (".csv", ".tsv") else text_blocks(text)
 
 
 def _sheets(name: str, data: bytes, archive: Archive | None, imported: Imported) -> Iterator[Block]:
@@ -62,10 +62,11 @@ def _sheets(name: str, data: bytes, archive: Archive | None, imported: Imported)
         yield from table_blocks((f"{table.sheet}, row {line}", cells) for line, cells in table.rows)
 
 
-def _delimited(name: str, text: str) -> Iterator[Block]:
-    from turnproof.formats.tables.delimited import find_separator
+def _delimited(name: str, text: str, imported: Imported) -> Iterator[Block]:
+    from turnproof.formats.tables.delimited import open_delimited
+    from turnproof.formats.tables.table import Table
 
-    csv.field_size_limit(MAX_FILE_BYTES)
-    lines = io.StringIO(text.replace("\r\r\n", "\n"), newline=None).readlines() or [""]
-    rows = csv.reader(lines, delimiter=find_separator(lines, ReadOptions()), skipinitialspace=True)
-    return table_blocks((f"line {rows.line_num}", cells) for cells in rows)
+    table = Table(name, ReadOptions(), imported, iter(()))
+    header = [(table.header_line or 1, table.header)] if open_delimited(table, text) else []
+    yield from table_blocks((f"line {line}", cells) for line, cells in chain(header, table.rows))
+    imported.raise_problems()

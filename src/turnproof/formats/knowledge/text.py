@@ -7,7 +7,7 @@ from itertools import groupby
 from turnproof.formats.knowledge.blocks import Block, paragraphs, table_blocks
 
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.{0,5000}?\n---\n", re.S)
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]")
+_HEADING = re.compile(r" {0,3}(#{1,6})\s")
 _RULE = re.compile(r"={3,}|-{3,}|\*{3,}|_{3,}")
 _DIVIDER = re.compile(r"[|:\- ]+")
 _CELL_END = re.compile(r"(?<!\\)\|")

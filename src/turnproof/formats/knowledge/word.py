@@ -9,21 +9,24 @@ import mammoth
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
 from turnproof.formats.knowledge.blocks import QUESTION_ENDS, Block, table_blocks
+from turnproof.model.limits import MAX_FILE_BYTES
 
-MAX_MARKUP_BYTES = 40 * 1024 * 1024
-"""The library holds some thirty times this in memory. Pictures do not count."""
+MAX_ELEMENTS = 1_000_000
+"""The library takes about a kilobyte for each element of markup, however small."""
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 
 
 def word_blocks(archive: Archive, data: bytes) -> Iterator[Block]:
     """The headings, paragraphs and table rows of a document, with tracked changes accepted."""
-    markup = 0
+    size = elements = 0
     for name in archive.names:
         # Reading every member proves that none is larger than it declares.
-        content = archive.read(name)
-        markup += len(content) if b"<" in content[:8] or content[:1].isspace() else 0
-        if markup > MAX_MARKUP_BYTES:
-            raise refusal(archive.file, f"it has more than {MAX_MARKUP_BYTES >> 20} MB of markup. Split it.")
+        if b"<" in (content := archive.read(name))[:8] or content[:1].isspace():
+            size += len(content)
+            elements += content.count(b"<") - content.count(b"</")
+        if size > MAX_FILE_BYTES or elements > MAX_ELEMENTS:
+            limits = f"{MAX_FILE_BYTES >> 20} MB or {MAX_ELEMENTS:,} elements"
+            raise refusal(archive.file, f"its markup is more than {limits}. Split it, or save it as text.")
     try:
         html = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: []).value
     except Exception as error:  # the library names none of those that damage can cause

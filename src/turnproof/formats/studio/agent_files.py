@@ -11,7 +11,7 @@ from turnproof.evidence.shapes import mapping, text
 from turnproof.evidence.steps import short_name
 from turnproof.formats.archives import Files
 from turnproof.formats.documents import Document
-from turnproof.formats.files import decode_text
+from turnproof.formats.files import decode_text, refusal
 from turnproof.formats.studio.components import components
 from turnproof.formats.studio.definition import Definition
 from turnproof.formats.studio.loose_yaml import read_loose_yaml
@@ -76,7 +76,10 @@ def _add_file(definition: Definition, files: Files, name: str, stem: str) -> Non
     title, description = _metadata(data, content)
     is_whole = re.match(r"\w+\.(topic|action|agent|tool)\..", stem)
     key = short_name(stem) if is_whole else stem
+    known = len(definition.topics)
     definition.add(data, title or key, key, description)
+    if name.split("/")[-2:-1] == ["topics"] and len(definition.topics) == known:
+        raise refusal(name, 'it is no topic, as its kind is not "AdaptiveDialog". Clone the agent again.')
 
 
 def _metadata(data: dict[str, Any], content: str) -> tuple[str, str]:

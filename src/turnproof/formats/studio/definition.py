@@ -39,7 +39,7 @@ class Part:
     is_offered: bool = True
     """Whether a user's words can start it, and its maker wrote it."""
     is_traced: bool = True
-    """Whether a trace names it. That of an MCP server names the server's own tools instead."""
+    """Whether a trace is sure to give its name or key. For an MCP server, it names the server's tools."""
 
 
 @dataclass(slots=True)
@@ -125,5 +125,5 @@ def _tool(data: dict[str, Any], name: str, key: str, description: str) -> Part:
         text(described) or description,
         asks_for=[text(each.get("description")) or text(each.get("propertyName")) for each in inputs],
         is_offered=not _is_off(data.get("triggerCondition")),
-        is_traced=data["kind"] in ("TaskDialog", "AgentDialog") and not is_mcp,
+        is_traced=data["kind"] == "TaskDialog" and not is_mcp,
     )
