@@ -17,7 +17,7 @@ router = APIRouter(tags=["Operations"])
 class Scheduling(Model):
     """What to run, and when."""
 
-    set: str = Field(description="A stored test set's id or name. Each run takes its current version.")
+    set_id: str = Field(description="A stored test set. Each run takes its current version.")
     cron: str = Field(description="Minute, hour, day, month and weekday.", examples=["0 6 * * mon-fri"])
     time_zone: str = Field("UTC", examples=["Europe/Paris"])
     profile: str | None = Field(None, description="The identity to test as.")
@@ -51,7 +51,7 @@ def list_schedules(workspace: CurrentWorkspace, name: str, paging: Paging) -> Pa
 @router.post("/agents/{name}/schedules", status_code=201)
 def add_schedule(workspace: CurrentWorkspace, name: str, asked: Scheduling) -> Schedule:
     """Runs a test set at set times, as the caller, for as long as they may run the agent."""
-    return schedules.add_schedule(workspace, name, asked.set, asked.cron, asked.time_zone, asked.profile)
+    return schedules.add_schedule(workspace, name, asked.set_id, asked.cron, asked.time_zone, asked.profile)
 
 
 @router.patch("/agents/{name}/schedules/{schedule_id}")

@@ -1,14 +1,18 @@
 """The worker that this process is. DBOS allows one a process, and its workflows take only ids."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import ClassVar, Self, TypeVar
 
 from turnproof.workspace.presence import Presence, outlasting_outages
+from turnproof.workspace.shifts import DRAIN_SECONDS
 from turnproof.workspace.workspace import Workspace
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
@@ -48,6 +52,9 @@ class Duty:
         """Starts nothing more, and waits for the work that drains."""
         self.presence.leaving.set()
         if self._draining:
+            await asyncio.wait(self._draining, timeout=1)
+        if self._draining:
+            log.warning("Waiting up to %d s for the conversations that have begun.", DRAIN_SECONDS)
             await asyncio.wait(self._draining)
 
     async def cancel(self) -> None:

@@ -28,4 +28,4 @@ async def _work(workspace: Workspace, say: Callable[[str], object]) -> None:
     async with background(workspace):
         say(f"Working on the runs in {workspace.store.database.place}. Press Ctrl-C to stop.")
         await ending.wait()
-        say("Stopping, once the conversations that have begun have ended.")
+        say("Stopping. Press Ctrl-C again to give up what is on its way.")

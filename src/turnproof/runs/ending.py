@@ -15,6 +15,7 @@ from turnproof.store.results import Rows
 from turnproof.store.store import Store
 
 _BATCH = 1000
+_POSITIONS_AT_ONCE = 10_000
 _INTERRUPTED = (
     "Interrupted: its worker was lost after the conversation may have begun, so it was not held again. "
     "`turnproof resume` does that."
@@ -23,8 +24,12 @@ _INTERRUPTED = (
 
 def missing_positions(store: Store, run: Run, within: range) -> list[int]:
     """The positions that have no result."""
-    stored = set(store.results.positions(run.id, within))
-    return [position for position in within if position not in stored]
+    missing: list[int] = []
+    for start in range(0, len(within), _POSITIONS_AT_ONCE):
+        part = within[start : start + _POSITIONS_AT_ONCE]
+        stored = set(store.results.positions(run.id, part))
+        missing += (position for position in part if position not in stored)
+    return missing
 
 
 def cases_at(

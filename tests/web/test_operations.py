@@ -1,0 +1,63 @@
+from playwright.sync_api import expect
+
+from tests.web.browsing import accessibility_faults, scrolls_sideways
+
+
+def test_schedules_and_webhooks_are_added_tried_and_removed_in_the_browser(project, endpoint, served, page):
+    project.run([{"ask": "Hi", "checks": ["not_empty"]}])
+    page.goto(f"{served.url}/agents/bot")
+    page.get_by_role("link", name="Schedules").click()
+    assert accessibility_faults(page) == []
+
+    page.get_by_role("button", name="New schedule").click()
+    page.get_by_label("When", exact=True).fill("<b>daily")
+    page.get_by_label("Time zone").select_option("Asia/Tokyo")
+    page.get_by_role("button", name="Add schedule").click()
+    expect(page.get_by_role("dialog")).to_contain_text('"<b>daily" is not a cron expression')
+    page.get_by_label("When", exact=True).fill("30 7 * * *")
+    page.get_by_role("button", name="Add schedule").click()
+    expect(page.get_by_role("cell", name="07:30 JST")).to_be_visible()
+    page.get_by_role("button", name="Pause").click()
+    expect(page.get_by_role("cell", name="Paused")).to_be_visible()
+    page.get_by_role("button", name="Resume").click()
+
+    endpoint.answer = lambda _: (410, "gone", {})
+    page.get_by_role("button", name="New webhook").click()
+    page.get_by_label("Address").fill(f"{endpoint.url}/private-key")
+    page.get_by_role("button", name="Add webhook").click()
+    assert page.get_by_label("Signing secret").input_value().startswith("whsec_")
+    page.get_by_role("button", name="Send a test").click()
+    expect(page.get_by_text("127.0.0.1 answered HTTP 410.")).to_be_visible()
+    assert ("whsec_" in page.content(), "private-key" in page.content()) == (False, False)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert (accessibility_faults(page), scrolls_sideways(page)) == ([], False)
+
+    for noun in ("schedule", "webhook"):
+        page.get_by_role("button", name=f"Delete {noun}").click()
+        page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+        expect(page.get_by_text(f"No {noun}s yet")).to_be_visible()
+
+
+def test_the_api_does_the_same(project, endpoint, served):
+    project.run([{"ask": "Hi", "checks": ["not_empty"]}])
+    api, set_id = served.api, served.workspace.store.sets.current()[0].id
+    refused = api.post("/agents/bot/schedules", json={"set_id": set_id, "cron": "soon"})
+    assert (refused.status_code, list(refused.json()["fields"])) == (422, ["cron"])
+    schedule = api.post("/agents/bot/schedules", json={"set_id": set_id, "cron": "0 6 * * *"}).json()
+    assert api.get("/agents/bot/schedules").json()["items"] == [schedule]
+    assert (
+        api.patch(f"/agents/bot/schedules/{schedule['id']}", json={"paused": True}).json()["next_at"] is None
+    )
+    assert api.delete(f"/agents/other/schedules/{schedule['id']}").status_code == 404
+    assert api.delete(f"/agents/bot/schedules/{schedule['id']}").status_code == 204
+
+    endpoint.answer = lambda _: (204, "", {})
+    webhook = api.post("/agents/bot/webhooks", json={"url": endpoint.url}).json()
+    tried = api.post(f"/agents/bot/webhooks/{webhook['id']}/test").json()
+    assert (tried["problem"], "secret" in tried, endpoint.calls[-1].body["type"]) == (None, False, "test")
+    assert api.get("/agents/bot/webhooks").json()["items"] == [tried]
+    assert api.delete(f"/agents/bot/webhooks/{webhook['id']}").status_code == 204
+
+    assert api.put("/retention", json={"days": 0}).status_code == 422
+    api.put("/retention", json={"days": 30})
+    assert api.get("/retention").json() == {"days": 30, "runs_due": 0}
