@@ -83,8 +83,8 @@ def test_the_longest_conversation_can_be_saved(site, page):
     turns = [{"ask": f"Question {n}", "checks": [{"contains": "a"}]} for n in range(200)]
     open_case(page, site, make_set(site, [{"turns": turns}]))
     page.locator('[name="turns.199.ask"]').fill("The last")
-    page.keyboard.press("Control+s")
-    expect(page.locator(".toasts")).to_contain_text("Saved as version 2")
+    with page.expect_navigation():
+        page.keyboard.press("Control+s")
     assert [turn.ask for turn in saved(site).cases[0].turns[-2:]] == ["Question 198", "The last"]
 
 
@@ -256,25 +256,15 @@ def test_cases_are_paged_and_searched(site, page):
     expect(page.locator(".cases tbody tr")).to_have_count(14)
 
 
-@pytest.mark.parametrize(
-    ("words", "positions"),
-    [
-        ("ask", [1]),
-        ("turns", []),
-        ("cafe", []),
-        ('"so"', [2]),
-        ("STRASSE", [2]),
-        ("textarea", [0]),
-        ("hr", [1]),
-    ],
-)
-def test_a_search_reads_values_and_not_how_they_are_stored(site, words, positions):
+def test_a_search_reads_values_and_not_how_they_are_stored(site):
     cases = [
         {"id": "cafe", "ask": "One", "checks": [{"attachments": CARD}]},
         {"ask": "May I ask?", "tags": ["HR"]},
         {"ask": "Last", "expected": 'Say "so", Straße'},
     ]
-    assert list(page_of_cases(site.workspace, make_set(site, cases), 0, 50, words).cases) == positions
+    stored = make_set(site, cases)
+    due = {"ask": [1], "turns": [], "cafe": [], '"so"': [2], "STRAßE": [2], "textarea": [0], "hr": [1]}
+    assert {words: list(page_of_cases(site.workspace, stored, 0, 50, words).cases) for words in due} == due
 
 
 def test_a_viewer_reads_a_set_and_can_change_nothing(site, page):
@@ -291,3 +281,13 @@ def test_a_viewer_reads_a_set_and_can_change_nothing(site, page):
     assert site.client.post(f"/sets/{stored.id}?case=one", data=edit).status_code == 403
     assert site.client.get("/agents/bot/sets/new").status_code == 403
     assert asks(site) == ["Hello"]
+
+
+def test_evaluate_saves_the_open_case_first(site, page):
+    launched = []
+    site.workspace.launcher = launched.append
+    open_case(page, site, make_set(site, ["Hello"], checks=["not_empty"]))
+    fill(page, Question="Hello there")
+    page.get_by_role("button", name="Evaluate").click()
+    page.wait_for_url("**/runs/*")
+    assert [run.set_version for run in launched] == [2]

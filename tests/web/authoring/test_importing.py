@@ -37,7 +37,7 @@ def test_the_encoding_and_separator_are_overridden(site, page):
 
 
 def test_a_file_updates_the_set_that_it_was_chosen_for(site, page):
-    stored = make_set(site, ["Old"])
+    stored = make_set(site, ["Old"], checks=[{"latency": 5}])
     page.goto(f"{site.url}/sets/{stored.id}")
     field(page, "More").click()
     page.get_by_role("link", name="Update from a file").click()
@@ -46,7 +46,7 @@ def test_a_file_updates_the_set_that_it_was_chosen_for(site, page):
     expect(page.get_by_role("alert")).to_contain_text("the file is empty")
     upload(page, "other name.csv", b"Question\nNew\n")
     press(page, "Import")
-    assert asks(site) == ["New"]
+    assert (asks(site), saved(site).checks) == (["New"], [{"latency": 5}])
     expect(page.locator(".meta")).to_contain_text("Version 2")
 
 

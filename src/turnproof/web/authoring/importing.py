@@ -14,11 +14,13 @@ from turnproof.web.authoring.pages import Posted, Submission, after_saving, agen
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.editing import get_set
+from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.transfer import import_notes, sets_in, store_imported
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
 NOT_USED = "-"
+_HOLD_SETTINGS = ("turnproof", "yaml", "json")
 ROLES = {
     "question": "Question",
     "expected": "Expected response",
@@ -69,6 +71,18 @@ def _read(preview: Preview, data: bytes, options: ReadOptions) -> None:
         preview.imported, preview.guessed = read_file(preview.file, data, guess), True
 
 
+def _inherit(workspace: Workspace, agent: str, preview: Preview, set_id: str) -> None:
+    """A plain table has no place for a set's settings, so the set that it updates keeps its own."""
+    stored = get_set(workspace, set_id)
+    if find_set(workspace, stored.name, agent).id != stored.id:
+        raise TurnproofError(f'Two test sets are named "{stored.name}". Rename one, then update it.')
+    found = sets_in(preview.imported)
+    if len(found) == 1 and preview.table and preview.table.dialect not in _HOLD_SETTINGS:
+        before = read_set(workspace, stored, 0, 0)
+        for key in ("description", "profile", "checks", "rubrics"):
+            setattr(found[0], key, getattr(found[0], key) or getattr(before, key))
+
+
 def _store(workspace: Workspace, agent: str, preview: Preview, posted: Submission) -> Response:
     name = get_set(workspace, posted["target"]).name if posted["target"] else posted["name"].strip() or None
     update = bool(posted["target"] or posted["update"])
@@ -95,6 +109,8 @@ def import_file(request: Request, workspace: CurrentWorkspace, name: str, posted
     preview, problem = Preview(posted.files[0].filename or "upload"), None
     try:
         _read(preview, posted.files[0].file.read(), _options(posted))
+        if posted["target"]:
+            _inherit(workspace, name, preview, posted["target"])
         if posted["_do"] in ("save", "evaluate"):
             return _store(workspace, name, preview, posted)
     except TurnproofError as error:

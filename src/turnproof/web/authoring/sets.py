@@ -15,6 +15,7 @@ from turnproof.web.rendering import Paging, redirect, url
 from turnproof.workspace import editing
 from turnproof.workspace.access import Action
 from turnproof.workspace.agents import list_setups
+from turnproof.workspace.connections import agent_names
 from turnproof.workspace.sets import read_set, set_versions
 from turnproof.workspace.workspace import Workspace
 
@@ -119,4 +120,5 @@ def delete(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Response
     """Deletes the set with its versions."""
     stored = editing.get_set(workspace, set_id)
     editing.delete_set(workspace, set_id, based_on=posted.number("based_on"))
-    return redirect("/", f"Deleted {stored.name}.")
+    home = url("agents", stored.agent) if stored.agent in agent_names(workspace) else "/"
+    return redirect(home, f"Deleted {stored.name}.")

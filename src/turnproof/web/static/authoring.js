@@ -17,7 +17,10 @@ export function notice(text) {
 export async function ask(address, body) {
   try {
     const response = await fetch(address, body && { method: "POST", body });
-    const page = parse(await response.text());
+    if (new URL(response.url).pathname === "/sign-in") {
+      return { refusal: () => notice("You are signed out. Sign in again in another tab, then try again here.") };
+    }
+    const page = parse(response.redirected ? "" : await response.text());
     const reason = page.querySelector(".empty .verbatim, .notice.danger") ?? page.body;
     return { response, page, refusal: () => notice(reason.textContent.slice(0, 1000)) };
   } catch {
@@ -38,9 +41,12 @@ function carryOver(old, fresh, sent, moves) {
   for (const control of all(CONTROLS, old)) {
     const twin = fresh.elements?.namedItem(control.name);
     if (!(twin instanceof Element)) continue;
-    const typedSince = !moves && control.type !== "checkbox" && control.value !== sent.get(control.name);
+    const isTick = control.type === "checkbox";
+    const differs = isTick ? control.checked !== sent.has(control.name) : control.value !== sent.get(control.name);
     if (control.type === "file") twin.replaceWith(control);
-    else if (control.type === "password" || typedSince) twin.value = control.value;
+    else if (control.type !== "password" && (moves || !differs)) continue;
+    else if (isTick) twin.checked = control.checked;
+    else twin.value = control.value;
   }
   for (const fold of moves ? [] : all("details[id][open]", old)) {
     const twin = fresh.querySelector(`#${CSS.escape(fold.id)}`);
@@ -59,6 +65,7 @@ function swap(old, fresh, sent) {
   const target = fresh.querySelector("[aria-invalid], [data-problem]") ?? entry ?? added;
   (target ?? document.getElementById(focused))?.focus({ preventScroll: !target });
   repeatLater(fresh);
+  if (old.dataset.sendsNext) post(fresh, { _do: old.dataset.sendsNext });
 }
 
 async function post(form, more = {}, submitter = null) {
@@ -112,7 +119,9 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("change", ({ target }) => {
   showWhatApplies();
-  if (target.dataset.sends) post(target.form, { _do: target.dataset.sends });
+  // A preview must end up showing the last choice, even one that was made while it was being read.
+  if (target.dataset.sends && target.form.ariaBusy) target.form.dataset.sendsNext = target.dataset.sends;
+  else if (target.dataset.sends) post(target.form, { _do: target.dataset.sends });
   if ("ticksAll" in target.dataset) all("[name=ticked]").forEach((box) => (box.checked = target.checked));
 });
 
