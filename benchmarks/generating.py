@@ -22,7 +22,7 @@ def sentence(number):
 
 def prose(megabytes):
     sections = (
-        f"## Part {n}\n{' '.join(map(sentence, range(n, n + 12)))}\n" for n in range(megabytes * 1000)
+        f"## Part {n}\n{' '.join(map(sentence, range(n, n + 12)))}\n" for n in range(megabytes * 1150)
     )
     return (FAQ + "".join(sections)).encode()
 
@@ -51,9 +51,9 @@ SOURCES = {
     "faq-10000.xlsx": lambda: xlsx(FAQ=[("Question", "Answer"), *questions(10_000)]),
     "text-5MB.docx": lambda: docx(
         paragraph("Q: Who pays? A: We do."),
-        *(paragraph(sentence(n) * 6, "Heading1" * (n == 0)) for n in range(10_000)),
+        *(paragraph(sentence(n) * 6, "Heading1" * (n == 0)) for n in range(12_000)),
     ),
-    "pages-1000.pdf": lambda: pages(1000),
+    "pages-1200.pdf": lambda: pages(1200),
     "phrases-2000.zip": lambda: phrases(2000),
     "phrases-20000.zip": lambda: phrases(20_000),
 }

@@ -23,7 +23,7 @@ def read_document(bundle: Bundle, name: str) -> tuple[list[Block], list[Problem]
     blocks = [_cleaned(block) for block in _blocks(bundle, name, imported)]
     bundle.spend(name, sum(len(block.text) + len(block.answer or "") for block in blocks))
     if not (blocks := [block for block in blocks if block.text]):
-        raise refusal(name, "the document has no text. Check that it is the right file.")
+        raise refusal(name, "the document has no text, or only a header. Check the file.")
     return blocks, imported.notes
 
 
