@@ -25,6 +25,7 @@ _FIRST_COSTLY_GAP, _COSTLY_PROBE_SHARE = 2.0, 3
 # A message reaches the platform a little after it is let go, and not always by the same little.
 _MARGIN = 1.02
 _LONGEST_THROTTLE = 65 * 60
+_MOST_REMEMBERED = 10_000
 _LONGEST_SLEEP = 0.25
 _MOST_OVERTAKINGS = 8
 _PAST_A_MINUTE_QUOTA = 150
@@ -72,6 +73,8 @@ class Quota:
         """A message is let go."""
         if self.throttled_since is None and self._until_room(now) > 0:
             self._trial = now
+        if len(self._sent) >= 2 * _MOST_REMEMBERED:
+            del self._sent[:_MOST_REMEMBERED]
         self._sent.append(now)
         self._last_sent = now
 

@@ -106,7 +106,7 @@ def change_case(
 
 
 def duplicate_case(
-    workspace: Workspace, set_id: str, case_id: str, *, based_on: int
+    workspace: Workspace, set_id: str, case_id: str, *, based_on: int, name: str | None = None
 ) -> tuple[StoredSet, str]:
     """Puts a copy after a case, and gives its id too."""
     ids = list[str]()
@@ -114,7 +114,7 @@ def duplicate_case(
     def change(content: Editable) -> None:
         case = case_of(content, case_id)
         [twin] = _with_new_ids(
-            content, [case.model_copy(update={"name": case.name and f"{case.name} (copy)"})]
+            content, [case.model_copy(update={"name": name or (case.name and f"{case.name} (copy)")})]
         )
         content.replace({case_id: [case, twin]})
         ids[:] = [twin.id or ""]

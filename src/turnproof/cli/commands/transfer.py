@@ -109,7 +109,7 @@ def duplicate(
 ) -> None:
     """Copy a stored test set, or one case within it."""
     from turnproof.model.text import count
-    from turnproof.workspace.editing import change_case, duplicate_case, duplicate_set, find_case
+    from turnproof.workspace.editing import duplicate_case, duplicate_set
     from turnproof.workspace.sets import find_set
     from turnproof.workspace.transfer import case_id_of
     from turnproof.workspace.workspace import Workspace
@@ -118,10 +118,7 @@ def duplicate(
         stored = find_set(workspace, test_set)
         if case:
             case_id = case_id_of(workspace, stored, case)
-            copy, twin = duplicate_case(workspace, stored.id, case_id, based_on=stored.number)
-            if name:
-                named = find_case(workspace, copy, twin)[1].model_dump(exclude_defaults=True) | {"name": name}
-                copy = change_case(workspace, copy.id, twin, named, based_on=copy.number)
+            copy, _ = duplicate_case(workspace, stored.id, case_id, based_on=stored.number, name=name)
         else:
             copy = duplicate_set(workspace, stored.id, name=name)
     say(safe(f'Saved version {copy.number} of "{copy.name}", with {count(copy.cases, "case")}.'))

@@ -90,6 +90,13 @@ def _give_roles(table: Table, *, is_own: bool) -> None:
     if "answer" in roles:
         index = roles.pop("answer")
         role = "response" if "expected" in roles else "expected"
+        if role == "expected" and "reference" in table.keys and not mapped:
+            # To graders' tools "reference" is the expected response; in an FAQ it is the answer's source.
+            table.problem(
+                None,
+                'it is unclear whether "answer" or "reference" is the expected response. '
+                "Say which, as with --column expected=reference.",
+            )
         if role not in mapped:
             roles.setdefault(role, index)
 

@@ -9,6 +9,41 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "tp_accounts",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("email", sa.Text(), nullable=True),
+        sa.Column("password_hash", sa.Text(), nullable=True),
+        sa.Column("groups", sa.JSON(), nullable=False),
+        sa.Column("too_many_groups", sa.Boolean(), nullable=False),
+        sa.Column("administrator", sa.Boolean(), nullable=False),
+        sa.Column("disabled", sa.Boolean(), nullable=False),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        sa.Column("signed_in_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name="pk_tp_accounts"),
+        sa.UniqueConstraint("login", name="uq_tp_accounts_login"),
+    )
+    op.create_table(
+        "tp_attempts",
+        sa.Column("login", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+    )
+    op.create_table(
+        "tp_audit",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("actor", sa.Text(), nullable=False),
+        sa.Column("actor_name", sa.Text(), nullable=False),
+        sa.Column("event", sa.Text(), nullable=False),
+        sa.Column("agent", sa.Text(), nullable=True),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_tp_audit"),
+    )
+    op.create_index("ix_tp_audit_at", "tp_audit", ["at"], unique=False)
+    op.create_table(
         "tp_blocks",
         sa.Column("digest", sa.Text(), nullable=False),
         sa.Column("ids", sa.Text(), nullable=False),
@@ -33,6 +68,11 @@ def upgrade() -> None:
         sa.Column("principal", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("agent", "principal", name="pk_tp_grants"),
+    )
+    op.create_table(
+        "tp_hosts",
+        sa.Column("rule", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("rule", name="pk_tp_hosts"),
     )
     op.create_table(
         "tp_judgements",
@@ -90,6 +130,23 @@ def upgrade() -> None:
         sa.Column("heartbeat_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_tp_workers"),
     )
+    op.create_table(
+        "tp_credentials",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("account", sa.Text(), nullable=False),
+        sa.Column("purpose", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("made_at", sa.DateTime(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.Column("used_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["account"], ["tp_accounts.id"], name="fk_tp_credentials_account", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("digest", name="pk_tp_credentials"),
+        sa.UniqueConstraint("id", name="uq_tp_credentials_id"),
+    )
+    op.create_index("ix_tp_credentials_account", "tp_credentials", ["account"], unique=False)
     op.create_table(
         "tp_runs",
         sa.Column("id", sa.Text(), nullable=False),
