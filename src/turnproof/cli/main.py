@@ -3,21 +3,31 @@
 import gc
 import io
 import sys
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
-from turnproof.cli import commands
+from turnproof.cli.commands import (
+    admin,
+    compare,
+    connect,
+    generate,
+    operate,
+    results,
+    review,
+    run,
+    serve,
+    start,
+    transfer,
+)
 from turnproof.cli.screen import COULD_NOT_RUN, complain
 from turnproof.model.errors import TurnproofError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+for group in (start, serve, run, results, compare, transfer, generate, connect, review, operate, admin):
+    app.add_typer(group.app)
 
 
 def _print_version(asked: bool) -> None:

@@ -58,7 +58,7 @@ def open_delimited(table: Table, text: str) -> bool:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     given = table.options.separator
     separator = {"tab": "\t", "\\t": "\t"}.get(given or "", given)
-    separator = separator or find_separator(_Lines(text).starting_at(0), table.options)
+    separator = separator or _separator(_Lines(text).starting_at(0), table.options)
     if len(separator) != 1 or separator in '"\r\n ':
         message = f'"{separator}" cannot be a separator. Give one sign, such as ; or the word tab.'
         raise refusal(table.file, message)
@@ -70,7 +70,7 @@ def open_delimited(table: Table, text: str) -> bool:
     return True
 
 
-def find_separator(lines: Iterable[str], options: ReadOptions) -> str:
+def _separator(lines: Iterable[str], options: ReadOptions) -> str:
     """The separator of the header line, as the comments and titles above it say nothing."""
     start = "\n".join(line[:10_000].rstrip("\n") for line in islice(lines, HEADER_SEARCH))
     head = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), start).split("\n")
