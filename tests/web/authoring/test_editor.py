@@ -290,4 +290,7 @@ def test_evaluate_saves_the_open_case_first(site, page):
     fill(page, Question="Hello there")
     page.get_by_role("button", name="Evaluate").click()
     page.wait_for_url("**/runs/*")
-    assert [run.set_version for run in launched] == [2]
+    page.goto(f"{site.url}/sets/{launched[0].set_id}?new=1")  # a blank case does not stand in the way
+    page.get_by_role("button", name="Evaluate").click()
+    page.wait_for_url("**/runs/*")
+    assert [run.set_version for run in launched] == [2, 2]

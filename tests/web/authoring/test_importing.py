@@ -3,7 +3,11 @@
 from playwright.sync_api import expect
 
 from tests.web.authoring.using import asks, field, make_set, press, saved, settled, unfold, upload
+from turnproof.formats.reading import read_path
+from turnproof.web.authoring.forms.subjects import case_data, case_form
+from turnproof.workspace.set_fields import checked_case
 from turnproof.workspace.sets import list_sets
+from turnproof.workspace.transfer import sets_in
 
 
 def choose(page, label, value):
@@ -65,3 +69,17 @@ def test_every_blank_template_downloads(site, page):
     page.goto(f"{site.url}/agents/bot/sets/new")
     links = page.locator("a[download]").all()
     assert [site.client.get(link.get_attribute("href")).status_code for link in links] == [200] * 4
+
+
+def test_a_newcomer_gets_the_demos_own_set(site, page):
+    page.goto(f"{site.url}/agents/bot/sets/new")
+    press(page, "Use the sample test set")
+    assert "I forgot my password" in asks(site)
+
+
+def test_every_public_file_is_previewed_and_its_cases_survive_their_forms(site, shared):
+    for path in sorted((shared / "data/testsets").iterdir()):
+        answer = site.client.post("/agents/bot/sets/new/file", files={"file": (path.name, path.read_bytes())})
+        assert (answer.status_code, 'value="save"' in answer.text) == (200, True), path.name
+        for case in (case for each in sets_in(read_path(path)) for case in each.cases):
+            assert checked_case(case_data(case_form(case))) == case.model_copy(update={"id": None})

@@ -120,6 +120,8 @@ def save_case(
 
 
 def _save(workspace: Workspace, set_id: str, view: View, form: Form, posted: Submission) -> Response:
+    if view.new and posted["_do"] == "evaluate" and form.typed == case_form(None).typed:
+        return after_saving(editing.get_set(workspace, set_id), posted, "")
     case, based_on = case_data(form), posted.number("_based_on")
     if view.case and not posted["_as_new"]:
         stored = editing.change_case(workspace, set_id, view.case, case, based_on=based_on)

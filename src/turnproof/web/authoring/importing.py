@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.checks.registry import effective_checks
-from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
+from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file, read_path
 from turnproof.model.errors import BadInput, TurnproofError
 from turnproof.model.text import count
 from turnproof.web.authoring.new_set import new_set_page
@@ -96,6 +96,14 @@ def _store(workspace: Workspace, agent: str, preview: Preview, posted: Submissio
         return redirect(url("runs", kept.runs[0].id), "Imported these results as a run.")
     counts = [count(len(some), noun) for some, noun in ((kept.sets, "test set"), (kept.runs, "run")) if some]
     return redirect(url("agents", agent), f"Imported {' and '.join(counts)}.")
+
+
+@router.post("/agents/{name:path}/sets/new/sample")
+def import_sample(workspace: CurrentWorkspace, name: str, posted: Posted) -> Response:
+    """Gives a demo agent the set that was written for it."""
+    from turnproof.emulator.help_desk import TEST_SET
+
+    return _store(workspace, name, Preview(TEST_SET.name, read_path(TEST_SET)), posted)
 
 
 @router.post("/agents/{name:path}/sets/new/file")

@@ -82,6 +82,12 @@ async function post(form, more = {}, submitter = null) {
   submitter?.classList.remove("working");
   if (outlet) return outlet.replaceChildren(...(response?.ok ? page.body.children : [refusal()]));
   const fresh = page?.getElementById(form.getAttribute("id"));
+  if (fresh?.dataset.repeats && form.dataset.repeats) {
+    // Drawing it again would take away the focus, and the selection of a code that is being copied.
+    form.elements.ticket.value = fresh.elements.ticket.value;
+    form.dataset.repeats = fresh.dataset.repeats;
+    return repeatLater(form);
+  }
   if (fresh) return swap(form, fresh, sent);
   form.querySelector(":scope > .notice")?.remove();
   form.prepend(refusal());
