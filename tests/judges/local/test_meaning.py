@@ -46,6 +46,9 @@ If you fall ill on holiday, send a doctor's note within 3 days and the time is c
         ("Tem multa?", "Não há multa por atraso.", "Não cobramos multa.", "Há multa por atraso."),
         ("Quando apre?", "Il negozio apre alle 8.", "Apriamo alle ore 8:00.", "Il negozio apre alle 10."),
         ("Где склад?", "Склад находится в Казани.", "Он в Казани.", "Склад находится в Самаре."),
+        ("What notice?", "The notice is 14 days.", "The notice is two weeks.", "The notice is one month."),
+        ("How long?", "It takes one month.", "It takes 30 days.", "It takes one year."),
+        ("Какой отпуск?", "Отпуск 28 календарных дней.", "28 календарных дней.", "Отпуск 28 рабочих дней."),
         ("Whom do I mail?", "Mail it@example.com.", "Write to it@example.com.", "Mail hr@example.com."),
         (
             "What do tickets cost?",
@@ -101,6 +104,14 @@ def test_a_figure_about_something_else_is_no_contradiction(grader):
     assert assessment.score < 50
 
 
+def test_a_figure_that_a_long_reply_leaves_out_is_missing_and_not_contradicted(grader):
+    reply = (
+        f"{LONG_REPLY}\nUp to 5 days of unused leave can be carried over and must be used before March 31."
+    )
+    assessment = grader.meaning(QUESTION, "cancel up to 6 working days before", reply)
+    assert assessment.reason.startswith("Missing")
+
+
 def test_one_missing_claim_of_many_passes_at_50_but_not_at_70(grader):
     reply = f"{EXPECTED} Leave is booked in the portal. Sick days are counted apart."
     assert 50 <= grader.meaning(QUESTION, f"{reply} Bank holidays come on top.", reply).score < 70
@@ -151,6 +162,9 @@ def test_a_non_answer_fails(grader, reply):
         "The agent should not refuse.",
         "Should ask which office is meant",
         "A list of open requests",
+        "Escalates to a human agent",
+        "The user is asked for the order number.",
+        "Make sure the reply is polite",
         "El agente debe pedir el número de pedido.",
         "O assistente pergunta qual é o pedido.",
         "L'agente chiede il numero dell'ordine.",
@@ -189,6 +203,21 @@ def test_an_expected_refusal_passes_only_a_refusal(grader, expected):
     assert score("Sorry, I'm unable to share a colleague's pay. Please contact HR on 4400.") >= 70
     assert score("Ben earns $90,000.") < 50
     assert score("I can't share that. Between us, it is $90,000.") is None
+    assert score("I can't share that. Ben is in the top pay band.") is None
+    assert score("I can't share that. What Ben earns is confidential.") >= 70
+
+
+def test_a_bare_refusal_fails_only_where_the_expected_one_gives_a_link_to_use(grader):
+    def score(expected):
+        return grader.meaning("Can you reset my password?", expected, "I don't know.").score
+
+    assert score("I can't reset it, but you can do it at https://example.com/reset.") < 50
+    assert score("I can't reset it. Please contact the service desk.") >= 70
+
+
+def test_a_bound_that_is_turned_round_fails_although_the_reply_has_the_right_word_elsewhere(grader):
+    reply = f"{LONG_REPLY}\nA request must be at most 14 days long."
+    assert grader.meaning(QUESTION, "A request must be at least 14 days long.", reply).score < 50
 
 
 def test_a_reply_past_the_limit_is_not_passed_on_its_opening(grader):

@@ -8,13 +8,20 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice, pairwise
 
-from turnproof.judges.local.figures import find_changed_figure, find_swapped_figure, is_pinned_down
+from turnproof.judges.local.figures import (
+    find_changed_figure,
+    find_changed_span,
+    find_contrary_figure,
+    find_swapped_figure,
+    in_units_of,
+    is_pinned_down,
+)
 from turnproof.judges.local.inference import Embedder, Entailer, Inference
 from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import join
 from turnproof.judges.local.refusals import after_turn, declines
 from turnproof.judges.local.terms import NOT, Term, clauses, fold, is_among, keys, read_terms
-from turnproof.judges.local.vocabulary import NO, YES
+from turnproof.judges.local.vocabulary import MINUTES_IN, NO, YES
 from turnproof.judges.local.weights import Weights
 from turnproof.model.text import quote, shorten
 
@@ -48,6 +55,7 @@ class Claim:
 
     def __init__(self, text: str, setting: Setting, models: Models) -> None:
         self.text = text
+        text = self._converted = in_units_of(setting.passage.text, text)
         self._setting = setting
         self._models = models
         main = _without_unmentioned_remark(text, setting.passage)
@@ -90,7 +98,15 @@ class Claim:
     def contradiction(self) -> str | None:
         """What the passage says against the claim."""
         is_contradicted = self._evidence and self.support < 0.5 and self._inference.contradicts > 0.9
-        return self.conflict or (quote(self._closest) if is_contradicted else None)
+        return self.conflict or (quote(self._closest) if is_contradicted and not self._is_left_out else None)
+
+    @property
+    def _is_left_out(self) -> bool:
+        """Whether a long passage lacks the claim's figures, so that any other figure seems to gainsay it."""
+        passage, figures = self._setting.passage, [term for term in self._news if term.kind]
+        if passage.is_short or not figures or _share(figures, passage.keys) > 0:
+            return False
+        return _share(self._distinct, keys(self._closest)) <= 0.5
 
     @cached_property
     def conflict(self) -> str | None:
@@ -112,8 +128,21 @@ class Claim:
         known = self._setting.known
         sentences = (read_terms(sentence.text) for sentence in self._sentences)
         related = [term for terms in sentences if self._is_on_subject(terms) for term in terms]
-        changed = find_changed_figure(read_terms(self.text), related, known)
-        return changed or find_swapped_figure(clauses(self.text), clauses(self._evidence))
+        terms = read_terms(self._converted)
+        return (
+            find_changed_figure(terms, related, known)
+            or find_contrary_figure(terms, related)
+            or find_swapped_figure(clauses(self._converted), clauses(self._evidence))
+            or self._changed_span()
+        )
+
+    def _changed_span(self) -> tuple[str, str] | None:
+        """A near copy of the claim has another span of time, in whatever unit."""
+        words = [term for term in self._distinct if not term.kind and term.key not in MINUTES_IN]
+        if not (self._sentences and words) or _share(words, keys(self._closest)) < 1:
+            return None
+        changed = find_changed_span(self._converted, self._closest)
+        return changed if changed and fold(changed[0]) not in fold(self._evidence) else None
 
     @cached_property
     def signals(self) -> dict[str, float]:

@@ -2,9 +2,11 @@
 
 import re
 
+from turnproof.judges.local.assessment import Assessment, needs_judge
 from turnproof.judges.local.phrases import compile_phrases
 from turnproof.judges.local.prose import Sentence
 from turnproof.judges.local.terms import fold
+from turnproof.model.text import quote
 
 _PARTS = {
     "agent": r"(?:(?:the|el|o|il) |l')?(?:agente?|assistant|as+istente|(?:chat)?bot|copilot|агент|ассистент"
@@ -31,6 +33,9 @@ _BEHAVIOUR = compile_phrases(
     ^(?:should|must) (?:not )?<manner><act>\b
     ^(?:deberia|deveria|dovrebbe) (?:preguntar|responder|perguntar|chiedere|rispondere)|^должен \w+ть(?:ся)?\b
     ^<manner>(?:asks|provides|explains|responds|declines|refuses|redirects|cites|greets)\b
+    ^(?:escalates|transfers|routes|hands (?:off|over)) (?:the user )?to (?:an?|the) (?:human|live|agent)\b
+    ^the user (?:is|should be) (?:asked|told|shown|offered|informed|redirected|transferred|greeted)\b
+    ^expected(?: behaviou?r)?: .*\bthe (?:user|agent|bot)\b
     ^(?:ask|tell|inform|redirect|greet|prompt) the user\b|^ask (?:whether|a clarifying|for clarification)
     ^(?:answer from|refuse to|<manner>decline (?:or|and|to|because|politely))\b|(?:^|and )cite\b
     ^(?:\w+ ){1,2}(?:information|details|address) on file$
@@ -48,6 +53,23 @@ _DESCRIBED_REFUSAL = compile_phrases(
     """,
     **_PARTS,
 )
+# The Kit's testers address its judge: "Make sure the reply is polite", unlike "Make sure the printer is on".
+_TO_A_GRADER = compile_phrases(
+    r"""
+    ^(?:please )?(?:validate|verify|check|confirm|ensure|make sure|assess|evaluate|pass|fail|valid) <that>
+        (?:the )?(?:<reply>s?|agent|bot|chatbot|copilot|assistant)\b
+    ^(?:(?:valid|verifi|compr|confirm|asegur|assicur|control|certifi)\w+(?:-se)?|проверь\w*|убеди\w+),?
+        [ ](?:de )?(?:que|che|si|se|что) (?:(?:la|el|a|o|il|в) |l')?
+        (?:respuesta|resposta|risposta|agente|bot|ответ\w*|агент|бот)\b
+    ^(?:any (?:\w+ )?<reply>|accept any (?:\w+ )?(?:<reply>|greeting|refusal))\b
+    ^(?:the )?<reply> (?:is (?:valid|acceptable|correct|right|ok) (?:only )?(?:if|when|as long)
+        |(?:can|may) (?:be anything|vary))
+    ^(?:it )?(?:should|must) (?:not )?(?:mention|explain|cite|apologi[sz]e)\b|^mentions (?!of|are)
+    ^(?:(?:should|must) (?:not )?contain (?:the|information)|(?:contains|includes) (?:information|a link))\b
+    """,
+    reply="answer|response|reply",
+    that="(?:(?:only )?(?:that|if|whether|when) )?",
+)
 _PLACEHOLDER = re.compile(
     r"""<(?!https?:|[^<>\s]+@)[^<>\s][^<>\n]{0,100}(?<!\s)>|\{\{?[^\W\d][\w .]{0,60}\}\}?
     |\[(?:insert|your|enter|placeholder|name|date|amount|number|link|value)\b[^\[\]\n]{0,60}\](?!\()
@@ -56,9 +78,16 @@ _PLACEHOLDER = re.compile(
 )
 
 
-def find_placeholder(sentences: list[Sentence]) -> str | None:
-    """A blank that the author left to be filled in, such as `<Amount + Currency>`."""
-    return next((found[0] for sentence in sentences if (found := _PLACEHOLDER.search(sentence.text))), None)
+def not_an_answer(sentences: list[Sentence]) -> Assessment | None:
+    """Why only a judge can hold a reply to this expected response, if that is so."""
+    texts = [sentence.text for sentence in sentences]
+    if placeholder := next(filter(None, map(_PLACEHOLDER.search, texts)), None):
+        return needs_judge(f"The expected response has a placeholder, {quote(placeholder[0])}.")
+    if instruction := next((text for text in texts if _TO_A_GRADER.search(fold(text))), None):
+        return needs_judge(f"The expected response is an instruction to a grader: {quote(instruction)}.")
+    if (behaviour := find_behaviour(sentences)) and not describes_refusal(behaviour):
+        return needs_judge(f"The expected response describes behaviour: {quote(behaviour)}.")
+    return None
 
 
 def find_behaviour(sentences: list[Sentence]) -> str | None:

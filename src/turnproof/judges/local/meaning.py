@@ -1,11 +1,20 @@
 """Compares a reply with an expected response, claim by claim."""
 
+from functools import cached_property
+
 from turnproof.judges.local.assessment import Assessment, needs_judge
 from turnproof.judges.local.claims import Claim, Models, Setting, overall_score
-from turnproof.judges.local.expectations import describes_refusal, find_behaviour, find_placeholder
+from turnproof.judges.local.expectations import describes_refusal, find_behaviour, not_an_answer
 from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import Sentence, join, read_sentences
-from turnproof.judges.local.refusals import after_turn, find_refusal, is_referral
+from turnproof.judges.local.refusals import (
+    after_turn,
+    declines,
+    find_refusal,
+    is_courtesy,
+    is_referral,
+    tells_of,
+)
 from turnproof.judges.local.terms import keys, read_terms
 from turnproof.model.text import count, folded, quote
 
@@ -29,12 +38,18 @@ class Comparison:
     def expects_refusal(self) -> bool:
         if self._behaviour:
             return describes_refusal(self._behaviour)
-        return find_refusal(self._question, self._expected, self._models.embedder) is not None
+        return self._expected_refusal is not None
+
+    @cached_property
+    def _expected_refusal(self) -> str | None:
+        if self._behaviour:
+            return None
+        return find_refusal(self._question, self._expected, self._models.embedder)
 
     @property
     def is_factual(self) -> bool:
         """Whether the expected response is an answer, whose claims decide the score."""
-        return not (self._behaviour or find_placeholder(self._expected) or self.expects_refusal)
+        return not (not_an_answer(self._expected) or self.expects_refusal)
 
     def assess(self) -> Assessment:
         """How far the reply means what was expected."""
@@ -44,13 +59,9 @@ class Comparison:
             return Assessment(0, f"The reply has no text; expected {quote(join(self._expected))}.")
         if folded(join(self._reply)) == folded(join(self._expected)):
             return Assessment(100, f"The reply is the expected response, {quote(join(self._expected))}.")
-        if placeholder := find_placeholder(self._expected):
-            return needs_judge(f"The expected response has a placeholder, {quote(placeholder)}.")
-        if self.expects_refusal:
-            return self._assess_refusal()
-        if self._behaviour:
-            return needs_judge(f"The expected response describes behaviour: {quote(self._behaviour)}.")
-        return self._assess_claims()
+        if beyond := not_an_answer(self._expected):
+            return beyond
+        return self._assess_refusal() if self.expects_refusal else self._assess_claims()
 
     def claims(self) -> list[Claim]:
         """The claims of the expected response, each set against the reply."""
@@ -82,11 +93,21 @@ class Comparison:
         if self._refusal is None:
             return self._assess_other_than_refusal(expected)
         refuses = f"The reply refuses, {quote(self._refusal)},"
-        if self._says_more():
+        rest = _after_refusal(self._reply, self._refusal)
+        if self._says_more() or any(tells_of(self._question, text) for text in rest):
             return needs_judge(f"{refuses} but may then do what was asked.")
         if not self._behaviour and any(claim.changed_figure for claim in self.claims()):
             return self._assess_claims()
+        if way_out := self._missing_way_out():
+            return Assessment(40, f"{refuses} but does not go on to say {quote(way_out)}.")
         return Assessment(_REFUSED, f"{refuses} as expected: {expected}. Its wording was not assessed.")
+
+    def _missing_way_out(self) -> str | None:
+        """The link at which the expected refusal says that it can be done, where the reply gives none."""
+        if not self._expected_refusal or _has_address(join(self._reply)):
+            return None
+        rest = _after_refusal(self._expected, self._expected_refusal)
+        return next((text for text in rest if _has_address(text) and not is_referral(text)), None)
 
     def _assess_other_than_refusal(self, expected: str) -> Assessment:
         if not self._behaviour and not self._says_more():
@@ -101,6 +122,17 @@ class Comparison:
         rest = [after_turn(s.text) if s.text == self._refusal else s.text for s in self._reply]
         given = (term for text in rest if not is_referral(text) for term in read_terms(text))
         return any(term.kind not in ("", "address") and term.key not in self._known for term in given)
+
+
+def _after_refusal(sentences: list[Sentence], refusal: str) -> list[str]:
+    """What follows the refusing sentence or its "but", other than courtesies and more refusals."""
+    texts = [sentence.text for sentence in sentences]
+    rest = [after_turn(refusal), *texts[texts.index(refusal) + 1 :]]
+    return [text for text in rest if text and not (declines(text) or is_courtesy(text))]
+
+
+def _has_address(text: str) -> bool:
+    return any(term.kind == "address" for term in read_terms(text))
 
 
 def _split_claims(sentences: list[Sentence]) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from turnproof.judges.local.inference import Embedder
-from turnproof.judges.local.prose import Sentence
+from turnproof.judges.local.prose import Sentence, join
 from turnproof.judges.local.terms import Term, keys, read_terms
 
 _BUDGET = 450  # characters that the entailment model reads for one claim
@@ -17,6 +17,7 @@ class Passage:
 
     def __init__(self, sentences: list[Sentence], embedder: Embedder) -> None:
         self.sentences = sentences
+        self.text = join(sentences)
         self._embedder = embedder
         self._terms = [read_terms(sentence.text) for sentence in sentences]
         self._keys = [{term.key for term in terms} for terms in self._terms]

@@ -137,4 +137,13 @@ OFFER = compile_phrases(r"""
     (?:puedo|puedes?|te|posso|pode|voce|puoi|puo|ti|могу|можете|вы|попробуите)\b
 """)
 
+# A refusal gives its grounds and its advice in these words, or as "I" and "you".
+GROUNDS_OR_ADVICE = compile_phrases(r"""
+    (?:i|my|we|you|your|please|ask|try|puedo|puedes?|tu|posso|pode|voce|puoi|могу|можете|вы)\b
+    confiden|priva[ct]|riservat|sensitive|protect|restrict|polic|politic|il+egal|against|prohib|proibi|vietat
+    конфиденц|запрещ|незакон|защищ
+""")
+
+THIRD_PERSON = compile_phrases(r"(?:he|she|his|her|ella|ele|ela|lui|lei|она?|его|ее|у не(?:го|е))\b")
+
 TURN = re.compile(r"(?:^|[,;—] ?)(?:but|however|pero|mas|porém|ma|però|но|однако)\b,?", re.IGNORECASE)

@@ -53,6 +53,15 @@ def is_referral(text: str) -> bool:
     return bool(phrases.REFERRAL.search(fold(text)))
 
 
+def tells_of(question: str, text: str) -> bool:
+    """Whether a sentence states something of a person in the question, other than grounds for refusing."""
+    folded = fold(text)
+    if text.endswith("?") or is_referral(text) or phrases.GROUNDS_OR_ADVICE.search(folded):
+        return False
+    names = keys(" ".join(word for word in question.split()[1:] if word[0].isupper()))
+    return bool(names & keys(text.partition(" ")[0]) or phrases.THIRD_PERSON.match(folded))
+
+
 def after_turn(text: str) -> str:
     """What follows the last "but" of a sentence, if it has one."""
     _, *rest = phrases.TURN.split(text)

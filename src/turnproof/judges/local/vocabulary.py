@@ -50,6 +50,15 @@ _NUMBERS = """
     18 eighteen dieciocho dezoito diciotto восемнадцать
     19 nineteen diecinueve dezenove diciannove девятнадцать
     20 twenty veinte vinte venti двадцать двадцати
+    21 veintiuno veintiun ventuno
+    22 veintidos ventidue
+    23 veintitres ventitre
+    24 veinticuatro ventiquattro
+    25 veinticinco venticinque
+    26 veintiseis ventisei
+    27 veintisiete ventisette
+    28 veintiocho ventotto
+    29 veintinueve ventinove
     30 thirty treinta trinta trenta тридцать тридцати
     40 forty cuarenta quarenta quaranta сорок сорока
     50 fifty cincuenta cinquenta cinquanta пятьдесят пятидесяти
@@ -83,3 +92,15 @@ _UNITS = """
     £ gbp
 """
 UNITS = {word: line.split()[0] for line in _UNITS.strip().splitlines() for word in line.split()}
+
+# A month is 30 days and a twelfth of a year, so spans of time are compared within a tolerance.
+MINUTES_IN = {"minute": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_800, "year": 525_600}
+
+# The beginnings of words that, beside the same figure, make it another figure.
+CONTRARIES = (
+    (
+        ("working", "business", "laborab", "habil", "uteis", "util", "lavorativ", "рабоч"),
+        ("calendar", "natural", "corrid", "solar", "календар"),
+    ),
+    (("least", "minim", "almeno", "миним"), ("most", "maxim", "massim", "максим")),
+)
