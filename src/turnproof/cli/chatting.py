@@ -92,10 +92,11 @@ class Terminal:
         self._shown: dict[int, list[str]] = {}
         self._watching: asyncio.Task[None] | None = None
         self._typed: Callable[[], str] = str
-        with suppress(ImportError):  # on Windows the console edits the line itself
-            import readline
+        if sys.platform != "win32":  # there the console edits the line itself
+            with suppress(ImportError):
+                import readline
 
-            self._typed = readline.get_line_buffer
+                self._typed = readline.get_line_buffer
 
     async def start(self, *, greet: bool) -> None:
         """Begins to print what the agent says."""
