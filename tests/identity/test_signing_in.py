@@ -124,7 +124,7 @@ def test_an_agent_with_its_own_sign_in_is_an_identity(project, tenant, agent):
 
 
 def test_on_a_server_a_code_signs_in_only_whoever_asked_for_it(project, tenant, agent):
-    set_up(project, engine(agent), me=tenant.settings())
+    set_up(project, engine(agent), me=tenant.settings() | {"shared": True})
     tenant.approves_codes = False
     with project.workspace() as workspace:
         ada, grace = (workspace.acting_as(Actor(f"user:{name}", name)) for name in ("ada", "grace"))

@@ -210,9 +210,13 @@ def test_nobody_inherits_a_deleted_agents_sets_by_taking_its_name(workspace):
     add_setup(workspace.acting_as(ANN), "agents", "a", {"kind": "demo"})
     create_set(workspace.acting_as(ANN), "a", {"name": "Salaries"})
     delete_setup(workspace.acting_as(ANN), "agents", "a")
+    add_setup(workspace.acting_as(BOB), "agents", "a", {"kind": "demo"})
+    assert workspace.store.sets.current(["a"]) == []
+    create_set(workspace, "a", {"name": "Kept under its name"})
+    delete_setup(workspace, "agents", "a")
     assert (
         "earlier agent"
-        in refused(add_setup, workspace.acting_as(BOB), "agents", "a", {"kind": "demo"})["name"]
+        in refused(add_setup, workspace.acting_as(ANN), "agents", "a", {"kind": "demo"})["name"]
     )
 
 

@@ -29,5 +29,6 @@ class DemoAgent(Agent):
 
     async def connect(self, context: Context) -> Opener:
         url = await asyncio.to_thread(_served, self.version)
+        context.http.trust(url)
         settings = {"url": url, "body": _BODY, "timeout": self.timeout, **{part: part for part in PARTS}}
         return await HttpAgent.model_validate(settings).connect(context)

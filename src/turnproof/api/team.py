@@ -141,7 +141,7 @@ def get_hosts(workspace: CurrentWorkspace) -> AllowedHosts:
 
 @router.put("/hosts")
 def set_hosts(workspace: CurrentWorkspace, asked: AllowedHosts) -> AllowedHosts:
-    """Replaces the list. Runs under way obey it within five seconds."""
+    """Replaces the list. Runs under way obey it within a minute."""
     return AllowedHosts(hosts=hosts.allow_hosts(workspace, asked.hosts))
 
 

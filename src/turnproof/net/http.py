@@ -164,6 +164,7 @@ class Http:
 
     def __init__(self) -> None:
         self._routes: dict[tuple[str, str], dict[str, Any]] = {}
+        self._own: set[str] = set()
         self._pins = Pins(Guard.current) if Guard.current else None
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
@@ -185,6 +186,10 @@ class Http:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
+    def trust(self, url: str) -> None:
+        """Exempts from the list of hosts one address that this process itself serves."""
+        self._own.add(url)
+
     def _route(self, url: URL) -> dict[str, Any]:
         # aiohttp's own trust_env looks the proxy up in a thread on every request.
         secure, host = url.scheme in ("https", "wss"), url.host or ""
@@ -201,7 +206,7 @@ class Http:
         """The arguments of a call. On a team server it raises unless the host is allowed."""
         address = URL(url)
         route = self._route(address)
-        if self._pins:
+        if self._pins and url not in self._own:
             address, headers = await self._pins.admit(address, headers, route)
         return {"url": address, "headers": headers, **route}
 

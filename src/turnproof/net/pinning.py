@@ -1,6 +1,7 @@
 """Making aiohttp connect to the addresses that the guard checked, and to no other."""
 
 import asyncio
+import math
 import socket
 import time
 from collections.abc import Mapping
@@ -11,9 +12,11 @@ from aiohttp.resolver import ThreadedResolver
 from yarl import URL
 
 from turnproof.model.conversation import CallError, Cause
+from turnproof.model.errors import TurnproofError
 from turnproof.net.hosts import IP, Guard, address_in, refused
 
-_SECONDS_TRUSTED = 5
+_SECONDS_FRESH = 5
+_SECONDS_TRUSTED = 60
 
 
 class Pins(AbstractResolver):
@@ -23,7 +26,7 @@ class Pins(AbstractResolver):
         self._guard = guard
         self._admitted: dict[str, tuple[float, list[IP], bool]] = {}
         self._proxies: set[str] = set()
-        self._one_at_a_time = asyncio.Lock()
+        self._checks: dict[str, asyncio.Task[TurnproofError | None]] = {}
 
     async def admit(
         self, url: URL, headers: Mapping[str, str] | None, route: Mapping[str, Any]
@@ -44,11 +47,24 @@ class Pins(AbstractResolver):
         return url.with_host(str(addresses[0])), {"Host": url.host_port_subcomponent or "", **(headers or {})}
 
     async def _checked(self, host: str) -> tuple[list[IP], bool]:
-        async with self._one_at_a_time:
-            if host not in self._admitted or self._admitted[host][0] < time.monotonic():
-                found = await asyncio.to_thread(self._guard.admit, host)
-                self._admitted[host] = time.monotonic() + _SECONDS_TRUSTED, *found
+        """A host in use is checked again in the background, as a wait would count as the agent's latency."""
+        age = time.monotonic() - self._admitted[host][0] if host in self._admitted else math.inf
+        if age > _SECONDS_FRESH and (host not in self._checks or self._checks[host].done()):
+            self._checks[host] = asyncio.create_task(self._check(host))
+        if age > _SECONDS_TRUSTED and (refusal := await asyncio.shield(self._checks[host])):
+            raise refusal
         return self._admitted[host][1:]
+
+    async def _check(self, host: str) -> TurnproofError | None:
+        try:
+            addresses, listed = await asyncio.to_thread(self._guard.admit, host)
+        except TurnproofError as refusal:
+            self._admitted.pop(host, None)
+            return refusal
+        # A look-up that fails for a moment must not cut off a host that was reached.
+        earlier = self._admitted[host][1] if host in self._admitted else []
+        self._admitted[host] = time.monotonic(), addresses or earlier, listed
+        return None
 
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET

@@ -1,5 +1,7 @@
 """Answering an error: as JSON under the API, and as a page elsewhere."""
 
+import logging
+
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -7,12 +9,18 @@ from starlette.exceptions import HTTPException
 from turnproof.api import app as api
 from turnproof.api.errors import failure_of
 from turnproof.server.safety import HEADERS
+from turnproof.store.database import StoreError
 from turnproof.web import app as web
+
+log = logging.getLogger(__name__)
 
 
 def answer_error(request: Request, error: Exception) -> Response:
     """The response that tells of an error."""
     status, failure = failure_of(error)
+    if isinstance(error, StoreError) and request.app.state.team:  # it names the database, and anyone may ask
+        log.error("%s", error)
+        failure.message = "The server cannot use its database, so nothing was done. Try again in a while."
     response: Response
     if request.url.path.startswith(f"{api.PREFIX}/"):
         response = JSONResponse(failure.model_dump(), status)

@@ -106,6 +106,13 @@ def share_run(workspace: Workspace, run: Run, shared: bool) -> None:
         record(workspace, Event.SHARED if shared else Event.UNSHARED, f"Run {run.id}", run.agent)
 
 
+def starter_of(workspace: Workspace, run: Run) -> str:
+    """The name of whoever started a run, and so could share it."""
+    workspace.access.require(Action.VIEW, run.agent)
+    account = Accounts(workspace.store.database).get(run.started_by)
+    return account.name if account else "the command line"
+
+
 def retired_name(agent: str) -> str:
     """What a deleted agent's runs and sets are kept under. No agent that is entered can have such a name."""
     return f"{agent} (deleted {now():%Y-%m-%d}, {token_hex(2)})"

@@ -28,7 +28,11 @@ from turnproof.workspace.workspace import Workspace
 _MOST_AN_AGENT = 20
 _SECRET_PREFIX = "whsec_"
 _TIMEOUT = 15
-_TROUBLES = {Cause.UNREACHABLE: "could not be reached", Cause.TIMEOUT: f"did not answer in {_TIMEOUT} s"}
+_TROUBLES = {
+    Cause.UNREACHABLE: "could not be reached",
+    Cause.TIMEOUT: f"did not answer in {_TIMEOUT} s",
+    Cause.FATAL: "is not among the allowed hosts",
+}
 
 
 class Webhook(Model):

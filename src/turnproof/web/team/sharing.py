@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.team_server import current_team
-from turnproof.web.rendering import redirect, render, url
+from turnproof.web.rendering import TEMPLATES, redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.web.team.signing_in import Text
 from turnproof.workspace import sharing
@@ -15,6 +15,7 @@ from turnproof.workspace.fields import BadFields
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(dependencies=[Depends(current_team)])
+TEMPLATES.globals["starter_of"] = sharing.starter_of
 
 
 def _page(request: Request, workspace: Workspace, name: str, error: str | None = None) -> Response:
