@@ -61,6 +61,8 @@ class Gateway:
                 return await self._serve(request, call, handler)
             except Refusal as refusal:
                 return refusal.response
+            except ConnectionError:  # the caller has gone, which is no fault of the emulator
+                return web.Response(status=499)
 
         self.app.router.add_route(method, path, serve)
 
