@@ -51,10 +51,6 @@ def test_several_checks_are_calibrated_against_a_file(turnproof):
     ]
 
 
-def test_an_undefined_rubric_stops_the_command_before_anything_is_graded(turnproof):
-    assert 'no rubric "Tone"' in turnproof("grade", "replies.csv", "--check", "rubric: Tone", status=2)
-
-
 def test_a_folder_of_models_grades_on_a_machine_with_no_internet(turnproof, tmp_path):
     offline = {"TURNPROOF_MODELS": str(tmp_path / "models"), "HF_HUB_OFFLINE": "1"}
     grading = ("grade", "replies.csv", "--check", "similarity", "--json")

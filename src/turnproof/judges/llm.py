@@ -12,9 +12,9 @@ from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ValidationError
 
+from turnproof.judges.cache import JudgementCache
 from turnproof.judges.endpoint import Endpoint
 from turnproof.judges.errors import JudgeError, JudgeRefused
-from turnproof.judges.panel import JudgementCache
 from turnproof.judges.wire import Completion, as_inert_json, strict_schema
 from turnproof.model.text import quote
 

@@ -3,8 +3,9 @@
 from contextlib import AsyncExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Self
 
+from turnproof.judges.cache import JudgementCache
 from turnproof.judges.errors import NoJudge
 from turnproof.judges.settings import JudgeSettings
 from turnproof.net.http import Http
@@ -14,16 +15,6 @@ if TYPE_CHECKING:
     from turnproof.judges.endpoint import TokenSource
     from turnproof.judges.llm import Llm
     from turnproof.judges.worker import LocalModels
-
-
-class JudgementCache(Protocol):
-    """Keeps the judge's answers under a digest of the request. It is called from other threads."""
-
-    def get(self, digest: str) -> str | None:
-        """The answer, if it is kept."""
-
-    def put(self, digest: str, body: str) -> None:
-        """Keeps an answer, in place of any other under that digest."""
 
 
 class Judges:
@@ -57,7 +48,7 @@ class Judges:
         """The configured judge. Raises `NoJudge` if there is none."""
         if self._settings is None:
             raise NoJudge(
-                "A judge is needed. Add a judge section, with base_url and model, to turnproof.yaml."
+                "A judge is needed. Set one up under Settings, or as a judge section in turnproof.yaml."
             )
         from turnproof.judges.endpoint import Endpoint
         from turnproof.judges.llm import Llm

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from turnproof.judges.errors import NoJudge
 from turnproof.judges.local.assessment import Assessment
-from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT
+from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, named_folder
 from turnproof.model.errors import TurnproofError
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class LocalModels:
     """A run's access to the local models. One that cannot be had is not tried again in that run."""
 
     def __init__(self, folder: Path | None) -> None:
-        self._folder = folder
+        self._folder = folder or named_folder()
         self._loads: dict[str, Future[str | None]] = {}
 
     @staticmethod

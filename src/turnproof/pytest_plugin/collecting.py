@@ -13,7 +13,7 @@ from turnproof.library.running import load, run
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.testset import Case
-from turnproof.pytest_plugin.hooks import settings_folder
+from turnproof.workspace.config import Config
 
 # As markers these would change how a test runs, which a tag must not.
 _TAKEN = {
@@ -27,6 +27,12 @@ _TAKEN = {
     "usefixtures",
     "xfail",
 }
+
+
+def settings_folder(test_file: Path) -> Path | None:
+    """The folder of the turnproof.yaml that a test is under. Without one, the current folder serves."""
+    found = Config.find(test_file.parent)
+    return found.parent if found else None
 
 
 def _marker(tag: str) -> str:

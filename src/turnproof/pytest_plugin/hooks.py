@@ -33,6 +33,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 def talk(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Dialogue"]]:
     """Starts conversations with an agent, which end with the test: `talk().ask("Hi").expect("not_empty")`."""
     from turnproof.library.talking import Dialogue
+    from turnproof.pytest_plugin.collecting import settings_folder
 
     option = request.config.getoption
     with ExitStack() as stack:
@@ -42,11 +43,3 @@ def talk(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Dialogue"]]:
             return stack.enter_context(Dialogue(agent, profile=profile, folder=settings_folder(request.path)))
 
         yield start
-
-
-def settings_folder(test_file: Path) -> Path | None:
-    """The folder of the turnproof.yaml that a test is under. Without one, the current folder serves."""
-    from turnproof.workspace.config import Config
-
-    found = Config.find(test_file.parent)
-    return found.parent if found else None

@@ -1,7 +1,6 @@
 """Trying each thing that a workspace depends on, and naming the fix for each failure."""
 
 import asyncio
-import os
 import tempfile
 import uuid
 from collections.abc import Awaitable, Callable, Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from turnproof.identity.tokens import expiry_of, token_source, verify
-from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, is_downloaded
+from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, is_downloaded, named_folder
 from turnproof.judges.panel import Judges
 from turnproof.model.base import Model, now
 from turnproof.model.conversation import CallError, Cause, Fault
@@ -103,7 +102,7 @@ async def examine_agent(workspace: Workspace, name: str, profile: str | None = N
     """Greets the agent, then queries each of its evidence sources."""
     workspace.access.require(Action.RUN, name)
     trials: dict[str, Trial] = {f"agent {name}": partial(_agent, workspace, name, profile)}
-    trials.update(_evidence_trials(workspace, name))
+    trials.update(await asyncio.to_thread(list, _evidence_trials(workspace, name)))
     return await asyncio.gather(*(_try(subject, trial) for subject, trial in trials.items()))
 
 
@@ -161,7 +160,8 @@ async def _store(workspace: Workspace, _: Secrets) -> tuple[Health, str]:
 
 
 async def _profile(workspace: Workspace, name: str, secrets: Secrets) -> tuple[Health, str]:
-    profile, owner = identity_of(workspace, name, secrets), connections.cache_owner(workspace)
+    profile = await asyncio.to_thread(identity_of, workspace, name, secrets)
+    owner = connections.cache_owner(workspace)
     await verify(profile, token_source(name, profile, secrets, owner))
     if profile.kind == "token":
         expiry = expiry_of(profile.token or "")
@@ -191,11 +191,11 @@ async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secret
     from turnproof.evidence.dataverse import DataverseFinder
     from turnproof.runs.late_evidence import FINDERS
 
-    sources = connections.evidence_sources(workspace, agent, secrets)
+    sources = await asyncio.to_thread(connections.evidence_sources, workspace, agent, secrets)
     source = sources.configured().get(name) if sources else None
     if source is None:
         return "warning", "It has no settings, so it is not used. Fill them in, or remove the line."
-    tokens = connections.profile_tokens(workspace, source.profile, secrets)
+    tokens = await asyncio.to_thread(connections.profile_tokens, workspace, source.profile, secrets)
     async with Http() as http:
         finder = FINDERS[name](source, http, lambda _profile, scope: tokens(scope))
         await finder.fetch([str(uuid.uuid4())], now())
@@ -208,7 +208,7 @@ async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secret
 
 
 async def _judge(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
-    settings = connections.judge_settings(workspace, secrets)
+    settings = await asyncio.to_thread(connections.judge_settings, workspace, secrets)
     if settings is None:
         return "ok", "None is set up, so the local models grade. `judge`, `rubric` and `safety` need one."
     tokens = connections.profile_tokens(workspace, settings.profile, secrets) if settings.profile else None
@@ -219,7 +219,7 @@ async def _judge(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
 
 async def _local_models(_: Secrets) -> tuple[Health, str]:
     missing = [model for model in (EMBEDDING, ENTAILMENT) if not is_downloaded(model)]
-    if missing and not os.environ.get("TURNPROOF_MODELS"):
+    if missing and not named_folder():
         size = sum(model.megabytes for model in missing)
         return (
             "warning",

@@ -49,6 +49,12 @@ EMBEDDING = Model(
 )
 
 
+def named_folder() -> Path | None:
+    """The folder of models that TURNPROOF_MODELS names."""
+    named = os.environ.get("TURNPROOF_MODELS")
+    return Path(named).expanduser() if named else None
+
+
 def _cache() -> Path:
     return platformdirs.user_cache_path("turnproof", appauthor=False) / "models"
 

@@ -1,6 +1,5 @@
 """Grades replies with no API key, by two small models that run on this machine."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Literal
 
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
 from turnproof.judges.local.claims import Models
-from turnproof.judges.local.downloads import write_models_folder
+from turnproof.judges.local.downloads import named_folder, write_models_folder
 from turnproof.judges.local.inference import Embedder, Entailer
 from turnproof.judges.local.meaning import Comparison
 from turnproof.judges.local.prose import join, read_sentences
@@ -38,8 +37,7 @@ class LocalGrader:
     """
 
     def __init__(self, folder: Path | None = None) -> None:
-        named = os.environ.get("TURNPROOF_MODELS")
-        self._folder = folder or (Path(named).expanduser() if named else None)
+        self._folder = folder or named_folder()
 
     def load(self, *uses: Use) -> None:
         """Get the models ready. Do it before timing any reply: loading stalls other threads for a while."""
