@@ -105,7 +105,7 @@ async def site(monkeypatch):
     seen = []
 
     async def answer(request):
-        seen.append((request.host.partition(":")[0], request.path))
+        seen.append((request.headers["Host"].partition(":")[0], request.raw_path))
         return (
             web.Response(status=307, headers={"Location": "/on"})
             if request.path == "/away"
@@ -148,6 +148,16 @@ async def test_a_call_goes_to_the_address_that_was_checked_without_a_second_look
     assert asked == ["agent.localhost"] * 2
     with pytest.raises(OSError, match="not checked"):
         await Pins(checking).resolve("agent.localhost")
+
+
+async def test_a_proxy_is_given_the_address_that_was_checked(site, monkeypatch):
+    port, seen = site
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("http_proxy", f"http://localhost:{port}")
+    with guard(["127.0.0.2"], lambda host: [ip_address("127.0.0.2")]).on_duty():
+        async with Http() as http:
+            await http.call("GET", "http://agent.localhost/x")
+    assert seen == [("agent.localhost", "http://127.0.0.2/x")]
 
 
 async def test_a_host_in_use_is_refused_soon_after_it_leaves_the_list(site, monkeypatch):

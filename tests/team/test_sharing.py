@@ -163,6 +163,16 @@ def test_a_profile_of_the_file_serves_nobody_until_the_file_shares_it(project, t
     assert kept.status_code == 404 and shared.json()["ok"]
 
 
+def test_an_evidence_source_does_not_get_the_token_of_a_profile_that_is_not_shared(project, team, endpoint):
+    project.write(
+        "turnproof.yaml", {"profiles": {"kept": {"kind": "token", "token": "a-token", "lend_to": "any"}}}
+    )
+    settings = {"kind": "demo", "evidence": {"dataverse": {"url": endpoint.url, "profile": "kept"}}}
+    ann = bearer(team.workspace, person(team.workspace, "ann"))
+    tried = team.api.post("/connection-tests", json={"settings": settings}, headers=ann)
+    assert "that is shared with you" in tried.text and endpoint.calls == []
+
+
 def test_whoever_entered_a_name_first_gains_nothing_on_the_files_agent_of_that_name(project, team):
     ann = person(team.workspace, "ann")
     add_setup(acting(team.workspace, ann), "agents", "bot", {"kind": "demo"})

@@ -86,7 +86,8 @@ class Provider:
             token = self._client.fetch_access_token(
                 flow["callback"], code=answer["code"], code_verifier=flow["code_verifier"]
             )
-            if not (claims := self._client.parse_id_token(token, flow["nonce"])):
+            for_us: Any = {"aud": {"essential": True, "values": [self._settings.client_id]}}
+            if not (claims := self._client.parse_id_token(token, flow["nonce"], for_us)):
                 raise ValueError("it sent no ID token")
         claimed = claimed_in(self._more_about(claims, token) | dict(claims), self._settings.groups_claim)
         if (allowed := self._settings.allowed_groups) and allowed.isdisjoint(claimed.groups):

@@ -18,6 +18,7 @@ from turnproof.server.errors import answer_error
 from turnproof.server.safety import Safety
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
+from turnproof.workspace.accounts import has_administrator
 from turnproof.workspace.chat import OpenChats
 from turnproof.workspace.hosts import guarding_calls
 from turnproof.workspace.workspace import Workspace
@@ -35,7 +36,11 @@ def create_app(
 
     Without `work` it leaves the runs that it starts to workers.
     """
-    app = FastAPI(openapi_url=None, lifespan=partial(_lifespan, jobs=jobs, work=work))
+    app = FastAPI(
+        openapi_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        lifespan=partial(_lifespan, jobs=jobs, work=work),
+    )
     app.state.workspace, app.state.team, app.state.chats = workspace, team, OpenChats()
     app.state.identify = signing_in.identify if team else identify
     app.state.stopping = False  # tells answers that never end by themselves, such as a run's events, to end
@@ -55,7 +60,8 @@ def create_app(
 @asynccontextmanager
 async def _lifespan(app: FastAPI, *, jobs: bool, work: bool) -> AsyncIterator[None]:
     async with AsyncExitStack() as stack:
-        if app.state.team:
+        # On a team's database, a server for one person carries out the team's runs too.
+        if app.state.team or has_administrator(app.state.workspace):
             stack.enter_context(guarding_calls(app.state.workspace))
         if jobs:
             from turnproof.jobs.background import background

@@ -195,6 +195,8 @@ async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secret
     source = sources.configured().get(name) if sources else None
     if source is None:
         return "warning", "It has no settings, so it is not used. Fill them in, or remove the line."
+    # As for a run, the profile must serve the actor.
+    await asyncio.to_thread(connections.named_profile, workspace, source.profile, secrets)
     tokens = await asyncio.to_thread(connections.profile_tokens, workspace, source.profile, secrets)
     async with Http() as http:
         finder = FINDERS[name](source, http, lambda _profile, scope: tokens(scope))
