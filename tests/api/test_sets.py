@@ -90,6 +90,28 @@ def upload(api, name, data, **form):
     return api.post("/imports", files={"file": (name, data)}, data=form)
 
 
+def test_an_update_from_a_plain_table_keeps_the_settings_that_it_cannot_hold(api):
+    path = create(api, [{"ask": "a"}], description="About leave", checks=["not_empty"])
+    upload(api, "Set.csv", b"Question\nb\n", update=True)
+    kept = api.get(path).json()
+    assert (asks(api, path), kept["description"], kept["checks"]) == (["b"], "About leave", ["not_empty"])
+    upload(api, "Set.yaml", b"cases: [{ask: c}]", update=True)
+    assert (asks(api, path), api.get(path).json().get("checks", [])) == (["c"], [])
+
+
+@pytest.mark.parametrize("encoding", ["\0", "hex"])
+def test_an_encoding_that_is_none_is_refused(api, encoding):
+    answer = upload(api, "set.csv", b"Question\nb\n", encoding=encoding)
+    assert answer.status_code == 422 and "encoding" in answer.text
+
+
+def test_cases_are_searched(api):
+    path = create(api, [{"ask": ask} for ask in ("Leave?", "Pay?", "Sick leave?")])
+    found = api.get(path, params={"q": "LEAVE", "offset": 1}).json()
+    assert (found["positions"], found["page"]["total"]) == ([2], 2)
+    assert asks(api, path, q="leave") == ["Leave?", "Sick leave?"]
+
+
 def test_a_preview_shows_what_is_read_and_stores_nothing(api):
     table = "Eins;Zwei\nWie spät ist es?;Zwölf Uhr.\nWo?;Hier.\n".encode("utf-16")
     columns = json.dumps({"question": "Eins", "expected": "Zwei"})

@@ -45,7 +45,7 @@ class Upload(Model):
     sheet: str | None = None
     columns: Json[dict[str, str]] | None = Field(None, description='Such as `{"question": "Frage"}`.')
     has_header: bool = True
-    encoding: str | None = None
+    encoding: str | None = Field(None, pattern=r"^[\w .:-]*$")
     separator: str | None = None
     limit: int = Field(100, ge=0, description="How many of each set's cases to list. All are stored.")
 

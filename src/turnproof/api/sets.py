@@ -11,6 +11,7 @@ from turnproof.model.base import Model
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.workspace import editing, sets
+from turnproof.workspace.case_pages import page_of_cases
 
 router = APIRouter(prefix="/sets", tags=["Test sets"])
 
@@ -91,6 +92,7 @@ class SetContent(TestSet):
     """One version of a set, with one page of its cases."""
 
     set: StoredSet
+    positions: list[int] = Field(description="Where each of these cases stands in the set, from 0.")
     page: Page
 
 
@@ -124,12 +126,17 @@ def create_set(workspace: CurrentWorkspace, asked: NewSet) -> StoredSet:
 
 @router.get("/{set_id}")
 def get_set(
-    workspace: CurrentWorkspace, set_id: str, paging: Paging, version: WhichVersion = None
+    workspace: CurrentWorkspace,
+    set_id: str,
+    paging: Paging,
+    version: WhichVersion = None,
+    q: Annotated[str, Query(description="Only the cases that hold these words.")] = "",
 ) -> SetContent:
     """A set with a page of its cases. `set.number` is what an edit of it is `based_on`."""
     stored = editing.get_set(workspace, set_id, version)
-    content = sets.read_set(workspace, stored, paging.offset, paging.offset + paging.limit)
-    return SetContent(**dict(content) | {"name": stored.name}, set=stored, page=paging.page(stored.cases))
+    found = page_of_cases(workspace, stored, paging.offset, paging.limit, q.strip())
+    content = dict(found.settings) | {"name": stored.name, "cases": list(found.cases.values())}
+    return SetContent(**content, set=stored, positions=list(found.cases), page=paging.page(found.total))
 
 
 @router.patch("/{set_id}")

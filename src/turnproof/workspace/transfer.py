@@ -27,6 +27,7 @@ from turnproof.workspace.workspace import Workspace
 
 SCHEMA_FILE = "turnproof.schema.json"
 _RESERVED_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
+_HOLD_SETTINGS = {"turnproof", "yaml", "json"}
 
 
 @dataclass(slots=True)
@@ -57,7 +58,9 @@ def import_notes(imported: Imported, file: str) -> list[Problem]:
     """What was left out or assumed, in reading the file and in storing it."""
     if len(sets_in(imported)) == len(imported.sets):
         return imported.notes
-    advice = "only the questions are imported. To grade the replies: turnproof grade FILE."
+    advice = (
+        "only the questions are imported. The command line can grade the replies (`turnproof grade FILE`)."
+    )
     return [*imported.notes, Problem(file, None, advice)]
 
 
@@ -76,13 +79,16 @@ def store_imported(
     if name is not None:
         if len(sets) + len(graded) > 1 or not name.strip():
             raise TurnproofError(
-                "A name needs a word in it, and a file with one set. Choose one with --sheet."
+                "A name needs a word in it, and a file with one set. Choose one sheet (--sheet)."
             )
         (sets or [graded[0].test_set])[0].name = name.strip()
     # Whatever can be refused is refused before the first is stored.
     targets = [_namesake(workspace, test_set.name, agent) if update else None for test_set in sets]
     for target in targets:
         workspace.access.require(Action.EDIT_SETS, target.agent if target else agent)
+    for test_set, target in zip(sets, targets, strict=True):
+        if target:
+            keep_settings(workspace, imported, test_set, target)
     source, options = PureWindowsPath(file).name, RunOptions(agent)
     plans = [plan_recorded(workspace, each, source, options, keep_grades=True) for each in graded]
     kept, store, author = Kept(), workspace.store.sets, workspace.actor.name
@@ -94,6 +100,14 @@ def store_imported(
         )
     kept.runs = [keep(workspace, plan) for plan in plans]
     return kept
+
+
+def keep_settings(workspace: Workspace, imported: Imported, test_set: TestSet, target: StoredSet) -> None:
+    """A plain table has no place for a set's settings, so a set read from one takes those of its target."""
+    if _HOLD_SETTINGS.isdisjoint(each.dialect for each in imported.detected):
+        before = read_set(workspace, target, 0, 0)
+        for key in ("description", "profile", "checks", "rubrics"):
+            setattr(test_set, key, getattr(test_set, key) or getattr(before, key))
 
 
 def _namesake(workspace: Workspace, name: str, agent: str | None) -> StoredSet | None:

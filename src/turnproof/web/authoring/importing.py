@@ -14,13 +14,12 @@ from turnproof.web.authoring.pages import Posted, Submission, after_saving, agen
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.editing import get_set
-from turnproof.workspace.sets import find_set, read_set
-from turnproof.workspace.transfer import import_notes, sets_in, store_imported
+from turnproof.workspace.sets import find_set
+from turnproof.workspace.transfer import import_notes, keep_settings, sets_in, store_imported
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
 NOT_USED = "-"
-_HOLD_SETTINGS = ("turnproof", "yaml", "json")
 ROLES = {
     "question": "Question",
     "expected": "Expected response",
@@ -72,15 +71,13 @@ def _read(preview: Preview, data: bytes, options: ReadOptions) -> None:
 
 
 def _inherit(workspace: Workspace, agent: str, preview: Preview, set_id: str) -> None:
-    """A plain table has no place for a set's settings, so the set that it updates keeps its own."""
+    """Makes the preview show the settings that the set will have once it is updated."""
     stored = get_set(workspace, set_id)
     if find_set(workspace, stored.name, agent).id != stored.id:
         raise TurnproofError(f'Two test sets are named "{stored.name}". Rename one, then update it.')
     found = sets_in(preview.imported)
-    if len(found) == 1 and preview.table and preview.table.dialect not in _HOLD_SETTINGS:
-        before = read_set(workspace, stored, 0, 0)
-        for key in ("description", "profile", "checks", "rubrics"):
-            setattr(found[0], key, getattr(found[0], key) or getattr(before, key))
+    if len(found) == 1:
+        keep_settings(workspace, preview.imported, found[0], stored)
 
 
 def _store(workspace: Workspace, agent: str, preview: Preview, posted: Submission) -> Response:
