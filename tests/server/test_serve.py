@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from urllib.request import ProxyHandler, build_opener
 
+import httpx2
 import pytest
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs signals and a pseudo-terminal")
@@ -41,6 +42,30 @@ def test_serve_listens_on_loopback_shows_the_command_lines_runs_and_ends_on_ctrl
         _, errors = server.communicate(timeout=60)
     assert (server.returncode, errors) == (0, "")
     assert not (project.folder / "opened").exists()
+
+
+@posix_only
+def test_a_second_ctrl_c_does_not_wait_for_a_reply(project):
+    project.write(
+        "slow.py", "import time\ndef reply(ask):\n    open('asked', 'w').close()\n    time.sleep(100)"
+    )
+    project.agent(kind="python", function="slow.py:reply")
+    with project.start("serve", "--port", 0) as server:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+            with httpx2.Client(base_url=f"{url}/api/v1", trust_env=False, timeout=60) as api:
+                made = api.post(
+                    "/sets", json={"name": "S", "cases": [{"ask": "Hi", "checks": ["not_empty"]}]}
+                )
+                api.post("/runs", json={"set_id": made.json()["id"]}).raise_for_status()
+            while not (project.folder / "asked").exists():
+                time.sleep(0.05)
+            server.send_signal(signal.SIGINT)
+            server.stderr.readline()  # it says that it waits
+            server.send_signal(signal.SIGINT)
+            assert server.wait(30) == -signal.SIGINT
+        finally:
+            server.kill()
 
 
 def test_a_port_in_use_is_explained(project):
