@@ -144,7 +144,7 @@ def _result(body: Any, raw: list[Any]) -> Any:
 def _fault(state: str, text: str) -> Fault | None:
     said = f": {quote(text, 400)}." if text else "."
     if state == "auth-required":
-        message = f"The agent asks the user to sign in{said} Choose a profile with --profile."
+        message = f"The agent asks the user to sign in{said} Choose a profile (--profile)."
         return Fault(cause=Cause.SIGN_IN, message=message, code=state)
     # A rejection in words is the agent's refusal, which is an answer to grade.
     if state in ("failed", "canceled") or (state == "rejected" and not text):

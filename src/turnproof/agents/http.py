@@ -70,7 +70,7 @@ class HttpAgent(Agent):
 
     async def connect(self, context: Context) -> Opener:
         if "token" in self.placeholders and not context.token:
-            raise CallError(Cause.FATAL, "its settings use {{token}}. Choose a profile with --profile.")
+            raise CallError(Cause.FATAL, "its settings use {{token}}. Choose a profile (--profile).")
         endpoint = Endpoint(self, context)
         return lambda _floor: HttpSession(endpoint)
 

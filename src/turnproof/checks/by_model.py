@@ -21,7 +21,7 @@ from turnproof.model.testset import Turn
 if TYPE_CHECKING:
     from turnproof.judges.local.grader import Use
 
-_SET_UP = "Add a judge section to turnproof.yaml."
+_SET_UP = "Set up a judge, under Settings or in turnproof.yaml."
 # One message that passes is enough, and one that could not be judged might have been it.
 _BEST_FIRST = (Status.PASSED, Status.ERROR, Status.PENDING, Status.UNKNOWN, Status.FAILED, Status.INVALID)
 

@@ -51,8 +51,8 @@ def sign_in_fault(activity: Activity) -> Fault | None:
     if (card := oauth_card(activity)) is not None:
         link = next((text(button.get("value")) for button in objects(card.get("buttons"))), "")
         message = (
-            "The agent asks the user to sign in. Add a profile for single sign-on, run `turnproof login`, "
-            "and choose the profile with --profile."
+            "The agent asks the user to sign in. Add a profile for single sign-on, sign it in "
+            "(`turnproof login`), and test as that profile (--profile)."
         )
     elif is_connection_manager_card(activity):
         link = next(iter(_links(activity)), "")

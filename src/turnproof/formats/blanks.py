@@ -32,7 +32,9 @@ def write_blank(
 
         return iter([template([], conversations=conversations)])
     if conversations:
-        raise TurnproofError("Only Studio has a template of its own for conversations. Add --layout studio.")
+        raise TurnproofError(
+            "Only Studio has a template of its own for conversations. Choose its layout (--layout studio)."
+        )
     if ending.lower() in (".yaml", ".yml"):
         return iter([_YAML.format(name=json.dumps(name, ensure_ascii=False)).encode()])
     return write_set(TestSet(name=name), ending)

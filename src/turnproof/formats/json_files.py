@@ -26,9 +26,7 @@ def read_json(file: str, text: str, encoding: str, options: ReadOptions, importe
     keys = _keys(records)
     is_record = bool(options.columns) or any(map(names_question, keys))
     if {"summary", "results", "snapshot"} <= keys:
-        advice = (
-            "It serves as a --baseline, or as the base of `compare`. To grade it again: turnproof grade RUN."
-        )
+        advice = "Compare a run with it (--baseline), or regrade the run itself (`turnproof grade RUN`)."
         raise refusal(file, f"this is an exported run. {advice}")
     if document and ("cases" in keys or (keys & {"ask", "turns"} and not _has_role(keys, "response"))):
         imported.sets.append(read_set(document))

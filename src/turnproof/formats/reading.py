@@ -76,7 +76,7 @@ def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported)
     text, encoding = decode(data, name, options.encoding)
     text = unfenced(text)
     if not text or text.isspace():
-        raise refusal(name, "the file is empty. `turnproof template` writes one to start from.")
+        raise refusal(name, "the file is empty. Start from a blank one (`turnproof template`).")
     ending = PureWindowsPath(name).suffix.lower()
     is_yaml = ending in (".yaml", ".yml") or (ending not in (".csv", ".tsv") and _YAML.search(text))
     if is_yaml:

@@ -78,7 +78,7 @@ def plan_topics(sources: Sources, request: Request, has_judge: bool) -> Plan:
     if not (parts := sources.chosen_parts(_offered(agent))):
         raise TurnproofError(
             f"{agent.name} has no topics of its own and no tools that a user can start. Give its cloned "
-            "folder or solution, or generate from its description with --from quick."
+            "folder or solution, or generate from its description (--from quick)."
         )
     topics = _Topics(agent, notes)
     phrases = [[] for _ in parts] if request.conversations else topics.lanes(parts)

@@ -8,8 +8,8 @@ from turnproof.judges.errors import NoJudge
 from turnproof.model.errors import TurnproofError
 
 WITHOUT_A_JUDGE = (
-    "Add a judge section, with base_url and model, to turnproof.yaml. Without one, single questions can be "
-    "taken from trigger phrases, conversation starters, FAQ documents and question tables, and cases of "
+    "Set one up under Settings, or as a judge section in turnproof.yaml. Without one, single questions can "
+    "be taken from trigger phrases, conversation starters, FAQ documents and question tables, and cases of "
     "either kind from transcripts."
 )
 

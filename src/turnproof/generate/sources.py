@@ -35,7 +35,9 @@ class Sources:
         chosen = [each for each in definitions if squashed(each.name) in self._only]
         if len(candidates := chosen or definitions) > 1:
             names = ", ".join(f'"{each.name}"' for each in candidates)
-            raise TurnproofError(f"The files hold several agents: {names}. Choose one with --only NAME.")
+            raise TurnproofError(
+                f"The files hold several agents: {names}. Name the only one to use (--only NAME)."
+            )
         for definition in candidates:
             self._only.pop(squashed(definition.name), None)
             self.notes += [Note("skipped", f"Left out {problem}") for problem in definition.notes]
@@ -79,7 +81,7 @@ class Sources:
         loose = [name for name in self.documents if "/" not in name or not self._defined]
         if loose and self.recordings():
             raise TurnproofError(
-                "There are both documents and JSON files. Choose with --from knowledge or --from transcripts."
+                "There are both documents and JSON files. Choose knowledge or transcripts (--from)."
             )
         if loose or self.recordings():
             return "knowledge" if loose else "transcripts"

@@ -24,8 +24,9 @@ _CODE = re.compile(r"AADSTS(\d+)")
 
 
 def login_command(name: str) -> str:
-    """The command that signs a profile in."""
-    return f'`turnproof login "{name}"`' if " " in name else f"`turnproof login {name}`"
+    """The command that signs a profile in, and the way to do it in the browser."""
+    quoted = f'"{name}"' if " " in name else name
+    return f"`turnproof login {quoted}` or sign in under Settings"
 
 
 def explain_refusal(answer: Mapping[str, Any], name: str, kind: str) -> str:

@@ -38,7 +38,7 @@ def start_device_flow(entra: Entra) -> dict[str, Any]:
 def poll_device_flow(entra: Entra, flow: dict[str, Any]) -> str | None:
     """The account once the person has signed in. The flow is updated in place, and sets the pace."""
     if time.time() > flow["expires_at"]:
-        raise entra.failure(f"the code has expired. Start again, or run {login_command(entra.name)}.")
+        raise entra.failure(f"the code has expired. To start again, run {login_command(entra.name)}.")
     if time.time() < flow.get("latest_attempt_at", 0) + flow["interval"]:
         return None
     with entra.explained():

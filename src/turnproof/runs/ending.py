@@ -18,7 +18,7 @@ _BATCH = 1000
 _POSITIONS_AT_ONCE = 10_000
 _INTERRUPTED = (
     "Interrupted: its worker was lost after the conversation may have begun, so it was not held again. "
-    "`turnproof resume` does that."
+    "Resume the run to do that."
 )
 
 

@@ -11,7 +11,7 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import REPLY_CHECK, Grade, Review, Status, Verdict
 from turnproof.model.testset import Case, CheckSpec, check_name
 
-STOPPED = "Not reached: the run ended first. `turnproof resume` finishes it."
+STOPPED = "Not reached: the run ended first. Resume the run to finish it."
 _NOT_REACHED = "Not reached: the conversation ended before this turn."
 
 

@@ -160,6 +160,8 @@ class _Stage:
         self._failure = message
         wants, size = self._ledger.open_for(self.name), self._finder.batch
         for want in wants:
-            want.closed[self.name] = f"{message} Then run `turnproof resume {self._ledger.run.id}`."
+            want.closed[self.name] = (
+                f"{message} Then fetch the evidence again (`turnproof resume {self._ledger.run.id}`)."
+            )
         for start in range(0, len(wants), size):
             await self._ledger.update(wants[start : start + size], lambda _want, _result: None, set())

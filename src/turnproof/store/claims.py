@@ -93,7 +93,7 @@ def _refuse_if_held(database: Database, connection: Connection, run: Run) -> Non
     for holder in _holders(database, connection, run):
         raise Conflict(
             f"Run {run.id} is still running, in process {holder.pid} on {holder.host}. "
-            f"Wait for it, or run `turnproof stop {run.id}`."
+            f"Wait for it, or stop it (`turnproof stop {run.id}`)."
         )
 
 

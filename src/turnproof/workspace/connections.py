@@ -66,7 +66,7 @@ def choose_agent(workspace: Workspace, name: str | None) -> str:
     if not names:
         raise NotFound(f"No agent is set up. Run `turnproof init`, then describe yours in {FILE_NAME}.")
     if name is None:
-        raise TurnproofError(f"There are several agents. Choose one with --agent: {', '.join(names)}.")
+        raise TurnproofError(f"There are several agents. Choose one (--agent): {', '.join(names)}.")
     raise NotFound(f'There is no agent "{name}". {suggest(name, names)}')
 
 

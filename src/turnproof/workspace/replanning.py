@@ -126,7 +126,7 @@ def _to_grade(plan: Plan, conversations: Iterable[tuple[int, Conversation]]) -> 
     for position, conversation in conversations:
         case = effective_case(plan.test_set.cases[position // plan.run.settings.repeat], plan.test_set)
         result = without_conversation(
-            position, case, Status.PENDING, "Not graded yet. `turnproof resume` grades it."
+            position, case, Status.PENDING, "Not graded yet. Resume the run to grade it."
         )
         result.conversation = conversation
         yield result

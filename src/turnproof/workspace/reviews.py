@@ -60,7 +60,7 @@ def review(workspace: Workspace, run: Run, position: int, index: int, **changes:
             raise NotFound(f"Case {position + 1} has {has}, so there is no grade {index + 1}.")
         if result.unfinished:
             # Resuming replaces the result, and the review would go with it.
-            raise Conflict(f"Case {position + 1} is not finished. Run `turnproof resume {run.id}` first.")
+            raise Conflict(f"Case {position + 1} is not finished. Resume the run first.")
         grade = result.grades[index]
         reviews = grade.review, _changed(grade, workspace.actor.name, changes)
         grade.review, verdicts[:] = reviews[1], [each.verdict if each else None for each in reviews]

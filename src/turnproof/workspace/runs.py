@@ -29,9 +29,9 @@ def find_run(workspace: Workspace, reference: str) -> Run:
     which = RunFilter(workspace.access.visible_agents(), prefix=None if reference == "last" else reference)
     found = workspace.store.runs.newest(which, limit=1 if reference == "last" else 5) if reference else []
     if not found and reference == "last":
-        raise NotFound("There are no runs yet. Start one with `turnproof run SET`.")
+        raise NotFound("There are no runs yet. Run a test set first (`turnproof run SET`).")
     if not found:
-        raise NotFound(f'There is no run "{reference}". `turnproof runs` lists them.')
+        raise NotFound(f'There is no run "{reference}". Look in the list of runs (`turnproof runs`).')
     if len(found) > 1:
         raise TurnproofError(f'Several runs start with "{reference}": {", ".join(run.id for run in found)}.')
     return as_seen(workspace, close_if_orphaned(workspace.store, found[0]))

@@ -45,7 +45,9 @@ def plan_transcripts(sources: Sources, request: Request) -> Plan:
 def _cases_in(sources: Sources, name: str, *, whole: bool) -> Iterator[Case]:
     imported = read_file(name, sources.bundle.read(name))
     if not imported.recorded:
-        raise refusal(name, "it holds no replies. To store its questions: turnproof import FILE.")
+        raise refusal(
+            name, "it holds no replies. Import it to store its questions (`turnproof import FILE`)."
+        )
     for recorded in imported.recorded:
         held = zip(recorded.test_set.cases, recorded.conversations, strict=True)
         for number, (case, conversation) in enumerate(held, 1):

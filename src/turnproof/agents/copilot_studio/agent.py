@@ -14,7 +14,7 @@ class CopilotStudioAgent(CopilotStudioSettings):
 
     async def connect(self, context: Context) -> Opener:
         if not (context.token or self.token):
-            advice = "Give it tenant_id and client_id, or a token, or choose a profile with --profile."
+            advice = "Give it tenant_id and client_id, or a token, or choose a profile (--profile)."
             raise CallError(Cause.FATAL, f"nobody can sign in. {advice}")
         context.secrets.add(self.token or "")
         return partial(EngineSession, self, context, Engine(self, context))

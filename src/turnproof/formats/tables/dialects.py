@@ -32,5 +32,5 @@ def no_header(table: Table) -> str:
     seen = ", ".join(quote(cell, 40) for cell in table.header[:8] if cell.strip())
     return (
         f'no column is headed "question"{f" (the first row has {seen})" if seen else ""}. '
-        "Add that header, or name the column with --column question=HEADER. With no header: --no-header."
+        "Add that header, or choose the column (--column question=HEADER, or --no-header if it has none)."
     )

@@ -95,7 +95,7 @@ def _give_roles(table: Table, *, is_own: bool) -> None:
             table.problem(
                 None,
                 'it is unclear whether "answer" or "reference" is the expected response. '
-                "Say which, as with --column expected=reference.",
+                "Choose the column (--column expected=reference).",
             )
         if role not in mapped:
             roles.setdefault(role, index)

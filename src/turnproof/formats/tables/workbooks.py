@@ -59,7 +59,10 @@ def read_workbook(
             table.name = table.sheet if table.sheet and is_named else table.name
             read_table(table)
         elif table.is_doubtful:
-            table.note(None, "The sheet is skipped as a summary or a legend. To read it, use --sheet.")
+            table.note(
+                None,
+                "The sheet is skipped as a summary or a legend. To read it, choose that sheet (--sheet).",
+            )
         elif table.header and any(has_header):
             table.note(None, f"The sheet is skipped: {no_header(table)}")
         elif table.header:
@@ -79,7 +82,7 @@ def _tables(
         if not is_wanted or sheet.typ != SheetTypeEnum.WorkSheet:
             continue
         if sheet.visible != SheetVisibleEnum.Visible and options.sheet is None:
-            message = f'The hidden sheet "{sheet.name}" is skipped. To read it, name it with --sheet.'
+            message = f'The hidden sheet "{sheet.name}" is skipped. To read it, unhide it (or use --sheet).'
             imported.notes.append(Problem(file, None, message))
             continue
         rows = _rows(
