@@ -17,7 +17,8 @@ _CLEANER = nh3.Cleaner(
     tags=set(_TAGS.split()),
     attributes={"a": {"href", "title"}, "ol": {"start"}},
     allowed_classes={"a": {"cite"}, "p": {"heading"}, "span": {"unloaded"}},
-    set_tag_attribute_values={"a": {"target": "_blank"}},
+    # A wide table scrolls, which takes the focus to do by keyboard.
+    set_tag_attribute_values={"a": {"target": "_blank"}, "table": {"tabindex": "0"}},
     url_schemes={"http", "https", "mailto"},
     url_relative="deny",
 )
