@@ -22,7 +22,7 @@ def install(app: FastAPI) -> None:
     """Adds the static files, and the `router` of every module in this package or below it."""
     app.mount("/static", StaticFiles(packages=[("turnproof.web", "static"), ("turnproof.formats", "static")]))
     names = [module.name for module in walk_packages(web.__path__, f"{web.__name__}.")]
-    # The results' pages come last: `/agents/{name}` would otherwise take `/agents/new`.
+    # The results' pages come last: `/agents/{name}` would otherwise take `/agents/{name}/chat`.
     names.sort(key=lambda name: name.startswith(f"{web.__name__}.results"))
     routers = (getattr(import_module(name), "router", None) for name in names)
     for router in {id(each): each for each in routers if isinstance(each, APIRouter)}.values():

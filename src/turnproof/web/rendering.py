@@ -12,6 +12,8 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
 from turnproof.formats.reports.templating import environment
+from turnproof.web.authoring.forms.wording import kind_title
+from turnproof.web.messages import for_makers
 from turnproof.workspace.access import Action
 from turnproof.workspace.workspace import Workspace
 
@@ -30,7 +32,7 @@ def _with_query(path: str, query: dict[str, object]) -> str:
 
 
 TEMPLATES = environment("turnproof.web")
-TEMPLATES.globals |= {"url": url, "Action": Action}
+TEMPLATES.globals |= {"url": url, "Action": Action, "for_makers": for_makers, "kind_title": kind_title}
 
 
 def render(

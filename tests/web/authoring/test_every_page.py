@@ -21,9 +21,7 @@ def tour(page, site):
     add_setup(site.workspace, "agents", "bot", {"kind": "demo", "description": "Long " * 50})
     add_setup(site.workspace, "profiles", "reader", {"kind": "token", "token": "a-long-token"})
     empty, full = make_set(site, []), make_set(site, [{"id": "one", **EVERYTHING}, "W" * 300], draft=True)
-    yield from visit(
-        "/agents", "/settings", "/agents/new", "/settings/rubrics", "/agents/new?kind=copilot-studio"
-    )
+    yield from visit("/agents", "/settings", "/connect", "/settings/rubrics", "/connect?kind=copilot-studio")
     press(page, "Save")
     yield
     yield from visit(f"{new}?way=chat", f"{new}?way=hand", f"{new}?way=generate", new)

@@ -18,7 +18,7 @@ def settings_of(site, section, name):
 
 def test_a_secret_is_tested_saved_kept_and_asked_for_again_but_never_shown(project, served, page):
     with Emulator(secret=SECRET, turn_complete=True) as emulator:
-        page.goto(f"{served.url}/agents/new?kind=directline")
+        page.goto(f"{served.url}/connect?kind=directline")
         unfold(page, "More settings")
         fill(page, Name="hr", Secret="a-wrong-secret", Address=emulator.url)
         press(page, "Test connection")
@@ -48,7 +48,7 @@ def test_a_secret_is_tested_saved_kept_and_asked_for_again_but_never_shown(proje
 
 def test_errors_stand_beside_their_fields_even_in_folds(served, page):
     add_setup(served.workspace, "profiles", "reader", {"kind": "token", "token": "a-long-token"})
-    page.goto(f"{served.url}/agents/new?kind=http")
+    page.goto(f"{served.url}/connect?kind=http")
     fill(page, Name="api", Address="http://127.0.0.1:1/chat", Headers="X-Key: hidden-value")
     unfold(page, "More settings")
     fill(page, Rate="fast")
@@ -126,8 +126,7 @@ def test_an_agent_from_the_file_is_read_only_and_none_that_runs_code_is_offered(
         "_based_on": 1,
     }
     assert served.client.post("/agents/bot/settings", data=sent).status_code == 403
-    assert served.client.post("/agents/new?kind=python", data=sent).status_code == 404
-    assert served.client.post("/agents/new?kind=demo", data={"name": "new"}).status_code == 422
+    assert served.client.post("/connect?kind=python", data=sent).status_code == 404
 
 
 def test_a_profile_signs_in_with_a_code_and_out_again(browser, tenant, served, page):

@@ -9,6 +9,7 @@ from tests.kept_runs import answered, kept_run
 from tests.web.results.samples import conversation
 from turnproof.model.run import Stage
 from turnproof.store.tables import grants
+from turnproof.web.rendering import url
 from turnproof.workspace.access import Actor
 from turnproof.workspace.sets import find_set, read_set
 
@@ -20,7 +21,7 @@ def words(answer):
 
 
 def test_an_empty_workspace_says_what_to_do_next(served):
-    assert 'href="/agents/new"' in served.client.get("/").text
+    assert 'href="/connect"' in served.client.get("/").text
     assert "evaluate one of its test sets" in words(served.client.get("/runs"))
 
 
@@ -173,3 +174,11 @@ class TestSomeoneElsesRun:
         assert run.id not in site.client.get("/").text + site.client.get("/runs").text
         for path in ("/agents/bot", f"/runs/{run.id}", f"/sets/{run.set_id}/runs"):
             assert site.client.get(path).status_code == 404, path
+
+
+@pytest.mark.parametrize("name", ["new", "hr/nl v1.2"])
+def test_an_oddly_named_agent_has_its_pages(project, serve, name):
+    project.write("turnproof.yaml", {"agents": {name: {"kind": "demo"}}})
+    client = serve().client
+    assert "No test sets yet" in client.get(url("agents", name)).text
+    assert "No schedules yet" in client.get(url("agents", name, "schedules")).text

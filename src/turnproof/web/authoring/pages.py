@@ -13,6 +13,7 @@ from turnproof.model.limits import MAX_FILE_BYTES
 from turnproof.model.stored import StoredSet
 from turnproof.net.secrets import MASK
 from turnproof.web.authoring.forms import checks, form, wording
+from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.agents import Setup, find_setup
@@ -59,7 +60,7 @@ def page(
 ) -> Response:
     """One of these pages. After an error it has that error's status, and its message as `problem`."""
     status, failure = failure_of(error) if error else (200, None)
-    common = _HELPERS | {"problem": failure and wording.for_makers(failure.message), "offers": {}}
+    common = _HELPERS | {"problem": failure and for_makers(failure.message), "offers": {}}
     return render(request, workspace, f"authoring/{name}.html", status=status, **common | context)
 
 

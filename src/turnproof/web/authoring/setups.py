@@ -15,7 +15,6 @@ from turnproof.web.rendering import redirect, url
 from turnproof.workspace import agents
 from turnproof.workspace.agents import JUDGE, Section, Setup
 from turnproof.workspace.entering import agent_kinds
-from turnproof.workspace.fields import BadFields
 from turnproof.workspace.profiles import list_profiles
 from turnproof.workspace.workspace import Workspace
 
@@ -44,8 +43,6 @@ class _Subject:
     def entered(self, form: Form) -> tuple[str, dict[str, Any]]:
         settings = form.data() | ({"kind": self.kind} if self.kind else {})
         name = self.setup.name if self.setup else settings.pop("name", JUDGE)
-        if self.section == "agents" and not self.setup and name == "new":
-            raise BadFields([(("name",), 'The name "new" is the address of this page. Choose another.')])
         return name, settings
 
 
@@ -123,7 +120,7 @@ def list_agents(request: Request, workspace: CurrentWorkspace) -> Response:
     )
 
 
-@router.get("/agents/new")
+@router.get("/connect")
 def new_agent(request: Request, workspace: CurrentWorkspace, kind: str = "") -> Response:
     """The kinds of agent, or the form of one."""
     if not kind:
@@ -131,7 +128,7 @@ def new_agent(request: Request, workspace: CurrentWorkspace, kind: str = "") -> 
     return _form_page(request, workspace, _Subject("agents", kind=kind))
 
 
-@router.post("/agents/new")
+@router.post("/connect")
 async def add_agent(request: Request, workspace: CurrentWorkspace, posted: Posted, kind: str) -> Response:
     """Takes that form."""
     return await _submit(request, workspace, _Subject("agents", kind=kind), posted)

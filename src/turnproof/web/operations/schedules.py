@@ -15,7 +15,7 @@ from turnproof.workspace.connections import choose_agent, entries
 from turnproof.workspace.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 
-router = APIRouter(prefix="/agents/{name}")
+router = APIRouter(prefix="/agents/{name:path}")
 Text = Annotated[str, Form()]
 Tick = Annotated[bool, Form()]
 

@@ -120,24 +120,10 @@ STUDIO_NAMES = {
     "safety": "Content safety",
 }
 
-# The operations word their advice for the command line.
-_IN_THE_BROWSER = {
-    r"[Rr]un `turnproof login \"?([^`\"]+)\"?`": r"Sign in \1 under Settings",
-    r"Add a judge section, with base_url and model, to turnproof\.yaml": "Set one up under Settings",
-    r"Choose one with --only NAME": "Name one under “Only these”",
-    r" with --(profile|from quick)": "",
-    r"`turnproof template` writes one to start from\.": "Save some questions in it, and choose it again.",
-    r"To read it, name it with --sheet": "To read it, unhide it in Excel",
-    r"(To grade the replies|To store its questions|To grade its run again): turnproof [\w ]+\.": "",
-    r"Add that header, or name the column: turnproof .*": "Add that header, or import that sheet as a CSV.",
-}
 
-
-def for_makers(message: str) -> str:
-    """A message whose way out needs no terminal."""
-    for pattern, replacement in _IN_THE_BROWSER.items():
-        message = re.sub(pattern, replacement, message)
-    return message
+def kind_title(kind: object) -> str:
+    """What a kind of agent is called."""
+    return AGENT_KINDS[kind][0] if isinstance(kind, str) and kind in AGENT_KINDS else str(kind or "No kind")
 
 
 def spelled_out(key: str) -> str:
