@@ -92,9 +92,15 @@ def review(
     result = reviews.review(workspace, run, number - 1, grade - 1, **changes)
     note = grade if judged in ("well", "badly") and not comment else None
     address = url("runs", run.id, "cases", number, **filters.given, listed=listed, note=note)
-    return redirect(
-        f"{address}#grade-{grade}", f"Saved. The case is {result.status}." if verdict else "Saved."
-    )
+    return redirect(f"{address}#grade-{grade}", _saved(result.status) if verdict else "Saved.")
+
+
+def _saved(status: Status) -> str:
+    if status == Status.SKIPPED:
+        return (
+            "Saved. The case counts as skipped, as some of it was never reached. Rerun it to test the rest."
+        )
+    return f"Saved. The case is {'an error' if status == Status.ERROR else status}."
 
 
 @router.post("/turns/{turn}/expect")
