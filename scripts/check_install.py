@@ -87,7 +87,7 @@ def browse(site: str) -> None:
     until(lambda: json.loads(fetch(f"{site}/api/v1/runs/{run}"))["status"] == "completed", "the run")
     for page in (
         "",
-        "agents/new",
+        "connect",
         f"sets/{stored['id']}",
         f"runs/{run}",
         f"runs/{run}/cases/1",

@@ -66,7 +66,7 @@ class Chat:
         cls, workspace: Workspace, agent: str | NamedAgent | None = None, profile: str | None = None
     ) -> Self:
         """Connects, and says nothing yet. The caller closes it."""
-        named, http = agent_for(workspace, agent), Http()
+        named, http = await asyncio.to_thread(agent_for, workspace, agent), Http()
         try:
             return cls(named, await open_line(workspace, named, profile, http), http)
         except BaseException:
@@ -148,7 +148,7 @@ class Chat:
         turn = self._turns[index].model_copy(update={"expected": expected, "checks": [], "critical": True})
         turn.checks = checks or effective_checks(Case(turns=[turn]), TestSet(name="Chat"))
         case, secrets = Case(turns=[*self._turns[:index], turn]), self._named.secrets
-        async with judges_for(workspace, secrets) as judges:
+        async with await asyncio.to_thread(judges_for, workspace, secrets) as judges:
             grading = Grading(judges, shared_rubrics(workspace))
             await prepare_checks(TestSet(name="Chat", cases=[Case(turns=[turn])]), grading)
             grades = await Grader(case, self._replies, grading).grade_turn(index)

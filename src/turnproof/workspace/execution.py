@@ -159,7 +159,7 @@ async def launch(workspace: Workspace, plan: Plan) -> Run:
     await store_for_workers(workspace, plan)
     await asyncio.to_thread(workspace.launcher, plan.run)
     stored = await asyncio.to_thread(workspace.store.runs.get, plan.run.id)
-    return as_seen(workspace, stored or plan.run)
+    return await asyncio.to_thread(as_seen, workspace, stored or plan.run)
 
 
 async def store_for_workers(workspace: Workspace, plan: Plan) -> None:

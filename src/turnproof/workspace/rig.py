@@ -1,5 +1,6 @@
 """Setting up all that a run needs, and finding what is wrong with it before the agent is called."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -53,11 +54,11 @@ async def open_rig(
 ) -> AsyncIterator[Rig]:
     """Connects the agent, the judge and the evidence sources. No message is sent."""
     secrets = agent.secrets if agent else Secrets()
-    sources = evidence_sources(workspace, run.agent, secrets)
-    async with Http() as http, judges_for(workspace, secrets) as judges:
+    sources = await asyncio.to_thread(evidence_sources, workspace, run.agent, secrets)
+    async with Http() as http, await asyncio.to_thread(judges_for, workspace, secrets) as judges:
         line = await open_line(workspace, agent, run.settings.profile, http) if agent else None
         for profile in sources.profiles() if sources else ():
-            named_profile(workspace, profile, secrets)
+            await asyncio.to_thread(named_profile, workspace, profile, secrets)
         if agent:
             _refuse_unsupported(agent, test_set.cases)
         grading = Grading(judges, test_set.rubrics, sources.awaited() if sources else frozenset())
