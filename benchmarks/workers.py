@@ -22,9 +22,9 @@ from tests.peers import programs
 from tests.peers.postgres import Postgres
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet
-from turnproof.workspace.execution import store_for_workers
-from turnproof.workspace.planning import RunOptions, plan_run
-from turnproof.workspace.runs import summary_of
+from turnproof.workspace.results.runs import summary_of
+from turnproof.workspace.running.execution import store_for_workers
+from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.workspace import Workspace
 
 CONCURRENCY, SLOW_SECONDS, SLOW_CASES = 50, 0.5, 4000

@@ -5,8 +5,8 @@ from turnproof.model.grades import Grade
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.store.snapshots import Snapshot
-from turnproof.workspace.execution import keep
-from turnproof.workspace.planning import RunOptions, new_plan
+from turnproof.workspace.running.execution import keep
+from turnproof.workspace.running.planning import RunOptions, new_plan
 
 
 def answered(ask, status="passed", reply="An answer.", *, check="contains", expected=None, tags=(), **grade):

@@ -20,7 +20,7 @@ from turnproof.cli.main import app
 from turnproof.formats.documents import Document
 from turnproof.formats.sets.reading import read_set
 from turnproof.net.secrets import REFERENCE, Secrets
-from turnproof.workspace import connections
+from turnproof.workspace.setup import connections
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

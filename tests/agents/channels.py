@@ -4,9 +4,9 @@ import json
 import tempfile
 from pathlib import Path
 
-from turnproof.workspace.execution import carry_out
-from turnproof.workspace.planning import RunOptions, plan_run
-from turnproof.workspace.runs import report_of
+from turnproof.workspace.results.runs import report_of
+from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.workspace import Workspace
 
 

@@ -13,8 +13,8 @@ from tests.agents.channels import ask, directline, engine
 from tests.identity.tenant import CLIENT, CLIENT_SECRET, jwt
 from turnproof.emulator import Emulator
 from turnproof.model.errors import Forbidden, NotFound
-from turnproof.workspace import profiles
 from turnproof.workspace.access import Actor
+from turnproof.workspace.setup import profiles
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ from turnproof.emulator import Emulator
 from turnproof.jobs.background import background
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet as Cases
-from turnproof.workspace.execution import launch
-from turnproof.workspace.planning import RunOptions, plan_run
-from turnproof.workspace.replanning import plan_regrade, plan_resume
-from turnproof.workspace.runs import stop_run, summary_of
+from turnproof.workspace.results.runs import stop_run, summary_of
+from turnproof.workspace.running.execution import launch
+from turnproof.workspace.running.planning import RunOptions, plan_run
+from turnproof.workspace.running.replanning import plan_regrade, plan_resume
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from turnproof.store.schedules import Schedules
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Actor
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.schedules import (
+from turnproof.workspace.upkeep.schedules import (
     add_schedule,
     delete_schedule,
     due_schedules,
@@ -21,7 +21,7 @@ from turnproof.workspace.schedules import (
     next_time,
     pause_schedule,
 )
-from turnproof.workspace.webhooks import add_webhook
+from turnproof.workspace.upkeep.webhooks import add_webhook
 
 ANN, BOB = Actor("user:ann", "Ann"), Actor("user:bob", "Bob")
 

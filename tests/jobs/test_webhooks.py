@@ -14,9 +14,9 @@ from turnproof.model.errors import Forbidden
 from turnproof.model.grades import Status
 from turnproof.model.run import RunSettings, RunStatus
 from turnproof.workspace.access import Actor
-from turnproof.workspace.deliveries import deliver, owed_deliveries
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.webhooks import add_webhook, delete_webhook, list_webhooks, try_webhook
+from turnproof.workspace.upkeep.deliveries import deliver, owed_deliveries
+from turnproof.workspace.upkeep.webhooks import add_webhook, delete_webhook, list_webhooks, try_webhook
 
 ANN = Actor("user:ann", "Ann")
 

@@ -11,7 +11,7 @@ import pytest
 
 from tests.jobs.cluster import EXPIRY, echoes, until
 from turnproof.model.run import RunStatus
-from turnproof.workspace.runs import stop_run, summary_of
+from turnproof.workspace.results.runs import stop_run, summary_of
 
 CONCURRENCY = 4
 

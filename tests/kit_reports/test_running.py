@@ -7,7 +7,7 @@ import pytest
 from tests.agents.channels import CHANNELS, ask, engine, one, run, run_in, write_files
 from turnproof.emulator import Emulator
 from turnproof.model.errors import TurnproofError
-from turnproof.workspace.runs import report_of
+from turnproof.workspace.results.runs import report_of
 from turnproof.workspace.workspace import Workspace
 
 both_channels = pytest.mark.parametrize("channel", CHANNELS)

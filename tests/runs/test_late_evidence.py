@@ -5,7 +5,7 @@ import pytest
 from tests.evidence.late import TOKEN, ask, reasons, set_up, stages, stored
 from turnproof.emulator import Emulator, Source
 from turnproof.model.grades import Status
-from turnproof.workspace.reviews import overrule
+from turnproof.workspace.results.reviews import overrule
 
 JWT = "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJzb21lb25lIn0.c2lnbmF0dXJl"
 

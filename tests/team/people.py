@@ -4,9 +4,9 @@ from contextlib import contextmanager
 
 from tests.serving import serving
 from turnproof.api.team_server import Team
-from turnproof.workspace.accounts import add_account
 from turnproof.workspace.actors import actor_of
-from turnproof.workspace.credentials import add_token, open_session
+from turnproof.workspace.team.accounts import add_account
+from turnproof.workspace.team.credentials import add_token, open_session
 
 PASSWORD = "correct horse battery"
 COOKIE = "turnproof_session"

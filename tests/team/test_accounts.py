@@ -19,9 +19,12 @@ from turnproof.identity.vault import KEY_VARIABLE, new_key
 from turnproof.model.base import now
 from turnproof.store.schedules import Schedules
 from turnproof.store.team_tables import attempts, credentials
-from turnproof.workspace import agents, editing, passwords, schedules, webhooks
 from turnproof.workspace.actors import on_behalf_of
-from turnproof.workspace.connections import agent_names
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.setup import agents
+from turnproof.workspace.setup.connections import agent_names
+from turnproof.workspace.team import passwords
+from turnproof.workspace.upkeep import schedules, webhooks
 
 ME = "/api/v1/accounts/me"
 

@@ -7,12 +7,12 @@ import pytest
 from tests.team.people import acting, bearer, person
 from tests.team.world import QUESTION, REPLY, SETTING, furnished
 from turnproof.workspace.access import Role
-from turnproof.workspace.accounts import add_account
-from turnproof.workspace.agents import add_setup
-from turnproof.workspace.editing import get_set
-from turnproof.workspace.execution import carry_out
-from turnproof.workspace.planning import RunOptions, plan_stored
-from turnproof.workspace.sharing import share_agent
+from turnproof.workspace.authoring.editing import get_set
+from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.planning import RunOptions, plan_stored
+from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.team.accounts import add_account
+from turnproof.workspace.team.sharing import share_agent
 
 
 @pytest.fixture(scope="module")

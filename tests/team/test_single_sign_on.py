@@ -8,9 +8,9 @@ from turnproof.api.team_server import Team
 from turnproof.identity.oidc import Provider, claimed_in
 from turnproof.identity.team_settings import OidcSettings
 from turnproof.workspace.access import Role
-from turnproof.workspace.accounts import change_account
-from turnproof.workspace.agents import add_setup
-from turnproof.workspace.sharing import share_agent
+from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.team.accounts import change_account
+from turnproof.workspace.team.sharing import share_agent
 
 ME = "/api/v1/accounts/me"
 

@@ -8,11 +8,14 @@ from contextlib import closing, contextmanager
 from tests.endpoint import Endpoint
 from tests.team.people import PASSWORD, acting, bearer, person, session, team_server
 from turnproof.model.run import RunStatus, Stage
-from turnproof.workspace import accounts, agents, credentials, editing, schedules, sharing, webhooks
 from turnproof.workspace.access import Role
-from turnproof.workspace.execution import carry_out
-from turnproof.workspace.planning import RunOptions, plan_stored
-from turnproof.workspace.sets import read_set
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.sets import read_set
+from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.planning import RunOptions, plan_stored
+from turnproof.workspace.setup import agents
+from turnproof.workspace.team import accounts, credentials, sharing
+from turnproof.workspace.upkeep import schedules, webhooks
 
 REPLY, SETTING, QUESTION = "REPLYMARKER", "SETTINGMARKER", "QUESTIONMARKER"
 """What only the starter may see; only those who may change the agent; only those with a role on it."""

@@ -13,10 +13,10 @@ from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.testset import TestSet, Turn
 from turnproof.workspace.access import Actor
-from turnproof.workspace.chat import Chat, OpenChats
-from turnproof.workspace.execution import carry_out
-from turnproof.workspace.planning import RunOptions, plan_run
-from turnproof.workspace.runs import report_of
+from turnproof.workspace.authoring.chat import Chat, OpenChats
+from turnproof.workspace.results.runs import report_of
+from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.planning import RunOptions, plan_run
 
 
 def http(emulator, **settings):

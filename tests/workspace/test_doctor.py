@@ -6,8 +6,8 @@ from tests.agents.channels import directline
 from tests.judges.scripted import says, scripted_judge
 from turnproof.emulator import Emulator
 from turnproof.model.errors import Forbidden, NotFound
-from turnproof.workspace import doctor
 from turnproof.workspace.access import Actor
+from turnproof.workspace.setup import doctor
 
 TOKEN = {"reader": {"kind": "token", "token": "a-token"}}
 

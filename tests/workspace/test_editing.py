@@ -7,10 +7,10 @@ from sqlalchemy import func, select
 from turnproof.model.errors import Conflict, Forbidden, NotFound
 from turnproof.store.snapshots import Snapshot
 from turnproof.store.tables import blocks, grants
-from turnproof.workspace import editing
 from turnproof.workspace.access import Actor
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.sets import read_set
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.sets import read_set
 
 
 @pytest.fixture

@@ -1,10 +1,10 @@
 import pytest
 
 from turnproof.model.errors import Conflict, TurnproofError
-from turnproof.workspace.editing import change_case
-from turnproof.workspace.expectations import expect_reply
-from turnproof.workspace.runs import find_run
-from turnproof.workspace.sets import read_set
+from turnproof.workspace.authoring.editing import change_case
+from turnproof.workspace.authoring.expectations import expect_reply
+from turnproof.workspace.authoring.sets import read_set
+from turnproof.workspace.results.runs import find_run
 
 
 def card(text):

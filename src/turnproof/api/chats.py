@@ -10,7 +10,7 @@ from turnproof.api.dependencies import Chats, CurrentWorkspace
 from turnproof.model.base import Model
 from turnproof.model.conversation import Reply
 from turnproof.model.testset import Case, CheckSpec, Turn
-from turnproof.workspace.chat import Chat, ChatTurn
+from turnproof.workspace.authoring.chat import Chat, ChatTurn
 
 router = APIRouter(prefix="/chats", tags=["Chats"])
 

@@ -13,7 +13,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from turnproof.workspace.access import Actor
-from turnproof.workspace.chat import OpenChats
+from turnproof.workspace.authoring.chat import OpenChats
 from turnproof.workspace.workspace import Workspace
 
 Identify = Callable[[Request], Actor]

@@ -18,8 +18,8 @@ from turnproof.formats.reading import Detected, ReadOptions, read_file
 from turnproof.model.base import Model
 from turnproof.model.errors import Problem
 from turnproof.model.testset import Case, TestSet
-from turnproof.workspace.editing import get_set
-from turnproof.workspace.transfer import (
+from turnproof.workspace.authoring.editing import get_set
+from turnproof.workspace.authoring.transfer import (
     file_name,
     import_notes,
     named_set,

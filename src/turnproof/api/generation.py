@@ -12,7 +12,7 @@ from turnproof.formats.files import check_size
 from turnproof.generate.request import Kind
 from turnproof.model.base import Model
 from turnproof.model.testset import TestSet
-from turnproof.workspace.generation import Note, Request, draft_report, generate_draft, store_draft
+from turnproof.workspace.authoring.generation import Note, Request, draft_report, generate_draft, store_draft
 
 router = APIRouter(tags=["Files"])
 

@@ -19,8 +19,8 @@ from turnproof.model.grades import Status, parse_statuses
 from turnproof.model.run import Result, Run
 from turnproof.model.stored import StoredSet
 from turnproof.store.results import ResultFilter
-from turnproof.workspace import reviews, runs
-from turnproof.workspace.expectations import expect_reply
+from turnproof.workspace.authoring.expectations import expect_reply
+from turnproof.workspace.results import reviews, runs
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["Results"])

@@ -24,13 +24,13 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.testset import CheckSpec
-from turnproof.workspace import runs
-from turnproof.workspace.editing import get_set
-from turnproof.workspace.execution import launch
-from turnproof.workspace.planning import Plan, RunOptions, plan_stored
-from turnproof.workspace.replanning import plan_regrade, plan_rerun, plan_resume
-from turnproof.workspace.set_fields import checked_checks
-from turnproof.workspace.transfer import file_name
+from turnproof.workspace.authoring.editing import get_set
+from turnproof.workspace.authoring.set_fields import checked_checks
+from turnproof.workspace.authoring.transfer import file_name
+from turnproof.workspace.results import runs
+from turnproof.workspace.running.execution import launch
+from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/runs", tags=["Runs"])

@@ -10,8 +10,8 @@ from turnproof.api.paging import LARGEST, Page, Paged, Paging
 from turnproof.model.base import Model
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
-from turnproof.workspace import editing, sets
-from turnproof.workspace.case_pages import page_of_cases
+from turnproof.workspace.authoring import editing, sets
+from turnproof.workspace.authoring.case_pages import page_of_cases
 
 router = APIRouter(prefix="/sets", tags=["Test sets"])
 

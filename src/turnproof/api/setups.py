@@ -15,11 +15,11 @@ from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.base import Model
 from turnproof.model.testset import Rubric
-from turnproof.workspace import agents, profiles
-from turnproof.workspace.agents import JUDGE, Section, Setup
-from turnproof.workspace.doctor import Finding
-from turnproof.workspace.entering import agent_kinds
-from turnproof.workspace.profiles import DeviceCode, ListedProfile
+from turnproof.workspace.setup import agents, profiles
+from turnproof.workspace.setup.agents import JUDGE, Section, Setup
+from turnproof.workspace.setup.doctor import Finding
+from turnproof.workspace.setup.entering import agent_kinds
+from turnproof.workspace.setup.profiles import DeviceCode, ListedProfile
 
 router = APIRouter()
 

@@ -14,9 +14,9 @@ from turnproof.model.base import Model
 from turnproof.store.accounts import Account
 from turnproof.store.audit import AuditEntry
 from turnproof.store.credentials import Credential
-from turnproof.workspace import accounts, audit, credentials, hosts, sharing
 from turnproof.workspace.access import Role
-from turnproof.workspace.sharing import Grant, Principal
+from turnproof.workspace.team import accounts, audit, credentials, hosts, sharing
+from turnproof.workspace.team.sharing import Grant, Principal
 
 router = APIRouter(tags=["Teams"], dependencies=[Depends(current_team)])
 

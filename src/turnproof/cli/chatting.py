@@ -24,7 +24,7 @@ from turnproof.model.conversation import Message
 from turnproof.model.errors import TurnproofError, suggest
 from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.model.text import count, quote, readable
-from turnproof.workspace.chat import Chat
+from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.workspace import Workspace
 
 T = TypeVar("T")

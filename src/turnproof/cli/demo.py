@@ -6,9 +6,9 @@ from turnproof.cli.running import watch
 from turnproof.cli.screen import bold, say
 from turnproof.cli.serving import on_a_terminal, serve_locally
 from turnproof.cli.views import comparison_lines, print_run
-from turnproof.workspace.demo import DEMO_SET, demo_workspace
-from turnproof.workspace.planning import RunOptions, plan_run
-from turnproof.workspace.runs import compare_runs
+from turnproof.workspace.results.runs import compare_runs
+from turnproof.workspace.running.planning import RunOptions, plan_run
+from turnproof.workspace.setup.demo import DEMO_SET, demo_workspace
 
 
 def run_demo(folder: Path) -> tuple[str, str]:

@@ -10,9 +10,15 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import TestSet
 from turnproof.model.text import count, shorten
+from turnproof.workspace.authoring.generation import (
+    Request,
+    draft_report,
+    generate_draft,
+    has_judge,
+    store_draft,
+)
+from turnproof.workspace.authoring.transfer import export_set, set_files
 from turnproof.workspace.config import FILE_NAME
-from turnproof.workspace.generation import Request, draft_report, generate_draft, has_judge, store_draft
-from turnproof.workspace.transfer import export_set, set_files
 from turnproof.workspace.workspace import Workspace
 
 _CASES_SHOWN = 20

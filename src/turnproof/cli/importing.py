@@ -9,8 +9,8 @@ from turnproof.formats.imported import Detected, Imported
 from turnproof.formats.run_json import run_data
 from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten
-from turnproof.workspace.runs import summary_of
-from turnproof.workspace.transfer import Kept, import_notes, sets_in
+from turnproof.workspace.authoring.transfer import Kept, import_notes, sets_in
+from turnproof.workspace.results.runs import summary_of
 from turnproof.workspace.workspace import Workspace
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}

@@ -18,9 +18,9 @@ from turnproof.formats.writing import check_run_ending
 from turnproof.model.comparison import compare
 from turnproof.model.run import Run, RunStatus
 from turnproof.runs.gates import objections
-from turnproof.workspace import runs
-from turnproof.workspace.execution import carry_out
-from turnproof.workspace.planning import Plan
+from turnproof.workspace.results import runs
+from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.workspace import Workspace
 
 _FAILURES_SHOWN = 20
@@ -56,7 +56,7 @@ def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
             if comparison:
                 say("", *comparison_lines(comparison))
         for path in ending.outputs or ():
-            from turnproof.workspace.transfer import export_run
+            from turnproof.workspace.authoring.transfer import export_run
 
             export_run(workspace, run.id, path)
             note(f"Wrote {path}.")

@@ -55,8 +55,8 @@ def serve_team(
 
 
 def _advice(workspace: Workspace) -> list[str]:
-    from turnproof.workspace.accounts import has_administrator
-    from turnproof.workspace.sharing import absent_agents
+    from turnproof.workspace.team.accounts import has_administrator
+    from turnproof.workspace.team.sharing import absent_agents
 
     first = "There is no administrator yet. Make the first with: turnproof admin add NAME"
     return ([] if has_administrator(workspace) else [first]) + [

@@ -13,7 +13,7 @@ from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary, duration
 from turnproof.model.text import shorten
 from turnproof.store.results import ResultFilter
-from turnproof.workspace import runs
+from turnproof.workspace.results import runs
 from turnproof.workspace.workspace import Workspace
 
 _MOST_LISTED = 50

@@ -13,7 +13,7 @@ from turnproof.jobs import chores, queues, workflows  # noqa: F401 (importing re
 from turnproof.jobs.duty import Duty
 from turnproof.model.run import Run
 from turnproof.store.database import POSTGRES_OPTIONS, Database, StoreError
-from turnproof.workspace.presence import Presence
+from turnproof.workspace.running.presence import Presence
 from turnproof.workspace.workspace import Workspace
 
 # By default it is a digest of the code, and an upgrade would strand what is waiting.

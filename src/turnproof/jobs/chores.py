@@ -14,11 +14,11 @@ from turnproof.jobs.duty import Duty
 from turnproof.model.base import now
 from turnproof.model.text import count
 from turnproof.store.database import StoreError
-from turnproof.workspace.deliveries import owed_deliveries
-from turnproof.workspace.follow_up import running_in_background
-from turnproof.workspace.presence import HEARTBEAT_SECONDS
-from turnproof.workspace.retention import delete_expired
-from turnproof.workspace.schedules import due_schedules
+from turnproof.workspace.running.follow_up import running_in_background
+from turnproof.workspace.running.presence import HEARTBEAT_SECONDS
+from turnproof.workspace.upkeep.deliveries import owed_deliveries
+from turnproof.workspace.upkeep.retention import delete_expired
+from turnproof.workspace.upkeep.schedules import due_schedules
 
 _HISTORY = timedelta(days=1)
 

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import ClassVar, Self, TypeVar
 
-from turnproof.workspace.presence import Presence, outlasting_outages
-from turnproof.workspace.shifts import DRAIN_SECONDS
+from turnproof.workspace.running.presence import Presence, outlasting_outages
+from turnproof.workspace.running.shifts import DRAIN_SECONDS
 from turnproof.workspace.workspace import Workspace
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from dbos import DBOS
 from turnproof.jobs import queues
 from turnproof.jobs.duty import Duty
 from turnproof.store.webhooks import Delivery
-from turnproof.workspace.deliveries import deliver
-from turnproof.workspace.follow_up import is_running, look_for_evidence
-from turnproof.workspace.schedules import fire
-from turnproof.workspace.shifts import work_on
+from turnproof.workspace.running.follow_up import is_running, look_for_evidence
+from turnproof.workspace.running.shifts import work_on
+from turnproof.workspace.upkeep.deliveries import deliver
+from turnproof.workspace.upkeep.schedules import fire
 
 
 @DBOS.workflow(name="shift", max_recovery_attempts=None)

@@ -12,7 +12,7 @@ from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
 from turnproof.runs.gates import objections
 from turnproof.store.results import ResultFilter
-from turnproof.workspace import runs
+from turnproof.workspace.results import runs
 from turnproof.workspace.workspace import Workspace
 
 Place = str | PathLike[str]
@@ -85,7 +85,7 @@ class Results:
 
     def export(self, path: Place) -> None:
         """Writes the run in the format that the ending names: .csv, .xlsx, .json, .xml, .md or .html."""
-        from turnproof.workspace.transfer import export_run
+        from turnproof.workspace.authoring.transfer import export_run
 
         with workspace_at(self.folder) as workspace:
             export_run(workspace, self.id, Path(path))

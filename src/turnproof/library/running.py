@@ -18,9 +18,9 @@ from turnproof.model.errors import BadInput, Problem, TurnproofError
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import Case, CheckSpec, TestSet
 from turnproof.net.secrets import Secrets, public_settings
-from turnproof.workspace.connections import NamedAgent
-from turnproof.workspace.execution import Observer, carry_out
-from turnproof.workspace.planning import RunOptions, one_set, parse_checks, plan_run
+from turnproof.workspace.running.execution import Observer, carry_out
+from turnproof.workspace.running.planning import RunOptions, one_set, parse_checks, plan_run
+from turnproof.workspace.setup.connections import NamedAgent
 
 SetData = TestSet | Mapping[str, Any] | Sequence[Case | Mapping[str, Any] | str]
 AgentChoice = str | Agent | Callable[..., Any] | None

@@ -11,7 +11,7 @@ from turnproof.library.running import AgentChoice, checks_from, named
 from turnproof.model.conversation import CallError, Reply
 from turnproof.model.grades import Status
 from turnproof.model.testset import CheckSpec, Event, Turn
-from turnproof.workspace.chat import Chat
+from turnproof.workspace.authoring.chat import Chat
 
 
 class Answer:

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from turnproof.api.answers import as_json
 from turnproof.store.database import StoreError
-from turnproof.workspace.health import live_workers
+from turnproof.workspace.upkeep.health import live_workers
 
 HEALTH = "/health"
 

@@ -15,7 +15,7 @@ from turnproof.server.errors import answer_error
 from turnproof.server.health import HEALTH
 from turnproof.web.rendering import url
 from turnproof.workspace.access import Actor
-from turnproof.workspace.credentials import actor_with
+from turnproof.workspace.team.credentials import actor_with
 
 _OPEN_PREFIXES = ("/sign-in/", "/static/")
 _OPEN_PATHS = ("/sign-in", HEALTH)

@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 
 from tests.web.authoring.using import add_check, asks, field, fill, make_set, open_case, press, saved, unfold
 from turnproof.store.tables import grants
-from turnproof.workspace import editing
 from turnproof.workspace.access import Actor
-from turnproof.workspace.case_pages import page_of_cases
-from turnproof.workspace.sets import list_sets
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.case_pages import page_of_cases
+from turnproof.workspace.authoring.sets import list_sets
 
 CARD = {"type": "AdaptiveCard", "body": [{"id": "a", "n": 1.5}, {"id": "b", "text": "</textarea>"}]}
 EVERYTHING = {

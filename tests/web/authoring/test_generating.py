@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.generate.conftest import Author
 from tests.judges.scripted import scripted_judge
 from tests.web.authoring.using import asks, fill, press, saved, upload
-from turnproof.workspace.agents import add_setup
+from turnproof.workspace.setup.agents import add_setup
 
 FAQ = b"# FAQ\n\n## How long is leave?\n\nIt is 25 days.\n\n## Who approves it?\n\nYour manager does.\n"
 

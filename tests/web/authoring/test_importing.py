@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 from tests.web.authoring.using import asks, field, make_set, press, saved, settled, unfold, upload
 from turnproof.formats.reading import read_path
 from turnproof.web.authoring.forms.subjects import case_data, case_form
-from turnproof.workspace.set_fields import checked_case
-from turnproof.workspace.sets import list_sets
-from turnproof.workspace.transfer import sets_in
+from turnproof.workspace.authoring.set_fields import checked_case
+from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.authoring.transfer import sets_in
 
 
 def choose(page, label, value):

@@ -2,8 +2,8 @@
 
 from playwright.sync_api import expect
 
-from turnproof.workspace import editing
-from turnproof.workspace.sets import list_sets, read_set
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.sets import list_sets, read_set
 
 
 def settled(page):

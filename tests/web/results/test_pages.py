@@ -11,7 +11,7 @@ from turnproof.model.run import Stage
 from turnproof.store.tables import grants
 from turnproof.web.rendering import url
 from turnproof.workspace.access import Actor
-from turnproof.workspace.sets import find_set, read_set
+from turnproof.workspace.authoring.sets import find_set, read_set
 
 
 def words(answer):

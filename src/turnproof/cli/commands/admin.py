@@ -27,7 +27,7 @@ def add(
     name: Annotated[str, typer.Option(help="What others see.")] = "",
 ) -> None:
     """Add an administrator with a password, which is asked for, or read from standard input."""
-    from turnproof.workspace.accounts import add_account
+    from turnproof.workspace.team.accounts import add_account
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -38,7 +38,7 @@ def add(
 @admin.command()
 def accounts() -> None:
     """List people and applications."""
-    from turnproof.workspace.accounts import list_accounts
+    from turnproof.workspace.team.accounts import list_accounts
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -64,7 +64,7 @@ def change(
     ] = None,
 ) -> None:
     """Make an account an administrator, or disable it."""
-    from turnproof.workspace.accounts import change_account, find_account
+    from turnproof.workspace.team.accounts import change_account, find_account
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -77,8 +77,8 @@ def change(
 @admin.command()
 def password(account: Who) -> None:
     """Set a forgotten password. The person's sessions end."""
-    from turnproof.workspace.accounts import find_account
-    from turnproof.workspace.passwords import reset_password
+    from turnproof.workspace.team.accounts import find_account
+    from turnproof.workspace.team.passwords import reset_password
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -94,8 +94,8 @@ def token(
     days: Annotated[int, typer.Option(metavar="N", help="How long it lasts.")] = 90,
 ) -> None:
     """Print a new API token of an account."""
-    from turnproof.workspace.accounts import find_account
-    from turnproof.workspace.credentials import add_token
+    from turnproof.workspace.team.accounts import find_account
+    from turnproof.workspace.team.credentials import add_token
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -114,7 +114,7 @@ def hosts(
     ] = None,
 ) -> None:
     """Show or set the hosts that the server and its workers may call."""
-    from turnproof.workspace.hosts import allow_hosts, allowed_hosts
+    from turnproof.workspace.team.hosts import allow_hosts, allowed_hosts
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -125,7 +125,7 @@ def hosts(
 @admin.command()
 def retire(agent: Annotated[str, typer.Argument(metavar="AGENT", help="Its name.")]) -> None:
     """End the sharing of an agent that has left turnproof.yaml, and free its name."""
-    from turnproof.workspace.sharing import retire_agent
+    from turnproof.workspace.team.sharing import retire_agent
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -136,7 +136,7 @@ def retire(agent: Annotated[str, typer.Argument(metavar="AGENT", help="Its name.
 def rotate_key() -> None:
     """Encrypt every stored secret with the first key in TURNPROOF_SECRET_KEY."""
     from turnproof.model.text import count
-    from turnproof.workspace import keys
+    from turnproof.workspace.team import keys
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:

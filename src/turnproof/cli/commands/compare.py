@@ -26,8 +26,8 @@ def compare(
     """Show what changed between two runs."""
     from turnproof.cli.views import comparison_lines
     from turnproof.formats.run_json import comparison_data
-    from turnproof.workspace.comparing import check_comparison_ending, export_comparison
-    from turnproof.workspace.runs import compare_runs
+    from turnproof.workspace.results.comparing import check_comparison_ending, export_comparison
+    from turnproof.workspace.results.runs import compare_runs
     from turnproof.workspace.workspace import Workspace
 
     for path in output or ():

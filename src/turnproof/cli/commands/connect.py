@@ -26,7 +26,7 @@ def login(
     """Sign in, so that runs can test as you."""
     import time
 
-    from turnproof.workspace import profiles
+    from turnproof.workspace.setup import profiles
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -49,7 +49,7 @@ def login(
 @app.command()
 def logout(name: IdentityArgument = None) -> None:
     """Delete a sign-in from this machine."""
-    from turnproof.workspace import profiles
+    from turnproof.workspace.setup import profiles
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -90,7 +90,7 @@ def doctor(agent: AgentArgument = None, profile: ProfileOption = None, as_json: 
     from contextlib import redirect_stdout
     from textwrap import indent
 
-    from turnproof.workspace.doctor import examine_folder
+    from turnproof.workspace.setup.doctor import examine_folder
 
     with redirect_stdout(sys.stderr):  # a Python agent may print
         findings = asyncio.run(examine_folder(agent, profile))

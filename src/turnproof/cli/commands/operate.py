@@ -8,7 +8,7 @@ import typer
 from turnproof.cli.screen import safe, say
 
 if TYPE_CHECKING:
-    from turnproof.workspace.backup import Contents
+    from turnproof.workspace.upkeep.backup import Contents
 
 app = typer.Typer()
 
@@ -18,7 +18,7 @@ def worker() -> None:
     """Carry out the runs that a server on the same database starts."""
     from turnproof.cli.logs import log_as_json
     from turnproof.jobs.worker import work_until_stopped
-    from turnproof.workspace.hosts import guarding_calls
+    from turnproof.workspace.team.hosts import guarding_calls
     from turnproof.workspace.workspace import Workspace
 
     log_as_json()
@@ -29,7 +29,7 @@ def worker() -> None:
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="Such as turnproof.backup.")]) -> None:
     """Write all that is stored to a file. A server may keep running."""
-    from turnproof.workspace.backup import back_up
+    from turnproof.workspace.upkeep.backup import back_up
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -45,7 +45,7 @@ def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that `backup` wrote.")],
 ) -> None:
     """Fill an empty store from a backup, on SQLite or PostgreSQL."""
-    from turnproof.workspace import backup
+    from turnproof.workspace.upkeep import backup
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -64,7 +64,7 @@ def retention(
     """Show or set for how many days runs are kept."""
     from turnproof.model.errors import TurnproofError
     from turnproof.model.text import count
-    from turnproof.workspace.retention import (
+    from turnproof.workspace.upkeep.retention import (
         delete_expired,
         preview_retention,
         retention_period,

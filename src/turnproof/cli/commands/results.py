@@ -20,7 +20,7 @@ def runs(
     from turnproof.formats.run_json import run_data
     from turnproof.model.summary import percent
     from turnproof.model.text import shorten
-    from turnproof.workspace.runs import list_runs
+    from turnproof.workspace.results.runs import list_runs
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -64,7 +64,7 @@ def show(
 
     from turnproof.cli.views import conversation_lines, print_run
     from turnproof.formats import run_json
-    from turnproof.workspace.runs import find_result, find_run, report_of
+    from turnproof.workspace.results.runs import find_result, find_run, report_of
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -84,7 +84,7 @@ def show(
 @app.command()
 def stop(run: RunArgument) -> None:
     """Stop a run, wherever it is running. What is done is kept."""
-    from turnproof.workspace.runs import find_run, stop_run
+    from turnproof.workspace.results.runs import find_run, stop_run
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -99,7 +99,7 @@ def stop(run: RunArgument) -> None:
 @app.command()
 def delete(run: RunArgument) -> None:
     """Delete a run and its results."""
-    from turnproof.workspace.runs import delete_run, find_run
+    from turnproof.workspace.results.runs import delete_run, find_run
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:

@@ -59,8 +59,8 @@ def review(
 
 def _review(run: str, case: str, grade: str | None, changes: dict[str, Any]) -> None:
     from turnproof.cli.views import conversation_lines
-    from turnproof.workspace import reviews
-    from turnproof.workspace.runs import find_result, find_run
+    from turnproof.workspace.results import reviews
+    from turnproof.workspace.results.runs import find_result, find_run
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -92,9 +92,9 @@ def calibrate(
 
     from turnproof.cli.agreement import Ticker, calibration_lines
     from turnproof.formats.imported import ReadOptions
-    from turnproof.workspace.calibration import calibrate_file, calibrate_run
-    from turnproof.workspace.planning import parse_checks
-    from turnproof.workspace.runs import find_run
+    from turnproof.workspace.results.calibration import calibrate_file, calibrate_run
+    from turnproof.workspace.results.runs import find_run
+    from turnproof.workspace.running.planning import parse_checks
     from turnproof.workspace.workspace import Workspace
 
     checks, path = parse_checks(check or ()), Path(source)
@@ -118,7 +118,7 @@ def models(
     ] = None,
 ) -> None:
     """Fetch the local models that grade without a key."""
-    from turnproof.workspace.local_models import fetch_models
+    from turnproof.workspace.setup.local_models import fetch_models
 
     fetch_models(folder)
     if folder:

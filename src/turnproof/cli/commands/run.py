@@ -54,7 +54,7 @@ def run(
 ) -> None:
     """Run a test set against an agent."""
     from turnproof.cli.running import Ending, execute
-    from turnproof.workspace.planning import RunOptions, parse_checks, plan_run
+    from turnproof.workspace.running.planning import RunOptions, parse_checks, plan_run
 
     options = RunOptions(agent, parse_checks(check or ()), tag or (), concurrency, repeat, profile, name)
     reading = read_options(sheet, column, no_header, encoding, separator)
@@ -76,8 +76,8 @@ def resume(
 ) -> None:
     """Finish an interrupted run, or fetch late evidence."""
     from turnproof.cli.running import Ending, execute
-    from turnproof.workspace.replanning import plan_resume
-    from turnproof.workspace.runs import find_run
+    from turnproof.workspace.results.runs import find_run
+    from turnproof.workspace.running.replanning import plan_resume
 
     execute(
         lambda workspace: plan_resume(workspace, find_run(workspace, run), concurrency),
@@ -105,9 +105,9 @@ def rerun(
     """Run the same cases again, into a new run."""
     from turnproof.cli.running import Ending, execute
     from turnproof.model.grades import parse_statuses
-    from turnproof.workspace.planning import RunOptions
-    from turnproof.workspace.replanning import plan_rerun
-    from turnproof.workspace.runs import find_run
+    from turnproof.workspace.results.runs import find_run
+    from turnproof.workspace.running.planning import RunOptions
+    from turnproof.workspace.running.replanning import plan_rerun
 
     statuses = parse_statuses(only) if only is not None else []
     options = RunOptions(agent, concurrency=concurrency, profile=profile, name=name)
@@ -135,8 +135,8 @@ def grade(
 ) -> None:
     """Grade recorded replies into a new run. No agent is called."""
     from turnproof.cli.running import Ending, execute
-    from turnproof.workspace.planning import RunOptions, parse_checks
-    from turnproof.workspace.replanning import plan_grading
+    from turnproof.workspace.running.planning import RunOptions, parse_checks
+    from turnproof.workspace.running.replanning import plan_grading
 
     options = RunOptions(checks=parse_checks(check or ()), name=name)
     reading = read_options(sheet, column, no_header, encoding, separator)

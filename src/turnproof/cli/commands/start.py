@@ -19,7 +19,7 @@ def demo(
 ) -> None:
     """See the whole loop on a sample agent. It needs no account, key or download."""
     from turnproof.cli.demo import run_demo
-    from turnproof.workspace.demo import demo_folder
+    from turnproof.workspace.setup.demo import demo_folder
 
     run_demo(folder or demo_folder())
 
@@ -27,7 +27,7 @@ def demo(
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="Where to write the files.")] = Path()) -> None:
     """Write a starter that works: an agent, its settings and a test set."""
-    from turnproof.workspace.starter import STARTER_SET, write_starter
+    from turnproof.workspace.setup.starter import STARTER_SET, write_starter
 
     say(*(f"Wrote {path}" for path in write_starter(folder)))
     say("", "Next:", *([f"  cd {folder}"] if folder != Path() else []), f"  turnproof run {STARTER_SET}")

@@ -44,7 +44,7 @@ def import_(
     """Store the test sets in a file, or Copilot Studio's results as a run."""
     from turnproof.cli.importing import report_import
     from turnproof.formats.reading import read_path
-    from turnproof.workspace.transfer import store_imported
+    from turnproof.workspace.authoring.transfer import store_imported
     from turnproof.workspace.workspace import Workspace
 
     imported = read_path(file, read_options(sheet, column, no_header, encoding, separator))
@@ -71,7 +71,7 @@ def export(
     sheet: SheetOption = None,
 ) -> None:
     """Write a test set or a run to a file. By default it is named after the set."""
-    from turnproof.workspace.transfer import export_either
+    from turnproof.workspace.authoring.transfer import export_either
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -85,7 +85,7 @@ def export(
 def sets(as_json: JsonOption = False) -> None:
     """List the stored test sets."""
     from turnproof.model.text import shorten
-    from turnproof.workspace.sets import list_sets
+    from turnproof.workspace.authoring.sets import list_sets
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -109,9 +109,9 @@ def duplicate(
 ) -> None:
     """Copy a stored test set, or one case within it."""
     from turnproof.model.text import count
-    from turnproof.workspace.editing import duplicate_case, duplicate_set
-    from turnproof.workspace.sets import find_set
-    from turnproof.workspace.transfer import case_id_of
+    from turnproof.workspace.authoring.editing import duplicate_case, duplicate_set
+    from turnproof.workspace.authoring.sets import find_set
+    from turnproof.workspace.authoring.transfer import case_id_of
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -133,7 +133,7 @@ def template(
     ] = False,
 ) -> None:
     """Write a blank test set to fill in."""
-    from turnproof.workspace.transfer import write_template
+    from turnproof.workspace.authoring.transfer import write_template
 
     write_template(file, layout, conversations=conversations)
     say(safe(f"Wrote {file}."))

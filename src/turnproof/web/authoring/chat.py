@@ -18,8 +18,8 @@ from turnproof.model.testset import Turn
 from turnproof.web.authoring.pages import Posted, Submission, agent_to, page
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Action
-from turnproof.workspace.agents import list_setups
-from turnproof.workspace.chat import Chat, ChatTurn
+from turnproof.workspace.authoring.chat import Chat, ChatTurn
+from turnproof.workspace.setup.agents import list_setups
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/agents/{name:path}/chat")

@@ -16,11 +16,11 @@ from turnproof.web.authoring.forms.subjects import case_data, case_fields, case_
 from turnproof.web.authoring.pages import Posted, Submission, after_saving, page
 from turnproof.web.rendering import Paging, redirect, url
 from turnproof.web.results.queries import PageNumber
-from turnproof.workspace import editing
 from turnproof.workspace.access import Action
-from turnproof.workspace.agents import list_setups
-from turnproof.workspace.case_pages import CasePage, page_of_cases
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.case_pages import CasePage, page_of_cases
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.setup.agents import list_setups
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/sets/{set_id}")

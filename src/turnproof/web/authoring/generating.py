@@ -11,7 +11,7 @@ from turnproof.model.limits import MAX_CASES
 from turnproof.model.text import count
 from turnproof.web.authoring.new_set import new_set_page
 from turnproof.web.authoring.pages import Posted, Submission, after_saving
-from turnproof.workspace import generation
+from turnproof.workspace.authoring import generation
 
 router = APIRouter()
 

@@ -13,9 +13,9 @@ from turnproof.web.authoring.new_set import new_set_page
 from turnproof.web.authoring.pages import Posted, Submission, after_saving, agent_to
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Action
-from turnproof.workspace.editing import get_set
-from turnproof.workspace.sets import find_set
-from turnproof.workspace.transfer import import_notes, keep_settings, sets_in, store_imported
+from turnproof.workspace.authoring.editing import get_set
+from turnproof.workspace.authoring.sets import find_set
+from turnproof.workspace.authoring.transfer import import_notes, keep_settings, sets_in, store_imported
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

@@ -12,11 +12,11 @@ from turnproof.model.testset import Case, check_name
 from turnproof.model.text import count, shorten
 from turnproof.web.authoring.chat import LatestChat
 from turnproof.web.authoring.pages import Posted, Submission, after_saving, agent_to, page
-from turnproof.workspace import editing
 from turnproof.workspace.access import Action
-from turnproof.workspace.chat import Chat
-from turnproof.workspace.generation import has_judge
-from turnproof.workspace.sets import list_sets
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.chat import Chat
+from turnproof.workspace.authoring.generation import has_judge
+from turnproof.workspace.authoring.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/agents/{name:path}/sets/new")

@@ -16,7 +16,7 @@ from turnproof.web.authoring.forms import checks, form, wording
 from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
-from turnproof.workspace.agents import Setup, find_setup
+from turnproof.workspace.setup.agents import Setup, find_setup
 from turnproof.workspace.workspace import Workspace
 
 _MOST_CONTROLS = 100_000

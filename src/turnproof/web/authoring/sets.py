@@ -12,11 +12,11 @@ from turnproof.web.authoring.forms.form import Form
 from turnproof.web.authoring.forms.subjects import settings_data, settings_fields, settings_form
 from turnproof.web.authoring.pages import Posted, after_saving, page
 from turnproof.web.rendering import Paging, redirect, url
-from turnproof.workspace import editing
 from turnproof.workspace.access import Action
-from turnproof.workspace.agents import list_setups
-from turnproof.workspace.connections import agent_names
-from turnproof.workspace.sets import read_set, set_versions
+from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.sets import read_set, set_versions
+from turnproof.workspace.setup.agents import list_setups
+from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/sets/{set_id}")

@@ -12,10 +12,10 @@ from turnproof.web.authoring.forms.form import Fields, Form
 from turnproof.web.authoring.forms.subjects import NAME, setup_fields
 from turnproof.web.authoring.pages import Posted, Submission, page
 from turnproof.web.rendering import redirect, url
-from turnproof.workspace import agents
-from turnproof.workspace.agents import JUDGE, Section, Setup
-from turnproof.workspace.entering import agent_kinds
-from turnproof.workspace.profiles import list_profiles
+from turnproof.workspace.setup import agents
+from turnproof.workspace.setup.agents import JUDGE, Section, Setup
+from turnproof.workspace.setup.entering import agent_kinds
+from turnproof.workspace.setup.profiles import list_profiles
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

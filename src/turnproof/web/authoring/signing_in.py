@@ -6,7 +6,7 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import TurnproofError
 from turnproof.web.authoring.pages import Posted, page
 from turnproof.web.rendering import redirect
-from turnproof.workspace import profiles
+from turnproof.workspace.setup import profiles
 
 router = APIRouter(prefix="/setups/profiles")
 

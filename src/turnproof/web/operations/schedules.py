@@ -9,10 +9,10 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.errors import failure_of
 from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.web.rendering import redirect, render, url
-from turnproof.workspace import schedules, webhooks
 from turnproof.workspace.access import Action
-from turnproof.workspace.connections import choose_agent, entries
-from turnproof.workspace.sets import list_sets
+from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.setup.connections import choose_agent, entries
+from turnproof.workspace.upkeep import schedules, webhooks
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/agents/{name:path}")

@@ -10,9 +10,9 @@ from turnproof.model.grades import Status
 from turnproof.model.run import Result
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun
-from turnproof.workspace import reviews
-from turnproof.workspace.expectations import expect_reply
-from turnproof.workspace.runs import neighbours_of, read_results
+from turnproof.workspace.authoring.expectations import expect_reply
+from turnproof.workspace.results import reviews
+from turnproof.workspace.results.runs import neighbours_of, read_results
 
 router = APIRouter(prefix="/runs/{run_id}/cases/{number}")
 Number = Annotated[int, Path(ge=1, le=10_000_000)]

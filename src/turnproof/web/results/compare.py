@@ -10,8 +10,8 @@ from turnproof.model.comparison import Standing
 from turnproof.model.run import Result, Run
 from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import CurrentRun, PageNumber
-from turnproof.workspace import runs
-from turnproof.workspace.transfer import file_name
+from turnproof.workspace.authoring.transfer import file_name
+from turnproof.workspace.results import runs
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

@@ -9,9 +9,9 @@ from turnproof.model.summary import Summary
 from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import PageNumber
 from turnproof.web.results.trend import trend_of
-from turnproof.workspace.agents import list_setups
-from turnproof.workspace.runs import latest_runs, list_runs
-from turnproof.workspace.sets import list_sets
+from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.results.runs import latest_runs, list_runs
+from turnproof.workspace.setup.agents import list_setups
 
 router = APIRouter()
 _RECENT = 10

@@ -9,7 +9,7 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.grades import parse_statuses
 from turnproof.model.run import Run
 from turnproof.store.results import ResultFilter
-from turnproof.workspace.runs import find_run
+from turnproof.workspace.results.runs import find_run
 
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 

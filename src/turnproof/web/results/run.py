@@ -9,8 +9,8 @@ from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.model.run import Run
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
-from turnproof.workspace import runs
-from turnproof.workspace.connections import agent_names
+from turnproof.workspace.results import runs
+from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

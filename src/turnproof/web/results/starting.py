@@ -14,11 +14,11 @@ from turnproof.model.grades import parse_statuses
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.workspace.access import Action
-from turnproof.workspace.connections import agent_names, entries
-from turnproof.workspace.execution import launch
-from turnproof.workspace.planning import Plan, RunOptions, plan_stored
-from turnproof.workspace.replanning import plan_regrade, plan_rerun, plan_resume
-from turnproof.workspace.sets import find_set
+from turnproof.workspace.authoring.sets import find_set
+from turnproof.workspace.running.execution import launch
+from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume
+from turnproof.workspace.setup.connections import agent_names, entries
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

@@ -8,8 +8,8 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.team_server import CurrentTeam, current_team
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.team.signing_in import Text, client_of, let_in, require_twice
-from turnproof.workspace import accounts, credentials, passwords
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.team import accounts, credentials, passwords
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/accounts", dependencies=[Depends(current_team)])

@@ -10,8 +10,8 @@ from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import PageNumber
 from turnproof.web.team.account import invite
 from turnproof.web.team.signing_in import Text
-from turnproof.workspace import accounts, audit, hosts
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.team import accounts, audit, hosts
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/admin", dependencies=[Depends(current_team)])

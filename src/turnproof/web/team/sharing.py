@@ -9,9 +9,9 @@ from turnproof.api.team_server import current_team
 from turnproof.web.rendering import TEMPLATES, redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.web.team.signing_in import Text
-from turnproof.workspace import sharing
 from turnproof.workspace.access import GROUP, Action, Role
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.team import sharing
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(dependencies=[Depends(current_team)])

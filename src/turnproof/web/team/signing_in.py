@@ -11,10 +11,10 @@ from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.store.accounts import Account
 from turnproof.store.database import StoreError
 from turnproof.web.rendering import redirect, render
-from turnproof.workspace import passwords
-from turnproof.workspace.accounts import account_for, has_administrator
-from turnproof.workspace.credentials import close_session, open_session
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.team import passwords
+from turnproof.workspace.team.accounts import account_for, has_administrator
+from turnproof.workspace.team.credentials import close_session, open_session
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(dependencies=[Depends(current_team)])

@@ -1,0 +1,103 @@
+"""Taking what an agent replied as what a case expects from now on."""
+
+from collections.abc import Callable
+from typing import Any
+
+from turnproof.checks.registry import build_check, canonical_check
+from turnproof.model.conversation import Reply
+from turnproof.model.errors import Conflict, NotFound, TurnproofError
+from turnproof.model.run import Run
+from turnproof.model.stored import StoredSet
+from turnproof.model.testset import Case, CheckSpec, check_name
+from turnproof.store.editable import Editable
+from turnproof.workspace.authoring.editing import case_of, edit
+from turnproof.workspace.authoring.set_fields import checked_case
+from turnproof.workspace.results.runs import read_results
+from turnproof.workspace.workspace import Workspace
+
+_COMPARE_THE_WHOLE_TEXT = ("equals", "meaning", "similarity")
+
+
+def expect_reply(
+    workspace: Workspace,
+    run: Run,
+    position: int,
+    turn: int,
+    *,
+    card: bool = False,
+    based_on: int | None = None,
+) -> StoredSet:
+    """Makes a turn's reply, or its cards, the expectation in the run's set. The run stays as it is.
+
+    It is `based_on` the version that was run, so it does not undo a later edit of the same expectation.
+    """
+    workspace.access.require_publishing(run)
+    results = read_results(workspace, run, [position])
+    if not results or not 0 <= turn < len(results[0].conversation.replies):
+        raise NotFound(f"Case {position + 1} has no reply to turn {turn + 1}.")
+    if run.set_id is None or run.set_version is None:
+        raise TurnproofError("This run's test set is not stored, or was deleted, so it cannot be changed.")
+    ran, reply = results[0].case, results[0].conversation.replies[turn]
+    if reply.fault:
+        raise TurnproofError(f"The turn ended in an error, which cannot be expected: {reply.fault.message}")
+    case_id, adopt = ran.id or "", _expect_cards if card else _expect_text
+
+    def change(content: Editable) -> None:
+        case = case_of(content, case_id)
+        if [each.said for each in case.turns[: turn + 1]] != [each.said for each in ran.turns[: turn + 1]]:
+            raise Conflict(
+                "The case asks something else now, so this reply does not answer it. Run it again."
+            )
+        adopt(case, turn, reply)
+        content.replace({case_id: [checked_case(case)]})
+
+    def touched(content: Editable) -> object:
+        return [_expectation(case, turn, card) for case in content.cases([case_id]).values()]
+
+    return edit(workspace, run.set_id, based_on or run.set_version, change, touched, "this expectation")
+
+
+def _expectation(case: Case, turn: int, card: bool) -> object:
+    if turn >= len(case.turns):
+        return None
+    names = ("attachments",) if card else _COMPARE_THE_WHOLE_TEXT
+    checks = [spec for specs in _checks_on(case, turn) for spec in specs if check_name(spec) in names]
+    return checks, None if card else case.turns[turn].expected
+
+
+def _checks_on(case: Case, turn: int) -> list[list[CheckSpec]]:
+    """The lists of checks that read this turn alone."""
+    return [case.turns[turn].checks, *([case.checks] if len(case.turns) == 1 else [])]
+
+
+def _rewrite(case: Case, turn: int, names: tuple[str, ...], new: Callable[[dict[str, Any]], Any]) -> None:
+    for specs in _checks_on(case, turn):
+        for index, spec in enumerate(specs):
+            if (name := check_name(spec)) in names:
+                options = build_check(spec).model_dump(mode="json", exclude_defaults=True, by_alias=True)
+                specs[index] = canonical_check({name: new(options)})
+
+
+def _expect_text(case: Case, turn: int, reply: Reply) -> None:
+    if not reply.text:
+        raise TurnproofError("The reply has no text to expect.")
+    case.turns[turn].expected = reply.text
+
+    def with_the_expected_text(options: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in options.items() if key not in ("text", "message")}
+
+    _rewrite(case, turn, _COMPARE_THE_WHOLE_TEXT, with_the_expected_text)
+
+
+def _expect_cards(case: Case, turn: int, reply: Reply) -> None:
+    cards = [attachment for message in reply.messages for attachment in message.attachments]
+    if not cards:
+        raise TurnproofError("The reply has no card to expect.")
+
+    def with_these_cards(options: dict[str, Any]) -> dict[str, Any]:
+        others = {key: value for key, value in options.items() if key not in ("equals", "subset", "message")}
+        return others | {"equals" if "equals" in options else "subset": cards}
+
+    if not any(check_name(spec) == "attachments" for specs in _checks_on(case, turn) for spec in specs):
+        case.turns[turn].checks.append("attachments")
+    _rewrite(case, turn, ("attachments",), with_these_cards)

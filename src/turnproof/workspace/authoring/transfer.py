@@ -1,0 +1,236 @@
+"""Bringing sets and results in, and taking them out again."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain, count
+from pathlib import Path, PureWindowsPath
+
+from turnproof.formats.files import write_atomically
+from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.reading import read_path
+from turnproof.formats.writing import OWN_LAYOUT, check_layout, write_run, write_set
+from turnproof.model.errors import NotFound, Problem, TurnproofError
+from turnproof.model.run import Run
+from turnproof.model.stored import StoredSet
+from turnproof.model.testset import TestSet
+from turnproof.store.snapshots import Snapshot
+from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.sets import find_set, list_sets, read_set
+from turnproof.workspace.results.runs import find_run, report_of
+from turnproof.workspace.running.execution import keep
+from turnproof.workspace.running.planning import RunOptions, one_set
+from turnproof.workspace.running.replanning import plan_recorded
+from turnproof.workspace.setup.connections import choose_agent
+from turnproof.workspace.workspace import Workspace
+
+SCHEMA_FILE = "turnproof.schema.json"
+_RESERVED_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
+_HOLD_SETTINGS = {"turnproof", "yaml", "json"}
+
+
+@dataclass(slots=True)
+class Kept:
+    """What an import stored."""
+
+    sets: list[StoredSet] = field(default_factory=list)
+    """One for each of `sets_in(imported)`."""
+    runs: list[Run] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """Files by name, and what they could not hold."""
+
+    files: dict[str, Iterable[bytes]]
+    losses: list[str] = field(default_factory=list)
+
+
+def sets_in(imported: Imported) -> list[TestSet]:
+    """The sets that an import stores. Replies without verdicts make no run, so their questions make a set."""
+    names = {test_set.name for test_set in imported.sets}
+    ungraded = [each.test_set for each in imported.recorded if each.grades is None]
+    return imported.sets + [test_set for test_set in ungraded if test_set.name not in names]
+
+
+def import_notes(imported: Imported, file: str) -> list[Problem]:
+    """What was left out or assumed, in reading the file and in storing it."""
+    if len(sets_in(imported)) == len(imported.sets):
+        return imported.notes
+    advice = (
+        "only the questions are imported. The command line can grade the replies (`turnproof grade FILE`)."
+    )
+    return [*imported.notes, Problem(file, None, advice)]
+
+
+def store_imported(
+    workspace: Workspace,
+    imported: Imported,
+    file: str,
+    *,
+    agent: str | None = None,
+    name: str | None = None,
+    update: bool = False,
+) -> Kept:
+    """Stores the sets of a file, and its results as runs. With `update`, a set replaces that of its name."""
+    agent = choose_agent(workspace, agent) if agent else None
+    sets, graded = sets_in(imported), [each for each in imported.recorded if each.grades is not None]
+    if name is not None:
+        if len(sets) + len(graded) > 1 or not name.strip():
+            raise TurnproofError(
+                "A name needs a word in it, and a file with one set. Choose one sheet (--sheet)."
+            )
+        (sets or [graded[0].test_set])[0].name = name.strip()
+    # Whatever can be refused is refused before the first is stored.
+    targets = [_namesake(workspace, test_set.name, agent) if update else None for test_set in sets]
+    for target in targets:
+        workspace.access.require(Action.EDIT_SETS, target.agent if target else agent)
+    for test_set, target in zip(sets, targets, strict=True):
+        if target:
+            keep_settings(workspace, imported, test_set, target)
+    source, options = PureWindowsPath(file).name, RunOptions(agent)
+    plans = [plan_recorded(workspace, each, source, options, keep_grades=True) for each in graded]
+    kept, store, author = Kept(), workspace.store.sets, workspace.actor.name
+    for snapshot, target in zip(map(Snapshot.of, sets), targets, strict=True):
+        kept.sets.append(
+            store.update(target.id, snapshot, based_on=None, origin="import", author=author)
+            if target
+            else store.create(snapshot, agent=agent, origin="import", author=author)
+        )
+    kept.runs = [keep(workspace, plan) for plan in plans]
+    return kept
+
+
+def keep_settings(workspace: Workspace, imported: Imported, test_set: TestSet, target: StoredSet) -> None:
+    """A plain table has no place for a set's settings, so a set read from one takes those of its target."""
+    if _HOLD_SETTINGS.isdisjoint(each.dialect for each in imported.detected):
+        before = read_set(workspace, target, 0, 0)
+        for key in ("description", "profile", "checks", "rubrics"):
+            setattr(test_set, key, getattr(test_set, key) or getattr(before, key))
+
+
+def _namesake(workspace: Workspace, name: str, agent: str | None) -> StoredSet | None:
+    is_stored = any(stored.name == name for stored in list_sets(workspace, agent))
+    return find_set(workspace, name, agent) if is_stored else None
+
+
+def file_name(name: str, ending: str) -> str:
+    """A set's name as that of a file, on any system."""
+    stem = re.sub(r'[\x00-\x1f\x7f<>:"/\\|?*]+', "_", name)[:60].strip(" .") or "Test set"
+    return f"{'_' if _RESERVED_NAME.fullmatch(stem.partition('.')[0]) else ''}{stem}{ending}"
+
+
+def named_set(workspace: Workspace, stored: StoredSet) -> TestSet:
+    """A stored set under the name that it is known by, so that an edited export updates this very set."""
+    return read_set(workspace, stored).model_copy(update={"name": stored.name})
+
+
+def set_files(test_set: TestSet, name: str, layout: str = OWN_LAYOUT) -> Export:
+    """A set as the file of this name or, for Studio, as many files as its limits call for."""
+    path = PureWindowsPath(name)
+    check_layout(layout, path.suffix)
+    if layout == OWN_LAYOUT:
+        return Export({name: write_set(test_set, path.suffix)})
+    from turnproof.formats.studio.templates import fill_templates
+
+    filled = fill_templates(test_set)
+    if not filled.files:
+        raise TurnproofError("\n".join(["Studio's templates can hold no case of this set.", *filled.losses]))
+    return Export(
+        {f"{path.stem}{part}{path.suffix}": [data] for part, data in filled.files.items()}, filled.losses
+    )
+
+
+def export_set(
+    workspace: Workspace, test_set: TestSet, path: Path | None = None, layout: str = OWN_LAYOUT
+) -> tuple[list[Path], list[str]]:
+    """Writes a set. Gives the files that were written, and what they could not hold."""
+    workspace.access.require_local("write a file")
+    path = _destination(path, test_set.name, ".yaml" if layout == OWN_LAYOUT else ".csv")
+    export = set_files(test_set, path.name, layout)
+    paths = [path.with_name(name) for name in export.files]
+    if taken := [each for each in paths if each != path and each.exists()]:
+        raise TurnproofError(
+            f"{taken[0]} exists, and you did not name it. Remove it, or choose another name."
+        )
+    for each, chunks in zip(paths, export.files.values(), strict=True):
+        write_atomically(each, chain(_schema_pointer(each), chunks))
+    return paths, export.losses
+
+
+def export_run(
+    workspace: Workspace, run_ref: str, path: Path | None = None, layout: str = OWN_LAYOUT
+) -> Path:
+    """Writes a run, by default as a CSV that is named after its set."""
+    workspace.access.require_local("write a file")
+    run = find_run(workspace, run_ref)
+    path = _destination(path, run.set_name, ".csv")
+    sources = {(workspace.folder / stored.path).resolve() for stored in list_sets(workspace) if stored.path}
+    if path.exists() and path.resolve() in sources:
+        raise TurnproofError(f"{path} is a test set, which the results would replace. Choose another name.")
+    write_atomically(path, write_run(report_of(workspace, run), path.suffix, layout))
+    return path
+
+
+def export_either(
+    workspace: Workspace, source: str, path: Path | None, layout: str = OWN_LAYOUT, sheet: str | None = None
+) -> tuple[list[Path], list[str]]:
+    """Writes the stored set, the file or the run that `source` names. Gives the files, and remarks."""
+    workspace.access.require_local("write a file")
+    is_stored = any(source in (stored.id, stored.name) for stored in list_sets(workspace))
+    if source != "last" and is_stored:
+        return export_set(workspace, named_set(workspace, find_set(workspace, source)), path, layout)
+    if source == "last" or not Path(source).exists():
+        try:
+            return [export_run(workspace, source, path, layout)], []
+        except NotFound:
+            if source == "last":
+                raise
+            advice = "`turnproof sets` and `turnproof runs` list them."
+            raise NotFound(f'There is no file, stored set or run "{source}". {advice}') from None
+    if path and path.exists() and path.samefile(source):
+        raise TurnproofError(f"{path} is the file that is read. Choose another name.")
+    imported = read_path(source, ReadOptions(sheet=sheet))
+    paths, losses = export_set(workspace, one_set(imported, Path(source).stem), path, layout)
+    has_replies = len(imported.every_set()) > len(imported.sets)
+    only = [f"{source}: only its questions are exported, not its replies."] if has_replies else []
+    return paths, [*map(str, imported.notes), *only, *losses]
+
+
+def _destination(path: Path | None, name: str, ending: str) -> Path:
+    """The file that was named. Without one, a name that replaces nothing."""
+    if path is not None and not path.is_dir():
+        return path
+    names = (file_name(name, f" ({number}){ending}" if number > 1 else ending) for number in count(1))
+    return next(free for free in ((path or Path()) / each for each in names) if not free.exists())
+
+
+def _schema_pointer(path: Path) -> Iterator[bytes]:
+    """The comment by which editors find the schema, if there is one in the file's folder or above it."""
+    whole = path.resolve()
+    schemas = [folder / SCHEMA_FILE for folder in whole.parents if (folder / SCHEMA_FILE).is_file()]
+    if schemas and path.suffix.lower() in (".yaml", ".yml"):
+        relative = Path(os.path.relpath(schemas[0], whole.parent)).as_posix()
+        yield f"# yaml-language-server: $schema={relative}\n".encode()
+
+
+def write_template(path: Path, layout: str = OWN_LAYOUT, *, conversations: bool = False) -> None:
+    """Writes a blank file to fill in, never over another."""
+    from turnproof.formats.blanks import write_blank
+
+    if path.exists():
+        raise TurnproofError(f"{path} exists, and a blank would replace it. Choose another name.")
+    blank = write_blank(path.stem, path.suffix, layout, conversations=conversations)
+    write_atomically(path, chain(_schema_pointer(path), blank))
+
+
+def case_id_of(workspace: Workspace, stored: StoredSet, case: str) -> str:
+    """The id of the one case with this id, name, or number from 1."""
+    cases = read_set(workspace, stored).identify().cases
+    found = [index for index, each in enumerate(cases) if case in (each.id, each.title)]
+    found = found or [index for index in range(len(cases)) if case == str(index + 1)]
+    if len(found) != 1:
+        numbers = ", ".join(str(index + 1) for index in found[:20]) or f"1 to {len(cases):,}"
+        raise NotFound(f'"{stored.name}" has {len(found) or "no"} cases "{case}". Give a number: {numbers}.')
+    return str(cases[found[0]].id)

@@ -1,0 +1,1 @@
+"""Looking at runs, comparing them, and reviewing their grades."""

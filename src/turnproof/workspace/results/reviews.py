@@ -1,0 +1,108 @@
+"""A person's word on a grade. A grade is named by its result's position and its index in that result."""
+
+from typing import Any, Literal
+
+from turnproof.model.base import now
+from turnproof.model.errors import Conflict, NotFound, TurnproofError
+from turnproof.model.grades import Grade, Review, Status
+from turnproof.model.run import Result, Run
+from turnproof.model.text import count, folded, shorten
+from turnproof.workspace.access import Action
+from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.workspace import Workspace
+
+MAX_COMMENT_CHARACTERS = 10_000
+_DECIDED = (Status.PASSED, Status.FAILED)
+
+PersonsVerdict = Literal[Status.PASSED, Status.FAILED]
+
+
+def overrule(
+    workspace: Workspace, run: Run, position: int, index: int, verdict: PersonsVerdict | None
+) -> Result:
+    """Gives a grade the verdict that counts from now on. None gives it back to the machine."""
+    return review(workspace, run, position, index, verdict=verdict)
+
+
+def comment(workspace: Workspace, run: Run, position: int, index: int, text: str | None) -> Result:
+    """Sets or removes a grade's comment."""
+    return review(workspace, run, position, index, comment=text)
+
+
+def mark(workspace: Workspace, run: Run, position: int, index: int, judged_well: bool | None) -> Result:
+    """Says whether the grader judged well, for `calibrate`. No verdict changes."""
+    return review(workspace, run, position, index, judged_well=judged_well)
+
+
+def clear(workspace: Workspace, run: Run, position: int, index: int) -> Result:
+    """Removes a grade's verdict, comment and mark."""
+    return review(workspace, run, position, index, verdict=None, comment=None, judged_well=None)
+
+
+def review(workspace: Workspace, run: Run, position: int, index: int, **changes: Any) -> Result:
+    """Sets any of `verdict`, `comment` and `judged_well` at once, and leaves the others as they are."""
+    workspace.access.require_reading(run)
+    workspace.access.require(Action.MANAGE_RUNS, run.agent)
+    if changes.get("verdict") not in (None, *_DECIDED):
+        raise TurnproofError(f'A person\'s verdict is passed or failed, not "{changes["verdict"]}".')
+    if "comment" in changes:
+        changes["comment"] = (changes["comment"] or "").strip() or None
+        if len(changes["comment"] or "") > MAX_COMMENT_CHARACTERS:
+            raise TurnproofError(
+                f"A comment holds at most {MAX_COMMENT_CHARACTERS:,} characters. Shorten it."
+            )
+
+    verdicts: list[Status | None] = []
+
+    def change(result: Result) -> Result:
+        if not 0 <= index < len(result.grades):
+            has = count(len(result.grades), "grade")
+            raise NotFound(f"Case {position + 1} has {has}, so there is no grade {index + 1}.")
+        if result.unfinished:
+            # Resuming replaces the result, and the review would go with it.
+            raise Conflict(f"Case {position + 1} is not finished. Resume the run first.")
+        grade = result.grades[index]
+        reviews = grade.review, _changed(grade, workspace.actor.name, changes)
+        grade.review, verdicts[:] = reviews[1], [each.verdict if each else None for each in reviews]
+        return result
+
+    amended = workspace.store.results.amend(run.id, [position], change)[0]
+    if verdicts[0] != verdicts[1]:
+        outcome = verdicts[1] or "given back to the machine"
+        where = f"Run {run.id}, case {position + 1}, grade {index + 1}"
+        record(workspace, Event.OVERRULED, f"{where}: {outcome}", run.agent)
+    return amended
+
+
+def _changed(grade: Grade, by: str, changes: dict[str, Any]) -> Review | None:
+    if changes.get("judged_well") is not None and grade.status not in _DECIDED:
+        raise TurnproofError(f"The grade is {grade.status}, so there is no judgement to mark. Overrule it.")
+    before = grade.review.model_dump() if grade.review else {}
+    after = Review.model_validate(before | changes | {"by": by, "at": now()})
+    return after if after.verdict or after.comment or after.judged_well is not None else None
+
+
+def find_grade(result: Result, which: str | None = None, *, to_become: Status | None = None) -> int:
+    """The index of a grade, given its number from 1 or its check.
+
+    With neither, it is the only grade, or else the only one that is not yet what it is `to_become`.
+    """
+    grades = list(enumerate(result.grades))
+    found = [
+        (index, grade)
+        for index, grade in grades
+        if which is None
+        or folded(which) in map(folded, (str(index + 1), grade.check, grade.title, grade.label or ""))
+    ]
+    if len(found) > 1 and to_become:
+        found = [(index, grade) for index, grade in found if grade.final != to_become] or found
+    if len(found) == 1:
+        return found[0][0]
+    problem = "has several grades" if found else f'has no grade "{which}"'
+    choices = "".join(f"\n  {index + 1}. {_described(grade)}" for index, grade in found or grades)
+    raise TurnproofError(f"Case {result.position + 1} {problem}. Name one with --grade:{choices}")
+
+
+def _described(grade: Grade) -> str:
+    turn = "" if grade.turn is None else f", turn {grade.turn + 1}"
+    return f"{grade.title}{turn}, {grade.final}: {shorten(grade.reason, 70)}"

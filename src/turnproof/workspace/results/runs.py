@@ -1,0 +1,217 @@
+"""Looking at runs, and keeping house among them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from turnproof.formats.files import decode_text, read_bytes
+from turnproof.formats.run_json import RunReport, read_side
+from turnproof.model.comparison import Comparison, Side, Standing, compare, standings
+from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
+from turnproof.model.grades import Status
+from turnproof.model.outline import Outline
+from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.summary import Summary
+from turnproof.model.text import quote
+from turnproof.runs.ending import close_if_orphaned
+from turnproof.runs.summary import summaries_of
+from turnproof.store.results import ResultFilter
+from turnproof.store.runs import RunFilter
+from turnproof.workspace.access import Action
+from turnproof.workspace.results.withholding import as_seen, outlines_seen
+from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.workspace import Workspace
+
+
+def find_run(workspace: Workspace, reference: str) -> Run:
+    """The run with this id or unique prefix of one, or the `last`."""
+    which = RunFilter(workspace.access.visible_agents(), prefix=None if reference == "last" else reference)
+    found = workspace.store.runs.newest(which, limit=1 if reference == "last" else 5) if reference else []
+    if not found and reference == "last":
+        raise NotFound("There are no runs yet. Run a test set first (`turnproof run SET`).")
+    if not found:
+        raise NotFound(f'There is no run "{reference}". Look in the list of runs (`turnproof runs`).')
+    if len(found) > 1:
+        raise TurnproofError(f'Several runs start with "{reference}": {", ".join(run.id for run in found)}.')
+    return as_seen(workspace, close_if_orphaned(workspace.store, found[0]))
+
+
+def list_runs(
+    workspace: Workspace,
+    *,
+    agent: str | None = None,
+    set_id: str | None = None,
+    limit: int = 20,
+    offset: int = 0,
+) -> tuple[list[tuple[Run, Summary]], int]:
+    """A page of runs with their figures, newest first, and how many there are in all."""
+    store, which = workspace.store, _visible(workspace, agent, set_id)
+    return _with_figures(workspace, store.runs.newest(which, limit, offset)), store.runs.count(which)
+
+
+def _visible(workspace: Workspace, agent: str | None, set_id: str | None = None) -> RunFilter:
+    if agent is not None:
+        workspace.access.require(Action.VIEW, agent)
+    return RunFilter(workspace.access.visible_agents() if agent is None else [agent], set_id)
+
+
+def _with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run, Summary]]:
+    runs = [as_seen(workspace, close_if_orphaned(workspace.store, run)) for run in found]
+    return list(zip(runs, summaries_of(workspace.store, runs), strict=True))
+
+
+def latest_runs(workspace: Workspace, agent: str | None = None) -> list[tuple[Run, Summary]]:
+    """The newest run of each set on each agent, or on one, newest first. Agents need not be set up still."""
+    return _with_figures(workspace, workspace.store.runs.latest_of_each_set(_visible(workspace, agent)))
+
+
+def runs_like(workspace: Workspace, run: Run, limit: int = 20) -> list[tuple[Run, Summary]]:
+    """Other runs of the same test set to compare with, newest first: the latest, and those just before it."""
+    which = RunFilter(
+        workspace.access.visible_agents(), run.set_id, set_name=None if run.set_id else run.set_name
+    )
+    newest = workspace.store.runs.newest
+    found = newest(which, limit // 2) + newest(replace(which, before=run.started_at), limit // 2)
+    return _with_figures(workspace, list({each.id: each for each in found if each.id != run.id}.values()))
+
+
+def summary_of(workspace: Workspace, run: Run) -> Summary:
+    """A run's figures."""
+    workspace.access.require(Action.VIEW, run.agent)
+    return summaries_of(workspace.store, [run])[0]
+
+
+def report_of(workspace: Workspace, run: Run) -> RunReport:
+    """A run with all its results."""
+    workspace.access.require_reading(run)
+    results = workspace.store.results
+    readers = (
+        partial(results.every, run.id),
+        partial(results.outlines, run.id),
+        partial(results.read, run.id),
+    )
+    return RunReport(run, summary_of(workspace, run), *readers)
+
+
+def find_results(
+    workspace: Workspace,
+    run: Run,
+    which: ResultFilter,
+    *,
+    failures_first: bool = True,
+    offset: int = 0,
+    limit: int | None = None,
+) -> tuple[list[int], int]:
+    """A page of the positions whose results pass a filter, and how many do in all."""
+    workspace.access.require_reading(run)
+    return workspace.store.results.find(
+        run.id, which, failures_first=failures_first, offset=offset, limit=limit
+    )
+
+
+def find_outlines(
+    workspace: Workspace, run: Run, which: ResultFilter, *, offset: int = 0, limit: int | None = None
+) -> tuple[list[Outline], int]:
+    """The same page as names and statuses. A search probes the replies, so it needs more rights."""
+    workspace.access.require(Action.VIEW, run.agent)
+    if which.text:
+        workspace.access.require_reading(run)
+    positions, total = workspace.store.results.find(run.id, which, offset=offset, limit=limit)
+    found = {each.position: each for each in workspace.store.results.outlines(run.id, positions=positions)}
+    return outlines_seen(workspace, run, (found[each] for each in positions if each in found)), total
+
+
+def neighbours_of(
+    workspace: Workspace, run: Run, which: ResultFilter, position: int, status: Status
+) -> tuple[int | None, int | None]:
+    """The positions before and after a result in a filtered list, where it stood while it had this status."""
+    workspace.access.require_reading(run)
+    return workspace.store.results.neighbours(run.id, which, position, status)
+
+
+def standings_of(workspace: Workspace, run: Run, case_ids: Collection[str]) -> dict[str, Standing]:
+    """How some cases fared in a run, if it has them."""
+    workspace.access.require(Action.VIEW, run.agent)
+    return _standings(workspace, run, workspace.store.results.outlines(run.id, cases=case_ids))
+
+
+def standings_at(workspace: Workspace, run: Run, cases: range) -> dict[str, Standing]:
+    """How the cases in some places of a run's set fared, over their repeats."""
+    workspace.access.require(Action.VIEW, run.agent)
+    positions = range(cases.start * run.settings.repeat, min(cases.stop * run.settings.repeat, run.planned))
+    return _standings(workspace, run, workspace.store.results.outlines(run.id, positions=positions))
+
+
+def _standings(workspace: Workspace, run: Run, outlines: list[Outline]) -> dict[str, Standing]:
+    return standings(outlines_seen(workspace, run, outlines))
+
+
+def read_results(workspace: Workspace, run: Run, positions: Sequence[int]) -> list[Result]:
+    """The results at some positions, in that order."""
+    workspace.access.require_reading(run)
+    return list(workspace.store.results.read(run.id, positions))
+
+
+def find_result(workspace: Workspace, run: Run, case: str) -> Result:
+    """One result, by its number from 1, its case's name or id, or a unique part of the name."""
+    workspace.access.require_reading(run)
+    if case.isdecimal() and len(case) < 10 and (found := read_results(workspace, run, [int(case) - 1])):
+        return found[0]
+    cases = [standing.worst for standing in standings(workspace.store.results.outlines(run.id)).values()]
+    named = [each for each in cases if case in (each.name, each.case_id)]
+    named = named or [each for each in cases if case.casefold() in each.name.casefold()]
+    if not named:
+        advice = suggest(case, {each.name for each in cases}) if len(cases) <= 20 else "Give its number."
+        raise NotFound(f'Run {run.id} has no case "{case}". {advice}')
+    if len(named) > 1:
+        numbers = ", ".join(str(each.position + 1) for each in named[:20])
+        raise TurnproofError(f'Several cases match "{case}". Give the number of one: {numbers}.')
+    return read_results(workspace, run, [named[0].position])[0]
+
+
+def side_of(workspace: Workspace, reference: str) -> Side:
+    """A run to compare: a stored one, or one that was exported as JSON."""
+    if reference.lower().endswith(".json"):
+        workspace.access.require_local("read a baseline from a file")
+        return read_side(reference, decode_text(read_bytes(Path(reference)), reference))
+    run = find_run(workspace, reference)
+    cases = _standings(workspace, run, workspace.store.results.outlines(run.id))
+    return Side(run, summary_of(workspace, run), cases)
+
+
+def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
+    """What changed between two runs. It holds statuses and names, but no reply."""
+    return compare(side_of(workspace, base), side_of(workspace, later))
+
+
+def changes_between(workspace: Workspace, base: Run, later: Run) -> Comparison:
+    """The same for stored runs, but quicker, as its sides may lack the standings of unchanged cases."""
+    summaries = summary_of(workspace, base), summary_of(workspace, later)
+    before, after = map(
+        partial(_standings, workspace), (base, later), workspace.store.results.differences(base, later)
+    )
+    return compare(Side(base, summaries[0], before), Side(later, summaries[1], after))
+
+
+def stop_run(workspace: Workspace, run: Run) -> None:
+    """Asks whoever holds the run to stop. What is done is kept."""
+    workspace.access.require(Action.MANAGE_RUNS, run.agent)
+    workspace.store.runs.update(run.id, stop_requested=True)
+
+
+def rename_run(workspace: Workspace, run: Run, name: str) -> None:
+    """Gives a run another name."""
+    workspace.access.require(Action.MANAGE_RUNS, run.agent)
+    if not 0 < len(name.strip()) <= 200:
+        raise TurnproofError("A run's name needs 1 to 200 characters.")
+    workspace.store.runs.update(run.id, name=name.strip())
+
+
+def delete_run(workspace: Workspace, run: Run) -> None:
+    """Deletes a run that has ended, with its results."""
+    workspace.access.require(Action.MANAGE_RUNS, run.agent)
+    if run.status == RunStatus.RUNNING:
+        raise Conflict(f"Run {run.id} is still running. Stop it first.")
+    workspace.store.runs.delete(run.id)
+    record(workspace, Event.DELETED, f"Run {run.id}, {quote(run.name, 80)}", run.agent)

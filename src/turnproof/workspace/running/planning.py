@@ -1,0 +1,221 @@
+"""Working out a run before anything is stored or sent."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from secrets import token_hex
+
+from turnproof.checks.registry import canonical_check, effective_case
+from turnproof.formats.documents import Document
+from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.reading import read_path
+from turnproof.model.base import now
+from turnproof.model.errors import BadInput, TurnproofError, suggest
+from turnproof.model.limits import MAX_CASES
+from turnproof.model.run import Result, Run, RunSettings
+from turnproof.model.stored import StoredSet
+from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
+from turnproof.net.secrets import Secrets
+from turnproof.store.snapshots import Snapshot
+from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.sets import find_set, read_set
+from turnproof.workspace.setup.connections import NamedAgent, choose_agent, entries, named_agent
+from turnproof.workspace.workspace import Workspace
+
+_MOST_RESULTS = 10 * MAX_CASES
+_GRADING_AT_ONCE = 16
+
+
+@dataclass(frozen=True, slots=True)
+class RunOptions:
+    """What a user may choose for one run."""
+
+    agent: str | NamedAgent | None = None
+    """A name; or, from Python, an agent that is in no settings."""
+    checks: Sequence[CheckSpec] = ()
+    """These replace every check of the set, its cases and their turns."""
+    tags: Sequence[str] = ()
+    """Only the cases with one of these tags are run."""
+    concurrency: int | None = None
+    repeat: int = 1
+    profile: str | None = None
+    name: str | None = None
+    case_ids: Sequence[str] = ()
+    """Only these cases are run."""
+
+
+@dataclass(slots=True)
+class Plan:
+    """A run that is ready to be carried out, or launched."""
+
+    run: Run
+    test_set: TestSet
+    agent: NamedAgent | None
+    """None where recorded replies are graded."""
+    snapshot: Snapshot | None
+    """None where the run is stored already, and is to be resumed."""
+    given: Iterable[Result] = ()
+    """Results that it starts with: those carried over, or those to grade."""
+    notices: list[str] = field(default_factory=list)
+
+
+def parse_checks(texts: Iterable[str]) -> list[CheckSpec]:
+    """Checks written as YAML, such as `contains: 25`."""
+    checks = []
+    for text in texts:
+        document = Document(f"--check {text!r}", text)
+        try:
+            checks.append(canonical_check(document.data))
+        except ValueError as error:
+            document.report_error((), error)
+            raise BadInput([replace(problem, line=None) for problem in document.problems]) from None
+    return checks
+
+
+def plan_run(
+    workspace: Workspace,
+    source: str | Path | TestSet,
+    options: RunOptions,
+    reading: ReadOptions | None = None,
+) -> Plan:
+    """A run of a file, of a stored set by name or id, or of a set that was built in Python."""
+    if isinstance(source, TestSet):
+        return new_plan(workspace, source, None, agent_for(workspace, options.agent), options)
+    if isinstance(source, Path) or (workspace.actor.local and Path(source).exists()):
+        return _plan_file(workspace, Path(source), options, reading)
+    stored = find_set(workspace, source, options.agent if isinstance(options.agent, str) else None)
+    return plan_stored(workspace, stored, options)
+
+
+def plan_stored(workspace: Workspace, stored: StoredSet, options: RunOptions) -> Plan:
+    """A run of one version of a stored set, by default on the agent that it belongs to."""
+    own = stored.agent if stored.agent in entries(workspace, "agents") else None
+    return new_plan(
+        workspace, read_set(workspace, stored), stored, agent_for(workspace, options.agent or own), options
+    )
+
+
+def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: ReadOptions | None) -> Plan:
+    workspace.access.require_local("run a file")
+    imported = read_path(path, reading)
+    test_set = one_set(imported, path.stem)
+    agent, snapshot = agent_for(workspace, options.agent), Snapshot.of(test_set)
+    whole = path.resolve()
+    known_as = (
+        whole.relative_to(workspace.folder) if whole.is_relative_to(workspace.folder) else whole
+    ).as_posix()
+    known_as += f"#{reading.sheet}" if reading and reading.sheet else ""
+    stored = workspace.store.sets.save_file(known_as, snapshot, agent=agent.name, author=workspace.actor.name)
+    plan = new_plan(workspace, test_set, stored, agent, options, snapshot)
+    plan.notices[:0] = map(str, imported.notes)
+    if stored.number != stored.current:
+        plan.notices.append(
+            f'"{stored.name}" was edited in the browser since {path} was last read. '
+            f"This run uses the file; the edit (version {stored.current}) stays current."
+        )
+    return plan
+
+
+def one_set(imported: Imported, name: str) -> TestSet:
+    """All the cases of a file, as one set."""
+    sets = imported.every_set()
+    return sets[0] if len(sets) == 1 else merged(sets, name)
+
+
+def merged(sets: Sequence[TestSet], name: str) -> TestSet:
+    """The sets of one file as one, each case tagged with its own set's name."""
+    if len({test_set.profile for test_set in sets}) > 1:
+        raise TurnproofError(
+            f"The sets in {name} use different profiles. Import the file, and run them one by one."
+        )
+    cases = [
+        effective_case(case, test_set).model_copy(update={"tags": [*case.tags, test_set.name]})
+        for test_set in sets
+        for case in test_set.cases
+    ]
+    if len(cases) > MAX_CASES:
+        raise TurnproofError(f"The sets in {name} hold more than {MAX_CASES:,} cases. Run them one by one.")
+    rubrics = {key: rubric for test_set in sets for key, rubric in test_set.rubrics.items()}
+    return TestSet(name=name, profile=sets[0].profile, rubrics=rubrics, cases=cases)
+
+
+def agent_for(workspace: Workspace, agent: str | NamedAgent | None) -> NamedAgent:
+    """The agent that is meant, if the actor may run it."""
+    if isinstance(agent, NamedAgent):
+        return agent
+    name = choose_agent(workspace, agent)
+    workspace.access.require(Action.RUN, name)
+    return named_agent(workspace, name)
+
+
+def _without_checks(case: Case) -> Case:
+    if not (case.checks or any(turn.checks for turn in case.turns)):
+        return case
+    turns = [turn.model_copy(update={"checks": []}) for turn in case.turns]
+    return case.model_copy(update={"turns": turns, "checks": []})
+
+
+def shared_rubrics(workspace: Workspace) -> dict[str, Rubric]:
+    """The rubrics that every set may use."""
+    return {name: entry.read(Rubric, Secrets()) for name, entry in entries(workspace, "rubrics").items()}
+
+
+def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> TestSet:
+    """The set with the options and the workspace's rubrics applied; itself, if they change nothing."""
+    changes: dict[str, object] = {}
+    cases = test_set.identify().cases
+    if options.tags:
+        known = {tag for case in cases for tag in case.tags}
+        for tag in set(options.tags) - known:
+            raise TurnproofError(f'No case of "{test_set.name}" has the tag "{tag}". {suggest(tag, known)}')
+        changes["cases"] = cases = [case for case in cases if not set(case.tags).isdisjoint(options.tags)]
+    if chosen := set(options.case_ids):
+        changes["cases"] = cases = [case for case in cases if case.id in chosen]
+    if options.checks:
+        changes |= {"cases": list(map(_without_checks, cases)), "checks": list(options.checks)}
+    if shared := shared_rubrics(workspace):
+        changes["rubrics"] = shared | test_set.rubrics
+    return test_set.model_copy(update=changes) if changes else test_set
+
+
+def new_plan(
+    workspace: Workspace,
+    test_set: TestSet,
+    stored: StoredSet | None,
+    agent: NamedAgent | None,
+    options: RunOptions,
+    snapshot: Snapshot | None = None,
+) -> Plan:
+    """A new run of a set. A snapshot of the set is used if the options leave the set as it is."""
+    as_run = _as_run(workspace, test_set, options)
+    if not as_run.cases:
+        raise TurnproofError(f'The test set "{as_run.name}" has no cases. Add a question.')
+    if not 0 < len(as_run.cases) * options.repeat <= _MOST_RESULTS:
+        raise TurnproofError(f"A run holds 1 to {_MOST_RESULTS:,} results. Change the number of repeats.")
+    if options.concurrency is not None and not 1 <= options.concurrency <= 1000:
+        raise TurnproofError(f"The concurrency must be from 1 to 1,000, not {options.concurrency}.")
+    snapshot = snapshot if snapshot and as_run is test_set else Snapshot.of(as_run)
+    judge = entries(workspace, "judge").get("judge")
+    settings = RunSettings(
+        agent=agent.public if agent else {},
+        judge=judge.public if judge else None,
+        profile=(options.profile or as_run.profile) if agent else None,
+        concurrency=options.concurrency or (agent.agent.concurrency if agent else _GRADING_AT_ONCE),
+        repeat=options.repeat,
+    )
+    set_name = stored.name if stored and stored.path is None else as_run.name
+    run = Run(
+        id=token_hex(5),
+        name=options.name or set_name,
+        agent=agent.name if agent else None,
+        set_id=stored.id if stored else None,
+        set_name=set_name,
+        set_version=stored.number if stored else None,
+        snapshot=snapshot.id,
+        planned=len(as_run.cases) * options.repeat,
+        settings=settings,
+        started_by=workspace.actor.id,
+        started_at=now(),
+    )
+    notices = [f'"{set_name}" is a generated draft that nobody has reviewed yet.'] if as_run.draft else []
+    return Plan(run, as_run, agent, snapshot, notices=notices)

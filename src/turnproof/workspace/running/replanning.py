@@ -1,0 +1,152 @@
+"""Runs that start from what was recorded: resuming, rerunning and regrading."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from turnproof.checks.registry import effective_case
+from turnproof.formats.imported import ReadOptions
+from turnproof.formats.reading import read_path
+from turnproof.model.conversation import Conversation
+from turnproof.model.errors import Conflict, NotFound, TurnproofError
+from turnproof.model.grades import Status
+from turnproof.model.recorded import Recorded
+from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.text import count
+from turnproof.runs.ending import without_conversation
+from turnproof.store.results import ResultFilter
+from turnproof.workspace.access import Action
+from turnproof.workspace.results.runs import find_run
+from turnproof.workspace.results.withholding import knows_cases
+from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, merged, new_plan
+from turnproof.workspace.setup.connections import NamedAgent, choose_agent, named_agent
+from turnproof.workspace.workspace import Workspace
+
+
+def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, options: RunOptions) -> Plan:
+    """A run of the set that an earlier run froze."""
+    workspace.access.require(Action.RUN, earlier.agent)
+    if not knows_cases(workspace, earlier):
+        workspace.access.require_reading(earlier)
+    if earlier.status == RunStatus.RUNNING:
+        raise Conflict(f"Run {earlier.id} is still running. Wait for it, or stop it.")
+    options = replace(options, repeat=earlier.settings.repeat, tags=())
+    plan = new_plan(workspace, workspace.store.snapshots.read(earlier.snapshot), None, agent, options)
+    run = plan.run
+    run.set_id, run.set_name, run.set_version = earlier.set_id, earlier.set_name, earlier.set_version
+    run.name, run.agent = options.name or earlier.set_name, run.agent or earlier.agent
+    return plan
+
+
+def plan_rerun(workspace: Workspace, earlier: Run, only: Collection[Status], options: RunOptions) -> Plan:
+    """The same cases again. With `only`, other results are carried over, so the rate is comparable."""
+    settings = earlier.settings
+    concurrency = options.concurrency or (None if settings.regrades else settings.concurrency)
+    options = replace(
+        options, concurrency=concurrency, profile=options.profile or settings.profile, checks=()
+    )
+    plan = _plan_after(workspace, earlier, agent_for(workspace, options.agent or earlier.agent), options)
+    plan.run.settings.reruns = earlier.id
+    if only:
+        workspace.access.require_reading(earlier)
+        if earlier.agent not in (None, plan.run.agent):
+            raise TurnproofError(
+                f"--only would mix {earlier.agent}'s results with {plan.run.agent}'s. Leave it out."
+            )
+        results, others = workspace.store.results, set(Status).difference(only)
+        kept = results.find(earlier.id, ResultFilter(others), failures_first=False)[0] if others else []
+        plan.given = results.read(earlier.id, kept)
+        plan.notices.append(f"Carrying over {count(len(kept), 'result')} from run {earlier.id}.")
+    return plan
+
+
+def plan_regrade(workspace: Workspace, earlier: Run, options: RunOptions) -> Plan:
+    """A run's stored replies graded again, into a new run."""
+    workspace.access.require_reading(earlier)
+    plan = _plan_after(workspace, earlier, None, options)
+    plan.run.settings.regrades = earlier.id
+
+    def whole(result: Result) -> Conversation:
+        cut_short = result.unfinished and result.status == Status.SKIPPED
+        return Conversation() if cut_short else result.conversation
+
+    plan.given = _to_grade(plan, ((r.position, whole(r)) for r in workspace.store.results.every(earlier.id)))
+    return plan
+
+
+def plan_recorded(
+    workspace: Workspace, recorded: Recorded, source: str, options: RunOptions, *, keep_grades: bool = False
+) -> Plan:
+    """Conversations from a file, graded; or, with `keep_grades`, taken with the verdicts that it holds."""
+    agent = choose_agent(workspace, options.agent) if isinstance(options.agent, str) else None
+    workspace.access.require(Action.RUN, agent)
+    plan = new_plan(workspace, recorded.test_set, None, None, replace(options, repeat=1, tags=()))
+    plan.run.agent, plan.run.settings.regrades = agent, source
+    plan.given = _to_grade(plan, enumerate(recorded.conversations))
+    if keep_grades and recorded.grades is not None:
+        plan.run.started_at = recorded.held_at or plan.run.started_at
+        graded = zip(plan.given, recorded.grades, strict=True)
+        plan.given = (
+            result.model_copy(update={"grades": grades, "unfinished": False}) for result, grades in graded
+        )
+    return plan
+
+
+def plan_grading(
+    workspace: Workspace, source: str, options: RunOptions, reading: ReadOptions | None = None
+) -> Plan:
+    """The grading of a file of recorded replies, or of a stored run."""
+    if not (workspace.actor.local and Path(source).exists()):
+        if Path(source).suffix:
+            raise NotFound(f"{source}: there is no such file. Check the name and the folder.")
+        return plan_regrade(workspace, find_run(workspace, source), options)
+    imported = read_path(source, reading)
+    if not imported.recorded:
+        raise TurnproofError(
+            f"{source} holds no replies to grade. Add a response column, or use `turnproof run`."
+        )
+    recorded = imported.recorded[0]
+    if len(imported.recorded) > 1:
+        test_set = merged([each.test_set for each in imported.recorded], Path(source).stem)
+        recorded = Recorded(
+            test_set=test_set, conversations=[c for each in imported.recorded for c in each.conversations]
+        )
+    plan = plan_recorded(workspace, recorded, Path(source).name, options)
+    plan.notices[:0] = map(str, imported.notes)
+    graded = {each.test_set.name for each in imported.recorded}
+    plan.notices += [
+        f'{source}: "{each.name}" holds no replies, so it is not graded.'
+        for each in imported.sets
+        if each.name not in graded
+    ]
+    return plan
+
+
+def _to_grade(plan: Plan, conversations: Iterable[tuple[int, Conversation]]) -> Iterator[Result]:
+    for position, conversation in conversations:
+        case = effective_case(plan.test_set.cases[position // plan.run.settings.repeat], plan.test_set)
+        result = without_conversation(
+            position, case, Status.PENDING, "Not graded yet. Resume the run to grade it."
+        )
+        result.conversation = conversation
+        yield result
+
+
+def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) -> Plan:
+    """The rest of a run: the cases that did not have their chance, and its late evidence."""
+    workspace.access.require(Action.RUN, run.agent)
+    workspace.access.require_starter(run)
+    run = workspace.store.runs.get(run.id) or run  # whole: its settings are stored again
+    needs_agent = run.status != RunStatus.COMPLETED or workspace.store.results.positions(
+        run.id, unfinished=True
+    )
+    agent = (
+        named_agent(workspace, run.agent) if needs_agent and run.agent and not run.settings.regrades else None
+    )
+    run.settings.concurrency = concurrency or run.settings.concurrency
+    plan = Plan(run, workspace.store.snapshots.read(run.snapshot), agent, None)
+    if agent and agent.public != run.settings.agent:
+        plan.notices.append(
+            f"The settings of {agent.name} have changed since the run began. The rest uses the new ones."
+        )
+    return plan

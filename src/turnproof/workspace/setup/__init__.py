@@ -1,0 +1,1 @@
+"""Agents, profiles and the judge: setting them up, finding them by name and trying them."""

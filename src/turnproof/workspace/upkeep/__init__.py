@@ -1,0 +1,1 @@
+"""What keeps a server going by itself: schedules, webhooks, retention and backups."""
