@@ -44,6 +44,7 @@ _LONGEST_NOTICE = 400
 _WORDS_IN_A_CODE = 3
 
 _OWN_CODES = "|".join((*_RATE_CODES, *_CAPACITY_CODES, *_MODERATION_CODES, *_FAULT_CODES))
+_ANY_OWN_CODE = re.compile(_OWN_CODES)  # without the word boundaries, it is found many times faster
 _OWN_CODE = re.compile(rf"\b({_OWN_CODES})\b", re.A)
 _LABELLED_GENERIC_CODE = re.compile(
     rf"(?:\A|[:：])[ \t\xa0*`]*+({'|'.join(_GENERIC_CODES)})[*`]*+(?:[.。](?!\w)|[ \t]*+$)", re.M
@@ -51,8 +52,10 @@ _LABELLED_GENERIC_CODE = re.compile(
 
 _COLON = r"[ \xa0\u202f*]{0,4}[:：][ \t\xa0*`]{0,6}"
 _CONVERSATION = (
-    "conversa|unterhaltung|konversation|gesprek|samtale|rozmow|разговор|бесед|диалог|会[話话]|对话|對話|대화"
+    "conversa|unterhaltung|konversation|gesprek|samtale|rozmow|разговор|бесед|диалог|会話|会话|对话|對話|대화"
 )
+_CONVERSATION_WORDS = _CONVERSATION.split("|")
+_TIME = re.compile(r"T\d\d:")
 _ID = r"id\b|identif|идентификатор|ид\b"
 # What follows the label is an id, and not a sentence on where to find one.
 _CONVERSATION_LINE = re.compile(
@@ -107,18 +110,22 @@ def fault_in(text: str) -> Fault | None:
         return None
     if _NO_CAPACITY.search(text):
         return fault_of(_CAPACITY_CODES[0], text)
-    if _WRONG_HARNESS.search(text):
+    if "harness" in text.lower() and _WRONG_HARNESS.search(text):
         advice = "The agent is built on the new runtime, which this address does not serve"
         return Fault(cause=Cause.FATAL, message=f"{advice}. Set `runtime: new`. It said: {quote(text)}")
     return None
 
 
 def _code_in_footer(text: str) -> str | None:
-    if line := _CONVERSATION_LINE.search(text):
+    # Every reply comes through here, and the patterns are slow, so plain searches rule most out first.
+    if text.count(":") + text.count("：") < 2:
+        return None
+    lowered = text.lower()
+    if any(word in lowered for word in _CONVERSATION_WORDS) and (line := _CONVERSATION_LINE.search(text)):
         nearby = text[max(0, line.start() - 200) : line.end() + 200]
         if found := _ERROR_CODE.search(nearby) or _TRANSLATED_CODE.search(nearby):
             return found[1]
-    found = _TRANSLATED_FOOTER.search(text)
+    found = _TRANSLATED_FOOTER.search(text) if "UTC" in text or _TIME.search(text) else None
     # A ticket's details have the same shape, but "SharePoint" is neither labelled nor worded as a code.
     if found and (_TRANSLATED_CODE.search(text) or sum(map(str.isupper, found[1])) >= _WORDS_IN_A_CODE):
         return found[1]
@@ -126,8 +133,8 @@ def _code_in_footer(text: str) -> str | None:
 
 
 def _listed_code(text: str) -> str | None:
-    found = _OWN_CODE.search(text)
-    if not found and len(text) <= _LONGEST_NOTICE:
+    found = _OWN_CODE.search(text) if _ANY_OWN_CODE.search(text) else None
+    if not found and len(text) <= _LONGEST_NOTICE and ("Content" in text or "SystemError" in text):
         found = _LABELLED_GENERIC_CODE.search(text)
     # The platform's errors cite no sources, so a message that does is an answer about the code.
     return found[1] if found and readable(text) == plain(text).strip() else None
