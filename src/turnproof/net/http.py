@@ -119,7 +119,16 @@ async def read_whole(answer: aiohttp.ClientResponse) -> Response:
         size += len(chunk)
         if size > MAX_REPLY_BYTES:
             raise too_large()
-    return Response(answer.url, answer.status, answer.headers, answer.cookies, b"".join(chunks))
+        if answer.content.at_eof():
+            break
+    headers = answer.headers
+    return Response(
+        answer.url,
+        answer.status,
+        headers,
+        answer.cookies if "Set-Cookie" in headers else {},
+        b"".join(chunks),
+    )
 
 
 @cache

@@ -90,6 +90,8 @@ class Talk:
                 self._replies, self._known = [], {}
         except Stopped:
             return self.cut_short()
+        # Replies come in bursts. Grading them one after another, apart from reading them, is quicker.
+        await asyncio.sleep(0)
         fatal = self._fault(Cause.FATAL)
         if fatal:
             self._room.abort(fatal.message)

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Self
@@ -36,7 +37,9 @@ class Recorder:
         self._marks_beginnings = marks_beginnings
         self._loop = asyncio.get_running_loop()
         self._changed = threading.Condition()
-        self._waiting: list[Result] = []
+        self._fresh: list[Result] = []
+        self._waiting: list[Rows] = []
+        self._unannounced: deque[Result] = deque()
         self._closing = False
         self.under_way: set[int] = set()
         """The positions that were cleared to send and have no result yet."""
@@ -50,6 +53,7 @@ class Recorder:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._encode()
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -58,10 +62,22 @@ class Recorder:
     def record(self, result: Result) -> None:
         """Hands a result over. `on_stored` tells when it is durable."""
         self.under_way.discard(result.position)
+        if not self._fresh:
+            self._loop.call_soon(self._encode)
+        self._fresh.append(result)
+
+    def _encode(self) -> None:
+        # In one go and on this thread, while the results are in its processor's cache.
+        fresh, self._fresh = self._fresh, []
+        try:
+            entries = [redacted(self.claim.run_id, result, self._secrets) for result in fresh]
+        except Exception as error:
+            self.failure = error
+            return self.on_stop()
+        self._unannounced += [result for result, _ in entries]
         with self._changed:
-            self._waiting.append(result)
-            if len(self._waiting) in (1, self._batch):
-                self._changed.notify()
+            self._waiting += [rows for _, rows in entries]
+            return self._changed.notify()
 
     async def clear_to_send(self, position: int) -> None:
         """Returns once the claim is known to be ours and, for a worker, the store knows of this beginning."""
@@ -84,15 +100,14 @@ class Recorder:
                     )
                     if self._waiting:
                         self._changed.wait_for(self._is_urgent, _LINGER_SECONDS)
-                    results, self._waiting = self._waiting, []
+                    rows, self._waiting = self._waiting, []
                     begun, closing = sorted(self._beginning), self._closing
                 first = False
-                entries = [redacted(self.claim.run_id, result, self._secrets) for result in results]
-                started, stop = self._commit([rows for _, rows in entries], begun)
+                started, stop = self._commit(rows, begun)
                 with self._changed:
                     self._beginning.difference_update(begun)
                 self._renewed_at = started
-                self._loop.call_soon_threadsafe(self._announce, [result for result, _ in entries], stop)
+                self._loop.call_soon_threadsafe(self._announce, len(rows), stop)
         except Exception as error:
             self.failure, self._renewed_at = error, 0.0
             with suppress(RuntimeError):  # the loop has closed
@@ -112,10 +127,10 @@ class Recorder:
                     raise
                 time.sleep(_HEARTBEAT_SECONDS)
 
-    def _announce(self, results: list[Result], stop: bool) -> None:
+    def _announce(self, stored: int, stop: bool) -> None:
         if stop:
             self.on_stop()
         self._committed.set()
         self._committed.clear()
-        if results:
-            self.on_stored(results)
+        if stored:
+            self.on_stored([self._unannounced.popleft() for _ in range(stored)])
