@@ -73,11 +73,14 @@ class Recorder:
             entries = [redacted(self.claim.run_id, result, self._secrets) for result in fresh]
         except Exception as error:
             self.failure = error
-            return self.on_stop()
+            self.on_stop()
+            return
         self._unannounced += [result for result, _ in entries]
         with self._changed:
+            was_idle = not self._waiting
             self._waiting += [rows for _, rows in entries]
-            return self._changed.notify()
+            if was_idle or self._is_urgent():
+                self._changed.notify()
 
     async def clear_to_send(self, position: int) -> None:
         """Returns once the claim is known to be ours and, for a worker, the store knows of this beginning."""

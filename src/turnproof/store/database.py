@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from functools import cache
 from hashlib import blake2b
 from importlib import import_module
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -29,6 +31,7 @@ from turnproof.model.text import shorten
 from turnproof.store import operations_tables, tables, team_tables  # noqa: F401 (they add to the metadata)
 
 _BUSY_SECONDS = 30
+_ROWS_A_STATEMENT = 32
 _APPLICATION = "turnproof"
 # Without keep-alives, a call to a server that has vanished waits for hours.
 POSTGRES_OPTIONS = {
@@ -91,15 +94,12 @@ class Database:
 
     def __init__(self, url: str | URL) -> None:
         self.url = _parsed(url)
-        self._upserts: dict[Table, str] = {}
         self.is_sqlite = self.url.drivername == "sqlite"
         self.place = self.url.database if self.is_sqlite else self.url.set(query={}).render_as_string()
         """Where it is, without a password."""
         options: dict[str, Any] = {"hide_parameters": True, "max_overflow": 40}
         if self.is_sqlite:
-            self.engine = create_engine(
-                self.url, connect_args={"timeout": _BUSY_SECONDS}, paramstyle="named", **options
-            )
+            self.engine = create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, **options)
             event.listen(self.engine, "connect", _set_up_sqlite)
         else:
             self.engine = create_engine(
@@ -159,10 +159,22 @@ class Database:
         return _upsert(self.engine.dialect.name, table)
 
     def upsert_many(self, connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-        """The same for many whole rows of plain values, which go to the driver as they are."""
-        if table not in self._upserts:
-            self._upserts[table] = str(self.upsert(table).compile(connection))
-        connection.exec_driver_sql(self._upserts[table], rows)
+        """The same for whole rows of plain values, many to a statement.
+
+        With a statement a row, each would take the interpreter's lock from the event loop and give it back.
+        """
+        names = table.c.keys()
+        values_of, one_row = itemgetter(*names), ",".join(["?" if self.is_sqlite else "%s"] * len(names))
+        key = ", ".join(f'"{column.name}"' for column in table.primary_key)
+        others = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.c if not c.primary_key)
+        columns = ", ".join(f'"{name}"' for name in names)
+        for start in range(0, len(rows), _ROWS_A_STATEMENT):
+            some = rows[start : start + _ROWS_A_STATEMENT]
+            connection.exec_driver_sql(
+                f"INSERT INTO {table.name} ({columns}) VALUES {','.join([f'({one_row})'] * len(some))} "
+                f"ON CONFLICT ({key}) DO UPDATE SET {others}",
+                tuple(chain.from_iterable(map(values_of, some))),
+            )
 
     def _explained(self, error: DBAPIError) -> StoreError:
         cause = shorten(str(error.orig))
