@@ -4,9 +4,10 @@ from datetime import timedelta
 from tests.store.made import AWKWARD, commit, ended_run, open_run, result
 from turnproof.model.base import now
 from turnproof.model.grades import Status
+from turnproof.model.outline import ResultFilter
 from turnproof.model.run import RunSettings, RunStatus, Stage
 from turnproof.runs.summary import summaries_of
-from turnproof.store.results import ResultFilter, Rows
+from turnproof.store.results import Rows
 from turnproof.store.runs import RunFilter
 
 PASSED, FAILED, ERROR = Status.PASSED, Status.FAILED, Status.ERROR

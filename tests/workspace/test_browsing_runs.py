@@ -6,7 +6,7 @@ import pytest
 
 from tests.kept_runs import answered, kept_run
 from turnproof.model.grades import PRECEDENCE, Status
-from turnproof.store.results import ResultFilter
+from turnproof.model.outline import ResultFilter
 from turnproof.workspace.results import reviews, runs
 from turnproof.workspace.workspace import Workspace
 

@@ -16,9 +16,9 @@ from turnproof.formats import run_json
 from turnproof.model.base import Model
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import Status, parse_statuses
+from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.stored import StoredSet
-from turnproof.store.results import ResultFilter
 from turnproof.workspace.authoring.expectations import expect_reply
 from turnproof.workspace.results import reviews, runs
 from turnproof.workspace.workspace import Workspace

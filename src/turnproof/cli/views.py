@@ -9,10 +9,10 @@ from turnproof.formats.reports.findings import NOTHING_COUNTS, findings, remarks
 from turnproof.model.comparison import Change, Comparison, Standing, standings
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.grades import Grade, Status
+from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary, duration
 from turnproof.model.text import shorten
-from turnproof.store.results import ResultFilter
 from turnproof.workspace.results import runs
 from turnproof.workspace.workspace import Workspace
 

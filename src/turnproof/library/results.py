@@ -8,10 +8,10 @@ from pathlib import Path
 from turnproof.formats.reports.findings import as_text, findings
 from turnproof.model.comparison import Comparison
 from turnproof.model.grades import Status
+from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
 from turnproof.runs.gates import objections
-from turnproof.store.results import ResultFilter
 from turnproof.workspace.results import runs
 from turnproof.workspace.workspace import Workspace
 

@@ -1,5 +1,7 @@
 """Results in brief: what totals, filters and comparisons need, without the conversations."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -30,6 +32,30 @@ class Tally(NamedTuple):
             else:
                 close_calls += grade.close_call
         return cls(result.status, tuple(grades), tuple(result.case.tags), overruled, close_calls)
+
+
+@dataclass(frozen=True, slots=True)
+class ResultFilter:
+    """Which results to list. With a check, the statuses are those of that check's grades."""
+
+    statuses: Collection[Status] = ()
+    check: str | None = None
+    tag: str | None = None
+    text: str | None = None
+    close_calls: bool = False
+
+    def admits(self, tally: Tally) -> bool:
+        """Whether results of this tally pass the filter, its text aside."""
+        found = (
+            [status for check, status in tally.grades if check == self.check]
+            if self.check
+            else [tally.status]
+        )
+        return (
+            any(not self.statuses or status in self.statuses for status in found)
+            and (not self.tag or self.tag in tally.tags)
+            and (not self.close_calls or tally.close_calls > 0)
+        )
 
 
 class Outline(NamedTuple):

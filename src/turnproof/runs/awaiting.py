@@ -11,12 +11,12 @@ from turnproof.checks.traces import AWAITS
 from turnproof.evidence.finder import Finder, Finding, ended_at
 from turnproof.evidence.merging import merged
 from turnproof.model.grades import Grade, Status
+from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.testset import check_name
 from turnproof.net.secrets import Secrets
 from turnproof.runs.grading import Grader, with_reviews
 from turnproof.runs.redaction import redacted
-from turnproof.store.results import ResultFilter
 from turnproof.store.store import Store
 
 _UNDECIDED = (Status.PENDING, Status.UNKNOWN)

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from sqlalchemy import Connection, Select, Text, bindparam, cast, func, select
 
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import PRECEDENCE, Status
-from turnproof.model.outline import Outline, Tally, definition_of
+from turnproof.model.outline import Outline, ResultFilter, Tally, definition_of
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock
@@ -75,30 +74,6 @@ def write_results(database: Database, connection: Connection, run_id: str, rows:
 def results_changed(connection: Connection, run_id: str) -> None:
     """Marks the run's summary as out of date."""
     connection.execute(_CHANGED, {"run": run_id})
-
-
-@dataclass(frozen=True, slots=True)
-class ResultFilter:
-    """Which results to list. With a check, the statuses are those of that check's grades."""
-
-    statuses: Collection[Status] = ()
-    check: str | None = None
-    tag: str | None = None
-    text: str | None = None
-    close_calls: bool = False
-
-    def admits(self, tally: Tally) -> bool:
-        """Whether results of this tally pass the filter, its text aside."""
-        found = (
-            [status for check, status in tally.grades if check == self.check]
-            if self.check
-            else [tally.status]
-        )
-        return (
-            any(not self.statuses or status in self.statuses for status in found)
-            and (not self.tag or self.tag in tally.tags)
-            and (not self.close_calls or tally.close_calls > 0)
-        )
 
 
 class Results:

@@ -7,8 +7,8 @@ from fastapi import Depends, Query
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.grades import parse_statuses
+from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Run
-from turnproof.store.results import ResultFilter
 from turnproof.workspace.results.runs import find_run
 
 PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]

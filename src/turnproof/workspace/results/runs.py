@@ -10,13 +10,12 @@ from turnproof.formats.run_json import RunReport, read_side
 from turnproof.model.comparison import Comparison, Side, Standing, compare, standings
 from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
 from turnproof.model.grades import Status
-from turnproof.model.outline import Outline
+from turnproof.model.outline import Outline, ResultFilter
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.model.text import quote
 from turnproof.runs.ending import close_if_orphaned
 from turnproof.runs.summary import summaries_of
-from turnproof.store.results import ResultFilter
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.withholding import as_seen, outlines_seen

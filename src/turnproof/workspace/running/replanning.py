@@ -10,11 +10,11 @@ from turnproof.formats.reading import read_path
 from turnproof.model.conversation import Conversation
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import Status
+from turnproof.model.outline import ResultFilter
 from turnproof.model.recorded import Recorded
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count
 from turnproof.runs.ending import without_conversation
-from turnproof.store.results import ResultFilter
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.runs import find_run
 from turnproof.workspace.results.withholding import knows_cases
