@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from turnproof.generate.likeness import Seen
-from turnproof.generate.request import Draft, Note, Request
+from turnproof.generate.request import Draft, Note, Progress, Request
 from turnproof.generate.slots import Brief, Plan, Rank, Ready
 from turnproof.generate.writer import MOST_A_CALL, Writer
 from turnproof.model.errors import TurnproofError
@@ -19,24 +19,43 @@ _TRIES_A_CASE = 3
 _NOTES_A_KIND = 50
 
 
-async def write_draft(plan: Plan, request: Request, llm: "Llm | None") -> Draft:
+async def write_draft(
+    plan: Plan, request: Request, llm: "Llm | None", progress: Progress | None = None
+) -> Draft:
     """The draft that a plan gives. Raises `TurnproofError` if it would have no case."""
-    drafting = _Drafting(plan)
+    progress = progress or Progress()
+    drafting = _Drafting(plan, progress)
     writer = Writer(llm, request.conversations, plan.notes) if llm else None
     silent_rounds = 0
     while wanted := await asyncio.to_thread(drafting.draw):
         assert writer is not None, "a plan without a judge has no briefs"
         before = writer.answers
-        await asyncio.gather(*(drafting.fill(writer, brief, number) for brief, number in wanted.items()))
+        calls = asyncio.gather(*(drafting.fill(writer, brief, number) for brief, number in wanted.items()))
+        if await _is_stopped(calls, progress.stopping):
+            drafting.give_up("The writing was stopped.")
         silent_rounds = silent_rounds + 1 if writer.answers == before else 0
         if silent_rounds > 1:
             drafting.give_up("The judge failed.")
     return await asyncio.to_thread(drafting.finish, request)
 
 
+async def _is_stopped(calls: asyncio.Future[Any], stopping: asyncio.Event) -> bool:
+    """Waits for the calls, or gives them up once it is told to stop."""
+    told = asyncio.ensure_future(stopping.wait())
+    try:
+        await asyncio.wait([calls, told], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        told.cancel()
+        if is_cut_short := calls.cancel():
+            await asyncio.gather(calls, return_exceptions=True)
+    if not is_cut_short:
+        calls.result()
+    return stopping.is_set()
+
+
 class _Drafting:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+    def __init__(self, plan: Plan, progress: Progress) -> None:
+        self._plan, self._progress = plan, progress
         self._cases: list[tuple[Rank, Case]] = []
         self._seen = Seen()
         self._tries = _TRIES_A_CASE * plan.count + MOST_A_CALL
@@ -75,6 +94,7 @@ class _Drafting:
             self._plan.notes.append(Note("duplicate", message))
         else:
             self._cases.append((rank, case))
+            self._progress.written += 1
         return not twin
 
     def finish(self, request: Request) -> Draft:

@@ -1,6 +1,7 @@
 """What to generate, and what comes of it."""
 
-from dataclasses import dataclass
+import asyncio
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import Field
@@ -35,6 +36,14 @@ class Note:
 
     def __str__(self) -> str:
         return self.message
+
+
+@dataclass(slots=True)
+class Progress:
+    """How far the writing is. Setting `stopping` ends it with the cases that there are."""
+
+    written: int = 0
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 @dataclass(frozen=True, slots=True)

@@ -58,9 +58,7 @@ def import_notes(imported: Imported, file: str) -> list[Problem]:
     """What was left out or assumed, in reading the file and in storing it."""
     if len(sets_in(imported)) == len(imported.sets):
         return imported.notes
-    advice = (
-        "only the questions are imported. The command line can grade the replies (`turnproof grade FILE`)."
-    )
+    advice = "only the questions are imported. The replies can be graded instead (`turnproof grade FILE`)."
     return [*imported.notes, Problem(file, None, advice)]
 
 
