@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from turnproof.formats.studio.loose_yaml import read_loose_yaml
+from turnproof.model.errors import BadInput
 
 SET = """kind: EvaluationSet
 graders:
@@ -119,3 +120,26 @@ def test_another_archive_is_refused_in_plain_words(problems, as_zip):
 def test_a_value_that_yaml_would_refuse_is_read_as_text(value):
     text = f"a: {value}\r\nb: |-\r\n  keep: this: {value}\r\nc:\r\n  - d: {value}\r\n"
     assert read_loose_yaml("f", text) == {"a": value, "b": f"keep: this: {value}", "c": [{"d": value}]}
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("CompareMeaningGrader # the usual one", "CompareMeaningGrader"),
+        ("0.7 #70", "0.7"),
+        ("How long: a week? # from HR", "How long: a week?"),
+        ("reset my password  # the commonest", "reset my password"),
+        ("[a, b] # both", ["a", "b"]),
+        ("|- # as typed\n  b: c: d # e", "b: c: d # e"),
+        ("Where is order #123? # from support", "Where is order #123?"),
+        ("Order # 123", "Order # 123"),
+        ('=Concat("a # b", x)', '=Concat("a # b", x)'),
+    ],
+)
+def test_a_comment_is_no_part_of_a_value_and_a_number_sign_is(written, value):
+    assert read_loose_yaml("f", f"a: {written}") == {"a": value}
+
+
+def test_a_hash_that_could_be_either_is_refused():
+    with pytest.raises(BadInput, match='f:2: it is unclear whether "#" starts a comment'):
+        read_loose_yaml("f", "kind: A\ninput: What is my employee # for payroll?")
