@@ -218,7 +218,7 @@ def test_a_workbook_gives_a_set_for_each_sheet_and_says_which_it_skips(read, as_
     assert shape(read(data, sheet="Old")) == [["Old"]]
 
 
-def test_numbers_and_dates_in_cells_become_the_text_that_was_typed(read, as_workbook):
+def test_numbers_and_dates_in_cells_become_the_text_that_is_shown(read, as_workbook):
     values = [
         25,
         0.1 + 0.2,
@@ -236,8 +236,8 @@ def test_numbers_and_dates_in_cells_become_the_text_that_was_typed(read, as_work
         "0.3",
         "TRUE",
         "2026-01-02",
-        "2026-01-02 09:30",
-        "09:30",
+        "2026-01-02 9:30:00",
+        "9:30:00",
     ]
     assert imported.sets[0].name == "hr"
 
@@ -366,3 +366,47 @@ def test_a_file_that_excel_took_for_one_column_is_read(read):
 def test_a_long_number_has_the_fifteen_digits_that_excel_shows(read, as_workbook):
     data = as_workbook({"T": [["Question", "Expected"], [1.23456789012345e19, 0.00001]]})
     assert turns(read(data, "a.xlsx")) == [("12345678901234500000", "0.00001", [])]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question,expected\nThe cost?,5\nHi, how do I reset it?\n",
+        "question,expected\nHi\nHello, I need help\n",
+        "question,expected\nA?,a\nIs 1,000 too much?\n",
+        "question,expected\nA?,a\nHi, is 1,000 too much?\n",
+        "question,expected,notes\nA?,a,\nMay I?,Yes, with approval\n",
+    ],
+)
+def test_a_comma_that_may_be_part_of_a_text_does_not_cut_it(problems, text):
+    [problem] = problems(text)
+    assert problem.startswith("set.csv:3: ")
+    assert "Put quotes around" in problem
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "question, expected\nhello, Hi\nThe cost?, $3,000\n",
+        "question,expected\nA?, a\nhello, Hi\nThe cost?, $3,000\n",
+        'question,expected\n"hello", Hi\nThe cost?, $3,000\n',
+        "question,expected\nhello , Hi\nThe cost?,$3,000\n",
+    ],
+)
+def test_a_habit_of_spaces_after_the_separator_is_no_doubt(read, text):
+    assert turns(read(text))[-2:] == [("hello", "Hi", []), ("The cost?", "$3,000", [])]
+
+
+def test_a_heading_that_is_merged_across_columns_is_no_case(read, as_workbook):
+    def merge(book):
+        for cells in ("A1:B1", "A2:C2", "A3:B3", "A4:B4"):
+            book["T"].merge_cells(cells)
+
+    rows = [["Question", None, "Expected"], ["Leave"], ["How long?", None, "25 days"], ["Hello"]]
+    imported = read(as_workbook({"T": rows}, merge), "a.xlsx")
+    assert shape(imported) == [["How long?"], ["Hello"]]
+    assert "a.xlsx[T]:2: Skipped a heading" in notes(imported)
+
+
+def test_a_conversation_number_may_have_a_thousands_separator(read):
+    assert shape(read('conversation,question\n1,a\n"1,000",b\n1000,c\n')) == [["a"], ["b", "c"]]

@@ -34,6 +34,18 @@ COLUMNS = vocabulary(
     wait="Seconds Before Getting Answer, cat_secondsbeforegettinganswer, "
     "Secondi prima di ricevere la risposta",
 )
+_OF_A_TYPE = (
+    "operator",
+    "operation",
+    "outcome",
+    "position",
+    "attachments",
+    "payload",
+    "instructions",
+    "greet",
+)
+TELLING = frozenset(label for role in _OF_A_TYPE for label in COLUMNS[role][:-1])
+"""The headers whose meaning a plain table of questions would lose."""
 
 
 def _choice(**labels: str) -> Callable[[str], str]:

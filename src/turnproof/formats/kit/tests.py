@@ -16,6 +16,11 @@ from turnproof.model.text import folded, quote
 def read_tests(table: Table) -> None:
     """Reads a set for each name in the column Agent Test Set."""
     table.use(COLUMNS)
+    if "type" not in table.roles:
+        # A row keeps the values of the other types, such as the operator Equals, so they do not tell its own.
+        message = 'the Kit\'s tests have no column "Test Type", which says how each is judged.'
+        table.problem(table.header_line, f"{message} Add it to the view, and export it again.")
+        return
     by_set: defaultdict[str, list[Step]] = defaultdict(list)
     sizes: Counter[tuple[str, str | None]] = Counter()
     for line, cells in table.cells():

@@ -22,6 +22,7 @@ _FRAGILE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\ud
 _NEEDS_NOTATION = re.compile(rf"\A(?:\s|{EXACT}|\Z)|\s\Z|[{_FRAGILE}]|_x[0-9a-fA-F]{{4}}")
 _ESCAPED = re.compile(rf"[{_FRAGILE}]|_(?=x[0-9a-fA-F]{{4}})")
 _NUMBER = re.compile(r"(-?\d{0,15}[.,]?\d{1,20}(?:[eE][-+]?\d{1,3})?)\s*%?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
 _YES_OR_NO = {
     **dict.fromkeys(
         map(normal, ["yes", "y", "true", "1", "x", "sí", "sim", "да", "はい", "ja", "oui"]), True
@@ -81,7 +82,7 @@ def read_number(cell: str) -> float:
 
 def read_whole_number(cell: str) -> int:
     """A number from 0 with no fraction."""
-    number = read_number(cell)
+    number = read_number(cell.replace(",", "") if _GROUPED.fullmatch(cell) else cell)
     if number < 0 or not number.is_integer():
         raise ValueError(f"{quote(cell, 60)} is not a whole number from 0.")
     return int(number)

@@ -84,8 +84,10 @@ OWN = QUESTIONS | vocabulary(
 )
 """Turnproof's own layout. In other tables these headers could mean anything."""
 
-_QUESTION_KEYS = frozenset((*QUESTIONS["question"], "conversation", "cattestutterance", "espressioneditest"))
-_KNOWN_KEYS = _QUESTION_KEYS.union(*QUESTIONS.values(), ("testtype", "cattesttypecode", "tipoditest"))
+KIT_QUESTION = ("testutterance", "cattestutterance", "espressioneditest")
+KIT_TYPE = ("testtype", "cattesttypecode", "tipoditest")
+_QUESTION_KEYS = frozenset((*QUESTIONS["question"], "conversation", *KIT_QUESTION))
+_KNOWN_KEYS = _QUESTION_KEYS.union(*QUESTIONS.values(), KIT_TYPE)
 
 
 def names_question(header: str) -> bool:
@@ -109,3 +111,8 @@ def header_likeness(cells: Sequence[str], mapping: Mapping[str, str]) -> int:
 def column_letter(index: int) -> str:
     """A column's name in a spreadsheet: A, B, … AA."""
     return (column_letter(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def column_number(letters: bytes) -> int:
+    """A column's number from 1."""
+    return sum((letter - 64) * int(26**place) for place, letter in enumerate(reversed(letters)))

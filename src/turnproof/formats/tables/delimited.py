@@ -6,35 +6,20 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
-from operator import itemgetter
 
 from turnproof.formats.files import refusal
 from turnproof.formats.imported import Imported, ReadOptions
-from turnproof.formats.tables.columns import QUESTIONS, header_key, header_likeness
-from turnproof.formats.tables.dialects import no_header, read_table
+from turnproof.formats.tables.columns import header_likeness
+from turnproof.formats.tables.dialects import read_table
+from turnproof.formats.tables.lines import Lines
 from turnproof.formats.tables.table import HEADER_SEARCH, Row, Table, find_header
+from turnproof.formats.tables.unquoted import mended
 from turnproof.model.limits import MAX_FILE_BYTES
 
 # In order of preference: a header's words hold a comma far more often than any of the others.
 _SEPARATORS = "\t;,|"
-_PROSE = frozenset(key for role in ("question", "expected", "response", "answer") for key in QUESTIONS[role])
-_LINE = re.compile(r".*\n|.+")
 _QUOTED = re.compile(rf'(?<![^\n{_SEPARATORS}])"(?:[^"]|"")*+"(?![^\n{_SEPARATORS}])')
 _MARKDOWN_RULE = re.compile(r"\|?(?: *:?-{2,}:? *(?:\||\Z)){2,}+")
-
-
-class _Lines:
-    """A cursor that only moves on. A list of short lines would take many times the size of the file."""
-
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._index = self._offset = 0
-
-    def starting_at(self, index: int) -> Iterator[str]:
-        for _ in range(index - self._index):
-            self._offset = self._text.find("\n", self._offset) + 1 or len(self._text)
-        self._index = index
-        return map(itemgetter(0), _LINE.finditer(self._text, self._offset))
 
 
 def read_delimited(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:
@@ -48,7 +33,7 @@ def read_delimited(file: str, text: str, encoding: str, options: ReadOptions, im
         table = Table(file, options, imported, iter(()), encoding=encoding)
         has_header = open_delimited(table, "\n".join(map(";".join, rows)))
     if not has_header:
-        raise refusal(file, no_header(table))
+        raise refusal(file, table.no_header())
     read_table(table)
 
 
@@ -58,15 +43,18 @@ def open_delimited(table: Table, text: str) -> bool:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     given = table.options.separator
     separator = {"tab": "\t", "\\t": "\t"}.get(given or "", given)
-    separator = separator or _separator(_Lines(text).starting_at(0), table.options)
+    separator = separator or _separator(Lines(text).starting_at(0), table.options)
     if len(separator) != 1 or separator in '"\r\n ':
         message = f'"{separator}" cannot be a separator. Give one sign, such as ; or the word tab.'
         raise refusal(table.file, message)
-    table.separator, table.rows = separator, _rows(table, _Lines(text), separator)
+    table.separator, table.rows = separator, _rows(table, Lines(text), separator)
     if not table.take_header():
-        table.rows = _rows(table, _Lines(text), separator)
+        table.rows = _rows(table, Lines(text), separator)
         return False
-    table.rows = _mended(table, table.rows, _Lines(text), separator)
+    rows = table.rows
+    if separator == "|":
+        rows = (row for row in rows if not _MARKDOWN_RULE.fullmatch("|".join(row[1])))
+    table.rows = mended(table, rows, Lines(text), separator)
     return True
 
 
@@ -86,7 +74,7 @@ def _separator(lines: Iterable[str], options: ReadOptions) -> str:
     return ","
 
 
-def _rows(table: Table, lines: _Lines, separator: str) -> Iterator[Row]:
+def _rows(table: Table, lines: Lines, separator: str) -> Iterator[Row]:
     sign = re.escape(separator)
     cell = rf' *+(?:"(?:[^"]|"")*+"[^\S\n{sign}]*+|(?!")[^{sign}\n]*+)'
     padded = re.compile(rf"{cell}(?:{sign}{cell})*+\n?")
@@ -114,36 +102,3 @@ def _rows(table: Table, lines: _Lines, separator: str) -> Iterator[Row]:
                     'Put the whole cell in quotes, and write each " inside it as "".',
                 )
             start += reader.line_num
-
-
-def _mended(table: Table, rows: Iterator[Row], lines: _Lines, separator: str) -> Iterator[Row]:
-    """The rows, with prose that was cut at an unquoted separator joined again."""
-    width = len(table.header)
-    for line, cells in rows:
-        if separator == "|" and _MARKDOWN_RULE.fullmatch("|".join(cells)):
-            continue
-        if len(cells) > width and "".join(cells[width:]).strip() and not cells[0].startswith("# "):
-            raw = next(csv.reader(lines.starting_at(line - 1), delimiter=separator))
-            joined = _joined(raw, table.header, separator) if len(raw) == len(cells) else None
-            if joined is None:
-                table.problem(
-                    line,
-                    f"the row has {len(cells)} cells and the header has {width}. "
-                    f"Put quotes around each text that holds {separator!r}.",
-                )
-                continue
-            table.remark(line, f"The row has more cells than the header: {separator!r} was read as text.")
-            cells = joined
-        yield line, cells
-
-
-def _joined(cells: list[str], header: list[str], separator: str) -> list[str] | None:
-    # In prose a space follows a comma; between cells it does not.
-    starts = [index for index, cell in enumerate(cells) if index == 0 or not cell.startswith(" ")]
-    width = len(header)
-    if len(starts) != width:
-        is_whole = width == 1 or cells[width - 2].rstrip().endswith(("?", "？", ".", "!", "。"))
-        if not (is_whole and header_key(header[-1]) in _PROSE):
-            return None
-        starts = list(range(width))
-    return [separator.join(cells[a:b]) for a, b in zip(starts, [*starts[1:], len(cells)], strict=True)]

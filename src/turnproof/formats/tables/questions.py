@@ -1,18 +1,17 @@
 """Tables with a question in each row: Copilot Studio's, Turnproof's own, and home-made ones."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.columns import OWN, QUESTIONS
-from turnproof.formats.tables.dialects import no_header
 from turnproof.formats.tables.preamble import set_settings
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader
 from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.recorded import Recorded
-from turnproof.model.testset import Case, TestSet, Turn
+from turnproof.model.testset import Case, TestSet
 
 CONTINUED = re.compile(r"(.+) continued \d+")
 """Heads a column that holds more of a text than fits in one cell of a workbook."""
@@ -29,7 +28,7 @@ _STUDIO_HEADERS = {
 class _Step(NamedTuple):
     line: int
     values: dict[str, Any]
-    turn: Turn
+    turn: dict[str, Any]
 
 
 def read_questions(table: Table) -> None:
@@ -40,11 +39,13 @@ def read_questions(table: Table) -> None:
         table.rows = _as_written(table, list(table.header), table.rows)
     _give_roles(table, is_own=is_own)
     if "question" not in table.roles:
-        table.problem(table.header_line, no_header(table))
+        table.problem(table.header_line, table.no_header())
         return
     reader = RowReader(table, is_own=is_own)
     settings = set_settings(table, reader)
     groups = _grouped(table, _steps(table, reader))
+    if "response" in table.roles:
+        groups = list(groups)
     cases = [case for steps in groups if (case := _case(table, steps))]
     if "conversation" in table.roles and not settings.get("checks") and "method" not in table.roles:
         # Studio does not compare a conversation with its reference replies, even one of a single turn.
@@ -108,16 +109,18 @@ def _steps(table: Table, reader: RowReader) -> Iterator[_Step]:
             yield _Step(line, values, turn)
 
 
-def _grouped(table: Table, steps: Iterator[_Step]) -> list[list[_Step]]:
+def _grouped(table: Table, steps: Iterator[_Step]) -> Iterable[list[_Step]]:
     """The rows of each case, in the order of its turns."""
     roles = table.roles
     is_numbered, by_conversation = "turn" in roles, "conversation" in roles
+    if not (is_numbered or by_conversation):
+        return _one_by_one(table, steps)
     key_role = next((role for role in ("conversation", "id", "conversation_id", "name") if role in roles), "")
     groups: list[list[_Step]] = []
     latest: dict[object, list[_Step]] = {}
     for step in steps:
         key = _key(step.values.get(key_role)) if by_conversation else step.values.get(key_role)
-        group = latest.get(key) if by_conversation or is_numbered else None
+        group = latest.get(key)
         if group and is_numbered and not (by_conversation and key) and _opens(step, group, key):
             group = None
         elif group and by_conversation and not key:
@@ -132,6 +135,12 @@ def _grouped(table: Table, steps: Iterator[_Step]) -> list[list[_Step]]:
     for group in groups if is_numbered else ():
         group.sort(key=lambda step: step.values.get("turn", 1))
     return groups
+
+
+def _one_by_one(table: Table, steps: Iterator[_Step]) -> Iterator[list[_Step]]:
+    for cases, step in enumerate(steps, 1):
+        table.limit_cases(step.line, cases)
+        yield [step]
 
 
 def _key(number: str | None) -> object:
@@ -159,13 +168,13 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
             if isinstance(value, list):
                 case[name] += [item for item in value if item not in case[name]]
             elif name == "name" and "id" not in table.roles:
-                step.turn.name = value
+                step.turn["name"] = value
             else:
                 column = table.header[table.roles[role]]
                 table.problem(
                     step.line, f"{column} differs from line {steps[0].line} of the same case. Empty one."
                 )
-    return table.validated(steps[0].line, Case, case)
+    return table.validated(steps[0].line, Case, case, [step.line for step in steps])
 
 
 def _may_be_expected(table: Table) -> bool:
@@ -180,16 +189,12 @@ def _may_be_expected(table: Table) -> bool:
     return True
 
 
-def _expecting_responses(test_set: TestSet, groups: list[list[_Step]]) -> TestSet:
-    cases = [
-        case.model_copy(
-            update={
-                "turns": [s.turn.model_copy(update={"expected": s.values.get("response")}) for s in steps]
-            }
-        )
-        for case, steps in zip(test_set.cases, groups, strict=False)
-    ]
-    return test_set.model_copy(update={"cases": cases})
+def _expecting_responses(test_set: TestSet, groups: Iterable[list[_Step]]) -> TestSet:
+    expecting = test_set.model_copy(deep=True)
+    for case, steps in zip(expecting.cases, groups, strict=False):
+        for turn, step in zip(case.turns, steps, strict=False):
+            turn.expected = step.values.get("response")
+    return expecting
 
 
 def _conversation(table: Table, steps: list[_Step]) -> Conversation:

@@ -76,6 +76,8 @@ class Table:
     name: str = ""
     empty_texts: set[tuple[int, int]] = field(default_factory=set)
     """By line and column, where JSON has "". An empty cell does not tell that from a missing value."""
+    spans: dict[int, range] = field(default_factory=dict)
+    """By line, the columns that a row's only cell is merged across."""
     is_doubtful: bool = False
     """Whether the header may be a row of a summary ("Questions, 20") or of a legend of the columns."""
     _remarks: dict[str, list[int]] = field(default_factory=dict)
@@ -105,6 +107,14 @@ class Table:
             below = [cell for _, cells in head[index : index + 10] for cell in _filled(cells)[:1]]
             self.is_doubtful = any(map(str.isdigit, self.header)) or any(map(names_expected, below))
         return True
+
+    def no_header(self) -> str:
+        """What to say if no column is known to hold the questions."""
+        seen = ", ".join(quote(cell, 40) for cell in self.header[:8] if cell.strip())
+        return (
+            f'no column is headed "question"{f" (the first row has {seen})" if seen else ""}. '
+            "Add that header, or choose the column (--column question=HEADER, or --no-header if it has none)."
+        )
 
     @cached_property
     def keys(self) -> list[str]:
@@ -141,7 +151,6 @@ class Table:
     def cells(self) -> Iterator[tuple[int, Cells]]:
         """Each row that has something in it. Columns that have values and no role are noted."""
         roles = {index: role for role, index in self.roles.items()}
-        titles = [title for title in self.header if title]
         unused: set[int] = set()
         for line, row in self.rows:
             cells = {}
@@ -151,16 +160,26 @@ class Table:
                         cells[roles[index]] = cell
                     else:
                         unused.add(index)
-            first = row[0].strip() if row else ""
-            if first[:2] in ("#", "# ") and not "".join(row[1:]).strip():
-                self.remark(line, 'Skipped a comment (a row with one cell, which starts with "# ").')
-            elif cells and self.header_line and first == self.header[0] and _filled(row) == titles:
-                self.remark(line, "Skipped a repeat of the header.")
+            if aside := self._aside(line, row):
+                self.remark(line, f"Skipped {aside}.")
             elif cells:
                 yield line, cells
             elif "".join(row).strip():
                 self.remark(line, "Skipped a row that has values only in columns that are not used.")
         self._note_unused(unused)
+
+    def _aside(self, line: int, row: list[str]) -> str | None:
+        """What a row is, if it is there for the reader's eye."""
+        first = row[0].strip() if row else ""
+        if first[:2] in ("#", "# ") and not "".join(row[1:]).strip():
+            return 'a comment (a row with one cell, which starts with "# ")'
+        if self.header_line and first == self.header[0] and _filled(row) == _filled(self.header):
+            return "a repeat of the header"
+        if (span := self.spans.get(line)) and span != self.spans.get(self.header_line or 0):
+            covered, titles = _filled(self.header[span.start : span.stop]), _filled(self.header)
+            if len(covered) >= min(2, len(titles)):
+                return "a heading (a row with one cell, which is merged across columns)"
+        return None
 
     def _note_unused(self, columns: set[int]) -> None:
         titles = dict(enumerate(self.header))
@@ -205,13 +224,16 @@ class Table:
                     self.problem(line, f"{self.header[self.roles[role]]}: {error}")
         return values
 
-    def validated(self, line: int | None, model: type[M], data: object) -> M | None:
-        """The model of some data, or None if that has problems."""
+    def validated(
+        self, line: int | None, model: type[M], data: object, turns: Sequence[int] = ()
+    ) -> M | None:
+        """The model of some data, or None if that has problems. `turns` are the lines of a case's turns."""
         try:
             return model.model_validate(data)
         except ValidationError as error:
-            for _, message in explain(error, model):
-                self.problem(line, message)
+            for place, message in explain(error, model):
+                is_in_turn = turns and len(place) > 1 and place[0] == "turns"
+                self.problem(turns[int(place[1])] if is_in_turn else line, message)
             return None
 
     def finish(self, dialect: str) -> None:

@@ -9,7 +9,7 @@ from turnproof.formats.studio import methods
 from turnproof.formats.studio.methods import Method
 from turnproof.formats.tables import cells as values
 from turnproof.formats.tables.table import Cells, Table
-from turnproof.model.testset import CheckSpec, Turn
+from turnproof.model.testset import CheckSpec
 
 _TURN_FIELDS = {
     "question": "ask",
@@ -66,8 +66,8 @@ class RowReader:
         """The checks that a cell spells."""
         return [self._spellings.canonical(spec) for spec in values.read_checks(cell)]
 
-    def turn(self, line: int, row: dict[str, Any]) -> Turn | None:
-        """The turn in a row's values, or None if it has a problem."""
+    def turn(self, line: int, row: dict[str, Any]) -> dict[str, Any] | None:
+        """The fields of the turn in a row's values, or None if it has none."""
         turn = {_TURN_FIELDS[role]: value for role, value in row.items() if role in _TURN_FIELDS}
         if "event" in row or "event_value" in row:
             turn["event"] = {"name": row.get("event"), "value": row.get("event_value")}
@@ -85,7 +85,7 @@ class RowReader:
                 turn["checks"] = specs + turn.get("checks", [])
             except ValueError as error:
                 self._table.problem(line, str(error))
-        return self._table.validated(line, Turn, turn)
+        return turn
 
     def _method_checks(self, line: int, row: dict[str, Any]) -> list[CheckSpec]:
         named: list[Method] = list(row.get("method", ()))

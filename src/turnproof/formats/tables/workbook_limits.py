@@ -5,7 +5,7 @@ from collections import Counter
 
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
-from turnproof.formats.tables.number_formats import column_number
+from turnproof.formats.tables.columns import column_number
 from turnproof.model.errors import Problem
 from turnproof.model.limits import MAX_UNPACKED_BYTES
 

@@ -3,8 +3,6 @@
 import io
 import re
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
-from decimal import Decimal
 from typing import Any
 from urllib.parse import unquote
 
@@ -20,8 +18,9 @@ from python_calamine import (
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
 from turnproof.formats.imported import Imported, ReadOptions
-from turnproof.formats.tables.dialects import no_header, read_table
-from turnproof.formats.tables.number_formats import NumberFormats
+from turnproof.formats.tables.cell_styles import CellStyles
+from turnproof.formats.tables.dialects import read_table
+from turnproof.formats.tables.number_formats import shown
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.workbook_limits import inspect_workbook
 from turnproof.model.errors import Problem, suggest
@@ -38,7 +37,7 @@ def workbook_tables(
         imported.notes += inspect_workbook(archive)
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        return list(_tables(file, book, NumberFormats(archive), options, imported))
+        return list(_tables(file, book, CellStyles(archive), options, imported))
     except PasswordError:
         raise refusal(file, "the workbook is encrypted. Save a copy without its password or label.") from None
     except CalamineError as error:
@@ -64,13 +63,13 @@ def read_workbook(
                 "The sheet is skipped as a summary or a legend. To read it, choose that sheet (--sheet).",
             )
         elif table.header and any(has_header):
-            table.note(None, f"The sheet is skipped: {no_header(table)}")
+            table.note(None, f"The sheet is skipped: {table.no_header()}")
         elif table.header:
-            table.problem(None, no_header(table))
+            table.problem(None, table.no_header())
 
 
 def _tables(
-    file: str, book: CalamineWorkbook, formats: NumberFormats, options: ReadOptions, imported: Imported
+    file: str, book: CalamineWorkbook, styles: CellStyles, options: ReadOptions, imported: Imported
 ) -> Iterator[Table]:
     if options.sheet is not None and options.sheet not in book.sheet_names:
         raise refusal(
@@ -85,10 +84,10 @@ def _tables(
             message = f'The hidden sheet "{sheet.name}" is skipped. To read it, unhide it (or use --sheet).'
             imported.notes.append(Problem(file, None, message))
             continue
-        rows = _rows(
-            _values(book.get_sheet_by_name(sheet.name, load_merged_cells=True), formats), logical_names
-        )
-        yield Table(file, options, imported, rows, sheet=sheet.name)
+        table = Table(file, options, imported, iter(()), sheet=sheet.name)
+        values = _values(table, book.get_sheet_by_name(sheet.name, load_merged_cells=True), styles)
+        table.rows = _rows(values, logical_names)
+        yield table
 
 
 def _logical_names(book: CalamineWorkbook) -> dict[str, str]:
@@ -100,32 +99,27 @@ def _logical_names(book: CalamineWorkbook) -> dict[str, str]:
     return {unquote(header): name for name, header in pairs if name != "cat_copilottestid"}
 
 
-def _values(sheet: CalamineSheet, formats: NumberFormats) -> list[list[Any]]:
+def _values(table: Table, sheet: CalamineSheet, styles: CellStyles) -> list[list[Any]]:
     """The cells. One that is merged down a column, as an answer beside its questions is, fills each row."""
-    rows = formats.apply(sheet.name, sheet.to_python(skip_empty_area=False))
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    if not styles.are_known and any(isinstance(cell, float) for row in rows for cell in row):
+        table.note(None, "Numbers are read without their format, such as $ or %. To keep it, save as XLSX.")
+    for (index, column), code in styles.number_formats(sheet.name).items():
+        if 0 <= index < len(rows) and column < len(rows[index]):
+            rows[index][column] = shown(rows[index][column], code)
     for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
-        if column == right and top < len(rows) and column < len(rows[top]):
+        if top >= len(rows) or column >= len(rows[top]):
+            continue
+        if column == right:
             # A row with nothing of its own only makes the one above it taller.
             for row in filter(lambda row: row.count("") < len(row), rows[top + 1 : bottom + 1]):
                 row[column] = rows[top][column]
+        elif rows[top][column] != "" and rows[top].count("") == len(rows[top]) - 1:
+            table.spans[top + 1] = range(column, right + 1)
     return rows
 
 
 def _rows(rows: list[list[Any]], logical_names: dict[str, str]) -> Iterator[Row]:
     for line, row in enumerate(rows, 1):
-        cells = [cell.replace("\r\n", "\n") if isinstance(cell, str) else _shown(cell) for cell in row]
+        cells = [cell.replace("\r\n", "\n") if isinstance(cell, str) else shown(cell) for cell in row]
         yield line, [logical_names.get(cell, cell) for cell in cells] if line == 1 else cells
-
-
-def _shown(value: Any) -> str:
-    """A number, switch or date as text. Excel keeps 15 digits."""
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, float):
-        return f"{Decimal(f'{value:.15g}'):f}"
-    if isinstance(value, datetime | time):
-        return str(value.replace(microsecond=0)).removesuffix(":00").removesuffix(" 00:00")
-    if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
-    return str(value)

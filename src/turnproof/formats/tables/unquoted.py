@@ -1,0 +1,89 @@
+"""Prose that was typed into a CSV without quotes, so that its commas cut it into cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+from turnproof.formats.tables.columns import QUESTIONS
+from turnproof.formats.tables.lines import Lines
+from turnproof.formats.tables.table import Row, Table
+
+_PROSE = frozenset(key for role in ("question", "expected", "response", "answer") for key in QUESTIONS[role])
+_QUESTION_ENDS = ("?", "？")
+_SENTENCE_ENDS = (*_QUESTION_ENDS, ".", "!", "。")
+_THOUSANDS = re.compile(r"\d{3}(?!\d)")
+
+
+def mended(table: Table, rows: Iterator[Row], lines: Lines, separator: str) -> Iterator[Row]:
+    """The rows, with prose joined again where only one reading is possible. Any other cut is a problem."""
+    width, prose = len(table.header), _columns_to_watch(table, lines, separator)
+    # A space after the separator is a habit of the file, if it mostly stands where a text has clearly ended.
+    habit, doubts = 0, []
+    for line, cells in rows:
+        if len(cells) > width and "".join(cells[width:]).strip() and not cells[0].startswith("# "):
+            if joined := _joined(table, line, cells, lines, separator):
+                yield line, joined
+            continue
+        for index in prose:
+            if index + 1 >= len(cells) or not (start := cells[index]) or not (rest := cells[index + 1]):
+                continue
+            typed = next(lines.starting_at(line - 1))
+            is_spaced = f"{start}{separator} {rest}" in typed
+            if is_spaced and _has_ended(start, rest):
+                habit += 1
+            elif not is_spaced and not (rest[-1] == "?" and _cuts_a_number(start, rest, typed)):
+                habit -= 1
+            elif not cells[0].startswith("# "):
+                doubts.append((line, table.header[index]))
+        yield line, cells
+    for line, column in doubts if habit <= 0 else ():
+        message = f'it is unclear whether a {separator!r} ends the "{column}" or is part of it.'
+        table.problem(line, f"{message} Put quotes around that text.")
+
+
+def _columns_to_watch(table: Table, lines: Lines, separator: str) -> list[int]:
+    """Those whose prose could run on into the next, unless the header shows that cells are set apart so."""
+    spaced = f"{separator} "
+    if separator not in ",;" or not (spaced in lines.text or re.search(r",\d{3}(?<=\d....)", lines.text)):
+        return []
+    if table.header_line and spaced in next(lines.starting_at(table.header_line - 1)):
+        return []
+    return [index for index, key in enumerate(table.keys[:-1]) if key in _PROSE]
+
+
+def _has_ended(start: str, rest: str) -> bool:
+    ends = _QUESTION_ENDS if rest.endswith(_QUESTION_ENDS) else _SENTENCE_ENDS
+    return start.endswith((*ends, " "))
+
+
+def _cuts_a_number(start: str, rest: str, typed: str) -> bool:
+    return _is_one_number(start, rest) and f"{start},{rest}" in typed
+
+
+def _is_one_number(start: str, rest: str) -> bool:
+    return start[-1:].isdigit() and bool(_THOUSANDS.match(rest))
+
+
+def _joined(table: Table, line: int, cells: list[str], lines: Lines, separator: str) -> list[str] | None:
+    """A row that has too many cells, or None if that is a problem."""
+    raw, width = next(csv.reader(lines.starting_at(line - 1), delimiter=separator)), len(table.header)
+    starts = _starts(raw, width, ends_in_prose=table.keys[-1] in _PROSE) if len(raw) == len(cells) else None
+    if starts is None:
+        table.problem(
+            line,
+            f"the row has {len(cells)} cells and the header has {width}. "
+            f"Put quotes around each text that holds {separator!r}.",
+        )
+        return None
+    table.remark(line, f"The row has more cells than the header: {separator!r} was read as text.")
+    return [separator.join(raw[a:b]) for a, b in zip(starts, [*starts[1:], len(raw)], strict=True)]
+
+
+def _starts(cells: list[str], width: int, *, ends_in_prose: bool) -> list[int] | None:
+    """The pieces with which the row's cells start."""
+    # In prose a space follows a comma, unless it is within a number; between cells it does not.
+    starts = [index for index, cell in enumerate(cells) if index == 0 or not cell.startswith(" ")]
+    if len(starts) == width and not any(_is_one_number(cells[i - 1], cells[i]) for i in starts[1:]):
+        return starts
+    is_whole = width == 1 or cells[width - 2].rstrip().endswith(_SENTENCE_ENDS)
+    return list(range(width)) if is_whole and ends_in_prose else None
