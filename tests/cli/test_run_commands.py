@@ -166,3 +166,19 @@ def test_gates(project, endpoint):
     assert project.run([case("other")], "--baseline", "base.json").code == 1
     assert project.run([{"ask": "a", "checks": ["equals"]}], "--min-pass-rate", 0).code == 1
     assert project.run(cases, "--baseline", project.write("other.json", {})).code == 2
+
+
+@pytest.mark.parametrize("rate", ["0.9", "1", "nan"])
+def test_a_least_pass_rate_that_is_no_percentage_is_refused_before_the_run(project, rate):
+    project.agent(kind="python", function="builtins:str")
+    ran = project.run([{"ask": "a", "checks": ["not_empty"]}], "--min-pass-rate", rate)
+    assert (ran.code, project("runs", "--json").json["runs"]) == (2, [])
+
+
+def test_a_baseline_in_which_nothing_passed_guards_nothing(project):
+    project.agent(kind="python", function="html:escape")
+    cases = [{"ask": "a"}, {"ask": "b"}]
+    project.run(cases, "--check", "topic: x", "-o", "base.json")
+    some = project.run(cases, "--check", "contains: a", "--baseline", "base.json")
+    assert (some.code, "none could regress" in some.err) == (1, True)
+    assert project.run(cases, "--check", "not_empty", "--baseline", "base.json").code == 0

@@ -17,7 +17,7 @@ from turnproof.formats import run_json
 from turnproof.formats.writing import check_run_ending
 from turnproof.model.comparison import compare
 from turnproof.model.run import Run, RunStatus
-from turnproof.runs.gates import objections
+from turnproof.runs.gates import check_percentage, objections
 from turnproof.workspace.results import runs
 from turnproof.workspace.running.execution import carry_out
 from turnproof.workspace.running.planning import Plan
@@ -39,6 +39,7 @@ class Ending:
 
 def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
     """Plans and carries out a run, reports it, and exits by its gate."""
+    check_percentage(ending.min_pass_rate)
     for path in ending.outputs or ():
         check_run_ending(path.suffix)
     with Workspace.open() as workspace:

@@ -1,7 +1,7 @@
 """How each case fared in a run, and what changed between two runs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from turnproof.model.grades import PRECEDENCE, Status
@@ -63,7 +63,7 @@ class Side:
 
     run: Run
     summary: Summary
-    standings: dict[str, Standing]
+    standings: dict[str, Standing] = field(repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +94,7 @@ class Comparison:
         if self.beyond_noise:
             return f"The change is beyond noise (exact paired test, p {_p(self.p_value)})."
         if not (self.fixed or self.regressed) and self.p_value == 1:
-            return "No verdict changed."
+            return "No case was fixed, and none regressed."
         flips = count(len(self.fixed) + len(self.regressed), "changed verdict")
         return (
             f"With {flips}, the change in pass rate could be noise (exact paired test, p {_p(self.p_value)})."

@@ -1,15 +1,26 @@
 """Whether a run is good enough to ship."""
 
 from turnproof.model.comparison import Comparison
+from turnproof.model.errors import TurnproofError
+from turnproof.model.grades import Status
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.model.text import count
+
+
+def check_percentage(rate: float | None) -> None:
+    """Refuses a least pass rate that is a fraction: as a percentage it would let nearly anything through."""
+    if rate is not None and not (rate == 0 or 1 < rate <= 100):
+        raise TurnproofError(
+            f"The least pass rate is a percentage, above 1 and up to 100, not {rate:g}. For 0.9, write 90."
+        )
 
 
 def objections(
     run: Run, summary: Summary, min_pass_rate: float | None = None, against: Comparison | None = None
 ) -> list[str]:
     """Why the gate is not met; nothing if it is. With no gate given, every case must pass."""
+    check_percentage(min_pass_rate)
     found = []
     if run.status != RunStatus.COMPLETED:
         found.append(f"the run is {run.status}, not completed")
@@ -28,8 +39,14 @@ def objections(
 
 def _regressions(comparison: Comparison) -> list[str]:
     found = []
-    if len(comparison.added) == len(comparison.later.standings):
+    later, summary = comparison.later.standings, comparison.later.summary
+    common = [before for case, before in comparison.base.standings.items() if case in later]
+    if not common:
         found.append("the baseline has no case in common with this run")
+    elif summary.passed < summary.total and not any(
+        before.worst.status == Status.PASSED for before in common
+    ):
+        found.append("none of these cases passed in the baseline, so none could regress")
     if comparison.regressed:
         found.append(f"{count(len(comparison.regressed), 'case')} regressed")
     if comparison.undecided:

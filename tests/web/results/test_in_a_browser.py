@@ -188,7 +188,7 @@ def test_evaluate_stop_resume_rerun_and_compare(project, serve, page):
     expect(page).not_to_have_url(first)
     page.get_by_text("Compare with").click()
     page.locator("#compare-menu a").click()
-    expect(page.locator("main")).to_contain_text("No verdict changed.")
+    expect(page.locator("main")).to_contain_text("No case was fixed, and none regressed.")
     page.get_by_role("link", name="See every case").click()
     expect(page.locator(".pair")).to_have_count(3)
 
