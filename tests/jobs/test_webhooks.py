@@ -57,8 +57,7 @@ def test_each_ending_is_told_once_with_figures_alone_and_a_signature_that_others
     assert not any(word in json.dumps(call.body) for word in ("private", "Because", '"q0"', "contains"))
     OpenAI(api_key="none").webhooks.verify_signature(to_json(call.body), call.headers, secret=added.secret)
 
-    on_both.store.claims.reopen(run, background=False)
-    on_both.store.claims.close(run.id, RunStatus.STOPPED, None)
+    on_both.store.claims.close(on_both.store.claims.reopen(run, background=False), RunStatus.STOPPED, None)
     send(on_both)
     assert [each.body["data"]["status"] for each in receiver.calls] == ["completed", "stopped"]
 

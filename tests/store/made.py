@@ -55,5 +55,5 @@ def commit(store, claim, *results, begun=()):
 def ended_run(store, *results, **fields):
     run, claim = open_run(store, len(results) or 1, **fields)
     commit(store, claim, *results)
-    store.claims.close(run.id, RunStatus.COMPLETED, None)
+    store.claims.close(claim, RunStatus.COMPLETED, None)
     return store.runs.get(run.id)

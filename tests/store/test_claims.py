@@ -26,7 +26,7 @@ def test_a_held_run_is_refused_and_reopening_clears_only_the_unfinished(store):
     commit(store, claim, result(0), result(1, unfinished=True))
     with pytest.raises(Conflict, match="still running"):
         store.claims.reopen(run, background=False)
-    assert [store.claims.close(run.id, RunStatus.STOPPED, None) for _ in range(2)] == [True, False]
+    store.claims.close(claim, RunStatus.STOPPED, None)
     with pytest.raises(ClaimLost):
         commit(store, claim, result(2))
     store.claims.reopen(run, background=False)
@@ -34,7 +34,7 @@ def test_a_held_run_is_refused_and_reopening_clears_only_the_unfinished(store):
 
 
 def test_workers_that_take_at_once_get_every_position_once(store):
-    run, slices = shared_out(store, 100)
+    _, slices = shared_out(store, 100)
 
     def work(_):
         taken, claim = [], slices.take(3, PATIENT)
@@ -51,8 +51,9 @@ def test_workers_that_take_at_once_get_every_position_once(store):
         assert sorted(position for taken in pool.map(work, range(4)) for position in taken) == list(
             range(100)
         )
-    assert [bool(slices.take_to_end(PATIENT)) for _ in range(2)] == [True, False]
-    store.claims.close(run.id, RunStatus.COMPLETED, None)
+    whole = slices.take_to_end(PATIENT)
+    assert slices.take_to_end(PATIENT) is None
+    store.claims.close(whole, RunStatus.COMPLETED, None)
     assert slices.need(PATIENT) == "nothing"
 
 

@@ -7,7 +7,6 @@ from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import RunSettings, RunStatus, Stage
 from turnproof.runs.summary import summaries_of
-from turnproof.store.results import Rows
 from turnproof.store.runs import RunFilter
 
 PASSED, FAILED, ERROR = Status.PASSED, Status.FAILED, Status.ERROR
@@ -50,7 +49,6 @@ def test_figures_are_derived_again_after_a_change(store):
     [before] = summaries_of(store, [run])
     assert (before.passed, before.failed, before.latency.median_ms) == (2, 1, 1.5)
     store.results.amend(run.id, [1], lambda _: result(1))
-    store.results.put(run.id, [Rows.of(run.id, result(2, ERROR))])
     assert summaries_of(store, [run])[0].passed == 3
 
 

@@ -221,7 +221,9 @@ class Talk:
                 if waited + delay > _LONGEST_RETRYING:
                     return Reply(fault=error.fault, raw=error.raw)
                 busy = error.fault.cause == Cause.THROTTLED
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
+                if _cancels_us(error):
+                    raise
                 return Reply(fault=fault_of(error))
             await asyncio.sleep(delay)
             waited += delay
@@ -229,7 +231,13 @@ class Talk:
             attempt = min(attempt + 1, 2) if busy and pacer.accepted > accepted else attempt + 1
 
 
-def fault_of(error: Exception) -> Fault:
+def _cancels_us(error: BaseException) -> bool:
+    """An agent's code that awaits a cancelled task raises a cancellation too, which is not ours."""
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and task is not None and task.cancelling() > 0
+
+
+def fault_of(error: BaseException) -> Fault:
     """Any failure of a session, as a fault."""
     if isinstance(error, CallError):
         return error.fault

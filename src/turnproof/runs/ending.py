@@ -7,12 +7,19 @@ from turnproof.checks.registry import effective_case
 from turnproof.model.conversation import Conversation
 from turnproof.model.errors import Conflict
 from turnproof.model.grades import Status
-from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.model.testset import Case, TestSet
 from turnproof.runs.grading import STOPPED, unreached
+from turnproof.store.claims import Claim
 from turnproof.store.database import StoreError
 from turnproof.store.results import Rows
 from turnproof.store.store import Store
+
+COPYING = "copying"
+"""The stage in which a new run gets the results that it starts with. A resume cannot supply them."""
+_NOT_COPIED = (
+    "The run ended while its recorded replies were being stored, so it cannot be resumed. Start anew."
+)
 
 _BATCH = 1000
 _POSITIONS_AT_ONCE = 10_000
@@ -59,27 +66,29 @@ def without_conversation(position: int, case: Case, status: Status, reason: str)
     return Result(position=position, case=case, conversation=Conversation(), grades=grades, unfinished=True)
 
 
-def _fill(store: Store, run: Run, positions: Sequence[int], status: Status, reason: str) -> None:
+def _fill(
+    store: Store, run: Run, claim: Claim, positions: Sequence[int], status: Status, reason: str
+) -> None:
     for start in range(0, len(positions), _BATCH):
         cases = stored_cases_at(store, run, positions[start : start + _BATCH])
-        store.results.put(
-            run.id, [Rows.of(run.id, without_conversation(*at, status, reason)) for at in cases]
+        store.claims.commit(
+            claim, [Rows.of(run.id, without_conversation(*at, status, reason)) for at in cases]
         )
 
 
-def mark_interrupted(store: Store, run: Run, positions: Sequence[int]) -> None:
+def mark_interrupted(store: Store, run: Run, claim: Claim, positions: Sequence[int]) -> None:
     """Gives an error to conversations that a lost worker may have begun."""
-    _fill(store, run, positions, Status.ERROR, _INTERRUPTED)
+    _fill(store, run, claim, positions, Status.ERROR, _INTERRUPTED)
 
 
-def close_run(store: Store, run: Run, early: RunStatus, message: str | None = None) -> Run:
+def close_run(store: Store, run: Run, claim: Claim, early: RunStatus, message: str | None = None) -> Run:
     """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
     missing = missing_positions(store, run, range(run.planned))
     unfinished = store.results.positions(run.id, unfinished=True) if early != RunStatus.COMPLETED else []
-    _fill(store, run, missing, Status.SKIPPED, STOPPED)
+    _fill(store, run, claim, missing, Status.SKIPPED, STOPPED)
     ended_early = RunStatus.INTERRUPTED if early == RunStatus.COMPLETED else early
     store.claims.close(
-        run.id, ended_early if message or missing or unfinished else RunStatus.COMPLETED, message
+        claim, ended_early if message or missing or unfinished else RunStatus.COMPLETED, message
     )
     return store.runs.get(run.id) or run
 
@@ -89,6 +98,9 @@ def close_if_orphaned(store: Store, run: Run) -> Run:
     if run.status != RunStatus.RUNNING or run.background or store.claims.held(run):
         return run
     with suppress(Conflict, StoreError):
-        store.claims.take(run)
-        return close_run(store, run, RunStatus.INTERRUPTED)
+        if claim := store.claims.adopt(run):
+            if COPYING in (store.runs.get(run.id) or run).stages:
+                store.runs.set_stage(run.id, COPYING, Stage(status="error", message=_NOT_COPIED))
+            close_run(store, run, claim, RunStatus.INTERRUPTED)
+        return store.runs.get(run.id) or run
     return run

@@ -38,12 +38,12 @@ class Runner:
         self._unstored = asyncio.Semaphore(2 * concurrency)
         recorder.on_stored, recorder.on_stop = self._stored, stopping.set
 
-    async def converse(self, line: Line, cases: AsyncIterable[tuple[int, Case]]) -> None:
+    async def converse(self, line: Line, cases: AsyncIterable[tuple[int, Case]], health: Health) -> None:
         """Holds and grades a conversation for each case, at its position."""
         listeners = socket_allowance() // _SOCKETS_A_LISTENER
         if line.agent.listens:
             self._unstored = asyncio.Semaphore(2 * self._concurrency + listeners)
-        slots, health = asyncio.Semaphore(self._concurrency), Health()
+        slots = asyncio.Semaphore(self._concurrency)
         room = Room(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
         await self._until_stopped(self._start_conversations(room, cases))
         if not self._stopping.is_set() and (reason := health.diagnosis(at_end=True)):

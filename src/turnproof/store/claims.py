@@ -115,10 +115,13 @@ class Claims:
             connection.execute(runs.insert().values(run.model_dump()))
             return claim_whole(self._database, connection, run)
 
-    def take(self, run: Run) -> Claim:
-        """Claims a whole run, unless a live holder has any of it."""
+    def adopt(self, run: Run) -> Claim | None:
+        """Claims a whole run, if it is still a command's and that command has died."""
+        in_a_command = (runs.c.id == run.id) & (runs.c.status == RunStatus.RUNNING) & ~runs.c.background
         with self._database.writing(run_lock(run.id)) as connection:
-            _refuse_if_held(self._database, connection, run)
+            orphaned = connection.scalar(select(runs.c.id).where(in_a_command))
+            if not orphaned or _holders(self._database, connection, run):
+                return None
             return claim_whole(self._database, connection, run)
 
     def reopen(self, run: Run, *, background: bool) -> Claim:
@@ -157,11 +160,10 @@ class Claims:
         with self._database.writing(run_lock(claim.run_id)) as connection:
             connection.execute(ours.values(owner=None))
 
-    def close(self, run_id: str, status: RunStatus, message: str | None) -> bool:
-        """Ends a running run and every claim on it. False if it had ended already."""
-        running = runs.update().where(runs.c.id == run_id, runs.c.status == RunStatus.RUNNING)
-        with self._database.writing(run_lock(run_id)) as connection:
-            connection.execute(slices.delete().where(slices.c.run_id == run_id))
-            return bool(
-                connection.execute(running.values(status=status, message=message, finished_at=now())).rowcount
-            )
+    def close(self, claim: Claim, status: RunStatus, message: str | None) -> None:
+        """Ends a run, and with it the claim on all of it."""
+        ours = slices.delete().where(slices.c.run_id == claim.run_id, slices.c.owner == claim.token)
+        with self._database.writing(run_lock(claim.run_id)) as connection:
+            if not connection.execute(ours).rowcount:
+                raise ClaimLost(claim.run_id)
+            update_run(connection, claim.run_id, status=status, message=message, finished_at=now())

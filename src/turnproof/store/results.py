@@ -242,19 +242,3 @@ class Results:
             changed = [change(Result.model_validate_json(body)) for body in bodies]
             write_results(self._database, connection, run_id, [Rows.of(run_id, result) for result in changed])
         return changed
-
-    def put(self, run_id: str, rows: Sequence[Rows]) -> None:
-        """Stores results where there are none yet, outside any claim."""
-        if not rows:
-            return
-        span = results.c.position.between(rows[0].brief["position"], rows[-1].brief["position"])
-        with self._database.writing(run_lock(run_id)) as connection:
-            there = set(
-                connection.scalars(select(results.c.position).where(results.c.run_id == run_id, span))
-            )
-            write_results(
-                self._database,
-                connection,
-                run_id,
-                [row for row in rows if row.brief["position"] not in there],
-            )

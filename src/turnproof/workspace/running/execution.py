@@ -9,8 +9,9 @@ from typing import TypeVar
 
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
-from turnproof.model.run import Result, Run, RunStatus
-from turnproof.runs.ending import cases_at, close_run, missing_positions
+from turnproof.model.run import Result, Run, RunStatus, Stage
+from turnproof.runs.ending import COPYING, cases_at, close_run, missing_positions
+from turnproof.runs.health import Health
 from turnproof.runs.pacing import least_seconds
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.runner import Runner
@@ -87,11 +88,12 @@ async def _carry_out(
         runner = Runner(recorder, rig.grading, concurrency, stopping, observer.stored)
         if rig.line:
             rig.line.pacer.on_notice = observer.notice
-            await runner.converse(rig.line, _one_by_one(cases_at(plan.test_set, todo, run.settings.repeat)))
+            cases = cases_at(plan.test_set, todo, run.settings.repeat)
+            await runner.converse(rig.line, _one_by_one(cases), Health())
         else:
             await runner.regrade(_one_by_one(store.results.read(run.id, todo)))
         await asyncio.to_thread(abort_if_due, workspace, run, rig, runner)
-        return await asyncio.to_thread(conclude, workspace, run, stopped=stopping.is_set())
+        return await asyncio.to_thread(conclude, workspace, run, claim, stopped=stopping.is_set())
     finally:
         with suppress(StoreError):
             store.claims.release(claim)
@@ -104,13 +106,22 @@ def _lacks_only_evidence(plan: Plan) -> bool:
 def _begin(workspace: Workspace, plan: Plan, *, background: bool) -> Claim:
     """Stores the run with the results that it starts with, and claims it."""
     store, run = workspace.store, plan.run
+    run.background = background
     if plan.snapshot is None:
-        claim = store.claims.reopen(run, background=background)
-    else:
-        claim = store.claims.open(run.model_copy(update={"background": background}), plan.snapshot)
-    run.background, given = background, iter(plan.given)
-    while batch := [Rows.of(run.id, result) for result in islice(given, 1000)]:
-        store.claims.commit(claim, batch)
+        return store.claims.reopen(run, background=background)
+    if not plan.given:
+        return store.claims.open(run, plan.snapshot)
+    # One transaction would hold up other runs. So the run says that it is not whole, until it is.
+    copying = run.model_copy(update={"background": False, "stages": {COPYING: Stage(status="running")}})
+    claim, given = store.claims.open(copying, plan.snapshot), iter(plan.given)
+    try:
+        while batch := [Rows.of(run.id, result) for result in islice(given, 1000)]:
+            store.claims.commit(claim, batch)
+        store.runs.update(run.id, background=background, stages={})
+    except BaseException:
+        with suppress(StoreError):
+            store.claims.release(claim)
+        raise
     return claim
 
 
@@ -137,19 +148,18 @@ def abort(workspace: Workspace, run: Run, reason: str) -> None:
     workspace.store.runs.update(run.id, stop_requested=True, message=reason)
 
 
-def conclude(workspace: Workspace, run: Run, *, stopped: bool = False) -> Run:
-    """Ends a run on which nobody works any more."""
+def conclude(workspace: Workspace, run: Run, claim: Claim, *, stopped: bool = False) -> Run:
+    """Ends a run, under a claim on all of it."""
     store = workspace.store
     message = (store.runs.get(run.id) or run).message
     stopped = stopped or store.runs.stop_requested(run.id)
     ending = RunStatus.ABORTED if message else RunStatus.STOPPED if stopped else RunStatus.COMPLETED
-    return close_run(store, run, ending, message)
+    return close_run(store, run, claim, ending, message)
 
 
 def keep(workspace: Workspace, plan: Plan) -> Run:
     """Stores a run whose results are all given, such as one imported with its verdicts."""
-    _begin(workspace, plan, background=False)
-    return conclude(workspace, plan.run)
+    return conclude(workspace, plan.run, _begin(workspace, plan, background=False))
 
 
 async def launch(workspace: Workspace, plan: Plan) -> Run:

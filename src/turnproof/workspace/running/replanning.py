@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from turnproof.checks.registry import effective_case
-from turnproof.formats.imported import ReadOptions
+from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
 from turnproof.model.conversation import Conversation
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
@@ -14,7 +14,7 @@ from turnproof.model.outline import ResultFilter
 from turnproof.model.recorded import Recorded
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count
-from turnproof.runs.ending import without_conversation
+from turnproof.runs.ending import COPYING, without_conversation
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.runs import find_run
 from turnproof.workspace.results.withholding import knows_cases
@@ -100,10 +100,14 @@ def plan_grading(
         if Path(source).suffix:
             raise NotFound(f"{source}: there is no such file. Check the name and the folder.")
         return plan_regrade(workspace, find_run(workspace, source), options)
-    imported = read_path(source, reading)
+    return plan_replies(workspace, read_path(source, reading), source, options)
+
+
+def plan_replies(workspace: Workspace, imported: Imported, source: str, options: RunOptions) -> Plan:
+    """The grading of all the recorded replies that were read from a file."""
     if not imported.recorded:
         raise TurnproofError(
-            f"{source} holds no replies to grade. Add a response column, or use `turnproof run`."
+            f"{source} holds no replies to grade. Add a response column, or run it as a test set."
         )
     recorded = imported.recorded[0]
     if len(imported.recorded) > 1:
@@ -137,6 +141,8 @@ def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) 
     workspace.access.require(Action.RUN, run.agent)
     workspace.access.require_starter(run)
     run = workspace.store.runs.get(run.id) or run  # whole: its settings are stored again
+    if COPYING in run.stages:
+        raise Conflict(run.stages[COPYING].message or f"Run {run.id} is still running. Wait for it.")
     needs_agent = run.status != RunStatus.COMPLETED or workspace.store.results.positions(
         run.id, unfinished=True
     )

@@ -11,6 +11,7 @@ from turnproof.model.run import Result, Run
 from turnproof.model.testset import Case, TestSet
 from turnproof.runs.conversing import Stopped
 from turnproof.runs.ending import cases_at, mark_interrupted
+from turnproof.runs.health import Health
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.runner import Runner
 from turnproof.store.claims import Claim, ClaimLost
@@ -43,8 +44,9 @@ async def work_on(workspace: Workspace, run_id: str, presence: Presence) -> None
             return
         if need == "work":
             await _work_or_abort(workspace, run, presence)
-        elif need == "end" and await patiently(slices.take_to_end, presence.expiry()) is not None:
-            await patiently(conclude, workspace, run)
+        elif need == "end" and (claim := await patiently(slices.take_to_end, presence.expiry())):
+            with suppress(ClaimLost):  # another worker has ended it
+                await patiently(conclude, workspace, run, claim)
         else:
             await asyncio.sleep(_LOOK_SECONDS)
 
@@ -111,7 +113,11 @@ class _Stint:
         runner = Runner(self._recorder, rig.grading, concurrency, self._stopping, self._count)
         draining = asyncio.create_task(self._drain_when_leaving())
         try:
-            await (runner.converse(rig.line, self._cases()) if rig.line else runner.regrade(self._results()))
+            await (
+                runner.converse(rig.line, self._cases(), Health())
+                if rig.line
+                else runner.regrade(self._results())
+            )
         finally:
             draining.cancel()
         await patiently(abort_if_due, self._workspace, self._run, rig, runner)
@@ -163,7 +169,7 @@ class _Stint:
         """What a lost holder may have begun is not said again."""
         store, run, repeat = self._workspace.store, self._run, self._run.settings.repeat
         positions = to_do(self._workspace, run, claim.positions)
-        mark_interrupted(store, run, [position for position in positions if position < claim.begun])
+        mark_interrupted(store, run, claim, [position for position in positions if position < claim.begun])
         first = claim.positions.start // repeat
         test_set = store.snapshots.read(run.snapshot, first, (claim.positions.stop - 1) // repeat + 1)
         return test_set, first, [position for position in positions if position >= claim.begun]
