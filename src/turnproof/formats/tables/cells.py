@@ -35,7 +35,7 @@ _YES_OR_NO = {
 
 def guarded(cell: str) -> str:
     """The cell, with an apostrophe in front if a spreadsheet would take it for a formula."""
-    return "'" + cell if _FORMULA.match(cell) else cell
+    return "'" + cell if not cell[:1].isalnum() and _FORMULA.match(cell) else cell
 
 
 def unguarded(cell: str) -> str:

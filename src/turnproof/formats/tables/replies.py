@@ -10,6 +10,7 @@ def recorded_reply(text: str | None) -> Reply:
     if not text:
         return Reply(fault=Fault(cause=Cause.AGENT, message="The file holds no reply to this question."))
     if len(text.encode()) > MAX_REPLY_BYTES:
-        message = f"The reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB."
-        return Reply(fault=Fault(cause=Cause.MALFORMED, message=message))
+        from turnproof.net.http import too_large
+
+        return Reply(fault=too_large().fault)
     return Reply(messages=[Message(text=text)], fault=fault_in(text))

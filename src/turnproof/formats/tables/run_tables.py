@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks, workbook_chunks
+from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks
 from turnproof.model.conversation import Reply
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
@@ -31,6 +31,7 @@ _COLUMNS = (
     Column("Tags"),
     Column("Conversation id", 24),
 )
+_BLANK: dict[str, Cell] = dict.fromkeys(column.title for column in _COLUMNS)
 
 
 def write_csv(report: "RunReport") -> Iterator[bytes]:
@@ -40,6 +41,8 @@ def write_csv(report: "RunReport") -> Iterator[bytes]:
 
 def write_workbook(report: "RunReport") -> Iterator[bytes]:
     """The grades on one sheet, and the run's figures on another."""
+    from turnproof.formats.tables.workbook_output import workbook_chunks
+
     return workbook_chunks(_grades(report), _summary(report))
 
 
@@ -67,7 +70,7 @@ def _rows(result: Result) -> Iterator[list[Cell]]:
     by_turn: dict[int | None, list[Grade]] = {}
     for grade in result.grades:
         by_turn.setdefault(0 if len(turns) == 1 else grade.turn, []).append(grade)
-    of_case: dict[str, Cell] = {
+    of_case = _BLANK | {
         "Case": case.title,
         "Case result": result.status.value,
         "Tags": ", ".join(case.tags),
@@ -77,8 +80,7 @@ def _rows(result: Result) -> Iterator[list[Cell]]:
         cells = of_case | _of_turn(result, turn)
         # A turn without checks keeps its row, so that the conversation can be read.
         for of_grade in [_of_grade(grade) for grade in by_turn.get(turn, ())] or [{}]:
-            row = cells | of_grade
-            yield [row.get(column.title) for column in _COLUMNS]
+            yield list((cells | of_grade).values())
 
 
 def _of_turn(result: Result, index: int | None) -> dict[str, Cell]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from turnproof.formats.tables.cells import checks_cell, json_cell, list_cell, text_cell
-from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks, workbook_chunks
+from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.preamble import comments_for
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
 
@@ -53,6 +53,8 @@ def write_csv(test_set: TestSet) -> Iterator[bytes]:
 
 def write_workbook(test_set: TestSet) -> Iterator[bytes]:
     """The set as a workbook for editing in bulk."""
+    from turnproof.formats.tables.workbook_output import workbook_chunks
+
     return workbook_chunks(_sheet(test_set))
 
 

@@ -19,10 +19,6 @@ from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import find_set, list_sets, read_set
 from turnproof.workspace.results.runs import find_run, report_of
-from turnproof.workspace.running.execution import keep
-from turnproof.workspace.running.planning import RunOptions, one_set
-from turnproof.workspace.running.replanning import plan_recorded
-from turnproof.workspace.setup.connections import choose_agent
 from turnproof.workspace.workspace import Workspace
 
 SCHEMA_FILE = "turnproof.schema.json"
@@ -72,6 +68,12 @@ def store_imported(
     update: bool = False,
 ) -> Kept:
     """Stores the sets of a file, and its results as runs. With `update`, a set replaces that of its name."""
+    # The runner, with its HTTP client, takes longer to load than a small export takes.
+    from turnproof.workspace.running.execution import keep
+    from turnproof.workspace.running.planning import RunOptions
+    from turnproof.workspace.running.replanning import plan_recorded
+    from turnproof.workspace.setup.connections import choose_agent
+
     agent = choose_agent(workspace, agent) if agent else None
     sets, graded = sets_in(imported), [each for each in imported.recorded if each.grades is not None]
     if name is not None:
@@ -189,6 +191,8 @@ def export_either(
             raise NotFound(f'There is no file, stored set or run "{source}". {advice}') from None
     if path and path.exists() and path.samefile(source):
         raise TurnproofError(f"{path} is the file that is read. Choose another name.")
+    from turnproof.workspace.running.planning import one_set
+
     imported = read_path(source, ReadOptions(sheet=sheet))
     paths, losses = export_set(workspace, one_set(imported, Path(source).stem), path, layout)
     has_replies = len(imported.every_set()) > len(imported.sets)
