@@ -9,7 +9,7 @@ from typing import Any
 
 from turnproof.emulator.help_desk import help_desk
 from turnproof.emulator.server import Emulator, echo
-from turnproof.emulator.settings import Script
+from turnproof.emulator.turn import Script
 
 SCRIPTS: dict[str, Script] = {"help-desk": help_desk(1), "help-desk-2": help_desk(2), "echo": echo}
 

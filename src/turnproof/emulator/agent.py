@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from turnproof.emulator.conversation import Activity, Channel, Conversation
 from turnproof.emulator.faults import Faults
-from turnproof.emulator.settings import Script, Settings
-from turnproof.emulator.turn import Deliver, Turn
+from turnproof.emulator.settings import Settings
+from turnproof.emulator.turn import Deliver, Script, Turn
 
 CAPACITY_SPENT = (
     "This agent is currently unavailable. It has reached its usage limit. Please try again later."
@@ -27,8 +27,9 @@ class Received(NamedTuple):
 class Agent:
     """Holds the conversations, and does what the platform does around a script."""
 
-    def __init__(self, script: Script, settings: Settings) -> None:
+    def __init__(self, script: Script, greeting: str | Script | None, settings: Settings) -> None:
         self.script = script
+        self.greeting = greeting
         self.settings = settings
         self.faults = Faults()
         self.conversations: dict[str, Conversation] = {}
@@ -111,11 +112,10 @@ class Agent:
         return activity, self.script if activity["type"] in ("message", "event") else None
 
     async def _greet(self, turn: Turn) -> None:
-        greeting = self.settings.greeting
-        if isinstance(greeting, str):
-            turn.say(greeting)
-        elif greeting:
-            await greeting(turn)
+        if isinstance(self.greeting, str):
+            turn.say(self.greeting)
+        elif self.greeting:
+            await self.greeting(turn)
 
     def _admit(self, turn: Turn) -> bool:
         """Count a message against the capacity and the quota, or answer it with the platform's refusal."""

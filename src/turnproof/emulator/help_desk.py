@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from turnproof.emulator.messages import Source
-from turnproof.emulator.settings import Script
-from turnproof.emulator.turn import Turn
+from turnproof.emulator.turn import Script, Turn
 
 TEST_SET = Path(__file__).with_suffix(".yaml")
 

@@ -15,8 +15,8 @@ from turnproof.emulator.direct_to_engine import BASE_PATHS, DirectToEngine
 from turnproof.emulator.directline import TOKEN_PATHS, DirectLine
 from turnproof.emulator.gateway import Gateway
 from turnproof.emulator.plain_http import PlainHttp
-from turnproof.emulator.settings import Script, Settings
-from turnproof.emulator.turn import Turn
+from turnproof.emulator.settings import Settings
+from turnproof.emulator.turn import Script, Turn
 
 LONGEST_URL = 32 * 1024  # Dataverse's limit, which a batched filter can reach
 
@@ -29,13 +29,20 @@ class Emulator:
     """Serves a script on 127.0.0.1 over every protocol.
 
     `async with` runs it on the current event loop, and `with` in a background thread. Leaving either
-    block raises the first exception that the script raised. Keywords are the fields of `Settings`.
+    block raises the first exception that the script raised. Other keywords are the fields of `Settings`.
     """
 
-    def __init__(self, script: Script = echo, *, port: int = 0, **settings: Any) -> None:
+    def __init__(
+        self,
+        script: Script = echo,
+        *,
+        greeting: str | Script | None = "Hello, how can I help?",
+        port: int = 0,
+        **settings: Any,
+    ) -> None:
         self.port = port
         self.settings = Settings(**settings)
-        self._agent = Agent(script, self.settings)
+        self._agent = Agent(script, greeting, self.settings)
         self._gateway = Gateway(self._agent)
         self._directline = DirectLine(self._gateway)
         for service in (PlainHttp, DirectToEngine, Dataverse, AppInsights):

@@ -1,13 +1,8 @@
 """How the emulated agent and its services behave."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
-
-if TYPE_CHECKING:
-    from turnproof.emulator.turn import Turn
-
-Script = Callable[["Turn"], Awaitable[None]]
+from typing import Literal
 
 
 @dataclass(slots=True, kw_only=True)
@@ -16,7 +11,6 @@ class Settings:
 
     schema_name: str = "tp_agent"
     runtime: Literal["standard", "new"] = "standard"
-    greeting: str | Script | None = "Hello, how can I help?"
     live_traces: bool = True
     plan_finished: bool = True
     turn_complete: bool = False

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,6 +13,7 @@ from turnproof.emulator.settings import Settings
 from turnproof.emulator.traces import Traces
 
 Deliver = Callable[[Activity], None]
+Script = Callable[["Turn"], Awaitable[None]]
 
 
 class Turn(Traces):
