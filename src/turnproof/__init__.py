@@ -46,7 +46,9 @@ else:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'turnproof' has no attribute '{name}'")
-        return getattr(import_module(f"turnproof.{_HOMES[name]}"), name)
+        with import_module("turnproof.library.collector").collecting_less():
+            globals()[name] = getattr(import_module(f"turnproof.{_HOMES[name]}"), name)
+        return globals()[name]
 
     def __dir__():
         return __all__

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import json
 
 import pytest
@@ -101,3 +102,61 @@ def test_bad_input_and_an_agent_that_refuses_us_raise(project, endpoint):
 
 def test_every_exported_name_loads():
     assert all(getattr(turnproof, name).__name__ == name for name in turnproof.__all__)
+
+
+def test_one_value_may_stand_where_a_list_is_due(project):
+    cases = [{"ask": "a", "expected": "a", "tags": ["smoke"]}, {"ask": "b"}]
+    [result] = turnproof.run(cases, echo, tags="smoke", checks={"contains": "z"})
+    assert (result.status, result.grades[0].expected) == ("failed", "z")
+
+
+def test_an_empty_cell_of_a_data_frame_is_no_text(project):
+    [result] = turnproof.run([{"ask": "a", "expected": float("nan"), "checks": ["not_contains"]}], echo)
+    assert result.status == "invalid"
+
+
+def test_a_folder_or_a_result_that_is_not_there_is_refused(project):
+    results = turnproof.run(CASES, echo)
+    with pytest.raises(turnproof.TurnproofError, match="stagin: there is no such folder"):
+        turnproof.results(folder="stagin")
+    with pytest.raises(IndexError, match="from 0 to 1"):
+        results[2]
+
+
+async def test_the_collector_rests_during_runs_and_is_left_as_it_was(project):
+    before, during, begun, ended = gc.get_threshold(), [], asyncio.Event(), asyncio.Event()
+
+    async def outlasting(ask):
+        begun.set()
+        await ended.wait()
+        during.append(gc.get_threshold()[0])
+        return ask
+
+    async def overlapped(ask):
+        await begun.wait()
+        return ask
+
+    first = asyncio.create_task(turnproof.run_async(CASES, overlapped))
+    second = asyncio.create_task(turnproof.run_async(CASES, outlasting))
+    await first
+    ended.set()
+    await second
+    with pytest.raises(turnproof.TurnproofError):
+        turnproof.load("missing.yaml")
+    assert min(during) > before[0]
+    assert (gc.get_threshold(), gc.isenabled()) == (before, True)
+
+
+def test_a_threshold_that_the_process_sets_meanwhile_stays(project):
+    before = gc.get_threshold()
+    try:
+        turnproof.run(CASES, lambda ask: gc.set_threshold(1234) or ask)
+        assert gc.get_threshold()[0] == 1234
+    finally:
+        gc.set_threshold(*before)
+
+
+@pytest.mark.parametrize("rate", [0.9, float("nan")])
+def test_a_pass_rate_that_would_let_anything_through_is_refused(project, rate):
+    with pytest.raises(turnproof.TurnproofError, match="percent"):
+        turnproof.run(CASES, echo).assert_passed(rate)

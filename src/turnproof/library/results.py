@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import index
 from os import PathLike, fspath
 from pathlib import Path
 
 from turnproof.formats.reports.findings import as_text, findings
+from turnproof.library.collector import collecting_less
 from turnproof.model.comparison import Comparison
+from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
@@ -21,6 +24,8 @@ _FAILURES_IN_AN_ASSERTION = 10
 
 def workspace_at(folder: Place | None) -> Workspace:
     """The workspace of a folder, by default the current one."""
+    if folder and not Path(folder).is_dir():
+        raise TurnproofError(f"{folder}: there is no such folder. Name the one that holds turnproof.yaml.")
     return Workspace.open(Path(folder) if folder else None)
 
 
@@ -62,8 +67,13 @@ class Results:
         with workspace_at(self.folder) as workspace:
             if isinstance(case, str):
                 return runs.find_result(workspace, self.run, case)
-            return runs.read_results(workspace, self.run, [range(self.run.planned)[case]])[0]
+            if not -self.run.planned <= index(case) < self.run.planned:
+                raise IndexError(
+                    f"Run {self.id} has no result {case}. They go from 0 to {self.run.planned - 1}."
+                )
+            return runs.read_results(workspace, self.run, [index(case) % self.run.planned])[0]
 
+    @collecting_less()
     def failures(self, limit: int | None = None) -> list[Result]:
         """The results that did not pass, the worst first."""
         with workspace_at(self.folder) as workspace:
@@ -97,6 +107,7 @@ def results(run: str = "last", *, folder: Place | None = None) -> Results:
         return Results.of(workspace, runs.find_run(workspace, run))
 
 
+@collecting_less()
 def compare(base: Results | Place, run: Results | Place, *, folder: Place | None = None) -> Comparison:
     """What changed between two runs. Each is `Results`, a run's id, or the path of a JSON export."""
     given = (base, run)

@@ -13,6 +13,7 @@ from turnproof.formats.documents import Document
 from turnproof.formats.reading import read_path
 from turnproof.formats.sets.reading import read_set
 from turnproof.library.blocking import LoopThread
+from turnproof.library.collector import collecting_less
 from turnproof.library.results import Place, Results, workspace_at
 from turnproof.model.errors import BadInput, Problem, TurnproofError
 from turnproof.model.run import RunStatus
@@ -29,9 +30,9 @@ AgentChoice = str | Agent | Callable[..., Any] | None
 class Options(TypedDict, total=False):
     """What `run` takes besides the set and the agent. They are the options of `turnproof run`."""
 
-    checks: Sequence[CheckSpec]
-    tags: Sequence[str]
-    case_ids: Sequence[str]
+    checks: CheckSpec | Sequence[CheckSpec]
+    tags: str | Sequence[str]
+    case_ids: str | Sequence[str]
     concurrency: int | None
     repeat: int
     profile: str | None
@@ -43,20 +44,38 @@ class _Warner(Observer):
         warnings.warn(text, stacklevel=1)
 
 
+@collecting_less()
 def load(source: Place | SetData) -> TestSet:
     """A test set from any file that Turnproof reads, or from data in the shape of its YAML."""
     if isinstance(source, str | PathLike):
         return one_set(read_path(Path(source)), Path(source).stem).identify()
-    text = to_json(source, exclude_none=True).decode()
+    text = _as_json(source)
     try:
         return read_set(Document("Test set", text, is_json=True)).identify()
     except BadInput as error:
         raise BadInput([Problem(problem.file, None, problem.message) for problem in error.problems]) from None
 
 
+def _as_json(data: object) -> str:
+    # A data frame's empty cell is NaN, which must not become the text "nan".
+    return to_json(data, exclude_none=True, inf_nan_mode="null").decode()
+
+
 def checks_from(specs: Sequence[CheckSpec]) -> list[CheckSpec]:
     """Checks as they are stored. A bad one raises `TurnproofError`."""
-    return parse_checks(to_json(spec).decode() for spec in specs)
+    __tracebackhide__ = True
+    try:
+        return parse_checks(map(_as_json, specs))
+    except BadInput as error:
+        raise TurnproofError("\n".join(problem.message for problem in error.problems)) from None
+
+
+def _run_options(agent: AgentChoice, options: dict[str, Any]) -> RunOptions:
+    for name in ("checks", "tags", "case_ids"):
+        if isinstance(options.get(name), str | Mapping):  # one value where a list is due, as in a file
+            options[name] = [options[name]]
+    options["checks"] = checks_from(options.get("checks", ()))
+    return RunOptions(named(agent), **options)
 
 
 def named(agent: AgentChoice) -> str | NamedAgent | None:
@@ -94,9 +113,8 @@ async def run_async(
         source = test_set if isinstance(test_set, str) else Path(test_set)
     else:
         source = load(test_set)
-    options["checks"] = checks_from(options.get("checks", ()))
-    with workspace_at(folder) as workspace:
-        plan = plan_run(workspace, source, RunOptions(named(agent), **options))
+    with collecting_less(), workspace_at(folder) as workspace:
+        plan = plan_run(workspace, source, _run_options(agent, dict(options)))
         done = await carry_out(workspace, plan, _Warner())
         if done.status == RunStatus.ABORTED:
             raise TurnproofError(f"{done.message} (run {done.id})")
