@@ -85,3 +85,53 @@ def test_an_error_is_never_an_answer_for_the_fixture(project, endpoint, talk):
         answer.expect({"not_contains": "secret"})
     with pytest.raises(Exception, match="HTTP 500"):
         _ = answer.text
+
+
+def test_every_case_has_a_name_of_its_own(project):
+    project.write("desk.turnproof.yaml", "cases: [a, a, a (2), a]")
+    names = [line.partition("::")[2] for line in pytest_("--co", "-q").stdout.splitlines() if "::" in line]
+    assert names == ["a", "a (2)", "a (2) (2)", "a (3)"]
+
+
+def test_a_test_that_a_plugin_runs_again_holds_its_case_again(project, endpoint):
+    retry = """
+        from _pytest.runner import runtestprotocol
+
+        def pytest_runtest_protocol(item, nextitem):
+            if item.name == "Password":
+                runtestprotocol(item, log=False, nextitem=item.parent)
+    """
+    project.write("conftest.py", retry)
+    project.write("desk.turnproof.yaml", SET)
+    endpoint.answer = lambda call: "reset" if endpoint.asks.count("password") == 2 else call.ask
+    assert pytest_("-m", "smoke").returncode == 0
+    assert sorted(endpoint.asks) == ["leave", "password", "password"]
+
+
+def test_a_case_that_left_the_file_after_collection_does_not_pass(project, endpoint):
+    edit = """
+        def pytest_collection_finish(session):
+            session.items[0].path.write_text("cases: [{ask: a, checks: [not_empty]}]")
+    """
+    project.write("conftest.py", edit)
+    project.write("desk.turnproof.yaml", "checks: [not_empty]\ncases: [a, b]")
+    assert "FAILED desk.turnproof.yaml::b" in pytest_().stdout
+
+
+def test_pytest_does_not_compile_the_product_again(project):
+    code = "import turnproof.model.text as ours\ndef test_it():\n    assert '@py_builtins' not in vars(ours)"
+    assert pytest_(project.write("test_plain.py", code)).returncode == 0
+
+
+def test_a_mistake_with_the_fixture_shows_none_of_our_frames(project, endpoint):
+    code = """
+        def test_agent(talk):
+            talk("nobody")
+
+        def test_check(talk):
+            talk().ask("a").expect("contians")
+    """
+    said = pytest_(project.write("test_talk.py", code)).stdout
+    assert 'There is no agent "nobody"' in said
+    assert 'TurnproofError: unknown check "contians"' in said
+    assert "library" not in said

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,7 @@ import pytest
 from turnproof.formats.reports.findings import as_text, findings
 from turnproof.library.running import load, run
 from turnproof.model.errors import TurnproofError
-from turnproof.model.grades import Status
-from turnproof.model.testset import Case
+from turnproof.model.testset import Case, TestSet
 from turnproof.workspace.config import Config
 
 # As markers these would change how a test runs, which a tag must not.
@@ -40,56 +39,71 @@ def _marker(tag: str) -> str:
     return name if name[:1].isalpha() and name not in _TAKEN else f"tag_{name}"
 
 
+def _test_names(cases: Iterable[Case]) -> Iterator[str]:
+    """A name for each case that no other has, since pytest's cache and reports go by names."""
+    taken: set[str] = set()
+    occurrences: Counter[str] = Counter()
+    for case in cases:
+        name = label = re.sub(r"[\x00-\x1f]|::", " ", case.label)
+        while name in taken:
+            occurrences[label] += 1
+            name = f"{label} ({occurrences[label] + 1})"
+        taken.add(name)
+        yield name
+
+
 class SetFile(pytest.File):
     """A `*.turnproof.yaml` file."""
 
     def collect(self) -> Iterator["CaseTest"]:
         try:
-            cases = load(self.path).cases
+            self._set = load(self.path)
         except TurnproofError as error:
             raise self.CollectError(str(error)) from None
+        cases = self._set.cases
         for marker in {_marker(tag) for case in cases for tag in case.tags}:
             self.config.addinivalue_line("markers", f"{marker}: a tag of Turnproof cases")
-        self._faults: dict[str, str | None] = {}
-        seen: Counter[str] = Counter()
-        for case in cases:
-            label = re.sub(r"[\x00-\x1f]|::", " ", case.label)
-            seen[label] += 1
-            yield CaseTest.from_parent(
-                self, name=label if seen[label] == 1 else f"{label} ({seen[label]})", case=case
-            )
+        self._faults: dict[str | None, str | None] = {}
+        # An xdist worker cannot know which tests it will be given, and must not hold others' cases.
+        self._one_at_a_time = hasattr(self.config, "workerinput")
+        for case, name in zip(cases, _test_names(cases), strict=True):
+            yield CaseTest.from_parent(self, name=name, case=case)
 
-    def fault_of(self, case_id: str) -> str | None:
-        """Why a case did not pass. The first to ask sets off the run."""
-        if case_id not in self._faults:
-            # An xdist worker cannot know which tests it will be given, and must not hold others' cases.
-            alone = hasattr(self.config, "workerinput")
-            self._faults |= self._run([case_id] if alone else self._selected())
-        return self._faults[case_id]
+    def fault_of(self, case: Case) -> str | None:
+        """Why a case did not pass. The first to ask sets off the run; asking again holds the case again."""
+        if case.id not in self._faults:
+            if self._one_at_a_time:
+                self._faults |= self._run(self._set.model_copy(update={"cases": [case]}), [case])
+            else:
+                self._one_at_a_time = True
+                self._faults |= self._run(self.path, self._selected())
+        return self._faults.pop(case.id)
 
-    def _selected(self) -> list[str]:
+    def _selected(self) -> list[Case]:
         tests = (item for item in self.session.items if isinstance(item, CaseTest) and item.parent is self)
-        return [test.case_id for test in tests if not test.get_closest_marker("skip")]
+        return [test.case for test in tests if not test.get_closest_marker("skip")]
 
-    def _run(self, case_ids: list[str]) -> dict[str, str | None]:
-        option = self.config.getoption
+    def _run(self, source: Path | TestSet, cases: list[Case]) -> dict[str | None, str | None]:
+        option, ids = self.config.getoption, [str(case.id) for case in cases]
         try:
             results = run(
-                self.path,
+                source,
                 option("turnproof_agent"),
                 folder=settings_folder(self.path),
-                case_ids=case_ids,
+                case_ids=ids,
                 profile=option("turnproof_profile"),
                 concurrency=option("turnproof_concurrency"),
             )
         except TurnproofError as error:
-            return dict.fromkeys(case_ids, str(error))
-        faults: dict[str, str | None] = dict.fromkeys(case_ids, "The case is no longer in the file.")
-        for result in results:
-            where = f"\n\nThe whole conversation: turnproof show {results.id} {result.position + 1}"
-            faults[str(result.case.id)] = (
-                None if result.status == Status.PASSED else as_text(findings(result)) + where
+            return dict.fromkeys(ids, str(error))
+        if len(results) != len(ids):
+            return dict.fromkeys(
+                ids, f"{self.path.name} has changed since pytest collected it. Run it again."
             )
+        faults: dict[str | None, str | None] = dict.fromkeys(ids)
+        for result in results.failures():
+            where = f"\n\nThe whole conversation: turnproof show {results.id} {result.position + 1}"
+            faults[result.case.id] = as_text(findings(result)) + where
         return faults
 
 
@@ -98,13 +112,13 @@ class CaseTest(pytest.Item):
 
     def __init__(self, *, case: Case, **node: Any) -> None:
         super().__init__(**node)
-        self.case_id = str(case.id)
+        self.case = case
         for tag in case.tags:
             self.add_marker(_marker(tag))
 
     def runtest(self) -> None:
         assert isinstance(self.parent, SetFile)
-        if fault := self.parent.fault_of(self.case_id):
+        if fault := self.parent.fault_of(self.case):
             pytest.fail(fault, pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:

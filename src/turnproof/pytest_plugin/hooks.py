@@ -1,15 +1,31 @@
 """What pytest loads in every project. It imports the product only for a file or a fixture that needs it."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
     from turnproof.library.running import AgentChoice
     from turnproof.library.talking import Dialogue
+
+
+class _AsInstalled:
+    """Finds our modules before pytest does, which would compile all of a plugin's package again."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, path, target) if name.startswith("turnproof.") else None
+
+
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    finder = _AsInstalled()
+    sys.meta_path.insert(0, finder)
+    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -24,7 +40,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not file_path.name.endswith((".turnproof.yaml", ".turnproof.yml")):
         return None
-    from turnproof.pytest_plugin.collecting import SetFile
+    from turnproof.library.collector import collecting_less
+
+    with collecting_less():
+        from turnproof.pytest_plugin.collecting import SetFile
 
     return SetFile.from_parent(parent, path=file_path)
 
@@ -32,14 +51,19 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 @pytest.fixture
 def talk(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Dialogue"]]:
     """Starts conversations with an agent, which end with the test: `talk().ask("Hi").expect("not_empty")`."""
-    from turnproof.library.talking import Dialogue
+    from turnproof import Dialogue, TurnproofError
     from turnproof.pytest_plugin.collecting import settings_folder
 
     option = request.config.getoption
     with ExitStack() as stack:
 
         def start(agent: "AgentChoice" = None, *, profile: str | None = None) -> Dialogue:
+            __tracebackhide__ = True
             agent, profile = agent or option("turnproof_agent"), profile or option("turnproof_profile")
-            return stack.enter_context(Dialogue(agent, profile=profile, folder=settings_folder(request.path)))
+            try:
+                dialogue = Dialogue(agent, profile=profile, folder=settings_folder(request.path))
+            except TurnproofError as error:
+                raise error.with_traceback(None) from None  # the frames would bury what it says
+            return stack.enter_context(dialogue)
 
         yield start
