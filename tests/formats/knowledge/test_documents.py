@@ -46,6 +46,16 @@ SHAPES = {
     ),
     "headings.docx": docx(*(paragraph(q, "Heading2") + paragraph(a) for q, a in FAQ)),
     "bold.docx": docx(paragraph(Q1, bold=True), paragraph(A1), f"<w:p>{run(Q2, True)}{run(' ' + A2)}</w:p>"),
+    "bold-runs.docx": docx(
+        f"<w:p>{run(Q1[:-1], True)}{run('?')}</w:p>",
+        paragraph(A1),
+        paragraph("The building, floors 1 to 3", bold=True),
+        paragraph(Q2, bold=True) + paragraph(A2),
+        paragraph("Still have questions?", bold=True) + paragraph("Write to us."),
+    ),
+    "site.md": f'## {Q1} {{#q}}\n{A1}\n\n![A](a.png)\n\n[Up](#faq)\n## <a id="c"></a>[{Q2}](#c)\n{A2}',
+    "folded-bold.md": "".join(f"<details><summary><b>{q}</b></summary>{a}</details>\n" for q, a in FAQ),
+    "dashes.txt": f"Q1 - {Q1}\nA - {A1}\n\nBack to top\n\nQuestion 2) {Q2}\nAnswer) {A2}",
     "table.docx": docx(paragraph("FAQ", "Heading1"), table([("Question", "Answer"), *FAQ])),
     "pages.pdf": pdf(
         ["Staff FAQ", Q1, "You get 25 days", "2 May 2026", "Page 1"],
@@ -57,6 +67,20 @@ SHAPES = {
 @pytest.mark.parametrize("name", SHAPES)
 def test_every_shape_of_faq_gives_the_same_questions(name):
     assert [(question, " ".join(answer.split())) for question, answer in read(name, SHAPES[name])[0]] == FAQ
+
+
+def test_markup_is_read_as_it_is_seen_and_code_as_it_is_written():
+    text = "## What is a `<div>`?\nA box&mdash;no more.<br>See `<p>`."
+    assert read("a.md", text)[0] == [("What is a `<div>`?", "A box—no more. See `<p>`.")]
+
+
+def test_a_numbered_question_may_open_with_a_statement():
+    pairs, _ = read("a.txt", f"1. {Q1}\n{A1}\n2. I am new here. {Q2}\n{A2}")
+    assert pairs == [(Q1, A1), (f"I am new here. {Q2}", A2)]
+
+
+def test_the_quarters_of_a_report_are_no_questions():
+    assert read("a.md", "Q1: Revenue grew\n\nSales rose.\n\nQ2: Costs fell\n\nWe closed an office.")[0] == []
 
 
 def test_an_answer_is_not_cut_at_an_unquoted_comma():

@@ -12,7 +12,7 @@ QUESTION_MARK = re.compile(
 )
 ANSWER_MARK = re.compile(
     r"[*_]{0,2}(?:(?:[AＡRО]|answer|respuesta|resposta|risposta|ответ|回答|antwort|réponse|antwoord)"
-    r" ?\d{0,4}[*_]{0,2} ?[:：]|[AＡ]\d{0,4}[.．])[*_]{0,2}\s*",
+    r" ?\d{0,4}[*_]{0,2} ?[:：]|[AＡ]\d{0,4}(?:[.．]| [-–] )|answer ?\d{0,4}(?:\)| [-–] ))[*_]{0,2}\s*",
     re.I,
 )
 LIST_MARK = re.compile(r"(?:[-*+•]|\d{1,4}(?:\.\d{1,3})*[.)])\s+")

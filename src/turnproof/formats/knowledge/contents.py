@@ -19,7 +19,11 @@ _LEAST_PASSAGE = 30
 _LONGEST_QUESTION = 300
 _LONGEST_ANSWER = 3000
 _LONGEST_TITLE = 60
-_LETTER_MARK = re.compile(r"[PDFВ]\d{0,4} ?:\s*")
+_LETTER_MARK = re.compile(r"[PDFВ]\d{0,4} ?:\s*|Q(?:uestion)? ?\d{0,4} [-–] ")
+_QUARTER = re.compile(r"\W{0,4}Q[1-4]\b")
+_LINK = re.compile(r"\[([^\[\]]+)\]\([^()]*\)")
+# The document asks these of its reader.
+_CLOSING = re.compile(r"(?:still|need|any|was this)\b.{0,20}\b(?:questions|help|helpful|stuck)\?", re.I)
 _LEADING_QUESTION = re.compile(r"(\*\*[^*]{1,300}[?？]\*\*)\s*+(.+)", re.S)
 _BOTH_MARKED = re.compile(rf"(.{{1,300}}?[?？])\s*+((?:{ANSWER_MARK.pattern}).+)", re.I | re.S)
 _TWO_SENTENCES = re.compile(r"[^\W\d]{4}[.!] [A-Z]")
@@ -51,21 +55,26 @@ class _Asking(NamedTuple):
     is_marked: bool
     """By a label such as "Q:", or as a heading, or in bold."""
     answer: str = ""
+    number: int | None = None
+    """Its place in a numbered list."""
 
 
 def _asking(block: Block) -> _Asking | None:
     if block.is_literal or block.answer is not None:
         return None
-    text, answer = block.text, ""
+    text, answer, number = block.text, "", None
     if mark := LIST_MARK.match(text):
-        text = text[mark.end() :]
+        text, number = (
+            text[mark.end() :],
+            int(mark[0].strip(" .)")) if mark[0].strip(" .)").isdecimal() else None,
+        )
     if ("?" in text or "？" in text) and (both := _LEADING_QUESTION.match(text) or _BOTH_MARKED.match(text)):
         text, answer = both[1], both[2]
     if len(text) > _LONGEST_QUESTION or ANSWER_MARK.match(text):
         return None
-    is_bold, text = text.startswith(("**", "__")), text.replace("**", "").strip("*_ ")
+    is_bold, text = text.startswith(("**", "__")), _LINK.sub(r"\1", text).replace("**", "").strip("*_ ")
     # A heading may go on, as in "How do I sign in? (Windows)".
-    asks = text.endswith(QUESTION_ENDS) or bool(block.level and re.search(r"\w ?(\? |？)", text))
+    asks = text.endswith(QUESTION_ENDS) or bool(block.level and re.search(r"[\w`)\"”] ?(\? |？)", text))
     if (
         mark := QUESTION_MARK.match(text)
         or (_LETTER_MARK.match(text) if asks else None)
@@ -74,14 +83,30 @@ def _asking(block: Block) -> _Asking | None:
         text = text[mark.end() :]
     is_labelled = bool(mark and mark.re is not LIST_MARK)
     is_marked = is_labelled or is_bold or bool(block.level)
-    if not text or not (asks or is_labelled) or (not is_marked and _TWO_SENTENCES.search(text)):
-        return None
-    return _Asking(text, is_marked, answer)
+    return _Asking(text, is_marked, answer, number) if text and (asks or is_labelled) else None
+
+
+def _asked(blocks: Sequence[Block]) -> dict[int, _Asking]:
+    """The questions by position, less the prose that only looks like one."""
+    found = {position: asking for position, block in enumerate(blocks) if (asking := _asking(block))}
+    numbers = [None, *(asking.number for asking in found.values()), None]
+    has_quarters = not (
+        any(asking.question.endswith(QUESTION_ENDS) for asking in found.values())
+        or any(ANSWER_MARK.match(block.text) for block in blocks)
+    )
+    asked = {}
+    for index, (position, asking) in enumerate(found.items()):
+        number = asking.number or 0
+        is_in_line = number and (numbers[index] == number - 1 or numbers[index + 2] == number + 1)
+        is_prose = not (asking.is_marked or is_in_line) and _TWO_SENTENCES.search(asking.question)
+        if not (is_prose or (has_quarters and _QUARTER.match(blocks[position].text))):
+            asked[position] = asking
+    return asked
 
 
 def pairs_in(blocks: Sequence[Block]) -> tuple[list[Pair], set[int]]:
     """The questions that a document answers itself, and the positions of the blocks that they take up."""
-    asked = {position: asking for position, block in enumerate(blocks) if (asking := _asking(block))}
+    asked = _asked(blocks)
     marked = {position: asking for position, asking in asked.items() if asking.is_marked}
     # Where questions are marked, one that is not, such as "Still stuck?", is part of an answer.
     is_marked = len(marked) > 1 or len(marked) == len(asked)
@@ -116,12 +141,14 @@ def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tu
             end -= 1
         answer = "\n".join([asking.answer, *(block.text for block in blocks[start + 1 : end])]).strip()
         answer = answer[mark.end() :] if (mark := ANSWER_MARK.match(answer)) else answer
-        if 0 < len(answer) <= _LONGEST_ANSWER:
+        if 0 < len(answer) <= _LONGEST_ANSWER and not _CLOSING.fullmatch(asking.question):
             yield Pair(start, blocks[start].place, asking.question, answer), range(start, end)
 
 
 def _is_title(block: Block, before: Block) -> bool:
     """Whether an answer's last block is really the title of what follows, in a text without headings."""
+    if block.text.startswith("**") and block.text.endswith("**") and len(block.text) <= _LONGEST_TITLE:
+        return not (before.text.endswith(":") or block.text.strip("*").endswith(SENTENCE_ENDS))
     is_bare = not (block.is_literal or block.text.endswith(SENTENCE_ENDS) or LIST_MARK.match(block.text))
     has_data = re.search(r"[\d@/]", block.text)
     is_short = len(block.text) <= _LONGEST_TITLE

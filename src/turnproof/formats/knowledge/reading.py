@@ -14,6 +14,7 @@ from turnproof.model.errors import Problem
 from turnproof.model.text import plain
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_NAVIGATION = re.compile(r"\W{0,4}(?:(?:back|return|go) to (?:the )?top|\[[^\]]*\]\(#[^)]*\))\W{0,4}", re.I)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\u200b\ufeff]")
 
 
@@ -22,9 +23,13 @@ def read_document(bundle: Bundle, name: str) -> tuple[list[Block], list[Problem]
     imported = Imported()
     blocks = [_cleaned(block) for block in _blocks(bundle, name, imported)]
     bundle.spend(name, sum(len(block.text) + len(block.answer or "") for block in blocks))
-    if not (blocks := [block for block in blocks if block.text]):
+    if not (blocks := [block for block in blocks if block.text and not _is_navigation(block)]):
         raise refusal(name, "the document has no text, or only a header. Check the file.")
     return blocks, imported.notes
+
+
+def _is_navigation(block: Block) -> bool:
+    return not block.level and bool(_NAVIGATION.fullmatch(block.text))
 
 
 def _cleaned(block: Block) -> Block:

@@ -1,5 +1,6 @@
 """Plain text and Markdown, read line by line so that a long document costs no syntax tree."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -11,7 +12,14 @@ _HEADING = re.compile(r" {0,3}(#{1,6})\s")
 _RULE = re.compile(r"={3,}|-{3,}|\*{3,}|_{3,}")
 _DIVIDER = re.compile(r"[|:\- ]+")
 _CELL_END = re.compile(r"(?<!\\)\|")
-_FOLDING = re.compile(r"</?(?:details|summary)\b[^<>\n]{0,80}>|<!--[^<>]{0,2000}-->")
+_SUMMARY = re.compile(r"<summary\b[^<>\n]{0,80}>\s*+(.{1,400}?)\s*+</summary>", re.S)
+_UNSEEN = re.compile(
+    r"(?P<code>(?s:```.*?(?:```|\Z))|`[^`\n]{1,300}`)"
+    r"|</?(?:details|summary|a|img|b|strong|i|em|u|span|div|p|h\d)(?:\s[^<>\n]{0,300})?>|<!--[^<>]{0,2000}-->"
+    r"|!\[[^\]\n]{0,300}\]\([^)\n]{0,2000}\)|\{#[\w-]+\}"
+)
+_BREAK = re.compile(r"<br ?/?>")
+_ENTITY = re.compile(r"&#?\w{1,10};")
 
 _Line = tuple[str, str]
 
@@ -19,7 +27,7 @@ _Line = tuple[str, str]
 def text_blocks(text: str) -> Iterator[Block]:
     """The headings, paragraphs and table rows of a text."""
     text = _FRONT_MATTER.sub(_blanked, re.sub(r"\r+\n?", "\n", text))
-    lines = _FOLDING.sub(_blanked, text).split("\n")
+    lines = _UNSEEN.sub(_blanked, _SUMMARY.sub(_in_bold, text)).split("\n")
     for kind, group in groupby(_classified(lines), key=lambda line: line[0]):
         placed = (line for _, line in group)
         if kind == "prose":
@@ -33,15 +41,26 @@ def text_blocks(text: str) -> Iterator[Block]:
 
 
 def _blanked(found: re.Match[str]) -> str:
-    """The lines keep their numbers."""
-    return "\n" * found[0].count("\n")
+    """The lines keep their numbers, and code stays as it is."""
+    return found[0] if found.lastgroup == "code" else "\n" * found[0].count("\n")
+
+
+def _in_bold(summary: re.Match[str]) -> str:
+    """What a folded answer shows is its question."""
+    return f"**{' '.join(_UNSEEN.sub(_blanked, summary[1]).split()).strip('*')}** {_blanked(summary)}"
+
+
+def _as_seen(line: str) -> str:
+    if "<" in line or "&" in line:
+        line = _ENTITY.sub(lambda found: html.unescape(found[0]), _BREAK.sub(" ", line))
+    return line.strip()
 
 
 def _classified(lines: list[str]) -> Iterator[tuple[str, _Line]]:
     """Each line as prose, a table, code, or a heading's level."""
     is_code = is_table = False
     for number, line in enumerate(lines, 1):
-        place, bare = f"line {number}", line.strip()
+        place, bare = f"line {number}", _as_seen(line)
         below = lines[number].strip() if number < len(lines) else ""
         is_table = "|" in bare and (
             is_table or bare[0] == "|" or bool("|" in below and _DIVIDER.fullmatch(below))

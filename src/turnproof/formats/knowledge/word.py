@@ -44,7 +44,8 @@ class _Page(HTMLParser):
         self._text: list[str] = []
         self._rows: list[list[str]] = []
         self._open_tables = self._tables = self._paragraphs = 0
-        self._bold_from: int | None = None
+        self._bold: list[str] = []
+        self._is_bold = False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         if tag in ("br", "ul", "ol", "table"):
@@ -56,20 +57,21 @@ class _Page(HTMLParser):
         elif tag == "li":
             self._text.append("- ")
         elif tag == "strong":
-            self._bold_from = len(self._text)
+            self._is_bold = True
 
     def handle_data(self, data: str) -> None:
+        if len(self._bold) == len(self._text) and (self._is_bold or not data.strip(" \xa0?？")):
+            self._bold.append(data)
         self._text.append(data)
 
     def handle_endtag(self, tag: str) -> None:
         if tag in ("p", "li") or tag in _HEADINGS:
             self._end_paragraph(_HEADINGS.get(tag, 0))
-        elif tag == "strong" and self._bold_from == 0 and not self._open_tables:
-            if (bold := "".join(self._text).strip()).endswith(QUESTION_ENDS):
-                self._text = [f"**{bold}** "]
+        elif tag == "strong":
+            self._is_bold = False
         elif tag in ("td", "th") and self._open_tables == 1:
             self._rows[-1].append("".join(self._text))
-            self._text = []
+            self._text, self._bold = [], []
         elif tag == "table":
             self._open_tables -= 1
             if not self._open_tables:
@@ -79,10 +81,13 @@ class _Page(HTMLParser):
         if self._open_tables:
             self._text.append("\n")
             return
-        if (text := "".join(self._text).strip()).strip("-"):
+        text, bold = "".join(self._text).strip(), "".join(self._bold).strip()
+        if bold and not level and (bold == text or bold.endswith(QUESTION_ENDS)):
+            text = f"**{bold}** {text.removeprefix(bold).lstrip()}".rstrip()
+        if text.strip("-"):
             self._paragraphs += 1
             self.blocks.append(Block(f"paragraph {self._paragraphs}", text, level))
-        self._text = []
+        self._text, self._bold = [], []
 
     def _end_table(self) -> None:
         self._tables += 1
