@@ -87,6 +87,7 @@ def test_every_bad_row_is_named_at_once(problems):
     [
         ("GeneralQuality", "", "", ["quality"]),
         ("meaning match", "a", "70%", [{"meaning": 70}]),
+        ("Text match", "a", "６２．５％", [{"similarity": 62.5}]),
         ("Text match", "a", "0.7", [{"similarity": 70}]),
         ("Qualidade geral, Correspondência exata", "a", "", ["quality", "equals"]),
         ("PartialMatch", "25 days {or} five weeks", "", [{"keywords": ["25 days", "five weeks"]}]),

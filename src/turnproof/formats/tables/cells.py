@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -75,7 +76,7 @@ def read_data(cell: str) -> Any:
 
 def read_number(cell: str) -> float:
     """A number, with a decimal point or a decimal comma."""
-    if not (found := _NUMBER.fullmatch(cell.removeprefix("'"))):
+    if not (found := _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).removeprefix("'"))):
         raise ValueError(f"{quote(cell, 60)} is not a number. Write it in digits, such as 70.")
     return float(found[1].replace(",", "."))
 
@@ -93,7 +94,7 @@ def read_score(cell: str) -> float:
     score = read_number(cell)
     if not 0 <= score <= 100:
         raise ValueError(f"{quote(cell, 60)} is not a score. Write a number from 0 to 100.")
-    if score > 1 or cell.endswith("%"):
+    if score > 1 or cell.endswith(("%", "％")):
         return score
     if score == 1:
         raise ValueError(f'{quote(cell)} could mean 1 or 100 out of 100. Write "100", or "1%" as text.')
