@@ -1,4 +1,5 @@
 import asyncio
+import math
 import threading
 import time
 from collections import Counter
@@ -12,10 +13,13 @@ from turnproof.emulator import Emulator
 from turnproof.jobs.background import background
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet as Cases
+from turnproof.store.slices import Slices
 from turnproof.workspace.results.runs import stop_run, summary_of
 from turnproof.workspace.running.execution import launch
 from turnproof.workspace.running.planning import RunOptions, plan_run
+from turnproof.workspace.running.presence import Presence
 from turnproof.workspace.running.replanning import plan_regrade, plan_resume
+from turnproof.workspace.running.shifts import work_on
 
 
 @pytest.fixture
@@ -120,12 +124,31 @@ async def test_a_run_that_cannot_be_set_up_is_aborted_with_the_reason(project, w
     assert (summary_of(workspace, run).skipped, endpoint.calls) == (5, [])
 
 
-async def test_an_agent_that_refuses_us_aborts_the_run(workspace, endpoint):
-    endpoint.answer = lambda _: (401, "no", {})
+@pytest.mark.parametrize(("status", "cases", "sent"), [(401, 500, 5), (403, 500, 25), (403, 2, 2)])
+async def test_an_agent_that_refuses_us_aborts_the_run(workspace, endpoint, status, cases, sent):
+    endpoint.answer = lambda _: (status, "no", {})
     async with background(workspace):
-        run = await start(workspace, echoes(500), concurrency=1)
+        run = await start(workspace, echoes(cases), concurrency=1)
         assert await outcome(workspace, run) == (RunStatus.ABORTED, 0)
-    assert len(endpoint.calls) < 20
+    assert len(endpoint.calls) == sent
+    assert "refuses our credentials" in workspace.store.runs.get(run.id).message
+
+
+@pytest.mark.parametrize("blocked", [1, 8])
+async def test_a_worker_whose_cases_are_all_refused_does_not_abort_what_another_gets_answers_to(
+    workspace, endpoint, blocked
+):
+    endpoint.answer = lambda call: call.ask if call.ask == "q0.0" else (403, "blocked", {})
+    workspace.launcher = lambda _run: None
+    run = await start(workspace, echoes(1 + blocked), concurrency=1)
+    slices = Slices(workspace.store.database, run)
+    for_the_first = slices.take(1, math.inf)
+    second = asyncio.create_task(work_on(workspace, run.id, Presence(workspace.store.database)))
+    await asyncio.to_thread(until, lambda: endpoint.calls and workspace.store.claims.held(run) == [range(1)])
+    slices.give_back(for_the_first)
+    await asyncio.gather(second, work_on(workspace, run.id, Presence(workspace.store.database)))
+    assert await outcome(workspace, run) == (RunStatus.COMPLETED, 1)
+    assert summary_of(workspace, run).error == blocked
 
 
 def test_a_killed_server_s_run_goes_on_at_the_next_start_without_waiting_for_the_expiry(
@@ -167,3 +190,28 @@ async def test_late_evidence_is_fetched_unasked_across_a_restart(project):
             async with background(workspace):
                 await asyncio.to_thread(until, lambda: stages(project) == {"dataverse": "completed"})
             assert summary_of(workspace, run).passed == 1
+
+
+@pytest.mark.parametrize(
+    ("fault", "times"), [("too_many_requests", 1), ("server_error", 1), ("too_many_requests", 5)]
+)
+async def test_an_evidence_source_that_is_busy_or_down_for_a_while_is_asked_again(project, fault, times):
+    """Five faults use up the attempts of one look, so that the worker must come back for another."""
+
+    async def classic(turn):
+        turn.intent(turn.text, 0.9)
+        turn.say("Done.")
+
+    cases = Cases.model_validate(
+        {"name": "s", "cases": [{"turns": [{"ask": "A", "checks": [{"topic": "A"}]}]}]}
+    )
+    async with Emulator(classic, retry_after=0.01) as emulator:
+        emulator.faults.next(fault, times, on="transcripts")
+        set_up(project, emulator, dataverse={})
+        with project.workspace() as workspace:
+            async with background(workspace):
+                run = await start(workspace, cases)
+                await asyncio.to_thread(
+                    until, lambda: stages(project).get("dataverse") in ("completed", "error")
+                )
+            assert (summary_of(workspace, run).passed, emulator.faults.struck[fault]) == (1, times)

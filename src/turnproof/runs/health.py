@@ -19,10 +19,10 @@ def turned_away(fault: Fault | None) -> bool:
 
 
 class Health:
-    """Follows how turns end."""
+    """Follows how turns end. One that sees only part of a run must take it that the rest was `answered`."""
 
-    def __init__(self) -> None:
-        self._answered = False
+    def __init__(self, *, answered: bool = False) -> None:
+        self._answered = answered
         self._streak = 0
         self._latest: Fault | None = None
 

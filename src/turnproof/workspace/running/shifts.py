@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
@@ -43,17 +43,31 @@ async def work_on(workspace: Workspace, run_id: str, presence: Presence) -> None
         if need == "nothing":
             return
         if need == "work":
-            await _work_or_abort(workspace, run, presence)
+            async with _aborting_on_failure(workspace, run):
+                await _work(await asyncio.to_thread(on_behalf_of, workspace, run.started_by), run, presence)
         elif need == "end" and (claim := await patiently(slices.take_to_end, presence.expiry())):
             with suppress(ClaimLost):  # another worker has ended it
-                await patiently(conclude, workspace, run, claim)
+                await patiently(_end, workspace, run, claim)
         else:
             await asyncio.sleep(_LOOK_SECONDS)
 
 
-async def _work_or_abort(workspace: Workspace, run: Run, presence: Presence) -> None:
+def _end(workspace: Workspace, run: Run, claim: Claim) -> None:
+    """Only now can it be seen that the agent answered no worker."""
+    store, health = workspace.store, Health()
+    if not (store.runs.stop_requested(run.id) or store.results.positions(run.id, unfinished=False)):
+        for result in store.results.every(run.id):
+            for reply in result.conversation.replies:
+                health.note(reply.fault)
+    if reason := health.diagnosis(at_end=True):
+        abort(workspace, run, f"{run.agent}: {reason}")
+    conclude(workspace, run, claim)
+
+
+@asynccontextmanager
+async def _aborting_on_failure(workspace: Workspace, run: Run) -> AsyncIterator[None]:
     try:
-        await _work(await asyncio.to_thread(on_behalf_of, workspace, run.started_by), run, presence)
+        yield
     except ClaimLost:
         log.warning("This worker was silent for too long, and lost its slices of run %s.", run.id)
     except Exception as error:
@@ -68,7 +82,9 @@ async def _work(workspace: Workspace, run: Run, presence: Presence) -> None:
     async with open_rig(workspace, run, head, agent) as rig:
         if claim := await asyncio.to_thread(slices.take, run.settings.concurrency, presence.expiry()):
             try:
-                await _Stint(workspace, run, rig, claim, presence).work()
+                # While we hold the slices, or another could end as completed a run that we have cut short.
+                async with _aborting_on_failure(workspace, run):
+                    await _Stint(workspace, run, rig, claim, presence).work()
             finally:
                 with suppress(StoreError):  # or else it expires
                     await asyncio.to_thread(slices.give_back, claim)
@@ -113,11 +129,10 @@ class _Stint:
         runner = Runner(self._recorder, rig.grading, concurrency, self._stopping, self._count)
         draining = asyncio.create_task(self._drain_when_leaving())
         try:
-            await (
-                runner.converse(rig.line, self._cases(), Health())
-                if rig.line
-                else runner.regrade(self._results())
-            )
+            if rig.line:
+                await runner.converse(rig.line, self._cases(), Health(answered=True))
+            else:
+                await runner.regrade(self._results())
         finally:
             draining.cancel()
         await patiently(abort_if_due, self._workspace, self._run, rig, runner)
