@@ -20,7 +20,7 @@ from yaml.events import (
 )
 
 from turnproof.formats.explanations import Place, explain
-from turnproof.formats.files import TOO_MANY_CASES
+from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.model.base import Bare
 from turnproof.model.errors import BadInput, Problem
 from turnproof.model.limits import MAX_CASES, MAX_DEPTH, MAX_UNPACKED_BYTES
@@ -150,12 +150,12 @@ class Document:
         try:
             return _Builder(self._text).document()
         except _Refused as error:
-            raise BadInput([Problem(self.file, error.line, str(error))]) from None
+            raise refusal(self.file, str(error), error.line) from None
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             fault = getattr(error, "problem", None) or shorten(str(error))
             message = f"not valid YAML: {fault}. {self._advice(fault, mark.line if mark else 0)}"
-            raise BadInput([Problem(self.file, mark.line + 1 if mark else None, message)]) from None
+            raise refusal(self.file, message, mark.line + 1 if mark else None) from None
 
     def _advice(self, fault: str, index: int) -> str:
         if "depth" in fault:
@@ -170,7 +170,7 @@ class Document:
     def _parse_json(self) -> Any:
         if sum(map(self._text.count, "{[,")) * _BYTES_A_VALUE > MAX_UNPACKED_BYTES:
             message = f"its data would take more than {MAX_UNPACKED_BYTES >> 20} MB. Split it."
-            raise BadInput([Problem(self.file, None, message)])
+            raise refusal(self.file, message)
         try:
             return json.loads(self._text, parse_int=Bare, parse_float=Bare, object_pairs_hook=_unique_keys)
         except json.JSONDecodeError as error:
@@ -179,7 +179,7 @@ class Document:
             line, message = None, f"the data is nested more than {MAX_DEPTH} deep."
         except ValueError as error:
             line, message = None, str(error)
-        raise BadInput([Problem(self.file, line, message)])
+        raise refusal(self.file, message, line)
 
     @cached_property
     def _lines(self) -> dict[Place, int]:

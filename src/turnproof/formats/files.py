@@ -8,6 +8,9 @@ from turnproof.model.errors import BadInput, Problem, TurnproofError
 from turnproof.model.limits import MAX_CASES, MAX_FILE_BYTES
 
 TOO_MANY_CASES = f"a set holds at most {MAX_CASES:,} cases. Split it."
+ZIP = b"PK\x03\x04"
+PACKED = (ZIP, b"\xd0\xcf\x11\xe0")
+"""How a zip archive starts, and an Office file that is old or encrypted."""
 _LOCKED = "If it is open in Excel or another program, close it; otherwise check its permissions."
 
 

@@ -47,10 +47,11 @@ class Imported:
     problems: list[Problem] = field(default_factory=list)
     """Gathered while reading. What is handed to a caller has none."""
 
-    def every_set(self) -> list[TestSet]:
+    def every_set(self, *, of_results: bool = True) -> list[TestSet]:
         """The sets, and the questions of each table of replies that did not give a set as well."""
         names = {test_set.name for test_set in self.sets}
-        return self.sets + [each.test_set for each in self.recorded if each.test_set.name not in names]
+        tables = (each for each in self.recorded if of_results or each.grades is None)
+        return self.sets + [each.test_set for each in tables if each.test_set.name not in names]
 
     def raise_problems(self) -> None:
         """Raises all that was gathered, in the order of each sheet."""

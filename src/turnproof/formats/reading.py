@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
-from turnproof.formats.files import check_size, decode, read_bytes, refusal, unfenced
+from turnproof.formats.files import PACKED, ZIP, check_size, decode, read_bytes, refusal, unfenced
 from turnproof.formats.imported import Detected, Imported, ReadOptions
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
 
-_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _YAML = re.compile(r"^cases:[ \t]*(\[|#|\r?$)", re.M)
 
@@ -33,7 +32,7 @@ def read_file(name: str, data: bytes, options: ReadOptions | None = None) -> Imp
     """The sets and recorded conversations in a file. Raises `BadInput` with every problem at once."""
     check_size(name, len(data))
     imported = Imported()
-    read = _read_packed if data.startswith((_ZIP, _OLD_OFFICE)) else _read_text
+    read = _read_packed if data.startswith(PACKED) else _read_text
     with _collector_paused():
         read(name, data, options or ReadOptions(), imported)
     return _finished(name, imported)
@@ -61,7 +60,7 @@ def _collector_paused() -> Iterator[None]:
 def _read_packed(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:
     from turnproof.formats.archives import Archive
 
-    archive = Archive(name, data) if data.startswith(_ZIP) else None
+    archive = Archive(name, data) if data.startswith(ZIP) else None
     if archive and not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.intersection(archive.names):
         from turnproof.formats.studio.solution import read_solution
 

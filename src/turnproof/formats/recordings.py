@@ -10,9 +10,9 @@ from turnproof.evidence.cards import without_sign_in_secrets
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
 from turnproof.evidence.transcripts import transcripts_in
 from turnproof.evidence.turns import Exchange, cut_into_turns, is_transcript, moment_of, was_delivered
+from turnproof.formats.files import refusal
 from turnproof.model.base import as_data
 from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
-from turnproof.model.errors import BadInput, Problem
 from turnproof.model.evidence import Citation, Origin
 from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS
 from turnproof.model.recorded import Recorded
@@ -36,7 +36,7 @@ def read_recordings(name: str, data: Any) -> Recorded | None:
             return None
         _check_limits(held)
     except (ValueError, CallError) as error:
-        raise BadInput([Problem(name, None, f"{str(error).rstrip('.')}.")]) from None
+        raise refusal(name, f"{str(error).rstrip('.')}.") from None
     title = PurePath(name).stem or name
     # Exports are full of visits that ended at the greeting. A file of nothing else gives one skipped case.
     held = [(turns, conversation) for turns, conversation in held if turns] or [

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+from turnproof.formats.punctuation import QUESTION_ENDS, SENTENCE_ENDS
 from turnproof.formats.tables.columns import QUESTIONS, header_key
 
 QUESTION_MARK = re.compile(
@@ -16,8 +17,7 @@ ANSWER_MARK = re.compile(
     re.I,
 )
 LIST_MARK = re.compile(r"(?:[-*+•]|\d{1,4}(?:\.\d{1,3})*[.)])\s+")
-QUESTION_ENDS = ("?", "？", "؟", "か。")
-SENTENCE_ENDS = (".", "!", ":", "。", "！", "：", *QUESTION_ENDS)
+CLAUSE_ENDS = (*SENTENCE_ENDS, ":", "：")
 
 _ASKS = frozenset((*QUESTIONS["question"], "q", "faq"))
 _ANSWERS = (*QUESTIONS["expected"], *QUESTIONS["answer"], "response", "reply", "a")
@@ -53,7 +53,7 @@ def paragraphs(lines: Iterable[tuple[str, str]]) -> Iterator[Block]:
 
 def _is_cut(before: str, line: str, *, is_answer: bool) -> bool:
     """Whether the writer broke the line: after a sentence, a title, or an answer without a full stop."""
-    if before.rstrip("*_").endswith(SENTENCE_ENDS):
+    if before.rstrip("*_").endswith(CLAUSE_ENDS):
         return True
     starts_anew = not line.lstrip("*_¿")[:1].islower()
     is_question = line.rstrip("*_").endswith(QUESTION_ENDS)

@@ -5,14 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from turnproof.formats.knowledge.blocks import (
-    ANSWER_MARK,
-    LIST_MARK,
-    QUESTION_ENDS,
-    QUESTION_MARK,
-    SENTENCE_ENDS,
-    Block,
-)
+from turnproof.formats.knowledge.blocks import ANSWER_MARK, CLAUSE_ENDS, LIST_MARK, QUESTION_MARK, Block
+from turnproof.formats.punctuation import QUESTION_ENDS
 
 PASSAGE_CHARACTERS = 1500
 _LEAST_PASSAGE = 30
@@ -148,8 +142,8 @@ def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tu
 def _is_title(block: Block, before: Block) -> bool:
     """Whether an answer's last block is really the title of what follows, in a text without headings."""
     if block.text.startswith("**") and block.text.endswith("**") and len(block.text) <= _LONGEST_TITLE:
-        return not (before.text.endswith(":") or block.text.strip("*").endswith(SENTENCE_ENDS))
-    is_bare = not (block.is_literal or block.text.endswith(SENTENCE_ENDS) or LIST_MARK.match(block.text))
+        return not (before.text.endswith(":") or block.text.strip("*").endswith(CLAUSE_ENDS))
+    is_bare = not (block.is_literal or block.text.endswith(CLAUSE_ENDS) or LIST_MARK.match(block.text))
     has_data = re.search(r"[\d@/]", block.text)
     is_short = len(block.text) <= _LONGEST_TITLE
     return is_bare and is_short and not has_data and before.text.endswith((".", "。"))

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 from pypdf.errors import FileNotDecryptedError
 
 from turnproof.formats.files import refusal
-from turnproof.formats.knowledge.blocks import SENTENCE_ENDS, Block, paragraphs
+from turnproof.formats.knowledge.blocks import CLAUSE_ENDS, Block, paragraphs
 from turnproof.model.errors import BadInput
 
 # Of the instructions that draw the pages, unpacked. Pictures do not count.
@@ -62,7 +62,7 @@ def _bodies(pages: list[list[str]]) -> Iterator[list[str]]:
     shapes = Counter(shape for lines in margins for shape in set(map(_shape, lines)))
 
     def is_running(line: str) -> bool:
-        is_sentence = line.endswith(SENTENCE_ENDS) and not re.search(r"©|copyright", line, re.I)
+        is_sentence = line.endswith(CLAUSE_ENDS) and not re.search(r"©|copyright", line, re.I)
         return not is_sentence and shapes[_shape(line)] > max(1, len(pages) / 2)
 
     for page in pages:

@@ -6,14 +6,13 @@ from itertools import chain
 
 from turnproof.formats.archives import Archive
 from turnproof.formats.bundles import Bundle, ending
-from turnproof.formats.files import decode_text, refusal
+from turnproof.formats.files import PACKED, ZIP, decode_text, refusal
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.knowledge.blocks import Block, table_blocks
 from turnproof.formats.knowledge.text import text_blocks
 from turnproof.model.errors import Problem
 from turnproof.model.text import plain
 
-_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NAVIGATION = re.compile(r"\W{0,4}(?:(?:back|return|go) to (?:the )?top|\[[^\]]*\]\(#[^)]*\))\W{0,4}", re.I)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\u200b\ufeff]")
 
@@ -46,14 +45,14 @@ def _blocks(bundle: Bundle, name: str, imported: Imported) -> Iterator[Block]:
         from turnproof.formats.knowledge.pdf import pdf_blocks
 
         return pdf_blocks(name, data)
-    archive = Archive(name, data) if data.startswith(_ZIP) else None
+    archive = Archive(name, data) if data.startswith(ZIP) else None
     if archive and any(member.startswith("word/") for member in archive.names):
         from turnproof.formats.knowledge.word import word_blocks
 
         return word_blocks(archive, data)
     if ending(name) == ".docx":
         raise refusal(name, "the document is encrypted, or is not DOCX. Save a copy as plain DOCX.")
-    if archive or data.startswith(_OLD_OFFICE):
+    if data.startswith(PACKED):
         return _sheets(name, data, archive, imported)
     text = decode_text(data, name)
     return _delimited(name, text, imported) if ending(name) in (".csv", ".tsv") else text_blocks(text)

@@ -8,7 +8,8 @@ import mammoth
 
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
-from turnproof.formats.knowledge.blocks import QUESTION_ENDS, Block, table_blocks
+from turnproof.formats.knowledge.blocks import Block, table_blocks
+from turnproof.formats.punctuation import QUESTION_ENDS
 from turnproof.model.limits import MAX_FILE_BYTES
 
 MAX_ELEMENTS = 1_000_000

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from turnproof.formats.punctuation import SENTENCE_ENDS
 from turnproof.formats.spellings import Spellings
 from turnproof.formats.studio import methods
 from turnproof.formats.studio.methods import Method
@@ -26,7 +27,6 @@ _TURN_FIELDS = {
 _TEXTS = ("question", "expected", "press", "event", "turn_name", "name", "source", "id")
 # People fill these down past their last question.
 _FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name"))
-_SENTENCE_ENDS = (".", "!", "?", "。")
 _SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")
 """As in "Compare meaning (70)"."""
 _METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))
@@ -119,7 +119,7 @@ class RowReader:
             return {"tools": row["tools"]}
         expected = row.get("expected", "")
         names = values.read_list(expected)
-        is_prose = expected.endswith(_SENTENCE_ENDS) or any(len(str(name).split()) > 5 for name in names)
+        is_prose = expected.endswith(SENTENCE_ENDS) or any(len(str(name).split()) > 5 for name in names)
         if names and not is_prose and len(row["method"]) == 1:
             self._table.remark(line, "For Tool use, the expected response is read as the names of tools.")
             return {"tools": names}

@@ -4,13 +4,12 @@ import csv
 import re
 from collections.abc import Iterator
 
+from turnproof.formats.punctuation import QUESTION_ENDS, SENTENCE_ENDS
 from turnproof.formats.tables.columns import QUESTIONS
 from turnproof.formats.tables.lines import Lines
 from turnproof.formats.tables.table import Row, Table
 
 _PROSE = frozenset(key for role in ("question", "expected", "response", "answer") for key in QUESTIONS[role])
-_QUESTION_ENDS = ("?", "？")
-_SENTENCE_ENDS = (*_QUESTION_ENDS, ".", "!", "。")
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 
 
@@ -52,7 +51,7 @@ def _columns_to_watch(table: Table, lines: Lines, separator: str) -> list[int]:
 
 
 def _has_ended(start: str, rest: str) -> bool:
-    ends = _QUESTION_ENDS if rest.endswith(_QUESTION_ENDS) else _SENTENCE_ENDS
+    ends = QUESTION_ENDS if rest.endswith(QUESTION_ENDS) else SENTENCE_ENDS
     return start.endswith((*ends, " "))
 
 
@@ -85,5 +84,5 @@ def _starts(cells: list[str], width: int, *, ends_in_prose: bool) -> list[int] |
     starts = [index for index, cell in enumerate(cells) if index == 0 or not cell.startswith(" ")]
     if len(starts) == width and not any(_is_one_number(cells[i - 1], cells[i]) for i in starts[1:]):
         return starts
-    is_whole = width == 1 or cells[width - 2].rstrip().endswith(_SENTENCE_ENDS)
+    is_whole = width == 1 or cells[width - 2].rstrip().endswith(SENTENCE_ENDS)
     return list(range(width)) if is_whole and ends_in_prose else None

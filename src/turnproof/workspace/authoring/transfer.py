@@ -45,9 +45,7 @@ class Export:
 
 def sets_in(imported: Imported) -> list[TestSet]:
     """The sets that an import stores. Replies without verdicts make no run, so their questions make a set."""
-    names = {test_set.name for test_set in imported.sets}
-    ungraded = [each.test_set for each in imported.recorded if each.grades is None]
-    return imported.sets + [test_set for test_set in ungraded if test_set.name not in names]
+    return imported.every_set(of_results=False)
 
 
 def import_notes(imported: Imported, file: str) -> list[Problem]:
