@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import pytest
+
 from tests.store.made import AWKWARD, commit, ended_run, open_run, result
 from turnproof.model.base import now
 from turnproof.model.grades import Status
@@ -40,7 +42,6 @@ def test_results_are_filtered_searched_and_listed_failures_first(store):
     assert results.find(run.id, ResultFilter(), failures_first=False, offset=1, limit=2) == ([1, 2], 4)
     assert results.neighbours(run.id, ResultFilter(), 1, ERROR) == (2, 0)
     assert [each.position for each in results.outlines(run.id, positions=[3, 1])] == [1, 3]
-    assert [each.position for each in results.outlines(run.id, cases=["c2"])] == [2]
     assert results.outlines(run.id, positions=[]) == []
 
 
@@ -65,11 +66,19 @@ def test_changes_to_one_result_from_many_threads_all_stand(store):
     assert len(next(store.results.every(run.id)).grades) == 21
 
 
-def test_differences_hold_only_the_cases_that_changed(store):
-    base, later = (ended_run(store, result(0), result(1, status), result(2)) for status in (PASSED, FAILED))
-    before, after = store.results.differences(base, later)
-    assert [(each.case_id, each.status) for each in before + after] == [("c1", PASSED), ("c1", FAILED)]
-    assert store.results.differences(base, base) == ([], [])
+@pytest.mark.parametrize(
+    ("repeat", "fates"),
+    [
+        (1, [(PASSED, 1, 1), (FAILED, 0, 1), (PASSED, 1, 1), (PASSED, 1, 1)]),
+        (2, [(FAILED, 1, 2), (PASSED, 2, 2)]),
+    ],
+)
+def test_fates_and_definitions_go_by_the_number_of_the_case(store, repeat, fates):
+    results = result(0), result(1, FAILED), result(2), result(3)
+    run = ended_run(store, *results, settings=RunSettings(repeat=repeat))
+    assert store.results.fates(run) == fates
+    assert list(map(bool, store.results.definitions(run))) == [True] * len(fates)
+    assert store.snapshots.ids(run.snapshot) == [case.id for case in store.snapshots.read(run.snapshot).cases]
 
 
 def test_runs_are_listed_filtered_and_deleted(store):

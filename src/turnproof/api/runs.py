@@ -28,6 +28,7 @@ from turnproof.workspace.authoring.editing import get_set
 from turnproof.workspace.authoring.set_fields import checked_checks
 from turnproof.workspace.authoring.transfer import file_name
 from turnproof.workspace.results import runs
+from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.running.execution import launch
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
 from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume
@@ -180,9 +181,8 @@ def compare_runs(
     base: Annotated[str, Query(description="The id of the run to compare with.")],
 ) -> Response:
     """What was fixed and what regressed since a base run, and whether that is beyond noise."""
-    comparison = runs.changes_between(workspace, runs.find_run(workspace, base), run)
-    changes = [*comparison.regressed, *comparison.fixed, *comparison.undecided, *comparison.changed]
-    page = paging.of(list({each.after.worst.case_id: each for each in changes}.values()))
+    comparison = changes_between(workspace, runs.find_run(workspace, base), run)
+    page = paging.of([place for place in comparison.each_once() if None not in place])
     pairs = [
         Pair(
             case=new.name,
@@ -191,7 +191,9 @@ def compare_runs(
             position=new.position,
             status=new.status,
         )
-        for old, new in ((before.worst, after.worst) for before, after in page.items)
+        for old, new in (
+            (was.worst, now.worst) for _, was, now in comparison.pairs(page.items) if was and now
+        )
     ]
     return as_json(comparison_data(comparison) | {"pairs": pairs, "page": page.page})
 

@@ -6,7 +6,7 @@ from turnproof.cli.running import watch
 from turnproof.cli.screen import bold, say
 from turnproof.cli.serving import on_a_terminal, serve_locally
 from turnproof.cli.views import comparison_lines, print_run
-from turnproof.workspace.results.runs import compare_runs
+from turnproof.workspace.results.comparing import compare_runs
 from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.setup.demo import DEMO_SET, demo_workspace
 

@@ -19,6 +19,7 @@ from turnproof.model.comparison import compare
 from turnproof.model.run import Run, RunStatus
 from turnproof.runs.gates import check_percentage, objections
 from turnproof.workspace.results import runs
+from turnproof.workspace.results.comparing import side_of
 from turnproof.workspace.running.execution import carry_out
 from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.workspace import Workspace
@@ -44,10 +45,10 @@ def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
         check_run_ending(path.suffix)
     with Workspace.open() as workspace:
         # Read first, so that `last` means the run before this one.
-        baseline = runs.side_of(workspace, ending.baseline) if ending.baseline else None
+        baseline = side_of(workspace, ending.baseline) if ending.baseline else None
         run = watch(workspace, planner(workspace), wait=ending.wait)
         report = runs.report_of(workspace, run)
-        comparison = compare(baseline, runs.side_of(workspace, run.id)) if baseline else None
+        comparison = compare(baseline, side_of(workspace, run.id)) if baseline else None
         unmet = objections(run, report.summary, ending.min_pass_rate, comparison)
         if ending.as_json:
             against = {"comparison": run_json.comparison_data(comparison)} if comparison else {}

@@ -24,7 +24,7 @@ def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
     report = runs.report_of(workspace, run)
     say("", *run_lines(run, report.summary))
     if run.settings.repeat > 1:
-        say(*repeat_lines(list(standings(report.outlines()).values())))
+        say(*repeat_lines(list(standings(report.outlines(), run.settings.repeat).values())))
     unshown = (Status.PASSED,) if run.status == RunStatus.COMPLETED else (Status.PASSED, Status.SKIPPED)
     positions, total = runs.find_results(
         workspace, run, ResultFilter(set(Status).difference(unshown)), limit=failures

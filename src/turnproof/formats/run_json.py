@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from turnproof.formats.files import refusal
 from turnproof.model.comparison import Comparison, Side, standings
 from turnproof.model.conversation import Reply
-from turnproof.model.errors import BadInput, Problem
 from turnproof.model.grades import Grade, Status
+from turnproof.model.limits import MAX_CASES
 from turnproof.model.outline import Outline, definition_of
 from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary
@@ -79,7 +80,7 @@ def write(report: RunReport, **more: Any) -> Iterator[bytes]:
     """The whole run as one document, a result to a line."""
     head = run_data(report.run, report.summary) | more
     if report.run.settings.repeat > 1:
-        cases = standings(report.outlines()).values()
+        cases = standings(report.outlines(), report.run.settings.repeat).values()
         head["repeats"] = [{"case": c.worst.name, "passed": c.passes, "total": c.repeats} for c in cases]
         head["unstable"] = [case.worst.name for case in cases if case.unstable]
     yield to_json(head)[:-1] + b',"results":['
@@ -97,19 +98,21 @@ def read_side(name: str, text: str) -> Side:
             Outline(row["position"], row["case_id"], row["definition"], row["case"], Status(row["status"]))
             for row in data["results"]
         ]
-        return Side(run, Summary.model_validate(data["summary"]), standings(outlines))
-    except (ValueError, LookupError, TypeError):
+        if run.cases > MAX_CASES or not all(0 <= each.position < run.planned for each in outlines):
+            raise ValueError("its results are not those of its run")
+        return Side.of(run, Summary.model_validate(data["summary"]), outlines)
+    except (ValueError, LookupError, TypeError, ZeroDivisionError):
         message = "not a run that Turnproof exported. Make one with `turnproof export RUN -o baseline.json`."
-        raise BadInput([Problem(name, None, message)]) from None
+        raise refusal(name, message) from None
 
 
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
     """A comparison, with cases by name."""
-    changes = {kind: getattr(comparison, kind) for kind in ("fixed", "regressed", "undecided", "changed")}
     return {
-        **{kind: [change.name for change in found] for kind, found in changes.items()},
-        "added": [case.worst.name for case in comparison.added],
-        "removed": [case.worst.name for case in comparison.removed],
+        **{
+            "changed" if kind == "edited" else kind: [case.worst.name for case in comparison.cases(kind)]
+            for kind in comparison.places
+        },
         "p_value": comparison.p_value,
         "beyond_noise": comparison.beyond_noise,
         "base": run_data(comparison.base.run, comparison.base.summary),

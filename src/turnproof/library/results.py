@@ -16,6 +16,7 @@ from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
 from turnproof.runs.gates import objections
 from turnproof.workspace.results import runs
+from turnproof.workspace.results.comparing import compare_runs
 from turnproof.workspace.workspace import Workspace
 
 Place = str | PathLike[str]
@@ -113,6 +114,6 @@ def compare(base: Results | Place, run: Results | Place, *, folder: Place | None
     given = (base, run)
     folder = folder or next((each.folder for each in given if isinstance(each, Results)), None)
     with workspace_at(folder) as workspace:
-        return runs.compare_runs(
+        return compare_runs(
             workspace, *(each.id if isinstance(each, Results) else fspath(each) for each in given)
-        )
+        ).read_now()

@@ -1,15 +1,19 @@
 """How each case fared in a run, and what changed between two runs."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple, Self, cast, get_args
 
 from turnproof.model.grades import PRECEDENCE, Status
-from turnproof.model.outline import Outline
+from turnproof.model.outline import Fate, Outline
 from turnproof.model.run import Run
 from turnproof.model.statistics import sign_test
 from turnproof.model.summary import Summary
 from turnproof.model.text import count
+
+Kind = Literal["regressed", "fixed", "undecided", "edited", "added", "removed"]
+"""The kinds of change, the worst first."""
 
 _NOISE = 0.05
 _WRONG = (Status.FAILED, Status.ERROR)
@@ -33,15 +37,15 @@ class Standing(NamedTuple):
         return 0 < self.passes < self.repeats and self.worst.status in _WRONG
 
 
-def standings(outlines: Iterable[Outline]) -> dict[str, Standing]:
-    """Each case's standing, by its id, in the order of the cases."""
-    found: dict[str, Standing] = {}
+def standings(outlines: Iterable[Outline], repeat: int) -> dict[int, Standing]:
+    """Each case's standing, by its number in the set."""
+    found: dict[int, Standing] = {}
     for outline in outlines:
-        passes, repeats = int(outline.status == Status.PASSED), 1
-        if earlier := found.get(outline.case_id):
+        number, passes, repeats = outline.position // repeat, int(outline.status == Status.PASSED), 1
+        if earlier := found.get(number):
             passes, repeats = passes + earlier.passes, earlier.repeats + 1
             outline = min(earlier.worst, outline, key=lambda each: PRECEDENCE[each.status])
-        found[outline.case_id] = Standing(outline, passes, repeats)
+        found[number] = Standing(outline, passes, repeats)
     return found
 
 
@@ -57,31 +61,133 @@ class Change(NamedTuple):
         return self.after.worst.name
 
 
-@dataclass(frozen=True, slots=True)
+class Place(NamedTuple):
+    """A case's numbers in two runs, one of which may lack it."""
+
+    kind: str
+    before: int | None
+    after: int | None
+
+
+class Pair(NamedTuple):
+    """A case as it fared in two runs, one of which may lack it."""
+
+    kind: str
+    before: Standing | None
+    after: Standing | None
+
+
+@dataclass(frozen=True, slots=True, repr=False)
 class Side:
-    """One of the runs that are compared."""
+    """One of the runs that are compared. Its lists go by the cases' numbers, with None for no result."""
 
     run: Run
     summary: Summary
-    standings: dict[str, Standing] = field(repr=False)
+    fates: Sequence[Fate | None]
+    ids: Callable[[], Sequence[str | None]]
+    definitions: Callable[[], Sequence[str | None]]
+    standings: Callable[[Sequence[int]], Mapping[int, Standing]]
+    """Those of some cases, at the least."""
+
+    @classmethod
+    def of(cls, run: Run, summary: Summary, outlines: Iterable[Outline]) -> "Side":
+        """A side that is wholly in memory."""
+        cases = standings(outlines, run.settings.repeat)
+        in_order = list(map(cases.get, range(run.cases)))
+        return cls(
+            run,
+            summary,
+            [case and Fate(case.worst.status, case.passes, case.repeats) for case in in_order],
+            lambda: [case and case.worst.case_id for case in in_order],
+            lambda: [case and case.worst.definition for case in in_order],
+            lambda _numbers: cases,
+        )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
     """What changed from a base run to a later one."""
 
     base: Side
     later: Side
-    fixed: list[Change]
-    regressed: list[Change]
-    undecided: list[Change]
-    """Cases that passed, and now have no verdict: skipped, pending, unknown or invalid."""
-    changed: list[Change]
-    """Cases whose turns or checks were edited. They are also under fixed or regressed if they flipped."""
-    added: list[Standing]
-    removed: list[Standing]
+    places: Mapping[Kind, list[Place]]
+    """A case that was edited and also flipped is under both kinds."""
     p_value: float
     """The chance of so one-sided a change, were the agent the same."""
+    partners: Sequence[int | None]
+    """The base's number for each later case."""
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{len(places):,} {kind}" for kind, places in self.places.items())
+        return f"<Comparison of run {self.later.run.id} with {self.base.run.id}: {counts}>"
+
+    def each_once(self) -> list[Place]:
+        """All the cases that differ. One that was edited and also flipped is listed under its flip."""
+        places = self.places
+        flipped = [*places["regressed"], *places["fixed"], *places["undecided"]]
+        listed = {place.after for place in flipped} if places["edited"] else set()
+        edited = [place for place in places["edited"] if place.after not in listed]
+        return [*flipped, *edited, *places["added"], *places["removed"]]
+
+    def at(self, numbers: Iterable[int]) -> list[Place]:
+        """The places of some cases of the later run, whether or not they differ."""
+        kinds, fates = {place.after: place.kind for place in self.each_once()}, self.later.fates
+        return [Place(kinds.get(now, "other"), self.partners[now], now) for now in numbers if fates[now]]
+
+    def pairs(self, places: Sequence[Place]) -> list[Pair]:
+        """The cases at some places."""
+        before = self.base.standings([place.before for place in places if place.before is not None])
+        after = self.later.standings([place.after for place in places if place.after is not None])
+        return [
+            Pair(kind, None if was is None else before.get(was), None if now is None else after.get(now))
+            for kind, was, now in places
+            if was in before or now in after
+        ]
+
+    def cases(self, kind: Kind) -> list[Standing]:
+        """The cases of one kind, as they stand in the last run that has them."""
+        side = self.base if kind == "removed" else self.later
+        numbers = cast(list[int], [was if now is None else now for _, was, now in self.places[kind]])
+        found = side.standings(numbers)
+        return [found[number] for number in numbers if number in found]
+
+    def read_now(self) -> Self:
+        """Reads the cases that differ, so that its lists outlive the store."""
+        _ = self.fixed, self.regressed, self.undecided, self.changed, self.added, self.removed
+        return self
+
+    def _changes(self, kind: Kind) -> list[Change]:
+        return [Change(old, new) for _, old, new in self.pairs(self.places[kind]) if old and new]
+
+    @cached_property
+    def fixed(self) -> list[Change]:
+        """Cases that failed or erred, and now pass."""
+        return self._changes("fixed")
+
+    @cached_property
+    def regressed(self) -> list[Change]:
+        """Cases that passed, and now fail or err."""
+        return self._changes("regressed")
+
+    @cached_property
+    def undecided(self) -> list[Change]:
+        """Cases that passed, and now have no verdict: skipped, pending, unknown or invalid."""
+        return self._changes("undecided")
+
+    @cached_property
+    def changed(self) -> list[Change]:
+        """Cases whose turns or checks were edited. They are also under fixed or regressed if they flipped."""
+        return self._changes("edited")
+
+    @cached_property
+    def added(self) -> list[Standing]:
+        """Cases that only the later run has."""
+        return self.cases("added")
+
+    @cached_property
+    def removed(self) -> list[Standing]:
+        """Cases that only the base run has."""
+        return self.cases("removed")
 
     @property
     def beyond_noise(self) -> bool:
@@ -93,9 +199,10 @@ class Comparison:
         """The test's result in words."""
         if self.beyond_noise:
             return f"The change is beyond noise (exact paired test, p {_p(self.p_value)})."
-        if not (self.fixed or self.regressed) and self.p_value == 1:
+        flipped = len(self.places["fixed"]) + len(self.places["regressed"])
+        if not flipped and self.p_value == 1:
             return "No case was fixed, and none regressed."
-        flips = count(len(self.fixed) + len(self.regressed), "changed verdict")
+        flips = count(flipped, "changed verdict")
         return (
             f"With {flips}, the change in pass rate could be noise (exact paired test, p {_p(self.p_value)})."
         )
@@ -107,24 +214,44 @@ def _p(value: float) -> str:
 
 def compare(base: Side, later: Side) -> Comparison:
     """Pairs the cases of two runs by their identity."""
-    before, after = base.standings, later.standings
-    fixed, regressed, undecided, changed = (list[Change]() for _ in range(4))
+    places: dict[Kind, list[Place]] = {kind: [] for kind in get_args(Kind)}
+    unpaired, (partners, edited) = list(base.fates), _pairing(base, later)
     better = worse = 0
-    for case_id, new in after.items():
-        if (old := before.get(case_id)) is None:
+    for now, (was, new) in enumerate(zip(partners, later.fates, strict=True)):
+        if new is None:
             continue
-        was, now = old.worst.status, new.worst.status
-        if old.worst.definition != new.worst.definition:
-            changed.append(Change(old, new))
-        if was == Status.PASSED and now != Status.PASSED:
-            (regressed if now in _WRONG else undecided).append(Change(old, new))
-        elif was in _WRONG and now == Status.PASSED:
-            fixed.append(Change(old, new))
-        if all(status == Status.PASSED or status in _WRONG for status in (was, now)):
-            gain = new.passes * old.repeats - old.passes * new.repeats
+        if was is None or (old := unpaired[was]) is None:
+            places["added"].append(Place("added", None, now))
+            continue
+        unpaired[was] = None
+        if now in edited:
+            places["edited"].append(Place("edited", was, now))
+        if old != new:
+            flip, gain = _change(old, new)
             better, worse = better + (gain > 0), worse + (gain < 0)
-    added = [standing for case_id, standing in after.items() if case_id not in before]
-    removed = [standing for case_id, standing in before.items() if case_id not in after]
-    return Comparison(
-        base, later, fixed, regressed, undecided, changed, added, removed, sign_test(better, worse)
-    )
+            if flip:
+                places[flip].append(Place(flip, was, now))
+    places["removed"] = [Place("removed", was, None) for was, old in enumerate(unpaired) if old]
+    return Comparison(base, later, places, sign_test(better, worse), partners)
+
+
+def _pairing(base: Side, later: Side) -> tuple[Sequence[int | None], set[int]]:
+    """The base's number for each later case, and the later numbers of those that were edited."""
+    if base.run.snapshot == later.run.snapshot and len(base.fates) == len(later.fates):
+        return range(len(later.fates)), set()
+    numbers = dict(zip(base.ids(), range(len(base.fates)), strict=True))
+    partners, before = list(map(numbers.get, later.ids())), base.definitions()
+    paired = enumerate(zip(partners, later.definitions(), strict=True))
+    return partners, {
+        now for now, (was, definition) in paired if was is not None and before[was] != definition
+    }
+
+
+@lru_cache(maxsize=4096)
+def _change(old: Fate, new: Fate) -> tuple[Kind | None, int]:
+    """How the verdict flipped, if it did; and a number that is above 0 if the case passes more often."""
+    judged = all(fate.status == Status.PASSED or fate.status in _WRONG for fate in (old, new))
+    gain = new.passes * old.repeats - old.passes * new.repeats if judged else 0
+    if old.status == Status.PASSED and new.status != Status.PASSED:
+        return "regressed" if new.status in _WRONG else "undecided", gain
+    return "fixed" if old.status in _WRONG and new.status == Status.PASSED else None, gain

@@ -68,6 +68,14 @@ class Outline(NamedTuple):
     status: Status
 
 
+class Fate(NamedTuple):
+    """How a case fared over its repeats. It has the status of its worst result."""
+
+    status: Status
+    passes: int
+    repeats: int
+
+
 def definition_of(case: Case) -> str:
     """A digest of what a case says and checks, which tells whether it was changed."""
     text = Case.__pydantic_serializer__.to_json(case, include=_DEFINING, exclude_defaults=True)

@@ -69,6 +69,11 @@ class Run(Model):
     started_at: datetime
     finished_at: datetime | None = None
 
+    @property
+    def cases(self) -> int:
+        """How many cases it has. Each has a result for each repeat."""
+        return self.planned // self.settings.repeat
+
 
 class Result(Model):
     """One case's conversation and grades. The case has its effective checks."""

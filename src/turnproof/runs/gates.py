@@ -39,13 +39,13 @@ def objections(
 
 def _regressions(comparison: Comparison) -> list[str]:
     found = []
-    later, summary = comparison.later.standings, comparison.later.summary
-    common = [before for case, before in comparison.base.standings.items() if case in later]
+    removed, summary = {place.before for place in comparison.places["removed"]}, comparison.later.summary
+    common = [
+        fate.status for number, fate in enumerate(comparison.base.fates) if fate and number not in removed
+    ]
     if not common:
         found.append("the baseline has no case in common with this run")
-    elif summary.passed < summary.total and not any(
-        before.worst.status == Status.PASSED for before in common
-    ):
+    elif summary.passed < summary.total and Status.PASSED not in common:
         found.append("none of these cases passed in the baseline, so none could regress")
     if comparison.regressed:
         found.append(f"{count(len(comparison.regressed), 'case')} regressed")

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, Select, Text, bindparam, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Text, bindparam, cast, func, literal, select
 
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import PRECEDENCE, Status
-from turnproof.model.outline import Outline, ResultFilter, Tally, definition_of
-from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.outline import Fate, Outline, ResultFilter, Tally, definition_of
+from turnproof.model.run import Result, Run
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock
 from turnproof.store.tables import records, results, runs, storable
@@ -20,7 +20,7 @@ from turnproof.store.tables import records, results, runs, storable
 _BATCH = 200
 _PLACES = 10_000_000
 """More than any position, so that a rank and a position make one number to sort by."""
-_STATUSES = list(Status)
+_STATUSES, _PASSED = list(Status), PRECEDENCE[Status.PASSED]
 _RESULT = Result.__pydantic_serializer__
 _TALLY = TypeAdapter(Tally)
 _CHANGED = (
@@ -74,6 +74,21 @@ def write_results(database: Database, connection: Connection, run_id: str, rows:
 def results_changed(connection: Connection, run_id: str) -> None:
     """Marks the run's summary as out of date."""
     connection.execute(_CHANGED, {"run": run_id})
+
+
+def _joined(column: ColumnElement[Any]) -> ColumnElement[str]:
+    """A column's values as one text, which is read many times faster than a row for each."""
+    return func.aggregate_strings(column if isinstance(column.type, Text) else cast(column, Text), ",")
+
+
+def _numbers(joined: str | None) -> list[Any]:
+    numbers: list[Any] = from_json(f"[{joined or ''}]")
+    return numbers
+
+
+def _case_number(run: Run) -> ColumnElement[int]:
+    repeat = run.settings.repeat
+    return results.c.position // literal(repeat, literal_execute=True) if repeat > 1 else results.c.position
 
 
 class Results:
@@ -130,9 +145,8 @@ class Results:
 
     def _places(self, run_id: str, which: ResultFilter) -> list[int]:
         """The place, failures first, of each result that passes a filter. It takes one scan."""
-        place = cast(results.c.rank * _PLACES + results.c.position, Text)
-        query = self._passing(run_id, which).with_only_columns(func.aggregate_strings(place, ","))
-        return sorted(from_json(f"[{self._all(query)[0][0] or ''}]"))
+        places = _joined(results.c.rank * _PLACES + results.c.position)
+        return sorted(_numbers(self._all(self._passing(run_id, which).with_only_columns(places))[0][0]))
 
     def find(
         self,
@@ -158,75 +172,56 @@ class Results:
         earlier, later = (next((each for each in side if each != position), None) for side in (before, after))
         return earlier, later
 
-    def outlines(
-        self, run_id: str, *, positions: Collection[int] | None = None, cases: Collection[str] | None = None
-    ) -> list[Outline]:
-        """Results in brief, in the order of the cases: all, or those at some positions or of some cases."""
+    def outlines(self, run_id: str, positions: Collection[int] | None = None) -> list[Outline]:
+        """Results in brief, in the order of the cases: all, or those at some positions."""
         query = select(*results.c["position", "case_id", "definition", "name", "rank"])
         if positions is not None:
             query = query.where(
                 results.c.position.in_(bindparam("positions", list(positions), literal_execute=True))
             )
-        if cases is not None:
-            query = query.where(results.c.case_id.in_(cases))
         rows = self._all(query.where(results.c.run_id == run_id).order_by(results.c.position))
         return [
             Outline(position, case, definition, name, _STATUSES[rank])
             for position, case, definition, name, rank in rows
         ]
 
-    def differences(self, base: Run, later: Run) -> tuple[list[Outline], list[Outline]]:
-        """The outlines of two runs. Cases that are unedited and fared alike may be left out of both."""
-        repeats = {base.settings.repeat, later.settings.repeat}
-        ended = RunStatus.RUNNING not in (base.status, later.status)
-        if ended and base.snapshot == later.snapshot and len(repeats) == 1:
-            return self._differences_in_one_set(base, later)
-        if repeats != {1}:
-            return self.outlines(base.id), self.outlines(later.id)
-        before, after = self._marks(base.id), self._marks(later.id)
-        return (
-            self.outlines(base.id, positions=[before[mark] for mark in before if mark not in after]),
-            self.outlines(later.id, positions=[after[mark] for mark in after if mark not in before]),
-        )
+    def fates(self, run: Run) -> list[Fate | None]:
+        """How each case fared, by its number in the set."""
+        repeat, ours = run.settings.repeat, results.c.run_id == run.id
+        if repeat == 1:  # read from the index alone
+            query = select(results.c.rank, _joined(results.c.position)).where(ours).group_by(results.c.rank)
+            groups = [(rank, int(rank == _PASSED), 1, numbers) for rank, numbers in self._all(query)]
+        else:
+            number = _case_number(run).label("number")
+            over_repeats = (
+                func.min(results.c.rank),
+                func.count().filter(results.c.rank == _PASSED),
+                func.count(),
+            )
+            *fate, numbers = select(*over_repeats, number).where(ours).group_by(number).subquery().c
+            groups = list(self._all(select(*fate, _joined(numbers)).group_by(*fate)))
+        found: list[Fate | None] = [None] * run.cases
+        for rank, passes, repeats, text in groups:
+            shared = Fate(_STATUSES[rank], passes, repeats)
+            for each in _numbers(text):
+                found[each] = shared
+        return found
 
-    def _differences_in_one_set(self, base: Run, later: Run) -> tuple[list[Outline], list[Outline]]:
-        """A position is the same case in both runs, and only one that did not always pass can differ."""
-        repeat, old, new = later.settings.repeat, results.alias().c, results.alias().c
-        ranks = [rank for status, rank in PRECEDENCE.items() if status != Status.PASSED]
-        suspects = select(results.c.position // repeat).where(
-            results.c.run_id.in_((base.id, later.id)), results.c.rank.in_(ranks)
-        )
-        differs = (
-            new.position.in_(suspects) & (old.rank != new.rank)
-            if repeat == 1
-            else (new.position // repeat).in_(suspects)
-        )
-        query = select(new.position, new.case_id, new.definition, new.name, old.rank, new.rank).where(
-            old.run_id == base.id, new.run_id == later.id, old.position == new.position, differs
-        )
-        before, after = [], []
-        for position, case, definition, name, was, now in self._all(query.order_by(new.position)):
-            before.append(Outline(position, case, definition, name, _STATUSES[was]))
-            after.append(Outline(position, case, definition, name, _STATUSES[now]))
-        return before, after
-
-    def _marks(self, run_id: str) -> dict[str, int]:
-        """Each position, by a text of its status, definition and case. They come as one row, for speed."""
-        case = func.replace(results.c.case_id, "\n", "\\n")
-        mark = cast(results.c.rank, Text) + results.c.definition + case
-        joined = (
-            func.aggregate_strings(mark, "\n"),
-            func.aggregate_strings(cast(results.c.position, Text), ","),
-        )
-        [(marks, positions)] = self._all(select(*joined).where(results.c.run_id == run_id))
-        return dict(zip(marks.split("\n"), from_json(f"[{positions}]"), strict=True)) if marks else {}
+    def definitions(self, run: Run) -> list[str | None]:
+        """Each case's definition, by its number in the set."""
+        query = select(_joined(_case_number(run)), _joined(results.c.definition))
+        [(numbers, definitions)] = self._all(query.where(results.c.run_id == run.id))
+        found: list[str | None] = [None] * run.cases
+        for number, definition in zip(_numbers(numbers), (definitions or "").split(","), strict=False):
+            found[number] = definition
+        return found
 
     def tallies(self, run_id: str) -> list[tuple[Tally, int, list[float]]]:
         """Each distinct tally, with how many results have it and their latencies."""
-        latencies = func.aggregate_strings(func.nullif(results.c.latencies, ""), ",")
+        latencies = _joined(func.nullif(results.c.latencies, ""))
         query = select(results.c.tally, func.count(), latencies).where(results.c.run_id == run_id)
         return [
-            (_TALLY.validate_json(tally), number, from_json(f"[{times or ''}]"))
+            (_TALLY.validate_json(tally), number, _numbers(times))
             for tally, number, times in self._all(query.group_by(results.c.tally))
         ]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from itertools import chain
 
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
@@ -112,6 +113,13 @@ class Snapshots:
         test_set, start, blocks = self.read_blocks(snapshot, first, stop)
         test_set.cases = [case for block in blocks for case in block.cases()][first - start : stop - start]
         return test_set
+
+    def ids(self, snapshot: str) -> list[str]:
+        """The ids of its cases, in order."""
+        query = select(_BLOCKS.ids).join_from(tables.snapshot_blocks, tables.blocks)
+        with self._database.reading() as connection:
+            blocks = connection.scalars(query.where(_PLACES.snapshot == snapshot).order_by(_PLACES.first))
+            return list(chain.from_iterable(from_json(ids, cache_strings=False) for ids in blocks))
 
     def read_blocks(
         self, snapshot: str, first: int = 0, stop: int = MAX_CASES

@@ -4,7 +4,8 @@ import re
 
 from tests.kept_runs import answered, kept_run
 from turnproof.formats.reports.html import MOST_IN_FULL, write, write_comparison
-from turnproof.workspace.results.runs import compare_runs, report_of
+from turnproof.workspace.results.comparing import compare_runs
+from turnproof.workspace.results.runs import report_of
 
 
 def test_a_long_report_lists_every_case_and_has_the_failures_whole(project):

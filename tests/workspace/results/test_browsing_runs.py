@@ -6,8 +6,10 @@ import pytest
 
 from tests.kept_runs import answered, kept_run
 from turnproof.model.grades import PRECEDENCE, Status
-from turnproof.model.outline import ResultFilter
+from turnproof.model.outline import ResultFilter, definition_of
+from turnproof.workspace.authoring.transfer import export_run
 from turnproof.workspace.results import reviews, runs
+from turnproof.workspace.results.comparing import changes_between, compare_runs
 from turnproof.workspace.workspace import Workspace
 
 
@@ -37,21 +39,36 @@ def random_results(chance, repeat=1, shuffled=True):
     ]
 
 
-def test_the_quick_comparison_finds_what_the_whole_one_does(workspace):
-    chance = random.Random(1)
+def plainly(workspace, run):
+    """Each case's worst status and definition, by its id."""
+    worst_last = sorted(runs.report_of(workspace, run).results(), key=lambda each: -PRECEDENCE[each.status])
+    return {each.case.id: (each.status, definition_of(each.case)) for each in worst_last}
+
+
+def test_a_comparison_finds_what_a_plain_reading_of_every_result_does(workspace, tmp_path):
+    chance, wrong = random.Random(1), ("failed", "error")
     shapes = [(1, False), (1, False), (1, True), (3, False), (3, False), (3, True), (2, False), (1, True)]
     kept = [kept_run(workspace, random_results(chance, *shape), repeat=shape[0]) for shape in shapes]
-    for base, later in ((base, later) for base in kept for later in kept):
-        quick, whole = (
-            runs.changes_between(workspace, base, later),
-            runs.compare_runs(workspace, base.id, later.id),
-        )
-        for part in ("fixed", "regressed", "undecided", "changed", "added", "removed", "p_value"):
-            assert list_of(getattr(quick, part)) == list_of(getattr(whole, part)), part
-
-
-def list_of(found):
-    return found if isinstance(found, float) else list(found)
+    for base in kept:
+        export_run(workspace, base.id, tmp_path / "base.json")
+        for later in kept:
+            old, new = plainly(workspace, base), plainly(workspace, later)
+            both = {case: (old[case][0], new[case][0]) for case in old.keys() & new.keys()}
+            lost = {case for case, (was, now) in both.items() if was == "passed" != now}
+            wanted = {
+                "regressed": {case for case in lost if new[case][0] in wrong},
+                "fixed": {case for case, (was, now) in both.items() if was in wrong and now == "passed"},
+                "undecided": {case for case in lost if new[case][0] not in wrong},
+                "edited": {case for case in both if old[case][1] != new[case][1]},
+                "added": new.keys() - old.keys(),
+                "removed": old.keys() - new.keys(),
+            }
+            stored, from_file = (
+                compare_runs(workspace, each, later.id) for each in (base.id, str(tmp_path / "base.json"))
+            )
+            assert {kind: {case.worst.case_id for case in stored.cases(kind)} for kind in wanted} == wanted
+            assert (stored.base.fates, stored.p_value) == (from_file.base.fates, from_file.p_value)
+            assert stored.pairs(stored.each_once()) == from_file.pairs(from_file.each_once())
 
 
 @pytest.mark.parametrize(
@@ -84,9 +101,9 @@ def test_pages_and_neighbours_follow_one_order(workspace, which, admits):
 def test_figures_and_comparisons_follow_a_review(workspace):
     base = kept_run(workspace, [answered("A"), answered("B")])
     run = kept_run(workspace, [answered("A"), answered("B", "failed")])
-    assert len(runs.changes_between(workspace, base, run).regressed) == 1
+    assert len(changes_between(workspace, base, run).regressed) == 1
     reviews.overrule(workspace, run, 1, 0, Status.PASSED)
-    comparison = runs.changes_between(workspace, base, run)
+    comparison = changes_between(workspace, base, run)
     summary = comparison.later.summary
     assert (len(comparison.regressed), summary.passed, summary.overruled) == (0, 2, 1)
     assert (summary.checks["contains"].failed, summary.latency.mean_ms) == (0, 120)

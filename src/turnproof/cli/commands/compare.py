@@ -26,8 +26,7 @@ def compare(
     """Show what changed between two runs."""
     from turnproof.cli.views import comparison_lines
     from turnproof.formats.run_json import comparison_data
-    from turnproof.workspace.results.comparing import check_comparison_ending, export_comparison
-    from turnproof.workspace.results.runs import compare_runs
+    from turnproof.workspace.results.comparing import check_comparison_ending, compare_runs, export_comparison
     from turnproof.workspace.workspace import Workspace
 
     for path in output or ():
@@ -37,7 +36,7 @@ def compare(
         for path in output or ():
             export_comparison(workspace, comparison, path)
             note(f"Wrote {path}.")
-    if as_json:
-        emit_json(comparison_data(comparison))
-    else:
-        say(*comparison_lines(comparison))
+        if as_json:
+            emit_json(comparison_data(comparison))
+        else:
+            say(*comparison_lines(comparison))

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from turnproof.formats.reports.layout import changed_pairs, each_once
 from turnproof.formats.reports.templating import environment
 from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Comparison
@@ -73,7 +72,7 @@ def write_comparison(
 def _comparison_body(
     comparison: Comparison, base: RunReport | None, later: RunReport | None, macros: Any
 ) -> Iterator[str]:
-    pairs = each_once(changed_pairs(comparison))
+    pairs = comparison.pairs(comparison.each_once())
     yield macros.comparison_head(comparison, len(pairs))
     in_full = pairs[:MOST_IN_FULL]
     before = _results_at(base, [pair.before.worst.position for pair in in_full if pair.before])

@@ -42,8 +42,10 @@ def write_comparison(
     faults |= {change.after.worst.position: "error" for change in comparison.undecided}
     why = {r.position: findings(r) for r in (later.at(list(faults)) if later else ())}
 
+    cases = comparison.later.standings(range(run.cases)).values()
+
     def elements() -> Iterator[Element]:
-        for standing in comparison.later.standings.values():
+        for standing in cases:
             position, status = standing.worst.position, standing.worst.status
             element = Element("testcase", name=names.unique(standing.worst.name), classname=run.set_name)
             if position in faults:
@@ -52,9 +54,7 @@ def write_comparison(
             yield element
 
     counts = {"failure": len(comparison.regressed), "error": len(comparison.undecided), "skipped": 0}
-    return _suite(
-        run, len(comparison.later.standings), counts, elements(), comparison.later.summary.overruled
-    )
+    return _suite(run, len(cases), counts, elements(), comparison.later.summary.overruled)
 
 
 class _Names:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from turnproof.model.comparison import Comparison, Standing
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.grades import Grade, Status
@@ -132,33 +131,3 @@ def gist(result: Result) -> str:
         return shorten(reply.fault.message)
     cards = any(message.attachments for message in reply.messages)
     return shorten(_MARKUP.sub("", reply.text[:1000])) or ("[card]" if cards else "[no text]")
-
-
-class Pair(NamedTuple):
-    """A case as it fared in two runs, one of which may lack it."""
-
-    kind: str
-    before: Standing | None
-    after: Standing | None
-
-
-def changed_pairs(comparison: Comparison) -> dict[str, list[Pair]]:
-    """The cases that differ, by kind of change, the worst kind first."""
-    both = {
-        "regressed": comparison.regressed,
-        "fixed": comparison.fixed,
-        "undecided": comparison.undecided,
-        "edited": comparison.changed,
-    }
-    return {kind: [Pair(kind, *change) for change in changes] for kind, changes in both.items()} | {
-        "added": [Pair("added", None, case) for case in comparison.added],
-        "removed": [Pair("removed", case, None) for case in comparison.removed],
-    }
-
-
-def each_once(groups: dict[str, list[Pair]]) -> list[Pair]:
-    """All the cases that differ. One that was edited and also flipped is listed under its flip."""
-    flipped = [*groups["regressed"], *groups["fixed"], *groups["undecided"]]
-    listed = {pair.after for pair in flipped} if groups["edited"] else set()
-    edited = [pair for pair in groups["edited"] if pair.after not in listed]
-    return [*flipped, *edited, *groups["added"], *groups["removed"]]

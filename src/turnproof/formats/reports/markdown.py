@@ -6,7 +6,6 @@ from itertools import islice
 
 from turnproof.formats.reports.figures import comparison_rows, count_rows, summary_remarks
 from turnproof.formats.reports.findings import NOTHING_COUNTS, findings, remarks_on
-from turnproof.formats.reports.layout import changed_pairs
 from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Comparison, Standing
 from turnproof.model.grades import PRECEDENCE, Status
@@ -85,7 +84,8 @@ def write_comparison(
         _table(rows),
         comparison.finding,
     ]
-    for kind, pairs in changed_pairs(comparison).items():
+    for kind, places in comparison.places.items():
+        pairs = comparison.pairs(places)
         lines = (_line(pair.before, pair.after) for pair in pairs)
         if pairs:
             blocks += [

@@ -5,13 +5,13 @@ from fastapi import APIRouter, Request, Response
 from turnproof.api.answers import download
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.formats.reports.html import write_comparison
-from turnproof.formats.reports.layout import Pair, changed_pairs, each_once
-from turnproof.model.comparison import Standing
+from turnproof.model.comparison import Place, Standing
 from turnproof.model.run import Result, Run
 from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import CurrentRun, PageNumber
 from turnproof.workspace.authoring.transfer import file_name
 from turnproof.workspace.results import runs
+from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
@@ -33,16 +33,15 @@ def compare_page(
     base_run = runs.find_run(workspace, base) if base else earlier
     if base_run is None:
         return render(request, workspace, "results/compare.html", run=run, others=others, comparison=None)
-    comparison = runs.changes_between(workspace, base_run, run)
-    groups, offset = changed_pairs(comparison), (page - 1) * _PAIRS
-    changed = each_once(groups)
+    comparison = changes_between(workspace, base_run, run)
+    groups: dict[str, list[Place]] = {kind: places for kind, places in comparison.places.items() if places}
+    changed, shown = comparison.each_once(), slice((page - 1) * _PAIRS, page * _PAIRS)
     if show == "all":
-        pairs, total = (
-            _every_case(workspace, base_run, run, changed, offset),
-            run.planned // run.settings.repeat,
-        )
+        total = run.cases
+        pairs = comparison.pairs(comparison.at(range(total)[shown]))
     else:
-        pairs, total = (listed := groups.get(show, changed))[offset : offset + _PAIRS], len(listed)
+        total = len(listed := groups.get(show, changed))
+        pairs = comparison.pairs(listed[shown])
     return render(
         request,
         workspace,
@@ -66,15 +65,8 @@ def compare_report(workspace: CurrentWorkspace, run: CurrentRun, base: str) -> R
     """The comparison as a file, with the replies of whichever run the actor may read."""
     sides = runs.find_run(workspace, base), run
     reports = [runs.report_of(workspace, side) if workspace.access.may_read(side) else None for side in sides]
-    content = write_comparison(runs.changes_between(workspace, *sides), *reports)
+    content = write_comparison(changes_between(workspace, *sides), *reports)
     return download(file_name(f"What changed in {run.name}", ".html"), content)
-
-
-def _every_case(workspace: Workspace, base: Run, run: Run, changed: list[Pair], offset: int) -> list[Pair]:
-    after = runs.standings_at(workspace, run, range(offset, offset + _PAIRS))
-    before = runs.standings_of(workspace, base, list(after))
-    kinds = {pair.after.worst.case_id: pair.kind for pair in changed if pair.after}
-    return [Pair(kinds.get(case, "other"), before.get(case), standing) for case, standing in after.items()]
 
 
 def _results(workspace: Workspace, run: Run, cases: list[Standing | None]) -> dict[int, Result]:

@@ -1,16 +1,54 @@
-"""Writing a comparison to a file."""
+"""Comparing two runs, and writing the comparison to a file."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from turnproof.formats.files import write_atomically
-from turnproof.formats.run_json import RunReport
-from turnproof.model.comparison import Comparison, Side
+from turnproof.formats.files import decode_text, read_bytes, write_atomically
+from turnproof.formats.run_json import RunReport, read_side
+from turnproof.model.comparison import Comparison, Side, Standing, compare, standings
 from turnproof.model.errors import TurnproofError
-from turnproof.workspace.results.runs import report_of
+from turnproof.model.run import Run
+from turnproof.workspace.results.runs import find_run, report_of, summary_of
+from turnproof.workspace.results.withholding import outlines_seen
 from turnproof.workspace.workspace import Workspace
 
 _WRITERS = {".json": "run_json", ".xml": "reports.junit", ".md": "reports.markdown", ".html": "reports.html"}
+
+
+def side_of(workspace: Workspace, reference: str) -> Side:
+    """A run to compare: a stored one, or one that was exported as JSON."""
+    if reference.lower().endswith(".json"):
+        workspace.access.require_local("read a baseline from a file")
+        return read_side(reference, decode_text(read_bytes(Path(reference)), reference))
+    return _stored_side(workspace, find_run(workspace, reference))
+
+
+def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
+    """What changed between two runs. It reads cases when asked for them, so keep the workspace open."""
+    return compare(side_of(workspace, base), side_of(workspace, later))
+
+
+def changes_between(workspace: Workspace, base: Run, later: Run) -> Comparison:
+    """The same for stored runs that were found already."""
+    return compare(_stored_side(workspace, base), _stored_side(workspace, later))
+
+
+def _stored_side(workspace: Workspace, run: Run) -> Side:
+    store, repeat = workspace.store, run.settings.repeat
+
+    def standings_of(numbers: Sequence[int]) -> dict[int, Standing]:
+        positions = [number * repeat + each for number in numbers for each in range(repeat)]
+        return standings(outlines_seen(workspace, run, store.results.outlines(run.id, positions)), repeat)
+
+    return Side(
+        run,
+        summary_of(workspace, run),
+        store.results.fates(run),
+        lambda: store.snapshots.ids(run.snapshot),
+        lambda: store.results.definitions(run),
+        standings_of,
+    )
 
 
 def check_comparison_ending(path: Path) -> None:

@@ -1,13 +1,11 @@
 """Looking at runs, and keeping house among them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from turnproof.formats.files import decode_text, read_bytes
-from turnproof.formats.run_json import RunReport, read_side
-from turnproof.model.comparison import Comparison, Side, Standing, compare, standings
+from turnproof.formats.run_json import RunReport
+from turnproof.model.comparison import standings
 from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
 from turnproof.model.grades import Status
 from turnproof.model.outline import Outline, ResultFilter
@@ -129,23 +127,6 @@ def neighbours_of(
     return workspace.store.results.neighbours(run.id, which, position, status)
 
 
-def standings_of(workspace: Workspace, run: Run, case_ids: Collection[str]) -> dict[str, Standing]:
-    """How some cases fared in a run, if it has them."""
-    workspace.access.require(Action.VIEW, run.agent)
-    return _standings(workspace, run, workspace.store.results.outlines(run.id, cases=case_ids))
-
-
-def standings_at(workspace: Workspace, run: Run, cases: range) -> dict[str, Standing]:
-    """How the cases in some places of a run's set fared, over their repeats."""
-    workspace.access.require(Action.VIEW, run.agent)
-    positions = range(cases.start * run.settings.repeat, min(cases.stop * run.settings.repeat, run.planned))
-    return _standings(workspace, run, workspace.store.results.outlines(run.id, positions=positions))
-
-
-def _standings(workspace: Workspace, run: Run, outlines: list[Outline]) -> dict[str, Standing]:
-    return standings(outlines_seen(workspace, run, outlines))
-
-
 def read_results(workspace: Workspace, run: Run, positions: Sequence[int]) -> list[Result]:
     """The results at some positions, in that order."""
     workspace.access.require_reading(run)
@@ -157,7 +138,10 @@ def find_result(workspace: Workspace, run: Run, case: str) -> Result:
     workspace.access.require_reading(run)
     if case.isdecimal() and len(case) < 10 and (found := read_results(workspace, run, [int(case) - 1])):
         return found[0]
-    cases = [standing.worst for standing in standings(workspace.store.results.outlines(run.id)).values()]
+    cases = [
+        standing.worst
+        for standing in standings(workspace.store.results.outlines(run.id), run.settings.repeat).values()
+    ]
     named = [each for each in cases if case in (each.name, each.case_id)]
     named = named or [each for each in cases if case.casefold() in each.name.casefold()]
     if not named:
@@ -167,30 +151,6 @@ def find_result(workspace: Workspace, run: Run, case: str) -> Result:
         numbers = ", ".join(str(each.position + 1) for each in named[:20])
         raise TurnproofError(f'Several cases match "{case}". Give the number of one: {numbers}.')
     return read_results(workspace, run, [named[0].position])[0]
-
-
-def side_of(workspace: Workspace, reference: str) -> Side:
-    """A run to compare: a stored one, or one that was exported as JSON."""
-    if reference.lower().endswith(".json"):
-        workspace.access.require_local("read a baseline from a file")
-        return read_side(reference, decode_text(read_bytes(Path(reference)), reference))
-    run = find_run(workspace, reference)
-    cases = _standings(workspace, run, workspace.store.results.outlines(run.id))
-    return Side(run, summary_of(workspace, run), cases)
-
-
-def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
-    """What changed between two runs. It holds statuses and names, but no reply."""
-    return compare(side_of(workspace, base), side_of(workspace, later))
-
-
-def changes_between(workspace: Workspace, base: Run, later: Run) -> Comparison:
-    """The same for stored runs, but quicker, as its sides may lack the standings of unchanged cases."""
-    summaries = summary_of(workspace, base), summary_of(workspace, later)
-    before, after = map(
-        partial(_standings, workspace), (base, later), workspace.store.results.differences(base, later)
-    )
-    return compare(Side(base, summaries[0], before), Side(later, summaries[1], after))
 
 
 def stop_run(workspace: Workspace, run: Run) -> None:

@@ -13,7 +13,8 @@ from turnproof.store.runs import RunFilter
 from turnproof.store.webhooks import Delivery, KeptWebhook, Webhooks
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import on_behalf_of
-from turnproof.workspace.results.runs import changes_between, summary_of
+from turnproof.workspace.results.comparing import changes_between
+from turnproof.workspace.results.runs import summary_of
 from turnproof.workspace.running.presence import explained
 from turnproof.workspace.upkeep.webhooks import NotDelivered, call
 from turnproof.workspace.workspace import Workspace
@@ -77,8 +78,8 @@ def _event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, An
         comparison = {
             "base": base.id,
             "base_pass_rate": changes.base.summary.pass_rate,
-            "fixed": len(changes.fixed),
-            "regressed": len(changes.regressed),
+            "fixed": len(changes.places["fixed"]),
+            "regressed": len(changes.places["regressed"]),
             "beyond_noise": changes.beyond_noise,
         }
     regressed = bool(comparison and comparison["regressed"])
