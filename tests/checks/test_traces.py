@@ -41,7 +41,7 @@ def verdict(spec, *replies, awaited=()):
         ({"tools": ["Office 365 - Get user (V2)", "book_days", "Hr:book_days", "Book leave"]}, "passed"),
         ({"tools": "Later"}, "failed"),
         ({"tools": {"all": "Later", "planned": True}}, "passed"),
-        ({"tools": {"none": "Later"}}, "passed"),
+        ({"tools": {"none": "Later", "in_topics": False}}, "passed"),
         ({"tools": {"any": ["A", "B"]}}, "failed"),
         ({"tools": {"all": ["book_days", "Book leave", "A"], "pass_percent": 66}}, "passed"),
         ({"tools": {"all": ["book_days", "Book leave", "A"], "pass_percent": 67}}, "failed"),
@@ -82,7 +82,10 @@ def test_what_a_partial_trace_does_show_decides():
 
 
 def test_a_turn_without_a_plan_called_no_tool_if_another_turn_showed_its_plan():
-    assert verdict({"tools": {"none": "Delete"}}, UNTRACED, TRACED).status == "passed"
+    assert (
+        verdict({"tools": {"none": "Delete"}}, UNTRACED, read_turn(step("bot.action.Find"))).status
+        == "passed"
+    )
     assert verdict({"topic": {"none": "Goodbye"}}, UNTRACED, TRACED).status == "unknown"
 
 
@@ -97,6 +100,28 @@ def test_a_flow_called_inside_a_topic_may_be_any_tool():
     action = {"topicId": "bot.topic.Leave", "actionType": "InvokeFlowAction"}
     reply = read_turn([event("DialogTracing", {"actions": [action]})])
     assert verdict({"tools": {"none": "Delete"}}, reply).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        TRACED,
+        read_turn([trace("IntentRecognition", {"intentTitle": "Book leave"})], origin="transcript"),
+        read_turn([trace("UnknownIntent", {})], origin="transcript"),
+    ],
+)
+def test_a_topic_that_ran_may_have_called_a_forbidden_tool_unseen(reply):
+    unknown = verdict({"tools": {"none": "Delete"}}, reply, awaited={"tools"})
+    assert (unknown.status, "`in_topics: false`" in unknown.reason) == ("unknown", True)
+    assert verdict({"tools": {"none": "Delete", "in_topics": False}}, reply).status == "passed"
+    assert verdict({"tools": {"all": "Pay", "none": "Delete"}}, reply).status == "failed"
+
+
+@pytest.mark.parametrize(("events", "status"), [(2, "unknown"), (3, "passed")])
+def test_a_topic_of_an_earlier_turn_may_call_it_until_it_has_finished(events, status):
+    earlier = [(Turn(ask="?"), read_turn(step("bot.topic.Leave")[:events]))]
+    subject = Subject([Turn(ask="Yes")], [UNTRACED], Grading(judges=None), earlier)
+    assert build_check({"tools": {"none": "Delete"}}).grade(subject).status == status
 
 
 def test_plan_validation_waits_for_the_knowledge_sources_that_only_a_transcript_names():

@@ -138,6 +138,7 @@ class Tools(NamesCheck, frozen=True):
     )
     planned: bool = Field(False, description="Count what was only planned, and knowledge sources, too.")
     succeeded: bool = Field(False, description="Count only the calls that finished without an error.")
+    in_topics: bool = Field(True, description="`none` holds for what a topic calls inside itself, too.")
 
     def names(self) -> list[str]:
         return [*super().names(), *self.arguments]
@@ -167,9 +168,21 @@ class Tools(NamesCheck, frozen=True):
         if self.all and self.pass_percent < 100:
             summary = f"Found {len(found)} of {len(self.all)} ({int(score)}%). {summary}"
             marks = {"score": score, "pass_score": self.pass_percent}
-        return self.decide(
-            subject, Sighting("tools", calls, self._is_whole(subject, calls), summary), lacks, **marks
+        seen = Sighting("tools", calls, self._is_whole(subject, calls), summary)
+        verdict = self.decide(subject, seen, lacks, **marks)
+        if verdict.status == Status.PASSED and self.none and self.in_topics:
+            return self._unless_a_topic_ran(subject, verdict, summary)
+        return verdict
+
+    def _unless_a_topic_ran(self, subject: Subject, passed: Verdict, summary: str) -> Verdict:
+        if not (topics := _topics_at_work(subject)):
+            return passed
+        reason = (
+            f"{quoted(self.none)} was not seen, but the platform does not report what a topic calls inside "
+            f"itself, and {quoted(topics)} ran. Forbid the topics that call it (`topic: {{none: …}}`), or "
+            f"leave their calls out with `in_topics: false`. {summary}"
         )
+        return Verdict(status=Status.UNKNOWN, reason=reason, expected=passed.expected)
 
     def _calls(self, evidence: Evidence) -> list[ToolCall]:
         if evidence.steps is None:
@@ -212,6 +225,22 @@ class Tools(NamesCheck, frozen=True):
 
 def _planned_steps(evidence: Evidence) -> list[Step]:
     return [step for step in evidence.steps or () if step.plan is not None]
+
+
+def _topics_at_work(subject: Subject) -> list[str]:
+    """Those that ran in these turns, and earlier ones that were not seen to finish."""
+
+    def topics(evidence: Evidence) -> list[Step]:
+        steps = evidence.steps or ()
+        return [step for step in steps if step.kind in ("topic", "subtopic") and step.outcome != "planned"]
+
+    earlier = {step.name: step for _, reply in subject.earlier for step in topics(reply.evidence)}
+    steps = [step for step in earlier.values() if step.plan is None or step.outcome == "started"]
+    evidence = [reply.evidence for reply in subject.replies]
+    names = [step.display_name or step.name for step in (*steps, *(s for e in evidence for s in topics(e)))]
+    # Without an orchestrator, words that match no single topic go to a system topic.
+    names += [each.intent for each in evidence if each.intent and not _planned_steps(each)]
+    return list(dict.fromkeys(names))
 
 
 def _searched_live(evidence: Evidence) -> bool:
