@@ -138,6 +138,7 @@ def test_a_firewall_that_blocks_some_questions_does_not_stop_the_run(project, en
     endpoint.answer = lambda call: (403, "blocked", {}) if "drop" in call.ask else time.sleep(0.3) or "ok"
     ran = project.run([turn("a"), *(turn(f"drop {n}") for n in range(10)), turn("b")])
     assert (ran.code, ran.statuses) == (1, ["passed", *["error"] * 10, "passed"])
+    assert project("resume", "last", "--json").json["status"] == "completed"
 
 
 def test_secrets_stay_out_of_the_store_and_the_output_without_changing_a_verdict(

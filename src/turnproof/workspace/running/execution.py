@@ -89,7 +89,7 @@ async def _carry_out(
         if rig.line:
             rig.line.pacer.on_notice = observer.notice
             cases = cases_at(plan.test_set, todo, run.settings.repeat)
-            await runner.converse(rig.line, _one_by_one(cases), Health())
+            await runner.converse(rig.line, _one_by_one(cases), Health(answered=run.planned > len(todo)))
         else:
             await runner.regrade(_one_by_one(store.results.read(run.id, todo)))
         await asyncio.to_thread(abort_if_due, workspace, run, rig, runner)
