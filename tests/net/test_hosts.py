@@ -34,19 +34,21 @@ LINK_LOCAL = [
 ]
 
 
-@pytest.mark.parametrize("rules", [[], ["*"], ["0.0.0.0/0", "::/0"], ["*.example.com"]])
+@pytest.mark.parametrize("rules", [["*"], ["0.0.0.0/0", "::/0"], ["*.example.com"]])
 def test_link_local_addresses_are_refused_in_every_spelling_and_behind_any_name(rules):
     policy = HostPolicy(rules)
-    assert [host for host in LINK_LOCAL if "link-local" not in (policy.refusal(host) or "")] == []
-    both = [ip_address("192.0.2.1"), ip_address("169.254.169.254")]
+    assert [
+        host for host in LINK_LOCAL if "link-local" not in (policy.refusal(host, vouched=True) or "")
+    ] == []
+    both = [ip_address("93.184.216.34"), ip_address("169.254.169.254")]
     assert "link-local" in policy.refusal("agent.example.com", both)
 
 
 @pytest.mark.parametrize(
     ("rules", "host", "address", "allowed"),
     [
-        ([], "agent.example.com", "10.0.0.1", True),
-        ([], "localhost", "127.0.0.1", True),
+        (["*"], "agent.example.com", "93.184.216.34", True),
+        (["*", "10.0.0.0/8"], "agent.example.com", "10.0.0.1", True),
         (["example.com"], "EXAMPLE.com.", "10.0.0.1", True),
         (["example.com"], "a.example.com", "10.0.0.1", False),
         (["*.example.com"], "a.b.example.com", "10.0.0.1", True),
@@ -57,7 +59,6 @@ def test_link_local_addresses_are_refused_in_every_spelling_and_behind_any_name(
         (["10.0.0.0/8"], "any.name", "::ffff:10.1.2.3", True),
         (["10.0.0.0/8"], "any.name", "192.0.2.1", False),
         (["10.0.0.0/8"], "any.name", None, False),
-        (["*"], "192.0.2.1", None, True),
         *((["*"], host, None, False) for host in ("127.1", "2130706433", "0", "::", "::1", "::ffff:7f00:1")),
         (["localhost"], "localhost", "::1", True),
         (["169.254.7.7"], "169.254.7.7", None, True),
@@ -66,6 +67,18 @@ def test_link_local_addresses_are_refused_in_every_spelling_and_behind_any_name(
 )
 def test_the_list_allows_what_it_names_and_no_more(rules, host, address, allowed):
     assert (HostPolicy(rules).refusal(host, [ip_address(address)] if address else []) is None) == allowed
+
+
+@pytest.mark.parametrize(
+    "address",
+    ["127.0.0.1", "::1", "10.1.2.3", "172.16.0.1", "192.168.1.1", "100.64.0.1", "fd12::1", "64:ff9b::a00:1"],
+)
+def test_a_private_address_is_for_what_an_administrator_set_up_unless_a_list_leaves_it_out(address):
+    public_too = [ip_address("93.184.216.34"), ip_address(address)]
+    assert HostPolicy(["*"]).refusal(address)
+    assert HostPolicy(["*"]).refusal("agent.example.com", public_too)
+    assert HostPolicy(["*"]).refusal("agent.example.com", public_too, vouched=True) is None
+    assert HostPolicy(["*.example.org"]).refusal(address, vouched=True)
 
 
 def test_entries_are_stored_in_one_spelling_or_refused():
@@ -81,16 +94,16 @@ def guard(rules, resolver=lambda host: [LOOPBACK]):
 
 
 async def test_through_a_proxy_plain_http_goes_to_the_checked_address_unless_the_name_is_listed():
-    known = {"a.test": [ip_address("192.0.2.1")], "bad.test": [ip_address("169.254.169.254")]}
+    known = {"a.test": [ip_address("93.184.216.34")], "bad.test": [ip_address("169.254.169.254")]}
     route = {"proxy": "http://127.0.0.1:1"}
 
     async def way(url, *rules):
-        address, headers = await Pins(guard(rules, lambda host: known.get(host, []))).admit(
+        address, headers = await Pins(guard(["*", *rules], lambda host: known.get(host, []))).admit(
             URL(url), None, route
         )
         return str(address), headers
 
-    assert await way("http://a.test:81/x") == ("http://192.0.2.1:81/x", {"Host": "a.test:81"})
+    assert await way("http://a.test:81/x") == ("http://93.184.216.34:81/x", {"Host": "a.test:81"})
     assert await way("http://a.test/x", "a.test") == ("http://a.test/x", None)
     assert await way("https://outside.test/x") == ("https://outside.test/x", None)
     for url in ("http://bad.test", "https://bad.test", "wss://bad.test", "http://outside.test"):

@@ -133,7 +133,7 @@ def test_sharing_overruling_and_deleting_are_audited_without_a_word_of_a_reply(w
 
 def test_the_list_of_hosts_holds_for_agents_the_judge_and_webhooks(world, api):
     assert api("admin", "PUT /hosts", json={"hosts": ["https://example.com"]}).status_code == 422
-    api("admin", "PUT /hosts", json={"hosts": ["*"]})
+    api("admin", "PUT /hosts", json={"hosts": ["*.example.com"]})
     chat = api("viewer", "POST /chats", json={}).json()["id"]
     answers = [
         api("viewer", f"POST /chats/{chat}/turns", json={"ask": "Hi"}),

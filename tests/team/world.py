@@ -15,6 +15,7 @@ from turnproof.workspace.running.execution import carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_stored
 from turnproof.workspace.setup import agents
 from turnproof.workspace.team import accounts, credentials, sharing
+from turnproof.workspace.team.hosts import allow_hosts
 from turnproof.workspace.upkeep import schedules, webhooks
 
 REPLY, SETTING, QUESTION = "REPLYMARKER", "SETTINGMARKER", "QUESTIONMARKER"
@@ -48,6 +49,7 @@ class World:
         self._version = self._data_version()
 
     def _furnish(self, root, people):
+        allow_hosts(root, ["127.0.0.1"])
         url, as_ = self.endpoint.url, lambda name: acting(root, people[name])
         hr = {"kind": "http", "url": f"{url}/{SETTING}"}
         agents.add_setup(as_("owner"), "agents", "hr", hr)

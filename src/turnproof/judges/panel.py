@@ -53,7 +53,7 @@ class Judges:
         from turnproof.judges.endpoint import Endpoint
         from turnproof.judges.llm import Llm
 
-        http = Http()
+        http = Http(vouched=True)  # only an administrator sets the judge up
         self._stack.push_async_exit(http)
         return Llm(Endpoint(self._settings, http, self._token, self._secrets), self._cache)
 

@@ -59,9 +59,13 @@ def canonical_rule(text: str) -> str:
 
 
 class HostPolicy:
-    """A list of names and networks. An empty one allows every host whose address is not link-local."""
+    """A list of names and networks.
 
-    def __init__(self, rules: Iterable[str] = ()) -> None:
+    `*` allows every public address. For a call that is `vouched` for, because an administrator chose where it
+    goes, it allows the private ones and the server's own too.
+    """
+
+    def __init__(self, rules: Iterable[str]) -> None:
         self._names: set[str] = set()
         self._networks: list[Network] = []
         for rule in rules:
@@ -69,7 +73,6 @@ class HostPolicy:
                 self._names.add(rule)
             else:
                 self._networks.append(ip_network(rule))
-        self._open = not (self._names or self._networks)
 
     def names(self, host: str) -> bool:
         """Whether the list has this name, or its domain."""
@@ -77,32 +80,29 @@ class HostPolicy:
         domains = (".".join(("*", *labels[start:])) for start in range(1, len(labels)))
         return address_in(host) is None and not self._names.isdisjoint((".".join(labels), *domains))
 
-    def refusal(self, host: str, addresses: Sequence[IP] = ()) -> str | None:
+    def refusal(self, host: str, addresses: Sequence[IP] = (), *, vouched: bool = False) -> str | None:
         """Why a host that resolves to these addresses may not be called, if it may not."""
         spelled = address_in(host)
-        by_name = self._open or "*" in self._names or self.names(host)
+        named, anywhere = self.names(host), "*" in self._names
         for address in map(_reached, [spelled] if spelled else addresses):
             listing = [network for network in self._networks if address in network]
             if special := next((network for network in _LINK_LOCAL if address in network), None):
                 # A wide entry such as 0.0.0.0/0 was not written with these in mind.
                 if all(network.prefixlen < special.prefixlen for network in listing):
                     return "is at a link-local or cloud metadata address"
+            elif listing or (anywhere and vouched):
+                continue
             elif any(address in network for network in _THIS_MACHINE):
-                if not (listing or self._open or (host == "localhost" and self.names(host))):
+                if not (named and host == "localhost"):
                     return "is the server's own machine"
-            elif not (listing or by_name):
-                return "is not among the allowed hosts"
-        return None if spelled or addresses or by_name else "is not among the allowed hosts"
-
-    def require(self, host: str, addresses: Sequence[IP] = ()) -> None:
-        """Raises unless it may be called."""
-        if refusal := self.refusal(host, addresses):
-            raise refused(host, refusal)
+            elif not (named or (anywhere and address.is_global)):
+                return "is at a private address" if anywhere else "is not among the allowed hosts"
+        return None if spelled or addresses or named or anywhere else "is not among the allowed hosts"
 
 
 def refused(host: str, why: str) -> CallError:
     """The error for a host that is not called."""
-    advice = "An administrator can add it under Administration, Allowed hosts."
+    advice = "An administrator can add it under Administration, Allowed hosts (`turnproof admin hosts`)."
     return CallError(Cause.FATAL, f"{host} {why}, so it was not called. {advice}")
 
 
@@ -128,10 +128,11 @@ class Guard:
         self._policy = policy
         self._resolver = resolver
 
-    def admit(self, host: str) -> tuple[list[IP], bool]:
+    def admit(self, host: str, *, vouched: bool = False) -> tuple[list[IP], bool]:
         """The addresses that were checked, and whether the list names the host. It blocks, or raises."""
         policy, addresses = self._policy(), self._resolver(host)
-        policy.require(host, addresses)
+        if refusal := policy.refusal(host, addresses, vouched=vouched):
+            raise refused(host, refusal)
         return addresses, policy.names(host)
 
     @contextmanager

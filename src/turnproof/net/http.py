@@ -169,12 +169,15 @@ async def _without_redirects(
 
 
 class Http:
-    """A pool of connections. It keeps no cookies, follows no redirect and sends nothing twice."""
+    """A pool of connections. It keeps no cookies, follows no redirect and sends nothing twice.
 
-    def __init__(self) -> None:
+    It is `vouched` for if an administrator chose its addresses, which may then be private on a team server.
+    """
+
+    def __init__(self, *, vouched: bool = False) -> None:
         self._routes: dict[tuple[str, str], dict[str, Any]] = {}
         self._own: set[str] = set()
-        self._pins = Pins(Guard.current) if Guard.current else None
+        self._pins = Pins(Guard.current, vouched=vouched) if Guard.current else None
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
                 limit=0,

@@ -22,8 +22,8 @@ _SECONDS_TRUSTED = 60
 class Pins(AbstractResolver):
     """Resolves only the hosts that were admitted, and the proxies."""
 
-    def __init__(self, guard: Guard) -> None:
-        self._guard = guard
+    def __init__(self, guard: Guard, *, vouched: bool = False) -> None:
+        self._guard, self._vouched = guard, vouched
         self._admitted: dict[str, tuple[float, list[IP], bool]] = {}
         self._proxies: set[str] = set()
         self._checks: dict[str, asyncio.Task[TurnproofError | None]] = {}
@@ -57,7 +57,7 @@ class Pins(AbstractResolver):
 
     async def _check(self, host: str) -> TurnproofError | None:
         try:
-            addresses, listed = await asyncio.to_thread(self._guard.admit, host)
+            addresses, listed = await asyncio.to_thread(self._guard.admit, host, vouched=self._vouched)
         except TurnproofError as refusal:
             self._admitted.pop(host, None)
             return refusal

@@ -109,7 +109,8 @@ def hosts(
     allowed: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[HOST]...", help="Such as *.example.com or 10.0.0.0/8. They replace the list."
+            metavar="[HOST]...",
+            help="Such as *.example.com, 10.0.0.0/8, or * for every public host. They replace the list.",
         ),
     ] = None,
 ) -> None:
@@ -119,7 +120,7 @@ def hosts(
 
     with Workspace.open() as workspace:
         listed = allow_hosts(workspace, allowed) if allowed else allowed_hosts(workspace)
-    say(*listed or ["Every host is allowed, unless its address is link-local."])
+    say(*listed)
 
 
 @admin.command()

@@ -26,6 +26,7 @@ from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.config import FILE_NAME, Config
 from turnproof.workspace.setup import connections
 from turnproof.workspace.setup.profiles import identity_names, identity_of, list_profiles
+from turnproof.workspace.team.hosts import vouched_for
 from turnproof.workspace.workspace import Workspace
 
 GREETING = "Hello"
@@ -198,7 +199,7 @@ async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secret
     # As for a run, the profile must serve the actor.
     await asyncio.to_thread(connections.named_profile, workspace, source.profile, secrets)
     tokens = await asyncio.to_thread(connections.profile_tokens, workspace, source.profile, secrets)
-    async with Http() as http:
+    async with Http(vouched=await asyncio.to_thread(vouched_for, workspace, agent)) as http:
         finder = FINDERS[name](source, http, lambda _profile, scope: tokens(scope))
         await finder.fetch([str(uuid.uuid4())], now())
         if isinstance(finder, DataverseFinder) and not await finder.has_transcripts():

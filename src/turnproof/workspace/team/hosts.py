@@ -6,24 +6,28 @@ from contextlib import AbstractContextManager
 from turnproof.net.hosts import Guard, HostPolicy, canonical_rule
 from turnproof.store.database import StoreError
 from turnproof.store.hosts import Hosts
+from turnproof.workspace.actors import actor_by_id
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.setup.connections import entries
+from turnproof.workspace.setup.entered import Entered
 from turnproof.workspace.team.audit import Event, record
 from turnproof.workspace.workspace import Workspace
 
 _MOST = 1000
+_DEFAULT = ["*"]
 
 
 def allowed_hosts(workspace: Workspace) -> list[str]:
-    """The list. While it is empty, every host is allowed whose address is not link-local."""
+    """The list, which is `*` until it is set."""
     workspace.access.require_administrator()
-    return Hosts(workspace.store.database).rules()
+    return Hosts(workspace.store.database).rules() or list(_DEFAULT)
 
 
-def allow_hosts(workspace: Workspace, entries: Iterable[str]) -> list[str]:
+def allow_hosts(workspace: Workspace, given: Iterable[str]) -> list[str]:
     """Replaces the list. Raises `BadFields`."""
     before = set(allowed_hosts(workspace))
     try:
-        rules = {canonical_rule(entry.strip()) for entry in entries if entry.strip()}
+        rules = {canonical_rule(entry.strip()) for entry in given if entry.strip()} or set(_DEFAULT)
     except ValueError as error:
         raise BadFields([(("hosts",), str(error))]) from None
     if len(rules) > _MOST:
@@ -38,15 +42,23 @@ def allow_hosts(workspace: Workspace, entries: Iterable[str]) -> list[str]:
     return sorted(rules)
 
 
+def vouched_for(workspace: Workspace, agent: str | None) -> bool:
+    """Whether an administrator chose an agent's addresses. They can change, so read them before asking."""
+    entry = entries(workspace, "agents").get(agent or "")
+    if isinstance(entry, Entered):
+        return actor_by_id(workspace, entry.kept.saved_by).administrator
+    return entry is not None
+
+
 def guarding_calls(workspace: Workspace) -> AbstractContextManager[None]:
     """Holds every outgoing call of this process to the list as it then stands."""
     hosts = Hosts(workspace.store.database)
-    latest = HostPolicy(hosts.rules())
+    latest = HostPolicy(hosts.rules() or _DEFAULT)
 
     def policy() -> HostPolicy:
         nonlocal latest
         try:
-            latest = HostPolicy(hosts.rules())
+            latest = HostPolicy(hosts.rules() or _DEFAULT)
         except StoreError as error:  # a restart of the database must not fail the conversations under way
             if not error.passing:
                 raise

@@ -48,7 +48,9 @@ async def deliver(workspace: Workspace, delivery: Delivery) -> None:
         return
     try:
         if event := await asyncio.to_thread(_event, workspace, webhook, run):
-            await call(webhook, f"{webhook.id}-{run.id}-{delivery.finished_at:%Y%m%d%H%M%S%f}", event)
+            await call(
+                workspace, webhook, f"{webhook.id}-{run.id}-{delivery.finished_at:%Y%m%d%H%M%S%f}", event
+            )
             await asyncio.to_thread(webhooks.note_attempt, webhook.id, None)
     except Exception as error:
         problem = explained(error)

@@ -20,6 +20,7 @@ from turnproof.model.text import quote
 from turnproof.net.http import Address, Http
 from turnproof.store.webhooks import KeptWebhook, Webhooks
 from turnproof.workspace.access import Action
+from turnproof.workspace.actors import actor_by_id
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.setup.connections import choose_agent
 from turnproof.workspace.team.audit import Event, record
@@ -31,7 +32,7 @@ _TIMEOUT = 15
 _TROUBLES = {
     Cause.UNREACHABLE: "could not be reached",
     Cause.TIMEOUT: f"did not answer in {_TIMEOUT} s",
-    Cause.FATAL: "is not among the allowed hosts",
+    Cause.FATAL: "is not allowed. An administrator can add it under Administration, Allowed hosts",
 }
 
 
@@ -125,7 +126,10 @@ async def try_webhook(workspace: Workspace, agent: str, webhook_id: str) -> Webh
     kept, problem = await asyncio.to_thread(_find, workspace, agent, webhook_id), None
     try:
         await call(
-            kept, f"test-{token_hex(8)}", {"type": "test", "timestamp": now(), "data": {"agent": agent}}
+            workspace,
+            kept,
+            f"test-{token_hex(8)}",
+            {"type": "test", "timestamp": now(), "data": {"agent": agent}},
         )
     except TurnproofError as error:
         problem = str(error)
@@ -133,7 +137,7 @@ async def try_webhook(workspace: Workspace, agent: str, webhook_id: str) -> Webh
     return _shown(await asyncio.to_thread(_find, workspace, agent, webhook_id))
 
 
-async def call(webhook: KeptWebhook, event_id: str, event: dict[str, Any]) -> None:
+async def call(workspace: Workspace, webhook: KeptWebhook, event_id: str, event: dict[str, Any]) -> None:
     """Posts an event, signed as Standard Webhooks lays down."""
     sealed = _Sealed.model_validate_json((await asyncio.to_thread(Vault.of_user)).decrypt(webhook.sealed))
     key, sent_at = b64decode(sealed.secret.removeprefix(_SECRET_PREFIX)), int(time.time())
@@ -143,8 +147,9 @@ async def call(webhook: KeptWebhook, event_id: str, event: dict[str, Any]) -> No
         "webhook-timestamp": str(sent_at),
         "webhook-signature": f"v1,{b64encode(signature).decode()}",
     }
+    maker = await asyncio.to_thread(actor_by_id, workspace, webhook.made_by)
     try:
-        async with Http() as http:
+        async with Http(vouched=maker.administrator) as http:
             await http.call("POST", sealed.url, headers=headers, json=event, timeout=_TIMEOUT)
     except CallError as error:
         raise NotDelivered(webhook.host, error) from None
