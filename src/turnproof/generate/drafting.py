@@ -90,7 +90,9 @@ class _Drafting:
 
     def _keep(self, rank: Rank, case: Case, *, exactly: bool = False) -> bool:
         if twin := self._seen.twin_of(case, exactly=exactly):
-            message = f"Dropped {quote(case.turns[0].said, 100)}: it is much the same as {quote(twin, 100)}."
+            said = case.turns[0].said
+            why = "it is there already" if said == twin else f"it is much the same as {quote(twin, 100)}"
+            message = f"Dropped {quote(said, 100)}: {why}."
             self._plan.notes.append(Note("duplicate", message))
         else:
             self._cases.append((rank, case))

@@ -79,6 +79,11 @@ def test_a_numbered_question_may_open_with_a_statement():
     assert pairs == [(Q1, A1), (f"I am new here. {Q2}", A2)]
 
 
+def test_a_table_of_contents_is_no_prose_to_write_from():
+    text = f"1. {Q1} .... 1\n2. {Q2}\t2\n\n## {Q1}\n{A1}\n## {Q2}\n{A2}"
+    assert read("a.md", text) == (FAQ, [])
+
+
 def test_the_quarters_of_a_report_are_no_questions():
     assert read("a.md", "Q1: Revenue grew\n\nSales rose.\n\nQ2: Costs fell\n\nWe closed an office.")[0] == []
 

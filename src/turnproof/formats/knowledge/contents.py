@@ -115,8 +115,16 @@ def pairs_in(blocks: Sequence[Block]) -> tuple[list[Pair], set[int]]:
             found.append(
                 (Pair(position, block.place, block.text, block.answer), range(position, position + 1))
             )
-    pairs = sorted((pair for pair, _ in found), key=lambda pair: pair.position)
-    return pairs, {position for _, span in found for position in span}
+    pairs = sorted((p for p, _ in found if not _CLOSING.fullmatch(p.question)), key=lambda p: p.position)
+    taken = {position for _, span in found for position in span}
+    return pairs, taken | _contents(blocks, pairs)
+
+
+def _contents(blocks: Sequence[Block], pairs: Sequence[Pair]) -> set[int]:
+    """The positions of a table of contents, which lists the questions and gives nothing to write from."""
+    questions = {pair.question for pair in pairs}
+    above = (block.text.rstrip("0123456789. \t") for block in blocks[: pairs[0].position if pairs else 0])
+    return {position for position, text in enumerate(above) if LIST_MARK.sub("", text, 1) in questions}
 
 
 def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tuple[Pair, range]]:
@@ -135,7 +143,7 @@ def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tu
             end -= 1
         answer = "\n".join([asking.answer, *(block.text for block in blocks[start + 1 : end])]).strip()
         answer = answer[mark.end() :] if (mark := ANSWER_MARK.match(answer)) else answer
-        if 0 < len(answer) <= _LONGEST_ANSWER and not _CLOSING.fullmatch(asking.question):
+        if 0 < len(answer) <= _LONGEST_ANSWER:
             yield Pair(start, blocks[start].place, asking.question, answer), range(start, end)
 
 
