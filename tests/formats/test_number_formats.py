@@ -1,6 +1,10 @@
 from datetime import date, time
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from turnproof.formats.tables.number_formats import shown
 
 
 @pytest.mark.parametrize(
@@ -34,3 +38,14 @@ def test_a_cell_is_read_as_excel_shows_it(read, as_workbook, value, code, text):
 
     imported = read(as_workbook({"T": [["Question", "Expected"], ["Q", value]]}, style), "a.xlsx")
     assert imported.sets[0].cases[0].turns[0].expected == text
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(
+    st.one_of(st.floats(), st.integers(-(2**63), 2**63), st.dates(), st.times()),
+    st.lists(st.sampled_from([*'0#?.,;%/ @"\\_*[]dmyhs8²', "E+", "General", "[<5]", "[$€-407]"])).map(
+        "".join
+    ),
+)
+def test_no_format_however_odd_stops_the_reading(value, code):
+    assert isinstance(shown(value, code), str)
