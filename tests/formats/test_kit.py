@@ -156,4 +156,5 @@ def test_the_hidden_map_names_columns_in_any_language(read, as_workbook):
 def test_a_view_without_the_test_type_is_refused_rather_than_read_as_plain_questions(read, problems):
     text = "Name,Test Utterance,Expected Response,Comparison Operator\nT,Hi,secret,Does not contain\n"
     assert problems(text)[0].startswith('set.csv:1: the Kit\'s tests have no column "Test Type"')
+    assert "is read only in the Kit's view" in problems(text.replace("Test Utterance", "Question"))[0]
     assert read("Test Utterance,Expected Response\nHi,Hello\n").sets[0].cases[0].turns[0].expected == "Hello"

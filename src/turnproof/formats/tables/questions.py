@@ -84,6 +84,12 @@ def _as_written(table: Table, header: list[str], rows: Iterator[Row]) -> Iterato
 def _give_roles(table: Table, *, is_own: bool) -> None:
     table.use(OWN if is_own else QUESTIONS)
     roles, mapped = table.roles, table.options.columns
+    if "comparisonoperator" in table.keys and not mapped:
+        table.problem(
+            table.header_line,
+            '"Comparison Operator" is read only in the Kit\'s view of its tests. Remove that column, '
+            'and name a check such as not_contains in a column "Checks".',
+        )
     # In Studio's conversation template, "response" is the reference reply.
     is_reference = "conversation" in roles and "response" in roles and "response" not in mapped
     if is_reference and "expected" not in roles and table.keys[roles["response"]] == "response":
