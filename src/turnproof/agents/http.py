@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 import jmespath
+from jmespath.visitor import TreeInterpreter
 from pydantic import AfterValidator, Field, model_validator
 
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
@@ -88,12 +89,14 @@ class Endpoint:
         self.headers = [(name, text_filler(value)) for name, value in agent.headers.items()]
         self.remembers = bool(agent.placeholders & {"history", "messages"})
         written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id")}
-        self._paths = [(part, jmespath.compile(path)) for part, path in written.items() if path]
+        self._paths = [(part, jmespath.compile(path).parsed) for part, path in written.items() if path]
+        # `search` makes an interpreter each time, which only the garbage collector can free.
+        self._search = TreeInterpreter().visit
 
     def parts_of(self, answer: Any, raw: list[Any]) -> dict[str, Any]:
         """What the paths find in an answer."""
         try:
-            parts = {part: path.search(answer) for part, path in self._paths}
+            parts = {part: self._search(path, answer) for part, path in self._paths}
         except ValueError as error:
             raise CallError(
                 Cause.MALFORMED, f"The answer does not fit a JMESPath: {error}", raw=raw

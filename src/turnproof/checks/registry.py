@@ -91,4 +91,4 @@ def effective_checks(case: Case, test_set: TestSet) -> list[CheckSpec]:
 def effective_case(case: Case, test_set: TestSet) -> Case:
     """The case with its effective checks."""
     checks = effective_checks(case, test_set)
-    return case if len(checks) == len(case.checks) else Case(**case.__dict__ | {"checks": checks})
+    return case if len(checks) == len(case.checks) else case.model_copy(update={"checks": checks})

@@ -15,6 +15,7 @@ from turnproof.cli.screen import COULD_NOT_RUN, GATE_NOT_MET, complain, emit, no
 from turnproof.cli.views import comparison_lines, print_run
 from turnproof.formats import run_json
 from turnproof.formats.writing import check_run_ending
+from turnproof.model.collector import collector_paused
 from turnproof.model.comparison import compare
 from turnproof.model.run import Run, RunStatus
 from turnproof.runs.gates import check_percentage, objections
@@ -46,7 +47,10 @@ def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
     with Workspace.open() as workspace:
         # Read first, so that `last` means the run before this one.
         baseline = side_of(workspace, ending.baseline) if ending.baseline else None
-        run = watch(workspace, planner(workspace), wait=ending.wait)
+        with collector_paused():
+            plan = planner(workspace)
+            gc.freeze()
+        run = watch(workspace, plan, wait=ending.wait)
         report = runs.report_of(workspace, run)
         comparison = compare(baseline, side_of(workspace, run.id)) if baseline else None
         unmet = objections(run, report.summary, ending.min_pass_rate, comparison)
@@ -78,7 +82,6 @@ def _exit(run: Run, unmet: list[str]) -> None:
 
 def watch(workspace: Workspace, plan: Plan, *, wait: bool = True, lines: bool = True) -> Run:
     """Carries a plan out with live progress. After Ctrl-C it gives the run as it was left."""
-    gc.freeze()
     # What an agent or a check in Python prints must not land in the JSON document.
     with redirect_stdout(sys.stderr), LiveProgress(lines=lines) as progress:
         try:

@@ -1,13 +1,11 @@
 """The way in for every file. Its content decides which reader loads."""
 
-import gc
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
 from turnproof.formats.files import PACKED, ZIP, check_size, decode, read_bytes, refusal, unfenced
 from turnproof.formats.imported import Detected, Imported, ReadOptions
+from turnproof.model.collector import collector_paused
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
 
@@ -33,7 +31,7 @@ def read_file(name: str, data: bytes, options: ReadOptions | None = None) -> Imp
     check_size(name, len(data))
     imported = Imported()
     read = _read_packed if data.startswith(PACKED) else _read_text
-    with _collector_paused():
+    with collector_paused():
         read(name, data, options or ReadOptions(), imported)
     return _finished(name, imported)
 
@@ -43,18 +41,6 @@ def _finished(name: str, imported: Imported) -> Imported:
     if not (imported.sets or imported.recorded):
         raise refusal(name, "there are no cases in it. Add a question.")
     return imported
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    # All that a reader builds is kept, so collecting would only walk it again and again.
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _read_packed(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:

@@ -31,7 +31,7 @@ from turnproof.model.text import shorten
 from turnproof.store import operations_tables, tables, team_tables  # noqa: F401 (they add to the metadata)
 
 _BUSY_SECONDS = 30
-_ROWS_A_STATEMENT = 32
+_VALUES_A_STATEMENT = 999  # the most that SQLite took before 3.32
 _APPLICATION = "turnproof"
 # Without keep-alives, a call to a server that has vanished waits for hours.
 POSTGRES_OPTIONS = {
@@ -163,18 +163,11 @@ class Database:
 
         With a statement a row, each would take the interpreter's lock from the event loop and give it back.
         """
-        names = table.c.keys()
-        values_of, one_row = itemgetter(*names), ",".join(["?" if self.is_sqlite else "%s"] * len(names))
-        key = ", ".join(f'"{column.name}"' for column in table.primary_key)
-        others = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.c if not c.primary_key)
-        columns = ", ".join(f'"{name}"' for name in names)
-        for start in range(0, len(rows), _ROWS_A_STATEMENT):
-            some = rows[start : start + _ROWS_A_STATEMENT]
-            connection.exec_driver_sql(
-                f"INSERT INTO {table.name} ({columns}) VALUES {','.join([f'({one_row})'] * len(some))} "
-                f"ON CONFLICT ({key}) DO UPDATE SET {others}",
-                tuple(chain.from_iterable(map(values_of, some))),
-            )
+        values_of, most = itemgetter(*table.c.keys()), _VALUES_A_STATEMENT // len(table.c)
+        for start in range(0, len(rows), most):
+            some = rows[start : start + most]
+            values = tuple(chain.from_iterable(map(values_of, some)))
+            connection.exec_driver_sql(_upsert_text(self.is_sqlite, table, len(some)), values)
 
     def _explained(self, error: DBAPIError) -> StoreError:
         cause = shorten(str(error.orig))
@@ -214,3 +207,13 @@ def _upsert(dialect: str, table: Table) -> Insert:
     others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
     statement: Insert = insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=others)
     return statement
+
+
+@cache
+def _upsert_text(is_sqlite: bool, table: Table, rows: int) -> str:
+    """SQLAlchemy would compile each value of each row anew, which takes longer than storing it."""
+    row = f"({','.join(['?' if is_sqlite else '%s'] * len(table.c))})"
+    columns, key = (", ".join(f'"{column.name}"' for column in part) for part in (table.c, table.primary_key))
+    others = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.c if not c.primary_key)
+    values = ",".join([row] * rows)
+    return f"INSERT INTO {table.name} ({columns}) VALUES {values} ON CONFLICT ({key}) DO UPDATE SET {others}"

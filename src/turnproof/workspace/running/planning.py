@@ -16,7 +16,7 @@ from turnproof.model.run import Result, Run, RunSettings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.net.secrets import Secrets
-from turnproof.store.snapshots import Snapshot
+from turnproof.store.snapshots import Snapshot, blocks_of
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import find_set, read_set
 from turnproof.workspace.setup.connections import NamedAgent, choose_agent, entries, named_agent
@@ -148,9 +148,11 @@ def agent_for(workspace: Workspace, agent: str | NamedAgent | None) -> NamedAgen
     return named_agent(workspace, name)
 
 
+def _has_checks(case: Case) -> bool:
+    return bool(case.checks) or any(turn.checks for turn in case.turns)
+
+
 def _without_checks(case: Case) -> Case:
-    if not (case.checks or any(turn.checks for turn in case.turns)):
-        return case
     turns = [turn.model_copy(update={"checks": []}) for turn in case.turns]
     return case.model_copy(update={"turns": turns, "checks": []})
 
@@ -163,7 +165,7 @@ def shared_rubrics(workspace: Workspace) -> dict[str, Rubric]:
 def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> TestSet:
     """The set with the options and the workspace's rubrics applied; itself, if they change nothing."""
     changes: dict[str, object] = {}
-    cases = test_set.identify().cases
+    cases = test_set.cases
     if options.tags:
         known = {tag for case in cases for tag in case.tags}
         for tag in set(options.tags) - known:
@@ -172,7 +174,9 @@ def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> Tes
     if chosen := set(options.case_ids):
         changes["cases"] = cases = [case for case in cases if case.id in chosen]
     if options.checks:
-        changes |= {"cases": list(map(_without_checks, cases)), "checks": list(options.checks)}
+        changes["checks"] = list(options.checks)
+        if any(map(_has_checks, cases)):
+            changes["cases"] = list(map(_without_checks, cases))
     if shared := shared_rubrics(workspace):
         changes["rubrics"] = shared | test_set.rubrics
     return test_set.model_copy(update=changes) if changes else test_set
@@ -186,15 +190,16 @@ def new_plan(
     options: RunOptions,
     snapshot: Snapshot | None = None,
 ) -> Plan:
-    """A new run of a set. A snapshot of the set is used if the options leave the set as it is."""
-    as_run = _as_run(workspace, test_set, options)
+    """A new run of a set. The blocks of its snapshot are used again if the options leave its cases alone."""
+    as_run = _as_run(workspace, test_set if snapshot else test_set.identify(), options)
     if not as_run.cases:
         raise TurnproofError(f'The test set "{as_run.name}" has no cases. Add a question.')
     if not 0 < len(as_run.cases) * options.repeat <= _MOST_RESULTS:
         raise TurnproofError(f"A run holds 1 to {_MOST_RESULTS:,} results. Change the number of repeats.")
     if options.concurrency is not None and not 1 <= options.concurrency <= 1000:
         raise TurnproofError(f"The concurrency must be from 1 to 1,000, not {options.concurrency}.")
-    snapshot = snapshot if snapshot and as_run is test_set else Snapshot.of(as_run)
+    blocks = snapshot.blocks if snapshot and as_run.cases is test_set.cases else blocks_of(as_run.cases)
+    snapshot = Snapshot.of_blocks(as_run, blocks)
     judge = entries(workspace, "judge").get("judge")
     settings = RunSettings(
         agent=agent.public if agent else {},
