@@ -3,20 +3,17 @@
 import re
 import unicodedata
 
-_DEFINITION = re.compile(
-    r'^ {0,3}\[(\d{1,3})\]:[ \t]*+(?:cite:|<?[a-z][a-z0-9+.-]*+://|["/<]).*+\n?', re.M | re.I
-)
-_CODE_OR_MARKS = re.compile(
-    r"(?s:```.*?(?:```|\Z))|`[^`\n]*+`"
-    r"|(?<![ \u200b])(?P<marks>(?:[ \u200b]*+\[[1-9]\d{0,2}\](?!\())++\u200b*+)"
-)
+# Each pattern begins with a plain character, which lets the search skip through long replies.
+_DEFINITION = re.compile(r'\n {0,3}\[(\d{1,3})\]:[ \t]*+(?i:cite:|<?[a-z][a-z0-9+.-]*+://|["/<]).*+')
+_MARK = r"\[[1-9]\d{0,2}\](?!\()"
+_CODE_OR_MARKS = re.compile(rf"```.*?(?:```|\Z)|`[^`\n]*+`|{_MARK}(?:[ \u200b]*+{_MARK})*+\u200b*+", re.S)
 _NUMBER = re.compile(r"\d+")
 _PUNCTUATION = ".,;:!?)*|。、"
 
 
 def plain(text: str) -> str:
     """The text in NFC, with one kind of line break."""
-    return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n") if "\r" in text else text)
 
 
 def folded(text: str) -> str:
@@ -27,24 +24,26 @@ def folded(text: str) -> str:
 def readable(text: str) -> str:
     """The plain text, trimmed, without citation marks and their link definitions."""
     text = plain(text)
-    if "[" in text:
-        defined = set(_DEFINITION.findall(text))
-        text = _CODE_OR_MARKS.sub(
-            lambda found: "" if _cites(found, defined) else found[0], _DEFINITION.sub("", text)
-        )
-    return text.strip()
+    if "[" not in text:
+        return text.strip()
+    parts = _DEFINITION.split(f"\n{text}")
+    text, defined, kept, start = "".join(parts[::2]), set(parts[1::2]), [], 0
+    for found in _CODE_OR_MARKS.finditer(text):
+        first, end = found.span()
+        if text[first] == "[":
+            while text[first - 1] in " \u200b":
+                first -= 1
+            if _cites(text[first - 1], text[first:end], text[end : end + 1] or "\n", defined):
+                kept.append(text[start:first])
+                start = end
+    return "".join([*kept, text[start:]]).strip()
 
 
-def _cites(found: re.Match[str], defined: set[str]) -> bool:
-    marks = found["marks"]
-    if not marks:
-        return False
-    if "\u200b" in marks or defined.intersection(_NUMBER.findall(marks)):
-        return True
+def _cites(before: str, marks: str, after: str, defined: set[str]) -> bool:
     # Agents also send marks that nothing defines. Those close a clause, unlike "Press [1] for sales".
-    before = found.string[found.start() - 1] if found.start() else "\n"
-    after = found.string[found.end() : found.end() + 1] or "\n"
-    return before != "\n" and (before in ".!?。" or after in _PUNCTUATION or after == "\n")
+    if before != "\n" and (before in ".!?。" or after in _PUNCTUATION or after == "\n"):
+        return True
+    return "\u200b" in marks or not defined.isdisjoint(_NUMBER.findall(marks))
 
 
 def shorten(text: str, length: int = 200) -> str:

@@ -33,7 +33,9 @@ class Recorder:
         self.on_stop: Callable[[], None] = lambda: None
         """Called when the run was asked to stop, or when `failure` is set."""
         self.failure: Exception | None = None
-        self._claims, self._secrets, self._batch = claims, secrets, batch
+        self.batch = batch
+        """So many results are committed without waiting for more."""
+        self._claims, self._secrets = claims, secrets
         self._marks_beginnings = marks_beginnings
         self._loop = asyncio.get_running_loop()
         self._changed = threading.Condition()
@@ -117,7 +119,7 @@ class Recorder:
                 self._loop.call_soon_threadsafe(self.on_stop)
 
     def _is_urgent(self) -> bool:
-        return self._closing or len(self._waiting) >= self._batch or bool(self._beginning)
+        return self._closing or len(self._waiting) >= self.batch or bool(self._beginning)
 
     def _commit(self, rows: list[Rows], begun: list[int]) -> tuple[float, bool]:
         deadline = time.monotonic() + _OUTAGE_SECONDS

@@ -14,6 +14,7 @@ from turnproof.runs.health import Health
 from turnproof.runs.recorder import Recorder
 
 _GRACE_SECONDS = 5
+_REGRADED_A_COMMIT = 200
 # A listening conversation holds a socket or two, and a server runs several runs in one process.
 _SOCKETS_A_LISTENER = 8
 
@@ -51,6 +52,8 @@ class Runner:
 
     async def regrade(self, results: AsyncIterable[Result]) -> None:
         """Grades recorded conversations."""
+        # Nothing is said twice if these are lost, so they are stored in larger groups.
+        self._unstored, self._recorder.batch = asyncio.Semaphore(2 * _REGRADED_A_COMMIT), _REGRADED_A_COMMIT
         await self._until_stopped(self._start_gradings(results))
 
     async def _start_conversations(self, room: Room, cases: AsyncIterable[tuple[int, Case]]) -> None:
@@ -68,9 +71,11 @@ class Runner:
         return await self._drain()
 
     async def _start_gradings(self, results: AsyncIterable[Result]) -> None:
+        slots = asyncio.Semaphore(self._concurrency)
         async for result in results:
             await self._unstored.acquire()
-            self._spawn(self._grade(result))
+            await slots.acquire()
+            self._spawn(self._grade(result, slots))
         await self._drain()
 
     async def _hold(self, talk: Talk) -> None:
@@ -80,8 +85,9 @@ class Runner:
             result = talk.cut_short()
         self._recorder.record(result)
 
-    async def _grade(self, result: Result) -> None:
+    async def _grade(self, result: Result, slots: asyncio.Semaphore) -> None:
         grades = await Grader(result.case, result.conversation.replies, self._grading).grade()
+        slots.release()
         self._recorder.record(result.model_copy(update={"grades": grades, "unfinished": False}))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:

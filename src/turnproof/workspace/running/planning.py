@@ -23,7 +23,7 @@ from turnproof.workspace.setup.connections import NamedAgent, choose_agent, entr
 from turnproof.workspace.workspace import Workspace
 
 _MOST_RESULTS = 10 * MAX_CASES
-_GRADING_AT_ONCE = 16
+_GRADING_AT_ONCE = 32
 
 
 @dataclass(frozen=True, slots=True)
