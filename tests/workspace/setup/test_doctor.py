@@ -1,6 +1,8 @@
 import sys
+import threading
 
 import pytest
+from sqlalchemy import event
 
 from tests.agents.channels import directline
 from tests.judges.scripted import says, scripted_judge
@@ -27,6 +29,19 @@ async def test_settings_that_cannot_be_read_are_a_finding(project):
     [finding] = (await examined()).values()
     assert (finding.status, finding.subject) == ("failed", "settings")
     assert 'turnproof.yaml:1: unknown section "agnts"' in finding.message
+
+
+async def test_the_store_is_never_read_on_the_event_loop(project):
+    async with Emulator() as emulator:
+        project.write("turnproof.yaml", {"agents": {"bot": directline(emulator)}, "profiles": TOKEN})
+        with project.workspace() as workspace:
+            threads = set()
+            event.listen(
+                workspace.store.database.engine, "checkout", lambda *_: threads.add(threading.get_ident())
+            )
+            findings = await doctor.examine(workspace, None, "reader")
+    assert "agent bot" in [finding.subject for finding in findings]
+    assert threads and threading.get_ident() not in threads
 
 
 async def test_a_broken_store_hides_nothing_else(project, monkeypatch):

@@ -151,7 +151,7 @@ class Chat:
         turn.checks = checks or effective_checks(Case(turns=[turn]), TestSet(name="Chat"))
         case, secrets = Case(turns=[*self._turns[:index], turn]), self._named.secrets
         async with await asyncio.to_thread(judges_for, workspace, secrets) as judges:
-            grading = Grading(judges, shared_rubrics(workspace))
+            grading = Grading(judges, await asyncio.to_thread(shared_rubrics, workspace))
             await prepare_checks(TestSet(name="Chat", cases=[Case(turns=[turn])]), grading)
             grades = await Grader(case, self._replies, grading).grade_turn(index)
         conversation = Conversation(replies=self._replies[: index + 1])

@@ -1,5 +1,6 @@
 """From a name to the agent, profile, evidence sources or judge that it stands for."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -149,17 +150,23 @@ def profile_tokens(workspace: Workspace, name: str, secrets: Secrets) -> Tokens:
 
 async def agent_tokens(workspace: Workspace, named: NamedAgent, profile_name: str | None) -> Tokens | None:
     """The verified tokens to test with: the chosen profile's, else those of the agent's own sign-in."""
-    own = named.agent.own_profile()
-    if not (profile_name or own):
+    if not (profile_name or named.agent.own_profile()):
         return None
-    from turnproof.identity.profiles import Profile
     from turnproof.identity.tokens import token_source, verify
 
-    name, owner = profile_name or named.name, cache_owner(workspace)
-    profile = named_profile(workspace, name, named.secrets) if profile_name else Profile.model_validate(own)
-    borrower = entries(workspace, "agents").get(named.name)
-    if profile_name and borrower and not owns(entries(workspace, "profiles")[name], workspace.actor.id):
-        _require_lent(workspace, name, borrower, named.agent)
-    tokens = token_source(name, profile, named.secrets, owner)
+    profile = await asyncio.to_thread(_profile_to_test_as, workspace, named, profile_name)
+    tokens = token_source(profile_name or named.name, profile, named.secrets, cache_owner(workspace))
     await verify(profile, tokens)
     return tokens
+
+
+def _profile_to_test_as(workspace: Workspace, named: NamedAgent, name: str | None) -> "Profile":
+    from turnproof.identity.profiles import Profile
+
+    if not name:
+        return Profile.model_validate(named.agent.own_profile())
+    profile = named_profile(workspace, name, named.secrets)
+    borrower = entries(workspace, "agents").get(named.name)
+    if borrower and not owns(entries(workspace, "profiles")[name], workspace.actor.id):
+        _require_lent(workspace, name, borrower, named.agent)
+    return profile

@@ -86,8 +86,7 @@ async def examine(
 ) -> list[Finding]:
     """Examines all of a workspace; or, given an agent, only what a run of that agent needs."""
     workspace.access.require_administrator()
-    agents = [connections.choose_agent(workspace, agent)] if agent else connections.agent_names(workspace)
-    profiles = [profile] if profile else [] if agent else list(connections.entries(workspace, "profiles"))
+    agents, profiles = await asyncio.to_thread(_subjects, workspace, agent, profile)
     findings = [
         await _try("settings", partial(_settings, workspace)),
         await _try("store", partial(_store, workspace)),
@@ -99,9 +98,14 @@ async def examine(
     return [*findings, await examine_judge(workspace), await _try("local models", _local_models)]
 
 
+def _subjects(workspace: Workspace, agent: str | None, profile: str | None) -> tuple[list[str], list[str]]:
+    agents = [connections.choose_agent(workspace, agent)] if agent else connections.agent_names(workspace)
+    return agents, [profile] if profile else [] if agent else list(connections.entries(workspace, "profiles"))
+
+
 async def examine_agent(workspace: Workspace, name: str, profile: str | None = None) -> list[Finding]:
     """Greets the agent, then queries each of its evidence sources."""
-    workspace.access.require(Action.RUN, name)
+    await asyncio.to_thread(workspace.access.require, Action.RUN, name)
     trials: dict[str, Trial] = {f"agent {name}": partial(_agent, workspace, name, profile)}
     trials.update(await asyncio.to_thread(list, _evidence_trials(workspace, name)))
     return await asyncio.gather(*(_try(subject, trial) for subject, trial in trials.items()))
@@ -139,9 +143,9 @@ def _with_fix(fault: Fault) -> str:
 
 
 async def _settings(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
-    for entry in connections.entries(workspace, "rubrics").values():
+    for entry in (await asyncio.to_thread(connections.entries, workspace, "rubrics")).values():
         entry.read(Rubric, secrets)
-    if agents := connections.agent_names(workspace):
+    if agents := await asyncio.to_thread(connections.agent_names, workspace):
         return "ok", f"{count(len(agents), 'agent')} in {workspace.config.path or workspace.folder}."
     return "failed", f"No agent is set up. Run `turnproof init`, then describe yours in {FILE_NAME}."
 
@@ -176,7 +180,8 @@ async def _agent(workspace: Workspace, name: str, profile: str | None, _: Secret
         reply = (await chat.send(Turn(ask=GREETING))).reply
     if reply.fault:
         # Its test sets may well name a profile.
-        expected = reply.fault.cause == Cause.SIGN_IN and not profile and identity_names(workspace)
+        asks = reply.fault.cause == Cause.SIGN_IN and not profile
+        expected = asks and bool(await asyncio.to_thread(identity_names, workspace))
         return "warning" if expected else "failed", _with_fix(reply.fault)
     said = quote(reply.text, 60) if reply.text else "no text"
     return "ok", f'It answered "{GREETING}" in {duration(reply.latency_ms or 0)} with {said}.'
@@ -214,7 +219,9 @@ async def _judge(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
     settings = await asyncio.to_thread(connections.judge_settings, workspace, secrets)
     if settings is None:
         return "ok", "None is set up, so the local models grade. `judge`, `rubric` and `safety` need one."
-    tokens = connections.profile_tokens(workspace, settings.profile, secrets) if settings.profile else None
+    tokens = None
+    if settings.profile:
+        tokens = await asyncio.to_thread(connections.profile_tokens, workspace, settings.profile, secrets)
     async with Judges(settings, token=tokens) as judges:
         judgement = await judges.llm.ask("Repeat the word.", {"word": "ready"}, _Answer)
     return "ok", f"{judgement.model} answered in the form that grading needs."

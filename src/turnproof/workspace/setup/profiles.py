@@ -148,11 +148,12 @@ def _entra(workspace: Workspace, name: str) -> Entra:
     profile = identity_of(workspace, name, secrets)
     if profile.kind != "user":
         raise TurnproofError(
-            f'Profile "{name}" is of kind {profile.kind}, which needs no sign-in. Try `turnproof doctor`.'
+            f'Profile "{name}" is of kind {profile.kind}, which needs no sign-in. '
+            "Test its connection (`turnproof doctor`)."
         )
     return Entra(name, profile, secrets, cache_owner(workspace))
 
 
 def _choices(workspace: Workspace, wrong: str) -> str:
     names = identity_names(workspace)
-    return suggest(wrong, names) if names else f"Add one under `profiles:` in {FILE_NAME}."
+    return suggest(wrong, names) if names else f"Add one under Settings, or under `profiles:` in {FILE_NAME}."
