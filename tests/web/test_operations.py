@@ -10,13 +10,14 @@ def test_schedules_and_webhooks_are_added_tried_and_removed_in_the_browser(proje
     assert accessibility_faults(page) == []
 
     page.get_by_role("button", name="New schedule").click()
-    page.get_by_label("When", exact=True).fill("<b>daily")
+    page.get_by_label("Repeats").select_option(label="By a cron expression")
+    page.get_by_label("Cron expression", exact=True).fill("<b>daily")
     page.get_by_label("Time zone").select_option("Asia/Tokyo")
     page.get_by_role("button", name="Add schedule").click()
     expect(page.get_by_role("dialog")).to_contain_text('"<b>daily" is not a cron expression')
-    page.get_by_label("When", exact=True).fill("30 7 * * *")
+    page.get_by_label("Cron expression", exact=True).fill("30 7 1 * *")
     page.get_by_role("button", name="Add schedule").click()
-    expect(page.get_by_role("cell", name="07:30 JST")).to_be_visible()
+    expect(page.get_by_role("cell", name="30 7 1 * * Asia/Tokyo", exact=True)).to_be_visible()
     page.get_by_role("button", name="Pause").click()
     expect(page.get_by_role("cell", name="Paused")).to_be_visible()
     page.get_by_role("button", name="Resume").click()
@@ -36,6 +37,24 @@ def test_schedules_and_webhooks_are_added_tried_and_removed_in_the_browser(proje
         page.get_by_role("button", name=f"Delete {noun}").click()
         page.get_by_role("dialog").get_by_role("button", name="Delete").click()
         expect(page.get_by_text(f"No {noun}s yet")).to_be_visible()
+
+
+def test_a_schedule_is_chosen_in_words_and_in_the_browsers_own_zone(project, endpoint, served, browser):
+    project.run([{"ask": "Hi", "checks": ["not_empty"]}])
+    with browser.new_context(locale="en-GB", timezone_id="America/New_York") as context:
+        page = context.new_page()
+        page.goto(f"{served.url}/agents/bot/schedules")
+        page.get_by_role("button", name="New schedule").click()
+        page.get_by_label("Repeats").select_option(label="Monday to Friday")
+        page.get_by_label("At", exact=True).fill("")
+        page.get_by_role("button", name="Add schedule").click()
+        expect(page.get_by_role("dialog")).to_contain_text("Enter a time of day")
+        page.get_by_label("At", exact=True).fill("17:05")
+        page.get_by_role("button", name="Add schedule").click()
+        expect(page.locator("tbody")).to_contain_text("Monday to Friday at 17:05 America/New York")
+        expect(page.locator("td time")).to_contain_text("17:05")
+    [schedule] = served.api.get("/agents/bot/schedules").json()["items"]
+    assert (schedule["cron"], schedule["time_zone"]) == ("5 17 * * mon-fri", "America/New_York")
 
 
 def test_the_api_does_the_same(project, endpoint, served):

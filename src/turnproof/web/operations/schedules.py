@@ -1,13 +1,13 @@
 """An agent's schedules and webhooks."""
 
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.errors import failure_of
 from turnproof.model.errors import Forbidden, TurnproofError
+from turnproof.web.operations import recurrence
 from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import list_sets
@@ -34,7 +34,7 @@ def _page(request: Request, workspace: Workspace, name: str, status: int = 200, 
         "sets": {stored.id: stored.name for stored in list_sets(workspace, name)},
         "profiles": list(entries(workspace, "profiles")),
         "time_zones": schedules.time_zones(),
-        "zone": ZoneInfo,
+        "recurrence": recurrence,
         "opened": None,
         "typed": {},
         "errors": {},
@@ -67,15 +67,20 @@ def add_schedule(
     workspace: CurrentWorkspace,
     name: str,
     set_id: Text = "",
+    repeats: Text = "",
+    at: Text = "",
     cron: Text = "",
     time_zone: Text = "UTC",
     profile: Text = "",
 ) -> Response:
     """Adds a schedule."""
     try:
-        schedules.add_schedule(workspace, name, set_id, cron, time_zone, profile)
+        schedules.add_schedule(
+            workspace, name, set_id, recurrence.as_cron(repeats, at, cron), time_zone, profile
+        )
     except TurnproofError as error:
-        typed = {"set_id": set_id, "cron": cron, "time_zone": time_zone, "profile": profile}
+        when = {"repeats": repeats, "at": at, "cron": cron, "time_zone": time_zone}
+        typed = {"set_id": set_id, "profile": profile, **when}
         return _again(request, workspace, name, error, opened="schedule", typed=typed)
     return _back(name, "Schedule added.")
 

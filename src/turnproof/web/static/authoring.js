@@ -76,7 +76,8 @@ async function post(form, more = {}, submitter = null) {
   form.ariaBusy = "true";
   submitter?.classList.add("working");
   const body = form.enctype === "multipart/form-data" ? sent : new URLSearchParams(sent);
-  const { response, page, refusal } = await ask(form.getAttribute("action") ?? location.href, body);
+  const address = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
+  const { response, page, refusal } = await ask(address, body);
   if (response?.redirected) return leaveFor(response.url, sent.get("_do") === "evaluate");
   form.ariaBusy = null;
   submitter?.classList.remove("working");
@@ -149,6 +150,10 @@ addEventListener("pageshow", () => {
   showWhatApplies();
 });
 
+for (const select of all("[data-own-zone]")) {
+  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+  if ([...select.options].some(({ value }) => value === timeZone)) select.value = timeZone;
+}
 all("form[data-repeats]").forEach(repeatLater);
 document.querySelector(".open tr[aria-current]")?.scrollIntoView({ block: "nearest" });
 if (new URLSearchParams(location.search).has("new")) document.querySelector("#edited textarea")?.focus();
