@@ -1,5 +1,9 @@
+import time
+
 import pytest
 
+from tests.serving import serving
+from tests.slow_judge import slow_judge
 from turnproof.workspace.access import Actor
 
 FILES = [("files", ("a.md", b"Q: Who pays?\nA: We do.")), ("files", ("b.txt", b"Q: When?\nA: Monthly."))]
@@ -36,3 +40,30 @@ def test_a_stranger_may_not_generate(api, served):
     served.act_as(Actor("user:eve", "Eve"))
     for data in ({}, {"agent": "bot"}):
         assert api.post("/generations", files=FILES, data=data | {"preview": True}).status_code == 404
+
+
+def begun(api):
+    """A generation of 25 cases in the background, once it has the first 10."""
+    started = api.post("/generations", data={"count": 25, "background": True})
+    assert started.status_code == 202, started.text
+    while (state := api.get(f"/generations/{started.json()['id']}").json())["written"] < 10:
+        assert state["under_way"], state
+        time.sleep(0.02)
+    return state
+
+
+def test_one_in_the_background_is_followed_and_stopped_and_few_run_at_once(served, as_described):
+    api = as_described(served.api)
+    with slow_judge(served.workspace):
+        state = begun(api)
+        more = [api.post("/generations", data={"background": True}).status_code for _ in range(3)]
+        ended = api.post(f"/generations/{state['id']}/stop").json()
+    assert (state["wanted"], state["set_id"], more) == (25, None, [202, 202, 409])
+    assert (ended["under_way"], api.get(f"/sets/{ended['set_id']}").json()["page"]["total"]) == (False, 10)
+
+
+def test_a_server_that_is_stopped_stores_what_is_written(project):
+    with project.workspace() as workspace, slow_judge(workspace):
+        with serving(project.folder) as served:
+            begun(served.api)
+        assert [(stored.cases, stored.draft) for stored in workspace.store.sets.current()] == [(10, True)]

@@ -37,6 +37,7 @@ JUDGE = {"base_url": "{url}", "model": "n"}
 V1, ASK = {"based_on": 1}, {"ask": "Hi", "checks": ["not_empty"]}
 CSV = {"file": ("questions.csv", b"question\nHi\n")}
 RECORDED = {"files": ("chats.csv", b"question,response\nHow many days of leave?,You get 25 days.\n")}
+REPLIES = {"file": RECORDED["files"]}
 NEW_PASSWORD = {"password": "another long phrase", "again": "another long phrase"}
 
 
@@ -100,6 +101,10 @@ API = [
     row(VIEWERS, "GET /sets/{set_id}/export"),
     row(SIGNED_IN, "GET /templates", params={"format": "csv"}),
     row(MAKERS, "POST /generations", files=RECORDED, data={"agent": "hr", "kind": "transcripts"}),
+    row(STARTER, "GET /generations/{generation_id}"),
+    row(STARTER, "POST /generations/{generation_id}/stop"),
+    row(VIEWERS, "POST /gradings", files=REPLIES, data={"agent": "hr"}),
+    row(ADMIN, "POST /gradings", files=REPLIES),
     row(SIGNED_IN, "GET /runs"),
     row(VIEWERS, "GET /runs", params={"agent": "hr"}),
     row(VIEWERS, "POST /runs", json={"set_id": "{set_id}"}),
@@ -222,6 +227,9 @@ PAGES = [
         files=RECORDED,
         data={"kind": "transcripts", "count": 5},
     ),
+    row(STARTER, "GET /generations/{generation_id}"),
+    row(STARTER, "GET /generations/{generation_id}/again"),
+    row(STARTER, "POST /generations/{generation_id}/stop"),
     row(MAKERS, "POST /agents/{name}/sets/new/hand", data={"name": "New"}),
     row(STARTER, "POST /agents/{name}/sets/new/from-chat"),
     row(MAKERS, "POST /agents/{name}/sets/new/sample"),
@@ -258,6 +266,9 @@ PAGES = [
     row(VIEWERS, "POST /runs/{run_id}/delete"),
     row(VIEWERS, "POST /runs/{run_id}/rerun"),
     row(STARTER, "POST /runs/{run_id}/regrade"),
+    row(STARTER, "GET /runs/{run_id}/regrade"),
+    row(SIGNED_IN, "GET /grade"),
+    row(VIEWERS, "POST /grade", files=REPLIES, data={"agent": "hr", "_do": "grade"}),
     row(STARTER, "POST /runs/{run_id}/resume"),
     row(STARTER, "GET /runs/{run_id}/cases/{number}"),
     row(STARTER, "GET /runs/{run_id}/cases/{number}/transcript"),

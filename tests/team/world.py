@@ -40,6 +40,7 @@ class World:
         self.tokens = {name: bearer(root, account) for name, account in people.items()} | {"nobody": {}}
         self.sessions = {name: session(root, account) for name, account in people.items()} | {"nobody": {}}
         self.names = {"url": endpoint.url, **self._furnish(root, people), **self._enrol(root, people)}
+        self.names["generation_id"] = self._generate()
         for name in PEOPLE:  # the first use of a credential, and of a run's figures, is stored
             served.client.get("/api/v1/runs", headers=self.tokens[name])
             served.client.get("/", headers=self.sessions[name])
@@ -86,6 +87,14 @@ class World:
             "new": new.id,
             "invitation": accounts.invite(root, new.id),
         }
+
+    def _generate(self):
+        """A generation of the starter's that has ended."""
+        api, headers = self.served.api, self.tokens["starter"]
+        faq, asked = ("faq.md", f"Q: {QUESTION}?\nA: Yes.".encode()), {"agent": "hr", "background": True}
+        started = api.post("/generations", files={"files": faq}, data=asked, headers=headers).json()["id"]
+        assert api.post(f"/generations/{started}/stop", headers=headers).json()["set_id"]
+        return started
 
     def open_chat(self):
         """A new chat of the starter's, which holds a private reply."""

@@ -14,6 +14,7 @@ from fastapi import Depends, Request
 
 from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring.chat import OpenChats
+from turnproof.workspace.authoring.generations import Generations
 from turnproof.workspace.workspace import Workspace
 
 Identify = Callable[[Request], Actor]
@@ -39,3 +40,12 @@ async def _open_chats(request: Request) -> OpenChats:
 
 Chats = Annotated[OpenChats, Depends(_open_chats)]
 """The server's chats. They live on the event loop, so only an `async` route may use them."""
+
+
+async def _generations(request: Request) -> Generations:
+    generations: Generations = request.app.state.generations
+    return generations
+
+
+Drafts = Annotated[Generations, Depends(_generations)]
+"""The drafts that the server is writing, or wrote lately."""

@@ -1,7 +1,7 @@
 """Test sets and results as files, in and out. A file is always sent or received, never named."""
 
 from io import BytesIO
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from fastapi import APIRouter, File, Form, Query, Response, UploadFile
@@ -9,16 +9,17 @@ from pydantic import Field, Json
 
 from turnproof.api.answers import A_FILE, as_json, download
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.runs import figures_of
+from turnproof.api.runs import figures_of, started
 from turnproof.api.sets import WhichVersion
-from turnproof.api.shapes import RunFigures
+from turnproof.api.shapes import RunFigures, StartedRun
 from turnproof.formats.blanks import write_blank
 from turnproof.formats.import_json import set_listing
-from turnproof.formats.reading import Detected, ReadOptions, read_file
+from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
 from turnproof.model.base import Model
 from turnproof.model.errors import Problem
 from turnproof.model.testset import Case, TestSet
 from turnproof.workspace.authoring.editing import get_set
+from turnproof.workspace.authoring.set_fields import checked_checks
 from turnproof.workspace.authoring.transfer import (
     file_name,
     import_notes,
@@ -27,6 +28,8 @@ from turnproof.workspace.authoring.transfer import (
     sets_in,
     store_imported,
 )
+from turnproof.workspace.running.planning import Plan, RunOptions
+from turnproof.workspace.running.replanning import plan_replies
 
 router = APIRouter(tags=["Files"])
 
@@ -35,19 +38,44 @@ Layout = Annotated[Literal["turnproof", "studio"], Query(description="`studio` i
 
 
 class Upload(Model):
-    """A file, and how to read and store it."""
+    """A file, and how to read it."""
 
     file: UploadFile = File(description="A table, workbook, solution, YAML or JSON.")
-    preview: bool = Field(False, description="Say what is read, and store nothing.")
-    agent: str | None = Field(None, description="The agent that the sets are for.")
-    name: str | None = Field(None, description="A name for the set, in place of the file's.")
-    update: bool = Field(False, description="Save as a new version of the set of that name.")
     sheet: str | None = None
     columns: Json[dict[str, str]] | None = Field(None, description='Such as `{"question": "Frage"}`.')
     has_header: bool = True
     encoding: str | None = Field(None, pattern=r"^[\w .:-]*$")
     separator: str | None = None
+
+    @property
+    def file_name(self) -> str:
+        """What messages call it."""
+        return self.file.filename or "upload"
+
+    def read(self) -> Imported:
+        """All that it holds."""
+        options = ReadOptions(self.encoding, self.separator, self.sheet, self.columns or {}, self.has_header)
+        return read_file(self.file_name, self.file.file.read(), options)
+
+
+class Importing(Upload):
+    """A file to store."""
+
+    preview: bool = Field(False, description="Say what is read, and store nothing.")
+    agent: str | None = Field(None, description="The agent that the sets are for.")
+    name: str | None = Field(None, description="A name for the set, in place of the file's.")
+    update: bool = Field(False, description="Save as a new version of the set of that name.")
     limit: int = Field(100, ge=0, description="How many of each set's cases to list. All are stored.")
+
+
+class Grading(Upload):
+    """A file of recorded replies."""
+
+    agent: str | None = Field(None, description="The agent that the run is kept with. It is not called.")
+    name: str | None = Field(None, min_length=1, max_length=200, description="By default, the file's.")
+    checks: Json[Any] = Field(
+        None, description='These replace every check of the file, such as `["meaning", {"contains": "25"}]`.'
+    )
 
 
 class ImportedSet(TestSet):
@@ -72,12 +100,10 @@ class ImportReport(Model):
     "/imports", status_code=201, response_model=ImportReport, responses={200: {"model": ImportReport}}
 )
 def import_file(
-    workspace: CurrentWorkspace, sent: Annotated[Upload, Form(media_type="multipart/form-data")]
+    workspace: CurrentWorkspace, sent: Annotated[Importing, Form(media_type="multipart/form-data")]
 ) -> Response:
     """Stores the test sets in a file, or Copilot Studio's results as a run. A preview answers 200."""
-    name = sent.file.filename or "upload"
-    options = ReadOptions(sent.encoding, sent.separator, sent.sheet, sent.columns or {}, sent.has_header)
-    imported = read_file(name, sent.file.file.read(), options)
+    name, imported = sent.file_name, sent.read()
     listings = [
         set_listing(each.identify().model_copy(update={"cases": each.cases[: sent.limit]}))
         | {"total": len(each.cases)}
@@ -95,6 +121,19 @@ def import_file(
     for listing, saved in zip(listings, kept.sets, strict=True):
         listing |= {"name": saved.name, "id": saved.id, "version": saved.number}
     return as_json(report | {"runs": [figures_of(workspace, run) for run in kept.runs]}, 201)
+
+
+@router.post("/gradings", status_code=201, response_model=StartedRun)
+async def grade_file(
+    workspace: CurrentWorkspace, sent: Annotated[Grading, Form(media_type="multipart/form-data")]
+) -> Response:
+    """Grades the replies in a table or a recording, as a run in the background. No agent is called."""
+
+    def planning() -> Plan:
+        options = RunOptions(sent.agent, checked_checks(sent.checks or ()), name=sent.name)
+        return plan_replies(workspace, sent.read(), sent.file_name, options)
+
+    return await started(workspace, planning)
 
 
 @router.get("/sets/{set_id}/export", **A_FILE)

@@ -7,17 +7,18 @@ from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
 from turnproof.api.answers import as_json
-from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.dependencies import CurrentWorkspace, Drafts
 from turnproof.formats.files import check_size
 from turnproof.generate.request import Kind
 from turnproof.model.base import Model
 from turnproof.model.testset import TestSet
 from turnproof.workspace.authoring.generation import Note, Request, draft_report, generate_draft, store_draft
+from turnproof.workspace.authoring.generations import Generation
 
 router = APIRouter(tags=["Files"])
 
 
-class Commission(Request):
+class Order(Request):
     """What to write, and from which files."""
 
     files: list[UploadFile] = Field(
@@ -27,6 +28,9 @@ class Commission(Request):
     )
     agent: str | None = Field(None, description="The agent that the set is for.")
     preview: bool = Field(False, description="Give the draft, and store nothing.")
+    background: bool = Field(
+        False, description="Answer 202 at once, with an `id` to follow. Not for a preview."
+    )
 
 
 class GeneratedSet(TestSet):
@@ -43,19 +47,48 @@ class GenerationReport(Model):
     notes: list[Note] = Field(description="What was refused or dropped, and why there are no more cases.")
 
 
+class GenerationState(Model):
+    """A draft that is written in the background."""
+
+    id: str
+    under_way: bool
+    written: int = Field(description="How many cases it has so far.")
+    wanted: int
+    set_id: str | None = Field(description="The draft, once it is stored.")
+    notes: list[Note]
+    problem: str | None = Field(description="Why it ended without a draft.")
+
+
+def _state(generation: Generation) -> GenerationState:
+    return GenerationState(
+        id=generation.id,
+        under_way=generation.under_way,
+        written=generation.progress.written,
+        wanted=generation.wanted,
+        set_id=generation.stored.id if generation.stored else None,
+        notes=generation.notes,
+        problem=generation.problem,
+    )
+
+
 @router.post(
     "/generations",
     status_code=201,
     response_model=GenerationReport,
-    responses={200: {"model": GenerationReport}},
+    responses={200: {"model": GenerationReport}, 202: {"model": GenerationState}},
 )
 async def generate_set(
-    workspace: CurrentWorkspace, sent: Annotated[Commission, Form(media_type="multipart/form-data")]
+    workspace: CurrentWorkspace,
+    drafts: Drafts,
+    sent: Annotated[Order, Form(media_type="multipart/form-data")],
 ) -> Response:
     """Writes a test set and stores it as a draft. It answers when the set is whole; a preview with 200."""
     for file in sent.files:
         check_size(file.filename or "upload", file.size or 0)
     files = [(file.filename or "upload", await file.read()) for file in sent.files]
+    if sent.background and not sent.preview:
+        asked = Request(**sent.model_dump(include=set(Request.model_fields)))
+        return as_json(_state(await drafts.start(workspace, sent.agent, asked, files)), 202)
     draft = await generate_draft(workspace, sent.agent, sent, files)
 
     def answer() -> Response:
@@ -63,3 +96,17 @@ async def generate_set(
         return as_json(draft_report(draft, stored), 201 if stored else 200)
 
     return await asyncio.to_thread(answer)
+
+
+@router.get("/generations/{generation_id}")
+def get_generation(workspace: CurrentWorkspace, drafts: Drafts, generation_id: str) -> GenerationState:
+    """How far one that the caller started in the background is."""
+    return _state(drafts.get(workspace, generation_id))
+
+
+@router.post("/generations/{generation_id}/stop")
+async def stop_generation(workspace: CurrentWorkspace, drafts: Drafts, generation_id: str) -> GenerationState:
+    """Ends it, and stores the cases that it has."""
+    generation = drafts.get(workspace, generation_id)
+    await generation.stop()
+    return _state(generation)

@@ -19,6 +19,7 @@ from turnproof.server.safety import Safety
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
 from turnproof.workspace.authoring.chat import OpenChats
+from turnproof.workspace.authoring.generations import Generations
 from turnproof.workspace.team.accounts import has_administrator
 from turnproof.workspace.team.hosts import guarding_calls
 from turnproof.workspace.workspace import Workspace
@@ -42,6 +43,7 @@ def create_app(
         lifespan=partial(_lifespan, jobs=jobs, work=work),
     )
     app.state.workspace, app.state.team, app.state.chats = workspace, team, OpenChats()
+    app.state.generations = Generations()
     app.state.identify = signing_in.identify if team else identify
     app.state.stopping = False  # tells answers that never end by themselves, such as a run's events, to end
     app.include_router(health.router)
@@ -68,4 +70,5 @@ async def _lifespan(app: FastAPI, *, jobs: bool, work: bool) -> AsyncIterator[No
 
             await stack.enter_async_context(background(app.state.workspace, work=work))
         stack.push_async_callback(app.state.chats.close)
+        stack.push_async_callback(app.state.generations.close)
         yield

@@ -13,11 +13,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from turnproof.formats.reports.templating import environment
 from turnproof.web.authoring.forms.wording import kind_title
-from turnproof.web.messages import for_makers
+from turnproof.web.messages import for_makers, reply_for_makers, result_for_makers
 from turnproof.workspace.access import Action
 from turnproof.workspace.workspace import Workspace
 
 _NOTICE = "turnproof_notice"
+_REMARK = "remark:"
 
 
 def url(*segments: object, **query: object) -> str:
@@ -32,7 +33,8 @@ def _with_query(path: str, query: dict[str, object]) -> str:
 
 
 TEMPLATES = environment("turnproof.web")
-TEMPLATES.globals |= {"url": url, "Action": Action, "for_makers": for_makers, "kind_title": kind_title}
+TEMPLATES.globals |= {"url": url, "Action": Action, "kind_title": kind_title}
+TEMPLATES.globals |= {each.__name__: each for each in (for_makers, reply_for_makers, result_for_makers)}
 
 
 def render(
@@ -50,7 +52,8 @@ def render(
     common = {
         "request": request,
         "href": href,
-        "flash": notice,
+        "flash": notice.removeprefix(_REMARK),
+        "flash_kind": "info" if notice.startswith(_REMARK) else "success",
         "actor": workspace and workspace.actor,
         "access": workspace and workspace.access,
     }
@@ -60,11 +63,12 @@ def render(
     return response
 
 
-def redirect(address: str, notice: str | None = None) -> RedirectResponse:
+def redirect(address: str, notice: str | None = None, *, is_success: bool = True) -> RedirectResponse:
     """Sends the browser on after a form. The next page shows the notice, once."""
     response = RedirectResponse(address, 303)
     if notice:
-        response.set_cookie(_NOTICE, quote(notice[:300]), max_age=30, httponly=True, samesite="strict")
+        marked = quote(("" if is_success else _REMARK) + notice[:300])
+        response.set_cookie(_NOTICE, marked, max_age=30, httponly=True, samesite="strict")
     return response
 
 

@@ -38,6 +38,13 @@ def test_a_chat_with_a_button_becomes_a_conversation_with_the_chosen_checks(site
     assert "meaning" not in case.turns[1].checks
 
 
+def test_replies_to_keep_are_drawn_as_in_the_chat(site, page):
+    page.goto(f"{site.url}/agents/bot/chat")
+    say(page, "How many days of leave do I get?")
+    page.get_by_role("link", name="Save as cases").click()
+    expect(page.locator("#new-set strong")).to_have_text("25 days")
+
+
 def test_chosen_questions_join_a_set_that_exists(site, page):
     stored = make_set(site, ["First"])
     page.goto(f"{site.url}/agents/bot/chat")

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.web.authoring.test_editor import EVERYTHING
-from tests.web.authoring.using import make_set, press, unfold, upload
+from tests.web.authoring.using import add_check, make_set, press, unfold, upload
 from tests.web.browsing import accessibility_faults, scrolls_sideways
 from turnproof.workspace.setup.agents import add_setup
 
@@ -27,6 +27,10 @@ def tour(page, site):
     yield from visit(f"{new}?way=chat", f"{new}?way=hand", f"{new}?way=generate", new)
     upload(page, "set.csv", b"Question,Expected response,Other\nHello,Hi,1\n")
     unfold(page, "Columns and format")
+    yield
+    yield from visit("/grade")
+    upload(page, "replies.csv", b"Question,Reply\nHello,Hi\n")
+    add_check(page, "contains")
     yield
     yield from visit("/agents/bot/chat")
     press(page, "I need a new laptop")

@@ -129,6 +129,22 @@ def test_an_agent_from_the_file_is_read_only_and_none_that_runs_code_is_offered(
     assert served.client.post("/connect?kind=python", data=sent).status_code == 404
 
 
+def test_read_only_settings_are_spelled_out(project, served, page):
+    evidence = {"app_insights": {"app_id": "abc", "profile": "reader"}}
+    project.agent(kind="http", url="http://127.0.0.1:1", body={"user_text": "{{ask}}"}, evidence=evidence)
+    page.goto(f"{served.url}/agents/bot/settings")
+    shown = " ".join(page.get_by_role("region", name="Settings").inner_text().split())
+    assert "Evidence sources Application Insights Application ID abc Profile reader" in shown
+    assert '"user_text": "{{ask}}"' in shown
+
+
+def test_a_message_names_settings_by_their_labels(served, page):
+    page.goto(f"{served.url}/connect?kind=copilot-studio")
+    fill(page, Name="HR")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("or “Address”")
+
+
 def test_a_profile_signs_in_with_a_code_and_out_again(browser, tenant, served, page):
     page.goto(f"{served.url}/settings/profiles")
     expect(page.get_by_label("Client secret")).to_be_hidden()

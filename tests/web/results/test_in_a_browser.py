@@ -47,7 +47,7 @@ def test_filters_narrow_the_table_and_stay_in_the_address(site, page):
     expect(names(page)).to_have_text(["Sick leave"])
     page.get_by_label("Status", exact=True).select_option("passed")
     page.get_by_role("link", name="Show all cases").click()
-    page.get_by_role("link", name="topic", exact=True).click()
+    page.get_by_role("link", name="Topic", exact=True).click()
     expect(names(page)).to_have_text(["VPN"])
 
 
@@ -160,6 +160,18 @@ def test_a_run_from_the_command_line_arrives_live_and_announces_its_end(project,
         expect(page.get_by_role("status")).to_contain_text("Live has finished: 1 of 2 passed")
         expect(names(page)).to_have_text(["Slow and bad", "Quick and good"])
         expect(page.get_by_role("button", name="Run again")).to_be_visible()
+
+
+def test_a_page_that_follows_a_run_says_when_the_server_does_not_answer(site, browser):
+    run = kept_run(site.workspace, [answered("Hello")])
+    site.workspace.store.runs.update(run.id, status="running", background=True)
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{site.url}/runs/{run.id}")
+        context.set_offline(True)
+        expect(page.locator(".toasts")).to_contain_text("Turnproof does not answer")
+        context.set_offline(False)
+        expect(page.locator(".toasts")).to_be_empty()
 
 
 def test_evaluate_stop_resume_rerun_and_compare(project, serve, page):

@@ -7,10 +7,12 @@ import pytest
 
 from tests.kept_runs import answered, kept_run
 from tests.web.results.samples import conversation
+from turnproof.model.conversation import Fault, Reply
 from turnproof.model.run import Stage
 from turnproof.store.tables import grants
 from turnproof.web.rendering import url
 from turnproof.workspace.access import Actor
+from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.sets import find_set, read_set
 
 
@@ -64,6 +66,41 @@ def test_a_stage_that_failed_or_waits_is_said_above_the_figures(site):
     shown = words(site.client.get(f"/runs/{run.id}")).partition("Pass rate")[0]
     assert "Waiting for App Insights" in shown
     assert "Dataverse transcripts could not be read. HTTP 403." in shown and "Fetch evidence" in shown
+
+
+def test_stored_advice_names_no_command_but_a_quoted_reply_stays_whole(site):
+    advice, quoted = "Choose a profile (--profile).", 'The reply "Add it (--force)" is wrong.'
+    kept_run(site.workspace, [answered("Who am I?"), answered("How?")])
+    signs_in = answered(
+        "Who am I?", "error", Reply(fault=Fault(cause="sign_in", message=advice)), reason=advice
+    )
+    run = kept_run(site.workspace, [signs_in, answered("How?", "failed", reason=quoted)])
+    site.workspace.store.runs.set_stage(run.id, "dataverse", Stage(status="error", message=advice))
+    for end in ("", "/cases/1", "/compare"):
+        shown = site.client.get(f"/runs/{run.id}{end}").text
+        assert ("Choose a profile." in shown, "--profile" in shown) == (True, False), end
+    assert quoted in words(site.client.get(f"/runs/{run.id}/cases/2"))
+
+
+def test_checks_are_named_as_in_the_editor(site):
+    kept_run(site.workspace, [answered("Hello", check="not_empty", label="has_TEXT")])
+    run = kept_run(site.workspace, [answered("Hello", "failed", check="not_empty", label="has_TEXT")])
+    for end in ("", "/cases/1", "/compare"):
+        shown = words(site.client.get(f"/runs/{run.id}{end}"))
+        assert ("Not empty: has_TEXT" in shown, "not_empty" in shown) == (True, False), end
+
+
+def test_a_latest_run_of_only_some_cases_says_so(site):
+    run = kept_run(site.workspace, [answered("Hello")])
+    editing.add_cases(site.workspace, run.set_id, ["Another"], based_on=1)
+    for path in ("/", "/agents/bot"):
+        assert "All passed 1 of 2 cases" in words(site.client.get(path)), path
+
+
+def test_a_result_leads_to_its_case_in_the_editor(project, endpoint, served):
+    project.run([{"ask": "Hi", "checks": ["not_empty"]}, {"ask": "Bye", "checks": ["not_empty"]}])
+    [address] = re.findall(r'href="(/sets/[^"]+)"', served.client.get("/runs/last/cases/2").text)
+    assert 'id="case-title" class="grow">Case 2<' in served.client.get(address).text
 
 
 def test_a_comparison_shows_each_kind_of_change_with_both_replies(site):

@@ -1,6 +1,7 @@
 """Importing a file. It stays in the browser, which sends it again with each change of how to read it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from fastapi import APIRouter, Request, Response
 
@@ -48,9 +49,27 @@ class Preview:
         """How the file was read, unless it has several sheets."""
         return self.imported.detected[0] if len(self.imported.detected) == 1 else None
 
+    @classmethod
+    def of(cls, posted: Submission) -> Self:
+        """That of the file in a form, which is not read yet."""
+        if not posted.files:
+            raise TurnproofError("Choose a file first.")
+        return cls(posted.files[0].filename or "upload")
+
+    def read(self, posted: Submission) -> None:
+        """Reads the file as the form says."""
+        data, options = posted.files[0].file.read(), _options(posted)
+        try:
+            self.imported = read_file(self.file, data, options)
+        except BadInput as error:
+            if "question" in options.columns or 'no column is headed "question"' not in str(error):
+                raise
+            guess = replace(options, columns={**options.columns, "question": "A"})
+            self.imported, self.guessed = read_file(self.file, data, guess), True
+
 
 def _options(posted: Submission) -> ReadOptions:
-    mapped = {role: posted[f"column.{role}"] for role in ROLES}
+    mapped = {role: posted[f"column.{role}"] for role in (*ROLES, "response")}
     return ReadOptions(
         encoding=posted["encoding"] or None,
         separator=posted["separator"] or None,
@@ -58,16 +77,6 @@ def _options(posted: Submission) -> ReadOptions:
         columns={role: "" if column == NOT_USED else column for role, column in mapped.items() if column},
         has_header=not posted["no_header"],
     )
-
-
-def _read(preview: Preview, data: bytes, options: ReadOptions) -> None:
-    try:
-        preview.imported = read_file(preview.file, data, options)
-    except BadInput as error:
-        if "question" in options.columns or 'no column is headed "question"' not in str(error):
-            raise
-        guess = replace(options, columns={**options.columns, "question": "A"})
-        preview.imported, preview.guessed = read_file(preview.file, data, guess), True
 
 
 def _inherit(workspace: Workspace, agent: str, preview: Preview, set_id: str) -> None:
@@ -107,13 +116,14 @@ def import_sample(workspace: CurrentWorkspace, name: str, posted: Posted) -> Res
 def import_file(request: Request, workspace: CurrentWorkspace, name: str, posted: Posted) -> Response:
     """Shows what a file holds or, once that is confirmed, stores it."""
     agent_to(workspace, Action.EDIT_SETS, name)
-    if not posted.files:
-        return new_set_page(request, workspace, name, "file", posted, TurnproofError("Choose a file first."))
+    try:
+        preview, problem = Preview.of(posted), None
+    except TurnproofError as error:
+        return new_set_page(request, workspace, name, "file", posted, error)
     if posted["_do"] == "file":  # the choices that were made for the last file do not fit this one
         posted = Submission({"target": [posted["target"]]}, posted.files)
-    preview, problem = Preview(posted.files[0].filename or "upload"), None
     try:
-        _read(preview, posted.files[0].file.read(), _options(posted))
+        preview.read(posted)
         if posted["target"]:
             _inherit(workspace, name, preview, posted["target"])
         if posted["_do"] in ("save", "evaluate"):

@@ -8,6 +8,7 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import Status
 from turnproof.model.run import Result
+from turnproof.web.messages import result_for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun
 from turnproof.workspace.authoring.expectations import expect_reply
@@ -46,7 +47,7 @@ def case_page(
         workspace,
         "results/case.html",
         run=run,
-        result=result,
+        result=result_for_makers(result),
         filters=filters,
         listed=listed,
         note=note,

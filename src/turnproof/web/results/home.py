@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.dependencies import CurrentWorkspace, Drafts
 from turnproof.model.errors import NotFound
 from turnproof.model.run import Run
 from turnproof.model.summary import Summary
@@ -69,7 +69,9 @@ def all_runs(
 
 
 @router.get("/agents/{name:path}")
-def agent_home(request: Request, workspace: CurrentWorkspace, name: str, trend: str = "") -> Response:
+def agent_home(
+    request: Request, workspace: CurrentWorkspace, drafts: Drafts, name: str, trend: str = ""
+) -> Response:
     """An agent's sets, the trend of one of them, and its recent runs. It outlives the agent's settings."""
     setup = next((setup for setup in list_setups(workspace, "agents") if setup.name == name), None)
     latest = {run.set_id: (run, summary) for run, summary in latest_runs(workspace, name)}
@@ -90,6 +92,7 @@ def agent_home(request: Request, workspace: CurrentWorkspace, name: str, trend: 
         setup=setup,
         sets=sets,
         latest=latest,
+        generations=[each for each in drafts.of(workspace) if each.agent == name and not each.is_seen],
         charted=charted,
         chosen=chosen,
         trend=trend_of(history),

@@ -11,13 +11,14 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.errors import failure_of
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import parse_statuses
+from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import find_set
 from turnproof.workspace.running.execution import launch
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
-from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume
+from turnproof.workspace.running.replanning import plan_rerun, plan_resume
 from turnproof.workspace.setup.connections import agent_names, entries
 from turnproof.workspace.workspace import Workspace
 
@@ -49,10 +50,11 @@ class Choices:
         )
 
 
-async def _start(workspace: Workspace, planning: Callable[[], Plan]) -> Response:
+async def start(workspace: Workspace, planning: Callable[[], Plan]) -> Response:
+    """Launches a run, and opens its page."""
     plan = await asyncio.to_thread(planning)
     run = await launch(workspace, plan)
-    return redirect(url("runs", run.id), " ".join(plan.notices))
+    return redirect(url("runs", run.id), " ".join(map(for_makers, plan.notices)), is_success=False)
 
 
 def _form(
@@ -84,7 +86,7 @@ async def evaluate(
 ) -> Response:
     """Runs the set's current version. What stands in the way is shown with the choices that may mend it."""
     try:
-        return await _start(
+        return await start(
             workspace, lambda: plan_stored(workspace, find_set(workspace, set_id), choices.options())
         )
     except TurnproofError as error:
@@ -95,16 +97,10 @@ async def evaluate(
 async def rerun(workspace: CurrentWorkspace, run: CurrentRun, only: Field = "") -> Response:
     """Holds the same cases again: all, or those of some statuses."""
     statuses = parse_statuses(only) if only else []
-    return await _start(workspace, lambda: plan_rerun(workspace, run, statuses, RunOptions()))
-
-
-@router.post("/runs/{run_id}/regrade")
-async def regrade(workspace: CurrentWorkspace, run: CurrentRun) -> Response:
-    """Grades the recorded replies again, into a new run."""
-    return await _start(workspace, lambda: plan_regrade(workspace, run, RunOptions()))
+    return await start(workspace, lambda: plan_rerun(workspace, run, statuses, RunOptions()))
 
 
 @router.post("/runs/{run_id}/resume")
 async def resume(workspace: CurrentWorkspace, run: CurrentRun) -> Response:
     """Holds the cases that did not have their chance, and fetches late evidence."""
-    return await _start(workspace, lambda: plan_resume(workspace, run))
+    return await start(workspace, lambda: plan_resume(workspace, run))

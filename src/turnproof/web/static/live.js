@@ -4,6 +4,10 @@ import { localiseTimes, toast } from "./app.js";
 
 const statuses = new Map();
 const shown = new Map();
+const offline = Object.assign(document.createElement("div"), {
+  className: "notice warning",
+  textContent: "Turnproof does not answer. This page goes on by itself once it does.",
+});
 let timer;
 let underWay;
 let pressing = false;
@@ -51,6 +55,7 @@ async function refresh(asked = false) {
     if (answer.redirected || (answer.status >= 400 && answer.status < 500)) return location.reload();
     if (!answer.ok) throw new Error(answer.statusText);
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    offline.remove();
     document.title = page.title;
     announceEndings(page);
     // A large run is slower to sum up, and must not be starved by those who watch it.
@@ -60,7 +65,9 @@ async function refresh(asked = false) {
     );
     if (swapped.includes(false)) retry(1000);
   } catch {
-    if (!signal.aborted) retry(3000); // the server may be restarting
+    if (signal.aborted) return;
+    if (document.querySelector("[data-busy]") && !offline.isConnected) toast(offline);
+    retry(3000); // the server may be restarting
   }
 }
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from turnproof.formats.bundles import Bundle, File
@@ -9,7 +10,7 @@ from turnproof.formats.import_json import set_listing
 from turnproof.formats.studio.definition import Definition
 from turnproof.generate.drafting import write_draft
 from turnproof.generate.plans import plan_for
-from turnproof.generate.request import Draft, Note, Request
+from turnproof.generate.request import Draft, Note, Progress, Request
 from turnproof.generate.slots import Plan
 from turnproof.generate.sources import Sources
 from turnproof.judges.panel import Judges
@@ -26,6 +27,22 @@ from turnproof.workspace.workspace import Workspace
 __all__ = ["Draft", "Note", "Request", "draft_report", "generate_draft", "has_judge", "store_draft"]
 
 
+@dataclass(frozen=True, slots=True)
+class Commission:
+    """A draft whose sources are read, and that is yet to be written."""
+
+    agent: str | None
+    request: Request
+    plan: Plan
+    judges: Judges
+
+    async def write(self, progress: Progress | None = None) -> Draft:
+        """Raises `TurnproofError`, with the reasons, where no case can be written."""
+        async with self.judges:
+            llm = self.judges.llm if self.plan.uses_judge else None
+            return await write_draft(self.plan, self.request, llm, progress)
+
+
 async def generate_draft(
     workspace: Workspace, agent: str | None, request: Request, files: Sequence[File] = ()
 ) -> Draft:
@@ -34,9 +51,7 @@ async def generate_draft(
     The files of a folder keep their relative paths as names. Nothing is stored. Where no case can be
     written, it raises `TurnproofError` with the reasons.
     """
-    plan, judges = await asyncio.to_thread(_prepare, workspace, agent, request, files)
-    async with judges:
-        return await write_draft(plan, request, judges.llm if plan.uses_judge else None)
+    return await (await asyncio.to_thread(commission, workspace, agent, request, files)).write()
 
 
 def store_draft(workspace: Workspace, agent: str | None, draft: Draft) -> StoredSet:
@@ -67,9 +82,8 @@ def _agent_to_edit(workspace: Workspace, name: str | None) -> str | None:
     return agent
 
 
-def _prepare(
-    workspace: Workspace, name: str | None, request: Request, files: Sequence[File]
-) -> tuple[Plan, Judges]:
+def commission(workspace: Workspace, name: str | None, request: Request, files: Sequence[File]) -> Commission:
+    """Reads the sources, and plans the draft. It blocks."""
     agent = _agent_to_edit(workspace, name) if files else choose_agent(workspace, name)
     workspace.access.require(Action.EDIT_SETS, agent)
     sources = Sources(Bundle(files), request.only, _described(workspace, agent) if agent else None)
@@ -79,7 +93,8 @@ def _prepare(
     else:
         plan = plan_for(kind, sources, request, has_judge=has_judge(workspace))
     # A judge whose key is not set must not stand in the way of what needs no judge.
-    return plan, judges_for(workspace, Secrets()) if plan.uses_judge else Judges(None)
+    judges = judges_for(workspace, Secrets()) if plan.uses_judge else Judges(None)
+    return Commission(agent, request, plan, judges)
 
 
 def _described(workspace: Workspace, agent: str) -> Definition:

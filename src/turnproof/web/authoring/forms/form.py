@@ -85,8 +85,8 @@ class Form:
             if owner and named and named[1] == owner.key:
                 message = message[named.end() :] if named[2] == ":" else f"This{message[named.end(1) :]}"
             for part in parts or self.fields:
-                if "_" in part.key:
-                    message = re.sub(rf"\b{part.key}\b", f"“{part.label}”", message)
+                if "_" in part.key or part.key == "url":
+                    message = re.sub(rf"(?<![\w/=]){part.key}\b", f"“{part.label}”", message)
             sentence = message[:1].upper() + message[1:]
             self.errors[reached] = f"{self.errors.get(reached, '')} {sentence}".strip()
 

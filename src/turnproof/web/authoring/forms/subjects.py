@@ -59,6 +59,13 @@ def settings_fields() -> Fields:
     return changed(fields_of(TestSet), cases=None, draft=None, rubrics=rubrics)
 
 
+@cache
+def grading_fields() -> Fields:
+    """The checks with which recorded replies are graded."""
+    advice = "Add none to keep the checks that the cases have. Any that you add replace them all."
+    return (Field("checks", "checks", "Checks on every case", advice, common=True),)
+
+
 def settings_form(settings: TestSet, name: str) -> Form:
     """The form of a set's settings, under the name by which it is known."""
     data = settings.model_dump(exclude={"cases"}, exclude_defaults=True)

@@ -27,6 +27,8 @@ LAST = ("instructions", "capabilities", "timeout", "rate", "concurrency", "safe_
 PROSE = ("ask", "expected", "description", "instructions", "text", "sample", "reference", "reason", "source")
 WORDS = ("tags", "rate")
 PAIRS = ("headers", "variables", "submit")
+DATA = ("body", "options", "parameters", *PAIRS)
+"""Settings whose keys are the user's own, and no settings themselves."""
 OFFERS = {"profile": "profiles", "RubricCheck.name": "rubrics"}
 
 _LABELS = {
@@ -37,6 +39,7 @@ _LABELS = {
     "api_version": "API version",
     "app_id": "Application ID",
     "app_insights": "Application Insights",
+    "evidence": "Evidence sources",
     "tenant_id": "Tenant ID",
     "client_id": "Client ID",
     "environment_id": "Environment ID",
