@@ -132,6 +132,12 @@ def test_transcripts_give_questions_or_conversations_with_what_was_seen(project,
     assert any("tools" in check for turn in whole["turns"] for check in turn["checks"])
 
 
+def test_a_reply_to_the_agents_own_question_is_no_case_alone(project, shared):
+    outcome = project("generate", shared / "data/recordings/05-dataverse-teams-29-turns.json", "--json")
+    assert {"Yes", "/debug clearstate"}.isdisjoint(case["name"] for case in cases_of(outcome))
+    assert 'Left out "Yes"' in outcome.err
+
+
 @pytest.mark.parametrize("options", [(), ("--conversations",)])
 def test_every_real_recording_is_taken_or_noted(project, shared, options):
     outcome = project("generate", shared / "data/recordings", "--json", "-o", "draft.yaml", *options)

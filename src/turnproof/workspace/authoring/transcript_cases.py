@@ -5,15 +5,17 @@ from pathlib import PurePosixPath
 
 from turnproof.formats.bundles import RECORDING_ENDINGS
 from turnproof.formats.files import refusal
+from turnproof.formats.punctuation import QUESTION_ENDS
 from turnproof.formats.reading import read_file
 from turnproof.formats.recordings import NOT_RECORDED
 from turnproof.generate.request import Note, Request
 from turnproof.generate.slots import Plan, Ready, in_turn, spread
 from turnproof.generate.sources import Sources
-from turnproof.model.conversation import Conversation
+from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.errors import BadInput, TurnproofError
 from turnproof.model.limits import MAX_CASES
 from turnproof.model.testset import Case
+from turnproof.model.text import quote
 from turnproof.workspace.authoring.chat_cases import as_conversation, as_questions, is_greeting
 
 _ADVICE = "The expected responses and checks are what the agent did then. Correct any that were wrong."
@@ -52,12 +54,14 @@ def _cases_in(sources: Sources, name: str, *, whole: bool) -> Iterator[Case]:
         held = zip(recorded.test_set.cases, recorded.conversations, strict=True)
         for number, (case, conversation) in enumerate(held, 1):
             source = f"{name}, conversation {conversation.id or number}"
-            if not (cases := _cases_of(case, conversation, source, whole=whole)):
+            if not (cases := _cases_of(case, conversation, source, sources.notes, whole=whole)):
                 sources.notes.append(Note("skipped", f"Left out {source}: what the user said is not in it."))
             yield from cases
 
 
-def _cases_of(case: Case, conversation: Conversation, source: str, *, whole: bool) -> list[Case]:
+def _cases_of(
+    case: Case, conversation: Conversation, source: str, notes: list[Note], *, whole: bool
+) -> list[Case]:
     # A recording marks as not critical a message that never reached the agent.
     said = [(t, reply) for t, reply in zip(case.turns, conversation.replies, strict=False) if t.critical]
     turns, replies = [turn for turn, _ in said], [reply for _, reply in said]
@@ -66,8 +70,17 @@ def _cases_of(case: Case, conversation: Conversation, source: str, *, whole: boo
             return []
         return [as_conversation(turns, replies).model_copy(update={"source": source})]
     places = [index for index, turn in enumerate(turns, 1) if turn.ask is not None]
-    return [
-        question.model_copy(update={"source": f"{source}, turn {place}"})
-        for place, question in zip(places, as_questions(turns, replies) if places else (), strict=True)
-        if question.turns[0].ask != NOT_RECORDED
-    ]
+    cases = []
+    for place, question in zip(places, as_questions(turns, replies) if places else (), strict=True):
+        ask = question.turns[0].said
+        if ask.startswith("/debug") or (place > 1 and _only_answers(ask, replies[place - 2])):
+            notes.append(Note("skipped", f"Left out {quote(ask, 80)} ({source}): it asks nothing alone."))
+        elif ask != NOT_RECORDED:
+            cases.append(question.model_copy(update={"source": f"{source}, turn {place}"}))
+    return cases
+
+
+def _only_answers(ask: str, before: Reply) -> bool:
+    """Whether a message is a word such as "Yes", after the agent asked for one."""
+    is_word = len(ask.split()) == 1 and ask.isascii() and not ask.rstrip().endswith(QUESTION_ENDS)
+    return is_word and any(mark in before.text for mark in QUESTION_ENDS)
