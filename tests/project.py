@@ -47,9 +47,9 @@ class Project:
         """Sets up the one agent, named `bot`."""
         self.write("turnproof.yaml", {"agents": {"bot": settings}})
 
-    def __call__(self, *arguments):
+    def __call__(self, *arguments, typed=None):
         """Runs a command in this process, which is quick."""
-        ran = CliRunner().invoke(app, list(map(str, arguments)))
+        ran = CliRunner().invoke(app, list(map(str, arguments)), typed)
         if isinstance(ran.exception, TurnproofError):
             return Outcome(2, ran.stdout, ran.stderr + str(ran.exception))
         if ran.exception and not isinstance(ran.exception, SystemExit):
