@@ -4,7 +4,8 @@
 
 Each variant runs 20 files of one test, in turn, as a whole process. `-p no:turnproof` still leaves pytest to
 read our list of files, so the base is an environment without Turnproof. Only the last variant has our
-dependencies, because one of them, anyio, has a pytest plugin of its own.
+dependencies, some of which have pytest plugins of their own. pytest's cache of compiled plugins stays empty,
+as it is in a fresh CI job.
 """
 
 import os
@@ -49,7 +50,7 @@ def milliseconds(command: list, folder: Path) -> tuple[float, float]:
 
 def main() -> None:
     rounds = int(sys.argv[1]) if sys.argv[1:] else 60
-    os.environ.setdefault("UV_SYSTEM_CERTS", "1")
+    os.environ.update(UV_SYSTEM_CERTS="1", PYTHONDONTWRITEBYTECODE="1")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (project := folder / "project").mkdir()

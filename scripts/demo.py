@@ -5,5 +5,8 @@ import sys
 from environment import BIN, install, python
 
 install(for_tests=False)
-print(f"The `turnproof` command is in {BIN}", file=sys.stderr)
-sys.exit(python("-m", "turnproof", "demo", *sys.argv[1:]))
+status = python("-m", "turnproof", "demo", *sys.argv[1:])
+print(
+    f"\n`turnproof` is {BIN / 'turnproof'}. To have it on your path, see docs/first-run.md.", file=sys.stderr
+)
+sys.exit(status)
