@@ -110,6 +110,10 @@ async def test_a_grade_is_found_by_number_by_check_or_by_being_the_one_to_change
     assert reviews.find_grade(result, to_become="passed") == 0
     with pytest.raises(TurnproofError, match=r"(?s)several grades.*1\. contains.*2\. not_empty"):
         reviews.find_grade(result)
+    overruled = reviews.overrule(workspace, run, 1, 0, "passed")
+    assert reviews.find_grade(overruled, to_clear=True) == 0
+    with pytest.raises(TurnproofError, match=r"passed \(overruled\)"):
+        reviews.find_grade(overruled)
 
 
 async def test_a_run_is_calibrated_against_its_marks_by_the_machines_own_verdicts(workspace, run):

@@ -82,10 +82,13 @@ def _changed(grade: Grade, by: str, changes: dict[str, Any]) -> Review | None:
     return after if after.verdict or after.comment or after.judged_well is not None else None
 
 
-def find_grade(result: Result, which: str | None = None, *, to_become: Status | None = None) -> int:
+def find_grade(
+    result: Result, which: str | None = None, *, to_become: Status | None = None, to_clear: bool = False
+) -> int:
     """The index of a grade, given its number from 1 or its check.
 
-    With neither, it is the only grade, or else the only one that is not yet what it is `to_become`.
+    With neither, it is the only grade, or else the only one that is not yet what it is `to_become`, or
+    that has a review `to_clear`.
     """
     grades = list(enumerate(result.grades))
     found = [
@@ -96,6 +99,8 @@ def find_grade(result: Result, which: str | None = None, *, to_become: Status | 
     ]
     if len(found) > 1 and to_become:
         found = [(index, grade) for index, grade in found if grade.final != to_become] or found
+    if len(found) > 1 and to_clear:
+        found = [(index, grade) for index, grade in found if grade.review] or found
     if len(found) == 1:
         return found[0][0]
     problem = "has several grades" if found else f'has no grade "{which}"'
@@ -105,4 +110,5 @@ def find_grade(result: Result, which: str | None = None, *, to_become: Status | 
 
 def _described(grade: Grade) -> str:
     turn = "" if grade.turn is None else f", turn {grade.turn + 1}"
-    return f"{grade.title}{turn}, {grade.final}: {shorten(grade.reason, 70)}"
+    overruled = " (overruled)" if grade.overruled else ""
+    return f"{grade.title}{turn}, {grade.final}{overruled}: {shorten(grade.reason, 70)}"
