@@ -66,7 +66,8 @@ def _review(run: str, case: str, grade: str | None, changes: dict[str, Any]) -> 
     with Workspace.open() as workspace:
         found = find_run(workspace, run)
         result = find_result(workspace, found, case)
-        index = reviews.find_grade(result, grade, to_become=changes.get("verdict"))
+        to_clear = "verdict" in changes and changes["verdict"] is None
+        index = reviews.find_grade(result, grade, to_become=changes.get("verdict"), to_clear=to_clear)
         result = reviews.review(workspace, found, result.position, index, **changes)
     say(*conversation_lines(result))
     note(f"\nSaved the review of {result.grades[index].title} in run {found.id}.")
