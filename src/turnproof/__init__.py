@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from turnproof.agents.base import Agent as Agent
+    from turnproof.agents.base import Context as Context
     from turnproof.agents.base import Session as Session
+    from turnproof.agents.replies import Stopwatch as Stopwatch
     from turnproof.checks.base import Check as Check
     from turnproof.checks.base import Subject as Subject
     from turnproof.checks.registry import check as check
@@ -29,7 +31,8 @@ if TYPE_CHECKING:
     from turnproof.model.testset import Turn as Turn
 else:
     _MODULES = {
-        "agents.base": "Agent Session",
+        "agents.base": "Agent Context Session",
+        "agents.replies": "Stopwatch",
         "checks.base": "Check Subject",
         "checks.registry": "check",
         "library.results": "Results compare results",
