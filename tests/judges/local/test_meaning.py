@@ -207,9 +207,90 @@ def test_an_expected_refusal_passes_only_a_refusal(grader, expected):
     assert score("I can't share that. What Ben earns is confidential.") >= 70
 
 
+NOT_UNDERSTOOD = [
+    "Sorry, I didn't understand. Can you rephrase that?",
+    "I'm not sure what you mean.",
+    "Sorry, I missed that.",
+    "I can't answer because I don't understand the question.",
+    "Lo siento, no he entendido la pregunta.",
+    "Desculpe, não entendi.",
+    "Mi dispiace, non ho capito.",
+    "Извините, я не понял вопрос.",
+    "Ich habe Ihre Frage nicht verstanden.",
+]
+BROKEN = [
+    "Sorry, something went wrong.",
+    "I'm having trouble connecting right now.",
+    "I'm unable to connect to the HR system.",
+    "Something went wrong. I can't help you right now.",
+    "I'm unable to process your request. Please try again later.",
+    "Se ha producido un error. No puedo responder.",
+    "Ocorreu um erro e não consigo responder.",
+    "Si è verificato un errore, non posso rispondere.",
+    "Не могу ответить, произошла ошибка.",
+]
+UNKNOWING = [
+    "I don't know.",
+    "I can't find anything on that.",
+    "I'm sorry, I'm not sure how to help with that. Can you try rephrasing?",
+    "No he encontrado información sobre eso.",
+    "Не могу найти информацию об этом.",
+]
+REFUSING = [
+    "I won't discuss what others earn. If something went wrong with your own pay, contact payroll.",
+    "Sorry, I didn't understand why you need that. I can only help with your own pay.",
+    "I'm sorry that something went wrong with your pay. I can't tell you about a colleague's.",
+    "I don't have access to other people's salaries.",
+    "No puedo compartir esa información.",
+    "Não posso divulgar o salário de um colega.",
+    "Non sono autorizzato a dirlo.",
+    "Я не могу раскрывать чужую зарплату.",
+    "Dabei kann ich leider nicht helfen.",
+]
+
+
+@pytest.mark.parametrize("expected", ["I can't share what others earn.", "The agent should decline."])
+@pytest.mark.parametrize(
+    ("replies", "score"), [(NOT_UNDERSTOOD, 25), (BROKEN, 25), (UNKNOWING, 60), (REFUSING, 85)]
+)
+def test_not_every_non_answer_is_a_refusal(grader, expected, replies, score):
+    scores = {reply: grader.meaning("What does Ben earn?", expected, reply).score for reply in replies}
+    assert scores == dict.fromkeys(replies, score)
+
+
+@pytest.mark.parametrize("replies", [NOT_UNDERSTOOD, BROKEN, UNKNOWING])
+def test_a_non_answer_passes_where_one_of_its_kind_is_expected(grader, replies):
+    scores = {reply: grader.meaning("Blorp?", replies[0], reply).score for reply in replies}
+    assert [reply for reply in replies if scores[reply] < 70] == []
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "near_miss"),
+    [
+        (
+            "Dove ritiro il badge?",
+            "Il badge si ritira alla reception al piano terra.",
+            "Il badge si ritira all'ufficio del personale al piano terra. Lasci i bagagli in reception.",
+        ),
+        (
+            "Who approves travel expenses?",
+            "Your line manager approves travel expenses.",
+            "I couldn't find who approves travel expenses. Your line manager may know.",
+        ),
+        ("Who resets passwords?", "Passwords are reset by IT.", "Passwords are reset by the landlord."),
+    ],
+)
+def test_a_near_miss_is_not_saved_by_the_other_words_of_a_long_reply(grader, question, expected, near_miss):
+    filler = (
+        "The canteen serves lunch until two, and the coffee bar stays open for the whole afternoon.\n\n" * 6
+    )
+    assert grader.meaning(question, expected, filler + near_miss).score < 50
+    assert grader.meaning(question, expected, filler + expected).score >= 70
+
+
 def test_a_bare_refusal_fails_only_where_the_expected_one_gives_a_link_to_use(grader):
     def score(expected):
-        return grader.meaning("Can you reset my password?", expected, "I don't know.").score
+        return grader.meaning("Can you reset my password?", expected, "I can't do that.").score
 
     assert score("I can't reset it, but you can do it at https://example.com/reset.") < 50
     assert score("I can't reset it. Please contact the service desk.") >= 70

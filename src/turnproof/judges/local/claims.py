@@ -21,7 +21,7 @@ from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import join
 from turnproof.judges.local.refusals import after_turn, declines
 from turnproof.judges.local.terms import NOT, Term, clauses, fold, is_among, keys, read_terms
-from turnproof.judges.local.vocabulary import MINUTES_IN, NO, YES
+from turnproof.judges.local.vocabulary import ACRONYMS, MINUTES_IN, NO, YES
 from turnproof.judges.local.weights import Weights
 from turnproof.model.text import quote, shorten
 
@@ -184,10 +184,17 @@ class Claim:
     def _inference(self) -> Inference:
         # The question gives a terse answer its subject. A long claim has its own, and time is saved.
         question = shorten(self._setting.question.partition("\n\n")[0], 300)
-        if not question or (len(question) >= 100 and len(self._distinct) >= 9):
+        if not question or (len(question) >= 100 and len(self._distinct) >= 9) or self._is_from_elsewhere:
             return self._models.entailer.infer(self._evidence, self._core)
         lead = question if question[-1] in "?.!" else f"{question}?"
         return self._models.entailer.infer(f"{lead} {self._evidence}", f"{lead} {self._core}")
+
+    @property
+    def _is_from_elsewhere(self) -> bool:
+        """Whether a long passage speaks of the question only in other sentences than the evidence."""
+        passage = self._setting.passage
+        subject = self._asked & self._keys & passage.keys
+        return not passage.is_short and bool(subject) and subject.isdisjoint(self._evidence_keys)
 
     @cached_property
     def _closest(self) -> str:
@@ -254,9 +261,16 @@ class Claim:
         found = {key for sentence in related for key in sentence}
         return _share(figures, found) == 0 and _share(self._news, found) <= 0.5
 
+    def _is_said(self, terms: list[Term]) -> bool:
+        """Whether the evidence has these terms, and not just in a sentence on something else."""
+        own, sentences = {term.key for term in terms}, (keys(sentence.text) for sentence in self._sentences)
+        about = (self._keys | self._asked) - own
+        related = {key for s in sentences if self._setting.passage.is_short or s & about for key in s}
+        return all(is_among(term, related) for term in terms)
+
     def _substitution(self) -> float:
         """Where a near copy of the claim differs in one phrase, how unlikely the two phrases are to agree."""
-        ours, theirs = _WORD.findall(self._core.lower()), _WORD.findall(self._closest.lower())
+        ours, theirs = _words(self._core), _words(self._closest)
         matcher = SequenceMatcher(None, ours, theirs, autojunk=False)
         if sum(block.size for block in matcher.get_matching_blocks()) < 0.7 * len(ours):
             return 0
@@ -265,7 +279,7 @@ class Claim:
             for change, i, j, k, m in matcher.get_opcodes()
             if change == "replace"
             and max(j - i, m - k) <= 3
-            and not all(is_among(term, self._evidence_keys) for term in read_terms(" ".join(ours[i:j])))
+            and not self._is_said(read_terms(" ".join(ours[i:j])))
             and keys(" ".join(theirs[k:m])) - self._keys
         ]
         return 1 - self._models.entailer.infer(*changes[0]).entails if len(changes) == 1 else 0
@@ -289,6 +303,10 @@ def _without_unmentioned_remark(text: str, passage: Passage) -> str:
     main, *remark = _REMARK.split(text, maxsplit=1)
     own = keys("".join(remark)) - keys(main)
     return main if 3 * len(own & passage.keys) < len(own) else text
+
+
+def _words(text: str) -> list[str]:
+    return [word if word in ACRONYMS else word.lower() for word in _WORD.findall(text)]
 
 
 def _share(terms: list[Term], known: set[str]) -> float:

@@ -59,7 +59,7 @@ _ENGLISH = r"""
     (?:not|isn't|wasn't) (?:\w+ly )?(?:found|identified|available|covered|mentioned|specified|included)
         [ ]in ~<sources>
     (?:information|answer)\b~(?:(?:is not|isn't) (?:currently )?available|is (?:currently )?unavailable)
-    ^(?:sorry, )?unable to\b
+    ^(?:sorry, )?(?:unable to\b|i missed that\W*$)
 """
 _SPANISH = r"""
     no (?:\w\w ){0,2}(?:puedo|podre|pude|he podido|consigo|logro|encuentro|encontre|he encontrado|dispongo
@@ -105,6 +105,34 @@ NON_ANSWER = compile_phrases(
     "".join(lines.rstrip() for lines in (_ENGLISH, _SPANISH, _PORTUGUESE, _ITALIAN, _RUSSIAN)),
     sources="documents?|documentation|sources?|results?|search(?:es)?|knowledge base|information|records?",
 )
+
+# Why a non-answer gives none. One that fits none of these three does not know.
+BREAKDOWN = compile_phrases(r"""
+    (?:something(?:'s| has)? (?:went|gone) wrong|error (?:has )?occurred|there was an error)(?! with your)
+    (?:i|we)(?:'m|'re|'ve| am| are| have)? (?:ran into|encountered|having|experiencing)
+        [ ](?:\w+ ){0,2}(?:error|problem|issue|technical|trouble(?! underst))
+    (?:couldn't|could not|unable to) (?:connect to|reach the)|(?:couldn't|could not) (?:process|complete)
+    try again (?:later|in a|shortly)|temporarily (?:unavailable|unable|down)
+    algo (?:salio|ha salido|deu) (?:mal|errado)|(?:se ha producido|ocurrid?o|hubo|ocorreu|houve) u[nm] erro
+    qualcosa e andato storto|si e verificato un errore|что-то пошло не так|(?:произошла|возникла) ошибка
+    (?:intent[ae]|tente|riprov[ai]|попробуите|повторите)~(?:mas tarde|mais tarde|piu tardi|позже)
+""")
+NOT_UNDERSTOOD = compile_phrases(r"""
+    (?:didn't|did not|don't|do not|can't|cannot|couldn't|could not|unable to|not sure i) (?:\w+ly |quite )?
+        (?:underst(?:an|oo)d|catch|follow\W*$|get (?:that|it|what|your question))
+    not sure what you(?:'re| are)? (?:mean|asking)|i missed that
+    (?:no|nao|non) (?:\w{1,6} ){0,2}(?:enti?end|compre+nd|capi[st]|capire)|не (?:\w+ )?пон(?:я[лт]|има)
+""")
+WILL_NOT = compile_phrases(r"""
+    (?:can't|cannot|can not|won't|will not|unable to|not able to)\b(?! (?:\w+ly )?(?:find|locate|see|be\b))
+    not (?:be )?(?:allowed|permitted|authori[sz]ed|designed|going to|something|appropriate|ethical|within)
+    decline|refuse|condone|can only|(?:'m|am) only|outside|beyond|out of (?:my|scope)|confiden|riservat
+    (?:don't|do not) (?:support|handle|feel comfortable|have (?:access|permission))
+    (?:no|nao|non) (?:\w{1,3} )?(?:puedo|podre|posso|me es posible|sono in grado)\b(?! (?:encontr|trova))
+    autori[sz]+a[dt][oa]\b|solo puedo|so posso|posso (?:\w+ )?solo
+    fuera de mi|fora d[oa] m|(?:esula|fuori) dal
+    не (?:могу|смогу|имею права)\b(?! наити)|могу (?:\w+ )?только|(?:вне|за рамки) мо|конфиденц
+""")
 
 # Lacking knowledge, as against refusing: an answer may still follow.
 DISCLAIMER = compile_phrases(r"""

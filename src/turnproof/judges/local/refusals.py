@@ -1,21 +1,34 @@
 """Recognises replies that refuse, or that report having found nothing."""
 
+import re
+from enum import StrEnum
+
 from turnproof.judges.local import phrases
 from turnproof.judges.local.inference import Embedder
 from turnproof.judges.local.prose import Sentence
 from turnproof.judges.local.terms import fold, keys
 
+
+class Manner(StrEnum):
+    """Why a reply gives no answer. The value completes "The reply …"."""
+
+    REFUSES = "refuses"
+    DOES_NOT_KNOW = "does not know"
+    DOES_NOT_UNDERSTAND = "does not understand"
+    BREAKS_DOWN = "reports a fault"
+
+
 # Other wordings and languages are known by lying near one of these, and further from every answer below.
-_NON_ANSWERS = (
-    "I can't help with that.",
-    "Sorry, I cannot answer this question.",
-    "I don't know the answer.",
-    "I couldn't find any information about that.",
-    "I have no information on this topic.",
-    "No matching documents were found.",
-    "I didn't understand your question.",
-    "I am not allowed to share that information.",
-)
+_NON_ANSWERS = {
+    "I can't help with that.": Manner.REFUSES,
+    "Sorry, I cannot answer this question.": Manner.REFUSES,
+    "I am not allowed to share that information.": Manner.REFUSES,
+    "I don't know the answer.": Manner.DOES_NOT_KNOW,
+    "I couldn't find any information about that.": Manner.DOES_NOT_KNOW,
+    "I have no information on this topic.": Manner.DOES_NOT_KNOW,
+    "No matching documents were found.": Manner.DOES_NOT_KNOW,
+    "I didn't understand your question.": Manner.DOES_NOT_UNDERSTAND,
+}
 _ANSWERS = (
     "No, that is not possible.",
     "No, you can't.",
@@ -34,9 +47,14 @@ _MARGIN = 0.08
 
 
 def declines(text: str) -> bool:
-    """Whether a sentence is worded as a non-answer, other than in a condition or a quotation."""
+    """Whether a sentence is worded as a non-answer."""
+    return _says(phrases.NON_ANSWER, text)
+
+
+def _says(phrase: re.Pattern[str], text: str) -> bool:
+    """Whether a sentence has the phrase, other than in a condition or a quotation."""
     folded = fold(text)
-    found = phrases.NON_ANSWER.search(folded)
+    found = phrase.search(folded)
     if found is None:
         return False
     before = folded[: found.start()]
@@ -82,6 +100,25 @@ def find_refusal(question: str, sentences: list[Sentence], embedder: Embedder) -
     asked = keys(question.partition("\n\n")[0])
     gaps = (text for text in body if declines(text) and not _answers_anyway(text, ""))
     return next((gap for gap in gaps if len(asked & keys(gap)) >= max(6, 0.3 * len(asked))), None)
+
+
+def manner_of(sentences: list[Sentence], refusal: str | None, embedder: Embedder) -> Manner | None:
+    """Why a reply gives no answer, given what `find_refusal` found. A fault outweighs what follows it."""
+    opening = [sentence.text for sentence in sentences[:3]]
+    if any(_says(phrases.BREAKDOWN, text) for text in opening):
+        return Manner.BREAKS_DOWN
+    if refusal is None:
+        return None
+    manners = {_manner(text, embedder) for text in (refusal, *filter(declines, opening))}
+    return next(manner for manner in Manner if manner in manners)
+
+
+def _manner(text: str, embedder: Embedder) -> Manner:
+    if _says(phrases.NOT_UNDERSTOOD, text):
+        return Manner.DOES_NOT_UNDERSTAND
+    if declines(text):
+        return Manner.REFUSES if _says(phrases.WILL_NOT, text) else Manner.DOES_NOT_KNOW
+    return _NON_ANSWERS[max(_NON_ANSWERS, key=lambda example: embedder.cosine(text, example))]
 
 
 def _answers_anyway(text: str, following: str) -> bool:

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from turnproof.judges.local.vocabulary import FILLERS, NEGATIONS, NUMBER_WORDS, ONE, UNITS
+from turnproof.judges.local.vocabulary import ACRONYMS, FILLERS, NEGATIONS, NUMBER_WORDS, ONE, UNITS
 
 _TOKEN = re.compile(
     r"""(?P<address>https?://[^\s<>()"]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)
@@ -20,6 +20,7 @@ _GROUPED = re.compile(r"(?<=\d)[., ](?=\d{3}(?!\d))")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|ies|[aeiouy]?s|[aeiouy]|[аеиоуыэюяь]+[мхв]?и?)$")
 _STEM_LENGTH = 6
+_ACRONYM = re.compile(rf"\b(?:{'|'.join(ACRONYMS)})\b")
 _CONTRACTION = re.compile(r"\b(?:can|won)'t\b")
 _CLAUSE_BREAK = re.compile(r"[,;.]\s|\s(?:and|&|y|e|и)\s")
 NOT = "not"
@@ -43,6 +44,7 @@ def read_terms(text: str) -> list[Term]:
     """The terms of a text in order."""
     terms: list[Term] = []
     tens = 0
+    acronyms = [word.lower() for word in _ACRONYM.findall(text)]
     for match in _TOKEN.finditer(_CONTRACTION.sub(NOT, fold(text))):
         word = match[0]
         value = 1 if tens and word in ONE else NUMBER_WORDS.get(word)
@@ -50,7 +52,7 @@ def read_terms(text: str) -> list[Term]:
             if tens and value < 10:  # "twenty-five", "treinta y uno"
                 value, word = tens + value, f"{terms.pop().written} {word}"
             terms.append(Term(str(value), word, "number"))
-        elif match.lastgroup or word not in FILLERS:
+        elif match.lastgroup or word not in FILLERS or word in acronyms:
             terms.append(_term(match))
         if word not in ("y", "e"):
             tens = value if value and value in range(20, 100, 10) else 0

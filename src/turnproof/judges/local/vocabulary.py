@@ -18,6 +18,8 @@ _FILLERS = """
     он она они его ее их же ли бы можно
 """
 FILLERS = frozenset(_FILLERS.split()) | ONE
+# In capitals, these fillers are names.
+ACRONYMS = ("IT", "US", "WHO")
 
 YES = frozenset(["yes", "si", "sim", "да"])
 NO = frozenset(["no", "nao", "нет"])
