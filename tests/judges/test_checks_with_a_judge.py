@@ -35,6 +35,7 @@ TONE = Rubric(
     [
         ({"meaning": Bare("70")}, {"meaning": 70}),
         ({"meaning": "70%"}, {"meaning": 70}),
+        ({"meaning": "6.25E+01"}, {"meaning": 62.5}),
         ({"meaning": "25 days"}, {"meaning": {"text": "25 days"}}),
         ({"similarity": {"text": Bare("25")}}, {"similarity": {"text": "25"}}),
         ({"outcome": {"is": "answered"}}, {"outcome": "answered"}),

@@ -24,7 +24,7 @@ from turnproof.model.grades import Verdict
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, readable
 
-_SCORE = re.compile(r"\s*(-?\d*\.?\d+)\s*%?\s*")
+_SCORE = re.compile(r"\s*(-?\d*\.?\d+(?:[eE][-+]?\d+)?)\s*%?\s*")
 
 
 def _not_a_fraction(score: float) -> float:
