@@ -38,6 +38,11 @@ def test_a_new_key_goes_in_front_and_the_old_one_can_then_go(monkeypatch, home):
         Vault([new]).decrypt(stored)
 
 
+def test_a_key_as_openssl_writes_it_is_taken():
+    plain, url_safe = (f"{signs * 21}A=" for signs in ("+/", "-_"))
+    assert Vault([url_safe]).decrypt(Vault([plain]).encrypt("secret")) == "secret"
+
+
 def test_a_bad_key_is_refused_without_being_shown(monkeypatch):
     monkeypatch.setenv("TURNPROOF_SECRET_KEY", "hunter2")
     with pytest.raises(TurnproofError, match=r"TURNPROOF_SECRET_KEY must hold.*openssl rand") as raised:

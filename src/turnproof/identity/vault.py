@@ -9,6 +9,7 @@ from turnproof.identity.home import home, locked, write_private
 from turnproof.model.errors import TurnproofError
 
 KEY_VARIABLE = "TURNPROOF_SECRET_KEY"
+_URL_SAFE = str.maketrans("+/", "-_")
 
 
 class Undecryptable(TurnproofError):
@@ -28,7 +29,7 @@ class Vault:
 
         self._source = source
         try:
-            self._fernet = MultiFernet([Fernet(key) for key in keys])
+            self._fernet = MultiFernet([Fernet(key.translate(_URL_SAFE)) for key in keys])
         except ValueError:
             raise TurnproofError(
                 f"{source} must hold keys of 32 bytes in base64, as `openssl rand -base64 32` makes them."
