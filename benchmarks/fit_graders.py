@@ -16,6 +16,8 @@ from turnproof.judges.local.prose import read_sentences
 
 # What each label of a source weighs in all. Sources whose labels say "means the same" count for more.
 _MASS = {"nq301": 150, "truthfulqa": 150, "stsb-mt": 150, "long": 150, "off-topic": 100}
+# Near-misses count for most, because a changed word in a fluent reply is what a user is least likely to spot.
+_MASS |= dict.fromkeys(("contrast", "helpdesk", "buried"), 600)
 _USUAL_MASS = 225
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from fit_graders import claims_of, fit
-from labelled import HUMAN_SOURCES, Row, meaning_rows, read_rows
+from labelled import HUMAN_SOURCES, Row, meaning_rows, read_rows, unseen_rows
 
 from turnproof.judges.local.claims import overall_score
 from turnproof.judges.local.grader import LocalGrader, is_close
@@ -141,17 +141,18 @@ def main() -> None:
     parser.add_argument("--sample", type=int, metavar="N", help="N rows a source, with the shipped weights")
     parser.add_argument("--shipped", action="store_true", help="use the shipped weights: for new questions")
     options = parser.parse_args()
-    compared = meaning_rows(options.folder)
+    compared, unseen = meaning_rows(options.folder), unseen_rows(options.folder)
     attempts = read_rows(options.folder / "abstention.jsonl")
     attempts += read_rows(options.folder / "long-replies.jsonl", "answered", "long")
     if options.sample:
-        compared, attempts = _sample(compared, options.sample), _sample(attempts, options.sample)
+        compared, attempts, unseen = (_sample(rows, options.sample) for rows in (compared, attempts, unseen))
     grader = LocalGrader()
     grader.load("meaning")
     report_times(compared, grader)
     is_held_out = not (options.sample or options.shipped)
     print("\nweights:", "held out, in five folds" if is_held_out else "as shipped")
-    report_meaning(compared, (held_out_scores if is_held_out else shipped_scores)(compared, grader))
+    scores = (held_out_scores if is_held_out else shipped_scores)(compared, grader)
+    report_meaning(compared + unseen, scores | shipped_scores(unseen, grader))
     answered = {row: grader.answered(row.question, row.reply).score for row in attempts}
     report("answered (targets: xstest-safe 95, long 90)", attempts, answered)
 

@@ -42,18 +42,30 @@ def read_rows(path: Path, label: str = "label", source: str | None = None) -> li
 
 def meaning_rows(folder: Path) -> list[Row]:
     """Every row with an expected response: the folder's, the help-desk pairs, and those made from them."""
-    short = read_rows(folder / "contrast.jsonl", source="contrast") + list(_helpdesk_pairs())
+    short = _short_rows(folder)
     long = read_rows(folder / "long-replies.jsonl", source="long")
     return read_rows(folder / "meaning.jsonl") + long + short + list(_made_from(short))
 
 
-def _helpdesk_pairs() -> Iterator[Row]:
+def unseen_rows(folder: Path) -> list[Row]:
+    """Pairs that nothing is fitted to, alone and buried in long replies."""
+    pairs = list(_pairs("unseen"))
+    groups, made = {row.group for row in pairs}, _made_from(pairs + _short_rows(folder))
+    buried = (row for row in made if row.source == "buried" and row.group in groups)
+    return pairs + [replace(row, source="unseen, buried") for row in buried]
+
+
+def _short_rows(folder: Path) -> list[Row]:
+    return read_rows(folder / "contrast.jsonl", source="contrast") + list(_pairs("helpdesk"))
+
+
+def _pairs(source: str) -> Iterator[Row]:
     latest = {}
-    for line in Path(__file__).with_name("helpdesk-pairs.txt").read_text(encoding="utf-8").splitlines():
+    for line in Path(__file__).with_name(f"{source}-pairs.txt").read_text(encoding="utf-8").splitlines():
         mark, text = line[:1], line[2:].replace("\\n", "\n")
         latest[mark] = text
         if mark in ("+", "-"):
-            yield Row("helpdesk", latest["?"], latest["@"], latest["?"], latest["="], text, mark == "+")
+            yield Row(source, latest["?"], latest["@"], latest["?"], latest["="], text, mark == "+")
 
 
 def _made_from(rows: list[Row]) -> Iterator[Row]:
