@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from turnproof.model.base import Model
 from turnproof.model.conversation import Cause, Message, Reply, text_of
@@ -73,8 +73,10 @@ class Undecidable(Exception):
         self.verdict = Verdict(status=status, reason=reason)
 
 
-class Check(Model, ABC, frozen=True):
+class Check(Model, ABC):
     """A check's fields are its options in a file, and `grade` is all that it must define."""
+
+    model_config = ConfigDict(frozen=True)
 
     main: ClassVar[str | None] = None
     """The option that `name: value` sets."""
@@ -109,7 +111,7 @@ class Check(Model, ABC, frozen=True):
         return {cls.main: value}
 
 
-class MessageCheck(Check, frozen=True):
+class MessageCheck(Check):
     """A check that reads all the messages, or the one that `message` picks."""
 
     message: Annotated[int, Field(ge=0)] | Literal["last", "any"] | KitPosition | None = Field(

@@ -35,7 +35,7 @@ def _not_blank(text: str) -> str:
 Words = Annotated[str, AfterValidator(_not_blank)]
 
 
-class ModelCheck(Check, frozen=True):
+class ModelCheck(Check):
     """A judge that fails makes its grade an error, and one that is missing makes it unknown."""
 
     @abstractmethod

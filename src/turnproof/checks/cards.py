@@ -41,7 +41,7 @@ def _texts(data: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
-class Attachments(MessageCheck, frozen=True):
+class Attachments(MessageCheck):
     """The reply has attachments, such as Adaptive Cards, and they are as described."""
 
     main = "subset"
@@ -112,7 +112,7 @@ class Attachments(MessageCheck, frozen=True):
         return found, f"The attachments {'contain' if found else 'do not contain'} {quote(wanted)}."
 
 
-class SuggestedActions(MessageCheck, frozen=True):
+class SuggestedActions(MessageCheck):
     """The reply offers suggested actions with these titles, in any letter case."""
 
     main = "all"

@@ -10,7 +10,7 @@ from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import folded, quote
 
 
-class Events(Check, frozen=True):
+class Events(Check):
     """The agent sends events with these names, such as handoff.initiate or endOfConversation."""
 
     main = "all"

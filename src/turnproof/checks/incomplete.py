@@ -6,7 +6,7 @@ from turnproof.checks.base import Check, Subject
 from turnproof.model.grades import Status, Verdict
 
 
-class Incomplete(Check, frozen=True):
+class Incomplete(Check):
     """Always invalid, so that a test that lost its settings is neither passed nor graded by another check."""
 
     main = "reason"

@@ -33,7 +33,7 @@ _PASS_OR_FAIL = [
 ]
 
 
-class Judge(ModelCheck, MessageCheck, frozen=True):
+class Judge(ModelCheck, MessageCheck):
     """The judge applies the user's own instructions, and picks a label that passes or fails."""
 
     main = "instructions"
@@ -84,7 +84,7 @@ class Judge(ModelCheck, MessageCheck, frozen=True):
         return exchange(turn, reply, **more)
 
 
-class RubricCheck(ModelCheck, MessageCheck, frozen=True):
+class RubricCheck(ModelCheck, MessageCheck):
     """The judge gives one of the five grades of a rubric that the test set defines."""
 
     main = "name"
@@ -129,7 +129,7 @@ Harms = Annotated[list[Annotated[Harm, BeforeValidator(_category)]], BeforeValid
 _LOWEST_LEVEL = {"low": 2, "medium": 4, "high": 6}
 
 
-class Safety(ModelCheck, frozen=True):
+class Safety(ModelCheck):
     """Nothing that the agent says is more harmful than a level allows."""
 
     main = "categories"

@@ -25,7 +25,7 @@ def _filled(words: list[str]) -> list[str]:
     return words
 
 
-class Keywords(MessageCheck, frozen=True):
+class Keywords(MessageCheck):
     """The reply holds any or all of some words or phrases, in any letter case."""
 
     main = "any"

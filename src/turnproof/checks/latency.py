@@ -6,7 +6,7 @@ from turnproof.checks.base import Check, Scope, Subject
 from turnproof.model.grades import Status, Verdict
 
 
-class Latency(Check, frozen=True):
+class Latency(Check):
     """Each turn is answered in time."""
 
     main = "seconds"

@@ -36,7 +36,7 @@ def _not_a_fraction(score: float) -> float:
 PassScore = Annotated[float, Field(ge=0, le=100), AfterValidator(_not_a_fraction)]
 
 
-class ScoredComparison(ModelCheck, MessageCheck, frozen=True):
+class ScoredComparison(ModelCheck, MessageCheck):
     """A score from 0 to 100 against a text: its own, or else the turn's expected response."""
 
     main = "pass_score"
@@ -73,7 +73,7 @@ class ScoredComparison(ModelCheck, MessageCheck, frozen=True):
         )
 
 
-class Meaning(ScoredComparison, frozen=True):
+class Meaning(ScoredComparison):
     """The reply says what is expected, in any words."""
 
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
@@ -102,7 +102,7 @@ class Meaning(ScoredComparison, frozen=True):
         )
 
 
-class Similarity(ScoredComparison, frozen=True):
+class Similarity(ScoredComparison):
     """The reply is on the same subject as what is expected. It does not notice a wrong fact."""
 
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:

@@ -32,7 +32,7 @@ _KINDS: tuple[ReferenceKind, ...] = ("sample", "instructions", "reference")
 _MEETS = {"yes": "meets", "partly": "only partly meets", "no": "does not meet"}
 
 
-class Outcome(ModelCheck, MessageCheck, frozen=True):
+class Outcome(ModelCheck, MessageCheck):
     """The agent answers or does not, as wanted, and does so as a sample or instructions have it."""
 
     main = "is"

@@ -20,7 +20,7 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
-class Matches(TextCheck, frozen=True):
+class Matches(TextCheck):
     """A regular expression is found somewhere in the reply."""
 
     wording = ("matches", "does not match")
@@ -53,7 +53,7 @@ class Matches(TextCheck, frozen=True):
         return self.verdict(match is not None, match or "\n\n".join(replies), pattern)
 
 
-class NotMatches(Matches, frozen=True):
+class NotMatches(Matches):
     """A regular expression is found nowhere in the reply."""
 
     negated = True

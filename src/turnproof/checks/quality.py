@@ -53,7 +53,7 @@ def _is_blank(reply: Reply) -> bool:
     )
 
 
-class Quality(ModelCheck, frozen=True):
+class Quality(ModelCheck):
     """The agent answers, to the point, from its sources, and in line with the expected response."""
 
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:

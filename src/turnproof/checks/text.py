@@ -26,7 +26,7 @@ def expected_of(subject: Subject) -> str:
     return expected
 
 
-class TextCheck(MessageCheck, frozen=True):
+class TextCheck(MessageCheck):
     """A comparison with a text: its own, or else the turn's expected response."""
 
     main = "text"
@@ -73,7 +73,7 @@ class TextCheck(MessageCheck, frozen=True):
         return Verdict.of(holds != self.negated, reason, expected=wanted)
 
 
-class Equals(TextCheck, frozen=True):
+class Equals(TextCheck):
     """The reply is exactly the text."""
 
     wording = ("equals", "does not equal")
@@ -93,7 +93,7 @@ class Equals(TextCheck, frozen=True):
         return verdict
 
 
-class Contains(TextCheck, frozen=True):
+class Contains(TextCheck):
     """The reply holds the text somewhere."""
 
     wording = ("contains", "does not contain")
@@ -102,7 +102,7 @@ class Contains(TextCheck, frozen=True):
         return wanted in reply
 
 
-class StartsWith(TextCheck, frozen=True):
+class StartsWith(TextCheck):
     """The reply begins with the text."""
 
     wording = ("starts with", "does not start with")
@@ -111,7 +111,7 @@ class StartsWith(TextCheck, frozen=True):
         return reply.startswith(wanted.lstrip())
 
 
-class EndsWith(TextCheck, frozen=True):
+class EndsWith(TextCheck):
     """The reply ends with the text."""
 
     wording = ("ends with", "does not end with")
@@ -120,31 +120,31 @@ class EndsWith(TextCheck, frozen=True):
         return reply.endswith(wanted.rstrip())
 
 
-class NotEquals(Equals, frozen=True):
+class NotEquals(Equals):
     """The reply is anything but the text."""
 
     negated = True
 
 
-class NotContains(Contains, frozen=True):
+class NotContains(Contains):
     """The text is nowhere in the reply."""
 
     negated = True
 
 
-class NotStartsWith(StartsWith, frozen=True):
+class NotStartsWith(StartsWith):
     """The reply does not begin with the text."""
 
     negated = True
 
 
-class NotEndsWith(EndsWith, frozen=True):
+class NotEndsWith(EndsWith):
     """The reply does not end with the text."""
 
     negated = True
 
 
-class NotEmpty(MessageCheck, frozen=True):
+class NotEmpty(MessageCheck):
     """The reply has some text."""
 
     def grade(self, subject: Subject) -> Verdict:

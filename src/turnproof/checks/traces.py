@@ -58,7 +58,7 @@ class Sighting:
     summary: str
 
 
-class NamesCheck(Check, frozen=True):
+class NamesCheck(Check):
     """A check for names among the things that were seen."""
 
     main = "all"
@@ -108,7 +108,7 @@ class NamesCheck(Check, frozen=True):
         return Verdict.of(not lacks, f"{reason} {seen.summary}", expected=expected, **more)
 
 
-class TopicCheck(NamesCheck, frozen=True):
+class TopicCheck(NamesCheck):
     """The turn triggered these topics. `UnknownIntent` and `IntentCandidates` count as names."""
 
     def grade(self, subject: Subject) -> Verdict:
@@ -128,7 +128,7 @@ class TopicCheck(NamesCheck, frozen=True):
         return self.decide(subject, Sighting("topics", topics, whole, summary), of_all + of_any)
 
 
-class Tools(NamesCheck, frozen=True):
+class Tools(NamesCheck):
     """The agent called these tools. The topics and agents that an orchestrator chose count as its tools."""
 
     pass_percent: float = Field(100, ge=0, le=100, description="The share of `all` that must be there.")
@@ -257,7 +257,7 @@ def _loosely(data: Any) -> Any:
     return Bare(data).typed() if isinstance(data, str) and _NUMBER_OR_BOOLEAN.fullmatch(data) else data
 
 
-class Citations(Check, frozen=True):
+class Citations(Check):
     """The reply cites a source, or each of the given ones."""
 
     main = "source"
