@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -113,3 +114,16 @@ def test_comments_and_quoted_number_signs_are_read(read):
     text = "cases:\n- ask: 'Order #1' #2nd\n  wait: 5 #5 s\n  expected: Yes # 1 word\n"
     turn = read(text, "a.yaml").sets[0].cases[0].turns[0]
     assert (turn.ask, turn.wait, turn.expected) == ("Order #1", 5, "Yes")
+
+
+def test_a_set_is_not_named_after_the_ending_that_pytest_needs(read):
+    assert read("cases: [Hello]\n", "hr.turnproof.yaml").sets[0].name == "hr"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_a_private_file_is_private_while_it_is_written(tmp_path):
+    def chunks():
+        yield b"%o" % (next(tmp_path.glob(".*.tmp")).stat().st_mode & 0o777)
+
+    write_atomically(tmp_path / "backup", chunks(), private=True)
+    assert (tmp_path / "backup").read_bytes() == b"600"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from turnproof.model.errors import BadInput, Problem, TurnproofError
@@ -74,19 +75,21 @@ def unfenced(text: str) -> str:
     return text[text.index("\n") :].rstrip().removesuffix("```") if is_fenced else text
 
 
-def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
-    """Writes the whole file, or leaves what was there."""
+def write_atomically(path: Path, chunks: Iterable[bytes], *, private: bool = False) -> None:
+    """Writes the whole file, or leaves what was there. Only its owner can read a `private` one."""
     target = path.resolve()
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
-                file.writelines(chunks)
-            if target.is_file():
-                draft.chmod(target.stat().st_mode)
-            elif target.exists():
+            if target.exists() and not target.is_file():
                 raise TurnproofError(f"{path}: this is a folder or a device. Name a file.")
+            with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+                if target.exists() and not private:
+                    draft.chmod(target.stat().st_mode)
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)

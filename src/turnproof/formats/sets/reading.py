@@ -32,7 +32,8 @@ def read_set(document: Document) -> TestSet:
     if len(cases) > MAX_CASES:
         raise refusal(document.file, TOO_MANY_CASES)
     reader = _Reader(document)
-    settings = {"name": PureWindowsPath(document.file).stem or "Test set"} | reader.settings(data, ())
+    name = PureWindowsPath(document.file).stem.removesuffix(".turnproof") or "Test set"
+    settings = {"name": name} | reader.settings(data, ())
     settings.pop("$schema", None)
     settings["cases"] = [case for i, item in enumerate(cases) if (case := reader.case(item, (*root, i)))]
     try:

@@ -44,8 +44,7 @@ def back_up(workspace: Workspace, path: Path) -> Contents:
         )
     if path.is_file() and not _is_backup(path):
         raise refusal(str(path), "this file is not a backup, so it is not replaced. Choose another name.")
-    write_atomically(path, _compressed(backup.dump(database, rows)))
-    path.chmod(0o600)
+    write_atomically(path, _compressed(backup.dump(database, rows)), private=True)
     return Contents.of(rows)
 
 
