@@ -50,6 +50,11 @@ def test_times_follow_the_zone_s_clock_and_none_is_doubled_or_lost_when_it_chang
     assert times("0 6 * * MON-fri", "2027-01-01 12:00", 1) == ["04 05:00"]
 
 
+def test_a_range_of_one_value_is_that_value():
+    assert times("0 9-9 * * *", "2027-01-01 12:00", 2) == ["02 08:00", "03 08:00"]
+    assert times("0 1-12 * * MON-mon", "2027-01-04 10:30", 2) == ["04 11:00", "11 00:00"]
+
+
 @pytest.mark.parametrize(
     "cron", ["", "daily", "* * * * * *", "61 * * * *", "R * * * *", "0 0 30 2 *", "*/0 * * * *"]
 )

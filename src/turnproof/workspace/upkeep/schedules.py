@@ -32,6 +32,8 @@ from turnproof.workspace.workspace import Workspace
 _MOST_AN_AGENT = 100
 # croniter also takes seconds, years and random times.
 _FIELD = re.compile(r"(?:[0-9*,/#L-]|[a-z]{3}){1,200}", re.IGNORECASE)
+# cron reads "9-9" as 9, and croniter as every hour.
+_RANGE_OF_ONE = re.compile(r"\b(\w+)-\1\b(?:/\d+)?", re.IGNORECASE)
 _CRON_ADVICE = 'Give the minute, hour, day, month and weekday, as in "0 6 * * mon-fri".'
 
 log = logging.getLogger(__name__)
@@ -45,7 +47,7 @@ def time_zones() -> list[str]:
 
 def next_time(cron: str, time_zone: str, after: datetime) -> datetime:
     """The first time after a moment. A set hour that comes twice, as clocks go back, counts once."""
-    times = croniter(cron, after.astimezone(ZoneInfo(time_zone)))
+    times = croniter(_RANGE_OF_ONE.sub(r"\1", cron), after.astimezone(ZoneInfo(time_zone)))
     found: datetime = times.get_next(datetime)
     while found.fold and not cron.split()[1].startswith("*"):
         found = times.get_next(datetime)
