@@ -7,7 +7,7 @@ from dbos import DBOS
 from turnproof.jobs import queues
 from turnproof.jobs.duty import Duty
 from turnproof.store.webhooks import Delivery
-from turnproof.workspace.running.follow_up import is_running, look_for_evidence
+from turnproof.workspace.running.follow_up import look_for_evidence, needs_workers
 from turnproof.workspace.running.shifts import work_on
 from turnproof.workspace.upkeep.deliveries import deliver
 from turnproof.workspace.upkeep.schedules import fire
@@ -16,7 +16,7 @@ from turnproof.workspace.upkeep.schedules import fire
 @DBOS.workflow(name="shift", max_recovery_attempts=None)
 async def shift(run_id: str, launch: str, number: int) -> None:
     """One worker's part in a run."""
-    if await _is_running(run_id):
+    if await _needs_workers(run_id):
         # One more shift always waits, for whichever worker is not on this run yet.
         await DBOS.enqueue_workflow_with_options_async(*queues.shift(run_id, launch, number + 1))
         await _work(run_id)
@@ -55,8 +55,8 @@ async def _deliver(delivery: Delivery) -> None:
 
 
 @DBOS.step()
-async def _is_running(run_id: str) -> bool:
-    return await Duty.perform(lambda duty: is_running(duty.workspace, run_id))
+async def _needs_workers(run_id: str) -> bool:
+    return await Duty.perform(lambda duty: needs_workers(duty.workspace, run_id))
 
 
 @DBOS.step()

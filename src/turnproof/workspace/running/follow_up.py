@@ -11,10 +11,10 @@ from turnproof.workspace.setup.connections import entries
 from turnproof.workspace.workspace import Workspace
 
 
-async def is_running(workspace: Workspace, run_id: str) -> bool:
-    """Whether a run is there, and has not ended."""
+async def needs_workers(workspace: Workspace, run_id: str) -> bool:
+    """Whether a run is there, has not ended, and was not taken over by a command."""
     run = await asyncio.to_thread(workspace.store.runs.get, run_id)
-    return run is not None and run.status == RunStatus.RUNNING
+    return run is not None and run.status == RunStatus.RUNNING and run.background
 
 
 def running_in_background(workspace: Workspace) -> list[Run]:
