@@ -114,6 +114,14 @@ async def test_a_stopped_run_can_be_resumed_again_and_again(workspace, endpoint)
     assert len(endpoint.calls) == 200
 
 
+async def test_a_run_can_be_stopped_and_deleted_while_no_worker_is_there(project, workspace):
+    workspace.launcher = lambda _run: None
+    run = await start(workspace, echoes(5))
+    stop_run(workspace, run)
+    assert (workspace.store.runs.get(run.id).status, summary_of(workspace, run).skipped) == ("stopped", 5)
+    assert project("delete", "last").code == 0
+
+
 async def test_a_run_that_cannot_be_set_up_is_aborted_with_the_reason(project, workspace, endpoint):
     async with background(workspace, work=False):
         run = await start(workspace, echoes(5))

@@ -62,6 +62,20 @@ def test_each_ending_is_told_once_with_figures_alone_and_a_signature_that_others
     assert [each.body["data"]["status"] for each in receiver.calls] == ["completed", "stopped"]
 
 
+@pytest.mark.parametrize("option", [("--tag", "smoke"), ("--check", "equals: neither")])
+def test_a_run_of_other_cases_or_checks_hides_no_regression(project, endpoint, receiver, option):
+    cases = [{"ask": ask, "tags": [ask], "checks": [{"equals": ask}]} for ask in ("smoke", "other")]
+    whole = project.run(cases).json["id"]
+    project.run(cases, *option)
+    project("rerun", "last")
+    with project.workspace() as workspace:
+        add_webhook(workspace, "bot", receiver.url, only_regressions=True)
+        endpoint.answer = lambda _: "smoke"
+        project.run(cases)
+        send(workspace)
+    assert [call.body["data"]["comparison"]["base"] for call in receiver.calls] == [whole]
+
+
 def test_one_for_regressions_is_quiet_otherwise_and_waits_for_late_evidence(on_both, receiver):
     add_webhook(on_both, "bot", receiver.url, only_regressions=True)
     run_with(on_both, Status.PASSED, Status.FAILED)

@@ -43,6 +43,8 @@ class RunSettings(Model):
     regrades: str | None = None
     """The run or file whose recorded replies are graded; no agent is called."""
     reruns: str | None = None
+    varied: bool = False
+    """Whether it leaves some of the set's cases out, or replaces their checks."""
 
 
 class Run(Model):

@@ -1,5 +1,6 @@
 """Looking at runs, and keeping house among them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from turnproof.model.text import quote
 from turnproof.runs.ending import close_if_orphaned
 from turnproof.runs.summary import summaries_of
 from turnproof.store.runs import RunFilter
+from turnproof.store.slices import Slices
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.withholding import as_seen, outlines_seen
 from turnproof.workspace.team.audit import Event, record
@@ -157,6 +159,11 @@ def stop_run(workspace: Workspace, run: Run) -> None:
     """Asks whoever holds the run to stop. What is done is kept."""
     workspace.access.require(Action.MANAGE_RUNS, run.agent)
     workspace.store.runs.update(run.id, stop_requested=True)
+    # With no worker at work on it, nobody else would end it.
+    if claim := Slices(workspace.store.database, run).take_to_end(expiry=math.inf):
+        from turnproof.workspace.running.execution import conclude
+
+        conclude(workspace, run, claim)
 
 
 def rename_run(workspace: Workspace, run: Run, name: str) -> None:

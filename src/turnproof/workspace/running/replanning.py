@@ -34,6 +34,7 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
     plan = new_plan(workspace, workspace.store.snapshots.read(earlier.snapshot), None, agent, options)
     run = plan.run
     run.set_id, run.set_name, run.set_version = earlier.set_id, earlier.set_name, earlier.set_version
+    run.settings.varied |= earlier.settings.varied
     run.name, run.agent = options.name or earlier.set_name, run.agent or earlier.agent
     return plan
 

@@ -98,7 +98,10 @@ def _event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, An
 
 
 def _base_of(workspace: Workspace, run: Run) -> Run | None:
-    """The last completed run before it, of the same set and agent, as the same profile."""
+    """The last completed run before it, of the same set and agent, as the same profile.
+
+    One with other cases or checks is passed over, or a smoke run would hide what has regressed outside it.
+    """
     which = RunFilter(
         [run.agent or ""],
         run.set_id,
@@ -108,4 +111,5 @@ def _base_of(workspace: Workspace, run: Run) -> Run | None:
     )
     earlier = workspace.store.runs.newest(which, _SEARCHED_FOR_A_BASE)
     alike = (each for each in earlier if each.settings.profile == run.settings.profile)
-    return next((each for each in alike if not each.settings.regrades), None)
+    covering = (each for each in alike if each.snapshot == run.snapshot or not each.settings.varied)
+    return next((each for each in covering if not each.settings.regrades), None)
