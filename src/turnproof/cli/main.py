@@ -54,6 +54,8 @@ def main() -> None:
     """Runs the command line."""
     # Imports and test sets are many objects that all stay alive: collecting them early only costs time.
     gc.set_threshold(200_000, 20, 100)
+    # A commit needs the interpreter's lock many times, briefly. By default each wait for it may take 5 ms.
+    sys.setswitchinterval(0.0001)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
