@@ -7,7 +7,7 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from turnproof.formats.reports.findings import as_text, findings
-from turnproof.library.collector import collecting_less
+from turnproof.model.collector import collecting_less
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status

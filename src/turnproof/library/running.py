@@ -13,8 +13,8 @@ from turnproof.formats.documents import Document
 from turnproof.formats.reading import read_path
 from turnproof.formats.sets.reading import read_set
 from turnproof.library.blocking import LoopThread
-from turnproof.library.collector import collecting_less
 from turnproof.library.results import Place, Results, workspace_at
+from turnproof.model.collector import collecting_less
 from turnproof.model.errors import BadInput, Problem, TurnproofError
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import Case, CheckSpec, TestSet

@@ -40,7 +40,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not file_path.name.endswith((".turnproof.yaml", ".turnproof.yml")):
         return None
-    from turnproof.library.collector import collecting_less
+    from turnproof.model.collector import collecting_less
 
     with collecting_less():
         from turnproof.pytest_plugin.collecting import SetFile
