@@ -1,3 +1,5 @@
+import io
+import zipfile
 from datetime import date, time
 
 import pytest
@@ -26,6 +28,8 @@ from turnproof.formats.tables.number_formats import shown
         (1.5, "# ?/?", "1 1/2"),
         (9999, "0.00E+00", "1.00E+04"),
         (7, "@", "7"),
+        (7, ";;;", "7"),
+        (date(2026, 3, 5), "dd/mm/yyy", "05/03/2026"),
         (time(9, 5), "h:mm AM/PM", "9:05 AM"),
         (date(2026, 3, 5), "[$-409]mmmm\\ d\\,\\ yyyy;@", "March 5, 2026"),
         (date(2026, 3, 5), "[$-407]d\\.\\ mmmm\\ yyyy;@", "2026-03-05"),
@@ -49,3 +53,11 @@ def test_a_cell_is_read_as_excel_shows_it(read, as_workbook, value, code, text):
 )
 def test_no_format_however_odd_stops_the_reading(value, code):
     assert isinstance(shown(value, code), str)
+
+
+def test_styles_that_would_fill_the_memory_are_refused(problems, as_workbook, as_zip):
+    book = zipfile.ZipFile(io.BytesIO(as_workbook({"T": [["Question"], ["Q"]]})))
+    parts = {name: book.read(name) for name in book.namelist()}
+    end = b"</styleSheet>"
+    parts["xl/styles.xml"] = parts["xl/styles.xml"].replace(end, b'<a b="1"/>' * 1_400_000 + end)
+    assert "xl/styles.xml would take more than 500 MB" in problems(as_zip(parts), "a.xlsx")[0]

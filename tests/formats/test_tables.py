@@ -411,3 +411,45 @@ def test_a_heading_that_is_merged_across_columns_is_no_case(read, as_workbook):
 
 def test_a_conversation_number_may_have_a_thousands_separator(read):
     assert shape(read('conversation,question\n1,a\n"1,000",b\n1000,c\n')) == [["a"], ["b", "c"]]
+
+
+@pytest.mark.parametrize(
+    "row", [["Is it Paris, France?", "Paris", "France"], ["The capital?", "Paris", " Paris it is."]]
+)
+def test_replies_that_a_script_saved_are_not_doubted(read, as_csv, row):
+    [recorded] = read(as_csv([["question", "expected", "response"], row])).recorded
+    assert recorded.test_set.cases[0].turns[0].expected == "Paris"
+    assert recorded.conversations[0].replies[0].text == row[2].strip()
+
+
+def test_a_comma_within_quotes_casts_no_doubt_on_other_cells(read, as_csv):
+    text = as_csv([["question", "expected", "tags"], ["Is it Paris, France?", "Paris", "France"]])
+    assert turns(read(text)) == [("Is it Paris, France?", "Paris", [])]
+
+
+def test_a_habit_of_spaces_does_not_cut_a_question_in_two(problems):
+    [problem] = problems("question,expected\nWhat?, That\nHello, how are you?\nWho?, Me\n")
+    assert problem.startswith("set.csv:3: it is unclear")
+
+
+def test_a_trailing_comma_is_not_joined_to_a_text(read):
+    text = "question,expected\nWhat?,This, and that,\nHi, you, there?,\n"
+    assert turns(read(text)) == [("What?", "This, and that", []), ("Hi, you, there?", None, [])]
+
+
+def test_a_question_that_is_merged_across_columns_is_no_heading(read, as_workbook):
+    rows = [["Question", "Expected"], ["How long?"], ["Who?", "Me"]]
+    data = as_workbook({"T": rows}, lambda book: book["T"].merge_cells("A2:B2"))
+    assert shape(read(data, "a.xlsx")) == [["How long?"], ["Who?"]]
+
+
+@pytest.mark.parametrize(
+    ("value", "code", "score"),
+    [(0.75, "0.0", 75), (0.4, "0", 40), (0.755, "0%", 75.5), (70, '0" pts"', 70), (70, ";;;", 70)],
+)
+def test_a_format_changes_no_pass_score_or_turn_number(read, as_workbook, value, code, score):
+    def style(book):
+        book["T"]["D2"].number_format, book["T"]["A2"].number_format = code, '"Turn "0'
+
+    rows = [["Turn", "Question", "Expected", "Pass score"], [1, "a", "b", value]]
+    assert turns(read(as_workbook({"T": rows}, style), "a.xlsx")) == [("a", "b", [{"meaning": score}])]

@@ -6,9 +6,11 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
 from turnproof.formats.tables.columns import column_number
+from turnproof.model.limits import MAX_UNPACKED_BYTES
 
 _PARTS = ("xl/styles.xml", "xl/workbook.xml", "xl/_rels/workbook.xml.rels")
 _LONGEST_CODE = 255  # as in Excel
+_BYTES_A_TAG, _BYTES_AN_ATTRIBUTE = 300, 100
 # From ECMA-376, less the short dates, 14 and 22, which differ from one user's Windows to the next.
 _BUILT_IN = {
     1: "0",
@@ -84,7 +86,11 @@ def _path_of(archive: Archive, sheet: str) -> str | None:
 
 
 def _parsed(archive: Archive, name: str) -> Element:
+    part = archive.read(name)
+    if part.count(b"<") * _BYTES_A_TAG + part.count(b"=") * _BYTES_AN_ATTRIBUTE > MAX_UNPACKED_BYTES:
+        message = f"{name} would take more than {MAX_UNPACKED_BYTES >> 20} MB."
+        raise refusal(archive.file, f"{message} Copy the cells into a new workbook.")
     try:
-        return fromstring(archive.read(name))
+        return fromstring(part)
     except (ParseError, ValueError, LookupError):
         raise refusal(archive.file, f"{name} is damaged. Save the workbook again.") from None

@@ -46,11 +46,16 @@ def shown(value: Any, code: str = "") -> str:
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}".removesuffix(":00")
     if not isinstance(value, date | time):
-        return str(value)
+        return value if isinstance(value, str) else str(value)
     moment = datetime.combine(date.min, value) if isinstance(value, time) else value
     if code and not _LOCAL.search(code):
         return _moment(datetime.fromisoformat(moment.isoformat()), _sections(code)[0].tokens)
     return str(value).partition(".")[0].removesuffix(":00").removesuffix(" 00:00")
+
+
+def unrounded(value: float, code: str) -> str:
+    """A number with all its digits, and of its format only a percent sign."""
+    return shown(value, "General%" if "%" in _sections(code)[0].tokens else "")
 
 
 @lru_cache(maxsize=256)
@@ -139,6 +144,7 @@ def _moment(value: datetime, tokens: list[str]) -> str:
     hour = (value.hour - 1) % 12 + 1 if "am/pm" in codes or "a/p" in codes else value.hour
     half = "AM" if value.hour < 12 else "PM"
     parts = {"yyyy": f"{value.year}", "yy": f"{value:%y}", "am/pm": half, "a/p": half[0]}
+    parts |= {"yyy": parts["yyyy"], "y": parts["yy"], "mmmmm": f"{value:%b}"[0]}
     parts |= {"mmm": f"{value:%b}", "mmmm": f"{value:%B}", "ddd": f"{value:%a}", "dddd": f"{value:%A}"}
     for letter, number in {"m": value.month, "d": value.day, "h": hour, "s": value.second}.items():
         parts |= {letter: f"{number}", letter * 2: f"{number:02}"}

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from turnproof.formats.explanations import explain
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Detected, Imported, ReadOptions
+from turnproof.formats.punctuation import QUESTION_ENDS
 from turnproof.formats.tables.columns import (
     Vocabulary,
     column_letter,
@@ -33,7 +34,14 @@ HEADER_SEARCH = 1000
 _TITLE_ROWS = 50
 _MAX_COLUMNS = 16_384  # as in Excel
 MAX_PROBLEMS = 1000
+_NUMBERS = ("turn", "wait", "pass_score", "order", "position", "threshold", "pass_grade")
 M = TypeVar("M", bound=BaseModel)
+
+
+class Formatted(str):
+    """A number as a workbook shows it, which may round it or add words."""
+
+    exact: str
 
 
 def find_header(rows: Iterable[Sequence[str]], options: ReadOptions) -> int | None:
@@ -151,6 +159,7 @@ class Table:
     def cells(self) -> Iterator[tuple[int, Cells]]:
         """Each row that has something in it. Columns that have values and no role are noted."""
         roles = {index: role for role, index in self.roles.items()}
+        numbers = [(role, self.roles[role]) for role in _NUMBERS if role in self.roles]
         unused: set[int] = set()
         for line, row in self.rows:
             cells = {}
@@ -160,6 +169,9 @@ class Table:
                         cells[roles[index]] = cell
                     else:
                         unused.add(index)
+            for role, index in numbers:
+                if index < len(row) and isinstance(number := row[index], Formatted):
+                    cells[role] = number.exact
             if aside := self._aside(line, row):
                 self.remark(line, f"Skipped {aside}.")
             elif cells:
@@ -177,7 +189,7 @@ class Table:
             return "a repeat of the header"
         if (span := self.spans.get(line)) and span != self.spans.get(self.header_line or 0):
             covered, titles = _filled(self.header[span.start : span.stop]), _filled(self.header)
-            if len(covered) >= min(2, len(titles)):
+            if len(covered) >= min(2, len(titles)) and not "".join(row).strip().endswith(QUESTION_ENDS):
                 return "a heading (a row with one cell, which is merged across columns)"
         return None
 

@@ -11,6 +11,7 @@ from turnproof.formats.tables.table import Row, Table
 
 _PROSE = frozenset(key for role in ("question", "expected", "response", "answer") for key in QUESTIONS[role])
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
+_QUOTED = re.compile(r'(?<![^,;]) *+"(?:[^"]|"")*+"?')
 
 
 def mended(table: Table, rows: Iterator[Row], lines: Lines, separator: str) -> Iterator[Row]:
@@ -26,18 +27,20 @@ def mended(table: Table, rows: Iterator[Row], lines: Lines, separator: str) -> I
         for index in prose:
             if index + 1 >= len(cells) or not (start := cells[index]) or not (rest := cells[index + 1]):
                 continue
-            typed = next(lines.starting_at(line - 1))
+            typed = _QUOTED.sub('"', next(lines.starting_at(line - 1)))
             is_spaced = f"{start}{separator} {rest}" in typed
             if is_spaced and _has_ended(start, rest):
                 habit += 1
             elif not is_spaced and not (rest[-1] == "?" and _cuts_a_number(start, rest, typed)):
                 habit -= 1
             elif not cells[0].startswith("# "):
-                doubts.append((line, table.header[index]))
+                # No habit explains "Hello, how are you?".
+                doubts.append((line, table.header[index], rest[0].islower() and rest.endswith(QUESTION_ENDS)))
         yield line, cells
-    for line, column in doubts if habit <= 0 else ():
-        message = f'it is unclear whether a {separator!r} ends the "{column}" or is part of it.'
-        table.problem(line, f"{message} Put quotes around that text.")
+    for line, column, reads_on in doubts:
+        if reads_on or habit <= 0:
+            message = f'it is unclear whether a {separator!r} ends the "{column}" or is part of it.'
+            table.problem(line, f"{message} Put quotes around that text, or start the next with no space.")
 
 
 def _columns_to_watch(table: Table, lines: Lines, separator: str) -> list[int]:
@@ -47,7 +50,14 @@ def _columns_to_watch(table: Table, lines: Lines, separator: str) -> list[int]:
         return []
     if table.header_line and spaced in next(lines.starting_at(table.header_line - 1)):
         return []
-    return [index for index, key in enumerate(table.keys[:-1]) if key in _PROSE]
+    # Of the columns that share a header, only the first is read.
+    firsts = {table.keys.index(key): key for key in _PROSE.intersection(table.keys[:-1])}
+    return [index for index in sorted(firsts) if not _is_recorded(firsts[index], table.keys[index + 1])]
+
+
+def _is_recorded(key: str, after: str) -> bool:
+    """Whether a script wrote the next column: it quotes what it must, and a reply may start with a space."""
+    return key in QUESTIONS["expected"] and after in QUESTIONS["response"]
 
 
 def _has_ended(start: str, rest: str) -> bool:
@@ -66,7 +76,12 @@ def _is_one_number(start: str, rest: str) -> bool:
 def _joined(table: Table, line: int, cells: list[str], lines: Lines, separator: str) -> list[str] | None:
     """A row that has too many cells, or None if that is a problem."""
     raw, width = next(csv.reader(lines.starting_at(line - 1), delimiter=separator)), len(table.header)
-    starts = _starts(raw, width, ends_in_prose=table.keys[-1] in _PROSE) if len(raw) == len(cells) else None
+    is_alike = len(raw) == len(cells)
+    # A separator at the end of the row is no part of its last text.
+    for _ in range(sum(not cell.startswith(" ") for cell in raw) - width):
+        if not raw[-1]:
+            raw.pop()
+    starts = _starts(raw, width, ends_in_prose=table.keys[-1] in _PROSE) if is_alike else None
     if starts is None:
         table.problem(
             line,

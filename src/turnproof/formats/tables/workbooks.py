@@ -20,8 +20,8 @@ from turnproof.formats.files import refusal
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.tables.cell_styles import CellStyles
 from turnproof.formats.tables.dialects import read_table
-from turnproof.formats.tables.number_formats import shown
-from turnproof.formats.tables.table import Row, Table
+from turnproof.formats.tables.number_formats import shown, unrounded
+from turnproof.formats.tables.table import Formatted, Row, Table
 from turnproof.formats.tables.workbook_limits import inspect_workbook
 from turnproof.model.errors import Problem, suggest
 
@@ -106,7 +106,7 @@ def _values(table: Table, sheet: CalamineSheet, styles: CellStyles) -> list[list
         table.note(None, "Numbers are read without their format, such as $ or %. To keep it, save as XLSX.")
     for (index, column), code in styles.number_formats(sheet.name).items():
         if 0 <= index < len(rows) and column < len(rows[index]):
-            rows[index][column] = shown(rows[index][column], code)
+            rows[index][column] = _formatted(rows[index][column], code)
     for (top, column), (bottom, right) in sheet.merged_cell_ranges or ():
         if top >= len(rows) or column >= len(rows[top]):
             continue
@@ -119,7 +119,15 @@ def _values(table: Table, sheet: CalamineSheet, styles: CellStyles) -> list[list
     return rows
 
 
+def _formatted(value: Any, code: str) -> str:
+    text = shown(value, code) or shown(value)  # A format can hide its value.
+    if isinstance(value, float | int):
+        text = Formatted(text)
+        text.exact = unrounded(value, code)
+    return text
+
+
 def _rows(rows: list[list[Any]], logical_names: dict[str, str]) -> Iterator[Row]:
     for line, row in enumerate(rows, 1):
-        cells = [cell.replace("\r\n", "\n") if isinstance(cell, str) else shown(cell) for cell in row]
+        cells = [cell.replace("\r\n", "\n") if type(cell) is str else shown(cell) for cell in row]
         yield line, [logical_names.get(cell, cell) for cell in cells] if line == 1 else cells
