@@ -133,6 +133,11 @@ def test_a_value_that_yaml_would_refuse_is_read_as_text(value):
         ("|- # as typed\n  b: c: d # e", "b: c: d # e"),
         ("Where is order #123? # from support", "Where is order #123?"),
         ("Order # 123", "Order # 123"),
+        ("PO #4521 status", "PO #4521 status"),
+        ("iPhone #2 is lost", "iPhone #2 is lost"),
+        ("Order  #123", "Order  #123"),
+        ("Issue: #12", "Issue: #12"),
+        ("[Guide](a) or [b] #1", "[Guide](a) or [b] #1"),
         ('=Concat("a # b", x)', '=Concat("a # b", x)'),
     ],
 )
@@ -140,6 +145,7 @@ def test_a_comment_is_no_part_of_a_value_and_a_number_sign_is(written, value):
     assert read_loose_yaml("f", f"a: {written}") == {"a": value}
 
 
-def test_a_hash_that_could_be_either_is_refused():
+@pytest.mark.parametrize("text", ["What is my employee # for payroll?", "Press # to go on", "PO # is needed"])
+def test_a_hash_that_could_be_either_is_refused(text):
     with pytest.raises(BadInput, match='f:2: it is unclear whether "#" starts a comment'):
-        read_loose_yaml("f", "kind: A\ninput: What is my employee # for payroll?")
+        read_loose_yaml("f", f"kind: Question # asks\ninput: {text}")

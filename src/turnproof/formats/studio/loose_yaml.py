@@ -14,9 +14,8 @@ _ENTRY = re.compile(r"(?P<lead> *(?:- +)*)(?:(?P<key>[\w.$@/-]+): +)?(?P<value>.
 _BLOCK = re.compile(r"[|>][-+\d]{0,2}")
 _OPENS_MAPPING = re.compile(r"[\w.$@/-]+:")
 _HASH = re.compile(r"(?<!\s)\s+#")
-_NO_PROSE = re.compile(
-    r"[|>][-+\d]{0,2}|-?[\d.]+|true|false|\[.*\]|\{[^:]*:.*\}|=.*|\w[a-z\d]*[A-Z_.]\S*|\S+:"
-)
+_NO_PROSE = re.compile(r"[|>][-+\d]{0,2}|-?[\d.]+|true|false|\[[^\]]*\]|\{[^:}]*:.*\}|=.*|[^\W_]+[._]\w\S*")
+_NAME = re.compile(r"[A-Z]*+[a-z\d]++[A-Z_.]\S*|\S+:")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
 
 
@@ -32,24 +31,24 @@ def read_loose_yaml(file: str, text: str) -> Any:
         if entry is None or not (entry["key"] or "-" in entry["lead"]):
             block_indent = None
             continue
-        value = _without_comment(entry["value"], file, index + 1)
+        value = _without_comment(entry["key"], entry["value"], file, index + 1)
         block_indent = (len(entry["lead"]) if entry["key"] else indent) if _BLOCK.fullmatch(value) else None
         if block_indent is None and _needs_quotes(value, has_key=bool(entry["key"])):
             lines[index] = line[: entry.start("value")] + json.dumps(value, ensure_ascii=False)
     return Document(file, "\n".join(lines)).data
 
 
-def _without_comment(value: str, file: str, line: int) -> str:
+def _without_comment(key: str | None, value: str, file: str, line: int) -> str:
     """The value less a comment. In an unquoted text, "#" may also be a number sign, as in "order #123"."""
     for found in islice(_HASH.finditer(value), 20) if value[:1] not in "\"'#" else ():
         head, rest = value[: found.start()], value[found.end() :]
         if head.count('"') % 2:
             continue
-        if len(found[0]) > 2 or _NO_PROSE.fullmatch(head):
+        if key == "kind" or _NO_PROSE.fullmatch(head):
             return head
         if not rest.startswith(" ") or rest[1:2].isdigit():
             continue
-        if " " not in head or head.endswith((".", "?", "!")):
+        if key == "id" or len(found[0]) > 2 or _NAME.fullmatch(head) or head.endswith((".", "?", "!")):
             return head
         message = (
             'it is unclear whether "#" starts a comment. Put quotes around the text, with or without it.'
