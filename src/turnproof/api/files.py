@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from fastapi import APIRouter, File, Form, Query, Response, UploadFile
-from pydantic import Field, Json
+from pydantic import BeforeValidator, Field, Json
 
 from turnproof.api.answers import A_FILE, as_json, download
 from turnproof.api.dependencies import CurrentWorkspace
@@ -15,6 +15,7 @@ from turnproof.api.shapes import RunFigures, StartedRun
 from turnproof.formats.blanks import write_blank
 from turnproof.formats.import_json import set_listing
 from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
+from turnproof.formats.tables.cells import read_data
 from turnproof.model.base import Model
 from turnproof.model.errors import Problem
 from turnproof.model.testset import Case, TestSet
@@ -73,8 +74,12 @@ class Grading(Upload):
 
     agent: str | None = Field(None, description="The agent that the run is kept with. It is not called.")
     name: str | None = Field(None, min_length=1, max_length=200, description="By default, the file's.")
-    checks: Json[Any] = Field(
-        None, description='These replace every check of the file, such as `["meaning", {"contains": "25"}]`.'
+    # Read as a file is, so that the text 1.10 does not become 1.1.
+    checks: Annotated[Any, BeforeValidator(lambda text: read_data(str(text)), json_schema_input_type=str)] = (
+        Field(
+            None,
+            description='These replace every check of the file, such as `["meaning", {"contains": "25"}]`.',
+        )
     )
 
 

@@ -73,3 +73,12 @@ def test_the_api_grades_a_file_as_the_command_line_does(project, site):
         assert site.api.post("/gradings", **sent | {"data": {"checks": checks}}).status_code == 422
     refused = site.api.post("/gradings", files={"file": ("asks.csv", b"Question\nHi\n")})
     assert (refused.status_code, "holds no replies" in refused.text) == (400, True)
+
+
+def test_a_number_in_a_check_is_looked_for_as_it_was_written(site):
+    file = ("log.csv", b"Question,Reply\nThe fee?,It is 1.10\nThe tax?,It is 1.15\n")
+    run = site.api.post("/gradings", files={"file": file}, data={"checks": '[{"contains": 1.10}]'}).json()[
+        "id"
+    ]
+    site.api.get(f"/runs/{run}/events")
+    assert [each["status"] for each in site.api.get(f"/runs/{run}").json()["results"]] == ["passed", "failed"]
