@@ -45,8 +45,8 @@ def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
     for path in ending.outputs or ():
         check_run_ending(path.suffix)
     with Workspace.open() as workspace:
-        # Read first, so that `last` means the run before this one.
-        baseline = side_of(workspace, ending.baseline) if ending.baseline else None
+        # Read first, so that `last` means the run before this one, and it may be deleted meanwhile.
+        baseline = side_of(workspace, ending.baseline).read_now() if ending.baseline else None
         with collector_paused():
             plan = planner(workspace)
             gc.freeze()

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
+from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from turnproof.formats.files import refusal
 from turnproof.model.comparison import Comparison, Side, standings
 from turnproof.model.conversation import Reply
-from turnproof.model.grades import Grade, Status
+from turnproof.model.grades import Grade
 from turnproof.model.limits import MAX_CASES
 from turnproof.model.outline import Outline, definition_of
 from turnproof.model.run import Result, Run
@@ -94,12 +96,13 @@ def read_side(name: str, text: str) -> Side:
     try:
         data = from_json(text)
         run = Run.model_validate({key: data[key] for key in Run.model_fields})
-        outlines = [
-            Outline(row["position"], row["case_id"], row["definition"], row["case"], Status(row["status"]))
-            for row in data["results"]
-        ]
+        brief = itemgetter("position", "case_id", "definition", "case", "status")
+        outlines = TypeAdapter(list[Outline]).validate_python(map(brief, data["results"]))
         if run.cases > MAX_CASES or not all(0 <= each.position < run.planned for each in outlines):
             raise ValueError("its results are not those of its run")
+        cases = {(each.position // run.settings.repeat, each.case_id) for each in outlines}
+        if not len(cases) == len(dict(cases)) == len({case_id for _, case_id in cases}):
+            raise ValueError("two cases share a place or an id")
         return Side.of(run, Summary.model_validate(data["summary"]), outlines)
     except (ValueError, LookupError, TypeError, ZeroDivisionError):
         message = "not a run that Turnproof exported. Make one with `turnproof export RUN -o baseline.json`."

@@ -1,7 +1,7 @@
 """How each case fared in a run, and what changed between two runs."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, Self, cast, get_args
 
@@ -88,6 +88,8 @@ class Side:
     definitions: Callable[[], Sequence[str | None]]
     standings: Callable[[Sequence[int]], Mapping[int, Standing]]
     """Those of some cases, at the least."""
+    snapshot: str | None = None
+    """The frozen set whose numbers its cases have. A file's word is not taken for it, as it may be edited."""
 
     @classmethod
     def of(cls, run: Run, summary: Summary, outlines: Iterable[Outline]) -> "Side":
@@ -102,6 +104,11 @@ class Side:
             lambda: [case and case.worst.definition for case in in_order],
             lambda _numbers: cases,
         )
+
+    def read_now(self) -> Self:
+        """The same in memory, whatever becomes of its run."""
+        ids, definitions, cases = self.ids(), self.definitions(), self.standings(range(len(self.fates)))
+        return replace(self, ids=lambda: ids, definitions=lambda: definitions, standings=lambda _: cases)
 
 
 @dataclass(frozen=True, repr=False)
@@ -218,7 +225,9 @@ def compare(base: Side, later: Side) -> Comparison:
     unpaired, (partners, edited) = list(base.fates), _pairing(base, later)
     better = worse = 0
     for now, (was, new) in enumerate(zip(partners, later.fates, strict=True)):
-        if new is None:
+        if new is None:  # not reached yet, and so not removed
+            if was is not None:
+                unpaired[was] = None
             continue
         if was is None or (old := unpaired[was]) is None:
             places["added"].append(Place("added", None, now))
@@ -237,7 +246,7 @@ def compare(base: Side, later: Side) -> Comparison:
 
 def _pairing(base: Side, later: Side) -> tuple[Sequence[int | None], set[int]]:
     """The base's number for each later case, and the later numbers of those that were edited."""
-    if base.run.snapshot == later.run.snapshot and len(base.fates) == len(later.fates):
+    if base.snapshot and base.snapshot == later.snapshot:
         return range(len(later.fates)), set()
     numbers = dict(zip(base.ids(), range(len(base.fates)), strict=True))
     partners, before = list(map(numbers.get, later.ids())), base.definitions()

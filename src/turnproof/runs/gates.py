@@ -7,6 +7,8 @@ from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.model.text import count
 
+_UNREACHED = (Status.SKIPPED, Status.PENDING)
+
 
 def check_percentage(rate: float | None) -> None:
     """Refuses a least pass rate that is a fraction: as a percentage it would let nearly anything through."""
@@ -38,17 +40,31 @@ def objections(
 
 
 def _regressions(comparison: Comparison) -> list[str]:
-    found = []
-    removed, summary = {place.before for place in comparison.places["removed"]}, comparison.later.summary
-    common = [
-        fate.status for number, fate in enumerate(comparison.base.fates) if fate and number not in removed
-    ]
-    if not common:
-        found.append("the baseline has no case in common with this run")
-    elif summary.passed < summary.total and Status.PASSED not in common:
-        found.append("none of these cases passed in the baseline, so none could regress")
-    if comparison.regressed:
-        found.append(f"{count(len(comparison.regressed), 'case')} regressed")
-    if comparison.undecided:
-        found.append(f"{count(len(comparison.undecided), 'case')} passed in the baseline but got no verdict")
+    found = [blind] if (blind := _why_blind(comparison)) else []
+    if regressed := comparison.places["regressed"]:
+        found.append(f"{count(len(regressed), 'case')} regressed")
+    if undecided := comparison.places["undecided"]:
+        found.append(f"{count(len(undecided), 'case')} passed in the baseline but got no verdict")
     return found
+
+
+def _why_blind(comparison: Comparison) -> str | None:
+    """Why the baseline could not show a regression, if it could not."""
+    base, later = comparison.base, comparison.later
+    if base.run.status == RunStatus.RUNNING:
+        return "the baseline is still running, so a regression could go unseen"
+    removed = {place.before for place in comparison.places["removed"]}
+    common = {fate.status for number, fate in enumerate(base.fates) if fate and number not in removed}
+    if not common:
+        return "the baseline has no case in common with this run"
+    if later.summary.passed == later.summary.total:
+        return None
+    if base.run.id == later.run.id:
+        return "the baseline is this run itself, so nothing could regress"
+    if Status.PASSED not in common:
+        return "none of these cases passed in the baseline, so none could regress"
+    unreached = {number for number, fate in enumerate(base.fates) if fate and fate.status in _UNREACHED}
+    fates = zip(comparison.partners, later.fates, strict=True)
+    if unsure := sum(1 for was, now in fates if was in unreached and now and now.status != Status.PASSED):
+        return f"{count(unsure, 'case')} did not pass and may have regressed: the baseline is unfinished"
+    return None

@@ -115,11 +115,14 @@ class Snapshots:
         return test_set
 
     def ids(self, snapshot: str) -> list[str]:
-        """The ids of its cases, in order."""
+        """The ids of a run's cases, in order."""
         query = select(_BLOCKS.ids).join_from(tables.snapshot_blocks, tables.blocks)
         with self._database.reading() as connection:
             blocks = connection.scalars(query.where(_PLACES.snapshot == snapshot).order_by(_PLACES.first))
-            return list(chain.from_iterable(from_json(ids, cache_strings=False) for ids in blocks))
+            found = list(chain.from_iterable(from_json(ids, cache_strings=False) for ids in blocks))
+        if not found:
+            raise NotFound("The run was deleted.")
+        return found
 
     def read_blocks(
         self, snapshot: str, first: int = 0, stop: int = MAX_CASES

@@ -48,6 +48,7 @@ def _stored_side(workspace: Workspace, run: Run) -> Side:
         lambda: store.snapshots.ids(run.snapshot),
         lambda: store.results.definitions(run),
         standings_of,
+        run.snapshot,
     )
 
 
