@@ -45,6 +45,12 @@ def test_results_are_filtered_searched_and_listed_failures_first(store):
     assert results.outlines(run.id, positions=[]) == []
 
 
+def test_a_tag_stays_text_in_a_filter(store):
+    tag = f"__[POSTCOMPILE_x] %(x)s {AWKWARD}"
+    run = ended_run(store, result(0), result(1, tags=[tag]))
+    assert store.results.find(run.id, ResultFilter(tag=tag))[0] == [1]
+
+
 def test_figures_are_derived_again_after_a_change(store):
     run = ended_run(store, result(0), result(1, FAILED), result(2))
     [before] = summaries_of(store, [run])

@@ -60,7 +60,8 @@ class Rows(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _spelled(tally: Tally) -> str:
-    return to_json(tally).decode()
+    # A filter spells tallies out in its query, where SQLAlchemy would take "__[" in a tag for its own mark.
+    return to_json(tally).decode().replace("__[", r"__\u005b")
 
 
 def write_results(database: Database, connection: Connection, run_id: str, rows: Sequence[Rows]) -> None:
