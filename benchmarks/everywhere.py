@@ -157,6 +157,7 @@ class Bench:
                         api.get("/api/v1/runs")
                         break
                     time.sleep(0.2)
+                time.sleep(2)  # DBOS finds its queues about a second after the start
                 yield api
             finally:
                 server.terminate()
