@@ -75,3 +75,12 @@ def test_a_run_that_cannot_start_is_refused_and_not_stored(api, endpoint):
         answer = start(api, "a", **options)
         assert (answer.status_code, words in answer.json()["message"]) == (status, True)
     assert (api.get("/runs").json()["items"], endpoint.calls) == ([], [])
+
+
+def test_a_number_in_a_run_s_checks_is_the_text_that_was_written(api, endpoint):
+    endpoint.answer = lambda _call: "1.15"
+    first, as_json = ended(api, start(api, "a")), {"Content-Type": "application/json"}
+    asked = api.post(
+        f"/runs/{first['id']}/regrade", content='{"checks": [{"contains": 1.10}]}', headers=as_json
+    )
+    assert statuses(ended(api, asked)) == ["failed"]

@@ -148,3 +148,16 @@ def test_an_export_for_studio_says_what_it_left_out(api):
     exported = api.get(f"{path}/export", params={"format": "csv", "layout": "studio"})
     with zipfile.ZipFile(io.BytesIO(exported.content)) as archive:
         assert "latency" in archive.read("What was left out.txt").decode()
+
+
+def test_a_number_is_text_as_written_where_text_is_due_and_else_a_number(api):
+    checks = '[{"contains": 1.10}, {"latency": 2.50}, {"attachments": {"subset": {"price": 0.50}}}]'
+    turn = '{"submit": {"amount": 0.50}, "expected": 2.50, "wait": 1.50, "checks": ' + checks + "}"
+    body = f'{{"name": "Set", "checks": {checks}, "cases": [{{"turns": [{turn}]}}]}}'
+    made = api.post("/sets", content=body, headers={"Content-Type": "application/json"})
+    assert made.is_success, made.text
+    stored = api.get(f"/sets/{made.json()['id']}").json()
+    [turn] = stored["cases"][0]["turns"]
+    wanted = [{"contains": "1.10"}, {"latency": 2.5}, {"attachments": {"subset": {"price": 0.5}}}]
+    assert (stored["checks"], turn["checks"]) == (wanted, wanted)
+    assert (turn["submit"], turn["expected"], turn["wait"]) == ({"amount": 0.5}, "2.50", 1.5)

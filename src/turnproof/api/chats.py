@@ -7,12 +7,13 @@ from pydantic import Field
 
 from turnproof.api.answers import A_FILE, download
 from turnproof.api.dependencies import Chats, CurrentWorkspace
+from turnproof.api.written import AsWritten
 from turnproof.model.base import Model
 from turnproof.model.conversation import Reply
 from turnproof.model.testset import Case, CheckSpec, Turn
 from turnproof.workspace.authoring.chat import Chat, ChatTurn
 
-router = APIRouter(prefix="/chats", tags=["Chats"])
+router = APIRouter(prefix="/chats", tags=["Chats"], route_class=AsWritten)
 
 
 class NewChat(Model):

@@ -17,6 +17,7 @@ from turnproof.api.dependencies import CurrentWorkspace, current_workspace
 from turnproof.api.paging import Paged, Paging
 from turnproof.api.sets import Version
 from turnproof.api.shapes import Changes, Pair, RunFigures, StartedRun
+from turnproof.api.written import AsWritten
 from turnproof.formats.run_json import comparison_data, run_data
 from turnproof.formats.writing import write_run
 from turnproof.model.base import Model
@@ -34,7 +35,7 @@ from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
 from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume
 from turnproof.workspace.workspace import Workspace
 
-router = APIRouter(prefix="/runs", tags=["Runs"])
+router = APIRouter(prefix="/runs", tags=["Runs"], route_class=AsWritten)
 
 _SECONDS_BETWEEN_LOOKS = 0.3
 _SECONDS_OF_SILENCE = 15

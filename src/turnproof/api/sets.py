@@ -7,13 +7,14 @@ from pydantic import Field, WithJsonSchema
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.paging import LARGEST, Page, Paged, Paging
+from turnproof.api.written import AsWritten
 from turnproof.model.base import Model
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.workspace.authoring import editing, sets
 from turnproof.workspace.authoring.case_pages import page_of_cases
 
-router = APIRouter(prefix="/sets", tags=["Test sets"])
+router = APIRouter(prefix="/sets", tags=["Test sets"], route_class=AsWritten)
 
 Version = Annotated[int, Field(ge=1, le=LARGEST)]
 WhichVersion = Annotated[int | None, Query(ge=1, le=LARGEST, description="By default, the current one.")]
