@@ -154,6 +154,12 @@ def main(folder):
                 process,
                 lambda: reviews.overrule(workspace, run, 0, 0, Status.FAILED),
             )
+        # Another comparison in between makes the server pair the cases anew.
+        found["Compare, across an edit, anew"] = measure(
+            f"{url}/runs/{run.id}/compare?base={before_an_edit.id}",
+            process,
+            lambda: measure(f"{url}/runs/{before_an_edit.id}/compare?base={run.id}", process),
+        )
     print(f"{'ms':34}  first  median    CPU")
     for name, (first, median, cpu) in found.items():
         print(f"{name:34}{first:7.0f} {median:7.0f}{cpu:7.0f}{'  over the target' * (median >= TARGET_MS)}")

@@ -15,6 +15,9 @@ from turnproof.model.text import count
 Kind = Literal["regressed", "fixed", "undecided", "edited", "added", "removed"]
 """The kinds of change, the worst first."""
 
+Pairing = tuple[Sequence[int | None], set[int]]
+"""The base's number for each later case, and the later numbers of those that were edited."""
+
 _NOISE = 0.05
 _WRONG = (Status.FAILED, Status.ERROR)
 
@@ -219,10 +222,10 @@ def _p(value: float) -> str:
     return "< 0.001" if value < 0.001 else f"= {value:.2g}"
 
 
-def compare(base: Side, later: Side) -> Comparison:
-    """Pairs the cases of two runs by their identity."""
+def compare(base: Side, later: Side, paired: Pairing | None = None) -> Comparison:
+    """What changed for each case. Their pairing may be known already."""
     places: dict[Kind, list[Place]] = {kind: [] for kind in get_args(Kind)}
-    unpaired, (partners, edited) = list(base.fates), _pairing(base, later)
+    unpaired, (partners, edited) = list(base.fates), paired or pairing(base, later)
     better = worse = 0
     for now, (was, new) in enumerate(zip(partners, later.fates, strict=True)):
         if new is None:  # not reached yet, and so not removed
@@ -244,8 +247,8 @@ def compare(base: Side, later: Side) -> Comparison:
     return Comparison(base, later, places, sign_test(better, worse), partners)
 
 
-def _pairing(base: Side, later: Side) -> tuple[Sequence[int | None], set[int]]:
-    """The base's number for each later case, and the later numbers of those that were edited."""
+def pairing(base: Side, later: Side) -> Pairing:
+    """Pairs the cases of two runs by their identity."""
     if base.snapshot and base.snapshot == later.snapshot:
         return range(len(later.fates)), set()
     numbers = dict(zip(base.ids(), range(len(base.fates)), strict=True))

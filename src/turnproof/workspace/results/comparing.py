@@ -1,12 +1,14 @@
 """Comparing two runs, and writing the comparison to a file."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from turnproof.formats.files import decode_text, read_bytes, write_atomically
 from turnproof.formats.run_json import RunReport, read_side
-from turnproof.model.comparison import Comparison, Side, Standing, compare, standings
+from turnproof.model.comparison import Comparison, Pairing, Side, Standing, compare, pairing, standings
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.workspace.results.runs import find_run, report_of, summary_of
@@ -14,6 +16,8 @@ from turnproof.workspace.results.withholding import outlines_seen
 from turnproof.workspace.workspace import Workspace
 
 _WRITERS = {".json": "run_json", ".xml": "reports.junit", ".md": "reports.markdown", ".html": "reports.html"}
+_latest_pairing: dict[object, Pairing] = {}
+"""Each page and tab of a comparison needs the same one, and no review changes it."""
 
 
 def side_of(workspace: Workspace, reference: str) -> Side:
@@ -31,7 +35,19 @@ def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
 
 def changes_between(workspace: Workspace, base: Run, later: Run) -> Comparison:
     """The same for stored runs that were found already."""
-    return compare(_stored_side(workspace, base), _stored_side(workspace, later))
+    key = base.id, base.finished_at, later.id, later.finished_at
+    paired = _latest_pairing.get(key)
+    if paired or base.snapshot == later.snapshot:
+        return compare(_stored_side(workspace, base), _stored_side(workspace, later), paired)
+    # The database finds the definitions on another core, while this one reads and pairs the ids.
+    with ThreadPoolExecutor(1) as pool:
+        asked = [(run, pool.submit(workspace.store.results.definitions, run)) for run in (base, later)]
+        old, new = (replace(_stored_side(workspace, run), definitions=its.result) for run, its in asked)
+        paired = pairing(old, new)
+    if base.finished_at and later.finished_at:
+        _latest_pairing.clear()
+        _latest_pairing[key] = paired
+    return compare(old, new, paired)
 
 
 def _stored_side(workspace: Workspace, run: Run) -> Side:

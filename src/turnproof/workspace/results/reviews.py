@@ -5,8 +5,9 @@ from typing import Any, Literal
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import Grade, Review, Status
-from turnproof.model.run import Result, Run
+from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count, folded, shorten
+from turnproof.runs.summary import summaries_of
 from turnproof.workspace.access import Action
 from turnproof.workspace.team.audit import Event, record
 from turnproof.workspace.workspace import Workspace
@@ -71,6 +72,8 @@ def review(workspace: Workspace, run: Run, position: int, index: int, **changes:
         outcome = verdicts[1] or "given back to the machine"
         where = f"Run {run.id}, case {position + 1}, grade {index + 1}"
         record(workspace, Event.OVERRULED, f"{where}: {outcome}", run.agent)
+    if run.status != RunStatus.RUNNING:
+        summaries_of(workspace.store, [run])  # derived now, so that no page has to wait for it
     return amended
 
 
