@@ -49,7 +49,7 @@ class Granting(Model):
 
 
 class AllowedHosts(Model):
-    """While the list is empty, every host is allowed whose address is not link-local."""
+    """`*`, which an empty list stands for, allows every public address."""
 
     hosts: list[str] = Field(examples=[["*.example.com", "10.20.0.0/16"]])
 
