@@ -196,11 +196,12 @@ def _may_be_expected(table: Table) -> bool:
 
 
 def _expecting_responses(test_set: TestSet, groups: Iterable[list[_Step]]) -> TestSet:
-    expecting = test_set.model_copy(deep=True)
-    for case, steps in zip(expecting.cases, groups, strict=False):
-        for turn, step in zip(case.turns, steps, strict=False):
-            turn.expected = step.values.get("response")
-    return expecting
+    def expecting(case: Case, steps: list[_Step]) -> Case:
+        replied = zip(case.turns, steps, strict=False)
+        turns = [turn.model_copy(update={"expected": step.values.get("response")}) for turn, step in replied]
+        return case.model_copy(update={"turns": turns})
+
+    return test_set.model_copy(update={"cases": list(map(expecting, test_set.cases, groups))})
 
 
 def _conversation(table: Table, steps: list[_Step]) -> Conversation:
