@@ -26,7 +26,7 @@ from turnproof.workspace.authoring import chat_cases
 from turnproof.workspace.running.planning import agent_for, shared_rubrics
 from turnproof.workspace.running.rig import TURN_FEATURES, judges_for, open_line, prepare_checks, uses
 from turnproof.workspace.setup.connections import NamedAgent
-from turnproof.workspace.team.hosts import vouched_for
+from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
 
 _NOT_DELIVERED = (Cause.UNREACHABLE, Cause.THROTTLED, Cause.NO_BUTTON)
@@ -68,7 +68,7 @@ class Chat:
     ) -> Self:
         """Connects, and says nothing yet. The caller closes it."""
         named = await asyncio.to_thread(agent_for, workspace, agent)
-        http = Http(vouched=await asyncio.to_thread(vouched_for, workspace, named.name))
+        http = await http_for(workspace, named.name)
         try:
             return cls(named, await open_line(workspace, named, profile, http), http)
         except BaseException:

@@ -54,7 +54,8 @@ def _stored_side(workspace: Workspace, run: Run) -> Side:
     store, repeat = workspace.store, run.settings.repeat
 
     def standings_of(numbers: Sequence[int]) -> dict[int, Standing]:
-        positions = [number * repeat + each for number in numbers for each in range(repeat)]
+        some = (number * repeat + each for number in numbers for each in range(repeat))
+        positions = None if numbers == range(run.cases) else list(some)
         return standings(outlines_seen(workspace, run, store.results.outlines(run.id, positions)), repeat)
 
     return Side(

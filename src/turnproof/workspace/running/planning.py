@@ -176,7 +176,7 @@ def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> Tes
     if options.checks:
         changes["checks"] = list(options.checks)
         if any(map(_has_checks, cases)):
-            changes["cases"] = list(map(_without_checks, cases))
+            changes["cases"] = [_without_checks(case) if _has_checks(case) else case for case in cases]
     if shared := shared_rubrics(workspace):
         changes["rubrics"] = shared | test_set.rubrics
     return test_set.model_copy(update=changes) if changes else test_set

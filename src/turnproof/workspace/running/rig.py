@@ -29,7 +29,7 @@ from turnproof.workspace.setup.connections import (
     named_profile,
     profile_tokens,
 )
-from turnproof.workspace.team.hosts import vouched_for
+from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -56,9 +56,8 @@ async def open_rig(
     """Connects the agent, the judge and the evidence sources. No message is sent."""
     secrets = agent.secrets if agent else Secrets()
     sources = await asyncio.to_thread(evidence_sources, workspace, run.agent, secrets)
-    vouched = await asyncio.to_thread(vouched_for, workspace, run.agent)
     async with (
-        Http(vouched=vouched) as http,
+        await http_for(workspace, run.agent) as http,
         await asyncio.to_thread(judges_for, workspace, secrets) as judges,
     ):
         line = await open_line(workspace, agent, run.settings.profile, http) if agent else None

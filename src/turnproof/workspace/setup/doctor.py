@@ -18,7 +18,6 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.summary import duration
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import count, quote, shorten
-from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
 from turnproof.store.database import StoreError
 from turnproof.workspace.access import Action
@@ -26,7 +25,7 @@ from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.config import FILE_NAME, Config
 from turnproof.workspace.setup import connections
 from turnproof.workspace.setup.profiles import identity_names, identity_of, list_profiles
-from turnproof.workspace.team.hosts import vouched_for
+from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
 
 GREETING = "Hello"
@@ -204,7 +203,7 @@ async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secret
     # As for a run, the profile must serve the actor.
     await asyncio.to_thread(connections.named_profile, workspace, source.profile, secrets)
     tokens = await asyncio.to_thread(connections.profile_tokens, workspace, source.profile, secrets)
-    async with Http(vouched=await asyncio.to_thread(vouched_for, workspace, agent)) as http:
+    async with await http_for(workspace, agent) as http:
         finder = FINDERS[name](source, http, lambda _profile, scope: tokens(scope))
         await finder.fetch([str(uuid.uuid4())], now())
         if isinstance(finder, DataverseFinder) and not await finder.has_transcripts():

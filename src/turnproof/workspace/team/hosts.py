@@ -1,9 +1,11 @@
 """The hosts at which agents, judges, evidence sources, sign-in services and webhooks may be."""
 
+import asyncio
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
 from turnproof.net.hosts import Guard, HostPolicy, canonical_rule
+from turnproof.net.http import Http
 from turnproof.store.database import StoreError
 from turnproof.store.hosts import Hosts
 from turnproof.workspace.actors import actor_by_id
@@ -42,7 +44,13 @@ def allow_hosts(workspace: Workspace, given: Iterable[str]) -> list[str]:
     return sorted(rules)
 
 
-def vouched_for(workspace: Workspace, agent: str | None) -> bool:
+async def http_for(workspace: Workspace, agent: str | None) -> Http:
+    """The connections for an agent and its evidence sources. The caller enters or closes them."""
+    is_guarded = Guard.current is not None
+    return Http(vouched=is_guarded and await asyncio.to_thread(_vouched_for, workspace, agent))
+
+
+def _vouched_for(workspace: Workspace, agent: str | None) -> bool:
     """Whether an administrator chose an agent's addresses. They can change, so read them before asking."""
     entry = entries(workspace, "agents").get(agent or "")
     if isinstance(entry, Entered):
