@@ -68,13 +68,17 @@ class Bench:
     def python(self, feature: str, code: str) -> None:
         self.process(feature, "Python", "-c", f"import turnproof\n{code}")
 
+    def kinds(self) -> list[str]:
+        """The agents to run at this size. The last is `http`, whose run the later features use."""
+        small = self.size <= MOST_FOR_SLOW_ONES
+        return [kind for kind in reversed(self.agents) if small or kind in ("http", "python")]
+
     def command_line(self) -> None:
         gate = ("--min-pass-rate", "90")
         self.command("Import", "import", SET, "--agent", "http", "--name", "Imported")
         self.command("Generate from a FAQ", "generate", "faq.md", "-a", "http", "--count", str(self.size))
-        for kind in reversed(self.agents):
-            if kind in ("http", "python") or self.size <= MOST_FOR_SLOW_ONES:
-                self.command(f"Run, {kind}", "run", SET, "--agent", kind, *gate)
+        for kind in self.kinds():
+            self.command(f"Run, {kind}", "run", SET, "--agent", kind, *gate)
         self.command("Export, json", "export", "last", "-o", "base.json")
         self.command("Grade", "grade", "last", *gate)
         self.command("Show", "show", "last")
@@ -90,13 +94,15 @@ class Bench:
 
     def library(self) -> None:
         self.python("Import", f"turnproof.load({SET!r})")
-        self.python("Run, http", f"turnproof.run({SET!r}, 'http').assert_passed(90)")
+        for kind in self.kinds():
+            self.python(f"Run, {kind}", f"turnproof.run({SET!r}, {kind!r}).assert_passed(90)")
         self.python("Show", "turnproof.results().failures(50)")
         self.python("Compare", f"turnproof.compare({self.last_runs()[1]!r}, 'last')")
-        self.python("Export, csv", "turnproof.results().export('out.csv')")
-        if self.size <= MOST_FOR_SLOW_ONES:
+        for ending in ENDINGS:
+            self.python(f"Export, {ending}", f"turnproof.results().export('out.{ending}')")
+        for kind in self.kinds() if self.size <= MOST_FOR_SLOW_ONES else ():
             self.process(
-                "Run, http", "pytest", "-m", "pytest", "-q", SET, "--turnproof-agent", "http", status=1
+                f"Run, {kind}", "pytest", "-m", "pytest", "-q", SET, "--turnproof-agent", kind, status=1
             )
 
     def rest(self, api: httpx2.Client) -> None:
@@ -115,8 +121,12 @@ class Bench:
         with self.timing("Import", "REST"):
             upload = {"file": (SET, (self.folder / SET).read_bytes())}
             self.set_id = call("POST", "imports", files=upload, data={"agent": "http"})["sets"][0]["id"]
-        with self.timing("Run, http", "REST"):
-            self.base = finished(call("POST", "runs", json={"set_id": self.set_id}))
+        with self.timing("Generate from a FAQ", "REST"):
+            upload = {"files": ("faq.md", (self.folder / "faq.md").read_bytes())}
+            call("POST", "generations", files=upload, data={"agent": "http", "count": self.size})
+        for kind in self.kinds():
+            with self.timing(f"Run, {kind}", "REST"):
+                self.base = finished(call("POST", "runs", json={"set_id": self.set_id, "agent": kind}))
         with self.timing("Grade", "REST"):
             self.run = finished(call("POST", f"runs/{self.base}/regrade", json={}))
         with self.timing("Show", "REST"):
@@ -141,6 +151,40 @@ class Bench:
             for feature, path in pages.items():
                 with self.timing(feature, "browser"):
                     assert page.goto(f"{site}/{path}").ok
+            self.pressing(page, site)
+
+    def pressing(self, page, site: str) -> None:
+        """The features that a button starts. The browser's exports are links to those of REST."""
+
+        def press(name: str) -> None:
+            page.get_by_role("button", name=name, exact=True).first.click()
+
+        def until_ended(earlier: str) -> None:
+            page.wait_for_url(lambda url: "/runs/" in url and earlier not in url)
+            page.locator("#title h1").wait_for()
+            page.locator("#title", has_text="Running").wait_for(state="detached")
+            run = httpx2.get(page.url.replace("/runs/", "/api/v1/runs/"), timeout=60).json()
+            assert run["summary"]["passed"] == self.size * 0.9
+
+        page.set_default_timeout(600_000)
+        page.goto(f"{site}/agents/http/sets/new?way=generate")
+        with self.timing("Generate from a FAQ", "browser"):
+            page.set_input_files("#files", self.folder / "faq.md")
+            press("Generate")
+            ends = page.get_by_role("button", name="Mark as reviewed")
+            ends.or_(page.get_by_role("link", name="Review the cases")).wait_for()
+        page.goto(f"{site}/agents/http/sets/new")
+        with self.timing("Import", "browser"):
+            page.set_input_files("#file", self.folder / SET)
+            press("Import")
+            page.get_by_role("button", name="Evaluate").first.wait_for()
+        with self.timing("Run, http", "browser"):
+            press("Evaluate")
+            until_ended(self.run)
+        page.goto(f"{site}/runs/{self.run}/regrade")
+        with self.timing("Grade", "browser"):
+            press("Regrade")
+            until_ended(self.run)
 
     @contextmanager
     def serving(self):
