@@ -76,7 +76,7 @@ def late(_options):
     truth = ["failed" if n % 20 == 19 else "passed" for n in range(100)]
     with Emulator(script) as emulator:
         seconds, statuses = timed_run(agent_of("directline", emulator, rate="none"), cases)
-    wrong = sum(map(str.__ne__, statuses, truth))
+    wrong = sum(map(str.__ne__, statuses, truth, strict=False))
     print(f"late answers: {seconds:.1f} s (target: under 35), {wrong} wrong verdicts")
     return seconds < 35 and not wrong
 

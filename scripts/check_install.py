@@ -26,7 +26,7 @@ turnproof.run({SET!r}).assert_passed(min_pass_rate=80)
 """
 
 
-def uv(*arguments: "str | Path") -> None:
+def uv(*arguments: str | Path) -> None:
     environment = {"UV_SYSTEM_CERTS": "1", **os.environ}
     subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], check=True, env=environment)
 

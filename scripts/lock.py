@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 COMMAND = [
-    *("uv", "pip", "compile", "pyproject.toml", "--group=dev", "--universal", "--python-version=3.11"),
+    *("uv", "pip", "compile", "pyproject.toml", "--group=dev", "--universal", "--python-version=3.14"),
     *("--output-file=requirements.lock", "--custom-compile-command=python scripts/lock.py"),
     *("--no-annotate", "--system-certs", "--quiet"),
 ]

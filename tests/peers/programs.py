@@ -11,7 +11,7 @@ PEERS = Path(__file__).resolve().parent
 TOOLS = PEERS.parents[1] / ".tools"
 
 # Each program's conda-forge package. initdb stands for PostgreSQL, as a client-only install lacks it.
-PACKAGES = {"node": "nodejs 22.*", "initdb": "postgresql", "llama-server": "llama.cpp * cpu*"}
+PACKAGES = {"node": "nodejs 26.*", "initdb": "postgresql", "llama-server": "llama.cpp * cpu*"}
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 

@@ -67,7 +67,7 @@ class A2ASession(Session):
         except CallError as error:
             error.raw[:0] = raw
             raise
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except LookupError, TypeError, AttributeError, ValueError:
             message = f"This is no A2A {self._interface.version} answer: {quote(json.dumps(raw[-1]))}."
             raise CallError(Cause.MALFORMED, message, raw=raw) from None
         self._task, self.id = task, task.context_id

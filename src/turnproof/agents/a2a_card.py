@@ -54,7 +54,7 @@ def _interfaces(card: Any) -> list[Interface]:
             for entry in listed
             if _binding(entry) == "JSONRPC" and (version := _version(entry.get("protocolVersion") or "0.3"))
         ]
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         return []
 
 

@@ -57,7 +57,7 @@ class Task:
         """Whether it is the user's turn."""
         return self.state in _ENDS
 
-    def next_turn(self) -> "Task":
+    def next_turn(self) -> Task:
         """The task that the user's next message belongs to."""
         task = Task(self.context_id)
         if self.state != "input-required":

@@ -164,7 +164,7 @@ class OpenAISession(Session):
             raise CallError(Cause.AGENT, f"The model failed: {quote(json.dumps(body['error']), 400)}")
         try:
             return self._agent.dialect.read(body)
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except LookupError, TypeError, AttributeError, ValueError:
             message = f"This is no answer of {self._agent.dialect.path}: {quote(json.dumps(body))}."
             raise CallError(Cause.MALFORMED, f"{message} Check `base_url` and `api`.") from None
 
@@ -217,5 +217,5 @@ class OpenAISession(Session):
 def _error_code(response: Response) -> Any:
     try:
         return response.json()["error"]["code"]
-    except (CallError, LookupError, TypeError):
+    except CallError, LookupError, TypeError:
         return None

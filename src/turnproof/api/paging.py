@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Query
 from pydantic import BaseModel, Field
-
-T = TypeVar("T")
 
 LARGEST = 2**31 - 1
 """The largest number that both databases take."""
@@ -22,7 +20,7 @@ class Page(BaseModel):
     next: int | None = Field(description="The offset of the next page, if there is one.")
 
 
-class Paged(BaseModel, Generic[T]):
+class Paged[T](BaseModel):
     """A page of a list."""
 
     items: list[T]
@@ -46,7 +44,7 @@ class Window:
             next=stop if self.offset < stop < total else None,
         )
 
-    def of(self, items: Sequence[T]) -> Paged[T]:
+    def of[T](self, items: Sequence[T]) -> Paged[T]:
         """Its part of a whole list."""
         return Paged(items=list(items[self.offset : self.offset + self.limit]), page=self.page(len(items)))
 

@@ -20,7 +20,7 @@ class Team:
     """How people reach and sign in to a team server. It is `app.state.team`."""
 
     url: str
-    provider: "Provider | None" = None
+    provider: Provider | None = None
 
     @property
     def secure(self) -> bool:

@@ -24,7 +24,7 @@ KitPosition = Annotated[str, Field(pattern=r"^\d{1,3} counting the greeting$")]
 class Grading:
     """What checks can draw on, besides the conversation."""
 
-    judges: "Judges"
+    judges: Judges
     rubrics: Mapping[str, Rubric] = field(default_factory=dict)
     awaited: frozenset[str] = frozenset()
     """The kinds of evidence, named as `Evidence` names them, that may still arrive."""

@@ -11,7 +11,7 @@ from turnproof.checks.base import Check, Grading, MessageCheck, Subject
 from turnproof.checks.seen import seen_text
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment
-from turnproof.judges.prompts import Filled, Prompt
+from turnproof.judges.prompts import Form, Prompt
 from turnproof.judges.wording import beyond_local_models
 from turnproof.judges.worker import LocalModels, on_worker
 from turnproof.model.conversation import Message, Reply
@@ -83,11 +83,11 @@ def exchange(turn: Turn, reply: Reply, **more: Any) -> dict[str, Any]:
 def material_of(subject: Subject, turns: Iterable[dict[str, Any]] | None = None) -> dict[str, Any]:
     """The turns under a check, after those that came before."""
     earlier = [exchange(turn, reply) for turn, reply in subject.earlier]
-    turns = map(exchange, subject.turns, subject.replies) if turns is None else turns
+    turns = map(exchange, subject.turns, subject.replies, strict=False) if turns is None else turns
     return ({"earlier_turns": earlier} if earlier else {}) | {"turns": list(turns)}
 
 
-async def consult(
+async def consult[Filled: Form](
     subject: Subject, prompt: Prompt[Filled], material: Mapping[str, Any]
 ) -> tuple[Filled, dict[str, Any]]:
     """The judge's answer, and the fields of a verdict that record where it came from."""
@@ -115,7 +115,7 @@ async def compare_locally(subject: Subject, expected: str) -> Assessment:
 
 
 def local_verdict(
-    use: "Use", assessment: Assessment, expected: str | None, pass_score: float = PASS_SCORE
+    use: Use, assessment: Assessment, expected: str | None, pass_score: float = PASS_SCORE
 ) -> Verdict:
     """The verdict that an assessment by the local models amounts to."""
     if assessment.score is None:

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from turnproof.checks.base import Check
 from turnproof.model.plugins import Registry
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
 
-C = TypeVar("C", bound=Check)
-
 CHECKS = Registry[Check]("turnproof.checks", "check")
 
 
-def check(name: str) -> Callable[[type[C]], type[C]]:
+def check[C: Check](name: str) -> Callable[[type[C]], type[C]]:
     """A class decorator that lets test sets in this process use a check by this name."""
 
     def register(kind: type[C]) -> type[C]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import typer
 from pydantic import ValidationError
@@ -27,8 +27,6 @@ from turnproof.model.text import count, quote, readable
 from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.workspace import Workspace
 
-T = TypeVar("T")
-
 HELP = """\
 /press TITLE [JSON]  press a button, with the values of its card's inputs
 /submit JSON         submit a card's data
@@ -43,7 +41,7 @@ _LOOK_SECONDS = 0.2
 
 
 @contextmanager
-def _loop_in_a_thread() -> Iterator[Callable[[Coroutine[Any, Any, T]], T]]:
+def _loop_in_a_thread[T]() -> Iterator[Callable[[Coroutine[Any, Any, T]], T]]:
     """Gives a function that runs a coroutine there, and cancels it on Ctrl-C."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
@@ -227,7 +225,7 @@ def _words(message: Message) -> str:
 def _json(text: str) -> Any:
     try:
         return json.loads(text) if text.strip() else None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise TurnproofError(f'{quote(text.strip(), 60)} is not JSON, such as {{"size": "large"}}.') from None
 
 

@@ -67,7 +67,7 @@ SeparatorOption = Annotated[str | None, Option("--separator", help="Such as ; or
 
 def read_options(
     sheet: str | None, columns: list[str] | None, no_header: bool, encoding: str | None, separator: str | None
-) -> "ReadOptions":
+) -> ReadOptions:
     """How to read a file, from the five options above."""
     from turnproof.formats.imported import ReadOptions
 

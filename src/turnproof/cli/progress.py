@@ -96,7 +96,7 @@ class LiveProgress(Observer):
         self._waiting = cases
 
 
-def _start_bar(cases: int) -> "Progress":
+def _start_bar(cases: int) -> Progress:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 

@@ -47,13 +47,13 @@ class Conversation:
     open_turns: int = 0
     log: list[Logged] = field(default_factory=list)
     telemetry: list[Telemetry] = field(default_factory=list)
-    connected: "list[Conversation]" = field(default_factory=list)
+    connected: list[Conversation] = field(default_factory=list)
     schema_name: str | None = None  # of a connected agent
     user_token: str | None = None
     consents: set[str] = field(default_factory=set)
     awaiting_sign_in: Activity | None = None
     awaiting_consent: tuple[str, Activity] | None = None
-    _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
+    _numbers: itertools.count[int] = field(default_factory=itertools.count)
 
     @property
     def channel_id(self) -> str:

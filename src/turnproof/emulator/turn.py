@@ -123,7 +123,7 @@ class Turn(Traces):
         self.say(card=messages.connection_manager_card(), name="connectors/connectionManagerCard")
 
     @contextmanager
-    def connected_agent(self, name: str) -> Iterator["Turn"]:
+    def connected_agent(self, name: str) -> Iterator[Turn]:
         """Hand over to another agent, whose turn reaches only its own transcript."""
         with self._handing_over(name) as schema_name:
             child = Conversation("engine", f"{self.conversation.id}_{new_id()}", schema_name=schema_name)

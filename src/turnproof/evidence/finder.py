@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from yarl import URL
 
@@ -13,9 +13,6 @@ from turnproof.evidence.sources import Source, TokenFor
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.testset import Turn
 from turnproof.net.http import Http
-
-S = TypeVar("S", bound=Source)
-Record = TypeVar("Record")
 
 _ATTEMPTS = 5
 _LONGEST_BACK_OFF_SECONDS = 300
@@ -47,7 +44,7 @@ def is_passing(error: Exception) -> bool:
     return error.fault.cause == Cause.THROTTLED or not (error.fault.code or "").startswith(("3", "4"))
 
 
-class Finder(ABC, Generic[S, Record]):
+class Finder[S: Source, Record](ABC):
     """The client of one source."""
 
     batch: ClassVar[int]

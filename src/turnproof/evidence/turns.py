@@ -24,7 +24,7 @@ def moment_of(activity: Activity) -> datetime | None:
     seconds = milliseconds / 1000 if milliseconds else number(stamp)
     try:
         moment = datetime.fromtimestamp(seconds, UTC) if seconds else datetime.fromisoformat(text(stamp))
-    except (ValueError, OverflowError, OSError):
+    except ValueError, OverflowError, OSError:
         return None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 

@@ -59,7 +59,7 @@ def decode(data: bytes, file: str = "the file", encoding: str | None = None) -> 
     except UnicodeDecodeError as error:
         message = f"the text is not valid {encoding}. Save it as UTF-8, or name its encoding."
         raise refusal(file, message, data.count(b"\n", 0, error.start) + 1) from None
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise refusal(file, f'unknown encoding "{encoding}". Try utf-8, utf-16 or windows-1252.') from None
     return text, "ascii" if len(text) == len(data) and text.isascii() else encoding.lower()
 

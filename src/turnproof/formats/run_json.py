@@ -104,7 +104,7 @@ def read_side(name: str, text: str) -> Side:
         if not len(cases) == len(dict(cases)) == len({case_id for _, case_id in cases}):
             raise ValueError("two cases share a place or an id")
         return Side.of(run, Summary.model_validate(data["summary"]), outlines)
-    except (ValueError, LookupError, TypeError, ZeroDivisionError):
+    except ValueError, LookupError, TypeError, ZeroDivisionError:
         message = "not a run that Turnproof exported. Make one with `turnproof export RUN -o baseline.json`."
         raise refusal(name, message) from None
 

@@ -43,7 +43,7 @@ def check_layout(layout: str, ending: str) -> None:
         _target(RUN_WRITERS, "set for Studio", layout, ending)
 
 
-def write_run(report: "RunReport", ending: str, layout: str = OWN_LAYOUT) -> Iterator[bytes]:
+def write_run(report: RunReport, ending: str, layout: str = OWN_LAYOUT) -> Iterator[bytes]:
     """A run as the file that an ending such as `.csv` names."""
     return _write(_target(RUN_WRITERS, "run", layout, ending), report)
 

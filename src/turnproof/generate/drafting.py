@@ -20,7 +20,7 @@ _NOTES_A_KIND = 50
 
 
 async def write_draft(
-    plan: Plan, request: Request, llm: "Llm | None", progress: Progress | None = None
+    plan: Plan, request: Request, llm: Llm | None, progress: Progress | None = None
 ) -> Draft:
     """The draft that a plan gives. Raises `TurnproofError` if it would have no case."""
     progress = progress or Progress()

@@ -26,12 +26,12 @@ class _Text:
     """Figures and codes. Texts that differ in one of these are about different things."""
 
     @classmethod
-    def of(cls, text: str) -> "_Text":
+    def of(cls, text: str) -> _Text:
         words = _WORD.findall(plain(text))
         marks = (w for i, w in enumerate(words) if not w.isalpha() or (i and w.isupper() and w != "I"))
         return cls(frozenset(map(str.casefold, words)), frozenset(map(str.casefold, marks)))
 
-    def share(self, other: "_Text") -> float:
+    def share(self, other: _Text) -> float:
         """How much of their letters lies in words that both have, from 0 to 1."""
         common, differing = self.words & other.words, self.words ^ other.words
         if not differing.isdisjoint(self.marks | other.marks):
@@ -46,7 +46,7 @@ class _Entry:
     question: _Text
     answer: _Text
 
-    def resembles(self, other: "_Entry") -> bool:
+    def resembles(self, other: _Entry) -> bool:
         questions = self.question.share(other.question)
         if not (self.answer.words and other.answer.words):
             return questions >= 0.85

@@ -3,12 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from turnproof.generate.request import Kind, Note
 from turnproof.model.testset import Case, Turn
 
-T = TypeVar("T")
 Rank = tuple[int, int]
 """Where a case stands in the set: by its source, then by its place in that."""
 
@@ -45,7 +44,7 @@ class Brief:
     written: list[str] = field(default_factory=list)
     is_spent: bool = False
 
-    def slots(self, most: int | None = None) -> Iterator["Brief"]:
+    def slots(self, most: int | None = None) -> Iterator[Brief]:
         """Itself, once for each case that is wanted of it, for as long as it yields any."""
         taken = 0
         while not self.is_spent and taken != most:
@@ -70,7 +69,7 @@ class Plan:
     """What to say if the slots run out."""
 
 
-def in_turn(lanes: Iterable[Iterable[T]]) -> Iterator[T]:
+def in_turn[T](lanes: Iterable[Iterable[T]]) -> Iterator[T]:
     """One from each lane, round after round."""
     waiting = deque(map(iter, lanes))
     while waiting:
@@ -81,7 +80,7 @@ def in_turn(lanes: Iterable[Iterable[T]]) -> Iterator[T]:
             break
 
 
-def spread(items: Sequence[T]) -> Iterator[T]:
+def spread[T](items: Sequence[T]) -> Iterator[T]:
     """All the items, in an order of which every beginning is spread evenly over them."""
     spans = deque([(0, len(items))] if items else [])
     while spans:

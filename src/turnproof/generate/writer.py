@@ -21,7 +21,7 @@ _REMEMBERED = 50
 class Writer:
     """Writes on briefs. What goes wrong with one becomes a note, and costs no other."""
 
-    def __init__(self, llm: "Llm", length: Length | None, notes: list[Note]) -> None:
+    def __init__(self, llm: Llm, length: Length | None, notes: list[Note]) -> None:
         self._llm = llm
         self._length = length
         self._notes = notes

@@ -68,7 +68,7 @@ class Entra:
                 http_client=session,
                 instance_discovery=False,  # it would contact a host that the settings do not name
             )
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise self.failure(
                 f'{profile.authority} knows no tenant "{profile.tenant_id}". Check `tenant_id`.'
             ) from None

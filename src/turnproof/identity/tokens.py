@@ -59,7 +59,7 @@ def expiry_of(token: str) -> datetime | None:
     """When a JWT expires."""
     try:
         return datetime.fromtimestamp(claims_of(token)["exp"], UTC)
-    except (KeyError, TypeError, ValueError, OverflowError, OSError):
+    except KeyError, TypeError, ValueError, OverflowError, OSError:
         return None
 
 
@@ -115,7 +115,7 @@ class _RenewedTokens:
         return await asyncio.shield(self._renewals[scope])
 
     @cached_property
-    def _entra(self) -> "Entra":
+    def _entra(self) -> Entra:
         from turnproof.identity.entra import Entra
 
         return Entra(self._name, self._profile, self._secrets, self._owner)

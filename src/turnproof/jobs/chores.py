@@ -66,7 +66,7 @@ async def repeat(chore: Callable[[Duty], Awaitable[None]], seconds: float, duty:
     while True:
         try:
             await chore(duty)
-        except (StoreError, OperationalError):
+        except StoreError, OperationalError:
             log.debug("%s waits for the store.", chore.__name__)  # the heartbeat reports the outage
         except Exception:
             log.exception("The chore `%s` failed, and will be tried again.", chore.__name__)

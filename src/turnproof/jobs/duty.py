@@ -4,13 +4,11 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Self
 
 from turnproof.workspace.running.presence import Presence, outlasting_outages
 from turnproof.workspace.running.shifts import DRAIN_SECONDS
 from turnproof.workspace.workspace import Workspace
-
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +17,7 @@ log = logging.getLogger(__name__)
 class Duty:
     """A workspace, and the steps that are at work in it."""
 
-    current: ClassVar["Duty | None"] = None
+    current: ClassVar[Duty | None] = None
 
     workspace: Workspace
     presence: Presence
@@ -27,7 +25,7 @@ class Duty:
     _draining: set[asyncio.Future[None]] = field(default_factory=set)
 
     @classmethod
-    async def perform(cls, work: Callable[[Self], Awaitable[T]], *, drains: bool = False) -> T:
+    async def perform[T](cls, work: Callable[[Self], Awaitable[T]], *, drains: bool = False) -> T:
         """Does a step's work. Work that `drains` is awaited when the worker leaves; other is cancelled."""
         duty, task = cls.current, asyncio.current_task()
         if not isinstance(duty, cls) or task is None:

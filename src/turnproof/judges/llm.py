@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ValidationError
@@ -17,8 +17,6 @@ from turnproof.judges.endpoint import Endpoint
 from turnproof.judges.errors import JudgeError, JudgeRefused
 from turnproof.judges.wire import Completion, as_inert_json, strict_schema
 from turnproof.model.text import quote
-
-Answer = TypeVar("Answer", bound=BaseModel)
 
 FRAME = """\
 {instructions}
@@ -35,7 +33,7 @@ _THINKING = re.compile(r"\A\s*<think>.*?</think>", re.S)
 
 
 @dataclass(frozen=True, slots=True)
-class Judgement(Generic[Answer]):
+class Judgement[Answer: BaseModel]:
     """An answer, with the model that gave it and what it cost when it was first given."""
 
     answer: Answer
@@ -64,7 +62,7 @@ class Llm:
         self._cache = cache
         self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def ask(
+    async def ask[Answer: BaseModel](
         self, instructions: str, material: Mapping[str, Any], form: type[Answer], *, varied: bool = False
     ) -> Judgement[Answer]:
         """Has the model fill in a form.
@@ -89,7 +87,9 @@ class Llm:
                 await asyncio.to_thread(self._cache.put, digest, _to_keep(judgement))
             return judgement
 
-    async def _complete(self, system: str, user: str, form: type[Answer], varied: bool) -> Judgement[Answer]:
+    async def _complete[Answer: BaseModel](
+        self, system: str, user: str, form: type[Answer], varied: bool
+    ) -> Judgement[Answer]:
         reminder, input_tokens, output_tokens = "", 0, 0
         while True:
             messages = [{"role": "system", "content": system + reminder}, {"role": "user", "content": user}]
@@ -117,7 +117,7 @@ def _completion(body: bytes) -> Completion:
         raise _Unreadable(f"{text} is not a chat completion. Check the judge's base_url") from None
 
 
-def _answer(completion: Completion, form: type[Answer]) -> Answer:
+def _answer[Answer: BaseModel](completion: Completion, form: type[Answer]) -> Answer:
     choice = completion.choices[0]
     if choice.finish_reason == "content_filter":
         raise JudgeRefused("The judge's content filter withheld its answer.")
@@ -144,7 +144,7 @@ def _to_keep(judgement: Judgement[Any]) -> str:
     ).model_dump_json()
 
 
-def _recalled(body: str, form: type[Answer]) -> Judgement[Answer]:
+def _recalled[Answer: BaseModel](body: str, form: type[Answer]) -> Judgement[Answer]:
     kept = _Kept.model_validate_json(body)
     return Judgement(
         form.model_validate(kept.answer), kept.model, kept.input_tokens, kept.output_tokens, True

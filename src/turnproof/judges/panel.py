@@ -24,7 +24,7 @@ class Judges:
         self,
         settings: JudgeSettings | None,
         cache: JudgementCache | None = None,
-        token: "TokenSource | None" = None,
+        token: TokenSource | None = None,
         models: Path | None = None,
         secrets: Secrets | None = None,
     ) -> None:
@@ -44,7 +44,7 @@ class Judges:
         return self._settings is not None
 
     @cached_property
-    def llm(self) -> "Llm":
+    def llm(self) -> Llm:
         """The configured judge. Raises `NoJudge` if there is none."""
         if self._settings is None:
             raise NoJudge(
@@ -58,7 +58,7 @@ class Judges:
         return Llm(Endpoint(self._settings, http, self._token, self._secrets), self._cache)
 
     @cached_property
-    def local(self) -> "LocalModels":
+    def local(self) -> LocalModels:
         """The models that run on this machine."""
         from turnproof.judges.worker import LocalModels
 

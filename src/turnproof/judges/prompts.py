@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from hashlib import blake2b
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import BaseModel, create_model
 
@@ -29,11 +29,8 @@ class Form(BaseModel):
     rationale: str
 
 
-Filled = TypeVar("Filled", bound=Form)
-
-
 @dataclass(frozen=True)
-class Prompt(Generic[Filled]):
+class Prompt[Filled: Form]:
     """A task for the judge."""
 
     name: str

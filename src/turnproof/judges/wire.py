@@ -95,7 +95,7 @@ def complaint_of(error: CallError) -> dict[str, Any]:
     text = error.raw[0].get("received", "") if error.raw else ""
     try:
         complaint = json.loads(text)["error"]
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         complaint = text
     return complaint if isinstance(complaint, dict) else {"message": str(complaint)}
 
@@ -107,7 +107,7 @@ def refusal_in(complaint: dict[str, Any]) -> JudgeRefused | None:
     try:
         results = complaint["innererror"]["content_filter_result"].items()
         filtered = {name: str(part.get("severity", "detected")) for name, part in results if part["filtered"]}
-    except (LookupError, TypeError, AttributeError):
+    except LookupError, TypeError, AttributeError:
         filtered = {}
     found = ", ".join(f"{name}: {severity}" for name, severity in filtered.items())
     detail = found or shorten(str(complaint.get("message")))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from turnproof.judges.errors import NoJudge
 from turnproof.judges.local.assessment import Assessment
@@ -16,20 +16,19 @@ from turnproof.model.errors import TurnproofError
 if TYPE_CHECKING:
     from turnproof.judges.local.grader import LocalGrader, Use
 
-T = TypeVar("T")
 
 _INFERENCE = ThreadPoolExecutor(1, "turnproof-models")
 _LOADING = threading.Lock()
 
 
 @cache
-def _grader(folder: Path | None) -> "LocalGrader":
+def _grader(folder: Path | None) -> LocalGrader:
     from turnproof.judges.local.grader import LocalGrader
 
     return LocalGrader(folder)
 
 
-def _load(folder: Path | None, use: "Use", loaded: Future[str | None]) -> None:
+def _load(folder: Path | None, use: Use, loaded: Future[str | None]) -> None:
     try:
         with _LOADING:
             _grader(folder).load(use)
@@ -42,12 +41,12 @@ def _load(folder: Path | None, use: "Use", loaded: Future[str | None]) -> None:
 
 
 @lru_cache(maxsize=128)  # the repeats of a case stand together, and often get the same reply
-def _assess(folder: Path | None, use: "Use", *texts: Any) -> Assessment:
+def _assess(folder: Path | None, use: Use, *texts: Any) -> Assessment:
     assessment: Assessment = getattr(_grader(folder), use)(*texts)
     return assessment
 
 
-async def on_worker(work: Callable[..., T], *arguments: Any) -> T:
+async def on_worker[T](work: Callable[..., T], *arguments: Any) -> T:
     """Does work that reads whole texts on the models' thread."""
     return await asyncio.get_running_loop().run_in_executor(_INFERENCE, work, *arguments)
 
@@ -60,12 +59,12 @@ class LocalModels:
         self._loads: dict[str, Future[str | None]] = {}
 
     @staticmethod
-    def name(use: "Use") -> str:
+    def name(use: Use) -> str:
         """The model that decides."""
         model = ENTAILMENT if use in ("meaning", "quality") else EMBEDDING
         return f"{model.repository.partition('/')[2]} (local)"
 
-    async def load(self, use: "Use") -> str | None:
+    async def load(self, use: Use) -> str | None:
         """Fetches and loads what is needed. Gives the reason if that cannot be done."""
         name = self.name(use)
         if name not in self._loads:
@@ -75,7 +74,7 @@ class LocalModels:
             threading.Thread(target=_load, args=(self._folder, use, loaded), daemon=True).start()
         return await asyncio.wrap_future(self._loads[name])
 
-    async def assess(self, use: "Use", *texts: str | tuple[str, ...] | None) -> Assessment:
+    async def assess(self, use: Use, *texts: str | tuple[str, ...] | None) -> Assessment:
         """Calls the method of `LocalGrader` that `use` names. Raises `NoJudge` without its model."""
         if problem := await self.load(use):
             raise NoJudge(f"The local models are not available. {problem}")

@@ -4,9 +4,7 @@ import asyncio
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future, wait
-from typing import Any, Self, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Self
 
 
 class LoopThread:
@@ -24,11 +22,11 @@ class LoopThread:
         self._started.set_result(asyncio.get_running_loop())
         await self._closing.wait()
 
-    def call(self, work: Coroutine[Any, Any, T]) -> T:
+    def call[T](self, work: Coroutine[Any, Any, T]) -> T:
         """The outcome of the work. Ctrl-C cancels it, and lets it keep what it has done."""
         loop, ended = self._started.result(), threading.Event()
 
-        async def watched() -> T:
+        async def watched[T]() -> T:
             try:
                 return await work
             finally:

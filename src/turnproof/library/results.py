@@ -39,7 +39,7 @@ class Results:
     folder: Path
 
     @classmethod
-    def of(cls, workspace: Workspace, run: Run) -> "Results":
+    def of(cls, workspace: Workspace, run: Run) -> Results:
         """The results of a run in an open workspace."""
         return cls(run, runs.summary_of(workspace, run), workspace.folder)
 
@@ -84,7 +84,7 @@ class Results:
             )
 
     def assert_passed(
-        self, min_pass_rate: float | None = None, baseline: "Results | Place | None" = None
+        self, min_pass_rate: float | None = None, baseline: Results | Place | None = None
     ) -> None:
         """Raises `AssertionError` with the failures unless the gate is met: by default, that all passed."""
         __tracebackhide__ = True

@@ -17,7 +17,7 @@ from turnproof.workspace.authoring.chat import Chat
 class Answer:
     """The agent's reply to one turn. Reading it waits until the reply is whole."""
 
-    def __init__(self, dialogue: "Dialogue", index: int) -> None:
+    def __init__(self, dialogue: Dialogue, index: int) -> None:
         self._dialogue = dialogue
         self._index = index
 

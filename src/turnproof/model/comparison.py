@@ -95,7 +95,7 @@ class Side:
     """The frozen set whose numbers its cases have. A file's word is not taken for it, as it may be edited."""
 
     @classmethod
-    def of(cls, run: Run, summary: Summary, outlines: Iterable[Outline]) -> "Side":
+    def of(cls, run: Run, summary: Summary, outlines: Iterable[Outline]) -> Side:
         """A side that is wholly in memory."""
         cases = standings(outlines, run.settings.repeat)
         in_order = list(map(cases.get, range(run.cases)))

@@ -24,8 +24,6 @@ class Status(StrEnum):
 
 
 PRECEDENCE = {status: rank for rank, status in enumerate(Status)}
-# Looking a member up on its enum is slow in Python 3.11, and these are wanted for every grade.
-_PASSED, _FAILED, _INVALID = Status.PASSED, Status.FAILED, Status.INVALID
 
 
 def parse_statuses(text: str) -> list[Status]:
@@ -56,7 +54,7 @@ class Verdict(Model):
     @classmethod
     def of(cls, passed: bool, reason: str, **more: Any) -> Self:
         """A pass or a fail."""
-        return cls(status=_PASSED if passed else _FAILED, reason=reason, **more)
+        return cls(status=Status.PASSED if passed else Status.FAILED, reason=reason, **more)
 
 
 class Review(Model):
@@ -98,13 +96,13 @@ class Grade(Verdict):
 
 def roll_up(grades: Sequence[Grade]) -> Status:
     """The status of a case."""
-    worst, any_invalid, any_on_content = _INVALID, False, False
+    worst, any_invalid, any_on_content = Status.INVALID, False, False
     for grade in grades:
         if not grade.critical:
             continue
-        if (status := grade.final) == _INVALID:
+        if (status := grade.final) == Status.INVALID:
             any_invalid = True
         else:
             any_on_content |= grade.on_content
             worst = status if PRECEDENCE[status] < PRECEDENCE[worst] else worst
-    return _INVALID if any_invalid and not any_on_content else worst
+    return Status.INVALID if any_invalid and not any_on_content else worst

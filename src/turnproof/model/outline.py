@@ -22,7 +22,7 @@ class Tally(NamedTuple):
     close_calls: int
 
     @classmethod
-    def of(cls, result: Result) -> "Tally":
+    def of(cls, result: Result) -> Tally:
         """The tally of a result."""
         grades, overruled, close_calls = [], 0, 0
         for grade in result.grades:

@@ -2,14 +2,11 @@
 
 from functools import cached_property
 from importlib.metadata import EntryPoints, distribution, entry_points
-from typing import Generic, TypeVar
 
 from turnproof.model.errors import suggest
 
-T = TypeVar("T")
 
-
-class Registry(Generic[T]):
+class Registry[T]:
     """The classes of one entry-point group, by name."""
 
     def __init__(self, group: str, noun: str) -> None:

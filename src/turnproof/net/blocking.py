@@ -1,7 +1,7 @@
 """HTTP for the sign-in libraries, which block and are built on requests."""
 
 import ssl
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -12,7 +12,6 @@ from urllib3 import Retry
 
 from turnproof.net.hosts import Guard
 
-S = TypeVar("S", bound=requests.Session)
 _SECONDS = 20
 
 
@@ -24,7 +23,7 @@ class Transport(HTTPAdapter):
         self._guard = guard
         self._certificates = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
-    def serve(self, session: S, *schemes: str) -> S:
+    def serve[S: requests.Session](self, session: S, *schemes: str) -> S:
         """Carries all of a session's calls, which may use only these schemes and follow no redirect."""
         session.adapters.clear()
         session.max_redirects = 0

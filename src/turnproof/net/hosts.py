@@ -112,7 +112,7 @@ def resolve(host: str) -> list[IP]:
         return [spelled]
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         return []
     return list(dict.fromkeys(ip_address(str(each[4][0]).partition("%")[0]) for each in found))
 
@@ -120,7 +120,7 @@ def resolve(host: str) -> list[IP]:
 class Guard:
     """Stands before every outgoing call of a process, so that no caller can forget to ask it."""
 
-    current: ClassVar["Guard | None"] = None
+    current: ClassVar[Guard | None] = None
 
     def __init__(
         self, policy: Callable[[], HostPolicy], resolver: Callable[[str], list[IP]] = resolve

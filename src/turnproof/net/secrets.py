@@ -3,13 +3,11 @@
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes, urlsplit
 
 from pydantic import BaseModel
 from pydantic_core import to_json
-
-T = TypeVar("T")
 
 MASK = "[secret]"
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
@@ -111,7 +109,7 @@ class Secrets:
         known = [value for value in self.values if to_json(value[:_SHORTEST]).decode()[1:-1] in document]
         return known + WEB_TOKEN.findall(document) if "eyJ" in document else known
 
-    def scrub(self, data: T) -> T:
+    def scrub[T](self, data: T) -> T:
         """A copy of a text, of JSON data or of typed data, with every secret masked."""
         scrubbed: Any = data
         if type(data) is str:

@@ -55,7 +55,7 @@ def _test_names(cases: Iterable[Case]) -> Iterator[str]:
 class SetFile(pytest.File):
     """A `*.turnproof.yaml` file."""
 
-    def collect(self) -> Iterator["CaseTest"]:
+    def collect(self) -> Iterator[CaseTest]:
         try:
             self._set = load(self.path)
         except TurnproofError as error:

@@ -49,7 +49,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 @pytest.fixture
-def talk(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Dialogue"]]:
+def talk(request: pytest.FixtureRequest) -> Iterator[Callable[..., Dialogue]]:
     """Starts conversations with an agent, which end with the test: `talk().ask("Hi").expect("not_empty")`."""
     from turnproof import Dialogue, TurnproofError
     from turnproof.pytest_plugin.collecting import settings_folder
@@ -57,7 +57,7 @@ def talk(request: pytest.FixtureRequest) -> Iterator[Callable[..., "Dialogue"]]:
     option = request.config.getoption
     with ExitStack() as stack:
 
-        def start(agent: "AgentChoice" = None, *, profile: str | None = None) -> Dialogue:
+        def start(agent: AgentChoice = None, *, profile: str | None = None) -> Dialogue:
             __tracebackhide__ = True
             agent, profile = agent or option("turnproof_agent"), profile or option("turnproof_profile")
             try:

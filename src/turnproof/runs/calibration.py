@@ -56,7 +56,7 @@ class Share(Model):
     interval: tuple[float, float] | None
 
     @classmethod
-    def of(cls, count: int, total: int) -> "Share":
+    def of(cls, count: int, total: int) -> Share:
         """The share, which has no percentage if the total is 0."""
         if not total:
             return cls(count=0, total=0, percent=None, interval=None)

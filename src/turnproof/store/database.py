@@ -78,7 +78,7 @@ def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 def _parsed(url: str | URL) -> URL:
     try:
         parsed = make_url(url)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         parsed = None
     if parsed and parsed.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
         return parsed.set(drivername="postgresql+psycopg")
@@ -117,7 +117,7 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (IntegrityError, ProgrammingError):
+        except IntegrityError, ProgrammingError:
             raise
         except DBAPIError as error:
             raise self._explained(error) from error

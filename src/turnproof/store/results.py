@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     record: dict[str, Any]
 
     @classmethod
-    def of(cls, run_id: str, result: Result) -> "Rows":
+    def of(cls, run_id: str, result: Result) -> Rows:
         """Encodes a result."""
         case, position, tally = result.case, result.position, Tally.of(result)
         words = [case.name or ""]

@@ -57,12 +57,12 @@ class Snapshot:
     blocks: list[Block]
 
     @classmethod
-    def of(cls, test_set: TestSet) -> "Snapshot":
+    def of(cls, test_set: TestSet) -> Snapshot:
         """Freezes a set, first giving its cases their ids."""
         return cls.of_blocks(test_set, blocks_of(test_set.identify().cases))
 
     @classmethod
-    def of_blocks(cls, settings: TestSet, blocks: list[Block]) -> "Snapshot":
+    def of_blocks(cls, settings: TestSet, blocks: list[Block]) -> Snapshot:
         """Freezes a set's settings with some blocks. The id does not depend on where blocks end."""
         head = settings.model_dump_json(exclude={"cases"}, exclude_defaults=True)
         digest = blake2b(head.encode(), digest_size=16)

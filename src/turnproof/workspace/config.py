@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -18,8 +18,6 @@ from turnproof.net.secrets import MASK, REFERENCE, FromEnvironment, Secrets, pub
 
 FILE_NAME = "turnproof.yaml"
 _SECTIONS = ("agents", "profiles", "judge", "rubrics")
-
-M = TypeVar("M", bound=BaseModel)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +34,11 @@ class Entry:
         """The settings in a form that may be stored and shown."""
         return public_settings(as_data(self.written))
 
-    def part(self, key: str) -> "Entry":
+    def part(self, key: str) -> Entry:
         """The settings under one key."""
         return Entry(self.written[key], self.document, (*self.place, key), self.reads_environment)
 
-    def read(self, model: type[M], secrets: Secrets, *, without: tuple[str, ...] = ()) -> M:
+    def read[M: BaseModel](self, model: type[M], secrets: Secrets, *, without: tuple[str, ...] = ()) -> M:
         """The settings, resolved and validated. Their secrets are added to `secrets`."""
         settings, unset = self.written, dict[Place, str]()
         if isinstance(settings, dict):

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from turnproof.agents.base import Context, Floor, Session
 from turnproof.agents.botframework import outgoing
@@ -18,8 +18,6 @@ from turnproof.model.testset import Turn, check_name
 from turnproof.model.text import shorten
 from turnproof.net.secrets import Secrets
 
-E = TypeVar("E", bound=Exchange)
-
 _MOST_CONSENTS = 10
 _PROMPT_ATTEMPTS = 5
 _STOPS_THE_QUESTION = (Cause.SIGN_IN, Cause.QUOTA, Cause.FATAL)
@@ -29,7 +27,7 @@ _NO_CONSENT = (
 )
 
 
-class BotSession(Session, Generic[E]):
+class BotSession[E: Exchange](Session):
     """A conversation in activities. A channel says how they are sent and heard."""
 
     def __init__(self, agent: BotSettings, context: Context, floor: Floor) -> None:

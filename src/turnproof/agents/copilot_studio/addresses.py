@@ -62,7 +62,7 @@ class Endpoints(NamedTuple):
     turn: str
     more: str
 
-    def within(self, conversation_id: str) -> "Endpoints":
+    def within(self, conversation_id: str) -> Endpoints:
         """The addresses for one conversation."""
         return Endpoints(*(url.replace(_ID, quote(conversation_id, safe="")) for url in self))
 

@@ -85,7 +85,7 @@ def retention(
     say(f"Runs are kept for {count(kept, 'day')}." if kept else "Runs are kept until someone deletes them.")
 
 
-def _in_words(contents: "Contents") -> str:
+def _in_words(contents: Contents) -> str:
     from turnproof.model.text import count
 
     runs = f"{count(contents.runs, 'run')} with {count(contents.results, 'result')}"

@@ -27,7 +27,7 @@ class Part:
     value: str = ""
     name: str = ""
     looks: str = ""
-    parts: list["Part"] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
 
 
 def card_parts(attachment: Json) -> list[Part]:

@@ -20,7 +20,7 @@ class Finding(NamedTuple):
     facts: dict[str, str]
 
     @classmethod
-    def of(cls, grade: Grade, turns: Sequence[Turn], replies: Sequence[Reply]) -> "Finding":
+    def of(cls, grade: Grade, turns: Sequence[Turn], replies: Sequence[Reply]) -> Finding:
         """The finding of one grade of a conversation."""
         read = slice(None) if grade.turn is None else slice(grade.turn, grade.turn + 1)
         facts = {

@@ -25,7 +25,7 @@ class _Style(NamedTuple):
     digest: str
 
     @classmethod
-    def read(cls) -> "_Style":
+    def read(cls) -> _Style:
         folder = files("turnproof.formats") / "static"
         names = ("base.css", "chat.css", "results.css")
         text = "".join((folder / name).read_text(encoding="utf-8") for name in names)

@@ -27,7 +27,7 @@ _RESULTS = {status: label for label, status in RESULTS.items()}
 _SCORES = {"meaning": "{:g}/100 - ", "similarity": "Similarity score: {:g}/100; "}
 
 
-def write(report: "RunReport") -> Iterator[bytes]:
+def write(report: RunReport) -> Iterator[bytes]:
     """A row for each case. One conversation among them gives all the layout for conversations."""
     width, has_conversations = 1, False
     for result in report.results():

@@ -92,5 +92,5 @@ def _parsed(archive: Archive, name: str) -> Element:
         raise refusal(archive.file, f"{message} Copy the cells into a new workbook.")
     try:
         return fromstring(part)
-    except (ParseError, ValueError, LookupError):
+    except ParseError, ValueError, LookupError:
         raise refusal(archive.file, f"{name} is damaged. Save the workbook again.") from None

@@ -5,15 +5,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from turnproof.formats.tables.columns import normal
 from turnproof.model.base import Bare
 from turnproof.model.errors import BadInput, suggest
 from turnproof.model.testset import CheckSpec
 from turnproof.model.text import quote
-
-T = TypeVar("T")
 
 EXACT = "exact:"
 """Marks a text in JSON's notation, for what a cell would not keep, such as outer spaces."""
@@ -113,7 +111,7 @@ def read_yes_or_no(cell: str) -> bool:
     return _YES_OR_NO[normal(cell)]
 
 
-def read_choice(cell: str, choices: Mapping[str, T], shown: Iterable[str]) -> T:
+def read_choice[T](cell: str, choices: Mapping[str, T], shown: Iterable[str]) -> T:
     """The value of a label, among choices whose keys are normalised."""
     if normal(cell) not in choices:
         raise ValueError(f"unknown value {quote(cell, 60)}. {suggest(cell, shown)}")

@@ -201,7 +201,7 @@ def _expecting_responses(test_set: TestSet, groups: Iterable[list[_Step]]) -> Te
         turns = [turn.model_copy(update={"expected": step.values.get("response")}) for turn, step in replied]
         return case.model_copy(update={"turns": turns})
 
-    return test_set.model_copy(update={"cases": list(map(expecting, test_set.cases, groups))})
+    return test_set.model_copy(update={"cases": list(map(expecting, test_set.cases, groups, strict=False))})
 
 
 def _conversation(table: Table, steps: list[_Step]) -> Conversation:

@@ -34,12 +34,12 @@ _COLUMNS = (
 _BLANK: dict[str, Cell] = dict.fromkeys(column.title for column in _COLUMNS)
 
 
-def write_csv(report: "RunReport") -> Iterator[bytes]:
+def write_csv(report: RunReport) -> Iterator[bytes]:
     """The grades as CSV."""
     return csv_chunks(_grades(report))
 
 
-def write_workbook(report: "RunReport") -> Iterator[bytes]:
+def write_workbook(report: RunReport) -> Iterator[bytes]:
     """The grades on one sheet, and the run's figures on another."""
     from turnproof.formats.tables.workbook_output import workbook_chunks
 
@@ -61,7 +61,7 @@ def response_of(reply: Reply) -> str:
     return reply.text or (f"[attachments: {', '.join(kinds)}]" if kinds else "")
 
 
-def _grades(report: "RunReport") -> Sheet:
+def _grades(report: RunReport) -> Sheet:
     return Sheet("Results", _COLUMNS, (row for result in report.results() for row in _rows(result)))
 
 
@@ -121,7 +121,7 @@ def _rounded(number: float | None, digits: int = 2) -> float | None:
     return int(number) if number.is_integer() else number
 
 
-def _summary(report: "RunReport") -> Sheet:
+def _summary(report: RunReport) -> Sheet:
     run, summary = report.run, report.summary
     facts = [
         f"{run.name}: {run.set_name} on {run.agent or 'recorded replies'}",

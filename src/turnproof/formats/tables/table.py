@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import PureWindowsPath
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -35,7 +34,6 @@ _TITLE_ROWS = 50
 _MAX_COLUMNS = 16_384  # as in Excel
 MAX_PROBLEMS = 1000
 _NUMBERS = ("turn", "wait", "pass_score", "order", "position", "threshold", "pass_grade")
-M = TypeVar("M", bound=BaseModel)
 
 
 class Formatted(str):
@@ -236,7 +234,7 @@ class Table:
                     self.problem(line, f"{self.header[self.roles[role]]}: {error}")
         return values
 
-    def validated(
+    def validated[M: BaseModel](
         self, line: int | None, model: type[M], data: object, turns: Sequence[int] = ()
     ) -> M | None:
         """The model of some data, or None if that has problems. `turns` are the lines of a case's turns."""

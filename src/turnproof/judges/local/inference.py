@@ -46,7 +46,7 @@ class _Network:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(longest)
 
-    def _run(self, ids: list[int]) -> "Vector":
+    def _run(self, ids: list[int]) -> Vector:
         output: Vector = self._session.run(None, {"ids": ids})[0][0]
         return output
 
@@ -73,7 +73,7 @@ class Embedder(_Network):
     def cosine(self, first: str, second: str) -> float:
         return float(self.embed(first) @ self.embed(second))
 
-    def _embed(self, text: str) -> "Vector":
+    def _embed(self, text: str) -> Vector:
         """A unit vector for the whole text: the model reads it a window at a time."""
         # Unlike encode, encode_batch lets other threads run meanwhile.
         (encoding,) = self._tokenizer.encode_batch([_encodable(text)])

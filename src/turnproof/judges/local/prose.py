@@ -50,7 +50,7 @@ def join(sentences: list[Sentence]) -> str:
 
 
 @cache
-def _parser() -> "MarkdownIt":
+def _parser() -> MarkdownIt:
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark", {"html": False, "maxNesting": 50}).enable("table")
@@ -78,7 +78,7 @@ def _lines(markdown: str) -> Iterator[Sentence]:
             yield from _block_lines(token, opened)
 
 
-def _block_lines(token: "Token", opened: list[str]) -> Iterator[Sentence]:
+def _block_lines(token: Token, opened: list[str]) -> Iterator[Sentence]:
     under_hashes = bool(opened) and opened[-1].startswith("h")
     lines = _plain(token).split("\n")
     # Agents often write a heading as a line in bold.
@@ -88,7 +88,7 @@ def _block_lines(token: "Token", opened: list[str]) -> Iterator[Sentence]:
         yield Sentence(line, is_heading, "li" in opened)
 
 
-def _plain(token: "Token") -> str:
+def _plain(token: Token) -> str:
     if token.children is None:
         return token.content
     parts: list[str] = []

@@ -31,7 +31,7 @@ class _Subject:
     kind: str = ""
 
     @classmethod
-    def saved(cls, workspace: Workspace, section: Section, name: str) -> "_Subject":
+    def saved(cls, workspace: Workspace, section: Section, name: str) -> _Subject:
         setup = agents.find_setup(workspace, section, name)
         return cls(section, setup, str(setup.settings.get("kind", "")) if section == "agents" else "")
 

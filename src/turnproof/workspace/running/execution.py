@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
-from typing import TypeVar
 
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
@@ -23,8 +22,6 @@ from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.running.rig import Rig, open_rig, prepare_checks
 from turnproof.workspace.setup.connections import profile_tokens
 from turnproof.workspace.workspace import Workspace
-
-T = TypeVar("T")
 
 
 class Observer:
@@ -132,7 +129,7 @@ def to_do(workspace: Workspace, run: Run, positions: range) -> list[int]:
     return missing_positions(workspace.store, run, positions)
 
 
-async def _one_by_one(items: Iterable[T]) -> AsyncIterator[T]:
+async def _one_by_one[T](items: Iterable[T]) -> AsyncIterator[T]:
     for item in items:
         yield item
 

@@ -6,15 +6,11 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from secrets import token_hex
-from typing import ParamSpec, TypeVar
 
 from turnproof.model.errors import TurnproofError
 from turnproof.store.claims import EXPIRY_SECONDS
 from turnproof.store.database import Database, StoreError
 from turnproof.store.workers import Workers
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 HEARTBEAT_SECONDS = min(2, EXPIRY_SECONDS / 6)
 _RETRY_SECONDS = 0.5
@@ -67,7 +63,7 @@ class Presence:
                 in_touch = True
 
 
-async def outlasting_outages(attempt: Callable[[], Awaitable[T]]) -> T:
+async def outlasting_outages[T](attempt: Callable[[], Awaitable[T]]) -> T:
     """Does something that is safe to repeat, again and again for as long as the database is away."""
     while True:
         try:
@@ -78,7 +74,7 @@ async def outlasting_outages(attempt: Callable[[], Awaitable[T]]) -> T:
         await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def patiently(call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def patiently[**P, T](call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """The same for a blocking call."""
     return await outlasting_outages(lambda: asyncio.to_thread(call, *args, **kwargs))
 

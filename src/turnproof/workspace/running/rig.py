@@ -45,7 +45,7 @@ class Rig:
     http: Http
     secrets: Secrets
     grading: Grading
-    sources: "EvidenceSources | None"
+    sources: EvidenceSources | None
     line: Line | None
 
 

@@ -87,7 +87,7 @@ def named_agent(workspace: Workspace, name: str) -> NamedAgent:
     return NamedAgent(name, entry.read(kind, secrets, without=("kind", "evidence")), entry.public, secrets)
 
 
-def evidence_sources(workspace: Workspace, agent: str | None, secrets: Secrets) -> "EvidenceSources | None":
+def evidence_sources(workspace: Workspace, agent: str | None, secrets: Secrets) -> EvidenceSources | None:
     """Where an agent's late evidence comes from, if anywhere."""
     entry = entries(workspace, "agents").get(agent or "")
     if not (entry and entry.written.get("evidence")):
@@ -100,7 +100,7 @@ def evidence_sources(workspace: Workspace, agent: str | None, secrets: Secrets) 
     return sources
 
 
-def judge_settings(workspace: Workspace, secrets: Secrets) -> "JudgeSettings | None":
+def judge_settings(workspace: Workspace, secrets: Secrets) -> JudgeSettings | None:
     """The judge, if one is set up."""
     if not (entry := entries(workspace, "judge").get("judge")):
         return None
@@ -117,14 +117,12 @@ def _require_lent(workspace: Workspace, name: str, borrower: Entry, settings: Mo
         raise Forbidden(refusal)
 
 
-def named_profile(workspace: Workspace, name: str, secrets: Secrets) -> "Profile":
+def named_profile(workspace: Workspace, name: str, secrets: Secrets) -> Profile:
     """A profile that serves the actor, with its settings resolved."""
     return _profile_among(workspace, entries(workspace, "profiles"), name, secrets)
 
 
-def _profile_among(
-    workspace: Workspace, profiles: dict[str, Entry], name: str, secrets: Secrets
-) -> "Profile":
+def _profile_among(workspace: Workspace, profiles: dict[str, Entry], name: str, secrets: Secrets) -> Profile:
     from turnproof.identity.profiles import Profile
 
     if name not in profiles:
@@ -160,7 +158,7 @@ async def agent_tokens(workspace: Workspace, named: NamedAgent, profile_name: st
     return tokens
 
 
-def _profile_to_test_as(workspace: Workspace, named: NamedAgent, name: str | None) -> "Profile":
+def _profile_to_test_as(workspace: Workspace, named: NamedAgent, name: str | None) -> Profile:
     from turnproof.identity.profiles import Profile
 
     if not name:

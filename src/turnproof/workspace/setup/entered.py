@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self
 
+from pydantic import BaseModel
+
 from turnproof.formats.documents import Document
 from turnproof.net.secrets import Secrets
 from turnproof.store.connections import Kept
-from turnproof.workspace.config import Entry, M
+from turnproof.workspace.config import Entry
 
 
 @lru_cache(maxsize=4096)
@@ -36,9 +38,9 @@ class Entered(Entry):
             settings = settings[str(key)]
         return settings
 
-    def part(self, key: str) -> "Entry":
+    def part(self, key: str) -> Entry:
         return replace(self, written=self.written[key], place=(*self.place, key))
 
-    def read(self, model: type[M], secrets: Secrets, *, without: tuple[str, ...] = ()) -> M:
+    def read[M: BaseModel](self, model: type[M], secrets: Secrets, *, without: tuple[str, ...] = ()) -> M:
         plain = Entry(self.unsealed(), self.document, self.place, reads_environment=False)
         return plain.read(model, secrets, without=without)

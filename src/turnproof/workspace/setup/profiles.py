@@ -120,7 +120,7 @@ def poll_device_code(workspace: Workspace, ticket: str) -> DeviceCode:
     """The sign-in as it stands, with the ticket for the next poll. It raises once declined or expired."""
     try:
         owner, name, flow = json.loads(Vault.of_user().decrypt(ticket))
-    except (Undecryptable, ValueError, TypeError):
+    except Undecryptable, ValueError, TypeError:
         owner = None
     if owner != cache_owner(workspace):
         raise NotFound("There is no such sign-in under way. Start again.")

@@ -108,7 +108,7 @@ def change_account(workspace: Workspace, account_id: str, **changes: bool | None
     return own_or_administered(workspace, account.id)
 
 
-def account_for(workspace: Workspace, claimed: "Claimed") -> Account:
+def account_for(workspace: Workspace, claimed: Claimed) -> Account:
     """The account of someone whom the provider vouches for. An address can change hands; a subject cannot."""
     return Accounts(workspace.store.database).meet(
         Account(

@@ -29,7 +29,7 @@ class Contents:
     results: int
 
     @classmethod
-    def of(cls, rows: Counter[str]) -> "Contents":
+    def of(cls, rows: Counter[str]) -> Contents:
         """From the number of rows in each table."""
         return cls(rows[tables.sets.name], rows[tables.runs.name], rows[tables.results.name])
 

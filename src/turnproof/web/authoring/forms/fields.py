@@ -32,7 +32,7 @@ class Field:
     options: tuple[tuple[str, str], ...] = ()
     offers: str | None = None
     """The page's list of names to choose from, such as `profiles`."""
-    parts: tuple["Field", ...] = ()
+    parts: tuple[Field, ...] = ()
     """The fields of a group or a series, or of each of the items."""
     when: tuple[str, ...] = ()
     """The key of a neighbouring choice, then the values of it for which this field applies."""
