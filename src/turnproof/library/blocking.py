@@ -26,7 +26,7 @@ class LoopThread:
         """The outcome of the work. Ctrl-C cancels it, and lets it keep what it has done."""
         loop, ended = self._started.result(), threading.Event()
 
-        async def watched[T]() -> T:
+        async def watched() -> T:
             try:
                 return await work
             finally:

@@ -55,7 +55,8 @@ def test_every_check_that_can_pass_is_offered():
         ("pairs", "no colon", "Name: value"),
         ("json", '{"a": }', "line 1, column 7"),
         ("json", "NaN", "no NaN"),
-        ("json", "[" * 5000, "too deep"),
+        pytest.param("json", "[" * 5000 + "]" * 5000, "nested", id="deep"),
+        pytest.param("json", "[" * 500_000, "too deep", id="deeper-than-the-stack"),
     ],
 )
 def test_a_text_that_is_no_value_says_how_to_write_it(kind, text, advice):
