@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
@@ -17,7 +18,18 @@ if TYPE_CHECKING:
     from turnproof.judges.panel import Judges
 
 Scope = Literal["conversation", "each turn", "each expected"]
+Sought = Literal["presence", "absence", "both"]
 KitPosition = Annotated[str, Field(pattern=r"^\d{1,3} counting the greeting$")]
+
+
+class Gap(Enum):
+    """A way in which a turn that has no fault can still lack a whole answer."""
+
+    EMPTY = auto()
+    TOOL_CALL = auto()
+    """The turn ended at a tool call."""
+    DOUBT = auto()
+    """The channel cannot be sure that the reply is whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +109,18 @@ class Check(Model, ABC):
         """Whether it can judge a turn that ended in this way. For other checks the turn is an error."""
         return False
 
+    def reads_gap(self, gap: Gap) -> bool:
+        """Whether it can judge a turn that is unfinished in this way."""
+        return False
+
+    def looks_for(self) -> Sought:
+        """What it needs in order to pass, which decides what it can say of a part of a conversation.
+
+        With "presence" it passes on something that it found, so a pass stands. With "absence" it fails on
+        something that it found, so a failure stands. With "both" it needs the whole conversation.
+        """
+        return "both"
+
     def label(self) -> str | None:
         """The user's own name for it, under which it is counted."""
         return None
@@ -109,6 +133,13 @@ class Check(Model, ABC):
         if cls.main is None:
             raise ValueError(f"it takes no value, only options: {', '.join(cls.model_fields) or 'none'}")
         return {cls.main: value}
+
+
+def sought(*, wants: object, forbids: object) -> Sought:
+    """What a check looks for, given its options that want something and those that forbid something."""
+    if not forbids:
+        return "presence"
+    return "both" if wants else "absence"
 
 
 class MessageCheck(Check):

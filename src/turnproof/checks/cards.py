@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from turnproof.checks.base import MessageCheck, Subject
+from turnproof.checks.base import Gap, MessageCheck, Sought, Subject, sought
 from turnproof.checks.json_match import Matcher, compact
 from turnproof.model.base import Json, Texts
 from turnproof.model.grades import Verdict
@@ -63,6 +63,14 @@ class Attachments(MessageCheck):
             "contentType",
         }.isdisjoint(value)
         return {"subset": value} if is_card else super().options_from(value)
+
+    def looks_for(self) -> Sought:
+        # Even its negative options need an attachment to be there.
+        return "both" if self.not_equals or self.not_contains else "presence"
+
+    def reads_gap(self, gap: Gap) -> bool:
+        # A turn that stops at a consent card is in doubt, and this is the check that tests the card.
+        return gap == Gap.DOUBT
 
     def grade(self, subject: Subject) -> Verdict:
         readings = [
@@ -129,6 +137,11 @@ class SuggestedActions(MessageCheck):
         ):
             raise ValueError("the list is empty. To expect no suggested actions, write {exactly: []}")
         return self
+
+    def looks_for(self) -> Sought:
+        if self.exactly is not None:
+            return "both"
+        return sought(wants=self.all or self.any, forbids=self.none)
 
     def grade(self, subject: Subject) -> Verdict:
         messages = [message for group in self.readings(subject) for message in group]

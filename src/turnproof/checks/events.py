@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Check, Subject
+from turnproof.checks.base import Check, Sought, Subject, sought
 from turnproof.model.base import Texts
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import folded, quote
@@ -23,6 +23,9 @@ class Events(Check):
         if not (self.all or self.none):
             raise ValueError("name an event, as in {events: handoff.initiate}")
         return self
+
+    def looks_for(self) -> Sought:
+        return sought(wants=self.all, forbids=self.none)
 
     def grade(self, subject: Subject) -> Verdict:
         if any(reply.events is None for reply in subject.replies):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from turnproof.checks.base import MessageCheck, Scope, Subject
+from turnproof.checks.base import MessageCheck, Scope, Sought, Subject
 from turnproof.checks.text import expected_of
 from turnproof.model.base import Texts
 from turnproof.model.grades import Status, Verdict
@@ -34,6 +34,9 @@ class Keywords(MessageCheck):
     all: Annotated[Texts, AfterValidator(_filled)] | None = Field(
         None, description="Each of these is needed."
     )
+
+    def looks_for(self) -> Sought:
+        return "presence"
 
     def scope(self) -> Scope:
         return "conversation" if self.any or self.all else "each expected"

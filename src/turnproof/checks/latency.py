@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from turnproof.checks.base import Check, Scope, Subject
+from turnproof.checks.base import Check, Gap, Scope, Sought, Subject
 from turnproof.model.grades import Status, Verdict
 
 
@@ -13,6 +13,12 @@ class Latency(Check):
     on_content = False
 
     seconds: float = Field(gt=0, description="The longest response time that passes.")
+
+    def looks_for(self) -> Sought:
+        return "presence"
+
+    def reads_gap(self, gap: Gap) -> bool:
+        return gap == Gap.TOOL_CALL
 
     def scope(self) -> Scope:
         return "each turn"

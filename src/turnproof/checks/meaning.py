@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from turnproof.checks.base import Grading, MessageCheck, Scope, Subject
+from turnproof.checks.base import Grading, MessageCheck, Scope, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     Words,
@@ -50,6 +50,9 @@ class ScoredComparison(ModelCheck, MessageCheck):
             return super().options_from(value)
         score = _SCORE.fullmatch(value)
         return {"pass_score": score[1]} if score else {"text": value}
+
+    def looks_for(self) -> Sought:
+        return "presence"
 
     def scope(self) -> Scope:
         return "each expected" if self.text is None else "conversation"

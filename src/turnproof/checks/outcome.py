@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Grading, MessageCheck, Subject
+from turnproof.checks.base import Grading, MessageCheck, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     Words,
@@ -65,6 +65,9 @@ class Outcome(ModelCheck, MessageCheck):
     @property
     def _kind(self) -> ReferenceKind | None:
         return next((kind for kind in _KINDS if getattr(self, kind)), None)
+
+    def looks_for(self) -> Sought:
+        return "both" if self.is_ == "not_answered" or self.instructions else "presence"
 
     def reads_fault(self, cause: Cause) -> bool:
         # A filtered reply is no answer, but its error text must not be held to a reference.

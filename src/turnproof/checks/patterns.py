@@ -6,10 +6,13 @@ from typing import Annotated
 import regex
 from pydantic import AfterValidator, Field
 
-from turnproof.checks.base import Subject, Undecidable
+from turnproof.checks.base import Sought, Subject, Undecidable
 from turnproof.checks.text import TextCheck, expected_of
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import plain, quote
+
+# An anchor at the end or a negative lookaround lets a pattern say what must not be there.
+_CAN_FORBID = regex.compile(r"(?<!\\)\$|\\[Zz]|\(\?<?!")
 
 
 def _compiles(pattern: str) -> str:
@@ -29,6 +32,9 @@ class Matches(TextCheck):
         None, description="The pattern. By default, the expected response."
     )
     timeout: float = Field(1, gt=0, le=60, description="Seconds after which the search is given up.")
+
+    def looks_for(self) -> Sought:
+        return "both" if _CAN_FORBID.search(self.text or "") else super().looks_for()
 
     def wanted(self, subject: Subject) -> str:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from turnproof.checks.base import Grading, Subject
+from turnproof.checks.base import Grading, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     consult,
@@ -55,6 +55,9 @@ def _is_blank(reply: Reply) -> bool:
 
 class Quality(ModelCheck):
     """The agent answers, to the point, from its sources, and in line with the expected response."""
+
+    def looks_for(self) -> Sought:
+        return "presence"
 
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
         await prepare_to_compare(grading, map(_expected, turns))

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from turnproof.checks.base import MessageCheck, Scope, Subject, Undecidable
+from turnproof.checks.base import Gap, MessageCheck, Scope, Sought, Subject, Undecidable
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import folded, plain, quote, readable
 
@@ -43,6 +43,9 @@ class TextCheck(MessageCheck):
 
     def scope(self) -> Scope:
         return "each expected" if self.text is None else "conversation"
+
+    def looks_for(self) -> Sought:
+        return "absence" if self.negated else "presence"
 
     def wanted(self, subject: Subject) -> str:
         """The text to compare with."""
@@ -146,6 +149,12 @@ class NotEndsWith(EndsWith):
 
 class NotEmpty(MessageCheck):
     """The reply has some text."""
+
+    def looks_for(self) -> Sought:
+        return "presence"
+
+    def reads_gap(self, gap: Gap) -> bool:
+        return gap != Gap.DOUBT
 
     def grade(self, subject: Subject) -> Verdict:
         text = max(self.texts(subject), key=len)

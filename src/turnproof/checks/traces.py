@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Check, Subject
+from turnproof.checks.base import Check, Gap, Sought, Subject, sought
 from turnproof.checks.json_match import Matcher, compact
 from turnproof.checks.naming import Named, found_among, is_named, quoted, shown, squashed
 from turnproof.evidence.steps import short_name
@@ -79,6 +79,12 @@ class NamesCheck(Check):
         if both := [name for name in self.none if squashed(name) in wanted]:
             raise ValueError(f'"{both[0]}" is both wanted and under none. Remove one')
         return self
+
+    def looks_for(self) -> Sought:
+        return sought(wants=len(self.names()) > len(self.none), forbids=self.none)
+
+    def reads_gap(self, gap: Gap) -> bool:
+        return gap == Gap.TOOL_CALL
 
     def expectation(self) -> str:
         """What is wanted, in words."""
@@ -269,6 +275,9 @@ class Citations(Check):
         if not all(map(str.strip, self.source)):
             raise ValueError("a source is blank. Give part of its title or address")
         return self
+
+    def looks_for(self) -> Sought:
+        return "presence"
 
     def grade(self, subject: Subject) -> Verdict:
         evidence = [reply.evidence for reply in subject.replies]

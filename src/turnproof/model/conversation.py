@@ -12,6 +12,9 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.evidence import Evidence
 from turnproof.model.text import readable
 
+ENDED_AT_TOOL_CALL = "tool call"
+"""The `ended_by` of a turn in which the agent was still waiting for a tool's result."""
+
 
 class Cause(StrEnum):
     """Why a turn has no answer. The cause decides whether it is tried again and whether the run goes on."""
@@ -106,7 +109,7 @@ class Reply(Model):
     consents: list[str] = Field(default_factory=list)
     """The connectors that `allow_consent` allowed in this turn, as their cards named them."""
     doubt: str | None = None
-    """Why a check that fails may not be the agent's doing. Such a check errs instead."""
+    """Why the reply may not be whole, as a sentence that begins with "But". Its checks err."""
     raw: list[Any] = Field(default_factory=list)
     """The traffic, in order."""
 

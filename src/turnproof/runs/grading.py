@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from turnproof.checks.base import Check, Grading, Subject, Undecidable
 from turnproof.checks.registry import build_check
-from turnproof.model.conversation import Cause, Reply
+from turnproof.model.conversation import Reply
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import REPLY_CHECK, Grade, Review, Status, Verdict
 from turnproof.model.testset import Case, CheckSpec, check_name
+from turnproof.runs.completeness import despite_lost_turn, obstacle_in, on_whole_turn, stops_short
 
 STOPPED = "Not reached: the run ended first. Resume the run to finish it."
 _NOT_REACHED = "Not reached: the conversation ended before this turn."
@@ -37,14 +38,9 @@ class Grader:
             grades += known[index] if known and index in known else await self.grade_turn(index)
         for spec in self._checks:
             check = build_check(spec)
-            scope, before = check.scope(), len(grades)
-            for index, turn in enumerate(turns) if scope != "conversation" else ():
-                if scope == "each turn" or (turn.expected or "").strip():
-                    obstacle = _obstacle(check, self._replies, index)
-                    verdict = obstacle or await _verdict(check, self._subject(index))
-                    # That a non-critical turn erred does not decide the case, whoever's check it was.
-                    grades.append(_placed(verdict, spec, check, index, obstacle is None or turn.critical))
-            if len(grades) == before:
+            if indexes := self._turns_read_singly(check):
+                grades += [await self._for_case(spec, check, index) for index in indexes]
+            else:
                 grades.append(_placed(await self._on_conversation(check), spec, check, None, critical=True))
         return grades
 
@@ -53,11 +49,28 @@ class Grader:
         turn, grades = self._turns[index], []
         for spec in turn.checks:
             check = build_check(spec)
-            verdict = _obstacle(check, self._replies, index) or await _verdict(check, self._subject(index))
+            verdict = self._obstacle(check, index) or await self._on_turn(check, index)
             grades.append(_placed(verdict, spec, check, index, turn.critical))
-        if not grades and (obstacle := _obstacle(None, self._replies, index)) and not self._case_reads(index):
+        if not grades and (obstacle := self._obstacle(None, index)) and not self._case_reads(index):
             grades.append(Grade(**obstacle.__dict__, check=REPLY_CHECK, turn=index, critical=turn.critical))
         return grades
+
+    def _turns_read_singly(self, check: Check) -> Sequence[int]:
+        """The turns that a check of the case grades one by one. With none, it reads the conversation."""
+        scope = check.scope()
+        if scope == "conversation":
+            return ()
+        if scope == "each turn":
+            return range(len(self._turns))
+        return [index for index, turn in enumerate(self._turns) if (turn.expected or "").strip()]
+
+    async def _for_case(self, spec: CheckSpec, check: Check, index: int) -> Grade:
+        """The grade that a check of the case gives to one turn."""
+        if obstacle := self._obstacle(check, index):
+            # A non-critical turn that erred does not decide the case, unless it may hide what is forbidden.
+            may_hide = obstacle.status == Status.ERROR and check.looks_for() != "presence"
+            return _placed(obstacle, spec, check, index, self._turns[index].critical or may_hide)
+        return _placed(await self._on_turn(check, index), spec, check, index, critical=True)
 
     def _case_reads(self, index: int) -> bool:
         """Whether a check of the case speaks for this turn's fault, so that the turn needs no grade."""
@@ -72,36 +85,37 @@ class Grader:
             )
         return self._subjects[index]
 
+    def _obstacle(self, check: Check | None, index: int) -> Verdict | None:
+        """The verdict of a turn that has no answer to read."""
+        if index >= len(self._replies):
+            return Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
+        return obstacle_in(self._subject(index), check)
+
+    async def _on_turn(self, check: Check, index: int) -> Verdict:
+        subject = self._subject(index)
+        return on_whole_turn(await _verdict(check, subject), check, subject)
+
     async def _on_conversation(self, check: Check) -> Verdict:
         turns, replies = self._turns, self._replies
         if len(turns) == 1:
-            return _obstacle(check, replies, 0) or await _verdict(check, self._subject(0))
-        obstacles = [_obstacle(check, replies, index) for index in range(len(turns))]
+            return self._obstacle(check, 0) or await self._on_turn(check, 0)
+        obstacles = [self._obstacle(check, index) for index in range(len(turns))]
         answered = [index for index, obstacle in enumerate(obstacles) if obstacle is None]
-        for turn, obstacle in zip(turns, obstacles, strict=True):
-            if obstacle and (turn.critical or not answered or obstacle.status == Status.SKIPPED):
+        for index, obstacle in enumerate(obstacles):
+            if obstacle and (not answered or obstacle.status == Status.SKIPPED or self._must_answer(index)):
                 return obstacle
         subject = Subject([turns[i] for i in answered], [replies[i] for i in answered], self._grading)
         verdict = await _verdict(check, subject)
-        errors = [obstacle for obstacle in obstacles if obstacle and obstacle.status == Status.ERROR]
-        if errors and verdict.status == Status.FAILED:
-            # What the check missed may have been in the reply that never came.
-            return Verdict(
-                status=Status.ERROR, reason=f"{verdict.reason} But a turn erred: {errors[0].reason}"
-            )
+        for index, obstacle in enumerate(obstacles):
+            if obstacle is None:
+                verdict = on_whole_turn(verdict, check, self._subject(index))
+            elif obstacle.status == Status.ERROR:
+                verdict = despite_lost_turn(verdict, check, index + 1, obstacle)
         return verdict
 
-
-def _obstacle(check: Check | None, replies: Sequence[Reply], index: int) -> Verdict | None:
-    """The verdict of a turn that has no answer to read."""
-    if index >= len(replies):
-        return Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
-    fault = replies[index].fault
-    if fault is None or (check and check.reads_fault(fault.cause)):
-        return None
-    return Verdict(
-        status=Status.FAILED if fault.cause == Cause.NO_BUTTON else Status.ERROR, reason=fault.message
-    )
+    def _must_answer(self, index: int) -> bool:
+        """Whether the conversation cannot be judged without this turn's answer."""
+        return self._turns[index].critical and not stops_short(self._subject(index))
 
 
 async def _verdict(check: Check, subject: Subject) -> Verdict:
@@ -117,9 +131,6 @@ async def _verdict(check: Check, subject: Subject) -> Verdict:
         return Verdict(status=Status.ERROR, reason=str(error))
     except Exception as error:
         return Verdict(status=Status.ERROR, reason=f"The check crashed: {type(error).__name__}: {error}")
-    for reply in subject.replies:
-        if reply.doubt and verdict.status == Status.FAILED:
-            return Verdict(status=Status.ERROR, reason=f"{verdict.reason} {reply.doubt}")
     return verdict
 
 

@@ -1,0 +1,86 @@
+"""What a verdict is worth when the reply behind it is not whole.
+
+A check sees only what arrived, so `not_contains` would pass on a reply that never came. The rules here
+prevent that once, for every check and every kind of agent, live or recorded:
+
+- A turn with a fault or with nothing in it is an error, and no check reads it.
+- A doubted turn is read, so that the reason says what was found, but its verdict is an error.
+- A turn that ended at a tool call, or a conversation that lost a non-critical turn, is only a part. A verdict
+  on a part stands if it rests on something that was found, and is an error if it rests on something missing.
+"""
+
+from turnproof.checks.base import Check, Gap, Subject
+from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Cause, Reply
+from turnproof.model.grades import Status, Verdict
+
+_EMPTY = "The agent's reply is empty, so there is nothing to check."
+_UNFINISHED = (
+    "the turn ended at a tool call, before the agent had answered. "
+    "Check the call with `tools`, or give the tool a `result` so that the turn goes on."
+)
+
+
+def obstacle_in(turn: Subject, check: Check | None) -> Verdict | None:
+    """The verdict of a turn that has no answer for this check to read. None stands for no check."""
+    reply = turn.replies[0]
+    if reply.fault:
+        if check and check.reads_fault(reply.fault.cause):
+            return None
+        status = Status.FAILED if reply.fault.cause == Cause.NO_BUTTON else Status.ERROR
+        return Verdict(status=status, reason=reply.fault.message)
+    if _has_content(turn):
+        return None
+    if not _ended_at_tool_call(reply):
+        return None if check and check.reads_gap(Gap.EMPTY) else Verdict(status=Status.ERROR, reason=_EMPTY)
+    if check is None or check.reads_gap(Gap.TOOL_CALL):
+        return None
+    return Verdict(status=Status.ERROR, reason=f"There is no reply to check: {_UNFINISHED}")
+
+
+def stops_short(turn: Subject) -> bool:
+    """Whether the agent called a tool and had not answered when the turn ended."""
+    reply = turn.replies[0]
+    if reply.fault:
+        return False
+    return reply.ended_by == ENDED_AT_TOOL_CALL or (_ended_at_tool_call(reply) and not _has_content(turn))
+
+
+def _has_content(turn: Subject) -> bool:
+    return bool(turn.text) or any(sent.attachments or sent.suggested_actions for sent in turn.messages)
+
+
+def _ended_at_tool_call(reply: Reply) -> bool:
+    """Whether a reply that has no content is explained by a call."""
+    return reply.ended_by == ENDED_AT_TOOL_CALL or bool(reply.evidence.tools)
+
+
+def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
+    """The verdict, or an error if the rest of this turn could have changed it."""
+    if verdict.status not in (Status.PASSED, Status.FAILED):
+        return verdict
+    if doubt := turn.replies[0].doubt:
+        stands = verdict.status == Status.PASSED and check.reads_gap(Gap.DOUBT) and _is_final(verdict, check)
+        if not stands:
+            return _as_error(verdict, doubt)
+    if stops_short(turn) and not _is_final(verdict, check):
+        # A test of which tool the agent picks ends at the call on purpose, so a wrong pick is a failure.
+        picked_wrongly = verdict.status == Status.FAILED and check.reads_gap(Gap.TOOL_CALL)
+        if not picked_wrongly:
+            return _as_error(verdict, f"But {_UNFINISHED}")
+    return verdict
+
+
+def despite_lost_turn(verdict: Verdict, check: Check, number: int, lost: Verdict) -> Verdict:
+    """The verdict on the rest of a conversation, or an error if the lost turn could have changed it."""
+    if verdict.status not in (Status.PASSED, Status.FAILED) or _is_final(verdict, check):
+        return verdict
+    return _as_error(verdict, f"But turn {number} has no answer. {lost.reason}")
+
+
+def _is_final(verdict: Verdict, check: Check) -> bool:
+    """Whether a pass or a failure rests on something that was found, which more of a reply cannot undo."""
+    return check.looks_for() == ("presence" if verdict.status == Status.PASSED else "absence")
+
+
+def _as_error(verdict: Verdict, why: str) -> Verdict:
+    return Verdict(status=Status.ERROR, reason=f"{verdict.reason} {why}", expected=verdict.expected)
