@@ -5,6 +5,7 @@ from turnproof.model.grades import Grade
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.store.snapshots import Snapshot
+from turnproof.workspace.access import LOCAL
 from turnproof.workspace.running.execution import keep
 from turnproof.workspace.running.planning import RunOptions, new_plan
 
@@ -23,9 +24,9 @@ def kept_run(workspace, results, *, agent="bot", name="Questions", repeat=1):
     cases = [result.case for result in results[::repeat]]
     snapshot, sets = Snapshot.of(TestSet(name=name, cases=cases)), workspace.store.sets
     if known := [each for each in sets.current() if (each.name, each.agent) == (name, agent)]:
-        stored = sets.update(known[0].id, snapshot, based_on=None, origin="edit", author="You")
+        stored = sets.update(known[0].id, snapshot, based_on=None, origin="edit", author=LOCAL)
     else:
-        stored = sets.create(snapshot, agent=agent, origin="edit", author="You")
+        stored = sets.create(snapshot, agent=agent, origin="edit", author=LOCAL)
     plan = new_plan(workspace, snapshot.test_set, stored, None, RunOptions(repeat=repeat))
     plan.run.agent = agent
     plan.given = [

@@ -26,7 +26,9 @@ def everything(project):
 def filled(project, endpoint):
     project.run([{"ask": f"q{n} é🙂", "checks": [{"contains": "1"}]} for n in range(450)])
     with project.workspace() as workspace:
-        stored = workspace.store.sets.create(snapshot(2, AWKWARD), agent="bot", origin="edit", author="Ann")
+        stored = workspace.store.sets.create(
+            snapshot(2, AWKWARD), agent="bot", origin="edit", author=Actor("user:ann", "Ann")
+        )
         ended_run(workspace.store, result(0, text=AWKWARD), name=AWKWARD)
         add_schedule(workspace, "bot", stored.id, "0 6 * * *", "UTC")
         add_webhook(workspace, "bot", endpoint.url)

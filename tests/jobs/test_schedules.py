@@ -28,7 +28,9 @@ ANN, BOB = Actor("user:ann", "Ann"), Actor("user:bob", "Bob")
 
 def scheduled(workspace):
     workspace.refresh()
-    stored = workspace.store.sets.create(Snapshot.of(echoes(3)), agent="bot", origin="edit", author="Ann")
+    stored = workspace.store.sets.create(
+        Snapshot.of(echoes(3)), agent="bot", origin="edit", author=Actor("user:ann", "Ann")
+    )
     return add_schedule(workspace, "bot", stored.id, "0 0 1 1 *", "Europe/Paris")
 
 

@@ -10,8 +10,9 @@ from turnproof.model.testset import Case, Turn
 from turnproof.store.connections import Connections, Kept
 from turnproof.store.editable import Editable
 from turnproof.store.grants import Grants
+from turnproof.workspace.access import Actor
 
-BY = {"origin": "edit", "author": "Ann"}
+BY = {"origin": "edit", "author": Actor("user:ann", "Ann")}
 
 
 def test_a_set_keeps_its_versions_and_its_runs_outlive_it(store):
@@ -39,7 +40,8 @@ def test_of_edits_at_the_same_time_only_one_is_saved(store):
 
 def test_a_file_is_one_set_whatever_its_name(store):
     saved = [
-        store.sets.save_file("a.yaml", snapshot(n, AWKWARD), agent=None, author="Ann") for n in (1, 1, 2)
+        store.sets.save_file("a.yaml", snapshot(n, AWKWARD), agent=None, author=Actor("user:ann", "Ann"))
+        for n in (1, 1, 2)
     ]
     assert ([each.number for each in saved], len(store.sets.current())) == ([1, 1, 2], 1)
     assert store.snapshots.read(saved[0].snapshot).name == AWKWARD

@@ -25,3 +25,5 @@ class StoredSet:
     origin: Origin
     author: str
     saved_at: datetime
+    author_id: str | None = None
+    """The account that saved it. Turnproof 0.1.0 recorded only the name."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from secrets import token_hex
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, func, select
 
@@ -16,9 +16,21 @@ from turnproof.store.tables import set_versions, sets
 _VERSIONS = select(
     *sets.c["id", "name", "path", "agent"],
     sets.c.version.label("current"),
-    *set_versions.c["number", "snapshot", "cases", "draft", "origin", "author", "saved_at"],
+    *set_versions.c["number", "snapshot", "cases", "draft", "origin", "author", "saved_at", "author_id"],
 ).join_from(sets, set_versions)
 _CURRENT = set_versions.c.number == sets.c.version
+
+
+class Author(Protocol):
+    """Whoever saves a version."""
+
+    @property
+    def id(self) -> str:
+        """Their account."""
+
+    @property
+    def name(self) -> str:
+        """What they are called at the time."""
 
 
 def _versions(connection: Connection, *conditions: Any) -> list[StoredSet]:
@@ -42,20 +54,37 @@ class Sets:
         with self._database.reading() as connection:
             return _versions(connection, sets.c.id == set_id)
 
+    def lineage(self, set_id: str) -> list[StoredSet]:
+        """The versions that have been current, oldest first. Each was made from the one before it.
+
+        The others are files that were run after the set had been edited here: see `save_file`.
+        """
+        versions = self.versions(set_id)
+        if not versions:
+            raise NotFound("The test set was deleted.")
+        first, *later = reversed(versions)
+        lineage, last_read = [first], first
+        for version in later:
+            if version.origin != "file" or not _was_edited(lineage[-1], last_read):
+                lineage.append(version)
+            if version.origin == "file":
+                last_read = version
+        return lineage
+
     def get(self, set_id: str, number: int | None = None) -> StoredSet | None:
         """One version of a set, by default the current one."""
         which = _CURRENT if number is None else set_versions.c.number == number
         with self._database.reading() as connection:
             return next(iter(_versions(connection, sets.c.id == set_id, which)), None)
 
-    def create(self, snapshot: Snapshot, *, agent: str | None, origin: Origin, author: str) -> StoredSet:
+    def create(self, snapshot: Snapshot, *, agent: str | None, origin: Origin, author: Author) -> StoredSet:
         """A new set. If the agent has one of that name, this one's name gets a number."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
             set_id = _insert_set(connection, snapshot.test_set.name, agent, path=None)
             return _add_version(connection, set_id, snapshot, origin, author, current=True)
 
     def update(
-        self, set_id: str, snapshot: Snapshot, *, based_on: int | None, origin: Origin, author: str
+        self, set_id: str, snapshot: Snapshot, *, based_on: int | None, origin: Origin, author: Author
     ) -> StoredSet:
         """A new current version. With `based_on`, it is refused unless that version is still current."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
@@ -66,7 +95,7 @@ class Sets:
             connection.execute(sets.update().where(sets.c.id == set_id).values(name=name))
             return _add_version(connection, set_id, snapshot, origin, author, current=True)
 
-    def save_file(self, path: str, snapshot: Snapshot, *, agent: str | None, author: str) -> StoredSet:
+    def save_file(self, path: str, snapshot: Snapshot, *, agent: str | None, author: Author) -> StoredSet:
         """The version that a file's content is. It becomes current unless the set was edited here since."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
             known = _versions(connection, sets.c.path == path)
@@ -78,7 +107,7 @@ class Sets:
             for version in (current, last_read):
                 if version.snapshot == snapshot.id:
                     return version
-            edited = current.origin != "file" and current.snapshot != last_read.snapshot
+            edited = _was_edited(current, last_read)
             if not edited:
                 name = _free_name(connection, snapshot.test_set.name, current.agent, current.id)
                 connection.execute(sets.update().where(sets.c.id == current.id).values(name=name))
@@ -95,6 +124,10 @@ class Sets:
             _current(connection, set_id, based_on)
             connection.execute(sets.delete().where(sets.c.id == set_id))
             delete_unused_snapshots(connection)
+
+
+def _was_edited(current: StoredSet, last_read: StoredSet) -> bool:
+    return current.origin != "file" and current.snapshot != last_read.snapshot
 
 
 def _current(connection: Connection, set_id: str, based_on: int | None) -> StoredSet:
@@ -123,7 +156,7 @@ def _insert_set(connection: Connection, name: str, agent: str | None, path: str 
 
 
 def _add_version(
-    connection: Connection, set_id: str, snapshot: Snapshot, origin: Origin, author: str, *, current: bool
+    connection: Connection, set_id: str, snapshot: Snapshot, origin: Origin, author: Author, *, current: bool
 ) -> StoredSet:
     snapshot.save(connection)
     latest = connection.scalar(select(func.max(set_versions.c.number)).where(set_versions.c.set_id == set_id))
@@ -136,7 +169,8 @@ def _add_version(
             cases=snapshot.cases,
             draft=snapshot.test_set.draft,
             origin=origin,
-            author=author,
+            author=author.name,
+            author_id=author.id,
             saved_at=now(),
         )
     )

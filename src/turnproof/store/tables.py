@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -115,6 +115,7 @@ set_versions = Table(
     _required("origin", Text),
     _required("author", Words),
     _required("saved_at", Moment),
+    Column("author_id", Words),
 )
 
 runs = Table(

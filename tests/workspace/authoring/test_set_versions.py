@@ -18,7 +18,9 @@ def test_an_edit_made_in_the_browser_stays_current_while_the_file_is_what_runs(p
         stored = find_set(workspace, "Set")
         edited = read_set(workspace, stored)
         edited.cases[0].turns[0].ask = "edited"
-        workspace.store.sets.update(stored.id, Snapshot.of(edited), based_on=1, origin="edit", author="You")
+        workspace.store.sets.update(
+            stored.id, Snapshot.of(edited), based_on=1, origin="edit", author=workspace.actor
+        )
         ran = project.run(cases("b"))
         assert "the edit (version 2) stays current" in ran.err
         assert [version.number for version in set_versions(workspace, stored.id)] == [3, 2, 1]

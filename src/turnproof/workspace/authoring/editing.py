@@ -48,7 +48,7 @@ def create_set(
     test_set = checked_settings(workspace, None, settings)
     test_set.cases = checked_cases(cases)
     return workspace.store.sets.create(
-        Snapshot.of(test_set), agent=agent, origin="edit", author=workspace.actor.name
+        Snapshot.of(test_set), agent=agent, origin="edit", author=workspace.actor
     )
 
 
@@ -148,7 +148,7 @@ def restore_version(workspace: Workspace, set_id: str, number: int, *, based_on:
     """Saves an earlier version's content as the newest."""
     earlier = _to_edit(workspace, set_id, number)
     snapshot = Editable(workspace.store.snapshots, earlier.snapshot).freeze()
-    author = workspace.actor.name
+    author = workspace.actor
     return workspace.store.sets.update(set_id, snapshot, based_on=based_on, origin="edit", author=author)
 
 
@@ -163,9 +163,7 @@ def duplicate_set(
     content.settings = checked_settings(
         workspace, content.settings, {"name": name or f"{original.name[:193]} (copy)"}
     )
-    return workspace.store.sets.create(
-        content.freeze(), agent=agent, origin="edit", author=workspace.actor.name
-    )
+    return workspace.store.sets.create(content.freeze(), agent=agent, origin="edit", author=workspace.actor)
 
 
 def delete_set(workspace: Workspace, set_id: str, *, based_on: int) -> None:
@@ -207,7 +205,7 @@ def edit(
             snapshot = content.freeze()
         try:
             return sets.update(
-                set_id, snapshot, based_on=current.number, origin="edit", author=workspace.actor.name
+                set_id, snapshot, based_on=current.number, origin="edit", author=workspace.actor
             )
         except Conflict:  # another save got in between, so the comparison is made again
             continue

@@ -60,7 +60,7 @@ def store_draft(workspace: Workspace, agent: str | None, draft: Draft) -> Stored
         Snapshot.of(draft.test_set),
         agent=_agent_to_edit(workspace, agent),
         origin="generated",
-        author=workspace.actor.name,
+        author=workspace.actor,
     )
 
 

@@ -89,7 +89,7 @@ def store_imported(
             keep_settings(workspace, imported, test_set, target)
     source, options = PureWindowsPath(file).name, RunOptions(agent)
     plans = [plan_recorded(workspace, each, source, options, keep_grades=True) for each in graded]
-    kept, store, author = Kept(), workspace.store.sets, workspace.actor.name
+    kept, store, author = Kept(), workspace.store.sets, workspace.actor
     for snapshot, target in zip(map(Snapshot.of, sets), targets, strict=True):
         kept.sets.append(
             store.update(target.id, snapshot, based_on=None, origin="import", author=author)

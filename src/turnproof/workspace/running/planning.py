@@ -105,7 +105,7 @@ def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: R
         whole.relative_to(workspace.folder) if whole.is_relative_to(workspace.folder) else whole
     ).as_posix()
     known_as += f"#{reading.sheet}" if reading and reading.sheet else ""
-    stored = workspace.store.sets.save_file(known_as, snapshot, agent=agent.name, author=workspace.actor.name)
+    stored = workspace.store.sets.save_file(known_as, snapshot, agent=agent.name, author=workspace.actor)
     plan = new_plan(workspace, test_set, stored, agent, options, snapshot)
     plan.notices[:0] = map(str, imported.notes)
     if stored.number != stored.current:
