@@ -77,7 +77,7 @@ def test_a_damaged_backup_restores_nothing(project, filled, monkeypatch):
         (whole[:-4], "damaged"),
         (whole[:-200] + bytes([whole[-200] ^ 1]) + whole[-199:], "damaged"),
         (gzip.compress(plain[: plain.rindex(b'{"end"')]), "damaged"),
-        (gzip.compress(plain.replace(b'"schema":"', b'"schema":"9', 1)), "the version that made it"),
+        (gzip.compress(plain.replace(b'"schema":"', b'"schema":"9', 1)), "a newer Turnproof"),
         (b"ask,expected\n", "not a backup"),
         (b"", "not a backup"),
     ):

@@ -1,17 +1,24 @@
 """The whole store as lines of JSON, alike for both databases.
 
 The first line is a header. Each table follows as an object that names it, then an array for each row.
+
+A backup of an earlier release is first loaded into a temporary SQLite store with that release's tables. The
+usual migrations bring that store up to date, and its own backup is then restored. So a backup needs no
+migrations of its own.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import Connection, Table, func, literal, select
+from sqlalchemy import URL, Connection, DateTime, NullPool, Table, create_engine, func, literal, select
 
-from turnproof.model.errors import Conflict, TurnproofError
+from turnproof.model.errors import Conflict
 from turnproof.model.run import RunStatus
 from turnproof.store import operations_tables, tables
 from turnproof.store.database import Database
@@ -39,7 +46,7 @@ def is_empty(database: Database) -> bool:
         return not _holds_data(connection)
 
 
-def dump(database: Database, counts: Counter[str]) -> Iterator[bytes]:
+def dump(database: Database, counts: Counter[str]) -> Generator[bytes]:
     """The lines of the store as it stood at one moment. Each table's rows are counted into `counts`."""
     yield OPENING + b',"schema":' + to_json(tables.REVISION) + b"}\n"
     with database.at_one_moment() as connection:
@@ -54,19 +61,19 @@ def dump(database: Database, counts: Counter[str]) -> Iterator[bytes]:
 
 def load(database: Database, lines: Iterable[bytes]) -> Counter[str]:
     """Fills an empty store, wholly or not at all. Raises `ValueError` if the lines are not a whole backup."""
-    lines, counts = iter(lines), Counter[str]()
-    if (schema := from_json(next(lines))["schema"]) != tables.REVISION:
-        raise TurnproofError(
-            f"The backup has schema {schema}, and this Turnproof has {tables.REVISION}. "
-            "Restore it with the version that made it, then upgrade."
-        )
+    lines = iter(lines)
+    schema = from_json(next(lines))["schema"]
+    if schema != tables.REVISION:
+        with _migrated(lines, schema) as migrated, closing(dump(migrated, Counter())) as new_lines:
+            return load(database, new_lines)
+    counts = Counter[str]()
     with database.writing("restore") as connection:
         if _holds_data(connection):
             raise Conflict(
                 f"{database.place} already holds data, so nothing was restored. "
                 "Restore in a new folder, or set TURNPROOF_DATABASE_URL to an empty database."
             )
-        for table, rows in _batches(lines):
+        for table, rows in _batches(lines, _tables()):
             connection.execute(table.insert(), rows)
             counts[table.name] += len(rows)
         # The original may have gone on, so workers must not say the rest of a run again unasked.
@@ -77,15 +84,30 @@ def load(database: Database, lines: Iterable[bytes]) -> Counter[str]:
     return counts
 
 
-def _batches(lines: Iterator[bytes]) -> Iterator[tuple[Table, list[dict[str, Any]]]]:
-    known, line = _tables(), next(lines, b"")
+@contextmanager
+def _migrated(lines: Iterator[bytes], schema: str) -> Iterator[Database]:
+    """A temporary, up-to-date store that holds the rows of an older backup."""
+    from turnproof.store.migrating import make_old_schema  # Alembic is slow to import
+
+    with TemporaryDirectory(prefix="turnproof-restore-") as folder:
+        url = URL.create("sqlite", database=str(Path(folder) / "old.db"))
+        with create_engine(url, poolclass=NullPool).begin() as connection:
+            old_tables = make_old_schema(connection, schema)
+            for table, rows in _batches(lines, old_tables):
+                connection.execute(table.insert(), rows)
+        with closing(Database(url)) as database:
+            yield database
+
+
+def _batches(lines: Iterator[bytes], known: dict[str, Table]) -> Iterator[tuple[Table, list[dict[str, Any]]]]:
+    line = next(lines, b"")
     while line != _END:
         head = from_json(line)
         table, rows = known.get(head.get("table")), []
-        if table is None or head.get("columns") != table.c.keys():
-            raise ValueError(f"the table {head.get('table')} is not one of this version's")
-        names = table.c.keys()
-        moments = [column.name for column in table.c if isinstance(column.type, tables.Moment)]
+        names = head.get("columns", [])
+        if table is None or set(names) != set(table.c.keys()):
+            raise ValueError(f"the table {head.get('table')} is not one of its version's")
+        moments = [column.name for column in table.c if isinstance(column.type, tables.Moment | DateTime)]
         while (line := next(lines, b"")).startswith(b"["):
             row = dict(zip(names, from_json(line), strict=True))
             rows.append(row | {name: row[name] and datetime.fromisoformat(row[name]) for name in moments})
