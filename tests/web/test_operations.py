@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.team.people import bearer, person, session, team_server
 from tests.web.browsing import accessibility_faults, scrolls_sideways
 
 
@@ -52,7 +53,7 @@ def test_a_schedule_is_chosen_in_words_and_in_the_browsers_own_zone(project, end
         page.get_by_label("At", exact=True).fill("17:05")
         page.get_by_role("button", name="Add schedule").click()
         expect(page.locator("tbody")).to_contain_text("Monday to Friday at 17:05 America/New York")
-        expect(page.locator("td time")).to_contain_text("17:05")
+        expect(page.locator("tbody")).to_contain_text("17:05 America/New York time")
     [schedule] = served.api.get("/agents/bot/schedules").json()["items"]
     assert (schedule["cron"], schedule["time_zone"]) == ("5 17 * * mon-fri", "America/New_York")
 
@@ -80,3 +81,29 @@ def test_the_api_does_the_same(project, endpoint, served):
     assert api.put("/retention", json={"days": 0}).status_code == 422
     api.put("/retention", json={"days": 30})
     assert api.get("/retention").json() == {"days": 30, "runs_due": 0}
+
+
+def test_a_schedule_says_whose_it_is_and_cannot_be_added_twice(project, endpoint):
+    project.run([{"ask": "Hi", "checks": ["not_empty"]}])
+    with team_server(project.folder) as served:
+        workspace = served.workspace
+        ann, bob = (person(workspace, login, administrator=True) for login in ("ann", "bob"))
+        asked = {"set_id": workspace.store.sets.current()[0].id, "cron": "0 6 * * *"}
+
+        def add(account, **changes):
+            headers = bearer(workspace, account)
+            return served.api.post("/agents/bot/schedules", json=asked | changes, headers=headers)
+
+        def page_of(account):
+            return served.client.get("/agents/bot/schedules", headers=session(workspace, account)).text
+
+        first = add(ann).json()
+        assert ("Runs as you" in page_of(ann), "Runs as Ann" in page_of(bob)) == (True, True)
+        assert (add(ann).status_code, add(bob).status_code) == (409, 409)
+        assert "Ann has a schedule" in add(bob).json()["message"]
+        assert add(ann, time_zone="Asia/Tokyo").status_code == 201
+        served.api.patch(
+            f"/agents/bot/schedules/{first['id']}", json={"paused": True}, headers=bearer(workspace, ann)
+        )
+        assert "resume it" in add(ann).json()["message"]
+        assert add(bob).status_code == 201

@@ -52,10 +52,24 @@ class Schedules:
         """Those whose time has come."""
         return self._where(schedules.c.next_at <= moment)
 
-    def add(self, schedule: Schedule) -> None:
-        """Stores a new one."""
-        with self._database.writing() as connection:
+    def add(self, schedule: Schedule) -> Schedule | None:
+        """Stores a new one, unless there is one like it already, which is then given back.
+
+        Someone else's paused schedule does not count, since only they can start it again.
+        """
+        alike = select(schedules).filter_by(
+            agent=schedule.agent,
+            set_id=schedule.set_id,
+            cron=schedule.cron,
+            time_zone=schedule.time_zone,
+            profile=schedule.profile,
+        )
+        alike = alike.where((schedules.c.made_by == schedule.made_by) | schedules.c.next_at.is_not(None))
+        with self._database.writing(lock="schedules") as connection:
+            if row := connection.execute(alike).mappings().first():
+                return Schedule(**row)
             connection.execute(schedules.insert().values(asdict(schedule)))
+        return None
 
     def set_next(self, schedule_id: str, next_at: datetime | None) -> None:
         """Sets when it is due."""

@@ -1,12 +1,14 @@
 """An agent's schedules and webhooks."""
 
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.errors import failure_of
 from turnproof.model.errors import Forbidden, TurnproofError
+from turnproof.store.schedules import Schedule
 from turnproof.web.operations import recurrence
 from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
@@ -28,6 +30,8 @@ def _page(request: Request, workspace: Workspace, name: str, status: int = 200, 
         "agent": name,
         "schedules": listed,
         "own": {each.id for each in listed if schedules.is_own(workspace, each)},
+        "makers": {each.id: schedules.maker_of(workspace, each) for each in listed},
+        "next_times": {each.id: _in_own_zone(each) for each in listed},
         "webhooks": webhooks.list_webhooks(workspace, name)
         if workspace.access.may(Action.CONFIGURE, name)
         else None,
@@ -41,6 +45,14 @@ def _page(request: Request, workspace: Workspace, name: str, status: int = 200, 
         "added": None,
     }
     return render(request, workspace, "operations/schedules.html", status=status, **context | more)
+
+
+def _in_own_zone(schedule: Schedule) -> str | None:
+    """Its next time, on the clock that it was set by."""
+    if schedule.next_at is None:
+        return None
+    moment = schedule.next_at.astimezone(ZoneInfo(schedule.time_zone))
+    return f"{moment.day} {moment:%b %Y, %H:%M}"
 
 
 def _again(request: Request, workspace: Workspace, name: str, error: TurnproofError, **form: Any) -> Response:

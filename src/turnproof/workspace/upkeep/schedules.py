@@ -19,7 +19,7 @@ from turnproof.model.text import quote
 from turnproof.net.secrets import Secrets
 from turnproof.store.schedules import Schedule, Schedules
 from turnproof.workspace.access import Action
-from turnproof.workspace.actors import on_behalf_of
+from turnproof.workspace.actors import actor_by_id, on_behalf_of
 from turnproof.workspace.authoring.sets import find_set
 from turnproof.workspace.fields import refuse_fields
 from turnproof.workspace.running.execution import store_for_workers
@@ -76,6 +76,12 @@ def is_own(workspace: Workspace, schedule: Schedule) -> bool:
     return workspace.actor.local or schedule.made_by == workspace.actor.id
 
 
+def maker_of(workspace: Workspace, schedule: Schedule) -> str:
+    """The name of the person that a schedule runs as."""
+    maker = actor_by_id(workspace, schedule.made_by)
+    return "The server's own user" if maker.local else maker.name
+
+
 def _as_seen(workspace: Workspace, schedule: Schedule) -> Schedule:
     if is_own(workspace, schedule) or not schedule.problem:
         return schedule
@@ -108,7 +114,10 @@ def add_schedule(
         made_at=now(),
         next_at=next_time(cron, time_zone, now()),
     )
-    schedules.add(schedule)
+    if existing := schedules.add(schedule):
+        whose = "You have" if is_own(workspace, existing) else f"{maker_of(workspace, existing)} has"
+        paused = "" if existing.next_at else " It is paused: resume it."
+        raise Conflict(f"{whose} a schedule that runs this test set at these times already.{paused}")
     return schedule
 
 
