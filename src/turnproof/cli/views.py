@@ -138,7 +138,8 @@ def _grade_lines(grades: Sequence[Grade]) -> Iterator[str]:
         yield f"  {_grade_heading(grade)}"
         yield indent(safe(grade.reason), "    ")
         if grade.review and grade.review.comment:
-            yield indent(safe(f"{grade.review.by}: {grade.review.comment}"), "    ")
+            author = grade.review.author_of("comment")
+            yield indent(safe(f"{author.by}: {grade.review.comment}"), "    ")
 
 
 def comparison_lines(comparison: Comparison) -> Iterator[str]:

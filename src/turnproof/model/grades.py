@@ -1,8 +1,9 @@
 """Verdicts, and how a case's grades roll up to one status."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -24,6 +25,9 @@ class Status(StrEnum):
 
 
 PRECEDENCE = {status: rank for rank, status in enumerate(Status)}
+DECIDED = (Status.PASSED, Status.FAILED)
+STUDIO = "Copilot Studio"
+"""The `judged_by` of a verdict that was read from a results export."""
 
 
 def parse_statuses(text: str) -> list[Status]:
@@ -57,14 +61,64 @@ class Verdict(Model):
         return cls(status=Status.PASSED if passed else Status.FAILED, reason=reason, **more)
 
 
+ReviewPart = Literal["verdict", "comment", "judged_well"]
+REVIEW_PARTS: tuple[ReviewPart, ...] = ("verdict", "comment", "judged_well")
+
+
+class Author(Model):
+    """Who gave a part of a review, and when."""
+
+    by: str
+    at: datetime
+
+
 class Review(Model):
-    """A person's word on a grade. It stands beside the machine's."""
+    """What people said of a grade. It stands beside the machine's verdict.
+
+    Each part may be by another person. `by` and `at` are those of the first part that is there, so of the
+    verdict if there is one.
+    """
 
     by: str
     at: datetime
     verdict: Literal[Status.PASSED, Status.FAILED] | None = None
     comment: str | None = None
     judged_well: bool | None = None
+    authors: dict[ReviewPart, Author] = Field(default_factory=dict)
+    """Who gave each of the other parts, where that was another person or at another time."""
+
+    @classmethod
+    def of(cls, parts: Mapping[ReviewPart, tuple[Any, Author]]) -> Self | None:
+        """A review from the value and the author of each part. None if there are no parts."""
+        authors = {name: parts[name][1] for name in REVIEW_PARTS if name in parts}
+        if not authors:
+            return None
+        first = next(iter(authors.values()))
+        values: dict[str, Any] = {name: value for name, (value, _) in parts.items()}
+        others = {name: author for name, author in authors.items() if author != first}
+        return cls(by=first.by, at=first.at, authors=others, **values)
+
+    def author_of(self, part: ReviewPart) -> Author:
+        """Who gave one part."""
+        return self.authors.get(part) or Author(by=self.by, at=self.at)
+
+    def parts(self) -> dict[ReviewPart, tuple[Any, Author]]:
+        """The value and the author of each part that is there."""
+        given = [name for name in REVIEW_PARTS if getattr(self, name) is not None]
+        return {name: (getattr(self, name), self.author_of(name)) for name in given}
+
+    def by_person(self) -> list[tuple[Author, list[ReviewPart]]]:
+        """Each person, at the time of their latest part, with the parts that they gave."""
+        given: dict[str, list[ReviewPart]] = {}
+        for part, (_, author) in self.parts().items():
+            given.setdefault(author.by, []).append(part)
+        return [(max(map(self.author_of, parts), key=attrgetter("at")), parts) for parts in given.values()]
+
+    def without(self, part: ReviewPart) -> Self | None:
+        """The rest of the review, if there is any."""
+        parts = self.parts()
+        parts.pop(part, None)
+        return self.of(parts)
 
 
 class Grade(Verdict):

@@ -9,7 +9,7 @@ from pydantic import Field
 from turnproof.model.base import Model
 from turnproof.model.conversation import Conversation
 from turnproof.model.grades import Grade, Status, roll_up
-from turnproof.model.testset import Case
+from turnproof.model.testset import Case, CheckSpec
 
 
 class RunStatus(StrEnum):
@@ -42,6 +42,8 @@ class RunSettings(Model):
     repeat: int = 1
     regrades: str | None = None
     """The run or file whose recorded replies are graded; no agent is called."""
+    regrades_unfinished: bool = False
+    """Whether the run that it regrades ended early. It then lacks the same replies, and ends as stopped."""
     reruns: str | None = None
     varied: bool = False
     """Whether it leaves some of the set's cases out, or replaces their checks."""
@@ -77,6 +79,13 @@ class Run(Model):
         return self.planned // self.settings.repeat
 
 
+class EarlierGrade(Model):
+    """A grade from before a regrade, with the check that gave it."""
+
+    check: CheckSpec | None
+    grade: Grade
+
+
 class Result(Model):
     """One case's conversation and grades. The case has its effective checks."""
 
@@ -87,6 +96,8 @@ class Result(Model):
     grades: list[Grade]
     unfinished: bool = False
     """The run ended before this case had its chance, so `resume` holds it again."""
+    earlier_grades: list[EarlierGrade] = Field(default_factory=list)
+    """While it waits to be regraded, the grades from which verdicts and reviews may be kept."""
 
     @property
     def status(self) -> Status:

@@ -111,22 +111,28 @@ class Secrets:
 
     def scrub[T](self, data: T) -> T:
         """A copy of a text, of JSON data or of typed data, with every secret masked."""
-        scrubbed: Any = data
-        if type(data) is str:
-            for value in self.values:
-                scrubbed = _masked(scrubbed, value)
-        elif isinstance(data, list):
-            scrubbed = [self.scrub(item) for item in data]
-        elif isinstance(data, dict):
-            scrubbed = {self.scrub(key): self.scrub(value) for key, value in data.items()}
-        elif isinstance(data, BaseModel):
-            free = (
-                name
-                for name, field in type(data).model_fields.items()
-                if "Literal" not in str(field.annotation)
-            )
-            scrubbed = data.model_copy(update={name: self.scrub(getattr(data, name)) for name in free})
-        return cast(T, scrubbed)
+        return replace_texts(data, self._scrub_text)
+
+    def _scrub_text(self, text: str) -> str:
+        for value in self.values:
+            text = _masked(text, value)
+        return text
+
+
+def replace_texts[T](data: T, change: Callable[[str], str]) -> T:
+    """A copy of a text, of JSON data or of typed data, with every free text changed."""
+    changed: Any = data
+    if type(data) is str:
+        changed = change(data)
+    elif isinstance(data, list):
+        changed = [replace_texts(item, change) for item in data]
+    elif isinstance(data, dict):
+        changed = {replace_texts(key, change): replace_texts(value, change) for key, value in data.items()}
+    elif isinstance(data, BaseModel):
+        fields = type(data).model_fields
+        free = [name for name, field in fields.items() if "Literal" not in str(field.annotation)]
+        changed = data.model_copy(update={name: replace_texts(getattr(data, name), change) for name in free})
+    return cast(T, changed)
 
 
 def _secrets_of(url: str) -> Iterator[str]:

@@ -10,12 +10,14 @@ from turnproof.checks.base import Grading
 from turnproof.checks.traces import AWAITS
 from turnproof.evidence.finder import Finder, Finding, ended_at
 from turnproof.evidence.merging import merged
+from turnproof.model.grade_checks import checks_of_grades
 from turnproof.model.grades import Grade, Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.testset import check_name
 from turnproof.net.secrets import Secrets
 from turnproof.runs.grading import Grader, with_reviews
+from turnproof.runs.masked_replies import MaskedReplies
 from turnproof.runs.redaction import redacted
 from turnproof.store.store import Store
 
@@ -126,7 +128,7 @@ class Ledger:
                 for reply in amended.conversation.replies:
                     reply.evidence.unavailable = want.unavailable
                 if amended != result:
-                    amended.grades = await _regraded(result, amended, self._grading)
+                    amended.grades = await _trusted_grades(result, amended, self._grading)
                     changed[result.position] = redacted(self.run.id, amended, self._secrets)[0]
                     want.fields = self._fields(amended)
 
@@ -146,6 +148,19 @@ def _with_finding(result: Result, finding: Finding | None) -> Result:
         conversation.replies = [merged(reply, late) if late else reply for reply, late in pairs]
         conversation.transcript = finding.transcript or conversation.transcript
     return amended
+
+
+async def _trusted_grades(before: Result, after: Result, grading: Grading) -> list[Grade]:
+    """The grades that follow from late evidence, but for those that a mask in the stored reply could sway."""
+    grades = await _regraded(before, after, grading)
+    masked = MaskedReplies(before.case, before.conversation.replies, grading)
+    if not masked:
+        return grades
+    earlier: list[Grade | None] = [*before.grades]
+    if [grade.check for grade in grades] != [grade.check for grade in before.grades]:
+        earlier = [None] * len(grades)
+    specs = checks_of_grades(after.case, grades)
+    return [await masked.trusted(*each) for each in zip(grades, specs, earlier, strict=True)]
 
 
 async def _regraded(before: Result, after: Result, grading: Grading) -> list[Grade]:

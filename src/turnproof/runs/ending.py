@@ -87,9 +87,8 @@ def close_run(store: Store, run: Run, claim: Claim, early: RunStatus, message: s
     unfinished = store.results.positions(run.id, unfinished=True) if early != RunStatus.COMPLETED else []
     _fill(store, run, claim, missing, Status.SKIPPED, STOPPED)
     ended_early = RunStatus.INTERRUPTED if early == RunStatus.COMPLETED else early
-    store.claims.close(
-        claim, ended_early if message or missing or unfinished else RunStatus.COMPLETED, message
-    )
+    reached_the_end = RunStatus.STOPPED if run.settings.regrades_unfinished else RunStatus.COMPLETED
+    store.claims.close(claim, ended_early if message or missing or unfinished else reached_the_end, message)
     return store.runs.get(run.id) or run
 
 

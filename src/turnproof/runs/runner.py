@@ -9,9 +9,9 @@ from turnproof.model.run import Result
 from turnproof.model.testset import Case
 from turnproof.net.sockets import socket_allowance
 from turnproof.runs.conversing import Line, Room, Talk
-from turnproof.runs.grading import Grader
 from turnproof.runs.health import Health
 from turnproof.runs.recorder import Recorder
+from turnproof.runs.regrading import regraded
 
 _GRACE_SECONDS = 5
 _REGRADED_A_COMMIT = 200
@@ -86,9 +86,9 @@ class Runner:
         self._recorder.record(result)
 
     async def _grade(self, result: Result, slots: asyncio.Semaphore) -> None:
-        grades = await Grader(result.case, result.conversation.replies, self._grading).grade()
+        result = await regraded(result, self._grading)
         slots.release()
-        self._recorder.record(result.model_copy(update={"grades": grades, "unfinished": False}))
+        self._recorder.record(result)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

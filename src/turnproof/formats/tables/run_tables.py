@@ -48,11 +48,18 @@ def write_workbook(report: RunReport) -> Iterator[bytes]:
 
 def review_of(grade: Grade) -> str:
     """What a person said of a grade, and whether it replaces the machine's verdict."""
-    if grade.review is None:
+    review = grade.review
+    if review is None:
         return ""
-    by = grade.review.by
-    did = f"Overruled by {by}; the check said {grade.status}." if grade.overruled else f"Reviewed by {by}."
-    return f"{did} {grade.review.comment or ''}".strip()
+    by = review.by
+    said = [f"Overruled by {by}; the check said {grade.status}." if grade.overruled else f"Reviewed by {by}."]
+    if review.judged_well is not None:
+        thumb = "Thumbs up" if review.judged_well else "Thumbs down"
+        said.append(f"{thumb} for the grader from {review.author_of('judged_well').by}.")
+    if review.comment:
+        commenter = review.author_of("comment").by
+        said.append(review.comment if commenter == by else f"{commenter}: {review.comment}")
+    return " ".join(said)
 
 
 def response_of(reply: Reply) -> str:

@@ -1,23 +1,32 @@
 """One case of a run: its conversation, its transcript, and what a person says of its grades."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from fastapi import APIRouter, Depends, Form, Path, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import Status
-from turnproof.model.run import Result
+from turnproof.model.run import Result, Run
 from turnproof.web.messages import result_for_makers
 from turnproof.web.rendering import redirect, render, url
-from turnproof.web.results.queries import CurrentFilters, CurrentRun
+from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters
 from turnproof.workspace.authoring.expectations import expect_reply
 from turnproof.workspace.results import reviews
 from turnproof.workspace.results.runs import neighbours_of, read_results
+from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/runs/{run_id}/cases/{number}")
 Number = Annotated[int, Path(ge=1, le=10_000_000)]
 _JUDGED_WELL = {"well": True, "badly": False, "clear": None}
+
+
+class _Clash(NamedTuple):
+    """A comment that was not saved, because someone else had changed that grade's."""
+
+    grade: int
+    typed: str
+    message: str
 
 
 def _result(workspace: CurrentWorkspace, run: CurrentRun, number: Number) -> Result:
@@ -40,12 +49,28 @@ def case_page(
     note: int | None = None,
 ) -> Response:
     """The conversation with its grades. An overruled case keeps the place in which it was `listed`."""
+    return _page(request, workspace, run, result, filters, listed, note=note)
+
+
+def _page(
+    request: Request,
+    workspace: Workspace,
+    run: Run,
+    result: Result,
+    filters: Filters,
+    listed: Status | None,
+    *,
+    note: int | None = None,
+    clash: _Clash | None = None,
+) -> Response:
     listed = listed or result.status
     earlier, later = neighbours_of(workspace, run, filters.which, result.position, listed)
     return render(
         request,
         workspace,
         "results/case.html",
+        status=409 if clash else 200,
+        clash=clash,
         run=run,
         result=result_for_makers(result),
         filters=filters,
@@ -74,6 +99,7 @@ def transcript_file(run: CurrentRun, result: CurrentResult) -> Response:
 
 @router.post("/grades/{grade}")
 def review(
+    request: Request,
     workspace: CurrentWorkspace,
     run: CurrentRun,
     number: Number,
@@ -83,14 +109,19 @@ def review(
     verdict: Annotated[Literal["passed", "failed", "clear"] | None, Form()] = None,
     judged: Annotated[Literal["well", "badly", "clear"] | None, Form()] = None,
     comment: Annotated[str, Form()] = "",
+    comment_based_on: Annotated[str, Form()] = "",
 ) -> Response:
-    """Overrules a grade, or says how well the grader judged; or, with neither, saves the comment."""
-    changes: dict[str, Any] = {"comment": comment.replace("\r\n", "\n")}
+    """Saves the comment if it was edited, and any overruling or word on how well the grader judged."""
+    changes: dict[str, Any] = {"comment": comment, "comment_based_on": comment_based_on}
     if verdict:
         changes["verdict"] = None if verdict == "clear" else Status(verdict)
     if judged:
         changes["judged_well"] = _JUDGED_WELL[judged]
-    result = reviews.review(workspace, run, number - 1, grade - 1, **changes)
+    try:
+        result = reviews.review(workspace, run, number - 1, grade - 1, **changes)
+    except reviews.CommentClash as error:
+        clash = _Clash(grade, comment, str(error))
+        return _page(request, workspace, run, _result(workspace, run, number), filters, listed, clash=clash)
     note = grade if judged in ("well", "badly") and not comment else None
     address = url("runs", run.id, "cases", number, **filters.given, listed=listed, note=note)
     return redirect(f"{address}#grade-{grade}", _saved(result.status) if verdict else "Saved.")

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
-from turnproof.model.grades import Grade, Review, Status
+from turnproof.model.grades import DECIDED, REVIEW_PARTS, Author, Grade, Review, Status
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count, folded, shorten
 from turnproof.runs.summary import summaries_of
@@ -13,9 +13,15 @@ from turnproof.workspace.team.audit import Event, record
 from turnproof.workspace.workspace import Workspace
 
 MAX_COMMENT_CHARACTERS = 10_000
-_DECIDED = (Status.PASSED, Status.FAILED)
 
 PersonsVerdict = Literal[Status.PASSED, Status.FAILED]
+
+
+class CommentClash(Conflict):
+    """The comment that a person edited was changed by someone else meanwhile."""
+
+    def __init__(self, by: str) -> None:
+        super().__init__(f"{by} saved a comment here while you were writing, so nothing was saved.")
 
 
 def overrule(
@@ -40,18 +46,32 @@ def clear(workspace: Workspace, run: Run, position: int, index: int) -> Result:
     return review(workspace, run, position, index, verdict=None, comment=None, judged_well=None)
 
 
-def review(workspace: Workspace, run: Run, position: int, index: int, **changes: Any) -> Result:
-    """Sets any of `verdict`, `comment` and `judged_well` at once, and leaves the others as they are."""
+def review(
+    workspace: Workspace,
+    run: Run,
+    position: int,
+    index: int,
+    *,
+    comment_based_on: str | None = None,
+    **changes: Any,
+) -> Result:
+    """Sets any of `verdict`, `comment` and `judged_well` at once, and leaves the others as they are.
+
+    `comment_based_on` is the comment as the person last saw it, "" for none. With it, a comment that they did
+    not edit is left alone, and one that someone else has changed since raises `CommentClash`.
+    """
     workspace.access.require_reading(run)
     workspace.access.require(Action.MANAGE_RUNS, run.agent)
-    if changes.get("verdict") not in (None, *_DECIDED):
+    if changes.get("verdict") not in (None, *DECIDED):
         raise TurnproofError(f'A person\'s verdict is passed or failed, not "{changes["verdict"]}".')
     if "comment" in changes:
-        changes["comment"] = (changes["comment"] or "").strip() or None
+        changes["comment"] = _tidied(changes["comment"])
         if len(changes["comment"] or "") > MAX_COMMENT_CHARACTERS:
             raise TurnproofError(
                 f"A comment holds at most {MAX_COMMENT_CHARACTERS:,} characters. Shorten it."
             )
+        if comment_based_on is not None and changes["comment"] == _tidied(comment_based_on):
+            del changes["comment"]
 
     verdicts: list[Status | None] = []
 
@@ -63,6 +83,8 @@ def review(workspace: Workspace, run: Run, position: int, index: int, **changes:
             # Resuming replaces the result, and the review would go with it.
             raise Conflict(f"Case {position + 1} is not finished. Resume the run first.")
         grade = result.grades[index]
+        if comment_based_on is not None and "comment" in changes:
+            _refuse_clash(grade.review, _tidied(comment_based_on), changes["comment"])
         reviews = grade.review, _changed(grade, workspace.actor.name, changes)
         grade.review, verdicts[:] = reviews[1], [each.verdict if each else None for each in reviews]
         return result
@@ -77,12 +99,30 @@ def review(workspace: Workspace, run: Run, position: int, index: int, **changes:
     return amended
 
 
+def _tidied(comment: str | None) -> str | None:
+    """A browser sends line breaks in its own way, which is no edit."""
+    return (comment or "").replace("\r\n", "\n").replace("\r", "\n").strip() or None
+
+
+def _refuse_clash(review: Review | None, based_on: str | None, comment: str | None) -> None:
+    if review and _tidied(review.comment) not in (None, based_on, comment):
+        raise CommentClash(review.author_of("comment").by)
+
+
 def _changed(grade: Grade, by: str, changes: dict[str, Any]) -> Review | None:
-    if changes.get("judged_well") is not None and grade.status not in _DECIDED:
+    """The grade's review with the changes. A part that stays as it was keeps its author."""
+    if changes.get("judged_well") is not None and grade.status not in DECIDED:
         raise TurnproofError(f"The grade is {grade.status}, so there is no judgement to mark. Overrule it.")
-    before = grade.review.model_dump() if grade.review else {}
-    after = Review.model_validate(before | changes | {"by": by, "at": now()})
-    return after if after.verdict or after.comment or after.judged_well is not None else None
+    parts = grade.review.parts() if grade.review else {}
+    author = Author(by=by, at=now())
+    for name in REVIEW_PARTS:
+        if name not in changes:
+            continue
+        if changes[name] is None:
+            parts.pop(name, None)
+        elif name not in parts or parts[name][0] != changes[name]:
+            parts[name] = changes[name], author
+    return Review.of(parts)
 
 
 def find_grade(

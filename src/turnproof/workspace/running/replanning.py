@@ -1,7 +1,8 @@
 """Runs that start from what was recorded: resuming, rerunning and regrading."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import starmap
 from pathlib import Path
 
 from turnproof.checks.registry import effective_case
@@ -12,9 +13,10 @@ from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.recorded import Recorded
-from turnproof.model.run import Result, Run, RunStatus
+from turnproof.model.run import EarlierGrade, Result, Run, RunStatus
 from turnproof.model.text import count
 from turnproof.runs.ending import COPYING, without_conversation
+from turnproof.runs.regrading import grades_to_keep
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.runs import find_run
 from turnproof.workspace.results.withholding import knows_cases
@@ -65,13 +67,19 @@ def plan_regrade(workspace: Workspace, earlier: Run, options: RunOptions) -> Pla
     """A run's stored replies graded again, into a new run."""
     workspace.access.require_reading(earlier)
     plan = _plan_after(workspace, earlier, None, options)
+    plan.run.name = options.name or earlier.name
     plan.run.settings.regrades = earlier.id
+    results = workspace.store.results
+    plan.run.settings.regrades_unfinished = earlier.settings.regrades_unfinished or (
+        earlier.status != RunStatus.COMPLETED and not earlier.settings.regrades
+    )
 
-    def whole(result: Result) -> Conversation:
+    def to_regrade(result: Result) -> Result:
         cut_short = result.unfinished and result.status == Status.SKIPPED
-        return Conversation() if cut_short else result.conversation
+        conversation = Conversation() if cut_short else result.conversation
+        return _to_grade(plan, result.position, conversation, grades_to_keep(result))
 
-    plan.given = _to_grade(plan, ((r.position, whole(r)) for r in workspace.store.results.every(earlier.id)))
+    plan.given = map(to_regrade, results.every(earlier.id))
     return plan
 
 
@@ -83,13 +91,21 @@ def plan_recorded(
     workspace.access.require(Action.RUN, agent)
     plan = new_plan(workspace, recorded.test_set, None, None, replace(options, repeat=1, tags=()))
     plan.run.agent, plan.run.settings.regrades = agent, source
-    plan.given = _to_grade(plan, enumerate(recorded.conversations))
-    if keep_grades and recorded.grades is not None:
+    keeps_grades = keep_grades and recorded.grades is not None
+    if keeps_grades:
         plan.run.started_at = recorded.held_at or plan.run.started_at
-        graded = zip(plan.given, recorded.grades, strict=True)
-        plan.given = (
-            result.model_copy(update={"grades": grades, "unfinished": False}) for result, grades in graded
+
+    def result_at(position: int, conversation: Conversation) -> Result:
+        if recorded.grades is None:
+            return _to_grade(plan, position, conversation, [])
+        case = effective_case(recorded.test_set.cases[position], recorded.test_set)
+        as_read = Result(
+            position=position, case=case, conversation=conversation, grades=recorded.grades[position]
         )
+        result = _to_grade(plan, position, conversation, grades_to_keep(as_read))
+        return as_read.model_copy(update={"case": result.case}) if keeps_grades else result
+
+    plan.given = starmap(result_at, enumerate(recorded.conversations))
     return plan
 
 
@@ -113,9 +129,11 @@ def plan_replies(workspace: Workspace, imported: Imported, source: str, options:
     recorded = imported.recorded[0]
     if len(imported.recorded) > 1:
         test_set = merged([each.test_set for each in imported.recorded], Path(source).stem)
-        recorded = Recorded(
-            test_set=test_set, conversations=[c for each in imported.recorded for c in each.conversations]
-        )
+        conversations, grades = [], []
+        for each in imported.recorded:
+            conversations += each.conversations
+            grades += each.grades or [[] for _ in each.conversations]
+        recorded = Recorded(test_set=test_set, conversations=conversations, grades=grades)
     plan = plan_recorded(workspace, recorded, Path(source).name, options)
     plan.notices[:0] = map(str, imported.notes)
     graded = {each.test_set.name for each in imported.recorded}
@@ -127,14 +145,14 @@ def plan_replies(workspace: Workspace, imported: Imported, source: str, options:
     return plan
 
 
-def _to_grade(plan: Plan, conversations: Iterable[tuple[int, Conversation]]) -> Iterator[Result]:
-    for position, conversation in conversations:
-        case = effective_case(plan.test_set.cases[position // plan.run.settings.repeat], plan.test_set)
-        result = without_conversation(
-            position, case, Status.PENDING, "Not graded yet. Resume the run to grade it."
-        )
-        result.conversation = conversation
-        yield result
+def _to_grade(plan: Plan, position: int, conversation: Conversation, earlier: list[EarlierGrade]) -> Result:
+    """A result that waits to be graded."""
+    case = effective_case(plan.test_set.cases[position // plan.run.settings.repeat], plan.test_set)
+    result = without_conversation(
+        position, case, Status.PENDING, "Not graded yet. Resume the run to grade it."
+    )
+    result.conversation, result.earlier_grades = conversation, earlier
+    return result
 
 
 def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) -> Plan:
@@ -144,6 +162,11 @@ def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) 
     run = workspace.store.runs.get(run.id) or run  # whole: its settings are stored again
     if COPYING in run.stages:
         raise Conflict(run.stages[COPYING].message or f"Run {run.id} is still running. Wait for it.")
+    if run.settings.regrades_unfinished and not workspace.store.results.positions(run.id, unfinished=True):
+        raise Conflict(
+            f"Run {run.id} regrades run {run.settings.regrades}, which ended early. "
+            "Resume the run that called the agent, then regrade it again."
+        )
     needs_agent = run.status != RunStatus.COMPLETED or workspace.store.results.positions(
         run.id, unfinished=True
     )

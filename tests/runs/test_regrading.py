@@ -1,0 +1,94 @@
+"""What a regrade keeps: reviews, the mark of a stopped run, and verdicts on masked replies."""
+
+import pytest
+
+from turnproof.model.run import RunStatus
+from turnproof.workspace.results.runs import find_run
+
+KEY = "sk-live/4417abcd"
+REPLIES = {"key": f"The key is {KEY}.", "who": "Welcome to Contoso. You get 25 days."}
+
+
+@pytest.fixture
+def turnproof(project, endpoint):
+    endpoint.answer = lambda call: REPLIES.get(call.body["message"], call.body["message"])
+    project.agent(kind="http", url=endpoint.url, headers={"X-Key": KEY, "X-Tenant": "Contoso"})
+    return project
+
+
+def regrade(turnproof, *checks):
+    options = [word for check in checks for word in ("--check", check)]
+    return turnproof("grade", "last", "--json", *options)
+
+
+def grades(outcome, field="status"):
+    return [grade[field] for grade in outcome.json["results"][0]["grades"]]
+
+
+def comments(outcome):
+    return [review and review["comment"] for review in grades(outcome, "review")]
+
+
+def test_a_review_follows_its_check_and_no_other_of_that_name(turnproof):
+    turnproof.run([{"ask": "Twenty days", "checks": [{"contains": "20"}, {"contains": "30"}]}])
+    turnproof("overrule", "last", "1", "passed", "--grade", "1", "--comment", "In words.")
+    same = regrade(turnproof)
+    assert (grades(same), comments(same)) == (["passed", "failed"], ["In words.", None])
+    reordered = regrade(turnproof, "contains: 30", "not_empty", "contains: {text: 20}")
+    assert (grades(reordered), comments(reordered)) == (
+        ["failed", "passed", "passed"],
+        [None, None, "In words."],
+    )
+    assert grades(regrade(turnproof, "contains: 21")) == ["failed"]
+
+
+def test_reviews_stay_on_their_turns(turnproof):
+    turns = [{"ask": word, "expected": "two", "checks": ["not_empty"]} for word in ("one", "two", "three")]
+    turnproof.run([{"turns": turns, "checks": ["equals", "contains"]}])
+    for number in range(1, 10):
+        assert turnproof("review", "last", "1", "--grade", number, "--comment", f"No. {number}").code == 0
+    assert comments(regrade(turnproof)) == [f"No. {number}" for number in range(1, 10)]
+    assert comments(regrade(turnproof, "contains")) == ["No. 7", "No. 8", "No. 9"]
+
+
+def test_the_regrade_of_a_stopped_run_is_stopped_too(turnproof):
+    turnproof.run([{"ask": "Hi", "checks": ["not_empty"]}], "--name", "Nightly")
+    with turnproof.workspace() as workspace:
+        workspace.store.runs.update(find_run(workspace, "last").id, status=RunStatus.STOPPED)
+    for _ in range(2):
+        again = regrade(turnproof)
+        assert (again.json["name"], again.json["status"], again.code) == ("Nightly", "stopped", 1)
+    assert "ended early" in turnproof("resume", "last").err
+
+
+def test_a_leak_that_was_caught_stays_caught(turnproof):
+    checks = [{"not_matches": r"sk-\w+"}, {"matches": r"\d{4}"}, {"not_contains": "secret"}]
+    live = turnproof.run([{"ask": "key", "checks": checks}])
+    assert (grades(live), KEY in live.out) == (["failed", "passed", "passed"], False)
+    for _ in range(2):
+        assert grades(regrade(turnproof)) == ["failed", "passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        ("contains: Contoso", "unknown"),
+        ("not_contains: Contoso", "unknown"),
+        ("contains: secret", "unknown"),
+        ("not_contains: secret", "unknown"),
+        ("equals: Welcome to Contoso. You get 25 days.", "unknown"),
+        ("contains: 25 days", "passed"),
+        ("not_contains: 25 days", "failed"),
+        ("latency: 60000", "passed"),
+    ],
+)
+def test_a_new_check_is_unknown_only_where_the_mask_could_decide_it(turnproof, check, status):
+    turnproof.run([{"ask": "who", "checks": ["not_empty"]}])
+    assert grades(regrade(turnproof, check))[0] == status
+
+
+def test_a_mask_in_one_turn_leaves_the_others_to_be_graded(turnproof):
+    turnproof.run(
+        [{"turns": [{"ask": ask, "expected": "Bye"} for ask in ("who", "Hi")], "checks": ["not_empty"]}]
+    )
+    assert grades(regrade(turnproof, "equals")) == ["unknown", "failed"]
