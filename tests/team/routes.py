@@ -50,6 +50,7 @@ API = [
     row(SIGNED_IN, "POST /agents", json={"name": "new", "settings": AGENT}),
     row(VIEWERS, "GET /agents/{name}"),
     row(OWNERS, "PUT /agents/{name}", json=V1 | {"settings": AGENT}),
+    row(OWNERS, "PATCH /agents/{name}", json={"name": "renamed"}),
     row(OWNERS, "DELETE /agents/{name}"),
     row(SIGNED_IN, "GET /profiles"),
     row(SIGNED_IN, "POST /profiles", json={"name": "new", "settings": TOKEN}),
@@ -211,6 +212,7 @@ PAGES = [
         ADMIN, "POST /settings/{section}/{name}", section="judge", name="judge", data=JUDGE | {"_based_on": 1}
     ),
     row(OWNERS, "POST /setups/{section}/delete", section="agents", data={"name": "hr"}),
+    row(OWNERS, "POST /setups/agents/rename", data={"name": "hr", "new_name": "renamed"}),
     row(VIEWERS, "POST /setups/{section}/test", section="agents", data={"name": "hr"}),
     row(STARTER, "POST /setups/profiles/share", data={"name": "mine", "shared": "1"}),
     row(STARTER, "POST /setups/profiles/sign-in", data={"name": "mine"}, gives=400),

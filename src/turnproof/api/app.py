@@ -21,7 +21,8 @@ def install(app: FastAPI) -> None:
         responses={"4XX": {"model": Failure, "description": "The request was not carried out."}},
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (setups, chats, sets, files, generation, runs, results, operations, team):
+    # A name may hold a slash, so `/agents/{name}` of setups comes after the routes that go on from it.
+    for module in (chats, sets, files, generation, runs, results, operations, team, setups):
         api.include_router(module.router)
     app.include_router(api)
     install_docs(app, api)

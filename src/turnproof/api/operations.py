@@ -42,49 +42,49 @@ class Keeping(Model):
     days: int | None = Field(description="With null, until someone deletes them.")
 
 
-@router.get("/agents/{name}/schedules")
+@router.get("/agents/{name:path}/schedules")
 def list_schedules(workspace: CurrentWorkspace, name: str, paging: Paging) -> Paged[Schedule]:
     """An agent's schedules. One that is paused has no `next_at`."""
     return paging.of(schedules.list_schedules(workspace, name))
 
 
-@router.post("/agents/{name}/schedules", status_code=201)
+@router.post("/agents/{name:path}/schedules", status_code=201)
 def add_schedule(workspace: CurrentWorkspace, name: str, asked: Scheduling) -> Schedule:
     """Runs a test set at set times, as the caller, for as long as they may run the agent."""
     return schedules.add_schedule(workspace, name, asked.set_id, asked.cron, asked.time_zone, asked.profile)
 
 
-@router.patch("/agents/{name}/schedules/{schedule_id}")
+@router.patch("/agents/{name:path}/schedules/{schedule_id}")
 def pause_schedule(workspace: CurrentWorkspace, name: str, schedule_id: str, asked: Pausing) -> Schedule:
     """Pauses a schedule, or lets it go on from now."""
     return schedules.pause_schedule(workspace, name, schedule_id, asked.paused)
 
 
-@router.delete("/agents/{name}/schedules/{schedule_id}", status_code=204)
+@router.delete("/agents/{name:path}/schedules/{schedule_id}", status_code=204)
 def delete_schedule(workspace: CurrentWorkspace, name: str, schedule_id: str) -> None:
     """Deletes a schedule. Its runs are kept."""
     schedules.delete_schedule(workspace, name, schedule_id)
 
 
-@router.get("/agents/{name}/webhooks")
+@router.get("/agents/{name:path}/webhooks")
 def list_webhooks(workspace: CurrentWorkspace, name: str, paging: Paging) -> Paged[Webhook]:
     """An agent's webhooks, with how each was last answered."""
     return paging.of(webhooks.list_webhooks(workspace, name))
 
 
-@router.post("/agents/{name}/webhooks", status_code=201)
+@router.post("/agents/{name:path}/webhooks", status_code=201)
 def add_webhook(workspace: CurrentWorkspace, name: str, asked: Subscribing) -> NewWebhook:
     """Posts a run's status and figures to an address when it ends. The signing secret is given only now."""
     return webhooks.add_webhook(workspace, name, asked.url, only_regressions=asked.only_regressions)
 
 
-@router.post("/agents/{name}/webhooks/{webhook_id}/test")
+@router.post("/agents/{name:path}/webhooks/{webhook_id}/test")
 async def test_webhook(workspace: CurrentWorkspace, name: str, webhook_id: str) -> Webhook:
     """Posts an event of the type `test`. If that fails, `problem` says why."""
     return await webhooks.try_webhook(workspace, name, webhook_id)
 
 
-@router.delete("/agents/{name}/webhooks/{webhook_id}", status_code=204)
+@router.delete("/agents/{name:path}/webhooks/{webhook_id}", status_code=204)
 def delete_webhook(workspace: CurrentWorkspace, name: str, webhook_id: str) -> None:
     """Deletes a webhook with its secrets."""
     webhooks.delete_webhook(workspace, name, webhook_id)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import Field
 
-from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.dependencies import CurrentWorkspace, Drafts
 from turnproof.api.paging import Paged, Paging
 from turnproof.api.sets import Version
 from turnproof.checks.registry import CHECKS
@@ -15,7 +15,7 @@ from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.base import Model
 from turnproof.model.testset import Rubric
-from turnproof.workspace.setup import agents, profiles
+from turnproof.workspace.setup import agents, profiles, renaming
 from turnproof.workspace.setup.agents import JUDGE, Section, Setup
 from turnproof.workspace.setup.doctor import Finding
 from turnproof.workspace.setup.entering import agent_kinds
@@ -39,6 +39,12 @@ class ChangedSetup(Model):
 
     based_on: Version = Field(description="The `version` that you last read.")
     settings: dict[str, Any] = Field(description=_SETTINGS)
+
+
+class NewName(Model):
+    """What to call an agent from now on."""
+
+    name: str
 
 
 class JudgeSetup(Model):
@@ -101,31 +107,40 @@ def _add_routes(section: Section, noun: str) -> None:
         """Adds one, which the caller owns. It is stored encrypted."""
         return agents.add_setup(workspace, section, asked.name, asked.settings)
 
-    @router.get(path + "/{name}", tags=tags, name=f"get_{noun}")
+    @router.get(path + "/{name:path}", tags=tags, name=f"get_{noun}")
     def get(workspace: CurrentWorkspace, name: str) -> Setup:
         """Its settings, with secrets masked."""
         return agents.find_setup(workspace, section, name)
 
-    @router.put(path + "/{name}", tags=tags, name=f"change_{noun}")
+    @router.put(path + "/{name:path}", tags=tags, name=f"change_{noun}")
     def change(workspace: CurrentWorkspace, name: str, asked: ChangedSetup) -> Setup:
         """Replaces its settings. After a change of address, its secrets must be sent again."""
         return agents.change_setup(workspace, section, name, asked.settings, based_on=asked.based_on)
 
-    @router.delete(path + "/{name}", tags=tags, name=f"delete_{noun}", status_code=204)
+    @router.delete(path + "/{name:path}", tags=tags, name=f"delete_{noun}", status_code=204)
     def delete(workspace: CurrentWorkspace, name: str) -> None:
         """Deletes it with its secrets. Test sets and runs are kept."""
         agents.delete_setup(workspace, section, name)
 
 
+@router.put("/profiles/{name:path}/sharing", tags=["Profiles"])
+def share_profile(workspace: CurrentWorkspace, name: str, asked: Sharing) -> Setup:
+    """Lets everyone test as a profile, or only its owner."""
+    return agents.share_profile(workspace, name, asked.shared)
+
+
+# These follow `/profiles/{name}/sharing`, which they would otherwise take for a name with a slash.
 _add_routes("agents", "agent")
 _add_routes("profiles", "profile")
 _add_routes("rubrics", "rubric")
 
 
-@router.put("/profiles/{name}/sharing", tags=["Profiles"])
-def share_profile(workspace: CurrentWorkspace, name: str, asked: Sharing) -> Setup:
-    """Lets everyone test as a profile, or only its owner."""
-    return agents.share_profile(workspace, name, asked.shared)
+@router.patch("/agents/{name:path}", tags=["Agents"])
+def rename_agent(workspace: CurrentWorkspace, drafts: Drafts, name: str, asked: NewName) -> Setup:
+    """Renames it. Its test sets, runs, roles, schedules, webhooks and sign-ins follow."""
+    renamed = renaming.rename_agent(workspace, name, asked.name)
+    drafts.follow_renaming(name, renamed.name)
+    return renamed
 
 
 @router.get("/sign-ins", tags=["Profiles"])
@@ -134,7 +149,7 @@ def list_sign_ins(workspace: CurrentWorkspace, paging: Paging) -> Paged[ListedPr
     return paging.of(profiles.list_profiles(workspace))
 
 
-@router.post("/sign-ins/{name}", tags=["Profiles"], status_code=201)
+@router.post("/sign-ins/{name:path}", tags=["Profiles"], status_code=201)
 def start_sign_in(workspace: CurrentWorkspace, name: str) -> DeviceCode:
     """Begins a sign-in. A person types the `code` at the `address`, while you poll with the `ticket`."""
     return profiles.start_device_code(workspace, name)
@@ -146,7 +161,7 @@ def poll_sign_in(workspace: CurrentWorkspace, asked: Ticket) -> DeviceCode:
     return profiles.poll_device_code(workspace, asked.ticket)
 
 
-@router.delete("/sign-ins/{name}", tags=["Profiles"], status_code=204)
+@router.delete("/sign-ins/{name:path}", tags=["Profiles"], status_code=204)
 def sign_out(workspace: CurrentWorkspace, name: str) -> None:
     """Deletes the caller's tokens."""
     profiles.sign_out(workspace, name)

@@ -102,25 +102,25 @@ def revoke_token(workspace: CurrentWorkspace, account_id: str, token_id: str) ->
     credentials.revoke_token(workspace, account_id, token_id)
 
 
-@router.get("/agents/{name}/grants")
+@router.get("/agents/{name:path}/grants")
 def list_grants(workspace: CurrentWorkspace, name: str, paging: Paging) -> Paged[Grant]:
     """Who has which role on an agent."""
     return paging.of(sharing.list_grants(workspace, name))
 
 
-@router.get("/agents/{name}/principals")
+@router.get("/agents/{name:path}/principals")
 def list_principals(workspace: CurrentWorkspace, name: str, paging: Paging) -> Paged[Principal]:
     """The people, applications and known groups with whom it can be shared."""
     return paging.of(sharing.list_principals(workspace, name))
 
 
-@router.put("/agents/{name}/grants/{principal:path}")
+@router.put("/agents/{name:path}/grants/{principal:path}")
 def share_agent(workspace: CurrentWorkspace, name: str, principal: str, asked: Granting) -> Grant:
     """Gives an account, by its id, or `group:NAME` a role, in place of any that it has."""
     return sharing.share_agent(workspace, name, principal, asked.role)
 
 
-@router.delete("/agents/{name}/grants/{principal:path}", status_code=204)
+@router.delete("/agents/{name:path}/grants/{principal:path}", status_code=204)
 def unshare_agent(workspace: CurrentWorkspace, name: str, principal: str) -> None:
     """Takes a role away."""
     sharing.unshare_agent(workspace, name, principal)
@@ -153,7 +153,7 @@ def read_audit(
     agent: str | None = None,
     actor: str | None = None,
 ) -> Paged[AuditEntry]:
-    """The audit log, newest first."""
-    which = {"event": event, "agent": agent, "actor": actor}
+    """The audit log, newest first. Filters ignore letter case, and `agent` takes in its former names."""
+    which: dict[str, str | None] = {"event": event, "agent": agent, "actor": actor}
     entries, total = audit.read_audit(workspace, limit=paging.limit, offset=paging.offset, **which)
     return Paged(items=entries, page=paging.page(total))

@@ -25,7 +25,7 @@ _CODE = re.compile(r"AADSTS(\d+)")
 
 def login_command(name: str) -> str:
     """The command that signs a profile in, and the way to do it in the browser."""
-    quoted = f'"{name}"' if " " in name else name
+    quoted = name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"'
     return f"`turnproof login {quoted}` or sign in under Settings"
 
 

@@ -40,6 +40,12 @@ class TokenCache:
         with locked(self._path):
             write_private(self._path, ciphertext)
 
+    def move_to(self, other: TokenCache) -> None:
+        """Keeps the sign-in, if there is one, when its profile is renamed."""
+        if self.exists():
+            with locked(self._path), locked(other._path):
+                self._path.replace(other._path)
+
     def forget(self) -> bool:
         """Deletes the sign-in, and says whether there was one."""
         with locked(self._path):

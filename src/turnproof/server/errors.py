@@ -1,4 +1,4 @@
-"""Answering an error: as JSON under the API, and as a page elsewhere."""
+"""Answering an error: as JSON to a program that calls the API, and as a page to a person."""
 
 import logging
 
@@ -15,6 +15,12 @@ from turnproof.web import app as web
 log = logging.getLogger(__name__)
 
 
+def is_from_a_program(request: Request) -> bool:
+    """Whether it is a call to the API. A browser that follows a link there, to an export, is not one."""
+    follows_link = request.headers.get("sec-fetch-mode") == "navigate"
+    return request.scope["path"].startswith(f"{api.PREFIX}/") and not follows_link
+
+
 def answer_error(request: Request, error: Exception) -> Response:
     """The response that tells of an error."""
     status, failure = failure_of(error)
@@ -22,7 +28,7 @@ def answer_error(request: Request, error: Exception) -> Response:
         log.error("%s", error)
         failure.message = "The server cannot use its database, so nothing was done. Try again in a while."
     response: Response
-    if request.url.path.startswith(f"{api.PREFIX}/"):
+    if is_from_a_program(request):
         response = JSONResponse(failure.model_dump(), status)
     else:
         response = web.error_page(request, status, failure.message)

@@ -2,18 +2,19 @@
 
 import logging
 import time
+from urllib.parse import urlsplit
 
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from turnproof.api.app import PREFIX
 from turnproof.model.errors import TurnproofError
-from turnproof.server.errors import answer_error
+from turnproof.server.errors import answer_error, is_from_a_program
 from turnproof.server.health import HEALTH
-from turnproof.web.rendering import url
+from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Actor
 from turnproof.workspace.team.credentials import actor_with
 
@@ -21,6 +22,8 @@ _OPEN_PREFIXES = ("/sign-in/", "/static/")
 _OPEN_PATHS = ("/sign-in", HEALTH)
 _MOST_BYTES_FROM_NOBODY = 16 * 1024
 _SIGN_IN = 'Sign in, or send an API token that has not expired, as "Authorization: Bearer …".'
+_SIGNED_OUT = "You are no longer signed in. Sign in again in another tab, then try again here."
+_NOT_DONE = "You were no longer signed in, so that was not done. Sign in, then try again."
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,8 @@ def identify(request: Request) -> Actor:
     else:
         actor = actor_with(state.workspace, "session", request.cookies.get(state.team.cookie("session"), ""))
     if actor is None:
-        raise HTTPException(401, _SIGN_IN, {"WWW-Authenticate": "Bearer"})
+        message = _SIGN_IN if is_from_a_program(request) else _SIGNED_OUT
+        raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
     return actor
 
 
@@ -56,7 +60,7 @@ class SignedIn:
                 _require_small(request)
             else:
                 actor = await run_in_threadpool(identify, request)
-                scope["state"] |= {"just_identified": actor, "actor_id": actor.id}
+                scope["state"] |= {"just_identified": actor, "actor": actor, "actor_id": actor.id}
         except (HTTPException, TurnproofError) as error:
             return await _refusal(request, error)(scope, receive, send)
         return await self._app(scope, receive, send)
@@ -71,10 +75,19 @@ def _require_small(request: Request) -> None:
 def _refusal(request: Request, error: Exception) -> Response:
     unknown = isinstance(error, HTTPException) and error.status_code == 401
     opens_page = request.headers.get("sec-fetch-mode", "navigate") == "navigate"
-    if not (unknown and opens_page) or request.scope["path"].startswith(f"{PREFIX}/"):
+    if not (unknown and opens_page) or is_from_a_program(request):
         return answer_error(request, error)
-    wanted = request.scope["raw_path"].decode("latin-1") + f"?{request.url.query}".rstrip("?")
-    return RedirectResponse(url("sign-in", next=request.method == "GET" and wanted != "/" and wanted), 303)
+    query = request.scope["query_string"].decode("latin-1")
+    wanted, notice = _address(request.scope["raw_path"].decode("latin-1"), query), None
+    is_export = request.scope["path"].startswith(f"{PREFIX}/") and "referer" in request.headers
+    if request.method != "GET" or is_export:  # there is no page at that address, so go back to the last one
+        came_from = urlsplit(request.headers.get("referer", "/"))
+        wanted, notice = _address(came_from.path, came_from.query), _NOT_DONE
+    return redirect(url("sign-in", next=wanted != "/" and wanted), notice, is_success=False)
+
+
+def _address(path: str, query: str) -> str:
+    return f"{path}?{query}" if query else path
 
 
 class Logged:

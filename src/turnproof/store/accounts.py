@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict
@@ -88,6 +88,18 @@ class Accounts:
         with self._database.reading() as connection:
             row = connection.execute(query).first()
         return (Account(*row[1:]), row[0]) if row and row[0] else None
+
+    def without_password(self) -> dict[str, datetime | None]:
+        """The people who have yet to choose a password, by id, with the end of their invitation if any."""
+        theirs = (credentials.c.account == accounts.c.id) & (credentials.c.purpose == "invitation")
+        query = (
+            select(accounts.c.id, func.max(credentials.c.expires_at))
+            .outerjoin_from(accounts, credentials, theirs)
+            .where(accounts.c.kind == "local", accounts.c.password_hash.is_(None))
+            .group_by(accounts.c.id)
+        )
+        with self._database.reading() as connection:
+            return dict(connection.execute(query).tuples().all())
 
     def add(self, account: Account, password_hash: str | None = None) -> None:
         """Stores a new one."""

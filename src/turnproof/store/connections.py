@@ -7,9 +7,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 
 from turnproof.model.errors import Conflict
+from turnproof.model.run import RunStatus
 from turnproof.store.database import Database
-from turnproof.store.grants import GRANT_LOCK, clear_name
-from turnproof.store.tables import connections, grants, runs, sets
+from turnproof.store.grants import GRANT_LOCK, clear_name, delete_rows, has_history, move_rows
+from turnproof.store.operations_tables import schedules, webhooks
+from turnproof.store.tables import connections, grants, runs, sends, sets
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,7 @@ class Connections:
     def add(self, kept: Kept, role: str | None = None, history_as: str | None = None) -> None:
         """Stores a new entry. With a role, its owner alone gets that on the agent of its name.
 
-        With `history_as`, an earlier agent's runs and sets move to that name.
+        With `history_as`, an earlier agent's runs, sets and roles move to that name.
         """
         with self._database.writing(GRANT_LOCK) as connection:
             if connection.scalar(select(connections.c.name).where(_is(kept.section, kept.name))):
@@ -66,21 +68,31 @@ class Connections:
                 raise Conflict(f'Someone changed "{kept.name}" meanwhile. Open it again to see their change.')
 
     def delete(self, section: str, name: str, history_as: str | None = None) -> None:
-        """Deletes an entry, and an agent's sharing with it. Its runs and sets may move to another name."""
+        """Deletes an entry. With `history_as`, an agent's runs, sets and roles move to that name."""
         with self._database.writing(GRANT_LOCK) as connection:
             connection.execute(connections.delete().where(_is(section, name)))
             if section == "agents":
                 clear_name(connection, name, history_as)
 
+    def rename_agent(self, name: str, new_name: str) -> None:
+        """Renames an agent and all that refers to it, wholly or not at all."""
+        running = select(runs.c.id).where(runs.c.agent == name, runs.c.status == RunStatus.RUNNING)
+        renaming = connections.update().where(_is("agents", name)).values(name=new_name)
+        with self._database.writing(GRANT_LOCK) as connection:
+            if connection.scalar(running.limit(1)):
+                raise Conflict(f'A run of "{name}" is under way. Wait for it, or stop it first.')
+            if connection.scalar(select(connections.c.name).where(_is("agents", new_name))):
+                raise Conflict(f'Someone added "{new_name}" meanwhile.')
+            if not connection.execute(renaming).rowcount:
+                raise Conflict(f'Someone renamed or deleted "{name}" meanwhile.')
+            # An agent that left turnproof.yaml may have left these under the new name.
+            delete_rows(connection, (grants, schedules, webhooks), new_name)
+            move_rows(connection, (sets, runs, grants, schedules, webhooks, sends), name, new_name)
+
     def has_history(self, agent: str) -> bool:
         """Whether runs or test sets are kept under an agent's name."""
-        query = (
-            select(runs.c.id)
-            .where(runs.c.agent == agent)
-            .union_all(select(sets.c.id).where(sets.c.agent == agent))
-        )
         with self._database.reading() as connection:
-            return connection.scalar(query.limit(1)) is not None
+            return has_history(connection, agent)
 
     def reseal(self, rotate: Callable[[str], str]) -> int:
         """Encrypts every entry anew, as after a change of key, and says how many there are."""

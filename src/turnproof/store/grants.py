@@ -2,23 +2,62 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from turnproof.model.errors import Conflict
 from turnproof.store.database import Database
 from turnproof.store.operations_tables import schedules, webhooks
 from turnproof.store.tables import connections, grants, runs, sets
+from turnproof.store.team_tables import accounts
 
 GRANT_LOCK = "connections"
 """Under this an agent and its grants come and go together."""
 
 
-def clear_name(connection: Connection, agent: str, history_as: str | None) -> None:
-    """Ends an agent's sharing. With `history_as`, nothing at all is left for a later agent of its name."""
-    for table in (grants, schedules, webhooks) if history_as else (grants,):
+GROUP = "group:"
+"""What a group's principal begins with."""
+
+
+def move_rows(connection: Connection, tables: Collection[Table], agent: str, to: str) -> None:
+    """Gives an agent's rows in some tables to another name."""
+    for table in tables:
+        connection.execute(table.update().where(table.c.agent == agent).values(agent=to))
+
+
+def delete_rows(connection: Connection, tables: Collection[Table], agent: str) -> None:
+    """Deletes an agent's rows in some tables."""
+    for table in tables:
         connection.execute(table.delete().where(table.c.agent == agent))
-    for table in (runs, sets) if history_as else ():
-        connection.execute(table.update().where(table.c.agent == agent).values(agent=history_as))
+
+
+def has_history(connection: Connection, agent: str) -> bool:
+    """Whether runs or test sets are kept under an agent's name."""
+    return any(
+        connection.scalar(select(table.c.id).where(table.c.agent == agent).limit(1)) for table in (runs, sets)
+    )
+
+
+def clear_name(connection: Connection, agent: str, history_as: str | None) -> None:
+    """Ends the sharing of a name. With `history_as`, nothing at all is left for a later agent of that name.
+
+    The runs and sets then move to `history_as`, and the roles with them, so that nobody loses their work.
+    """
+    if history_as:
+        delete_rows(connection, (schedules, webhooks), agent)
+        if has_history(connection, agent):
+            move_rows(connection, (runs, sets, grants), agent, history_as)
+    delete_rows(connection, (grants,), agent)
+
+
+def _someone_holds(connection: Connection, agent: str, role: str) -> bool:
+    """Whether an enabled account has the role, itself or through one of its groups."""
+    query = select(grants.c.principal).where(grants.c.agent == agent, grants.c.role == role)
+    holders = set(connection.scalars(query))
+    enabled = connection.execute(select(accounts.c.id, accounts.c.groups).where(~accounts.c.disabled)).all()
+    for account_id, groups in enabled:
+        if account_id in holders or any(GROUP + group in holders for group in groups):
+            return True
+    return False
 
 
 class Grants:
@@ -59,10 +98,14 @@ class Grants:
             connection.execute(grants.delete().where(ours, grants.c.principal == principal))
             if role:
                 connection.execute(grants.insert().values(agent=agent, principal=principal, role=role))
-            if keep and not connection.scalar(select(grants.c.role).where(ours, grants.c.role == keep)):
-                raise Conflict(f"{agent} would have no {keep}. Make someone else one first.")
+            if keep and not _someone_holds(connection, agent, keep):
+                raise Conflict(
+                    f"{agent} would have no {keep}. Make someone else one first. A disabled account does "
+                    "not count, nor does a group until one of its members has signed in."
+                )
 
     def retire(self, agent: str, history_as: str) -> None:
-        """Clears the name of an agent that is gone."""
+        """Clears the name of an agent that is gone, and ends its sharing."""
         with self._database.writing(GRANT_LOCK) as connection:
+            delete_rows(connection, (grants,), agent)
             clear_name(connection, agent, history_as)

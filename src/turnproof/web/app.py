@@ -8,6 +8,7 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from turnproof import web
+from turnproof.web.messages import for_makers
 from turnproof.web.rendering import render
 
 _TITLES = {
@@ -32,4 +33,7 @@ def install(app: FastAPI) -> None:
 def error_page(request: Request, status: int, message: str) -> Response:
     """The page that says why a request was not carried out."""
     title = _TITLES.get(HTTPStatus(status), "That could not be done")
-    return render(request, None, "error.html", status=status, title=title, message=message)
+    # No workspace is asked who this is, because the store may be what failed.
+    actor = getattr(request.state, "actor", None)
+    problem = for_makers(message)
+    return render(request, None, "error.html", status=status, title=title, problem=problem, actor=actor)

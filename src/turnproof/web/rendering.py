@@ -14,7 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from turnproof.formats.reports.templating import environment
 from turnproof.web.authoring.forms.wording import kind_title
 from turnproof.web.messages import for_makers, reply_for_makers, result_for_makers
-from turnproof.workspace.access import Action
+from turnproof.workspace.access import Action, keeper_of
 from turnproof.workspace.workspace import Workspace
 
 _NOTICE = "turnproof_notice"
@@ -33,7 +33,7 @@ def _with_query(path: str, query: dict[str, object]) -> str:
 
 
 TEMPLATES = environment("turnproof.web")
-TEMPLATES.globals |= {"url": url, "Action": Action, "kind_title": kind_title}
+TEMPLATES.globals |= {"url": url, "Action": Action, "kind_title": kind_title, "keeper_of": keeper_of}
 TEMPLATES.globals |= {each.__name__: each for each in (for_makers, reply_for_makers, result_for_makers)}
 
 

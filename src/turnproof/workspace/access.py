@@ -9,8 +9,6 @@ from turnproof.model.errors import Forbidden, NotFound
 from turnproof.model.run import Run
 from turnproof.store.grants import Grants
 
-GROUP = "group:"
-"""What a group's principal begins with."""
 FOR_ALL_WHO_SEE_IT = ("kind", "description", "model")
 """The settings of an agent, profile or judge that those who may not change it are shown."""
 
@@ -29,6 +27,13 @@ class Actor:
     disabled: bool = False
     """They keep their roles, which give nothing while this is so."""
     by_token: bool = False
+
+    def answers_for(self, principal: str) -> bool:
+        """Whether what that principal made is theirs to read and share.
+
+        The command line and a one-person workspace have no account, so administrators answer for them.
+        """
+        return self.local or principal == self.id or (self.administrator and principal == LOCAL.id)
 
 
 LOCAL = Actor("local", "You", administrator=True, local=True)
@@ -104,7 +109,7 @@ class Access:
 
     def may_read(self, run: Run) -> bool:
         """Whether they may see a run's replies and reasons, which its starter's identity revealed."""
-        mine = self._actor.local or run.started_by == self._actor.id
+        mine = self._actor.answers_for(run.started_by)
         return self.may(Action.VIEW, run.agent) and (mine or run.shared)
 
     def require_starter(self, run: Run) -> None:
@@ -112,6 +117,12 @@ class Access:
         self.require(Action.VIEW, run.agent)
         if not (self._actor.local or run.started_by == self._actor.id):
             raise Forbidden("Only whoever started this run may do that.")
+
+    def require_sharing(self, run: Run) -> None:
+        """Raises unless the actor decides who reads the run's replies."""
+        self.require(Action.VIEW, run.agent)
+        if not self._actor.answers_for(run.started_by):
+            raise Forbidden(f"You may not change who reads this run. Only {keeper_of(run)} may.")
 
     def require_publishing(self, run: Run) -> None:
         """Raises unless the run's replies may be copied into a test set, which all with a role can read."""
@@ -126,4 +137,9 @@ class Access:
         """Raises unless they may."""
         self.require(Action.VIEW, run.agent)
         if not self.may_read(run):
-            raise Forbidden("Only whoever started this run sees its replies, until they share it.")
+            raise Forbidden(f"This run is private. Only {keeper_of(run)} can read or share its replies.")
+
+
+def keeper_of(run: Run) -> str:
+    """Who reads a private run and can share it, in words that follow "Only"."""
+    return "an administrator" if run.started_by == LOCAL.id else "whoever started it"

@@ -1,7 +1,8 @@
 """From accounts to actors, also for someone who is not there, as background work needs."""
 
 from turnproof.store.accounts import Account, Accounts
-from turnproof.workspace.access import GROUP, LOCAL, Actor
+from turnproof.store.grants import GROUP
+from turnproof.workspace.access import LOCAL, Actor
 from turnproof.workspace.workspace import Workspace
 
 
@@ -21,6 +22,11 @@ def actor_by_id(workspace: Workspace, actor_id: str) -> Actor:
     if account := Accounts(workspace.store.database).get(actor_id):
         return actor_of(account)
     return workspace.actor if workspace.actor.id == actor_id else Actor(actor_id, actor_id)
+
+
+def with_current_rights(workspace: Workspace) -> Workspace:
+    """The workspace with its actor's rights read anew, for work that outlasts a request."""
+    return on_behalf_of(workspace, workspace.actor.id)
 
 
 def on_behalf_of(workspace: Workspace, actor_id: str) -> Workspace:

@@ -38,20 +38,16 @@ def add(
 @admin.command()
 def accounts() -> None:
     """List people and applications."""
-    from turnproof.workspace.team.accounts import list_accounts
+    from turnproof.workspace.team.accounts import invitation_states, list_accounts
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
-        found = list_accounts(workspace)
-    rows = [
-        [
-            each.id,
-            each.name,
-            each.detail,
-            "disabled" if each.disabled else "administrator" * each.administrator,
-        ]
-        for each in found
-    ]
+        found, invitations = list_accounts(workspace), invitation_states(workspace)
+    rows = []
+    for each in found:
+        states = ["administrator" if each.administrator else "", invitations.get(each.id, "")]
+        state = "disabled" if each.disabled else ", ".join(filter(None, states))
+        rows.append([each.id, each.name, each.detail, state])
     say(*columns([["Id", "Name", "Known as", "State"], *(list(map(safe, row)) for row in rows)]))
 
 

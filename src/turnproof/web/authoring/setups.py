@@ -6,13 +6,14 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
-from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.dependencies import CurrentWorkspace, Drafts
 from turnproof.model.errors import Conflict, Forbidden, TurnproofError
 from turnproof.web.authoring.forms.form import Fields, Form
 from turnproof.web.authoring.forms.subjects import NAME, setup_fields
 from turnproof.web.authoring.pages import Posted, Submission, page
 from turnproof.web.rendering import redirect, url
-from turnproof.workspace.setup import agents
+from turnproof.workspace.fields import BadFields
+from turnproof.workspace.setup import agents, renaming
 from turnproof.workspace.setup.agents import JUDGE, Section, Setup
 from turnproof.workspace.setup.entering import agent_kinds
 from turnproof.workspace.setup.profiles import list_profiles
@@ -68,6 +69,7 @@ def _form_page(
         "theirs": None,
         "findings": None,
         "tested_as": "",
+        "refused_name": None,
         "offers": {"profiles": [each.name for each in agents.list_setups(workspace, "profiles")]},
         "identities": [p for p in list_profiles(workspace) if p.name == signs_in.name] if signs_in else [],
     }
@@ -79,7 +81,7 @@ def _save(workspace: Workspace, subject: _Subject, form: Form, posted: Submissio
     if subject.setup:
         agents.change_setup(workspace, subject.section, name, settings, based_on=posted.number("_based_on"))
     else:
-        agents.add_setup(workspace, subject.section, name, settings)
+        name = agents.add_setup(workspace, subject.section, name, settings).name
     if subject.section != "agents":
         return redirect("/settings", f"Saved {'the judge' if subject.section == 'judge' else name}.")
     if "tenant_id" in settings and not subject.setup:
@@ -197,6 +199,19 @@ def delete(workspace: CurrentWorkspace, section: Section, posted: Posted) -> Res
     """Deletes one with its secrets."""
     agents.delete_setup(workspace, section, posted["name"])
     return redirect("/agents" if section == "agents" else "/settings", f"Deleted {posted['name']}.")
+
+
+@router.post("/setups/agents/rename")
+def rename(request: Request, workspace: CurrentWorkspace, drafts: Drafts, posted: Posted) -> Response:
+    """Renames an agent, or opens its dialog again."""
+    name = posted["name"]
+    try:
+        renamed = renaming.rename_agent(workspace, name, posted["new_name"])
+    except (BadFields, Conflict) as error:
+        subject = _Subject.saved(workspace, "agents", name)
+        return _form_page(request, workspace, subject, None, error, refused_name=posted["new_name"])
+    drafts.follow_renaming(name, renamed.name)
+    return redirect(url("agents", renamed.name), f"Renamed {name} to {renamed.name}.")
 
 
 @router.post("/setups/profiles/share")

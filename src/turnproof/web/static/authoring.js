@@ -13,16 +13,31 @@ export function notice(text) {
   return made;
 }
 
+function reasonIn(page) {
+  return page.querySelector("meta[name=problem]")?.content ?? page.querySelector(".notice.danger")?.textContent;
+}
+
+function refusalNotice(response, reason) {
+  // A page that has neither the form nor a reason was drawn for someone who may no longer use the form.
+  const usual = response.ok
+    ? "You can no longer change this. Copy what you typed, then reload the page."
+    : `That could not be done (HTTP ${response.status}). Try again in a while.`;
+  const made = notice((reason ?? usual).slice(0, 1000));
+  if (response.status === 401) {
+    const link = { href: "/sign-in", target: "_blank", textContent: "Sign in" };
+    made.append(" ", Object.assign(document.createElement("a"), link));
+  }
+  return made;
+}
+
 /** The page that answers a request, or a notice that says why there is none. */
 export async function ask(address, body) {
   try {
     const response = await fetch(address, body && { method: "POST", body });
-    if (new URL(response.url).pathname === "/sign-in") {
-      return { refusal: () => notice("You are signed out. Sign in again in another tab, then try again here.") };
-    }
-    const page = parse(response.redirected ? "" : await response.text());
-    const reason = page.querySelector(".empty .verbatim, .notice.danger") ?? page.body;
-    return { response, page, refusal: () => notice(reason.textContent.slice(0, 1000)) };
+    const isJson = response.headers.get("content-type") === "application/json";
+    const page = parse(response.redirected || isJson ? "" : await response.text());
+    const reason = isJson ? (await response.json()).message : reasonIn(page);
+    return { response, page, refusal: () => refusalNotice(response, reason) };
   } catch {
     return { refusal: () => notice("Turnproof did not answer. Check that it is running, then try again.") };
   }

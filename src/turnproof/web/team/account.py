@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.team_server import CurrentTeam, current_team
 from turnproof.web.rendering import redirect, render, url
+from turnproof.web.shown_once import page_with_secret, redirect_with_secret
 from turnproof.web.team.signing_in import Text, client_of, let_in, require_twice
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.team import accounts, credentials, passwords
@@ -22,6 +23,7 @@ def account_view(request: Request, workspace: Workspace, account_id: str, **more
     context: dict[str, Any] = {
         "account": account,
         "own": account.id == workspace.actor.id,
+        "invitations": accounts.invitation_states(workspace) if workspace.actor.administrator else {},
         "tokens": credentials.list_tokens(workspace, account.id),
         "usual_days": credentials.USUAL_TOKEN_DAYS,
         "most_days": credentials.MOST_TOKEN_DAYS,
@@ -37,7 +39,9 @@ def account_view(request: Request, workspace: Workspace, account_id: str, **more
 @router.get("/{account_id}")
 def account_page(request: Request, workspace: CurrentWorkspace, account_id: str) -> Response:
     """Who it is, and its API tokens."""
-    return account_view(request, workspace, account_id)
+    return page_with_secret(
+        request, workspace, lambda secret: account_view(request, workspace, account_id, **secret)
+    )
 
 
 @router.post("/me/password")
@@ -63,7 +67,7 @@ def add_token(
     except BadFields as error:
         typed = {"name": name, "days": days}
         return account_view(request, workspace, account_id, opened="token", typed=typed, errors=error.fields)
-    return account_view(request, workspace, account_id, new_token=made)
+    return redirect_with_secret(request, workspace, url("accounts", account_id), new_token=made.token)
 
 
 @router.post("/{account_id}/tokens/{token_id}/revoke")
@@ -93,4 +97,4 @@ def change_account(
 def invite(request: Request, workspace: CurrentWorkspace, team: CurrentTeam, account_id: str) -> Response:
     """Shows a new invitation this once."""
     link = team.invitation(accounts.invite(workspace, account_id))
-    return account_view(request, workspace, account_id, invitation=link)
+    return redirect_with_secret(request, workspace, url("accounts", account_id), invitation=link)

@@ -16,6 +16,7 @@ from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/admin", dependencies=[Depends(current_team)])
 _ROWS = 50
+_NO_HOSTS = "Nothing was saved. List at least one host, or enter * to allow every public host."
 
 
 def _accounts(
@@ -36,6 +37,7 @@ def _accounts(
         "team/accounts.html",
         status=status,
         applications=applications,
+        invitations=accounts.invitation_states(workspace),
         q=q,
         paging=paging,
         **context,
@@ -86,12 +88,17 @@ def hosts_page(request: Request, workspace: CurrentWorkspace) -> Response:
 
 @router.post("/hosts")
 def allow_hosts(request: Request, workspace: CurrentWorkspace, listed: Text = "") -> Response:
-    """Replaces the list."""
+    """Replaces the list. Someone who empties the box may mean no host or every host, so they are asked."""
+    workspace.access.require_administrator()
+    entries = listed.replace(",", " ").split()
     try:
-        hosts.allow_hosts(workspace, listed.replace(",", " ").split())
+        if not entries:
+            raise BadFields([(("listed",), _NO_HOSTS)])
+        allowed = hosts.allow_hosts(workspace, entries)
     except BadFields as error:
         return render(request, workspace, "team/hosts.html", status=422, listed=listed, error=str(error))
-    return redirect("/admin/hosts", "The list is saved.")
+    effect = "Every public host may be called." if "*" in allowed else "No other host may be called."
+    return redirect("/admin/hosts", f"The list is saved. {effect}")
 
 
 @router.get("/audit")
@@ -101,7 +108,7 @@ def audit_page(
     """The log, newest first."""
     offset = Paging(page, _ROWS).offset
     entries, total = audit.read_audit(workspace, limit=_ROWS, offset=offset, event=event, agent=agent.strip())
-    context: dict[str, Any] = {"events": list(audit.Event), "event": event, "agent": agent}
+    context: dict[str, Any] = {"events": list(audit.Event), "event": event.lower(), "agent": agent}
     return render(
         request, workspace, "team/audit.html", entries=entries, paging=Paging(page, _ROWS, total), **context
     )

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.team_server import current_team
+from turnproof.store.grants import GROUP
 from turnproof.web.rendering import TEMPLATES, redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.web.team.signing_in import Text
-from turnproof.workspace.access import GROUP, Action, Role
+from turnproof.workspace.access import Action, Role
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.team import sharing
 from turnproof.workspace.workspace import Workspace
@@ -21,7 +22,7 @@ TEMPLATES.globals["starter_of"] = sharing.starter_of
 def _page(request: Request, workspace: Workspace, name: str, error: str | None = None) -> Response:
     grants = sharing.list_grants(workspace, name)
     taken = {grant.principal.id for grant in grants}
-    others = [each for each in sharing.list_principals(workspace, name) if each.id not in taken]
+    known = sharing.list_principals(workspace, name)
     status = 422 if error else 200
     return render(
         request,
@@ -30,7 +31,8 @@ def _page(request: Request, workspace: Workspace, name: str, error: str | None =
         status=status,
         agent=name,
         grants=grants,
-        others=others,
+        others=[each for each in known if each.id not in taken],
+        known={each.id for each in known},
         error=error,
     )
 
@@ -41,13 +43,13 @@ def _back(workspace: Workspace, name: str, notice: str) -> Response:
     return redirect(url("agents", name, "sharing") if still_owner else "/", notice)
 
 
-@router.get("/agents/{name}/sharing")
+@router.get("/agents/{name:path}/sharing")
 def sharing_page(request: Request, workspace: CurrentWorkspace, name: str) -> Response:
     """Who has which role."""
     return _page(request, workspace, name)
 
 
-@router.post("/agents/{name}/sharing")
+@router.post("/agents/{name:path}/sharing")
 def share_agent(
     request: Request,
     workspace: CurrentWorkspace,
@@ -64,7 +66,7 @@ def share_agent(
     return _back(workspace, name, f"{grant.principal.name} has the role {role.title()}.")
 
 
-@router.post("/agents/{name}/sharing/remove")
+@router.post("/agents/{name:path}/sharing/remove")
 def unshare_agent(workspace: CurrentWorkspace, name: str, principal: Text = "") -> Response:
     """Takes a role away."""
     sharing.unshare_agent(workspace, name, principal)
@@ -77,5 +79,5 @@ def share_run(
 ) -> Response:
     """Shares a run's replies, or makes them private again."""
     sharing.share_run(workspace, run, shared)
-    notice = "All who see this agent can read the replies." if shared else "Only you can read the replies."
+    notice = "All who see this agent can read the replies." if shared else "The run is private again."
     return redirect(url("runs", run.id), notice)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_hex
 
@@ -10,12 +11,15 @@ from turnproof.formats.bundles import File
 from turnproof.generate.request import Note, Progress, Request
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.stored import StoredSet
+from turnproof.store.database import StoreError
 from turnproof.workspace.access import Action
+from turnproof.workspace.actors import with_current_rights
 from turnproof.workspace.authoring.generation import Commission, commission, store_draft
 from turnproof.workspace.workspace import Workspace
 
 _MOST_AT_ONCE = 3
 _MOST_REMEMBERED = 20
+_SECONDS_BETWEEN_CHECKS = 1
 
 log = logging.getLogger(__name__)
 
@@ -82,18 +86,41 @@ class Generations:
                 return each
         raise NotFound("This generation has ended. A draft that it stored is among the agent's test sets.")
 
+    def follow_renaming(self, agent: str, new_name: str) -> None:
+        """Has the drafts of an agent stored under its new name."""
+        for each in self._all:
+            if each.agent == agent:
+                each.agent = new_name
+
     async def close(self) -> None:
         """Stops them all, as the server stops."""
         await asyncio.gather(*(each.stop() for each in self._all))
 
 
+async def _stop_when_forbidden(workspace: Workspace, generation: Generation) -> None:
+    """Stops the writing once its starter may not store it. Another server may take the role away."""
+
+    def allowed() -> bool:
+        return with_current_rights(workspace).access.may(Action.EDIT_SETS, generation.agent)
+
+    while not generation.progress.stopping.is_set():
+        await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
+        with suppress(StoreError):  # an outage takes no role away
+            if not await asyncio.to_thread(allowed):
+                generation.progress.stopping.set()
+
+
 async def _write(workspace: Workspace, work: Commission, generation: Generation) -> None:
+    watching = asyncio.create_task(_stop_when_forbidden(workspace, generation))
     try:
         draft = await work.write(generation.progress)
         generation.notes = draft.notes
-        generation.stored = await asyncio.to_thread(store_draft, workspace, work.agent, draft)
+        workspace = await asyncio.to_thread(with_current_rights, workspace)
+        generation.stored = await asyncio.to_thread(store_draft, workspace, generation.agent, draft)
     except TurnproofError as error:
         generation.problem = str(error)
     except Exception:
         log.exception("A test set could not be generated.")
         generation.problem = "Something went wrong in Turnproof. The server's log has the details."
+    finally:
+        watching.cancel()

@@ -22,6 +22,7 @@ from turnproof.workspace.running.execution import abort, abort_if_due, conclude,
 from turnproof.workspace.running.presence import Presence, explained, patiently
 from turnproof.workspace.running.rig import Rig, open_rig, prepare_checks
 from turnproof.workspace.setup.connections import named_agent
+from turnproof.workspace.team.lost_access import stop_if_forbidden
 from turnproof.workspace.workspace import Workspace
 
 DRAIN_SECONDS = 120
@@ -75,6 +76,9 @@ async def _aborting_on_failure(workspace: Workspace, run: Run) -> AsyncIterator[
 
 
 async def _work(workspace: Workspace, run: Run, presence: Presence) -> None:
+    # The role may have gone while the run was being verified, before there was a run to stop.
+    if await asyncio.to_thread(stop_if_forbidden, workspace, run):
+        return
     store, slices = workspace.store, Slices(workspace.store.database, run)
     head = await asyncio.to_thread(store.snapshots.read, run.snapshot, 0, 0)
     talks_to = None if run.settings.regrades else run.agent

@@ -6,7 +6,6 @@ leave the setting out to remove it. All but `try_settings` block.
 
 import asyncio
 import json
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -20,6 +19,7 @@ from turnproof.model.base import Model, as_data
 from turnproof.model.errors import Conflict, Forbidden, NotFound, TurnproofError, suggest
 from turnproof.model.run import RunStatus
 from turnproof.net.secrets import Secrets
+from turnproof.store.accounts import Accounts
 from turnproof.store.connections import Connections, Kept
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import FOR_ALL_WHO_SEE_IT, Action, Role
@@ -29,9 +29,10 @@ from turnproof.workspace.setup import doctor
 from turnproof.workspace.setup.connections import cache_owner, entries, every_entry, named_profile
 from turnproof.workspace.setup.entered import Entered
 from turnproof.workspace.setup.entering import accepted, destination, shown
-from turnproof.workspace.setup.lending import is_shared, lending_refusal, owns
+from turnproof.workspace.setup.lending import is_shared, lending_refusal
+from turnproof.workspace.setup.names import retired_name, spelling_problem, tidy_name
 from turnproof.workspace.team.audit import Event, record
-from turnproof.workspace.team.sharing import retired_name
+from turnproof.workspace.team.lost_access import stop_runs_without_profile
 from turnproof.workspace.workspace import Workspace
 
 Section = Literal["agents", "profiles", "judge", "rubrics"]
@@ -39,7 +40,6 @@ JUDGE = "judge"
 """The name of the one entry in its section."""
 
 _NOUNS = {"agents": "agent", "profiles": "profile", "judge": "judge", "rubrics": "rubric"}
-_NAME = re.compile(r"\w([\w .-]{0,62}\w)?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +71,7 @@ def find_setup(workspace: Workspace, section: Section, name: str) -> Setup:
 def add_setup(workspace: Workspace, section: Section, name: str, settings: dict[str, Any]) -> Setup:
     """Adds one, which the actor owns. Raises `BadFields`."""
     _require_adding(workspace, section)
+    name = tidy_name(name)
     problems = [(("name",), problem)] if (problem := _name_problem(workspace, section, name)) else []
     try:
         kept = _to_keep(workspace, section, name, settings, None)
@@ -87,7 +88,7 @@ def change_setup(
     workspace: Workspace, section: Section, name: str, settings: dict[str, Any], *, based_on: int
 ) -> Setup:
     """Replaces its settings. Raises `BadFields`, or `Conflict` if someone changed them since `based_on`."""
-    before = _own(workspace, section, name)
+    before = entry_to_change(workspace, section, name)
     kept = replace(_to_keep(workspace, section, name, settings, before), version=based_on + 1)
     if based_on != before.kept.version:
         raise Conflict(f'Someone changed "{name}" meanwhile. Open it again to see their change.')
@@ -98,27 +99,31 @@ def change_setup(
 
 def share_profile(workspace: Workspace, name: str, shared: bool) -> Setup:
     """Lets everyone test as a profile, or only its owner."""
-    kept = _own(workspace, "profiles", name).kept
+    kept = entry_to_change(workspace, "profiles", name).kept
     Connections(workspace.store.database).replace(replace(kept, shared=shared, version=kept.version + 1))
+    stop_runs_without_profile(workspace, name)
     _record(workspace, Event.SHARED if shared else Event.UNSHARED, "profiles", name)
     return find_setup(workspace, "profiles", name)
 
 
 def delete_setup(workspace: Workspace, section: Section, name: str) -> None:
-    """Deletes it with its secrets. An agent's test sets and runs are kept."""
-    _own(workspace, section, name)
+    """Deletes it with its secrets. An agent's test sets and runs are kept, for all who had a role on it."""
+    entry_to_change(workspace, section, name)
     if section == "agents" and workspace.store.runs.count(RunFilter([name], status=RunStatus.RUNNING)):
         raise Conflict(f'A run of "{name}" is under way. Stop it first.')
     if section == "profiles":
         with suppress(Undecryptable):
             TokenCache(name, named_profile(workspace, name, Secrets()), cache_owner(workspace)).forget()
     Connections(workspace.store.database).delete(section, name, _history_as(workspace, name))
+    if section == "profiles":
+        stop_runs_without_profile(workspace, name)
     _record(workspace, Event.DELETED, section, name)
 
 
 def _history_as(workspace: Workspace, name: str) -> str | None:
     """Someone who works alone may connect an agent again. In a team, the next of its name is another."""
-    return None if workspace.actor.local else retired_name(name)
+    alone = workspace.actor.local and not Accounts(workspace.store.database).administrators()
+    return None if alone else retired_name(name)
 
 
 def _record(workspace: Workspace, event: Event, section: Section, name: str) -> None:
@@ -160,7 +165,7 @@ class _Trial(Config):
 
 
 def _as_if_saved(workspace: Workspace, section: Section, name: str, settings: dict[str, Any]) -> Workspace:
-    before = _own(workspace, section, name) if name in _visible(workspace, section) else None
+    before = entry_to_change(workspace, section, name) if name in _visible(workspace, section) else None
     if before is None:
         _require_adding(workspace, section)
         if problem := _name_problem(workspace, section, name):
@@ -188,7 +193,7 @@ def _may_change(workspace: Workspace, section: Section, name: str, entry: Entry)
     if section == "agents":
         return workspace.access.may(Action.CONFIGURE, name)
     if section == "profiles" and isinstance(entry, Entered):
-        return workspace.actor.local or owns(entry, workspace.actor.id)
+        return workspace.actor.answers_for(entry.kept.owner)
     return workspace.actor.administrator
 
 
@@ -202,7 +207,7 @@ def _setup(workspace: Workspace, section: Section, name: str, entry: Entry) -> S
     return Setup(name, settings, False, may, entry.kept.version, entry.kept.owner, entry.kept.shared)
 
 
-def _own(workspace: Workspace, section: Section, name: str) -> Entered:
+def entry_to_change(workspace: Workspace, section: Section, name: str) -> Entered:
     """The entry, if the actor may change it."""
     entry = _find(workspace, section, name)
     if not _may_change(workspace, section, name, entry):
@@ -218,14 +223,19 @@ def _require_adding(workspace: Workspace, section: Section) -> None:
         workspace.access.require_administrator()
 
 
+def names_in_use(workspace: Workspace, section: Section) -> set[str]:
+    """The names that a new entry cannot have, case-folded."""
+    # Agents and profiles are both signed in to by name, so they must not share one.
+    sections = (section,) if section == "rubrics" else ("agents", "profiles")
+    return {name.casefold() for each in sections for name in every_entry(workspace, each)}
+
+
 def _name_problem(workspace: Workspace, section: Section, name: str) -> str | None:
     if section == "judge":
         return None if name == JUDGE and not entries(workspace, section) else "There is a judge already."
-    if not _NAME.fullmatch(name):
-        return "A name has 1 to 64 letters and digits, with spaces, dots or hyphens between them."
-    # Agents and profiles are both signed in to by name, so they must not share one.
-    sections = (section,) if section == "rubrics" else ("agents", "profiles")
-    if name.casefold() in {each.casefold() for other in sections for each in every_entry(workspace, other)}:
+    if problem := spelling_problem(name):
+        return problem
+    if name.casefold() in names_in_use(workspace, section):
         return f'The name "{name}" is in use. Choose another.'
     inherits = section == "agents" and Connections(workspace.store.database).has_history(name)
     if inherits and not workspace.actor.administrator:

@@ -28,7 +28,9 @@ def is_shared(profile: Entry) -> bool:
 
 def serves(profile: Entry, actor: Actor) -> bool:
     """Whether the actor may test as the profile."""
-    return actor.local or is_shared(profile) or owns(profile, actor.id)
+    if isinstance(profile, Entered) and actor.answers_for(profile.kept.owner):
+        return True
+    return actor.local or is_shared(profile)
 
 
 def origin_of(address: str) -> str:

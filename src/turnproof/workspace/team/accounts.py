@@ -3,14 +3,16 @@
 import re
 from datetime import timedelta
 from secrets import token_hex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
 from turnproof.store.accounts import Account, Accounts, Kind
 from turnproof.store.credentials import Credentials
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.team.audit import Event, record
 from turnproof.workspace.team.credentials import issue, own_or_administered
+from turnproof.workspace.team.lost_access import end_forbidden_work
 from turnproof.workspace.team.passwords import hashed, login_of
 from turnproof.workspace.workspace import Workspace
 
@@ -36,6 +38,16 @@ def list_accounts(workspace: Workspace) -> list[Account]:
     """People and applications, by name."""
     workspace.access.require_administrator()
     return Accounts(workspace.store.database).all()
+
+
+def invitation_states(workspace: Workspace) -> dict[str, Literal["invited", "needs an invitation"]]:
+    """The people who cannot sign in until they choose a password, by id. An invitation may have expired."""
+    workspace.access.require_administrator()
+    waiting = Accounts(workspace.store.database).without_password()
+    return {
+        account_id: "invited" if expires_at and expires_at > now() else "needs an invitation"
+        for account_id, expires_at in waiting.items()
+    }
 
 
 def find_account(workspace: Workspace, reference: str) -> Account:
@@ -103,6 +115,7 @@ def change_account(workspace: Workspace, account_id: str, **changes: bool | None
     if new:
         needed = account.administrator and account.kind != "application" and not workspace.actor.local
         Accounts(workspace.store.database).change(account.id, new, keep_an_administrator=needed)
+        end_forbidden_work(workspace, person=account.id)
         words = ", ".join(_CHANGES[change] for change in new.items())
         record(workspace, Event.ACCOUNT, f"{account.name} ({account.detail}): {words}")
     return own_or_administered(workspace, account.id)
@@ -110,7 +123,7 @@ def change_account(workspace: Workspace, account_id: str, **changes: bool | None
 
 def account_for(workspace: Workspace, claimed: Claimed) -> Account:
     """The account of someone whom the provider vouches for. An address can change hands; a subject cannot."""
-    return Accounts(workspace.store.database).meet(
+    account = Accounts(workspace.store.database).meet(
         Account(
             id=f"user:{token_hex(8)}",
             kind="oidc",
@@ -121,3 +134,5 @@ def account_for(workspace: Workspace, claimed: Claimed) -> Account:
             too_many_groups=claimed.too_many_groups,
         )
     )
+    end_forbidden_work(workspace, person=account.id)  # they may have left a group
+    return account

@@ -1,20 +1,20 @@
 """Sharing agents and runs. Every call blocks."""
 
 from dataclasses import dataclass
-from secrets import token_hex
 from typing import Literal
 
-from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound
 from turnproof.model.run import Run, RunStatus
 from turnproof.store.accounts import Account, Accounts
 from turnproof.store.connections import Connections
-from turnproof.store.grants import Grants
+from turnproof.store.grants import GROUP, Grants
 from turnproof.store.runs import RunFilter
-from turnproof.workspace.access import GROUP, Action, Role
+from turnproof.workspace.access import LOCAL, Action, Role
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.setup.connections import choose_agent, every_entry
+from turnproof.workspace.setup.names import is_retired, retired_name
 from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.lost_access import end_forbidden_work
 from turnproof.workspace.workspace import Workspace
 
 _LONGEST_GROUP = 256
@@ -47,12 +47,19 @@ def _principal(principal_id: str, account: Account | None) -> Principal:
     return Principal(account.id, kind, account.name, account.detail + ", disabled" * account.disabled)
 
 
+def _require_known(workspace: Workspace, agent: str) -> None:
+    """The runs and sets of an agent that is gone can still be shared."""
+    if not Connections(workspace.store.database).has_history(agent):
+        choose_agent(workspace, agent)
+
+
 def list_grants(workspace: Workspace, agent: str) -> list[Grant]:
     """Who has which role on an agent, owners first."""
     workspace.access.require(Action.CONFIGURE, agent)
     roles = Grants(workspace.store.database).on(agent)
     if not roles:
-        choose_agent(workspace, agent)
+        _require_known(workspace, agent)
+    roles.pop(LOCAL.id, None)  # it was connected in a one-person workspace, which is nobody here
     accounts = Accounts(workspace.store.database).among(roles)
     grants = [Grant(_principal(each, accounts.get(each)), Role(role)) for each, role in roles.items()]
     return sorted(grants, key=lambda grant: (list(Role).index(grant.role), grant.principal.name.casefold()))
@@ -69,7 +76,8 @@ def list_principals(workspace: Workspace, agent: str) -> list[Principal]:
 def share_agent(workspace: Workspace, agent: str, principal_id: str, role: Role) -> Grant:
     """Gives an account, by its id, or `group:NAME` a role, in place of any that it has."""
     workspace.access.require(Action.CONFIGURE, agent)
-    agent, account = choose_agent(workspace, agent), Accounts(workspace.store.database).get(principal_id)
+    _require_known(workspace, agent)
+    account = Accounts(workspace.store.database).get(principal_id)
     is_group = principal_id.startswith(GROUP) and 0 < len(principal_id) - len(GROUP) <= _LONGEST_GROUP
     if not (account or is_group):
         raise BadFields([(("principal",), "Choose a person or an application, or name a group.")])
@@ -83,7 +91,7 @@ def share_agent(workspace: Workspace, agent: str, principal_id: str, role: Role)
 
 
 def unshare_agent(workspace: Workspace, agent: str, principal_id: str) -> None:
-    """Takes a role away."""
+    """Takes a role away. Whoever is left with none has their runs stopped and their schedules paused."""
     principal = next(
         (g.principal for g in list_grants(workspace, agent) if g.principal.id == principal_id), None
     )
@@ -96,32 +104,29 @@ def unshare_agent(workspace: Workspace, agent: str, principal_id: str) -> None:
 def _give(workspace: Workspace, agent: str, principal_id: str, role: Role | None) -> None:
     keep = None if workspace.actor.administrator else Role.OWNER
     Grants(workspace.store.database).give(agent, principal_id, role, keep=keep)
+    end_forbidden_work(workspace, agent=agent)
 
 
 def share_run(workspace: Workspace, run: Run, shared: bool) -> None:
     """Lets all who see the agent read the run's replies, or only its starter."""
-    workspace.access.require_starter(run)
+    workspace.access.require_sharing(run)
     if shared != run.shared:
         workspace.store.runs.update(run.id, shared=shared)
         record(workspace, Event.SHARED if shared else Event.UNSHARED, f"Run {run.id}", run.agent)
 
 
 def starter_of(workspace: Workspace, run: Run) -> str:
-    """The name of whoever started a run, and so could share it."""
+    """The name of whoever started a run."""
     workspace.access.require(Action.VIEW, run.agent)
     account = Accounts(workspace.store.database).get(run.started_by)
     return account.name if account else "the command line"
 
 
-def retired_name(agent: str) -> str:
-    """What a deleted agent's runs and sets are kept under. No agent that is entered can have such a name."""
-    return f"{agent} (deleted {now():%Y-%m-%d}, {token_hex(2)})"
-
-
 def absent_agents(workspace: Workspace) -> list[str]:
     """The names that are shared but no longer set up, as after an edit of turnproof.yaml."""
     workspace.access.require_administrator()
-    return sorted(Grants(workspace.store.database).agents().difference(every_entry(workspace, "agents")))
+    absent = Grants(workspace.store.database).agents().difference(every_entry(workspace, "agents"))
+    return sorted(name for name in absent if not is_retired(name))
 
 
 def retire_agent(workspace: Workspace, agent: str) -> str:
