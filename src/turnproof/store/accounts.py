@@ -99,7 +99,7 @@ class Accounts:
             .group_by(accounts.c.id)
         )
         with self._database.reading() as connection:
-            return dict(connection.execute(query).tuples().all())
+            return dict(connection.execute(query).all())
 
     def add(self, account: Account, password_hash: str | None = None) -> None:
         """Stores a new one."""
