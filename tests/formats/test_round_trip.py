@@ -65,7 +65,7 @@ own_checks = words.map(lambda text: {"contains": text}) | words.map(lambda text:
 checks = st.lists((st.sampled_from(EVERY_CHECK) | own_checks).map(canonical_check), max_size=3)
 actions = st.one_of(
     st.fixed_dictionaries({"ask": words}),
-    st.fixed_dictionaries({"press": texts}, optional={"submit": objects}),
+    st.fixed_dictionaries({"press": texts}, optional={"submit": objects, "which": texts.filter(bool)}),
     st.fixed_dictionaries({"submit": objects}),
     st.fixed_dictionaries({"event": st.builds(Event, name=texts, value=data)}),
 )

@@ -1,75 +1,206 @@
-"""Pressing a button: finding it by its title, and working out what a chat client would send."""
+"""Pressing a button: finding the one that a turn means, and working out what a chat client would send.
+
+A title reaches the buttons of the latest reply that offers it. If that reply has several, as a list with an
+Approve on each row does, the turn's `which` chooses: by a text shown with the button, or by its place.
+Without `which` nothing is sent, because the agent would act on a guess.
+"""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from turnproof.evidence.shapes import nested_objects, text
+from turnproof.agents.card_inputs import CardInput
+from turnproof.evidence.shapes import objects, text
 from turnproof.model.conversation import CallError, Cause, Message, Reply
 from turnproof.model.testset import Turn
-from turnproof.model.text import folded, quote
+from turnproof.model.text import count, folded, quote
+
+Element = dict[str, Any]
 
 _CARD_SUBMITS = ("Action.Submit", "Action.Execute")
 _CHAT_ACTIONS = ("imBack", "postBack", "messageBack")
+_PAYLOADS = ("data", "value")
+_ACTIONS = ("actions", "buttons", "selectAction", "inlineAction", "tap", "choices")
+_LONGEST_LABEL = 100
 
 
 @dataclass(frozen=True, slots=True)
 class Button:
-    """Something to press. It sends either a text or data."""
+    """Something to press. It sends either a text or data. Two are equal if pressing them does the same."""
 
-    title: str
+    title: str = field(compare=False)
     sends: str | dict[str, Any]
+    inputs: tuple[CardInput, ...] = ()
+    """The inputs whose values it sends too."""
+    card_inputs: frozenset[str] = field(default=frozenset(), compare=False)
+    """The ids of all inputs on its card, whether it sends them or not."""
+    source: object = field(default=None, compare=False)
+    """The element or suggested action that it was read from."""
+    parents: tuple[Element, ...] = field(default=(), compare=False)
+    """The elements that hold it, outermost first."""
+
+    def labels(self) -> list[str]:
+        """The texts that are shown with it: those of the smallest part of its card that has any."""
+        for parent in reversed(self.parents):
+            if found := list(_texts(parent)):
+                return found
+        return []
+
+    def has_label(self, label: str) -> bool:
+        """Whether this text is shown with it."""
+        return folded(label) in map(folded, self.labels())
 
 
-def _chat_button(title: str, value: Any) -> Button:
-    return Button(title, value if isinstance(value, dict) else str(value or title))
+def _children(element: Element, skipped: Sequence[str] = ()) -> Iterator[Element]:
+    for key, value in element.items():
+        if key not in _PAYLOADS and key not in skipped:
+            yield from [value] if isinstance(value, dict) else objects(value)
 
 
-def _card_buttons(attachment: dict[str, Any]) -> Iterator[Button]:
-    parts = list(nested_objects(attachment))
-    inputs = {
-        part["id"]: part["value"]
-        for part in parts
-        if str(part.get("type")).startswith("Input.") and isinstance(part.get("id"), str) and "value" in part
-    }
-    for part in parts:
-        title, data = part.get("title"), part.get("data")
-        if not isinstance(title, str):
+def _texts(element: Element) -> Iterator[str]:
+    if str(element.get("type")).startswith(("Input.", "Action.")):
+        return
+    words = [element.get(key) for key in ("title", "subtitle", "text")]
+    words += [fact.get("value") for fact in objects(element.get("facts"))]
+    yield from (text(each).strip() for each in words if text(each).strip())
+    for child in _children(element, (*_ACTIONS, "facts")):
+        yield from _texts(child)
+
+
+def _elements(
+    element: Element, parents: tuple[Element, ...] = ()
+) -> Iterator[tuple[Element, tuple[Element, ...]]]:
+    yield element, parents
+    for child in _children(element):
+        yield from _elements(child, (*parents, element))
+
+
+def _show_cards(parents: Sequence[Element]) -> set[int]:
+    """The `Action.ShowCard`s that must be open for an element to be seen."""
+    return {id(parent) for parent in parents if parent.get("type") == "Action.ShowCard"}
+
+
+def _sent_by_chat_action(title: str, value: Any) -> str | dict[str, Any]:
+    return value if isinstance(value, dict) else str(value or title)
+
+
+def _card_buttons(attachment: Element) -> Iterator[Button]:
+    elements = list(_elements(attachment))
+    inputs = [
+        (CardInput.of(element), _show_cards(parents))
+        for element, parents in elements
+        if str(element.get("type")).startswith("Input.") and text(element.get("id"))
+    ]
+    ids = frozenset(each.id for each, _ in inputs)
+    for element, parents in elements:
+        kind, title, data = element.get("type"), element.get("title"), element.get("data")
+        if not isinstance(title, str) or element.get("isEnabled") is False:
             continue
-        if part.get("type") in _CHAT_ACTIONS:
-            yield _chat_button(title, part.get("value") or part.get("text"))
-        elif part.get("type") in _CARD_SUBMITS and isinstance(data, str):
-            yield Button(title, data or title)
-        elif part.get("type") in _CARD_SUBMITS:
-            filled = {} if text(part.get("associatedInputs")).lower() == "none" else inputs
-            yield Button(title, (data if isinstance(data, dict) else {}) | filled)
+        associated: tuple[CardInput, ...] = ()
+        if kind in _CHAT_ACTIONS:
+            sends = _sent_by_chat_action(title, element.get("value") or element.get("text"))
+        elif kind not in _CARD_SUBMITS:
+            continue
+        elif isinstance(data, str):
+            sends = data or title
+        else:
+            sends = data if isinstance(data, dict) else {}
+            if text(element.get("associatedInputs")).lower() != "none":
+                # The inputs of its own card and of the cards around it, but not those of another ShowCard.
+                opened = _show_cards(parents)
+                associated = tuple(each for each, needed in inputs if needed <= opened)
+        yield Button(title, sends, associated, ids, element, parents)
 
 
-def buttons_of(message: Message) -> list[Button]:
-    """The suggested actions and card buttons that send something to the agent."""
-    actions = [action for action in message.suggested_actions if action.type in _CHAT_ACTIONS]
-    on_cards = [button for attachment in message.attachments for button in _card_buttons(attachment)]
-    return [_chat_button(action.title, action.value) for action in actions] + on_cards
+def buttons_of(message: Message, *, suggested: bool = True) -> list[Button]:
+    """The card buttons and suggested actions that send something to the agent, in the order shown."""
+    buttons = [button for attachment in message.attachments for button in _card_buttons(attachment)]
+    if suggested:
+        buttons += [
+            Button(action.title, _sent_by_chat_action(action.title, action.value), source=action)
+            for action in message.suggested_actions
+            if action.type in _CHAT_ACTIONS
+        ]
+    return buttons
+
+
+def buttons_by_title(replies: Sequence[Reply]) -> dict[str, list[Button]]:
+    """For each folded title, the buttons that it reaches: those of the latest reply that has it."""
+    reached: dict[str, list[Button]] = {}
+    for reply in replies:
+        # A card stays on screen, but suggested actions vanish with the user's next message.
+        for messages, suggested in ((reply.greeting, False), (reply.messages, reply is replies[-1])):
+            offered: dict[str, list[Button]] = {}
+            for message in messages:
+                for button in buttons_of(message, suggested=suggested):
+                    offered.setdefault(folded(button.title), []).append(button)
+            reached |= offered
+    return reached
+
+
+def which_of(namesakes: Sequence[Button]) -> list[str | None]:
+    """The `which` that picks each of the buttons of one title. None where it makes no difference.
+
+    A text is preferred to a place, as it still finds its row when the agent lists them in another order.
+    """
+    if all(button == namesakes[0] for button in namesakes):
+        return [None] * len(namesakes)
+    labels = [button.labels() for button in namesakes]
+    places: dict[str, set[int]] = {}
+    for place, own in enumerate(labels):
+        for label in own:
+            places.setdefault(folded(label), set()).add(place)
+
+    def tells_apart(label: str) -> bool:
+        return len(places[folded(label)]) == 1 and len(label) <= _LONGEST_LABEL and not label.isdecimal()
+
+    return [next(filter(tells_apart, own), str(place)) for place, own in enumerate(labels, 1)]
+
+
+def find_button(turn: Turn, replies: Sequence[Reply]) -> tuple[Button, str | None]:
+    """The button that a turn presses, and the best `which` for it. Raises `CallError` unless there is one."""
+    assert turn.press is not None
+    reached, title = buttons_by_title(replies), quote(turn.press)
+    namesakes = reached.get(folded(turn.press))
+    if not namesakes:
+        titles = ", ".join(quote(buttons[0].title, 40) for buttons in reached.values()) or "none"
+        raise CallError(Cause.NO_BUTTON, f"There is no button {title} to press. Offered: {titles}.")
+    choices = list(zip(namesakes, which_of(namesakes), strict=True))
+    if turn.which is None:
+        found = choices
+    elif turn.which.isdecimal():
+        found = [each for place, each in enumerate(choices, 1) if str(place) == turn.which]
+    else:
+        found = [each for each in choices if each[0].has_label(turn.which)]
+    if found and all(button == found[0][0] for button, _ in found):
+        return found[0]
+    names = ", ".join(quote(which, _LONGEST_LABEL) for _, which in choices if which)
+    if found:
+        message = f"{len(found)} buttons are titled {title}, so none was pressed."
+        raise CallError(Cause.CHANNEL, f"{message} Say `which`: {names}.", code="ambiguous button")
+    offered = names or f"{count(len(choices), 'button')} of that title"
+    message = f"There is no button {title} for {quote(turn.which or '')} to press. Offered: {offered}."
+    raise CallError(Cause.NO_BUTTON, message)
+
+
+def _card_data(button: Button, entered: dict[str, Any]) -> dict[str, Any]:
+    assert isinstance(button.sends, dict)
+    if missing := [each for each in button.inputs if each.is_missing(entered)]:
+        names = ", ".join(f"{quote(each.label, 60)} (`{each.id}`)" for each in missing)
+        message = f"The button {quote(button.title)} was not pressed: its card requires {names}."
+        raise CallError(Cause.CHANNEL, f"{message} Give the card's values with it.", code="required input")
+    values = {each.id: value for each in button.inputs if (value := each.value(entered)) is not None}
+    others = {key: value for key, value in entered.items() if key not in button.card_inputs}
+    return button.sends | values | others
 
 
 def pressed(turn: Turn, replies: Sequence[Reply]) -> Turn:
-    """The ask or submit that a press amounts to. The latest button of that title is the one pressed."""
-    assert turn.press is not None
-    messages = [message for reply in replies for message in (*reply.greeting, *reply.messages)]
-    # A card stays on screen, but suggested actions vanish with the user's next message.
-    stale = len(messages) - (len(replies[-1].messages) if replies else 0)
-    offered = [
-        button
-        for index, message in enumerate(messages)
-        for button in buttons_of(message if index >= stale else Message(attachments=message.attachments))
-    ]
-    for button in reversed(offered):
-        if folded(button.title) == folded(turn.press):
-            if isinstance(button.sends, str) and turn.submit:
-                message = f"The button {quote(button.title)} sends only a text, so it cannot carry `submit`."
-                raise CallError(Cause.CHANNEL, f"{message} Remove `submit`, or use it without `press`.")
-            if isinstance(button.sends, str):
-                return turn.model_copy(update={"press": None, "submit": None, "ask": button.sends})
-            return turn.model_copy(update={"press": None, "submit": button.sends | (turn.submit or {})})
-    titles = ", ".join(dict.fromkeys(quote(button.title, 40) for button in offered)) or "none"
-    raise CallError(Cause.NO_BUTTON, f"There is no button {quote(turn.press)} to press. Offered: {titles}.")
+    """The ask or submit that a press amounts to."""
+    button, _ = find_button(turn, replies)
+    no_press = {"press": None, "which": None}
+    if isinstance(button.sends, dict):
+        return turn.model_copy(update=no_press | {"submit": _card_data(button, turn.submit or {})})
+    if turn.submit:
+        message = f"The button {quote(button.title)} sends only a text, so it cannot carry `submit`."
+        raise CallError(Cause.CHANNEL, f"{message} Remove `submit`, or use it without `press`.")
+    return turn.model_copy(update=no_press | {"submit": None, "ask": button.sends})

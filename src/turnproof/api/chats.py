@@ -87,7 +87,7 @@ def _state(chat_id: str, chat: Chat, first: int = 0) -> ChatState:
 async def open_chat(workspace: CurrentWorkspace, chats: Chats, asked: NewChat | None = None) -> ChatState:
     """Connects to an agent, and says nothing yet. A chat is held in memory, and is not stored."""
     chat_id = await chats.open(workspace, **dict(asked or NewChat()))
-    return _state(chat_id, chats.get(workspace, chat_id))
+    return _state(chat_id, await chats.get(workspace, chat_id))
 
 
 @router.get("/{chat_id}")
@@ -98,7 +98,7 @@ async def get_chat(
     first: Annotated[int, Query(ge=0, description="The index of the first turn to give.")] = 0,
 ) -> ChatState:
     """The turns so far, with any late messages."""
-    return _state(chat_id, chats.get(workspace, chat_id), first)
+    return _state(chat_id, await chats.get(workspace, chat_id), first)
 
 
 @router.post("/{chat_id}/greeting")
@@ -106,13 +106,15 @@ async def greet(
     workspace: CurrentWorkspace, chats: Chats, chat_id: str, asked: Greeting | None = None
 ) -> Exchange:
     """Asks for the agent's greeting."""
-    return _exchange(await chats.get(workspace, chat_id).greet(asked.variables if asked else None))
+    chat = await chats.get(workspace, chat_id)
+    return _exchange(await chat.greet(asked.variables if asked else None))
 
 
 @router.post("/{chat_id}/turns")
 async def send_turn(workspace: CurrentWorkspace, chats: Chats, chat_id: str, turn: Turn) -> Exchange:
     """Asks, presses a button, submits a card or sends an event, and waits for the reply."""
-    return _exchange(await chats.get(workspace, chat_id).send(turn))
+    chat = await chats.get(workspace, chat_id)
+    return _exchange(await chat.send(turn))
 
 
 @router.post("/{chat_id}/cases", response_model_exclude_defaults=True)
@@ -120,7 +122,7 @@ async def chat_as_cases(
     workspace: CurrentWorkspace, chats: Chats, chat_id: str, asked: Conversion | None = None
 ) -> Cases:
     """The chat as one conversation or as questions, each expecting what was replied. Nothing is saved."""
-    chat, how = chats.get(workspace, chat_id), asked or Conversion()
+    chat, how = await chats.get(workspace, chat_id), asked or Conversion()
     await chat.settle()
     if how.form == "questions":
         return Cases(cases=chat.as_questions(how.checks))
@@ -130,7 +132,8 @@ async def chat_as_cases(
 @router.get("/{chat_id}/recording", **A_FILE)
 async def get_recording(workspace: CurrentWorkspace, chats: Chats, chat_id: str) -> Response:
     """The chat's traffic without secrets, as a file that `turnproof grade` reads."""
-    return download("chat.json", [chats.get(workspace, chat_id).as_recording()])
+    chat = await chats.get(workspace, chat_id)
+    return download("chat.json", [chat.as_recording()])
 
 
 @router.delete("/{chat_id}", status_code=204)

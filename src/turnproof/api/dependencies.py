@@ -13,8 +13,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from turnproof.workspace.access import Actor
-from turnproof.workspace.authoring.chat import OpenChats
 from turnproof.workspace.authoring.generations import Generations
+from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.workspace import Workspace
 
 Identify = Callable[[Request], Actor]

@@ -14,21 +14,22 @@ from typing import Any
 import typer
 from pydantic import ValidationError
 
-from turnproof.agents.buttons import buttons_of
+from turnproof.agents.buttons import buttons_by_title, buttons_of, which_of
 from turnproof.checks.seen import seen_text
 from turnproof.cli.screen import complain, dim, note, say
 from turnproof.cli.views import reply_lines, spoken
 from turnproof.formats.files import write_atomically
 from turnproof.formats.writing import write_set
-from turnproof.model.conversation import Message
+from turnproof.model.conversation import Message, Reply
 from turnproof.model.errors import TurnproofError, suggest
 from turnproof.model.testset import Case, TestSet, Turn
-from turnproof.model.text import count, quote, readable
+from turnproof.model.text import count, folded, quote, readable
 from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.workspace import Workspace
 
 HELP = """\
 /press TITLE [JSON]  press a button, with the values of its card's inputs
+/press TITLE #WHICH  press one of several with that title, such as /press Approve #2
 /submit JSON         submit a card's data
 /event NAME [JSON]   send an event
 /save FILE           save the chat as one conversation case (.yaml, .json, .csv or .xlsx)
@@ -143,7 +144,7 @@ class Terminal:
         await self._chat.close()
 
     async def _command(self, command: str, rest: str) -> None:
-        usage = {line.split()[0]: line for line in HELP.splitlines()}
+        usage = {line.split()[0]: line for line in reversed(HELP.splitlines())}
         if command == "/help":
             say(dim(HELP))
         elif command not in usage:
@@ -151,8 +152,9 @@ class Terminal:
         elif not rest:
             raise TurnproofError(f"Write it as: {' '.join(usage[command].split('  ')[0].split())}")
         elif command == "/press":
-            title, brace, data = rest.partition(" {")
-            await self._send(press=title, submit=_json(brace + data))
+            button, brace, data = rest.partition(" {")
+            title, which = self._title_and_which(button)
+            await self._send(press=title, which=which, submit=_json(brace + data))
         elif command == "/submit":
             await self._send(submit=_json(rest))
         elif command == "/event":
@@ -160,6 +162,16 @@ class Terminal:
             await self._send(event={"name": name, "value": _json(value)})
         else:
             await self._save(command, _new_file(rest))
+
+    def _title_and_which(self, button: str) -> tuple[str, str | None]:
+        """Splits "Approve #2". A title may have a # of its own, so the longest that is offered is taken."""
+        offered = buttons_by_title([each.reply for each in self._chat.turns()])
+        title = button
+        while folded(title) not in offered:
+            title, mark, _ = title.rpartition(" #")
+            if not mark:
+                return button, None
+        return title, button.removeprefix(title).removeprefix(" #").strip() or None
 
     async def _send(self, **does: Any) -> None:
         try:
@@ -194,7 +206,8 @@ class Terminal:
         turns, lines = self._chat.turns(), []
         for index, each in enumerate(turns):
             reply, shown = each.reply, self._shown.setdefault(index, [])
-            due = [spoken("Agent", _words(message)) for message in (*reply.greeting, *reply.messages)]
+            names = _button_names(reply)
+            due = [spoken("Agent", _words(message, names)) for message in (*reply.greeting, *reply.messages)]
             if not each.under_way:
                 due += reply_lines(reply.model_copy(update={"messages": []}))
                 due += [spoken("Error", reply.fault.message)] if reply.fault else []
@@ -209,17 +222,27 @@ class Terminal:
             say(*lines)
 
 
-def _words(message: Message) -> str:
-    buttons = [button.title for button in buttons_of(message)]
+def _button_names(reply: Reply) -> dict[int, str]:
+    """What to type for the buttons that share a title, by the id() of their source."""
+    names = {}
+    for namesakes in buttons_by_title([reply]).values():
+        for button, which in zip(namesakes, which_of(namesakes), strict=True):
+            if which:
+                names[id(button.source)] = f"{button.title} #{which}"
+    return names
+
+
+def _words(message: Message, names: dict[int, str]) -> str:
+    buttons = buttons_of(message)
+    titles = {button.title for button in buttons}
     seen = [
         line
         for line in seen_text([message.model_copy(update={"text": ""})]).split("\n\n")
-        if line not in buttons
+        if line not in titles
     ]
     card = "\n".join(f"| {line}" for line in seen if line) or "| (an attachment)" * bool(message.attachments)
-    return "\n".join(
-        filter(None, (readable(message.text), card, " ".join(f"[{title}]" for title in buttons)))
-    )
+    choices = " ".join(f"[{names.get(id(button.source), button.title)}]" for button in buttons)
+    return "\n".join(filter(None, (readable(message.text), card, choices)))
 
 
 def _json(text: str) -> Any:

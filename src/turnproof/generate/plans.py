@@ -26,6 +26,7 @@ def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool)
 
         plan = plan_knowledge(sources, request, has_judge)
     else:
+        sources.check_unread_files(kind)
         planner = {"quick": plan_quick, "topics": plan_topics, "out-of-scope": plan_out_of_scope}[kind]
         plan = planner(sources, request, has_judge)
     if not has_judge:

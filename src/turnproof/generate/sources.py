@@ -76,9 +76,27 @@ class Sources:
         names = [name for name in self.bundle.names if "/" not in name or not self._defined]
         return [name for name in names if ending(name) in endings]
 
+    @property
+    def _loose_documents(self) -> list[str]:
+        """The documents that were given by themselves, rather than as part of an agent."""
+        return [name for name in self.documents if "/" not in name or not self._defined]
+
+    def check_unread_files(self, kind: Kind) -> None:
+        """For a kind that reads only the agent: names the other files, or refuses if there are only such."""
+        unread = list(dict.fromkeys(self._loose_documents + self.recordings()))
+        if not unread:
+            return
+        message = (
+            f'The source "{kind}" does not read {quoted(unread)}. '
+            "Choose knowledge for documents, or transcripts for conversations (--from)."
+        )
+        if not self._defined:
+            raise TurnproofError(message)
+        self.notes.append(Note("skipped", message))
+
     def likely_kind(self) -> Kind:
         """What the files call for."""
-        loose = [name for name in self.documents if "/" not in name or not self._defined]
+        loose = self._loose_documents
         if loose and self.recordings():
             raise TurnproofError(
                 "There are both documents and JSON files. Choose knowledge or transcripts (--from)."

@@ -79,6 +79,14 @@ class Dialogue:
         self._thread.call(self._chat.settle())
         return self.send(Turn(press=title, submit=inputs or None))
 
+    def press_one(self, title: str, which: str | int, /, **inputs: Any) -> Answer:
+        """Presses one of several buttons of a title: by a text that is shown with it, or its place from 1.
+
+        For example, `dialogue.press_one("Approve", "Chair for Bob")`.
+        """
+        self._thread.call(self._chat.settle())
+        return self.send(Turn(press=title, which=str(which), submit=inputs or None))
+
     def submit(self, data: dict[str, Any]) -> Answer:
         """Submits a card's data."""
         return self.send(Turn(submit=data))

@@ -36,6 +36,11 @@ class Turn(Model):
     name: str | None = None
     ask: MessageText | None = None
     press: str | None = Field(None, description="The title of a button or suggested action to press.")
+    which: str | None = Field(
+        None,
+        min_length=1,
+        description="Among buttons of the same title: a text that is shown with it, or its place from 1.",
+    )
     submit: JsonObject | None = Field(None, description="The data that a card submits.")
     event: Event | None = None
     expected: MessageText | None = None
@@ -51,9 +56,16 @@ class Turn(Model):
         # A press may come with the values of the card's inputs.
         if given + (self.submit is not None and self.press is None) != 1:
             raise ValueError("a turn needs exactly one of ask, press, submit and event")
+        if self.which is not None and self.press is None:
+            raise ValueError('"which" chooses among buttons of one title. Give that title as "press"')
         if self.ask is not None and not self.ask.strip():
             raise ValueError("the question is empty. Write what the user says")
         return self
+
+    @property
+    def button(self) -> str | None:
+        """The button that is pressed, as text, such as "Approve (Chair for Bob)"."""
+        return f"{self.press} ({self.which})" if self.which else self.press
 
     @property
     def said(self) -> str:
@@ -61,7 +73,7 @@ class Turn(Model):
         if self.ask is not None:
             return self.ask
         if self.press is not None:
-            return f"[press] {self.press}"
+            return f"[press] {self.button}"
         if self.event is not None:
             return f"[event] {self.event.name}"
         return f"[submit] {json.dumps(self.submit, ensure_ascii=False)}"

@@ -18,8 +18,8 @@ from turnproof.server.errors import answer_error
 from turnproof.server.safety import Safety
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
-from turnproof.workspace.authoring.chat import OpenChats
 from turnproof.workspace.authoring.generations import Generations
+from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.team.accounts import has_administrator
 from turnproof.workspace.team.hosts import guarding_calls
 from turnproof.workspace.workspace import Workspace

@@ -27,6 +27,19 @@ def test_a_refusal_keeps_the_file_and_then_knowledge_becomes_a_draft(site, page)
     assert asks(site) == ["How long is leave?", "Who approves it?"]
 
 
+def test_an_attached_document_is_used_by_default_and_never_silently_left_out(site, page):
+    page.goto(f"{site.url}/agents/bot/sets/new?way=generate")
+    expect(page.get_by_role("radio", name="Automatic")).to_be_checked()
+    upload(page, "faq.md", FAQ, "#files")
+    page.locator("[name=kind][value=quick]").check()
+    press(page, "Generate")
+    expect(page.get_by_role("alert")).to_contain_text('does not read "faq.md"')
+    page.get_by_role("radio", name="Automatic").check()
+    press(page, "Generate")
+    expect(page.get_by_role("button", name="Mark as reviewed")).to_be_visible()
+    assert asks(site) == ["How long is leave?", "Who approves it?"]
+
+
 def test_topics_come_from_a_zip_of_a_real_agents_folder(site, page, shared, tmp_path):
     packed = shutil.make_archive(tmp_path / "agent", "zip", shared / "data/agents", "educoach")
     page.goto(f"{site.url}/agents/bot/sets/new?way=generate")

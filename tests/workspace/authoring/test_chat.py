@@ -13,7 +13,8 @@ from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.testset import TestSet, Turn
 from turnproof.workspace.access import Actor
-from turnproof.workspace.authoring.chat import Chat, OpenChats
+from turnproof.workspace.authoring.chat import Chat
+from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.results.runs import report_of
 from turnproof.workspace.running.execution import carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_run
@@ -186,11 +187,11 @@ async def test_a_server_keeps_each_persons_chats_apart_and_few(project):
             ada, grace = (workspace.acting_as(Actor(name, name, administrator=True)) for name in "AG")
             hers = await chats.open(grace)
             oldest, *kept = [await chats.open(ada) for _ in range(3)]
-            assert (await chats.get(grace, hers).send(Turn(ask="Hi"))).reply.text == "Hi"
+            assert (await (await chats.get(grace, hers)).send(Turn(ask="Hi"))).reply.text == "Hi"
             for chat_id in (hers, oldest):
                 with pytest.raises(NotFound):
-                    chats.get(ada, chat_id)
-            assert all(chats.get(ada, chat_id).turns() == [] for chat_id in kept)
+                    await chats.get(ada, chat_id)
+            assert all([(await chats.get(ada, chat_id)).turns() == [] for chat_id in kept])
             with pytest.raises(NotFound):
                 await chats.open(workspace.acting_as(Actor("stranger", "Stranger")), "bot")
             await chats.close()

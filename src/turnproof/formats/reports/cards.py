@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from turnproof.agents.buttons import buttons_of
+from turnproof.agents.card_inputs import CardInput
 from turnproof.evidence.shapes import mapping, objects
-from turnproof.model.conversation import Message
 
 _DEEPEST = 16
 _LOOKS = ("weight", "size", "color", "style", "horizontalAlignment", "width")
@@ -28,6 +28,9 @@ class Part:
     name: str = ""
     looks: str = ""
     parts: list[Part] = field(default_factory=list)
+    required: bool = False
+    source: Json | None = None
+    """The element that a button is drawn from. Its title alone may not tell it from others."""
 
 
 def card_parts(attachment: Json) -> list[Part]:
@@ -47,11 +50,6 @@ def card_parts(attachment: Json) -> list[Part]:
         *([_facts(content, 0)] if content.get("facts") else []),
         *([_actions({"actions": content["buttons"]}, 0)] if content.get("buttons") else []),
     ]
-
-
-def pressable_titles(message: Message) -> set[str]:
-    """The titles of the buttons that send something to the agent."""
-    return {button.title for button in buttons_of(message)}
 
 
 def _text(element: Json, *keys: str) -> str:
@@ -121,16 +119,17 @@ def _facts(element: Json, _: int) -> Part:
 
 
 def _input(element: Json, _: int) -> Part:
-    kind, name, value = _text(element, "type"), _text(element, "id"), _text(element, "value")
-    label = _text(element, "label", "title", "placeholder") or name or "Input"
+    kind, given = _text(element, "type"), CardInput.of(element)
+    label = _text(element, "label", "title", "placeholder") or given.id or "Input"
+    part = partial(Part, text=label, value=given.default, name=given.id, required=given.required)
     if kind == "Input.Toggle":
-        on, off = _text(element, "valueOn") or "true", _text(element, "valueOff") or "false"
-        return Part("select", label, value or off, name, parts=[Part("", "Yes", on), Part("", "No", off)])
+        on, off = given.value_on or "true", _text(element, "valueOff") or "false"
+        return part("toggle", parts=[Part("", "Yes", on), Part("", "No", off)])
     if kind == "Input.ChoiceSet":
         choices = [Part("", _text(c, "title"), _text(c, "value")) for c in objects(element.get("choices"))]
         kind = "multiple" if element.get("isMultiSelect") else "select"
-        return Part(kind, label, value, name, parts=choices)
-    return Part("input", label, value, name, looks=_INPUT_TYPES.get(kind, "text"))
+        return part(kind, parts=choices)
+    return part("input", looks=_INPUT_TYPES.get(kind, "text"))
 
 
 def _actions(element: Json, depth: int) -> Part:
@@ -144,7 +143,7 @@ def _action(action: Json, depth: int) -> Part:
         return Part("link", title, _text(action, "url", "value"))
     if kind == "Action.ShowCard" and depth <= _DEEPEST:
         return Part("reveal", title, parts=_contents(mapping(action.get("card")), depth + 1))
-    return Part("button", title)
+    return Part("button", title, source=action)
 
 
 _ELEMENTS: dict[str, Callable[[Json, int], Part]] = {

@@ -10,7 +10,7 @@ from lucide.jinja import lucide
 from markupsafe import Markup
 
 from turnproof.formats.reports import layout
-from turnproof.formats.reports.cards import card_parts, pressable_titles
+from turnproof.formats.reports.cards import card_parts
 from turnproof.formats.reports.differences import marked
 from turnproof.formats.reports.rich_text import abridged, markdown, outside_link
 from turnproof.model.summary import duration, percent
@@ -68,7 +68,7 @@ def environment(*packages: str) -> Environment:
         duration,
         markdown,
         percent,
-        pressable_titles,
+        id,
         pretty_json,
         shorten,
         when,

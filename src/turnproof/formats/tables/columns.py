@@ -69,6 +69,7 @@ QUESTIONS = vocabulary(
 OWN = QUESTIONS | vocabulary(
     critical="critical",
     press="press",
+    which="which button",
     submit="submit",
     event="event",
     event_value="event value",

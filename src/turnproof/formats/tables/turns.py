@@ -18,13 +18,14 @@ _TURN_FIELDS = {
     "checks": "checks",
     "critical": "critical",
     "press": "press",
+    "which": "which",
     "submit": "submit",
     "wait": "wait",
     "turn_name": "name",
     "turn_greet": "greet",
     "turn_variables": "variables",
 }
-_TEXTS = ("question", "expected", "press", "event", "turn_name", "name", "source", "id")
+_TEXTS = ("question", "expected", "press", "which", "event", "turn_name", "name", "source", "id")
 # People fill these down past their last question.
 _FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name"))
 _SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")

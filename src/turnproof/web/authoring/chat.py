@@ -9,9 +9,10 @@ from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from turnproof.agents.buttons import Button, buttons_of
+from turnproof.agents.buttons import Button, buttons_by_title, buttons_of, which_of
 from turnproof.api.answers import download
 from turnproof.api.dependencies import Chats, CurrentWorkspace
+from turnproof.model.conversation import Message
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Turn
@@ -45,7 +46,7 @@ class Latest:
 async def _latest(request: Request, workspace: CurrentWorkspace, chats: Chats, name: str) -> Latest:
     chat_id, _, profile = unquote(request.cookies.get(_COOKIE, "")).partition(" ")
     with suppress(NotFound):
-        if (chat := chats.get(workspace, chat_id)).agent == name:
+        if (chat := await chats.get(workspace, chat_id)).agent == name:
             return Latest(chat, chat_id, profile)
     return Latest(profile=profile)
 
@@ -59,14 +60,21 @@ def _remembered(response: Response, name: str, chat_id: str, profile: str) -> Re
     return response
 
 
-def _buttons(turns: Sequence[ChatTurn]) -> dict[str, tuple[int, Button]]:
-    """By title, the button that a press would reach, with the index of its turn."""
-    return {
-        button.title: (index, button)
-        for index, each in enumerate(turns)
-        for message in each.reply.messages
-        for button in buttons_of(message)
-    }
+def _live_buttons(turns: Sequence[ChatTurn]) -> dict[str, tuple[Button, str | None]]:
+    """The buttons that a press can reach, each with its `which`, by what the page posts for them.
+
+    That is a button's place in the chat, so that a page that is out of date cannot press a newer one.
+    """
+    which: dict[int, str | None] = {}
+    for namesakes in buttons_by_title([each.reply for each in turns]).values():
+        which.update(zip([id(button.source) for button in namesakes], which_of(namesakes), strict=True))
+    live = {}
+    for index, each in enumerate(turns):
+        for number, message in enumerate([*each.reply.greeting, *each.reply.messages]):
+            for place, button in enumerate(buttons_of(message)):
+                if id(button.source) in which:
+                    live[f"{index}.{number}.{place}"] = button, which[id(button.source)]
+    return live
 
 
 async def _chat_page(
@@ -74,6 +82,11 @@ async def _chat_page(
 ) -> Response:
     turns = latest.chat.turns() if latest.chat else []
     listening = bool(latest.chat and latest.chat.listening)
+    live = {id(button.source): key for key, (button, _) in _live_buttons(turns).items()}
+
+    def has_live_button(message: Message) -> bool:
+        return any(id(button.source) in live for button in buttons_of(message))
+
     return await asyncio.to_thread(
         lambda: page(
             request,
@@ -84,7 +97,8 @@ async def _chat_page(
             latest=latest,
             turns=turns,
             listening=listening,
-            pressable={title: index for title, (index, _) in _buttons(turns).items()},
+            live=live,
+            has_live_button=has_live_button,
             profiles=[setup.name for setup in list_setups(workspace, "profiles")],
         )
     )
@@ -96,13 +110,25 @@ async def show_chat(request: Request, workspace: CurrentWorkspace, name: str, la
     return await _chat_page(request, workspace, name, latest)
 
 
+def _press(chat: Chat, posted: Submission) -> Turn:
+    found = _live_buttons(chat.turns()).get(posted["button"])
+    if found is None:
+        raise TurnproofError("That button is no longer offered, so nothing was sent.")
+    button, which = found
+    entered = {}
+    for each in button.inputs:
+        if (values := posted.values.get(_INPUT + each.id)) is not None:
+            value = ",".join(filter(None, values))
+            if value or each.default:  # an empty value clears the default
+                entered[each.id] = value
+    if missing := [each.label for each in button.inputs if each.is_missing(entered)]:
+        raise TurnproofError(f"Nothing was sent. Fill in what the card requires: {', '.join(missing)}.")
+    return Turn(press=button.title, which=which, submit=entered or None)
+
+
 def _turn(chat: Chat, posted: Submission) -> Turn:
-    if title := posted["press"]:
-        _, button = _buttons(chat.turns()).get(title, (0, Button(title, "")))
-        inputs = {
-            k.removeprefix(_INPUT): ",".join(v) for k, v in posted.values.items() if k.startswith(_INPUT)
-        }
-        return Turn(press=title, submit=inputs if inputs and isinstance(button.sends, dict) else None)
+    if posted["button"]:
+        return _press(chat, posted)
     ask = posted["ask"].replace("\r\n", "\n").strip()
     if not 0 < len(ask) <= MAX_MESSAGE_CHARACTERS:
         raise TurnproofError(f"A message needs 1 to {MAX_MESSAGE_CHARACTERS:,} characters.")
@@ -120,7 +146,7 @@ async def say(
             raise NotFound("That chat has ended, so nothing was sent. Send it again to say it in this one.")
         if latest.chat is None:
             chat_id = await chats.open(workspace, name, latest.profile or None)
-            latest = Latest(chats.get(workspace, chat_id), chat_id, latest.profile)
+            latest = Latest(await chats.get(workspace, chat_id), chat_id, latest.profile)
         chat = latest.required()
         await (chat.greet() if posted["greet"] else chat.send(_turn(chat, posted)))
     except TurnproofError as error:

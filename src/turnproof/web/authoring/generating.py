@@ -21,7 +21,7 @@ _SECONDS_AT_THE_FORM = 2
 
 def _wanted(posted: Submission) -> generation.Request:
     asked = {
-        "kind": posted["kind"],
+        "kind": None if posted["kind"] == "automatic" else posted["kind"],
         "conversations": posted["conversations"] or None,
         "count": posted["count"].strip() or None,
         "only": [line.strip() for line in posted["only"].splitlines()],

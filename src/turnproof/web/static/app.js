@@ -46,6 +46,7 @@ document.addEventListener("keydown", (event) => {
     event.target.closest(".menu[open]")?.querySelector("summary").focus();
     closeMenus();
   }
+  if (event.key === "Enter" && event.target.matches("[data-ignores-enter] :is(input, select)")) event.preventDefault();
   const busy = event.target.closest("input, textarea, select, [contenteditable], dialog, .scrolls");
   if (busy || event.ctrlKey || event.metaKey || event.altKey) return;
   const control = all("[aria-keyshortcuts]").find((each) =>

@@ -69,7 +69,7 @@ async function say(form, submitter) {
   body.set("chat", turns.dataset.chat);
   const typed = form === composer ? box.value : "";
   const problem = document.getElementById("chat-problem");
-  const early = showAsSent(body.get("ask") ?? body.get("press") ?? submitter.textContent);
+  const early = showAsSent(body.get("ask") ?? submitter.textContent);
   if (typed) box.value = "";
   problem.replaceChildren();
   box.focus();

@@ -1,27 +1,24 @@
 """A live chat with an agent. Nothing of it is stored."""
 
 import asyncio
-import time
 from contextlib import suppress
 from dataclasses import dataclass
-from secrets import token_urlsafe
 from typing import Any, Self
 
 from turnproof.agents.base import Feature
 from turnproof.agents.botframework.settings import BotSettings
-from turnproof.agents.buttons import pressed
+from turnproof.agents.buttons import find_button, pressed
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import effective_checks
 from turnproof.formats.chat_recording import write_recording
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
-from turnproof.model.errors import Conflict, NotFound, TurnproofError
+from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.limits import MAX_TURNS
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http
 from turnproof.runs.conversing import Line, fault_of
 from turnproof.runs.grading import Grader
-from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import chat_cases
 from turnproof.workspace.running.planning import agent_for, shared_rubrics
 from turnproof.workspace.running.rig import TURN_FEATURES, judges_for, open_line, prepare_checks, uses
@@ -52,6 +49,8 @@ class Chat:
     def __init__(self, named: NamedAgent, line: Line, http: Http) -> None:
         self.agent = named.name
         self.features = named.agent.features()
+        self.ended: str | None = None
+        """Why nothing more can be said, once it is closed."""
         self._named, self._line, self._http = named, line, http
         self._session = line.open(self)
         self._turns: list[Turn] = []
@@ -81,8 +80,11 @@ class Chat:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def close(self) -> None:
+    async def close(self, reason: str = "This chat has ended. Start a new one.") -> None:
         """Ends the conversation. What was said can still be read and saved."""
+        if self.ended:
+            return
+        self.ended = reason
         await _ended(self._sending)
         await _ended(self._listening)
         with suppress(Exception):
@@ -105,6 +107,8 @@ class Chat:
 
     async def send(self, turn: Turn) -> ChatTurn:
         """Says, presses or submits. It raises, and the chat stays as it was, if nothing was delivered."""
+        if self.ended:
+            raise Conflict(self.ended)
         for feature in TURN_FEATURES:
             if uses(turn, feature):
                 self._require(feature)
@@ -114,6 +118,9 @@ class Chat:
             raise TurnproofError(f"A chat holds at most {MAX_TURNS} turns. Save it, and start another.")
         self._session.so_far()
         sent = turn if turn.press is None else pressed(turn, self._replies)
+        if turn.which is not None and turn.which.isdecimal():
+            # A case that is saved from the chat should find its button in whatever order they are listed.
+            turn = turn.model_copy(update={"which": find_button(turn, self._replies)[1] or turn.which})
         self._under_way = turn
         self._sending = asyncio.create_task(self._take(turn, sent))
         # A caller who gives up, as a closed page does, must not lose a turn that the agent has had.
@@ -216,43 +223,3 @@ async def _ended(task: asyncio.Task[Any] | None) -> None:
     if task:
         task.cancel()
         await asyncio.wait([task])
-
-
-class OpenChats:
-    """The chats that a server holds between requests. Only whoever opened one can find it."""
-
-    def __init__(self, *, idle_seconds: float = 1800, most_a_person: int = 5) -> None:
-        self._idle_seconds, self._most_a_person = idle_seconds, most_a_person
-        self._chats: dict[tuple[str, str], tuple[Chat, float]] = {}  # the least recently used first
-
-    async def open(self, workspace: Workspace, agent: str | None = None, profile: str | None = None) -> str:
-        """The id of a new chat. Idle chats, and the person's oldest, make way for it."""
-        key = workspace.actor.id, token_urlsafe(12)
-        self._chats[key] = await Chat.open(workspace, agent, profile), time.monotonic()
-        theirs = [each for each in self._chats if each[0] == key[0]]
-        idle = [
-            each for each, (_, used) in self._chats.items() if time.monotonic() - used > self._idle_seconds
-        ]
-        await self._close({*idle, *theirs[: -self._most_a_person]} - {key})
-        return key[1]
-
-    def get(self, workspace: Workspace, chat_id: str) -> Chat:
-        """The actor's chat, if they may still talk to its agent."""
-        key = workspace.actor.id, chat_id
-        if key not in self._chats:
-            raise NotFound("This chat has ended. Start a new one.")
-        chat, _ = self._chats.pop(key)
-        self._chats[key] = chat, time.monotonic()
-        workspace.access.require(Action.RUN, chat.agent)
-        return chat
-
-    async def end(self, workspace: Workspace, chat_id: str) -> None:
-        """Closes the actor's chat, if it is open."""
-        await self._close({(workspace.actor.id, chat_id)} & self._chats.keys())
-
-    async def close(self) -> None:
-        """Closes them all, as the server stops."""
-        await self._close(set(self._chats))
-
-    async def _close(self, keys: set[tuple[str, str]]) -> None:
-        await asyncio.gather(*[self._chats.pop(key)[0].close() for key in keys])

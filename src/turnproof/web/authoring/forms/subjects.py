@@ -29,6 +29,7 @@ def case_fields() -> Fields:
         fields_of(Turn),
         ask={"when": ("does", "ask"), "required": True},
         press={"when": ("does", "press"), "required": True},
+        which={"when": ("does", "press")},
         submit={"when": ("does", "press", "submit")},
         event={"when": ("does", "event"), "required": True},
     )
