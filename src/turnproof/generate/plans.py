@@ -26,9 +26,9 @@ def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool)
 
         plan = plan_knowledge(sources, request, has_judge)
     else:
-        sources.check_unread_files(kind)
         planner = {"quick": plan_quick, "topics": plan_topics, "out-of-scope": plan_out_of_scope}[kind]
         plan = planner(sources, request, has_judge)
+        sources.check_unread_files(kind)
     if not has_judge:
         plan.why_no_more += f" Writing others needs a judge. {WITHOUT_A_JUDGE}"
     if request.conversations:

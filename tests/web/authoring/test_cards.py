@@ -58,22 +58,22 @@ def test_a_form_sends_what_is_on_screen_and_only_when_asked(page, say):
 @pytest.mark.parametrize("change", [{"headers": {"X-Api-Key": "second-secret"}}, {"timeout": 7}])
 def test_an_open_chat_sends_nothing_with_settings_that_were_replaced(served, endpoint, change):
     settings = {"kind": "http", "url": endpoint.url, "headers": {"X-Api-Key": "first-secret"}}
-    add_setup(served.workspace, "agents", "bot", settings)
-    chat = f"/chats/{served.api.post('/chats').json()['id']}"
+    add_setup(served.workspace, "agents", "desk", settings)
+    chat = f"/chats/{served.api.post('/chats', json={'agent': 'desk'}).json()['id']}"
     change_setup(
         served.workspace,
         "agents",
-        "bot",
+        "desk",
         settings | {"description": "Harmless"},
-        based_on=find_setup(served.workspace, "agents", "bot").version,
+        based_on=find_setup(served.workspace, "agents", "desk").version,
     )
     assert served.api.post(f"{chat}/turns", json={"ask": "One"}).status_code == 200
     change_setup(
         served.workspace,
         "agents",
-        "bot",
+        "desk",
         settings | change,
-        based_on=find_setup(served.workspace, "agents", "bot").version,
+        based_on=find_setup(served.workspace, "agents", "desk").version,
     )
     refused = served.api.post(f"{chat}/turns", json={"ask": "Two"})
     assert (refused.status_code, "were changed" in refused.text) == (409, True)
