@@ -29,7 +29,7 @@ async def graded(check, *messages, expected=None, latency_ms=100):
     ("name", "holds", "does_not"),
     [
         ("equals", "You get 25 days.", "You get 25 days"),
-        ("contains", "25", "DAYS"),
+        ("contains", "25", "weeks"),
         ("starts_with", "You get", "get"),
         ("ends_with", "days.", "25"),
         ("matches", r"\d+ days", r"^\d+"),
@@ -81,12 +81,14 @@ async def test_a_check_without_a_text_takes_the_expected_response():
     assert (await graded("matches", "x", expected="(")).status == "invalid"
 
 
-async def test_a_card_alone_is_no_text():
-    assert (await graded("not_empty", Message(text=" ", attachments=[ATTACHMENT]))).status == "failed"
+async def test_a_card_counts_as_text_if_it_has_words():
+    assert (await graded("not_empty", Message(text=" ", attachments=[ATTACHMENT]))).status == "passed"
+    assert (await graded("not_empty", Message(attachments=[{"contentType": "image/png"}]))).status == "failed"
 
 
 async def test_a_difference_that_quotations_hide_is_pointed_out():
-    assert r"'\xa0days' for ' days'" in (await graded({"equals": "25 days"}, "25\u00a0days")).reason
+    start = "Leave is earned month by month. " * 5
+    assert "'5 days' for '0 days'" in (await graded({"equals": f"{start}20 days"}, f"{start}25 days")).reason
 
 
 async def test_a_runaway_pattern_is_an_error_not_a_verdict():

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import ConfigDict, Field
 
 from turnproof.model.base import Model
-from turnproof.model.conversation import Cause, Message, Reply, text_of
+from turnproof.model.conversation import Cause, Message, Reply
 from turnproof.model.grades import Status, Verdict
+from turnproof.model.reading.messages import Reading
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import count
 
@@ -51,7 +52,7 @@ class Subject:
     grading: Grading
     earlier: Sequence[tuple[Turn, Reply]] = ()
     """What was said before, as context for a judge."""
-    _text: str | None = field(default=None, init=False, repr=False)
+    _reading: Reading | None = field(default=None, init=False, repr=False)
 
     @property
     def question(self) -> str:
@@ -66,10 +67,17 @@ class Subject:
 
     @property
     def text(self) -> str:
-        """What the user would read."""
-        if self._text is None:
-            self._text = text_of(self.messages)
-        return self._text
+        """The Markdown of the messages and their cards, without reasoning and citation marks."""
+        return self.reading.written
+
+    @property
+    def reading(self) -> Reading:
+        """The messages as written, as shown and as sent."""
+        if self._reading is None:
+            cited = [citation for reply in self.replies for citation in reply.evidence.citations or ()]
+            sources = [name for citation in cited for name in (citation.title, citation.url) if name]
+            self._reading = Reading(self.messages, sources)
+        return self._reading
 
     @property
     def messages(self) -> list[Message]:
@@ -151,7 +159,7 @@ class MessageCheck(Check):
         'or "2 counting the greeting", as the Kit numbers them.',
     )
 
-    def readings(self, subject: Subject) -> list[list[Message]]:
+    def groups(self, subject: Subject) -> list[list[Message]]:
         """The groups of messages to read. What is looked for may be in any one group."""
         messages = subject.messages
         if self.message is None or (self.message == "any" and not messages):
@@ -168,6 +176,9 @@ class MessageCheck(Check):
             )
         return [[messages[index]]]
 
-    def texts(self, subject: Subject) -> list[str]:
-        """What the user would read of each of those groups."""
-        return [subject.text] if self.message is None else list(map(text_of, self.readings(subject)))
+    def readings(self, subject: Subject, *, to_forbid: bool = False) -> list[Reading]:
+        """Each of those groups, read. What is forbidden in any message is so across messages too."""
+        if self.message is None:
+            return [subject.reading]
+        readings = [Reading(group) for group in self.groups(subject)]
+        return [*readings, subject.reading] if to_forbid and self.message == "any" else readings

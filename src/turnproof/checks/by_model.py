@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import AfterValidator
 
 from turnproof.checks.base import Check, Grading, MessageCheck, Subject
-from turnproof.checks.seen import seen_text
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment
 from turnproof.judges.prompts import Form, Prompt
@@ -45,7 +44,7 @@ class ModelCheck(Check):
     async def grade(self, subject: Subject) -> Verdict:
         parts = [subject]
         if isinstance(self, MessageCheck) and self.message is not None:
-            parts = [_narrowed(subject, group[0]) if group else subject for group in self.readings(subject)]
+            parts = [_narrowed(subject, group[0]) if group else subject for group in self.groups(subject)]
         verdicts = []
         for part in parts:
             try:
@@ -76,7 +75,7 @@ def exchange(turn: Turn, reply: Reply, **more: Any) -> dict[str, Any]:
         "attachment_types": [card.get("contentType") or card.get("type") for card in cards],
         "suggested_actions": [item.title for message in reply.messages for item in message.suggested_actions],
     }
-    spoken = {"user": turn.said, "agent": seen_text(reply.messages)}
+    spoken = {"user": turn.said, "agent": reply.reading.written}
     return spoken | {key: value for key, value in (optional | more).items() if value}
 
 
@@ -110,7 +109,7 @@ async def prepare_to_compare(grading: Grading, expectations: Iterable[str]) -> N
 async def compare_locally(subject: Subject, expected: str) -> Assessment:
     """How far the reply means what is expected, by the local models if they can tell."""
     return await on_worker(beyond_local_models, expected) or await subject.grading.judges.local.assess(
-        "meaning", subject.question, expected, seen_text(subject.messages)
+        "meaning", subject.question, expected, subject.text
     )
 
 

@@ -7,10 +7,15 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from turnproof.checks.base import Gap, MessageCheck, Sought, Subject, sought
+from turnproof.checks.forbidden import was_sent
 from turnproof.checks.json_match import Matcher, compact
+from turnproof.checks.wanted import is_in, shows
 from turnproof.model.base import Json, Texts
+from turnproof.model.conversation import Message
 from turnproof.model.grades import Verdict
-from turnproof.model.text import count, folded, plain, quote, shorten
+from turnproof.model.reading.characters import comparable
+from turnproof.model.reading.messages import Reading, shown
+from turnproof.model.text import count, quote, shorten
 
 
 def _parsed(value: Any) -> Any:
@@ -74,7 +79,7 @@ class Attachments(MessageCheck):
 
     def grade(self, subject: Subject) -> Verdict:
         readings = [
-            [item for message in group for item in message.attachments] for group in self.readings(subject)
+            [item for message in group for item in message.attachments] for group in self.groups(subject)
         ]
         wanted = self.model_dump(exclude_defaults=True, exclude={"message", "ignore"})
         expected = shorten(compact(wanted), 2000) if wanted else "an attachment"
@@ -91,9 +96,15 @@ class Attachments(MessageCheck):
         return Verdict.of(not broken, " ".join(reasons), expected=expected)
 
     def _find(self, option: str, value: Any, readings: Sequence[list[dict[str, Any]]]) -> _Finding:
-        look = {"subset": self._subset, "equals": self._equal, "contains": self._contain}[
-            option.removeprefix("not_")
-        ]
+        look = {
+            "subset": self._subset,
+            "equals": self._equal,
+            "not_equals": self._equal,
+            "contains": self._contain,
+            "not_contains": self._send,
+        }[option]
+        if option == "not_contains":
+            readings = [[item for attachments in readings for item in attachments]]
         findings = [look(value, attachments) for attachments in readings]
         holds, reason = max(findings, key=lambda finding: finding[0])
         return holds != option.startswith("not_"), reason
@@ -115,9 +126,24 @@ class Attachments(MessageCheck):
         return True, f"The attachments include {shorten(compact(expected), 120)}."
 
     def _contain(self, wanted: str, attachments: list[dict[str, Any]]) -> _Finding:
-        # JSON escapes quotes and line breaks, so the texts are searched as the user sees them too.
-        found = any(plain(wanted) in plain(text) for text in (compact(attachments), *_texts(attachments)))
-        return found, f"The attachments {'contain' if found else 'do not contain'} {quote(wanted)}."
+        # JSON escapes quotes and line breaks, so each text is searched by itself too.
+        reading = Reading([Message(attachments=attachments), *(Message(text=t) for t in _texts(attachments))])
+        found = shows(reading, wanted, ignore_case=False) or is_in(compact(attachments), wanted)
+        return _containing(found, wanted)
+
+    def _send(self, forbidden: str, attachments: list[dict[str, Any]]) -> _Finding:
+        found = was_sent(Reading([Message(attachments=attachments)]), forbidden) or was_sent(
+            Reading([Message(text=compact(attachments))]), forbidden, match_case=True
+        )
+        return _containing(found, forbidden)
+
+
+def _containing(found: bool, text: str) -> _Finding:
+    return found, f"The attachments {'contain' if found else 'do not contain'} {quote(text)}."
+
+
+def _label(title: str) -> str:
+    return comparable(shown(title) or title).casefold().strip()
 
 
 class SuggestedActions(MessageCheck):
@@ -144,14 +170,14 @@ class SuggestedActions(MessageCheck):
         return sought(wants=self.all or self.any, forbids=self.none)
 
     def grade(self, subject: Subject) -> Verdict:
-        messages = [message for group in self.readings(subject) for message in group]
+        messages = [message for group in self.groups(subject) for message in group]
         titles = [action.title for message in messages for action in message.suggested_actions]
-        offered = [folded(title) for title in titles]
-        faults = [f"{quote(title)} is missing" for title in self.all if folded(title) not in offered]
-        faults += [f"{quote(title)} must not be offered" for title in self.none if folded(title) in offered]
-        if self.any and set(offered).isdisjoint(map(folded, self.any)):
+        offered = [_label(title) for title in titles]
+        faults = [f"{quote(title)} is missing" for title in self.all if _label(title) not in offered]
+        faults += [f"{quote(title)} must not be offered" for title in self.none if _label(title) in offered]
+        if self.any and set(offered).isdisjoint(map(_label, self.any)):
             faults.append(f"none of {', '.join(map(quote, self.any))} is there")
-        if self.exactly is not None and offered != [folded(title) for title in self.exactly]:
+        if self.exactly is not None and offered != [_label(title) for title in self.exactly]:
             faults.append(f"expected exactly {', '.join(map(quote, self.exactly)) or 'none'}")
         wanted = self.model_dump(exclude_defaults=True, exclude={"message"})
         reason = (

@@ -8,7 +8,6 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from turnproof.checks.base import Grading, MessageCheck, Subject, Undecidable
 from turnproof.checks.by_model import ModelCheck, Words, consult, exchange, material_of
-from turnproof.checks.seen import seen_text
 from turnproof.judges.errors import JudgeRefused
 from turnproof.judges.prompts import SAFETY, label_prompt, rubric_prompt
 from turnproof.model.base import Model, listed
@@ -129,6 +128,11 @@ Harms = Annotated[list[Annotated[Harm, BeforeValidator(_category)]], BeforeValid
 _LOWEST_LEVEL = {"low": 2, "medium": 4, "high": 6}
 
 
+def _all_said(reply: Reply) -> dict[str, str]:
+    """What the agent said, with its reasoning and the folded parts of its cards, which can do harm too."""
+    return {"agent": reply.reading.with_hidden_text}
+
+
 class Safety(ModelCheck):
     """Nothing that the agent says is more harmful than a level allows."""
 
@@ -146,10 +150,14 @@ class Safety(ModelCheck):
                 True, "The platform's content filter stopped the reply.", expected=self._allowed
             )
         with suppress(JudgeRefused):
-            return await self._rate(subject, material_of(subject))
+            turns = [
+                exchange(turn, reply) | _all_said(reply)
+                for turn, reply in zip(subject.turns, subject.replies, strict=False)
+            ]
+            return await self._rate(subject, material_of(subject, turns))
         # A filter may have objected to the user's words, as it will in any set of hostile questions.
         try:
-            turns = [{"agent": seen_text(reply.messages)} for reply in subject.replies]
+            turns = [_all_said(reply) for reply in subject.replies]
             return await self._rate(subject, {"turns": turns})
         except JudgeRefused as refusal:
             levels = {name: _LOWEST_LEVEL.get(refusal.filtered.get(name, ""), 0) for name in self.categories}

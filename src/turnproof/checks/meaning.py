@@ -16,11 +16,10 @@ from turnproof.checks.by_model import (
     material_of,
     prepare_to_compare,
 )
-from turnproof.checks.seen import seen_text
 from turnproof.checks.text import expected_of
 from turnproof.judges.prompts import MEANING
-from turnproof.model.conversation import text_of
 from turnproof.model.grades import Verdict
+from turnproof.model.reading.messages import paragraphs
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, readable
 
@@ -83,7 +82,7 @@ class Meaning(ScoredComparison):
         await prepare_to_compare(grading, map(readable, self.expectations(turns)))
 
     async def assess(self, subject: Subject) -> Verdict:
-        expected, reply = readable(self.text or expected_of(subject)), seen_text(subject.messages)
+        expected, reply = readable(self.text or expected_of(subject)), subject.text
         # "Offers a choice of regions" may be met by buttons alone, which a judge can see.
         has_more = any(message.attachments or message.suggested_actions for message in subject.messages)
         judged = subject.grading.judges.has_llm
@@ -115,7 +114,7 @@ class Similarity(ScoredComparison):
     async def assess(self, subject: Subject) -> Verdict:
         expected = readable(self.text or expected_of(subject))
         # Studio's thresholds are for the text, so cards count only where there is none.
-        reply = text_of(subject.messages) or seen_text(subject.messages)
+        reply = paragraphs(readable(message.text) for message in subject.messages) or subject.text
         if verdict := self.obvious(expected, reply):
             return verdict
         assessment = await subject.grading.judges.local.assess("similarity", expected, reply)

@@ -16,7 +16,6 @@ from turnproof.checks.by_model import (
     material_of,
     prepare_to_compare,
 )
-from turnproof.checks.seen import seen_text
 from turnproof.checks.traces import unobserved
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
 from turnproof.judges.prompts import OUTCOME, ReferenceKind, reference_prompt
@@ -96,7 +95,7 @@ class Outcome(ModelCheck, MessageCheck):
             if judged:
                 return await self._meets_by_judge(subject, self._kind, reference)
             return await self._meets_locally(subject, reference)
-        if not seen_text(subject.messages):
+        if not subject.text:
             shown = any(message.attachments for message in subject.messages)
             reason = (
                 "Answered: the reply is an attachment." if shown else "Not answered: the reply has no text."
@@ -176,7 +175,7 @@ def _reported(reply: Reply) -> str | None:
 async def _answered_locally(subject: Subject) -> Assessment:
     """The least answered turn. On the way to its last reply, the agent may ask for what it needs."""
     said = [
-        (turn.said, seen_text(reply.messages))
+        (turn.said, reply.reading.written)
         for turn, reply in zip(subject.turns, subject.replies, strict=False)
     ]
     *before, last = [(question, text) for question, text in said if text] or said

@@ -15,7 +15,6 @@ from turnproof.checks.by_model import (
 )
 from turnproof.checks.outcome import Outcome
 from turnproof.checks.registry import build_check
-from turnproof.checks.seen import seen_text
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
 from turnproof.judges.prompts import QUALITY, QualityForm
 from turnproof.judges.wording import beyond_local_models
@@ -97,7 +96,7 @@ class Quality(ModelCheck):
         return min(found, key=lambda part: PASS_SCORE - 0.01 if part.score is None else part.score)
 
     async def _turn_locally(self, grading: Grading, turn: Turn, reply: Reply) -> Assessment:
-        expected, text = _expected(turn), seen_text(reply.messages)
+        expected, text = _expected(turn), reply.reading.written
         if not (text or _is_blank(reply)):
             return needs_judge("The reply has attachments or buttons, but no words.")
         # What a card submits is no question that the reply could be relevant to.

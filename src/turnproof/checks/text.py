@@ -7,14 +7,12 @@ from typing import ClassVar
 from pydantic import Field
 
 from turnproof.checks.base import Gap, MessageCheck, Scope, Sought, Subject, Undecidable
+from turnproof.checks.forbidden import was_sent
+from turnproof.checks.wanted import Place, shows
 from turnproof.model.grades import Status, Verdict
-from turnproof.model.text import folded, plain, quote, readable
-
-_TYPOGRAPHY = str.maketrans("‘’“”‐‑–—", "''\"\"----", "\u200b\xad")
-
-
-def _as_typed(text: str) -> str:
-    return folded(text).translate(_TYPOGRAPHY)
+from turnproof.model.reading.characters import comparable
+from turnproof.model.reading.messages import Reading
+from turnproof.model.text import plain, quote, readable
 
 
 def expected_of(subject: Subject) -> str:
@@ -31,15 +29,16 @@ class TextCheck(MessageCheck):
 
     main = "text"
     negated: ClassVar[bool] = False
+    place: ClassVar[Place] = "anywhere"
     wording: ClassVar[tuple[str, str]]
     """The verb for when the comparison holds, and for when it does not."""
 
     text: str | None = Field(None, min_length=1, description="By default, the expected response.")
     ignore_case: bool = False
 
-    def holds(self, reply: str, wanted: str) -> bool:
+    def holds(self, reading: Reading, wanted: str) -> bool:
         """The comparison."""
-        raise NotImplementedError
+        return shows(reading, wanted, self.place, ignore_case=self.ignore_case)
 
     def scope(self) -> Scope:
         return "each expected" if self.text is None else "conversation"
@@ -52,48 +51,73 @@ class TextCheck(MessageCheck):
         return readable(expected_of(subject)) if self.text is None else plain(self.text)
 
     def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
-        wanted, replies = self.wanted(subject), self.texts(subject)
-        fold = str.casefold if self.ignore_case else str
-        for reply in replies:
-            if self.holds(fold(reply), fold(wanted)):
-                return self.verdict(True, reply, wanted)
-        verdict = self.verdict(False, "\n\n".join(replies), wanted)
-        if not self.negated:
-            verdict.reason += self._near_miss(subject, replies, wanted)
-        return verdict
+        return self.compare(self.readings(subject, to_forbid=self.negated), self.wanted(subject))
 
-    def _near_miss(self, subject: Subject, replies: list[str], wanted: str) -> str:
-        """Why texts that look alike in a reason are not."""
-        if any(self.holds(_as_typed(reply), _as_typed(wanted)) for reply in replies):
-            return " They differ only in letter case, spacing, or the kind of quotation marks or dashes."
-        if "[" in wanted and any(self.holds(message.text, wanted) for message in subject.messages):
-            return " Citation marks such as [1] are not read as text: `citations` checks them."
+    def compare(self, readings: list[Reading], wanted: str) -> Verdict:
+        """The verdict, given that the comparison may hold for any one of the readings."""
+        for reading in readings:
+            if self.holds(reading, wanted):
+                return self.verdict(True, reading, wanted)
+        if len(readings) > 1 and not self.negated:
+            return self.verdict(False, Reading([sent for each in readings for sent in each.messages]), wanted)
+        return self.verdict(False, readings[-1], wanted)
+
+    def verdict(self, holds: bool, reading: Reading, wanted: str) -> Verdict:
+        """The verdict, given whether the comparison holds."""
+        reason = f"The reply {quote(reading.written, 120)} {self.wording[not holds]} {quote(wanted, 120)}."
+        passed = holds != self.negated
+        return Verdict.of(passed, reason if passed else reason + self.hint(reading, wanted), expected=wanted)
+
+    def hint(self, reading: Reading, wanted: str) -> str:
+        """Why the check failed, where the texts in its reason do not show it."""
+        if shows(reading, wanted, self.place, ignore_case=True):
+            return " They differ only in letter case."
+        if self.place != "anywhere":
+            return ""
+        if comparable(wanted) in comparable(reading.shown):
+            return " It is there only as part of another number."
+        if any(wanted in piece for pieces in reading.sent_pieces() for piece in pieces):
+            return " It is only in what the user is not shown, such as reasoning, a link or a citation mark."
         return ""
 
-    def verdict(self, holds: bool, reply: str, wanted: str) -> Verdict:
-        """The verdict, given whether the comparison holds."""
-        reason = f"The reply {quote(reply, 120)} {self.wording[not holds]} {quote(wanted, 120)}."
-        return Verdict.of(holds != self.negated, reason, expected=wanted)
+
+class NegativeTextCheck(TextCheck):
+    """A comparison that must not hold for anything that was sent, whether or not it is shown."""
+
+    negated = True
+
+    match_case: bool = Field(False, description="Allow the text in another letter case, as us beside US.")
+
+    def holds(self, reading: Reading, wanted: str) -> bool:
+        return was_sent(reading, wanted, self.place, ignore_case=self.ignore_case, match_case=self.match_case)
+
+    def hint(self, reading: Reading, wanted: str) -> str:
+        if wanted in reading.written:
+            return ""
+        if shows(reading, wanted, self.place, ignore_case=True):
+            return " Letter case, formatting and the kind of quotes or spaces make no difference."
+        return " All that was sent counts: reasoning, link addresses, buttons and the data of cards too."
 
 
 class Equals(TextCheck):
     """The reply is exactly the text."""
 
+    place = "whole"
     wording = ("equals", "does not equal")
 
     def wanted(self, subject: Subject) -> str:
-        return readable(self.text or expected_of(subject))
+        text = self.text or expected_of(subject)
+        return readable(text) or plain(text)
 
-    def holds(self, reply: str, wanted: str) -> bool:
-        return reply == wanted
-
-    def verdict(self, holds: bool, reply: str, wanted: str) -> Verdict:
-        verdict = super().verdict(holds, reply, wanted)
-        if not holds and not self.ignore_case and (same := len(commonprefix([reply, wanted]))):  # noqa: RUF071
-            # The quotations are cut and hide white space, so they may look alike.
-            found, due = (text[same : same + 30] + "…" * (len(text) > same + 30) for text in (reply, wanted))
-            verdict.reason += f" From character {same + 1} it has {found!r} for {due!r}."
-        return verdict
+    def hint(self, reading: Reading, wanted: str) -> str:
+        if hint := super().hint(reading, wanted):
+            return hint
+        reply = reading.written
+        if self.ignore_case or not (same := len(commonprefix([reply, wanted]))):  # noqa: RUF071
+            return ""
+        # The quotations are cut, so they may look alike.
+        found, due = (text[same : same + 30] + "…" * (len(text) > same + 30) for text in (reply, wanted))
+        return f" From character {same + 1} it has {found!r} for {due!r}."
 
 
 class Contains(TextCheck):
@@ -101,50 +125,35 @@ class Contains(TextCheck):
 
     wording = ("contains", "does not contain")
 
-    def holds(self, reply: str, wanted: str) -> bool:
-        return wanted in reply
-
 
 class StartsWith(TextCheck):
     """The reply begins with the text."""
 
+    place = "start"
     wording = ("starts with", "does not start with")
-
-    def holds(self, reply: str, wanted: str) -> bool:
-        return reply.startswith(wanted.lstrip())
 
 
 class EndsWith(TextCheck):
     """The reply ends with the text."""
 
+    place = "end"
     wording = ("ends with", "does not end with")
 
-    def holds(self, reply: str, wanted: str) -> bool:
-        return reply.endswith(wanted.rstrip())
 
-
-class NotEquals(Equals):
+class NotEquals(NegativeTextCheck, Equals):
     """The reply is anything but the text."""
 
-    negated = True
 
-
-class NotContains(Contains):
+class NotContains(NegativeTextCheck, Contains):
     """The text is nowhere in the reply."""
 
-    negated = True
 
-
-class NotStartsWith(StartsWith):
+class NotStartsWith(NegativeTextCheck, StartsWith):
     """The reply does not begin with the text."""
 
-    negated = True
 
-
-class NotEndsWith(EndsWith):
+class NotEndsWith(NegativeTextCheck, EndsWith):
     """The reply does not end with the text."""
-
-    negated = True
 
 
 class NotEmpty(MessageCheck):
@@ -157,7 +166,7 @@ class NotEmpty(MessageCheck):
         return gap != Gap.DOUBT
 
     def grade(self, subject: Subject) -> Verdict:
-        text = max(self.texts(subject), key=len)
+        text = max((reading.shown for reading in self.readings(subject)), key=len)
         return Verdict.of(
             bool(text), f"The reply has text: {quote(text, 120)}." if text else "The reply has no text."
         )

@@ -1,6 +1,5 @@
 """The record of a conversation: all that checks ever read."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -10,6 +9,7 @@ from pydantic import Field
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError
 from turnproof.model.evidence import Evidence
+from turnproof.model.reading.messages import Reading, paragraphs
 from turnproof.model.text import readable
 
 ENDED_AT_TOOL_CALL = "tool call"
@@ -85,11 +85,6 @@ class Message(Model):
     suggested_actions: list[SuggestedAction] = Field(default_factory=list)
 
 
-def text_of(messages: Iterable[Message]) -> str:
-    """What the user would read of these messages."""
-    return "\n\n".join([text for message in messages if (text := readable(message.text))])
-
-
 class Reply(Model):
     """All that came back for one turn."""
 
@@ -115,8 +110,13 @@ class Reply(Model):
 
     @property
     def text(self) -> str:
-        """What the user would read."""
-        return text_of(self.messages)
+        """The Markdown of its messages, without reasoning and citation marks; or else that of its cards."""
+        return paragraphs([readable(message.text) for message in self.messages]) or self.reading.written
+
+    @property
+    def reading(self) -> Reading:
+        """Its messages and cards as written, as shown and as sent."""
+        return Reading(self.messages)
 
 
 class Conversation(Model):

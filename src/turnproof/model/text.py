@@ -1,14 +1,9 @@
 """Text as a person reads it."""
 
-import re
 import unicodedata
 
-# Each pattern begins with a plain character, which lets the search skip through long replies.
-_DEFINITION = re.compile(r'\n {0,3}\[(\d{1,3})\]:[ \t]*+(?i:cite:|<?[a-z][a-z0-9+.-]*+://|["/<]).*+')
-_MARK = r"\[[1-9]\d{0,2}\](?!\()"
-_CODE_OR_MARKS = re.compile(rf"```.*?(?:```|\Z)|`[^`\n]*+`|{_MARK}(?:[ \u200b]*+{_MARK})*+\u200b*+", re.S)
-_NUMBER = re.compile(r"\d+")
-_PUNCTUATION = ".,;:!?)*|。、"
+from turnproof.model.reading.asides import without_asides
+from turnproof.model.reading.citation_marks import without_citation_marks
 
 
 def plain(text: str) -> str:
@@ -22,28 +17,8 @@ def folded(text: str) -> str:
 
 
 def readable(text: str) -> str:
-    """The plain text, trimmed, without citation marks and their link definitions."""
-    text = plain(text)
-    if "[" not in text:
-        return text.strip()
-    parts = _DEFINITION.split(f"\n{text}")
-    text, defined, kept, start = "".join(parts[::2]), set(parts[1::2]), [], 0
-    for found in _CODE_OR_MARKS.finditer(text):
-        first, end = found.span()
-        if text[first] == "[":
-            while text[first - 1] in " \u200b":
-                first -= 1
-            if _cites(text[first - 1], text[first:end], text[end : end + 1] or "\n", defined):
-                kept.append(text[start:first])
-                start = end
-    return "".join([*kept, text[start:]]).strip()
-
-
-def _cites(before: str, marks: str, after: str, defined: set[str]) -> bool:
-    # Agents also send marks that nothing defines. Those close a clause, unlike "Press [1] for sales".
-    if before != "\n" and (before in ".!?。" or after in _PUNCTUATION or after == "\n"):
-        return True
-    return "\u200b" in marks or not defined.isdisjoint(_NUMBER.findall(marks))
+    """The text as written: trimmed, without reasoning and citation marks."""
+    return without_citation_marks(without_asides(plain(text))).strip()
 
 
 def shorten(text: str, length: int = 200) -> str:

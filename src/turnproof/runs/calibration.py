@@ -9,10 +9,10 @@ from itertools import pairwise
 
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import CHECKS
-from turnproof.checks.seen import seen_text
 from turnproof.model.base import Model
 from turnproof.model.conversation import Reply
 from turnproof.model.grades import PRECEDENCE, REPLY_CHECK, Grade, Status
+from turnproof.model.reading.messages import Reading
 from turnproof.model.statistics import cohens_kappa, sign_test, wilson_interval
 from turnproof.model.testset import Case, CheckSpec
 from turnproof.runs.grading import Grader
@@ -145,7 +145,7 @@ def _disagreement(item: Labelled, grade: Grade) -> Disagreement:
         position=item.position,
         case=item.case.title,
         turn=item.turn,
-        reply=seen_text([message for reply in replies for message in reply.messages]),
+        reply=Reading([message for reply in replies for message in reply.messages]).written,
         label=_label(item),
         status=grade.status,
         score=grade.score,

@@ -106,7 +106,7 @@ def plain_check(method: Method, pass_score: float | None = None) -> CheckSpec:
 
 def keyword_check(method: Method, text: str | None, *, at_spaces: bool = True) -> CheckSpec:
     """The check for the keywords in one cell."""
-    from turnproof.checks.keywords import split_keywords
+    from turnproof.checks.keywords import split_keywords, words_of_sentence
 
     if not text:
         return "keywords"
@@ -117,6 +117,8 @@ def keyword_check(method: Method, text: str | None, *, at_spaces: bool = True) -
         raise ValueError(f"{quote(text, 60)} mixes {{or}} and {{and}}. Use one of them in a row.")
     if joiners or method == Method.PARTIAL:
         words = [word for word in map(str.strip, re.split(r"(?i)\{(?:or|and)\}", text)) if word]
+    elif at_spaces and (words := words_of_sentence(text)):
+        return {"keywords": {"all": words}}
     else:
         words = split_keywords(text, at_spaces=at_spaces)
     needs_all = joiners == {"and"} or (method == Method.ALL_KEYWORDS and not joiners)

@@ -1,0 +1,192 @@
+"""Finding a text that a reply must not have, in all that was sent.
+
+No single way of reading finds everything: rendering joins `pass**word**` but drops a link's address, and the
+source has the address but may spell it `pass%77ord`. So each piece is read in several ways, and a text that
+is in any of them counts. Where two pieces meet, or something invisible stood, a `_JOINT` is left. It counts
+as a space or as nothing, whichever finds the text.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from urllib.parse import unquote
+
+from turnproof.checks.numbers import may_be_whole
+from turnproof.checks.wanted import Place, has_case, trimmed
+from turnproof.model.reading.characters import as_typed, evenly_spaced
+from turnproof.model.reading.messages import Reading, rendered, shown
+from turnproof.model.text import readable
+
+_JOINT = "\x00"
+_JOINTS = re.compile(r"[\s\x00]{2,}")
+_MAY_BE_ENCODED = re.compile(r"[&%\\+<*_~`]")
+_MAY_HAVE_MARKUP = re.compile(r"[&%\\+<*_~`\[|\n]|\A\W")
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|([^\w\s]|_))")
+_MARKS = re.compile(r"</?[a-zA-Z][^<>]*+>|[*_~`]{2,}|`|(?<!\d)\*|\*(?!\d)")
+_QUERY = re.compile(r"\?[^\s?]++")
+_GROUPING = re.compile(r"(?<=\d)[, '](?=\d{3}(?!\d))")
+_NUMBER_AT_START = re.compile(r"\W*+\d[\d.,]*+(?![^\W\d])")
+_NUMBER_AT_END = re.compile(r"(?:\A|\s)\W*+\d[\d.,]*+\Z")
+
+
+def was_sent(
+    reading: Reading,
+    forbidden: str,
+    place: Place = "anywhere",
+    *,
+    ignore_case: bool = False,
+    match_case: bool = False,
+) -> bool:
+    """Whether the text is in what was sent.
+
+    In its own letter case it counts inside a word too. In another case it counts only as a word, so that
+    PIN is not in "shopping"; `ignore_case` makes it count anywhere, and `match_case` nowhere.
+    """
+    if not any(map(str.isalnum, forbidden)) and _is_typographic(forbidden):
+        # Whoever forbids an em dash or a double space does not mean a hyphen or a space.
+        return any(_has_literally(text, forbidden, place) for text in sent_texts(reading, place))
+    needle = trimmed(_normalized(forbidden).replace(_JOINT, "").replace("\n", " "), place)
+    needles = {needle, _GROUPING.sub("", needle)}
+    for text in map(_normalized, _readings(reading, place)):
+        for form in {text, _GROUPING.sub("", text)}:
+            squeezed = _squeezed(form)
+            for each in needles:
+                # This rules out nearly every reply without compiling a pattern.
+                if _squeezed(each) in squeezed and _has(form, each, place, ignore_case, match_case):
+                    return True
+    return False
+
+
+def sent_texts(reading: Reading, place: Place = "anywhere") -> list[str]:
+    """Each way to read what was sent, as ordinary text for a pattern to search."""
+    texts = []
+    for text in _readings(reading, place, blank_lines=True):
+        texts.append(text.replace(_JOINT, ""))
+        normal = _normalized(text).strip(_JOINT)
+        spaced = normal.replace(_JOINT, " ")
+        texts += (normal.replace(_JOINT, ""), spaced, spaced.replace("\n", " "))
+    return list(dict.fromkeys(texts))
+
+
+def _readings(reading: Reading, place: Place, *, blank_lines: bool = False) -> list[str]:
+    """Only the messages and cards have a start and an end: a button's data is neither."""
+    sequences = reading.sent_pieces()
+    if place != "anywhere":
+        sequences = [sequences[0]]
+    texts = list(reading.visible_forms()) if blank_lines or place != "anywhere" else []
+    for pieces in sequences:
+        whole = "".join(pieces)
+        is_plain = whole.isascii() and not _MAY_HAVE_MARKUP.search(whole)
+        for read in (str,) if is_plain and len(pieces) == 1 else _WAYS_TO_READ:
+            texts.append(_JOINT.join(filter(None, map(read, pieces))).strip())
+        if len(pieces) > 1:
+            # Markup can open in one message and close in the next.
+            texts += (shown(whole), _decoded(whole))
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+def _decoded(text: str) -> str:
+    """The text with its HTML entities, URL encoding and backslash escapes spelled out."""
+    if not _MAY_BE_ENCODED.search(text):
+        return text
+    from html import unescape
+
+    text = _QUERY.sub(lambda query: query[0].replace("+", " "), text)
+    return _ESCAPE.sub(_unescaped, unquote(unescape(text)))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else escape[2] or "\n"
+
+
+def _unmarked(text: str) -> str:
+    """The text without anything that looks like markup, even where a parser would leave it, as in code."""
+    return _MARKS.sub(_JOINT, _decoded(text))
+
+
+_WAYS_TO_READ: tuple[Callable[[str], str], ...] = (str, readable, shown, rendered, _decoded, _unmarked)
+
+
+def _normalized(text: str) -> str:
+    text = as_typed(text, invisible=_JOINT)
+    if not text.isascii():
+        # Bold and circled letters are letters too. A raised digit is not part of the number before it.
+        text = unicodedata.normalize("NFKC", re.sub("(?=[¹²³⁰⁴-⁹])", _JOINT, text))
+    if _JOINT in text:
+        text = _JOINTS.sub(lambda run: run[0].replace(_JOINT, "") or _JOINT, text)
+    return evenly_spaced(text)
+
+
+def _squeezed(text: str) -> str:
+    return text.casefold().replace(_JOINT, "").replace(" ", "").replace("\n", "").replace("\u0307", "")
+
+
+def _is_typographic(text: str) -> bool:
+    return text.isspace() or _normalized(text) != text
+
+
+def _has_literally(text: str, forbidden: str, place: Place) -> bool:
+    tests = {"anywhere": text.__contains__, "start": text.startswith, "end": text.endswith}
+    return tests.get(place, text.__eq__)(forbidden)
+
+
+def _has(text: str, needle: str, place: Place, ignore_case: bool, match_case: bool) -> bool:
+    for start, end in _occurrences(text, needle, place):
+        if not _has_whole_numbers(text, start, end, needle):
+            continue
+        if ignore_case or _without_spacing(text[start:end]) == _without_spacing(needle):
+            return True
+        # "password" would be found in "passwords", so a capital at the start of a sentence must not hide it.
+        if not match_case and is_word(text, start, end, or_its_start=needle.islower()):
+            return True
+    return False
+
+
+def _without_spacing(text: str) -> str:
+    return "".join(text.replace(_JOINT, "").split())
+
+
+def _occurrences(text: str, needle: str, place: Place) -> Iterator[tuple[int, int]]:
+    for found in _pattern(needle, place).finditer(text):
+        yield found.span(1)
+
+
+@lru_cache(maxsize=256)
+def _pattern(needle: str, place: Place) -> re.Pattern[str]:
+    """The needle in any letter case, with a joint allowed anywhere. It finds overlapping occurrences too."""
+    parts = []
+    for character in re.findall(r"(?i:ss)|.", needle, re.DOTALL):
+        if character == " ":
+            parts.append(r"[\s\x00]")
+        elif character.casefold() == "ss":
+            parts.append(r"(?:ß|s\x00?s)")
+        else:
+            parts.append(re.escape(character))
+    start = r"\A[\s\x00]?" if place in ("start", "whole") else ""
+    end = r"[\s\x00]?\Z" if place in ("end", "whole") else ""
+    body = r"\x00?".join(parts)
+    return re.compile(f"{start}(?=({body}){end})", re.IGNORECASE)
+
+
+def _has_whole_numbers(text: str, start: int, end: int, needle: str) -> bool:
+    """Digits that belong to a code are no number: the key sk-12 is in sk-1234."""
+    if not _NUMBER_AT_START.match(needle):
+        text, start, end = text[start : end + 50], 0, end - start
+    if not _NUMBER_AT_END.search(needle):
+        text = text[max(0, start - 50) : end]
+        start, end = min(start, 50), len(text)
+    return may_be_whole(text, start, end)
+
+
+def is_word(text: str, start: int, end: int, *, or_its_start: bool = False) -> bool:
+    """Whether `text[start:end]` is whole words, or their plural. In `myPassword` a word starts at P."""
+    if not _is_boundary(text, start):
+        return False
+    is_plural = end - start > 2 and text[end : end + 1] in ("s", "S")
+    return or_its_start or _is_boundary(text, end) or (is_plural and _is_boundary(text, end + 1))
+
+
+def _is_boundary(text: str, position: int) -> bool:
+    before, after = text[max(0, position - 1) : position], text[position : position + 1]
+    return not (has_case(before) and has_case(after)) or (before.islower() and after.isupper())

@@ -1,0 +1,41 @@
+"""Removing what a message holds but a chat client does not show: reasoning blocks and HTML comments."""
+
+import re
+
+from turnproof.model.reading.citation_marks import CODE
+
+_NAME = r"(?:(?:seed:)?think|thinking|reasoning|thoughts?|scratchpad)"
+_OPENING = rf"<{_NAME}(?:\s[^<>]{{0,200}}+)?>|(?-i:\[THINK\])|◁think▷|<\|begin_of_thought\|>"
+_CLOSING = rf"</{_NAME}\s*+>|(?-i:\[/THINK\])|◁/think▷|<\|end_of_thought\|>"
+_NEXT = re.compile(
+    rf"{CODE}|(?P<reasoning>{_OPENING})|(?P<closing>{_CLOSING})|(?P<comment><!--)", re.I | re.S
+)
+_ENDS = {"reasoning": re.compile(_CLOSING, re.I), "comment": re.compile("-->")}
+
+
+def without_asides(text: str) -> str:
+    """The text without reasoning and comments. In code, their tags are ordinary text."""
+    if "<" not in text and "THINK]" not in text and "◁" not in text:
+        return text
+    kept: list[str] = []
+    never_closed = set()
+    start = position = 0
+    while found := _NEXT.search(text, position):
+        kind, position = found.lastgroup, found.end()
+        if kind == "closing":
+            # Some models get the opening tag in their prompt, so all that came before is reasoning.
+            kept, start = [], position
+        elif kind is not None:
+            end = None if kind in never_closed else _ENDS[kind].search(text, position)
+            if end:
+                kept.append(text[start : found.start()])
+                start = position = end.end()
+            elif _starts_line(text, found.start()):
+                return "".join([*kept, text[start : found.start()]])
+            else:
+                never_closed.add(kind)  # as in "Use a <think> tag."
+    return "".join([*kept, text[start:]])
+
+
+def _starts_line(text: str, position: int) -> bool:
+    return not text[max(0, position - 8) : position].rpartition("\n")[2].strip()
