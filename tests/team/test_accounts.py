@@ -117,7 +117,12 @@ def test_a_token_serves_only_the_api_until_it_is_revoked_or_expires(team):
         return team.client.post("/accounts/me/tokens", data={"name": "CI", "days": 30} | typed, headers=ann)
 
     assert [make(days=days).status_code for days in (0, 367, "soon")] == [422] * 3
-    tokens = [re.search(r"tp_[\w-]{43}", make().text)[0] for _ in range(2)]
+
+    def shown_after(made):
+        cookies = f"{ann['Cookie']}; {made.headers['set-cookie'].partition(';')[0]}"
+        return team.client.get(made.headers["location"], headers={"Cookie": cookies}).text
+
+    tokens = [re.search(r"tp_[\w-]{43}", shown_after(make()))[0] for _ in range(2)]
     older, newer = ({"Authorization": f"Bearer {token}"} for token in tokens)
     assert tokens[0] not in team.client.get("/accounts/me", headers=ann).text
     as_cookie, as_token = (

@@ -11,6 +11,8 @@ from tests.team.world import PEOPLE, QUESTION, REPLY, SETTING, furnished
 SENT = ("json", "data", "params", "files")
 USUAL = {"name": "hr", "position": 0, "index": 0, "number": 1, "grade": 1, "turn": 1}
 SEEN_BY = {REPLY: STARTER, SETTING: OWNERS, QUESTION: VIEWERS}
+# A script posts these, so they never become the page that a reload would post again.
+POSTED_IN_PLACE = ("POST /agents/{name}/chat", "POST /setups/{section}/test")
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +77,8 @@ def test_a_route_serves_only_those_who_may_use_it_and_shows_nothing_private(worl
         leaks += [
             (who, marker) for marker, readers in SEEN_BY.items() if marker in whole and who not in readers
         ]
+        if acted and route.startswith("POST /") and " /api/" not in route and route not in POSTED_IN_PLACE:
+            assert not answer.is_success, "Redirect after a change, or reloading the page repeats it."
         if who != "nobody" or allowed == ANYONE:
             outcomes[who] = outcome(answer, route, how, acted)
         elif " /api/" in route:

@@ -20,7 +20,7 @@ from sqlalchemy import URL, Connection, DateTime, NullPool, Table, create_engine
 
 from turnproof.model.errors import Conflict
 from turnproof.model.run import RunStatus
-from turnproof.store import operations_tables, tables
+from turnproof.store import operations_tables, tables, team_tables
 from turnproof.store.database import Database
 
 OPENING = b'{"format":"turnproof-backup"'
@@ -29,6 +29,8 @@ _END = b'{"end":true}\n'
 _ROWS_AT_ONCE = 200
 # These say who is at work on this database, which is nobody on a copy of it.
 _LEFT_OUT = (tables.schema_version, tables.slices, operations_tables.workers)
+# These fill by themselves, as when someone tries to sign in to a new server, and hold nobody's work.
+_NOBODYS_WORK = (team_tables.attempts, tables.sends)
 
 
 def _tables() -> dict[str, Table]:
@@ -37,11 +39,12 @@ def _tables() -> dict[str, Table]:
 
 
 def _holds_data(connection: Connection) -> bool:
-    return any(connection.scalar(select(literal(1)).select_from(t).limit(1)) for t in _tables().values())
+    kept = (table for table in _tables().values() if table not in _NOBODYS_WORK)
+    return any(connection.scalar(select(literal(1)).select_from(table).limit(1)) for table in kept)
 
 
 def is_empty(database: Database) -> bool:
-    """Whether the store holds nothing that a backup would."""
+    """Whether the store holds nothing that is worth a backup."""
     with database.reading() as connection:
         return not _holds_data(connection)
 

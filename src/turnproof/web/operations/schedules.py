@@ -11,6 +11,7 @@ from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.store.schedules import Schedule
 from turnproof.web.operations import recurrence
 from turnproof.web.rendering import redirect, render, url
+from turnproof.web.shown_once import page_with_secret, redirect_with_secret
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import list_sets
 from turnproof.workspace.setup.connections import choose_agent, entries
@@ -42,7 +43,7 @@ def _page(request: Request, workspace: Workspace, name: str, status: int = 200, 
         "opened": None,
         "typed": {},
         "errors": {},
-        "added": None,
+        "new_secret": None,
     }
     return render(request, workspace, "operations/schedules.html", status=status, **context | more)
 
@@ -70,7 +71,7 @@ def _back(name: str, notice: str | None) -> Response:
 @router.get("/schedules")
 def schedules_page(request: Request, workspace: CurrentWorkspace, name: str) -> Response:
     """The page."""
-    return _page(request, workspace, name)
+    return page_with_secret(request, workspace, lambda secret: _page(request, workspace, name, 200, **secret))
 
 
 @router.post("/schedules")
@@ -127,7 +128,7 @@ def add_webhook(
     except TurnproofError as error:
         typed = {"address": address, "only_regressions": only_regressions}
         return _again(request, workspace, name, error, opened="webhook", typed=typed)
-    return _page(request, workspace, name, 201, added=added)
+    return redirect_with_secret(request, workspace, url("agents", name, "schedules"), new_secret=added.secret)
 
 
 @router.post("/webhooks/{webhook_id}/test")

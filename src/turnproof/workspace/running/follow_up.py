@@ -8,6 +8,7 @@ from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.running.execution import fetch_evidence
 from turnproof.workspace.running.presence import explained
 from turnproof.workspace.setup.connections import entries
+from turnproof.workspace.team.lost_access import stop_if_forbidden
 from turnproof.workspace.workspace import Workspace
 
 
@@ -27,6 +28,8 @@ async def look_for_evidence(workspace: Workspace, run_id: str) -> float | None:
     runs = workspace.store.runs
     run = await asyncio.to_thread(runs.get, run_id)
     if not run or run.status != RunStatus.COMPLETED or await asyncio.to_thread(runs.stop_requested, run_id):
+        return None
+    if await asyncio.to_thread(stop_if_forbidden, workspace, run):
         return None
     sources: list[str] = []
     try:
