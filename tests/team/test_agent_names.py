@@ -36,7 +36,7 @@ def test_nothing_but_the_audit_log_is_left_under_the_old_name(world, api):
     assert left == ["tp_audit"] and api("owner", "GET /agents/hr").status_code == 404
     at = "/agents/People%20desk"
     paths = ("/runs?agent=People%20desk", "/sets", f"{at}/grants", f"{at}/schedules", f"{at}/webhooks")
-    assert [len(api("owner", f"GET {path}").json()["items"]) for path in paths] == [2, 1, 4, 1, 1]
+    assert [len(api("owner", f"GET {path}").json()["items"]) for path in paths] == [2, 2, 4, 1, 1]
     assert (
         api("viewer", "POST /runs", json={"set_id": world.names["set_id"]}).json()["agent"] == "People desk"
     )

@@ -161,7 +161,7 @@ def test_a_refused_export_is_a_page_with_the_account_menu_and_another_is_a_file(
     assert saved.value.suggested_filename == "Long.csv"
     export(page, "CSV for Copilot Studio")
     expect(page.get_by_role("heading", name="That could not be done")).to_be_visible()
-    expect(page.get_by_role("main")).to_contain_text("Copilot Studio")
+    expect(page.get_by_role("main")).to_contain_text("1,000 characters")
     expect(page.get_by_label("Account menu of Viewer")).to_be_visible()
 
 
