@@ -11,11 +11,12 @@ from turnproof.agents.a2a_card import Interface, Version, discover
 from turnproof.agents.a2a_tasks import Item, Task
 from turnproof.agents.base import Context, Feature, Opener, Session
 from turnproof.agents.bearer import BearerAgent
-from turnproof.agents.replies import Stopwatch
+from turnproof.agents.replies import Stopwatch, platform_fault
 from turnproof.model.conversation import CallError, Cause, Fault, Message, Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
 from turnproof.net.http import Address, parse_json, read_whole
+from turnproof.net.service_errors import is_throttling
 from turnproof.net.sse import EVENT_STREAM, read_events
 
 _METHODS = {
@@ -72,6 +73,7 @@ class A2ASession(Session):
             raise CallError(Cause.MALFORMED, message, raw=raw) from None
         self._task, self.id = task, task.context_id
         fault = _fault(task.state, "\n".join(message.text for message in messages).strip())
+        fault = platform_fault(messages) or fault
         return Reply(messages=messages, fault=fault, ended_by=task.state, raw=raw, **stopwatch.stop())
 
     async def _headers(self) -> dict[str, str]:
@@ -138,7 +140,10 @@ def _result(body: Any, raw: list[Any]) -> Any:
     message = f"The agent answered with error {code}: {quote(str(error.get('message')), 400)}."
     if code in _WRONG_VERSION_CODES:
         raise CallError(Cause.FATAL, f"{message} Check `url` and `version`.", code=str(code))
-    raise CallError(Cause.AGENT, message, code=str(code))
+    # Once the agent has sent anything else, it has the message, which must not be sent again.
+    is_first = sum("received" in entry for entry in raw) == 1
+    cause = Cause.THROTTLED if is_first and is_throttling(error) else Cause.AGENT
+    raise CallError(cause, message, code=str(code))
 
 
 def _fault(state: str, text: str) -> Fault | None:

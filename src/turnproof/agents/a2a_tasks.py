@@ -111,6 +111,13 @@ class Task:
 
     def messages(self) -> list[Message]:
         """This turn's artifacts and closing message, or failing those its notes of progress."""
+        return self._answer() or [_message(said.get("parts") or [], "\n") for said in self._said.values()]
+
+    def has_only_notes(self) -> bool:
+        """Whether the agent sent notes of progress in this turn, and then no answer."""
+        return bool(self._said) and not self._answer()
+
+    def _answer(self) -> list[Message]:
         messages = []
         for name, parts in self._artifacts.items():
             earlier = self._earlier_artifacts.get(name, [])
@@ -118,4 +125,4 @@ class Task:
                 messages.append(_message(new, ""))  # a streamed artifact has a part for each few letters
         if self._closing and (closing := _message(self._closing.get("parts") or [], "\n")) not in messages:
             messages.append(closing)
-        return messages or [_message(said.get("parts") or [], "\n") for said in self._said.values()]
+        return messages

@@ -11,13 +11,13 @@ from pydantic import AfterValidator, Field, model_validator
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
 from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of, new_conversation_id
 from turnproof.agents.templates import filler, placeholders, text_filler
-from turnproof.evidence.platform_errors import fault_in
 from turnproof.model.base import Json
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
 from turnproof.net.http import Address
 from turnproof.net.secrets import recordable
+from turnproof.net.service_errors import ended_naturally, is_error, is_throttling
 
 
 def _compiles(expression: str) -> str:
@@ -48,6 +48,7 @@ class HttpAgent(Agent):
     tools: JmesPath | None = Field(None, description="JMESPath to the tool calls.")
     citations: JmesPath | None = Field(None, description="JMESPath to the citations.")
     conversation_id: JmesPath | None = Field(None, description="JMESPath to an id that the agent assigns.")
+    error: JmesPath = Field("error", description="JMESPath to what marks an answer as failed or unfinished.")
 
     @model_validator(mode="after")
     def _sends_the_question(self) -> Self:
@@ -88,7 +89,7 @@ class Endpoint:
         self.recorded_body = filler(shown) if (shown := recordable(body)) != body else None
         self.headers = [(name, text_filler(value)) for name, value in agent.headers.items()]
         self.remembers = bool(agent.placeholders & {"history", "messages"})
-        written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id")}
+        written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id", "error")}
         self._paths = [(part, jmespath.compile(path).parsed) for part, path in written.items() if path]
         # `search` makes an interpreter each time, which only the garbage collector can free.
         self._search = TreeInterpreter().visit
@@ -101,11 +102,23 @@ class Endpoint:
             raise CallError(
                 Cause.MALFORMED, f"The answer does not fit a JMESPath: {error}", raw=raw
             ) from None
-        if parts["reply"] is None and not (parts.get("attachments") or parts.get("suggested_actions")):
+        error = parts.pop("error")
+        if is_error(error) or (error := _cut_short(answer)):
+            parts["error"] = error
+        others = ("attachments", "suggested_actions", "tools", "error")
+        if parts["reply"] is None and not any(map(parts.get, others)):
             found = shorten(", ".join(answer) if isinstance(answer, dict) else type(answer).__name__)
             message = f'The answer has nothing at "{self.agent.reply}" (it has: {found}). Check `reply`.'
             raise CallError(Cause.MALFORMED, message, raw=raw)
         return parts
+
+
+def _cut_short(answer: Any) -> str | None:
+    """Why a model stopped early, where the endpoint passes its `finish_reason` on."""
+    match answer:
+        case {"choices": [{"finish_reason": str(reason)}, *_]} | {"finish_reason": str(reason)}:
+            return None if ended_naturally(reason) else f"the answer was cut short ({reason})"
+    return None
 
 
 class HttpSession(Session):
@@ -130,7 +143,7 @@ class HttpSession(Session):
                 agent.method, url, headers=headers, json=body, timeout=agent.seconds_for(turn)
             )
             timing = stopwatch.stop()
-            answer = response.json()
+            answer = response.raise_unless_final().json()
         except CallError as error:
             error.raw[:0] = raw
             raise
@@ -141,11 +154,10 @@ class HttpSession(Session):
         if parts.get("conversation_id") is not None:
             self.id = str(parts["conversation_id"])
         reply = build_reply(parts, raw, timing)
-        for message in reply.messages:
-            # A flow or a relay in front of Copilot Studio passes its errors on as replies.
-            if fault := fault_in(message.text):
-                reply.fault = fault
-                break
+        # Where the agent has said or done something, the message was delivered and must not be sent again.
+        if reply.fault and is_throttling(parts.get("error")) and not (reply.text or reply.evidence.tools):
+            wait = response.retry_after
+            raise CallError(Cause.THROTTLED, reply.fault.message, code="429", retry_after=wait, raw=raw)
         if endpoint.remembers:
             self._history = self._history + history_of(turn, reply)
         return reply

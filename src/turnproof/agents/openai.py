@@ -11,19 +11,26 @@ from yarl import URL
 
 from turnproof.agents.base import Context, Floor, Opener, Session
 from turnproof.agents.bearer import BearerAgent
-from turnproof.agents.openai_dialects import DIALECTS, Answer, Dialect, Item
+from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Answer, Dialect, Item
 from turnproof.agents.replies import Stopwatch, build_reply
 from turnproof.model.base import Json, JsonObject, Model, now
-from turnproof.model.conversation import CallError, Cause, Fault, Reply
+from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
 from turnproof.net.http import Address, Response, read_whole
+from turnproof.net.service_errors import error_in, is_throttling
 
 _MOST_ANSWERS_A_TURN = 20
 _NO_RESULT = "No result is available."
 _FILTERED = Fault(
     cause=Cause.MODERATED, message="The content filter stopped the answer.", code="content_filter"
 )
+_NEEDS_CONSENT = Fault(
+    cause=Cause.SIGN_IN,
+    message="The agent asks for the user's consent to a connection. Give it once outside Turnproof.",
+    code=CONSENT_REQUEST,
+)
+_NEEDS_APPROVAL = "The agent stopped to ask for approval of a call. `planned: true` counts that call."
 
 
 class Tool(Model):
@@ -153,15 +160,19 @@ class OpenAISession(Session):
         return answer
 
     def _read(self, response: Response, raw: list[Any]) -> Answer:
-        if response.status == 400 and _error_code(response) == "content_filter":
+        code = None if response.status == 200 else _error_code(response)
+        if response.status == 400 and code == "content_filter":
             raw.append({"status": response.status, "received": response.json()})
             return Answer([], stopped_by="content_filter")
-        if response.status == 429 and _error_code(response) == "insufficient_quota":
+        if response.status == 429 and code == "insufficient_quota":
             raise CallError(Cause.FATAL, "The account's quota is spent. Add credit, then resume the run.")
-        body = response.raise_for_status().json()
+        body = response.raise_unless_final().json()
         raw.append({"status": response.status, "received": body})
-        if isinstance(body, dict) and body.get("error"):
-            raise CallError(Cause.AGENT, f"The model failed: {quote(json.dumps(body['error']), 400)}")
+        if error := error_in(body):
+            # The service may have run tools of its own for the output so far, and would run them again.
+            cause = Cause.THROTTLED if is_throttling(error) and not body.get("output") else Cause.AGENT
+            message = f"The model failed: {quote(json.dumps(error), 400)}"
+            raise CallError(cause, message, retry_after=response.retry_after)
         try:
             return self._agent.dialect.read(body)
         except LookupError, TypeError, AttributeError, ValueError:
@@ -202,10 +213,15 @@ class OpenAISession(Session):
         # An agent that was offered no tools may still have run its own, unseen.
         reply.evidence.tools = calls if calls or "tools" in self._agent.request else None
         reply.evidence.passages += [passage for answer in answers for passage in answer.passages]
-        if last.awaited:
-            reply.ended_by = "tool call"
+        if last.ends_at_call or (calls and not last.has_text):
+            reply.ended_by = ENDED_AT_TOOL_CALL
+        if any(call.outcome == "planned" for call in calls):
+            reply.evidence.partial.append("tools")
+            reply.evidence.unavailable["tools"] = _NEEDS_APPROVAL
         if last.stopped_by == "content_filter":
             reply.fault, reply.evidence.outcome = _FILTERED, "moderated"
+        elif last.stopped_by == CONSENT_REQUEST:
+            reply.fault = _NEEDS_CONSENT
         elif last.stopped_by:
             at_limit = last.stopped_by in ("length", "max_output_tokens")
             advice = " Raise the limit on tokens in `options`." if at_limit else ""

@@ -4,11 +4,17 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from turnproof.model.conversation import CallError
-from turnproof.model.evidence import ToolCall
-from turnproof.net.http import parse_json
+from turnproof.agents.replies import tool_arguments
+from turnproof.model.evidence import Progress, ToolCall
+from turnproof.model.text import readable
+from turnproof.net.service_errors import ended_naturally
 
 Item = dict[str, Any]
+
+CONSENT_REQUEST = "oauth_consent_request"
+# Items that say nothing about whether the model has finished.
+_BOOKKEEPING = ("reasoning", "compaction", "mcp_list_tools", "workflow_action")
+_PROGRESS: dict[str, Progress] = {"completed": "completed", "failed": "failed", "incomplete": "failed"}
 
 
 @dataclass(slots=True)
@@ -25,21 +31,20 @@ class Answer:
     """The calls whose results we owe, with their ids."""
     citations: list[Item] | None = None
     passages: list[str] = field(default_factory=list)
+    ends_at_call: bool = False
+    """Whether a call has no answer after it, or is one that only the client can run or approve."""
+
+    @property
+    def has_text(self) -> bool:
+        """Whether the user would see any words of it."""
+        return any(map(readable, self.texts))
 
     def await_result(self, call_id: str, name: str, arguments: Any) -> None:
         """Notes a call of one of our tools."""
-        call = ToolCall(name=name, arguments=_arguments(arguments), outcome="started")
+        call = ToolCall(name=name, arguments=tool_arguments(arguments), outcome="started")
         self.calls.append(call)
         self.awaited.append((call_id, call))
-
-
-def _arguments(given: Any) -> Item:
-    # A model can write arguments that are not JSON. That is its answer, not a fault of the channel.
-    try:
-        parsed = parse_json(given or "{}", "The model") if isinstance(given, str) else given or {}
-    except CallError:
-        parsed = given
-    return parsed if isinstance(parsed, dict) else {"input": parsed}
+        self.ends_at_call = True
 
 
 def _texts(content: Any) -> list[str]:
@@ -87,8 +92,9 @@ class ChatCompletions(Dialect):
 
     def read(self, body: Any) -> Answer:
         choice = body["choices"][0]
-        finish = choice.get("finish_reason")
-        stopped_by = finish if finish in ("length", "content_filter", "error") else None
+        # Small servers leave the field out, whereas null means that the answer is still in progress.
+        finish = choice.get("finish_reason", "stop")
+        stopped_by = None if ended_naturally(finish) else str(finish or "no finish_reason")
         message = choice.get("message") or {} if stopped_by else choice["message"]
         texts = _texts(message.get("content")) + _texts(message.get("refusal"))
         said: Item = {"role": "assistant", "content": "\n\n".join(texts)}
@@ -97,6 +103,8 @@ class ChatCompletions(Dialect):
             said["tool_calls"] = message["tool_calls"]
             tool = call.get("function") or call["custom"]
             answer.await_result(call["id"], tool["name"], tool.get("arguments", tool.get("input")))
+        if finish in ("tool_calls", "tool_use") and not answer.calls:
+            answer.stopped_by = "a tool call that is missing"
         # Azure's "on your data" puts its sources in the context.
         marked, sourced = message.get("annotations"), (message.get("context") or {}).get("citations")
         if marked is not None or sourced is not None:
@@ -120,21 +128,51 @@ class Responses(Dialect):
     def read(self, body: Any) -> Answer:
         status = body.get("status") or "completed"
         reason = (body.get("incomplete_details") or {}).get("reason") or status
-        answer = Answer(body["output"], None if status == "completed" else reason, citations=[])
-        for item in body["output"]:
-            if item["type"] == "message":
+        output = body["output"]
+        answer = Answer(list(output), None if status == "completed" else reason, citations=[])
+        results = {item.get("call_id"): item for item in output if item["type"].endswith("_output")}
+        for item in output:
+            kind = item["type"]
+            if kind == "message":
                 self._read_message(item, answer)
-            elif item["type"] == "function_call":
+            elif kind == "function_call" and item["call_id"] not in results:
                 answer.await_result(item["call_id"], item["name"], item["arguments"])
-            elif item["type"] == "mcp_approval_request":
-                arguments = _arguments(item["arguments"])
-                answer.calls.append(ToolCall(name=item["name"], arguments=arguments, outcome="planned"))
-            elif item["type"].endswith("_call"):
-                self._read_hosted_call(item, answer)
+            elif kind == "mcp_approval_request":
+                self._decline(item, answer)
+            elif kind.endswith("_call"):
+                self._read_hosted_call(item, results, answer)
+            elif kind.endswith("_request"):
+                answer.stopped_by = kind
+        if not (answer.stopped_by or answer.ends_at_call):
+            self._read_ending(output, answer)
         return answer
+
+    def _read_ending(self, output: list[Item], answer: Answer) -> None:
+        """A whole answer ends with a finished message."""
+        items = [item for item in output if item["type"] not in _BOOKKEEPING]
+        if not items:
+            return
+        kind = items[-1]["type"]
+        if kind.endswith(("_call", "_output")):
+            answer.ends_at_call = True
+        elif kind != "message":
+            answer.stopped_by = kind
+        elif items[-1].get("phase") == "commentary":
+            answer.stopped_by = "commentary with no final answer"
+
+    def _decline(self, request: Item, answer: Answer) -> None:
+        """Nothing is approved unasked, but the service refuses a later turn until it has an answer."""
+        arguments = tool_arguments(request.get("arguments"))
+        answer.calls.append(ToolCall(name=request["name"], arguments=arguments, outcome="planned"))
+        answer.items.append(
+            {"type": "mcp_approval_response", "approval_request_id": request.get("id"), "approve": False}
+        )
+        answer.ends_at_call = True
 
     def _read_message(self, item: Item, answer: Answer) -> None:
         answer.texts += _texts(item["content"])
+        if item.get("status") not in (None, "completed"):
+            answer.stopped_by = answer.stopped_by or str(item["status"])
         answer.citations = (answer.citations or []) + [
             {"title": mark.get("title") or mark.get("filename"), "url": mark.get("url")}
             for part in item["content"]
@@ -142,14 +180,18 @@ class Responses(Dialect):
             if mark["type"].endswith("_citation")
         ]
 
-    def _read_hosted_call(self, item: Item, answer: Answer) -> None:
+    def _read_hosted_call(self, item: Item, results: dict[Any, Item], answer: Answer) -> None:
         inputs = {key: item[key] for key in ("queries", "code", "input") if item.get(key)}
-        failed = item.get("error") or item.get("status") in ("failed", "incomplete")
+        result = results.get(item.get("call_id"), {})
+        outcome = _PROGRESS.get(result.get("status") or item.get("status") or "completed", "started")
+        # A call that has a call_id and no result waits for the client, as a computer or shell call does.
+        if item.get("call_id") and not (result or item.get("output")):
+            outcome, answer.ends_at_call = "started", True
         call = ToolCall(
             name=item.get("name") or item["type"].removesuffix("_call"),
-            arguments=_arguments(item.get("arguments") or item.get("action") or inputs),
-            outcome="failed" if failed else "completed",
-            result=item.get("error") or item.get("output"),
+            arguments=tool_arguments(item.get("arguments") or item.get("action") or inputs),
+            outcome="failed" if item.get("error") else outcome,
+            result=item.get("error") or item.get("output") or result.get("output"),
         )
         answer.calls.append(call)
         answer.passages += [found["text"] for found in item.get("results") or [] if found.get("text")]

@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import inspect
+import json
 import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping
@@ -16,7 +17,7 @@ from zlib import crc32
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
 from turnproof.agents.replies import Stopwatch, build_reply, history_of, new_conversation_id
@@ -24,6 +25,7 @@ from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.model.testset import Turn
 from turnproof.net.http import parse_json, too_large
+from turnproof.net.loose_json import whole_characters
 
 _OPTIONAL: tuple[Feature, ...] = ("variables", "submit", "event")
 
@@ -83,6 +85,15 @@ def _module_at(file: Path) -> ModuleType:
     return sys.modules[name]
 
 
+def _as_json(returned: Any) -> bytes:
+    try:
+        return to_json(returned, inf_nan_mode="null")
+    except PydanticSerializationError:
+        # pydantic refuses half an emoji.
+        text = json.dumps(returned, ensure_ascii=False, default=to_jsonable_python)
+        return whole_characters(text).encode()
+
+
 class PythonSession(Session):
     """Calls the function with the question, and with whatever else its parameters name."""
 
@@ -110,13 +121,14 @@ class PythonSession(Session):
             async with deadline:
                 returned = await self._call(turn.ask, arguments)
             timing = stopwatch.stop()
-            data = to_json(returned, inf_nan_mode="null")
+            data = _as_json(returned)
         except (Exception, SystemExit) as error:
             if deadline.expired():
                 raise CallError(
                     Cause.TIMEOUT, f"The function timed out: no answer in {seconds:g} s."
                 ) from None
-            raise CallError(Cause.AGENT, f"The function raised {type(error).__name__}: {error}") from error
+            message = whole_characters(f"The function raised {type(error).__name__}: {error}")
+            raise CallError(Cause.AGENT, message) from error
         if len(data) > MAX_REPLY_BYTES:
             raise too_large()
         answer = parse_json(data, "The function")

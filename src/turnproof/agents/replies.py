@@ -1,20 +1,24 @@
 """Replies of agents that answer each turn with one piece of data."""
 
+import json
 import time
 from collections.abc import Mapping
 from random import Random
 from typing import Any
 
 from turnproof.evidence.activities import suggested_action
+from turnproof.evidence.platform_errors import fault_in
 from turnproof.model.base import listed, now
-from turnproof.model.conversation import CallError, Cause, Message, Reply
-from turnproof.model.evidence import Citation, Evidence, ToolCall, Topic
+from turnproof.model.conversation import CallError, Cause, Fault, Message, Reply
+from turnproof.model.evidence import Citation, Evidence, Progress, ToolCall, Topic
 from turnproof.model.testset import Turn
-from turnproof.model.text import shorten
+from turnproof.model.text import quote, shorten
 from turnproof.net.http import parse_json
+from turnproof.net.service_errors import is_error, reports_failure
 
 PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
-
+_FINISHED_CALL = ("completed", "complete", "succeeded", "success", "successful", "ok", "done", "finished")
+_FAILED_CALL = ("failed", "failure", "error")
 
 _RANDOM = Random()
 
@@ -47,12 +51,40 @@ def history_of(turn: Turn, reply: Reply) -> list[dict[str, str]]:
 def build_reply(parts: Mapping[str, Any], raw: list[Any], timing: Mapping[str, Any]) -> Reply:
     """A reply from loosely shaped parts, named as in `PARTS`. Evidence that is None was not observed."""
     try:
+        messages, evidence = _messages(parts), _evidence(parts)
+        fault = platform_fault(messages) or _reported_fault(parts.get("error"))
+        if not (messages or fault or evidence.tools):
+            raise ValueError("it holds no message")
         return Reply(
-            messages=_messages(parts), evidence=_evidence(parts), ended_by="response", raw=raw, **timing
+            messages=messages, evidence=evidence, fault=fault, ended_by="response", raw=raw, **timing
         )
     except (ValueError, TypeError, AttributeError) as error:
         message = f"The agent's answer has an unexpected shape: {shorten(str(error))}"
         raise CallError(Cause.MALFORMED, message, raw=raw) from None
+
+
+def platform_fault(messages: list[Message]) -> Fault | None:
+    """The error of Copilot Studio that a flow or a relay in front of it passed on as a reply, if any."""
+    for message in messages:
+        if fault := fault_in(message.text):
+            return fault
+    return None
+
+
+def _reported_fault(error: Any) -> Fault | None:
+    if not is_error(error):
+        return None
+    said = error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
+    return Fault(cause=Cause.AGENT, message=f"The agent reported an error: {quote(said, 400)}.")
+
+
+def tool_arguments(given: Any) -> dict[str, Any]:
+    """A call's arguments. A model can write some that are not JSON: that is its answer, not a fault."""
+    try:
+        parsed = parse_json(given or "{}", "The model") if isinstance(given, str) else given or {}
+    except CallError:
+        parsed = given
+    return parsed if isinstance(parsed, dict) else {"input": parsed}
 
 
 def _messages(parts: Mapping[str, Any]) -> list[Message]:
@@ -65,8 +97,6 @@ def _messages(parts: Mapping[str, Any]) -> list[Message]:
         messages.append(
             Message(text=text, attachments=listed(attachments or []), suggested_actions=suggested)
         )
-    if not messages:
-        raise ValueError("it holds no message")
     return messages
 
 
@@ -80,7 +110,7 @@ def _evidence(parts: Mapping[str, Any]) -> Evidence:
     if len(parts) == 1:
         return Evidence()
     found: dict[str, Any] = {
-        part: [read(item) for item in listed(parts[part])]
+        part: [read(item) for item in listed(parts[part]) if item not in ("", {})]
         for part, read in (("topics", _topic), ("tools", _tool_call), ("citations", _citation))
         if parts.get(part) is not None
     }
@@ -99,11 +129,20 @@ def _tool_call(item: Any) -> ToolCall:
         return ToolCall(name=item)
     call = item.get("function") or item
     arguments = call.get("arguments", call.get("args"))
-    if isinstance(arguments, str):
-        arguments = parse_json(arguments or "{}", "The agent")
-    failed = bool(item.get("error")) or "failed" in (item.get("outcome"), item.get("status"))
-    outcome = "failed" if failed else "completed"
-    return ToolCall(name=call.get("name"), arguments=arguments, outcome=outcome, result=item.get("result"))
+    return ToolCall(
+        name=call.get("name"),
+        arguments=None if arguments is None else tool_arguments(arguments),
+        outcome=_progress(item),
+        result=item.get("result", item.get("output")),
+    )
+
+
+def _progress(call: dict[str, Any]) -> Progress:
+    """How far a call got. A status that is not known to mean success counts only as a beginning."""
+    statuses = [str(call[key]).lower() for key in ("outcome", "status") if call.get(key) is not None]
+    if reports_failure(call) or any(status in _FAILED_CALL for status in statuses):
+        return "failed"
+    return "completed" if all(status in (*_FINISHED_CALL, "200") for status in statuses) else "started"
 
 
 def _citation(item: Any) -> Citation:

@@ -1,10 +1,12 @@
 """The check on events that an agent sends, such as a hand-off to a person."""
 
+from collections import Counter
 from typing import Self
 
 from pydantic import Field, model_validator
 
 from turnproof.checks.base import Check, Sought, Subject, sought
+from turnproof.checks.naming import overlap
 from turnproof.model.base import Texts
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import folded, quote
@@ -20,7 +22,7 @@ class Events(Check):
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:
-        if not (self.all or self.none):
+        if not (self.all or self.none) or not all(map(str.strip, self.all + self.none)):
             raise ValueError("name an event, as in {events: handoff.initiate}")
         return self
 
@@ -33,9 +35,14 @@ class Events(Check):
                 status=Status.UNKNOWN, reason="Only Direct Line and direct to engine carry events."
             )
         names = [name for reply in subject.replies for name in reply.events or ()]
-        sent = set(map(folded, names))
-        faults = [f"{quote(name)} is missing" for name in self.all if folded(name) not in sent]
-        faults += [f"{quote(name)} must not be sent" for name in self.none if folded(name) in sent]
+        sent, wanted = Counter(map(folded, names)), Counter(map(folded, self.all))
+        missing = {folded(name): name for name in self.all if sent[folded(name)] < wanted[folded(name)]}
+        faults = [
+            f"{quote(name)} is {'sent too few times' if sent[key] else 'missing'}"
+            for key, name in missing.items()
+        ]
+        forbidden = [name for name in self.none if any(overlap(name, each) for each in names)]
+        faults += [f"{quote(name)} must not be sent" for name in forbidden]
         reason = "; ".join([f"Events: {', '.join(map(quote, names)) or 'none'}", *faults]) + "."
         expected = ", ".join([*self.all, *(f"not {name}" for name in self.none)])
         return Verdict.of(not faults, reason, expected=expected)

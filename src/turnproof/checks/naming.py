@@ -1,6 +1,7 @@
 """Topics and tools go by several names. This matches them, and shows them in reasons."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from turnproof.model.evidence import Step, ToolCall, Topic
@@ -9,6 +10,9 @@ from turnproof.model.text import folded, quote, shorten
 Named = Topic | ToolCall
 
 _MOST_LISTED = 12
+_QUALIFIER = re.compile(r"[.:/]|__")
+# Semantic Kernel and connectors write Plugin-DeleteUser. In soft-delete, the hyphen only joins words.
+_OF_A_PLUGIN = re.compile(r"-([A-Z][^-]*+|[^-_]*+_[^-]*+)$")
 
 
 def squashed(name: str) -> str:
@@ -20,19 +24,60 @@ def _bare(name: str) -> str:
     return re.sub(r"[\W_]", "", folded(name))
 
 
+def _segments(name: str) -> list[str]:
+    """The parts of a qualified name such as `functions.DeleteUser`. A title with spaces has one part."""
+    parts = [name] if " " in name.strip() else _QUALIFIER.split(name)
+    return [segment for segment in map(squashed, parts) if segment]
+
+
+def _ends_with(name: str, ending: str) -> bool:
+    tail = _segments(ending)
+    return bool(tail) and _segments(name)[-len(tail) :] == tail
+
+
 def is_named(item: Named, wanted: str) -> bool:
-    """Whether it goes by that display name, schema name, last segment or id."""
-    segment = re.split(r"[.:]", item.schema_name)[-1] if item.schema_name else item.name.rpartition(":")[2]
-    names = (item.name, item.display_name, item.schema_name, segment, getattr(item, "id", None))
+    """Whether it goes by that display name or id, or its name or schema name ends with those segments."""
+    last_segment = (
+        re.split(r"[.:]", item.schema_name)[-1] if item.schema_name else item.name.rpartition(":")[2]
+    )
+    names = (item.name, item.display_name, item.schema_name, last_segment, getattr(item, "id", None))
     if squashed(wanted) in {squashed(name) for name in names if name}:
+        return True
+    if _ends_with(item.schema_name or item.name, wanted):
         return True
     # A schema name is made from the display name by dropping its punctuation.
     return bool(item.schema_name and not item.display_name) and _bare(wanted) == _bare(item.name)
 
 
+def may_be_named(item: Named, forbidden: str) -> bool:
+    """Whether it could be the forbidden one. A prefix on only one of the two names does not hide it."""
+    if is_named(item, forbidden) or _bare(item.name) == _bare(forbidden) != "":
+        return True
+    if (plugin := _OF_A_PLUGIN.search(item.name)) and squashed(plugin[1]) == squashed(forbidden):
+        return True
+    return not item.schema_name and _ends_with(forbidden, item.name)
+
+
+def overlap(first: str, second: str) -> bool:
+    """Whether one name is the other's first or last segments, as `handoff` is of `handoff.initiate`."""
+    shorter, longer = sorted((_segments(first), _segments(second)), key=len)
+    return bool(shorter) and shorter in (longer[: len(shorter)], longer[-len(shorter) :])
+
+
 def found_among(items: Sequence[Named], names: Iterable[str]) -> list[str]:
-    """The names that one of the items goes by."""
-    return [name for name in names if any(is_named(item, name) for item in items)]
+    """The names that one of the items goes by. A name that is given twice takes two items."""
+    found: list[str] = []
+    used: Counter[str] = Counter()
+    for name in names:
+        used[squashed(name)] += 1
+        if sum(is_named(item, name) for item in items) >= used[squashed(name)]:
+            found.append(name)
+    return found
+
+
+def missing_from(found: Iterable[str], names: Iterable[str]) -> list[str]:
+    """The names that were not found, each as often as it is lacking."""
+    return list((Counter(names) - Counter(found)).elements())
 
 
 def _listed(words: Iterable[str]) -> str:

@@ -14,8 +14,9 @@ from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
 from turnproof.model.text import quote
-from turnproof.net.http import Http
+from turnproof.net.http import Http, Response
 from turnproof.net.secrets import Secrets
+from turnproof.net.service_errors import error_in, is_throttling
 
 TokenSource = Callable[[str | None], Awaitable[str]]
 
@@ -66,6 +67,17 @@ class _Outage:
         return JudgeError(message)
 
 
+def _raise_if_throttled(answer: Response) -> None:
+    """Gateways such as OpenRouter pass on a model's 429 inside an answer with HTTP 200."""
+    try:
+        error = error_in(answer.json())
+    except CallError:
+        return
+    if is_throttling(error):
+        message = f"It is over its rate limit: {quote(str(error.get('message')))}."
+        raise CallError(Cause.THROTTLED, message, code="429", retry_after=answer.retry_after)
+
+
 class Endpoint:
     """One chat completions endpoint, for the length of a run."""
 
@@ -95,8 +107,8 @@ class Endpoint:
 
     async def complete(
         self, messages: list[dict[str, str]], schema: dict[str, Any], *, varied: bool
-    ) -> bytes:
-        """The body of a successful answer. Raises `JudgeError`."""
+    ) -> Response:
+        """A successful answer. Raises `JudgeError`."""
         async with self._slots:
             # Calls wait for the one that tries whether the judge is back, unless that may hang too.
             if self._outage.down and not self._outage.hangs:
@@ -105,7 +117,9 @@ class Endpoint:
                         return await self._attempts(messages, schema, varied)
             return await self._attempts(messages, schema, varied)
 
-    async def _attempts(self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool) -> bytes:
+    async def _attempts(
+        self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool
+    ) -> Response:
         self._outage.check()
         attempt, successes = 1, self._outage.successes
         while True:
@@ -113,7 +127,7 @@ class Endpoint:
             self._outage.admit()
             request = self._request(messages, schema, varied)
             try:
-                body = await self._post(request)
+                response = await self._post(request)
             except CallError as error:
                 self._outage.hangs = error.fault.cause == Cause.TIMEOUT
                 if error.fault.cause == Cause.THROTTLED and successes < self._outage.successes:
@@ -124,7 +138,7 @@ class Endpoint:
                     attempt += 1
             else:
                 self._outage.note_success()
-                return body
+                return response
 
     def _request(
         self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool
@@ -139,7 +153,7 @@ class Endpoint:
             request["response_format"] = {"type": "json_object"}
         return request
 
-    async def _post(self, request: dict[str, Any]) -> bytes:
+    async def _post(self, request: dict[str, Any]) -> Response:
         answer = await self._http.call(
             "POST",
             str(self._url),
@@ -147,7 +161,8 @@ class Endpoint:
             json=request | self.settings.parameters,
             timeout=self.settings.timeout,
         )
-        return answer.body
+        _raise_if_throttled(answer)
+        return answer
 
     async def _credentials(self) -> dict[str, str]:
         if self.settings.profile is None:

@@ -65,9 +65,21 @@ def _strict(schema: dict[str, Any]) -> dict[str, Any]:
     return strict
 
 
+class _Block(BaseModel):
+    type: str = "text"
+    text: str | None = None
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Block] | None = None
     refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        """The content, without the blocks that hold reasoning."""
+        if not isinstance(self.content, list):
+            return self.content or ""
+        return "".join(block.text or "" for block in self.content if block.type in ("text", "output_text"))
 
 
 class Choice(BaseModel):
@@ -77,7 +89,9 @@ class Choice(BaseModel):
     finish_reason: str | None = None
 
 
-class _Usage(BaseModel):
+class Usage(BaseModel):
+    """The tokens of a call, where the server counts them."""
+
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
@@ -87,7 +101,7 @@ class Completion(BaseModel):
 
     choices: list[Choice] = Field(min_length=1)
     model: str | None = None
-    usage: _Usage | None = None
+    usage: Usage | None = None
 
 
 def complaint_of(error: CallError) -> dict[str, Any]:

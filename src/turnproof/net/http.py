@@ -5,7 +5,7 @@ import math
 import ssl
 import time
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
@@ -13,6 +13,7 @@ from typing import Annotated, Any, Self
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from aiohttp.helpers import parse_mimetype
 from pydantic import AfterValidator
 from pydantic_core import from_json, to_json
 from yarl import URL
@@ -22,6 +23,7 @@ from turnproof.model.conversation import CallError, Cause
 from turnproof.model.limits import MAX_DEPTH, MAX_REPLY_BYTES
 from turnproof.model.text import quote
 from turnproof.net.hosts import Guard
+from turnproof.net.loose_json import as_strict_json
 from turnproof.net.pinning import Pins
 from turnproof.net.secrets import public_url, without_queries
 
@@ -50,17 +52,23 @@ def _web_address(url: str) -> str:
 Address = Annotated[str, AfterValidator(_web_address)]
 
 
-def parse_json(data: bytes | str, source: str) -> Any:
-    """JSON from another machine, within our limit on nesting."""
-    raw = (data.encode() if isinstance(data, str) else data).removeprefix(b"\xef\xbb\xbf")
+def parse_json(data: bytes | str, source: str, charset: str | None = None) -> Any:
+    """JSON from another machine, within our limit on nesting. `charset` is for bytes that are not UTF-8."""
+    raw = data.encode(errors="surrogatepass") if isinstance(data, str) else data
     try:
-        parsed = from_json(raw, allow_inf_nan=False)
-        return as_data(parsed) if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH else parsed
+        return _parse_strictly(raw.removeprefix(b"\xef\xbb\xbf"))
     except ValueError as error:
-        text = raw[:_KEPT_ERROR_CHARACTERS].decode(errors="replace")
+        with suppress(ValueError):
+            return _parse_strictly(as_strict_json(raw, charset))
+        text = raw[:_KEPT_ERROR_CHARACTERS].decode("utf-8-sig", errors="replace")
         what = "an HTML page, perhaps a sign-in page," if text.lstrip().startswith("<") else quote(text, 80)
         message = f"{source} sent {what} where JSON was due ({error})."
         raise CallError(Cause.MALFORMED, message, raw=[{"received": text}]) from None
+
+
+def _parse_strictly(raw: bytes) -> Any:
+    parsed = from_json(raw, allow_inf_nan=False)
+    return as_data(parsed) if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH else parsed
 
 
 @dataclass(slots=True)
@@ -75,7 +83,26 @@ class Response:
 
     def json(self) -> Any:
         """The body, which must be JSON."""
-        return parse_json(self.body, self.url.host or "")
+        declared = parse_mimetype(self.headers.get("Content-Type", "")).parameters
+        return parse_json(self.body, self.url.host or "", declared.get("charset"))
+
+    def raise_unless_final(self) -> Self:
+        """Raises unless the status says that this is the whole answer, as 202 and 206 do not."""
+        if self.raise_for_status().status in (200, 201, 203):
+            return self
+        text = self.body[:_KEPT_ERROR_CHARACTERS].decode(errors="replace")
+        raise CallError(
+            Cause.AGENT,
+            f"{public_url(str(self.url))} answered HTTP {self.status}, which is not a finished reply. "
+            "Use an address that waits for the agent's answer.",
+            code=str(self.status),
+            raw=[{"status": self.status, "received": text}],
+        )
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that the service asks us to wait, if it does."""
+        return _retry_after(self.headers.get("Retry-After", ""))
 
     def raise_for_status(self) -> Self:
         """Raises unless the status is one of success."""
@@ -92,7 +119,7 @@ class Response:
             cause,
             f"{public_url(str(self.url))} answered HTTP {self.status}{detail}",
             code=str(self.status),
-            retry_after=_retry_after(self.headers.get("Retry-After", "")),
+            retry_after=self.retry_after,
             raw=[{"status": self.status, "received": text}],
         )
 
