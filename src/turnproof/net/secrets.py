@@ -3,13 +3,18 @@
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, cast
-from urllib.parse import parse_qsl, quote, unquote, unquote_to_bytes, urlsplit
+from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
 
 from pydantic import BaseModel
-from pydantic_core import to_json
 
-MASK = "[secret]"
+from turnproof.model.conversation import Reply
+from turnproof.net.credential_fields import MASK as MASK
+from turnproof.net.credential_fields import mask_fields_in_text, mask_traffic
+from turnproof.net.escapes import SHORTEST, beginning_pattern, plain_piece, replace_escaped
+
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 WEB_TOKEN = re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w.-]*[\w-]", re.A)
 """A JSON Web Token, which is a secret wherever it comes from."""
@@ -22,8 +27,7 @@ _SECRET_KEY = re.compile(
 _COOKIE_VALUE = re.compile(r"(?:^|; ?)[\w.-]++=([^;]++)")
 _PUBLIC_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
 _URL = re.compile(r"(?:https?|wss?)://[^\s\"'<>]+", re.I)
-# Masking a value like "1" or "v2" wherever it occurs would ruin the record and hide nothing.
-_SHORTEST = 6
+_SHORTEST_PIECE = 8
 
 
 class FromEnvironment(str):
@@ -78,18 +82,20 @@ def public_settings(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 class Secrets:
-    """The values that must not be stored."""
+    """The values that must not be stored or shown, in any spelling."""
 
     def __init__(self, values: Iterable[str] = ()) -> None:
-        self.values: list[str] = []
+        self._plain_pieces: dict[str, str] = {}
+        """Each secret, the longest first, with a piece that is in all its spellings."""
         self.add(*values)
 
     def add(self, *values: str) -> None:
-        """Notes secrets, also as an address would spell them."""
-        spellings = {
-            form for value in values if len(value) >= _SHORTEST for form in (value, quote(value, ""))
-        }
-        self.values = sorted(spellings.union(self.values), key=len, reverse=True)
+        """Notes secrets."""
+        known = self._plain_pieces
+        # Masking a value like "1" or "v2" wherever it occurs would ruin the record and hide nothing.
+        new = {value: plain_piece(value) for value in values if len(value) >= SHORTEST and value not in known}
+        if new:
+            self._plain_pieces = dict(sorted((known | new).items(), key=lambda each: -len(each[0])))
 
     def add_settings(self, settings: dict[str, Any]) -> None:
         """Notes the secret fields, header values and query values of resolved settings."""
@@ -106,16 +112,41 @@ class Secrets:
 
     def suspects_in(self, document: str) -> list[str]:
         """The secrets of which a JSON document holds at least the beginning, and its web tokens."""
-        known = [value for value in self.values if to_json(value[:_SHORTEST]).decode()[1:-1] in document]
+        known = [
+            value
+            for value in self._possibly_in(document)
+            if beginning_pattern(value[:SHORTEST], in_json=True).search(document)
+        ]
         return known + WEB_TOKEN.findall(document) if "eyJ" in document else known
 
     def scrub[T](self, data: T) -> T:
-        """A copy of a text, of JSON data or of typed data, with every secret masked."""
-        return replace_texts(data, self._scrub_text)
+        """A copy of a text, of JSON data or of typed data, with every secret masked.
+
+        A reply, and a text by itself such as an error message, also lose the credentials in their traffic.
+        """
+        scrubbed: Any = replace_texts(data, self._scrub_text)
+        if isinstance(scrubbed, str):
+            scrubbed = mask_fields_in_text(WEB_TOKEN.sub(MASK, scrubbed))
+        elif isinstance(scrubbed, Reply):
+            scrubbed = mask_traffic(scrubbed)
+        return cast(T, scrubbed)
+
+    def scrub_pieces(self, text: str) -> str:
+        """A short text in which any long piece of a secret is masked, from wherever in the secret."""
+        is_hidden = [False] * len(text)
+        for start in range(len(text) - _SHORTEST_PIECE + 1):
+            piece = text[start : start + _SHORTEST_PIECE]
+            if any(piece in value for value in self._plain_pieces):
+                is_hidden[start : start + _SHORTEST_PIECE] = [True] * _SHORTEST_PIECE
+        stretches = groupby(zip(is_hidden, text, strict=True), key=itemgetter(0))
+        return "".join(MASK if hidden else "".join(map(itemgetter(1), each)) for hidden, each in stretches)
+
+    def _possibly_in(self, text: str) -> list[str]:
+        return [value for value, piece in self._plain_pieces.items() if piece in text]
 
     def _scrub_text(self, text: str) -> str:
-        for value in self.values:
-            text = _masked(text, value)
+        for value in self._possibly_in(text):
+            text = replace_escaped(text, value, MASK)
         return text
 
 
@@ -123,7 +154,7 @@ def replace_texts[T](data: T, change: Callable[[str], str]) -> T:
     """A copy of a text, of JSON data or of typed data, with every free text changed."""
     changed: Any = data
     if type(data) is str:
-        changed = change(data)
+        changed = change(str(data))
     elif isinstance(data, list):
         changed = [replace_texts(item, change) for item in data]
     elif isinstance(data, dict):
@@ -148,13 +179,3 @@ def _secrets_of(url: str) -> Iterator[str]:
             yield query
             yield from (pair.partition("=")[2] for pair in query.split("&"))
         yield from (value for _, value in parse_qsl(parts.query))
-
-
-def _masked(text: str, secret: str) -> str:
-    # A reason quotes a reply cut short, and the cut may fall within a secret.
-    *cut, last = text.replace(secret, MASK).split("…")
-    for index, part in enumerate(cut):
-        start = part.rfind(secret[:_SHORTEST], -len(secret))
-        if start >= 0 and secret.startswith(part[start:]):
-            cut[index] = part[:start] + MASK
-    return "…".join([*cut, last])

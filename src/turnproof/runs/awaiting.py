@@ -56,7 +56,7 @@ class Ledger:
         secrets: Secrets,
     ) -> None:
         self.store, self.run = store, run
-        self._grading, self._secrets = grading, secrets
+        self._grading, self.secrets = grading, secrets
         self._supplies = {
             name: finder.source.supplies | ({_TRANSCRIPT} if finder.keeps_transcripts else set())
             for name, finder in finders.items()
@@ -129,7 +129,7 @@ class Ledger:
                     reply.evidence.unavailable = want.unavailable
                 if amended != result:
                     amended.grades = await _trusted_grades(result, amended, self._grading)
-                    changed[result.position] = redacted(self.run.id, amended, self._secrets)[0]
+                    changed[result.position] = redacted(self.run.id, amended, self.secrets)[0]
                     want.fields = self._fields(amended)
 
             def keeping_reviews(current: Result) -> Result:

@@ -157,7 +157,7 @@ class _Stage:
         )
 
     async def _fail(self, message: str) -> None:
-        self._failure = message
+        self._failure = message = self._ledger.secrets.scrub(message)
         wants, size = self._ledger.open_for(self.name), self._finder.batch
         for want in wants:
             want.closed[self.name] = (

@@ -2,19 +2,51 @@
 
 from pydantic_core import to_json
 
+from turnproof.model.grades import DECIDED, Grade
 from turnproof.model.run import Result
-from turnproof.net.secrets import Secrets
+from turnproof.net.credential_fields import (
+    mask_fields,
+    mask_fields_in_text,
+    mask_traffic,
+    may_hold_credentials,
+)
+from turnproof.net.secrets import Secrets, replace_texts
 from turnproof.store.results import Rows
 
 
 def redacted(run_id: str, result: Result, secrets: Secrets) -> tuple[Result, Rows]:
     """The result without secrets, and its rows."""
-    rows = Rows.of(run_id, result)
+    rows, masked = Rows.of(run_id, result), result
     if suspects := secrets.suspects_in(rows.record["body"]):
-        # A value that the case itself spells out, such as a department's name in a header, is no secret.
-        case = result.case.model_dump_json()
-        found = Secrets(value for value in suspects if to_json(value).decode()[1:-1] not in case)
-        scrubbed = {"conversation": found.scrub(result.conversation), "grades": found.scrub(result.grades)}
-        result = result.model_copy(update=scrubbed)
-        rows = Rows.of(run_id, result)
-    return result, rows
+        masked = _without_secrets(masked, suspects)
+    if may_hold_credentials(rows.record["body"]):
+        masked = _without_credential_fields(masked)
+    return masked, rows if masked is result else Rows.of(run_id, masked)
+
+
+def _without_secrets(result: Result, suspects: list[str]) -> Result:
+    # A value that the case itself spells out, such as a department's name in a header, is no secret.
+    case = result.case.model_dump_json()
+    found = Secrets(value for value in suspects if to_json(value).decode()[1:-1] not in case)
+    conversation, grades = found.scrub(result.conversation), found.scrub(result.grades)
+    if conversation != result.conversation:
+        grades = [_without_pieces(grade, found) for grade in grades]
+    return result.model_copy(update={"conversation": conversation, "grades": grades})
+
+
+def _without_pieces(grade: Grade, secrets: Secrets) -> Grade:
+    """A reason may quote any piece of a reply, such as what a pattern matched, and so a piece of a secret."""
+    details = replace_texts(grade.details, secrets.scrub_pieces)
+    return grade.model_copy(update={"reason": secrets.scrub_pieces(grade.reason), "details": details})
+
+
+def _without_credential_fields(result: Result) -> Result:
+    replies = [mask_traffic(reply) for reply in result.conversation.replies]
+    transcript = mask_fields(result.conversation.transcript)
+    conversation = result.conversation.model_copy(update={"replies": replies, "transcript": transcript})
+    grades = []
+    for grade in result.grades:
+        # The reason of an error quotes the traffic. That of a verdict quotes what was compared.
+        reason = grade.reason if grade.status in DECIDED else mask_fields_in_text(grade.reason)
+        grades.append(grade.model_copy(update={"reason": reason}))
+    return result.model_copy(update={"conversation": conversation, "grades": grades})

@@ -59,10 +59,12 @@ async def _with_earlier(
 
 
 def _cannot_replace(new: Grade, spec: CheckSpec | None, studios: Grade) -> bool:
-    """Whether a new grade says less than Studio's. On a reply that is an error, no pass is kept."""
-    if new.status == Status.ERROR and spec and check_name(spec) in ("incomplete", "tools"):
-        return studios.status in (Status.FAILED, Status.ERROR)
-    return new.status in _NOT_GRADED
+    """Whether a new grade says less than Studio's."""
+    if spec and check_name(spec) in ("incomplete", "tools"):
+        if new.status == Status.ERROR:  # the reply is no answer, so no pass is kept
+            return studios.status != Status.PASSED
+        return new.status in _NOT_GRADED
+    return new.status in _NOT_GRADED and studios.status != Status.INVALID
 
 
 def _take_earlier(

@@ -9,6 +9,7 @@ from hashlib import blake2b
 from importlib import import_module
 from itertools import chain
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
@@ -29,6 +30,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Programmin
 from turnproof.model.errors import TurnproofError
 from turnproof.model.text import shorten
 from turnproof.store import operations_tables, tables, team_tables  # noqa: F401 (they add to the metadata)
+from turnproof.store.permissions import keep_database_private
 
 _BUSY_SECONDS = 30
 _VALUES_A_STATEMENT = 999  # the most that SQLite took before 3.32
@@ -99,6 +101,7 @@ class Database:
         """Where it is, without a password."""
         options: dict[str, Any] = {"hide_parameters": True, "max_overflow": 40}
         if self.is_sqlite:
+            keep_database_private(Path(str(self.url.database)))
             self.engine = create_engine(self.url, connect_args={"timeout": _BUSY_SECONDS}, **options)
             event.listen(self.engine, "connect", _set_up_sqlite)
         else:

@@ -11,6 +11,7 @@ from sqlalchemy import URL
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.store.grants import Grants
+from turnproof.store.permissions import keep_private
 from turnproof.store.store import Store
 from turnproof.workspace.access import LOCAL, Access, Actor
 from turnproof.workspace.config import FILE_NAME, Config
@@ -64,14 +65,15 @@ class Workspace:
 
 
 def local_database(folder: Path) -> URL:
-    """The address of a folder's own store, in a data folder that git ignores."""
+    """The address of a folder's own store, in a data folder that git ignores and others cannot read."""
     data = folder / DATA_FOLDER
     try:
         if not (data / ".gitignore").exists():
-            data.mkdir(exist_ok=True)
+            data.mkdir(mode=0o700, exist_ok=True)
             (data / ".gitignore").write_text("*\n", encoding="utf-8")
     except OSError as error:
         raise TurnproofError(
             f"Could not make {data}: {error.strerror}. Work in a folder you can write to."
         ) from None
+    keep_private(data)
     return URL.create("sqlite", database=str(data / "turnproof.db"))

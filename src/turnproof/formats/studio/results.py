@@ -21,7 +21,7 @@ from turnproof.formats.tables.columns import QUESTIONS, normal, vocabulary
 from turnproof.formats.tables.replies import recorded_reply
 from turnproof.formats.tables.table import Cells, Table
 from turnproof.model.conversation import Conversation
-from turnproof.model.grades import Grade, Status
+from turnproof.model.grades import STUDIO, Grade, Status
 from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, CheckSpec, TestSet
 
@@ -29,9 +29,11 @@ RESULTS = {"Pass": Status.PASSED, "Fail": Status.FAILED, "Invalid": Status.INVAL
 GRADE_HEADERS = ("testMethodType", "result", "passingScore", "explanation")
 QUESTION, RESPONSE, NO_RESPONSE = "Question: ", "Agent response: ", "undefined"
 NOT_CRITICAL = "(not critical) "
+OWN_SETTINGS = " (The check has settings that this file does not hold.)"
 
 _STATUSES = {normal(word): status for label, status in RESULTS.items() for word in (label, status)}
 _SCORE = re.compile(r"(?:Similarity score: )?(\d{1,3}(?:\.\d+)?)/100\b")
+_ON_ONE_TURN = re.compile(r"(?:(?:Similarity score: )?[\d.]+/100(?: - |; ))?Turn \d+: ")
 _TOOL = re.compile(r"• (.+?)(?=; •|; Unused \(|;?\s*$|\n)")
 _STARTED = re.compile(r"(?<!\d)\d{6}_\d{4}(?!\d)")
 
@@ -89,6 +91,8 @@ class _Reader:
         turns: list[dict[str, Any]] = [{"ask": question} for question, _ in pairs]
         turns[-1]["expected"] = cells.get("expected")
         case: dict[str, Any] = {"turns": turns}
+        replies = [recorded_reply(text) for _, text in pairs]
+        is_answered = not any(reply.fault for reply in replies)
         grades, checks = [], []
         for number in self._numbers:
             name, result, pass_score, reason = (
@@ -98,25 +102,31 @@ class _Reader:
                 raise ValueError(f"result_{number} has no testMethodType_{number}. Name its method.")
             if name:
                 grades.append(_grade(name, result, pass_score, reason, turn=0 if is_single else None))
-                checks += self._checks(line, name, grades[-1])
+                checks.append(self._check(line, name, grades[-1], is_answered=is_answered))
         (turns[0] if is_single else case)["checks"] = checks
         if valid := self._table.validated(line, Case, case):
             self.cases.append(valid)
-            replies = [recorded_reply(text) for _, text in pairs]
             self.conversations.append(Conversation(id=cells.get("conversation_id"), replies=replies))
             self.grades.append(grades)
 
-    def _checks(self, line: int, name: str, grade: Grade) -> list[CheckSpec]:
+    def _check(self, line: int, name: str, grade: Grade, *, is_answered: bool) -> CheckSpec:
         """The check that would grade the case again, where the export holds enough to tell."""
         method = method_named(name)
-        if method in SELF_CONTAINED:
-            return [self._spellings.canonical(plain_check(method, grade.pass_score))]
-        if method == Method.TOOLS and (tools := _TOOL.findall(grade.reason)):
-            return [self._spellings.canonical({"tools": tools})]
-        reason = f'"{name}" keeps its verdict, but cannot be graded again: the export lacks its settings.'
-        if grade.status != Status.INVALID:
-            self._table.remark(line, reason)
-        return [{"incomplete": reason}]
+        if method in SELF_CONTAINED and _is_plain(grade):
+            return self._spellings.canonical(plain_check(method, grade.pass_score))
+        tools = _TOOL.findall(grade.reason) if method == Method.TOOLS else []
+        lacking = "the agent's tool calls" if tools else "its settings"
+        reason = f'"{name}" cannot be graded again: the export lacks {lacking}.'
+        if grade.status == Status.PASSED and not is_answered:
+            self._table.remark(line, f"{reason} Its pass is not kept, as the agent gave no answer.")
+        elif grade.status != Status.INVALID:
+            self._table.remark(line, f"{reason} It keeps {STUDIO}'s verdict, unless you choose other checks.")
+        return self._spellings.canonical({"tools": tools}) if tools else {"incomplete": reason}
+
+
+def _is_plain(grade: Grade) -> bool:
+    """Whether the method's name says all. In an export of ours, the explanation tells if it does not."""
+    return grade.critical and OWN_SETTINGS not in grade.reason and not _ON_ONE_TURN.match(grade.reason)
 
 
 def _exchanges(cell: str) -> list[tuple[str, str | None]]:
@@ -159,5 +169,6 @@ def _grade(name: str, result: str, pass_score: str, reason: str, turn: int | Non
         or f"Copilot Studio gave {f'{result}, with no explanation' if result else 'no result'}.",
         score=float(score[1]) if score else None,
         pass_score=read_pass_score(pass_score) if method in SCORED else None,
-        judged_by="Copilot Studio",
+        judged_by=STUDIO,
+        details={"method": method.value} if method == Method.ALL_KEYWORDS else {},
     )

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
-from turnproof.formats.studio.methods import CHECK_OF, Method
+from turnproof.formats.studio.methods import CHECK_OF, SCORED, SELF_CONTAINED, Method
 from turnproof.formats.studio.results import (
     GRADE_HEADERS,
     NO_RESPONSE,
     NOT_CRITICAL,
+    OWN_SETTINGS,
     QUESTION,
     RESPONSE,
     RESULTS,
@@ -16,8 +17,10 @@ from turnproof.formats.studio.results import (
 from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.run_tables import response_of, review_of
 from turnproof.model.conversation import Reply
+from turnproof.model.grade_checks import checks_of_grades
 from turnproof.model.grades import Grade
 from turnproof.model.run import Result
+from turnproof.model.testset import CheckSpec
 
 if TYPE_CHECKING:
     from turnproof.formats.run_json import RunReport
@@ -51,8 +54,8 @@ def _row(result: Result, width: int, *, as_conversation: bool) -> list[Cell]:
         row = ["\n".join(lines), turns[0].expected if len(turns) == 1 else None, None]
     else:
         row = [result.conversation.id, turns[0].said, turns[0].expected, _response(next(iter(replies), None))]
-    for grade in result.grades:
-        row += _cells(grade, is_conversation=len(turns) > 1)
+    for grade, spec in zip(result.grades, checks_of_grades(result.case, result.grades), strict=True):
+        row += _cells(grade, spec, is_conversation=len(turns) > 1)
     return row + [None] * (len(GRADE_HEADERS) * (width - len(result.grades)))
 
 
@@ -60,7 +63,28 @@ def _response(reply: Reply | None) -> str:
     return response_of(reply) if reply else ""
 
 
-def _cells(grade: Grade, *, is_conversation: bool) -> list[Cell]:
+def _method_of(grade: Grade, spec: CheckSpec | None) -> str:
+    """Studio's name for a check, or else ours."""
+    if grade.check == "judge" and grade.label:
+        return grade.label
+    keywords = spec.get("keywords") if isinstance(spec, dict) else None
+    if (isinstance(keywords, dict) and keywords.get("all")) or grade.details.get(
+        "method"
+    ) == Method.ALL_KEYWORDS:
+        return Method.ALL_KEYWORDS
+    return _METHODS.get(grade.check, grade.title)
+
+
+def _hides_settings(grade: Grade, spec: CheckSpec | None) -> bool:
+    """Whether a reader would take the method for its plain check, and so grade by another rule."""
+    method = _METHODS.get(grade.check)
+    if method not in SELF_CONTAINED or not isinstance(spec, dict) or grade.check not in spec:
+        return False
+    is_pass_score = method in SCORED and isinstance(spec[grade.check], int | float)
+    return not is_pass_score
+
+
+def _cells(grade: Grade, spec: CheckSpec | None, *, is_conversation: bool) -> list[Cell]:
     explanation = [
         "" if grade.critical else NOT_CRITICAL,
         "" if grade.score is None else _SCORES.get(grade.check, "").format(round(grade.score, 2)),
@@ -68,10 +92,10 @@ def _cells(grade: Grade, *, is_conversation: bool) -> list[Cell]:
         # Studio has no word for pending, unknown or skipped.
         "" if grade.final in _RESULTS else f"{grade.final.title()}: ",
         f"{grade.reason} {review_of(grade)}".strip(),
+        OWN_SETTINGS if _hides_settings(grade, spec) else "",
     ]
-    custom_name = grade.label if grade.check == "judge" else None
     return [
-        custom_name or _METHODS.get(grade.check, grade.title),
+        _method_of(grade, spec),
         _RESULTS.get(grade.final, "Error"),
         None if grade.pass_score is None else f"{grade.pass_score:g}",
         "".join(explanation),

@@ -1,0 +1,43 @@
+"""No secret that an agent sends back reaches the screen, the store, an export or a backup."""
+
+import gzip
+import json
+import zipfile
+
+import pytest
+
+KEY = "k9/Qz+7LmVh2/Xw4Rb8NcPd5"
+ISSUED = "issued0Jq7Wy3Fs"
+
+
+def all_that_is_written(project, *outcomes):
+    texts = [outcome.out + outcome.err for outcome in (*outcomes, project("show", "last", "1"))]
+    for name in ("r.json", "r.csv", "r.xml", "r.md", "r.html", "r.xlsx"):
+        assert project("export", "last", "-o", name).code == 0
+        texts.append((project.folder / name).read_text(errors="replace"))
+    with zipfile.ZipFile(project.folder / "r.xlsx") as book:
+        texts += [book.read(name).decode() for name in book.namelist()]
+    assert project("backup", "b.gz").code == 0
+    texts.append(gzip.decompress((project.folder / "b.gz").read_bytes()).decode())
+    return "\n".join([*texts, project.stored_bytes().decode(errors="replace")])
+
+
+@pytest.mark.parametrize("padding", [0, 140, 1940])
+@pytest.mark.parametrize("status", [401, 500])
+def test_an_error_that_echoes_an_escaped_key_or_issues_a_token(project, endpoint, status, padding):
+    body = json.dumps({"access_token": ISSUED, "error": "x" * padding + f" {KEY} is bad"}).replace("/", "\\/")
+    endpoint.answer = lambda call: (status, body, {})
+    project.agent(kind="http", url=endpoint.url, headers={"X-Key": KEY})
+    ran = project.run([{"ask": "Hi", "checks": ["not_empty"]}])
+    written = all_that_is_written(project, ran, project("doctor"))
+    assert "[secret]" in written
+    assert [piece for piece in ("7LmV", "Xw4R", ISSUED) if piece in written] == []
+
+
+def test_a_token_beside_the_reply_and_pieces_of_a_key_in_reasons(project, endpoint):
+    endpoint.answer = lambda call: {"reply": f"Use {KEY}", "session": {"token": ISSUED}}
+    project.agent(kind="http", url=endpoint.url, headers={"X-Key": KEY})
+    ran = project.run([{"ask": "Hi", "checks": [{"not_matches": r"Xw\w+"}, {"equals": "Use k9/"}]}])
+    assert [grade["status"] for grade in ran.json["results"][0]["grades"]] == ["failed", "failed"]
+    written = all_that_is_written(project, ran)
+    assert [piece for piece in ("7LmV", "Xw4R", ISSUED) if piece in written] == []
