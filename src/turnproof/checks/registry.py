@@ -86,6 +86,13 @@ def effective_checks(case: Case, test_set: TestSet) -> list[CheckSpec]:
     return [*checks, "meaning" if len(turns) == 1 and (turns[0].expected or "").strip() else "quality"]
 
 
+def default_check(case: Case, test_set: TestSet) -> str | None:
+    """The name of the default check, if the case gets one."""
+    checks = effective_checks(case, test_set)
+    is_default = checks[-1:] and checks[-1] not in case.checks and checks[-1] not in test_set.checks
+    return check_name(checks[-1]) if is_default else None
+
+
 def effective_case(case: Case, test_set: TestSet) -> Case:
     """The case with its effective checks."""
     checks = effective_checks(case, test_set)

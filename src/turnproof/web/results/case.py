@@ -5,15 +5,17 @@ from typing import Annotated, Any, Literal, NamedTuple
 from fastapi import APIRouter, Depends, Form, Path, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.model.errors import NotFound
+from turnproof.model.errors import Conflict, NotFound
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
 from turnproof.web.messages import result_for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters
-from turnproof.workspace.authoring.expectations import expect_reply
+from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.expectations import expect_reply, is_unread
 from turnproof.workspace.results import reviews
 from turnproof.workspace.results.runs import neighbours_of, read_results
+from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/runs/{run_id}/cases/{number}")
@@ -78,6 +80,9 @@ def _page(
         note=note,
         earlier=earlier,
         later=later,
+        may_run_case=bool(result.case.id)
+        and run.agent in agent_names(workspace)
+        and workspace.access.may(Action.RUN, run.agent),
     )
 
 
@@ -130,7 +135,8 @@ def review(
 def _saved(status: Status) -> str:
     if status == Status.SKIPPED:
         return (
-            "Saved. The case counts as skipped, as some of it was never reached. Rerun it to test the rest."
+            "Saved. The case counts as skipped, as its later turns were never sent. To test them, correct "
+            "the check or the expectation that stopped it, then choose Run this case."
         )
     return f"Saved. The case is {'an error' if status == Status.ERROR else status}."
 
@@ -146,9 +152,13 @@ def expect(
     card: Annotated[bool, Form()] = False,
 ) -> Response:
     """Makes the turn's reply, or its card, what the test set expects."""
-    stored = expect_reply(workspace, run, number - 1, turn - 1, card=card)
-    return redirect(
-        url("runs", run.id, "cases", number, **filters.given, listed=listed),
-        f'Version {stored.number} of "{stored.name}" expects this {"card" if card else "reply"}. '
-        "This run's grades stay as they are.",
-    )
+    address = url("runs", run.id, "cases", number, **filters.given, listed=listed)
+    try:
+        stored = expect_reply(workspace, run, number - 1, turn - 1, card=card)
+    except Conflict as error:
+        return redirect(address, str(error), is_success=False)
+    saved = f'Version {stored.number} of "{stored.name}" expects this {"card" if card else "reply"}.'
+    if not card and is_unread(workspace, stored, _result(workspace, run, number).case.id or "", turn - 1):
+        advice = "But no check reads it. Choose Edit case, and add Meaning."
+        return redirect(address, f"{saved} {advice}", is_success=False)
+    return redirect(address, f"{saved} This run's grades stay as they are.")

@@ -45,7 +45,7 @@ export async function ask(address, body) {
 
 function leaveFor(address, evaluates) {
   leaving = true;
-  if (!evaluates || !address.endsWith("/runs")) return location.assign(address);
+  if (!evaluates || !new URL(address).pathname.endsWith("/runs")) return location.assign(address);
   const start = Object.assign(document.createElement("form"), { method: "post", action: address });
   document.body.append(start);
   start.submit();
@@ -59,6 +59,7 @@ function carryOver(old, fresh, sent, moves) {
     const isTick = control.type === "checkbox";
     const differs = isTick ? control.checked !== sent.has(control.name) : control.value !== sent.get(control.name);
     if (control.type === "file") twin.replaceWith(control);
+    else if ("carriesOver" in control.dataset) twin.checked = control.checked;
     else if (control.type !== "password" && (moves || !differs)) continue;
     else if (isTick) twin.checked = control.checked;
     else twin.value = control.value;
@@ -93,7 +94,7 @@ async function post(form, more = {}, submitter = null) {
   const body = form.enctype === "multipart/form-data" ? sent : new URLSearchParams(sent);
   const address = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
   const { response, page, refusal } = await ask(address, body);
-  if (response?.redirected) return leaveFor(response.url, sent.get("_do") === "evaluate");
+  if (response?.redirected) return leaveFor(response.url, ["evaluate", "run-case"].includes(sent.get("_do")));
   form.ariaBusy = null;
   submitter?.classList.remove("working");
   if (outlet) return outlet.replaceChildren(...(response?.ok ? page.body.children : [refusal()]));

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from turnproof.checks.registry import build_check, canonical_check
+from turnproof.checks.coverage import Coverage
+from turnproof.checks.registry import build_check, canonical_check, default_check
 from turnproof.model.conversation import Reply
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.run import Run
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, check_name
 from turnproof.store.editable import Editable
-from turnproof.workspace.authoring.editing import case_of, edit
+from turnproof.workspace.authoring.default_checks import with_default_kept
+from turnproof.workspace.authoring.editing import case_of, edit, get_set
 from turnproof.workspace.authoring.set_fields import checked_case
 from turnproof.workspace.results.runs import read_results
 from turnproof.workspace.workspace import Workspace
@@ -30,6 +32,7 @@ def expect_reply(
     """Makes a turn's reply, or its cards, the expectation in the run's set. The run stays as it is.
 
     It is `based_on` the version that was run, so it does not undo a later edit of the same expectation.
+    If the set expects this already, nothing is saved.
     """
     workspace.access.require_publishing(run)
     results = read_results(workspace, run, [position])
@@ -48,13 +51,28 @@ def expect_reply(
             raise Conflict(
                 "The case asks something else now, so this reply does not answer it. Run it again."
             )
+        default = default_check(case, content.settings)
         adopt(case, turn, reply)
+        if default and any(each.expected for each in case.turns):  # it is what reads the expected response
+            case = with_default_kept(case, content.settings)
         content.replace({case_id: [checked_case(case)]})
 
     def touched(content: Editable) -> object:
         return [_expectation(case, turn, card) for case in content.cases([case_id]).values()]
 
-    return edit(workspace, run.set_id, based_on or run.set_version, change, touched, "this expectation")
+    current = get_set(workspace, run.set_id)
+    trial = Editable(workspace.store.snapshots, current.snapshot)
+    before = touched(trial)
+    change(trial)
+    # A second press finds its own first save, which is no clash.
+    based_on = current.number if touched(trial) == before else based_on or run.set_version
+    return edit(workspace, run.set_id, based_on, change, touched, "this expectation")
+
+
+def is_unread(workspace: Workspace, stored: StoredSet, case_id: str, turn: int) -> bool:
+    """Whether no check reads the expected response of a turn of a stored case."""
+    content = Editable(workspace.store.snapshots, stored.snapshot)
+    return turn in Coverage(content.settings).unread_turns(case_of(content, case_id))
 
 
 def _expectation(case: Case, turn: int, card: bool) -> object:
@@ -62,7 +80,10 @@ def _expectation(case: Case, turn: int, card: bool) -> object:
         return None
     names = ("attachments",) if card else _COMPARE_THE_WHOLE_TEXT
     checks = [spec for specs in _checks_on(case, turn) for spec in specs if check_name(spec) in names]
-    return checks, None if card else case.turns[turn].expected
+    if card:
+        return checks
+    # A bare name holds no text of its own, so adding one leaves the expectation as it is.
+    return [spec for spec in checks if not isinstance(spec, str)], case.turns[turn].expected
 
 
 def _checks_on(case: Case, turn: int) -> list[list[CheckSpec]]:

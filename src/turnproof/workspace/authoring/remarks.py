@@ -1,0 +1,76 @@
+"""What a person who saves a case or a set should know of its checks. None of it stops the save."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from turnproof.checks.coverage import Coverage, some_of, unread_notices
+from turnproof.checks.registry import build_check, effective_checks
+from turnproof.model.stored import StoredSet
+from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
+from turnproof.model.text import quote
+from turnproof.workspace.authoring.sets import read_set
+from turnproof.workspace.setup.connections import entries
+from turnproof.workspace.workspace import Workspace
+
+_NEED_A_JUDGE = ("judge", "rubric", "safety")
+_NO_EXPECTED = "it has no expected response to compare with"
+
+
+class _Obstacles:
+    """Finds why the checks of a set's cases cannot be graded, whatever the agent replies."""
+
+    def __init__(self, workspace: Workspace, settings: TestSet) -> None:
+        self._settings, self._coverage = settings, Coverage(settings)
+        self._has_judge = bool(entries(workspace, "judge"))
+        self._rubrics = {*settings.rubrics, *entries(workspace, "rubrics")}
+
+    def of_case(self, case: Case) -> Iterator[tuple[str, str]]:
+        """The name of each such check, with the reason."""
+        for spec, index in self._coverage.lacking_expected(case):
+            is_one_of_several = index is not None and len(case.turns) > 1
+            yield (
+                check_name(spec),
+                _NO_EXPECTED + (f" in turn {(index or 0) + 1}" if is_one_of_several else ""),
+            )
+        of_turns = [spec for turn in case.turns for spec in turn.checks]
+        for spec in of_turns + effective_checks(case, self._settings):
+            if reason := self._of_check(spec):
+                yield check_name(spec), reason
+
+    def _of_check(self, spec: CheckSpec) -> str | None:
+        name = check_name(spec)
+        if name == "incomplete":
+            return "its settings were not in the file that was imported"
+        if name == "rubric" and (rubric := build_check(spec).label()) not in self._rubrics:
+            return f"there is no rubric {quote(rubric or '')}"
+        if name in _NEED_A_JUDGE and not self._has_judge:
+            return "it needs a judge, and none is set up"
+        return None
+
+
+def case_remarks(workspace: Workspace, settings: TestSet, case: Case) -> list[str]:
+    """The expected responses that no check reads, and the checks that cannot be graded."""
+    remarks = []
+    for index in Coverage(settings).unread_turns(case):
+        where = f" of turn {index + 1}" if len(case.turns) > 1 else ""
+        remarks.append(
+            f"No check reads the expected response{where}, so a reply that contradicts it can pass. "
+            "Add the meaning check."
+        )
+    for name, reason in dict.fromkeys(_Obstacles(workspace, settings).of_case(case)):
+        remarks.append(f"The {name} check cannot be graded: {reason}.")
+    return remarks
+
+
+def set_remarks(workspace: Workspace, stored: StoredSet) -> list[str]:
+    """The same for every case of a set, summed up. It reads the whole set."""
+    test_set = read_set(workspace, stored)
+    obstacles = _Obstacles(workspace, test_set)
+    affected: defaultdict[tuple[str, str], list[Case]] = defaultdict(list)
+    for case in test_set.cases:
+        for obstacle in dict.fromkeys(obstacles.of_case(case)):
+            affected[obstacle].append(case)
+    return unread_notices(test_set) + [
+        f"The {name} check cannot be graded in {some_of(cases)}: {reason}."
+        for (name, reason), cases in affected.items()
+    ]
