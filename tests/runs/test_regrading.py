@@ -2,6 +2,11 @@
 
 import pytest
 
+from tests.evidence.late import ask, set_up
+from tests.kept_runs import answered, kept_run
+from turnproof.emulator import Emulator
+from turnproof.model.conversation import Message, Reply
+from turnproof.model.evidence import Evidence, ToolCall, Topic
 from turnproof.model.run import RunStatus
 from turnproof.workspace.results.runs import find_run
 
@@ -89,6 +94,42 @@ def test_a_new_check_is_unknown_only_where_the_mask_could_decide_it(turnproof, c
 
 def test_a_mask_in_one_turn_leaves_the_others_to_be_graded(turnproof):
     turnproof.run(
-        [{"turns": [{"ask": ask, "expected": "Bye"} for ask in ("who", "Hi")], "checks": ["not_empty"]}]
+        [{"turns": [{"ask": said, "expected": "Bye"} for said in ("who", "Hi")], "checks": ["not_empty"]}]
     )
     assert grades(regrade(turnproof, "equals")) == ["unknown", "failed"]
+
+
+def test_late_evidence_leaves_the_verdicts_on_a_masked_reply_and_decides_the_rest(project):
+    async def leaks(turn):
+        turn.intent("Keys", 0.9)
+        turn.say("Mine is agent-token.")
+
+    with Emulator(leaks) as emulator:
+        set_up(project, emulator, dataverse={})
+        ran = project.run([ask("Hi", {"not_matches": "agent-[t]"}, {"topic": "Keys"})])
+    assert (grades(ran), ran.json["results"][0]["turns"][0]["reply"]) == (
+        ["failed", "passed"],
+        "Mine is [secret].",
+    )
+
+
+@pytest.mark.parametrize(
+    ("check", "status"),
+    [
+        ("tools: Pay", "passed"),
+        ("tools: {none: Pay}", "failed"),
+        ("tools: {all: Pay, arguments: {Pay: {tenant: Contoso}}}", "unknown"),
+        ("topic: {none: Contoso}", "unknown"),
+        ("equals: Done.", "passed"),
+    ],
+)
+def test_a_mask_in_the_evidence_sways_only_the_checks_that_read_that_part(project, check, status):
+    call = ToolCall(name="Pay", arguments={"tenant": "[secret]"})
+    evidence = Evidence(tools=[call], topics=[Topic(name="[secret]")])
+    with project.workspace() as workspace:
+        kept_run(
+            workspace,
+            [answered("Pay", reply=Reply(messages=[Message(text="Done.")], evidence=evidence))],
+            agent=None,
+        )
+    assert grades(regrade(project, check)) == [status]

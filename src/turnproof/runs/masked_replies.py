@@ -31,19 +31,40 @@ _PARTS_READ: dict[str, tuple[str, ...]] = {
     "events": ("events",),
     "latency": (),
     "not_empty": (),
-    "tools": ("tools", "steps", "cited_knowledge_sources"),
+    "tools": ("call names", "cited_knowledge_sources"),
     "topic": ("topics", "intent_candidates"),
 }
-"""The fields of a reply, or of its evidence, that a check reads. Any other check may read them all."""
+"""The parts of a reply, as `masked_parts` names them, that a check reads. Any other check may read them all."""
 _VERDICT_WHEN_FOUND = {"contains": Status.PASSED, "keywords": Status.PASSED, "not_contains": Status.FAILED}
 _NO_WORD = "\N{REPLACEMENT CHARACTER}"
 
 
 def masked_parts(reply: Reply) -> set[str]:
-    """The names of the fields that hold a mask, of those that checks read."""
-    parts = {"messages": reply.messages, "events": reply.events, **reply.evidence.__dict__}
+    """The names of the parts that hold a mask, of those that checks read."""
+    evidence = reply.evidence
+    parts = {
+        "messages": reply.messages,
+        "greeting": reply.greeting,
+        "events": reply.events,
+        **evidence.__dict__,
+    }
     del parts["unavailable"]
+    calls = [*(evidence.tools or ()), *(evidence.steps or ())]
+    parts["call names"] = [(call.name, call.display_name, call.schema_name) for call in calls]
+    parts["call arguments"] = [call.arguments for call in calls]
     return {name for name, value in parts.items() if value and MASK.encode() in to_json(value)}
+
+
+def _parts_read(check: str, spec: CheckSpec | None) -> set[str]:
+    """What a check of this name reads, given its options."""
+    parts = set(_PARTS_READ[check])
+    options = spec.get(check) if isinstance(spec, dict) else None
+    if isinstance(options, dict):
+        if options.get("arguments"):
+            parts.add("call arguments")
+        if "greeting" in str(options.get("message")):
+            parts.add("greeting")
+    return parts
 
 
 class MaskedReplies:
@@ -58,7 +79,7 @@ class MaskedReplies:
 
     async def trusted(self, grade: Grade, spec: CheckSpec | None, earlier: Grade | None) -> Grade:
         """The new grade if no mask can have changed it; else the earlier verdict, or `unknown`."""
-        if grade.status == Status.ERROR or not self._reads_a_mask(grade):
+        if grade.status == Status.ERROR or not self._reads_a_mask(grade, spec):
             return grade
         if earlier and earlier.status in DECIDED:
             return earlier
@@ -67,12 +88,12 @@ class MaskedReplies:
         undecided = {"status": Status.UNKNOWN, "reason": _UNKNOWN, "score": None, "close_call": False}
         return grade.model_copy(update=undecided)
 
-    def _reads_a_mask(self, grade: Grade) -> bool:
+    def _reads_a_mask(self, grade: Grade, spec: CheckSpec | None) -> bool:
         if grade.check not in _PARTS_READ:
             # A judge also reads the turns before its own.
             return any(self._parts if grade.turn is None else self._parts[: grade.turn + 1])
         turns = self._parts if grade.turn is None else self._parts[grade.turn : grade.turn + 1]
-        return any(parts.intersection(_PARTS_READ[grade.check]) for parts in turns)
+        return any(parts & _parts_read(grade.check, spec) for parts in turns)
 
     async def _found_beside_the_mask(self, grade: Grade, spec: CheckSpec) -> bool:
         """Whether a search found its text in what is not masked. That holds whatever the secret was."""

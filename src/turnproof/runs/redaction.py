@@ -16,12 +16,23 @@ from turnproof.store.results import Rows
 
 def redacted(run_id: str, result: Result, secrets: Secrets) -> tuple[Result, Rows]:
     """The result without secrets, and its rows."""
-    rows, masked = Rows.of(run_id, result), result
-    if suspects := secrets.suspects_in(rows.record["body"]):
-        masked = _without_secrets(masked, suspects)
-    if may_hold_credentials(rows.record["body"]):
-        masked = _without_credential_fields(masked)
+    rows = Rows.of(run_id, result)
+    masked = _masked(result, rows.record["body"], secrets)
     return masked, rows if masked is result else Rows.of(run_id, masked)
+
+
+def redacted_for_display(result: Result, secrets: Secrets) -> Result:
+    """A result that is shown and not stored, without secrets even where its case spells them out."""
+    return secrets.scrub(_masked(result, result.model_dump_json(), secrets))
+
+
+def _masked(result: Result, as_json: str, secrets: Secrets) -> Result:
+    """The result itself, unless its JSON shows that there may be something to mask."""
+    if suspects := secrets.suspects_in(as_json):
+        result = _without_secrets(result, suspects)
+    if may_hold_credentials(as_json):
+        result = _without_credential_fields(result)
+    return result
 
 
 def _without_secrets(result: Result, suspects: list[str]) -> Result:

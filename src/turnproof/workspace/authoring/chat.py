@@ -19,6 +19,7 @@ from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http
 from turnproof.runs.conversing import Line, fault_of
 from turnproof.runs.grading import Grader
+from turnproof.runs.redaction import redacted_for_display
 from turnproof.workspace.authoring import chat_cases
 from turnproof.workspace.running.planning import agent_for, shared_rubrics
 from turnproof.workspace.running.rig import TURN_FEATURES, judges_for, open_line, prepare_checks, uses
@@ -162,7 +163,8 @@ class Chat:
             await prepare_checks(TestSet(name="Chat", cases=[Case(turns=[turn])]), grading)
             grades = await Grader(case, self._replies, grading).grade_turn(index)
         conversation = Conversation(replies=self._replies[: index + 1])
-        return secrets.scrub(Result(position=0, case=case, conversation=conversation, grades=grades))
+        result = Result(position=0, case=case, conversation=conversation, grades=grades)
+        return redacted_for_display(result, secrets)
 
     def as_conversation(self, name: str | None = None, chosen: chat_cases.Chosen | None = None) -> Case:
         """One case of the whole chat, with the chosen checks or else all that are offered."""
