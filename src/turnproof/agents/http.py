@@ -102,9 +102,9 @@ class Endpoint:
             raise CallError(
                 Cause.MALFORMED, f"The answer does not fit a JMESPath: {error}", raw=raw
             ) from None
-        error = parts.pop("error")
-        if is_error(error) or (error := _cut_short(answer)):
-            parts["error"] = error
+        failure = parts.pop("error")
+        if is_error(failure) or (failure := _cut_short(answer)):
+            parts["error"] = failure
         others = ("attachments", "suggested_actions", "tools", "error")
         if parts["reply"] is None and not any(map(parts.get, others)):
             found = shorten(", ".join(answer) if isinstance(answer, dict) else type(answer).__name__)

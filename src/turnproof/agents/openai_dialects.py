@@ -37,7 +37,7 @@ class Answer:
     @property
     def has_text(self) -> bool:
         """Whether the user would see any words of it."""
-        return any(map(readable, self.texts))
+        return any(readable(str(text)) for text in self.texts)
 
     def await_result(self, call_id: str, name: str, arguments: Any) -> None:
         """Notes a call of one of our tools."""
