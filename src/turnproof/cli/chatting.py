@@ -15,13 +15,13 @@ import typer
 from pydantic import ValidationError
 
 from turnproof.agents.buttons import buttons_by_title, buttons_of, which_of
-from turnproof.checks.seen import seen_text
 from turnproof.cli.screen import complain, dim, note, say
 from turnproof.cli.views import reply_lines, spoken
 from turnproof.formats.files import write_atomically
 from turnproof.formats.writing import write_set
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.errors import TurnproofError, suggest
+from turnproof.model.reading.messages import Reading
 from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.model.text import count, folded, quote, readable
 from turnproof.workspace.authoring.chat import Chat
@@ -237,7 +237,7 @@ def _words(message: Message, names: dict[int, str]) -> str:
     titles = {button.title for button in buttons}
     seen = [
         line
-        for line in seen_text([message.model_copy(update={"text": ""})]).split("\n\n")
+        for line in Reading([Message(attachments=message.attachments)]).written.split("\n\n")
         if line not in titles
     ]
     card = "\n".join(f"| {line}" for line in seen if line) or "| (an attachment)" * bool(message.attachments)

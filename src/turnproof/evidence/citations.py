@@ -8,7 +8,7 @@ from turnproof.evidence.shapes import Activity, at, objects, text
 from turnproof.model.evidence import Citation
 
 _DEFINITION = re.compile(
-    r'^ {0,3}\[(\d{1,3})\]:[ \t]*+<?(cite:\d++|[a-z][a-z0-9+.-]*+://[^\n">]*+|(?="))>?[ \t]*+(?:"(.*)")?',
+    r'^ {0,3}\[(\d{1,3})\]:[ \t]*+<?(cite:\d++|_:\w++|[a-z][a-z0-9+.-]*+://[^\n">]*+|(?="))>?[ \t]*+(?:"(.*)")?',
     re.M | re.I,
 )
 
@@ -27,7 +27,10 @@ def _of_message(message: Activity) -> dict[str, Citation]:
     for position, title, link, passage in _mentions(message):
         citation = cited.setdefault(str(position), Citation())
         citation.title = citation.title or text(title) or None
-        citation.url = citation.url or (text(link).strip() if "://" in text(link) else None)
+        if "://" in text(link):
+            citation.url = citation.url or link.strip()
+            # The definition in the text comes last, and is what the user's click follows.
+            citation.link = None if link.strip() == citation.url else link.strip()
         citation.text = citation.text or text(passage) or None
     return cited
 

@@ -29,6 +29,8 @@ from turnproof.model.text import shorten
 _TYPED = re.compile(r"true|True|TRUE|false|False|FALSE|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _TYPED_STARTS = "-0123456789tTfFnN~"
 _NUMBER_SIGN = re.compile(r" (#\d\w{0,20})")
+_LAST_DIGITS = re.compile(r"(?<![\w.])\d{1,3}\Z")
+_THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _NULLS = frozenset(("", "~", "null", "Null", "NULL"))
 # What a value costs in memory, at the least, once an alias to it is expanded.
 _BYTES_A_VALUE = 64
@@ -39,6 +41,22 @@ class _Refused(Exception):
     def __init__(self, event: Any, message: str) -> None:
         super().__init__(message)
         self.line: int = event.start_mark.line + 1
+
+
+def _continues_number(before: Any, event: Any) -> bool:
+    """Whether YAML cut a list's item at a number's comma, as it does in `[1,000]`."""
+    if not all(type(each) is ScalarEvent and not each.style for each in (before, event)):
+        return False
+    if event.start_mark.index != before.end_mark.index + 1:
+        return False
+    start, rest = _LAST_DIGITS.search(before.value), _THOUSANDS.match(event.value)
+    if not (start and rest):
+        return False
+    if len(start[0]) == len(rest[0]) and not start[0].startswith("0") and not rest[0].startswith("0"):
+        number = f"{start[0]},{rest[0]}"
+        advice = "Put quotes around one number, or a space after the comma between two."
+        raise _Refused(event, f"{number} may be one keyword or two. {advice}")
+    return True
 
 
 class _Builder:
@@ -94,9 +112,14 @@ class _Builder:
 
     def _list(self, place: Place) -> list[Any]:
         items: list[Any] = []
+        of_keywords, last = "keywords" in place[-2:], None
         for event in self._events:
             if type(event) is SequenceEndEvent:
                 break
+            before, last = last, event
+            if of_keywords and _continues_number(before, event):
+                items[-1] = f"{items[-1]},{event.value}"
+                continue
             if len(items) == MAX_CASES:
                 other = f"a list holds at most {MAX_CASES:,} items. Shorten it."
                 raise _Refused(event, TOO_MANY_CASES if place in ((), ("cases",)) else other)

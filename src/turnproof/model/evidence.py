@@ -55,6 +55,8 @@ class Citation(Model):
     title: str | None = None
     url: str | None = None
     text: str | None = None
+    link: str | None = Field(None, exclude_if=lambda link: link is None)
+    """Where the message's own mark leads, if that is not `url`."""
 
 
 class Evidence(Model):

@@ -26,7 +26,7 @@ class Finding(NamedTuple):
         facts = {
             "Question": "\n".join(turn.said for turn in turns[read]),
             "Expected": grade.expected or "\n".join(turn.expected for turn in turns[read] if turn.expected),
-            "Actual": "\n".join(reply.text for reply in replies[read] if not reply.fault).strip(),
+            "Actual": "\n".join(reply.reading.written for reply in replies[read] if not reply.fault).strip(),
             "Reason": grade.reason,
         }
         return cls(grade, {name: text for name, text in facts.items() if text})

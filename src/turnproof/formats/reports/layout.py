@@ -1,6 +1,5 @@
 """Results and comparisons, arranged as the templates show them."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.grades import Grade, Status
+from turnproof.model.reading.messages import shown
 from turnproof.model.run import Result
 from turnproof.model.summary import Counts
 from turnproof.model.testset import Turn
@@ -16,7 +16,6 @@ from turnproof.model.text import shorten
 STATUSES = (Status.PASSED, *(status for status in Status if status != Status.PASSED))
 """In the order of a bar, from left to right."""
 _WHOLE_TEXT_CHECKS = ("equals", "meaning", "similarity")
-_MARKUP = re.compile(r"\*\*|`|^#{1,6} ", re.M)
 
 
 class Segment(NamedTuple):
@@ -104,8 +103,8 @@ def at_fault(result: Result) -> dict[Status, list[Grade]]:
 
 
 def unmarked(*texts: str) -> tuple[str, ...]:
-    """Texts without Markdown's emphasis, unless that is all that tells them apart."""
-    bare = tuple(_MARKUP.sub("", text) for text in texts)
+    """Texts as they are shown, unless markup is all that tells them apart."""
+    bare = tuple(map(shown, texts))
     return bare if len(set(bare)) == len(set(texts)) else texts
 
 
@@ -130,4 +129,4 @@ def gist(result: Result) -> str:
     if reply.fault:
         return shorten(reply.fault.message)
     cards = any(message.attachments for message in reply.messages)
-    return shorten(_MARKUP.sub("", reply.text[:1000])) or ("[card]" if cards else "[no text]")
+    return shorten(reply.reading.shown) or ("[card]" if cards else "[no text]")

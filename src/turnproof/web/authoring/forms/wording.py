@@ -18,7 +18,7 @@ COMMON = {
     "Turn": "ask press which submit event expected checks",
     "Case": "turns checks name tags",
     "TestSet": "name description profile checks rubrics",
-    "Keywords": "any all",
+    "Keywords": "any all none",
     "RubricCheck": "name pass_grade",
     "Safety": "categories level",
 }

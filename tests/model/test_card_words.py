@@ -1,12 +1,14 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnproof.checks.seen import seen_text
 from turnproof.model.conversation import Message
+from turnproof.model.reading.messages import Reading
 
 
 def lines(content, text="", **attachment):
-    return seen_text([Message(text=text, attachments=[{"content": content, **attachment}])]).split("\n\n")
+    return Reading([Message(text=text, attachments=[{"content": content, **attachment}])]).written.split(
+        "\n\n"
+    )
 
 
 def block(text, **more):
