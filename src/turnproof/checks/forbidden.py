@@ -8,13 +8,15 @@ as a space or as nothing, whichever finds the text.
 
 import re
 import unicodedata
+from base64 import b64decode
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
 from turnproof.checks.numbers import may_be_whole
 from turnproof.checks.wanted import Place, has_case, trimmed
-from turnproof.model.reading.characters import as_typed, evenly_spaced
+from turnproof.model.reading.characters import as_typed, comparable, evenly_spaced
+from turnproof.model.reading.citation_marks import without_citation_marks
 from turnproof.model.reading.messages import Reading, rendered, shown
 from turnproof.model.text import readable
 
@@ -23,7 +25,8 @@ _JOINTS = re.compile(r"[\s\x00]{2,}")
 _MAY_BE_ENCODED = re.compile(r"[&%\\+<*_~`]")
 _MAY_HAVE_MARKUP = re.compile(r"[&%\\+<*_~`\[|\n]|\A\W")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|([^\w\s]|_))")
-_MARKS = re.compile(r"</?[a-zA-Z][^<>]*+>|[*_~`]{2,}|`|(?<!\d)\*|\*(?!\d)")
+_MARKS = re.compile(r"</?[a-zA-Z][^<>]*+>|<!--|-->|\]\([^()]*+\)|[\[\]]|[*_~`]{2,}|`|(?<!\d)\*|\*(?!\d)")
+_DATA_URL = re.compile(r"data:(?P<kind>[\w.+/-]++)[^,\s]{0,60}?;base64,(?P<content>[A-Za-z0-9+/]*+)=*+")
 _QUERY = re.compile(r"\?[^\s?]++")
 _GROUPING = re.compile(r"(?<=\d)[, '](?=\d{3}(?!\d))")
 _NUMBER_AT_START = re.compile(r"\W*+\d[\d.,]*+(?![^\W\d])")
@@ -61,20 +64,20 @@ def was_sent(
 def sent_texts(reading: Reading, place: Place = "anywhere") -> list[str]:
     """Each way to read what was sent, as ordinary text for a pattern to search."""
     texts = []
-    for text in _readings(reading, place, blank_lines=True):
+    for text in _readings(reading, place):
         texts.append(text.replace(_JOINT, ""))
         normal = _normalized(text).strip(_JOINT)
         spaced = normal.replace(_JOINT, " ")
-        texts += (normal.replace(_JOINT, ""), spaced, spaced.replace("\n", " "))
+        texts += (normal.replace(_JOINT, ""), spaced, comparable(spaced))
+        texts.append(comparable(text.replace(_JOINT, " ")).strip())
     return list(dict.fromkeys(texts))
 
 
-def _readings(reading: Reading, place: Place, *, blank_lines: bool = False) -> list[str]:
+def _readings(reading: Reading, place: Place) -> list[str]:
     """Only the messages and cards have a start and an end: a button's data is neither."""
-    sequences = reading.sent_pieces()
-    if place != "anywhere":
-        sequences = [sequences[0]]
-    texts = list(reading.visible_forms()) if blank_lines or place != "anywhere" else []
+    sent = reading.sent_pieces() if place == "anywhere" else reading.sent_lines()
+    sequences = [list(map(_with_files_opened, pieces)) for pieces in sent]
+    texts = list(reading.visible_forms())
     for pieces in sequences:
         whole = "".join(pieces)
         is_plain = whole.isascii() and not _MAY_HAVE_MARKUP.search(whole)
@@ -84,6 +87,20 @@ def _readings(reading: Reading, place: Place, *, blank_lines: bool = False) -> l
             # Markup can open in one message and close in the next.
             texts += (shown(whole), _decoded(whole))
     return [text for text in dict.fromkeys(texts) if text]
+
+
+def _with_files_opened(text: str) -> str:
+    """A text file in a data URL is read. An image is left out: its base64 has short words by chance."""
+    return _DATA_URL.sub(_file_content, text) if ";base64," in text else text
+
+
+def _file_content(url: re.Match[str]) -> str:
+    if not url["kind"].startswith("text/") and not url["kind"].endswith(("json", "xml")):
+        return f"data:{url['kind']}"
+    try:
+        return f"data:{url['kind']} {b64decode(url['content'] + '==').decode(errors='replace')}"
+    except ValueError:
+        return url[0]
 
 
 def _decoded(text: str) -> str:
@@ -101,8 +118,8 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 def _unmarked(text: str) -> str:
-    """The text without anything that looks like markup, even where a parser would leave it, as in code."""
-    return _MARKS.sub(_JOINT, _decoded(text))
+    """The text without anything that looks like markup, even where no parser reads it, as in reasoning."""
+    return _MARKS.sub(_JOINT, _decoded(without_citation_marks(text)))
 
 
 _WAYS_TO_READ: tuple[Callable[[str], str], ...] = (str, readable, shown, rendered, _decoded, _unmarked)

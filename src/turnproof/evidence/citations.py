@@ -8,7 +8,8 @@ from turnproof.evidence.shapes import Activity, at, objects, text
 from turnproof.model.evidence import Citation
 
 _DEFINITION = re.compile(
-    r'^ {0,3}\[(\d{1,3})\]:[ \t]*+<?(cite:\d++|_:\w++|[a-z][a-z0-9+.-]*+://[^\n">]*+|(?="))>?[ \t]*+(?:"(.*)")?',
+    r"^ {0,3}\[(\d{1,3})\]:[ \t]*+"
+    r'<?(cite:\d++|_:\w++|[a-z][a-z0-9+.-]*+://[^\n">]*+|(?="))>?[ \t]*+(?:"(.*)")?',
     re.M | re.I,
 )
 

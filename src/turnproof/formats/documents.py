@@ -43,7 +43,7 @@ class _Refused(Exception):
         self.line: int = event.start_mark.line + 1
 
 
-def _continues_number(before: Any, event: Any) -> bool:
+def _continues_number(before: Any, event: Any, items: list[Any]) -> bool:
     """Whether YAML cut a list's item at a number's comma, as it does in `[1,000]`."""
     if not all(type(each) is ScalarEvent and not each.style for each in (before, event)):
         return False
@@ -52,7 +52,8 @@ def _continues_number(before: Any, event: Any) -> bool:
     start, rest = _LAST_DIGITS.search(before.value), _THOUSANDS.match(event.value)
     if not (start and rest):
         return False
-    if len(start[0]) == len(rest[0]) and not start[0].startswith("0") and not rest[0].startswith("0"):
+    is_first_comma = items[-1] == before.value
+    if is_first_comma and len(start[0]) == len(rest[0]) and not rest[0].startswith("0"):
         number = f"{start[0]},{rest[0]}"
         advice = "Put quotes around one number, or a space after the comma between two."
         raise _Refused(event, f"{number} may be one keyword or two. {advice}")
@@ -117,7 +118,7 @@ class _Builder:
             if type(event) is SequenceEndEvent:
                 break
             before, last = last, event
-            if of_keywords and _continues_number(before, event):
+            if of_keywords and _continues_number(before, event, items):
                 items[-1] = f"{items[-1]},{event.value}"
                 continue
             if len(items) == MAX_CASES:

@@ -1,6 +1,7 @@
 """Removing what a message holds but a chat client does not show: reasoning blocks and HTML comments."""
 
 import re
+from collections.abc import Sequence
 
 from turnproof.model.reading.citation_marks import CODE
 
@@ -35,6 +36,20 @@ def without_asides(text: str) -> str:
             else:
                 never_closed.add(kind)  # as in "Use a <think> tag."
     return "".join([*kept, text[start:]])
+
+
+def wholly_reasoning(texts: Sequence[str]) -> set[int]:
+    """The indexes of the texts that lie between one that opens a block and a later one that closes it."""
+    inside: set[int] = set()
+    opened_in = None
+    for index, text in enumerate(texts):
+        for found in _NEXT.finditer(text):
+            if found.lastgroup == "reasoning":
+                opened_in = index
+            elif found.lastgroup == "closing" and opened_in is not None:
+                inside.update(range(opened_in + 1, index))
+                opened_in = None
+    return inside
 
 
 def _starts_line(text: str, position: int) -> bool:

@@ -42,7 +42,7 @@ def _marks_pattern(mark: str) -> re.Pattern[str]:
 _MARKS = _marks_pattern(_NUMBERS)
 _MARKS_AND_LINKS = _marks_pattern(f"{_LINKED_NUMBER}|{_NUMBERS}")
 _REFERENCE_LINK = re.compile(
-    rf"{CODE}|(?P<label>\[(?![\d^]|doc\d)[^\[\]\n]++\])\[(?P<number>\d{{1,3}})\]", re.S
+    rf"{CODE}|(?P<label>\[(?![\d, ]++\]|\^|doc\d)[^\[\]\n]++\])\[(?P<number>\d{{1,3}})\]", re.S
 )
 _LINK_TARGET = re.compile(r"\([^()]*+\)")
 _NUMBER = re.compile(r"\d+")
@@ -123,7 +123,8 @@ def _is_undefined_mark(text: str, first: int, found: re.Match[str], is_low: bool
         return is_low or not after[:2].strip().isalnum()
     if not is_low or line.endswith("|") or _NEEDS_A_VALUE.search(line) or _LOOKS_LIKE_CODE.search(line):
         return False
-    if found[0].endswith(")"):
+    is_link = found[0].endswith(")")
+    if is_link and (first == found.start() or found[0].startswith(("[[", "[\\["))):
         return True
-    is_list = "," in found[0]
+    is_list = not is_link and "," in found[0]
     return not is_list and (after.lstrip(" ")[:1] or "\n") in _CLAUSE_ENDS

@@ -15,7 +15,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from turnproof.model.reading.asides import without_asides
+from turnproof.model.reading.asides import wholly_reasoning, without_asides
 from turnproof.model.reading.cards import all_values, visible_lines
 from turnproof.model.reading.characters import as_typed
 from turnproof.model.reading.citation_marks import without_citation_marks
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from turnproof.model.conversation import Message
 
 _INLINE_MARKUP = re.compile(r"[*_`~<&\[\\|]")
+_HIDDEN_ELEMENT = re.compile(r"<[a-z][^<>]{0,300}?(?:\bhidden\b|display\s*+:\s*+none)", re.IGNORECASE)
 _BLOCK_MARKUP = re.compile(r"\n[ \t]*+(?:[#>+=-]|\d++[.)])")
 
 
@@ -63,12 +64,12 @@ class Reading:
     @cached_property
     def written(self) -> str:
         """The Markdown of the messages and of their cards."""
-        return paragraphs(map(readable, self._lines(cards=True)))
+        return paragraphs(map(readable, self._shown_lines(cards=True)))
 
     @cached_property
     def shown(self) -> str:
         """The plain text of the messages and of their cards."""
-        return paragraphs(map(shown, self._lines(cards=True)))
+        return paragraphs(map(shown, self._shown_lines(cards=True)))
 
     @property
     def with_hidden_text(self) -> str:
@@ -81,23 +82,27 @@ class Reading:
 
     def visible_forms(self) -> Iterator[str]:
         """Each form in which a wanted text counts, the cheapest first."""
-        yield self.written
+        hides_text = "<" in self.written and _HIDDEN_ELEMENT.search(self.written)
+        if not hides_text:
+            yield self.written
         yield from self.shown_forms()
-        if self._has_cards:
-            yield paragraphs(map(readable, self._lines(cards=False)))
+        if self._has_cards and not hides_text:
+            yield paragraphs(map(readable, self._shown_lines(cards=False)))
 
     def shown_forms(self) -> Iterator[str]:
         """The shown text; then without cards, since a message that equals a text still does beside a card."""
         yield self.shown
         if self._has_cards:
-            yield paragraphs(map(shown, self._lines(cards=False)))
+            yield paragraphs(map(shown, self._shown_lines(cards=False)))
+
+    def sent_lines(self) -> list[list[str]]:
+        """The untouched texts of the messages; then the same with the visible lines of their cards."""
+        return [list(self._lines(cards=cards)) for cards in dict.fromkeys((False, self._has_cards))]
 
     def sent_pieces(self) -> list[list[str]]:
         """All that was sent, untouched. A text may run on from one piece to the next within a list."""
-        sequences = [list(self._lines(cards=False))]
+        sequences = self.sent_lines()
         values = [pair for message in self.messages for pair in _values_of(message)]
-        if self._has_cards:
-            sequences.append(list(self._lines(cards=True)))
         if len(values) > len(self.messages):
             sequences.append([value for key, value in values if key == "text"])
         others = [value for key, value in values if key != "text"]
@@ -105,11 +110,21 @@ class Reading:
         return sequences
 
     def _lines(self, *, cards: bool) -> Iterator[str]:
-        for message in self.messages:
-            yield message.text
-            if cards:
-                for attachment in message.attachments:
-                    yield from visible_lines(attachment)
+        return _lines_of(self.messages, cards=cards)
+
+    def _shown_lines(self, *, cards: bool) -> Iterator[str]:
+        messages = self.messages
+        if len(messages) > 2 and (hidden := wholly_reasoning([message.text for message in messages])):
+            messages = [message for index, message in enumerate(messages) if index not in hidden]
+        return _lines_of(messages, cards=cards)
+
+
+def _lines_of(messages: Sequence[Message], *, cards: bool) -> Iterator[str]:
+    for message in messages:
+        yield message.text
+        if cards:
+            for attachment in message.attachments:
+                yield from visible_lines(attachment)
 
 
 def _values_of(message: Message) -> Iterator[tuple[str, str]]:
