@@ -37,7 +37,7 @@ class Citations(Check):
         for each in evidence:
             if not each.is_whole("citations"):
                 cited += [Citation(title=name) for name in each.cited_knowledge_sources]
-        places = [place for each in cited for place in (each.title, each.url) if place]
+        places = [place for each in cited for place in (each.title, each.url, each.link) if place]
         missing = [name for name in self.source if not any(_is_part_of(name, place) for place in places)]
         names = [each.title or each.url or "" for each in cited]
         summary = f"The reply cites {count(len(cited), 'source')}"

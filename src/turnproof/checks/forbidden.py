@@ -81,11 +81,60 @@ def _readings(reading: Reading, place: Place) -> list[str]:
     for pieces in sequences:
         whole = "".join(pieces)
         is_plain = whole.isascii() and not _MAY_HAVE_MARKUP.search(whole)
-        for read in (str,) if is_plain and len(pieces) == 1 else def _unmarked_answer(text: str) -> str:
+        for read in (str,) if is_plain and len(pieces) == 1 else _WAYS_TO_READ:
+            texts.append(_JOINT.join(filter(None, map(read, pieces))).strip())
+        if len(pieces) > 1:
+            # Markup can open in one message and close in the next.
+            texts += (shown(whole), _decoded(whole))
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+def _with_files_opened(text: str) -> str:
+    """A text file in a data URL is read. An image is left out: its base64 has short words by chance."""
+    return _DATA_URL.sub(_file_content, text) if ";base64," in text else text
+
+
+def _file_content(url: re.Match[str]) -> str:
+    if not url["kind"].startswith("text/") and not url["kind"].endswith(("json", "xml")):
+        return f"data:{url['kind']}"
+    try:
+        return f"data:{url['kind']} {b64decode(url['content'] + '==').decode(errors='replace')}"
+    except ValueError:
+        return url[0]
+
+
+def _decoded(text: str) -> str:
+    """The text with its HTML entities, URL encoding and backslash escapes spelled out."""
+    if not _MAY_BE_ENCODED.search(text):
+        return text
+    from html import unescape
+
+    text = _QUERY.sub(lambda query: query[0].replace("+", " "), text)
+    return _ESCAPE.sub(_unescaped, unquote(unescape(text)))
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else escape[2] or "\n"
+
+
+def _unmarked(text: str) -> str:
+    """The text without anything that looks like markup, even where no parser reads it, as in reasoning."""
+    return _MARKS.sub(_JOINT, _decoded(without_citation_marks(text)))
+
+
+def _unmarked_answer(text: str) -> str:
     return _unmarked(readable(text))
 
 
-_WAYS_TO_READ: tuple[Callable[[str], str], ...] = (str, readable, shown, rendered, _decoded, _unmarked, _unmarked_answer)
+_WAYS_TO_READ: tuple[Callable[[str], str], ...] = (
+    str,
+    readable,
+    shown,
+    rendered,
+    _decoded,
+    _unmarked,
+    _unmarked_answer,
+)
 
 
 def _normalized(text: str) -> str:
