@@ -74,7 +74,7 @@ class World:
             "case_id": read_set(root, stored).cases[0].id,
             "run_id": run.id,
             "base": base.id,
-            "schedule_id": schedules.add_schedule(starter, "hr", stored.id, "0 6 * * *", "UTC").id,
+            "schedule_id": schedules.add_schedule(starter, "hr", stored.id, "0 5 * * *", "UTC").id,
             "webhook_id": webhooks.add_webhook(as_("owner"), "hr", url).id,
         }
 

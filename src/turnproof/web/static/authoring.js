@@ -24,7 +24,7 @@ function refusalNotice(response, reason) {
     : `That could not be done (HTTP ${response.status}). Try again in a while.`;
   const made = notice((reason ?? usual).slice(0, 1000));
   if (response.status === 401) {
-    const link = { href: "/sign-in", target: "_blank", textContent: "Sign in" };
+    const link = { href: "/sign-in", target: "_blank", className: "nowrap", textContent: "Sign in" };
     made.append(" ", Object.assign(document.createElement("a"), link));
   }
   return made;
