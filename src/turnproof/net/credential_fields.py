@@ -38,13 +38,15 @@ _ENDS_A_NAME = {
 
 
 def may_hold_credentials(document: str) -> bool:
-    """A quick look at a JSON document, so that most are spared a closer one."""
+    """A quick look at a text or a JSON document, so that most are spared a closer one."""
     lower = document.lower()
     return any(word in lower and pattern.search(lower) for word, pattern in _ENDS_A_NAME.items())
 
 
 def mask_fields_in_text(text: str) -> str:
     """A text that quotes traffic, with its credentials masked."""
+    if not may_hold_credentials(text):
+        return text
     return _IN_TEXT.sub(lambda found: (found[1] or found[2]) + MASK, text)
 
 

@@ -34,7 +34,7 @@ _PARTS_READ: dict[str, tuple[str, ...]] = {
     "tools": ("call names", "cited_knowledge_sources"),
     "topic": ("topics", "intent_candidates"),
 }
-"""The parts of a reply, as `masked_parts` names them, that a check reads. Any other check may read them all."""
+"""What each check reads, as `masked_parts` names it. Any other check may read all the parts."""
 _VERDICT_WHEN_FOUND = {"contains": Status.PASSED, "keywords": Status.PASSED, "not_contains": Status.FAILED}
 _NO_WORD = "\N{REPLACEMENT CHARACTER}"
 

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.team.people import COOKIE, bearer, person, session, team_server
 from tests.web.browsing import accessibility_faults
+from turnproof.model.run import RunStatus
 
 REPLIES = b"Question,Reply\nHow much leave?,You get twenty-five days.\n"
 
@@ -24,8 +25,8 @@ class SharedRun:
         served.workspace.store.runs.update(self.id, shared=True)
         cookie = session(served.workspace, ada)["Cookie"].partition("=")[2]
         page.context.add_cookies([{"name": COOKIE, "value": cookie, "url": served.url}])
-        self.address = f"{served.url}/runs/{self.id}/cases/1"
-        page.goto(self.address)
+        self.url, self.store = served.url, served.workspace.store
+        page.goto(f"{self.url}/runs/{self.id}/cases/1")
         self.first, self.second = page.locator("#grade-1"), page.locator("#grade-2")
 
     def ben_reviews(self, **review):
@@ -93,3 +94,15 @@ def test_a_regrade_by_the_workers_keeps_the_name_and_the_reviews(run):
     found = run.api.get(f"/runs/{again}", headers=run.ben).json()
     assert (found["name"], found["summary"]["passed"]) == ("March", 1)
     assert found["results"][0]["grades"][0]["review"] == run.stored()
+
+
+def test_the_regrade_of_a_stopped_run_says_so_and_offers_no_resume(run):
+    results = run.store.results
+    results.amend(run.id, [0], lambda result: result.model_copy(update={"unfinished": True}))
+    run.store.runs.update(run.id, status=RunStatus.STOPPED)
+    again = run.api.post(f"/runs/{run.id}/regrade", json={}, headers=run.ben).json()["id"]
+    run.api.get(f"/runs/{again}/events", headers=run.ben)
+    run.store.runs.update(again, shared=True)
+    run.page.goto(f"{run.url}/runs/{again}")
+    expect(run.page.locator("#title")).to_contain_text("Stopped")
+    expect(run.page.get_by_role("button", name="Resume")).to_have_count(0)
