@@ -1,6 +1,7 @@
 """Other people's programs, as fixtures."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -72,3 +73,12 @@ def llama_server():
 def chromium():
     """The path of Chromium."""
     return required(programs.find_chromium(), "Chromium")
+
+
+@pytest.fixture(scope="session")
+def soffice():
+    """The path of LibreOffice. It is too large to install for a developer, but CI must have it."""
+    found = programs.find("soffice")
+    if found is None and os.environ.get("CI"):
+        pytest.fail("LibreOffice is missing. Install libreoffice-calc, as .ci/run does.", False)
+    return found or pytest.skip("LibreOffice is not installed")

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, Json
 from turnproof.api.answers import A_FILE, as_json, download
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.runs import figures_of, started
-from turnproof.api.sets import WhichVersion
+from turnproof.api.sets import Version, WhichVersion
 from turnproof.api.shapes import RunFigures, StartedRun
 from turnproof.formats.blanks import write_blank
 from turnproof.formats.import_json import set_listing
@@ -18,17 +18,18 @@ from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
 from turnproof.formats.tables.cells import read_data
 from turnproof.model.base import Model
 from turnproof.model.errors import Problem
-from turnproof.model.testset import Case, TestSet
+from turnproof.model.testset import Case, TestSet, case_ids
 from turnproof.workspace.authoring.editing import get_set
-from turnproof.workspace.authoring.set_fields import checked_checks
-from turnproof.workspace.authoring.transfer import (
-    file_name,
+from turnproof.workspace.authoring.importing import (
+    Destination,
     import_notes,
-    named_set,
-    set_files,
+    preview_updates,
     sets_in,
     store_imported,
 )
+from turnproof.workspace.authoring.set_fields import checked_checks
+from turnproof.workspace.authoring.transfer import file_name, named_set, set_files
+from turnproof.workspace.authoring.updating import Answers, Choice, UpdateReport
 from turnproof.workspace.running.planning import Plan, RunOptions
 from turnproof.workspace.running.replanning import plan_replies
 
@@ -65,8 +66,19 @@ class Importing(Upload):
     preview: bool = Field(False, description="Say what is read, and store nothing.")
     agent: str | None = Field(None, description="The agent that the sets are for.")
     name: str | None = Field(None, description="A name for the set, in place of the file's.")
-    update: bool = Field(False, description="Save as a new version of the set of that name.")
+    update: bool = Field(
+        False, description="Merge into the set that it was exported from, or that of its name."
+    )
+    target: str | None = Field(None, description="The id of the set to merge into, whatever the file names.")
+    choices: Json[dict[str, Choice]] | None = Field(None, description="The side to keep, by a clash's `key`.")
+    on_clash: Choice | None = Field(None, description="The side to keep in every other clash.")
+    based_on: Version | None = Field(None, description="From a preview. Refuses if the set was saved since.")
     limit: int = Field(100, ge=0, description="How many of each set's cases to list. All are stored.")
+
+    def destination(self) -> Destination:
+        """Where its sets go."""
+        answers = Answers(self.choices or {}, self.on_clash, self.based_on)
+        return Destination(self.agent, self.name, self.update, self.target, answers)
 
 
 class Grading(Upload):
@@ -99,6 +111,7 @@ class ImportReport(Model):
     runs: list[RunFigures] = Field(description="The runs that were stored from a file of results.")
     notes: list[Problem] = Field(description="What was left out or assumed.")
     detected: list[Detected]
+    updates: list[UpdateReport] = Field(description="What is added, changed and removed in stored sets.")
 
 
 @router.post(
@@ -110,9 +123,7 @@ def import_file(
     """Stores the test sets in a file, or Copilot Studio's results as a run. A preview answers 200."""
     name, imported = sent.file_name, sent.read()
     listings = [
-        set_listing(each.identify().model_copy(update={"cases": each.cases[: sent.limit]}))
-        | {"total": len(each.cases)}
-        for each in sets_in(imported)
+        set_listing(_first_cases(each, sent.limit)) | {"total": len(each.cases)} for each in sets_in(imported)
     ]
     report = {
         "sets": listings,
@@ -121,11 +132,20 @@ def import_file(
         "detected": imported.detected,
     }
     if sent.preview:
-        return as_json(report)
-    kept = store_imported(workspace, imported, name, agent=sent.agent, name=sent.name, update=sent.update)
+        return as_json(report | {"updates": preview_updates(workspace, imported, sent.destination())})
+    kept = store_imported(workspace, imported, name, sent.destination())
+    report["updates"] = kept.updates
     for listing, saved in zip(listings, kept.sets, strict=True):
         listing |= {"name": saved.name, "id": saved.id, "version": saved.number}
     return as_json(report | {"runs": [figures_of(workspace, run) for run in kept.runs]}, 201)
+
+
+def _first_cases(test_set: TestSet, limit: int) -> TestSet:
+    """With their ids, on copies: an update must still see which cases have none in the file."""
+    pairs = zip(test_set.cases[:limit], case_ids(test_set.cases), strict=False)
+    return test_set.model_copy(
+        update={"cases": [case.model_copy(update={"id": each}) for case, each in pairs]}
+    )
 
 
 @router.post("/gradings", status_code=201, response_model=StartedRun)

@@ -11,7 +11,7 @@ from turnproof.api.written import AsWritten
 from turnproof.model.base import Model
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
-from turnproof.workspace.authoring import editing, sets
+from turnproof.workspace.authoring import editing, sets, undoing
 from turnproof.workspace.authoring.case_pages import page_of_cases
 
 router = APIRouter(prefix="/sets", tags=["Test sets"], route_class=AsWritten)
@@ -169,6 +169,12 @@ def list_versions(workspace: CurrentWorkspace, set_id: str, paging: Paging) -> P
 def restore_version(workspace: CurrentWorkspace, set_id: str, number: Version, asked: Edit) -> StoredSet:
     """Saves an earlier version's content as the newest."""
     return editing.restore_version(workspace, set_id, number, based_on=asked.based_on)
+
+
+@router.post("/{set_id}/versions/{number}/undo")
+def undo_version(workspace: CurrentWorkspace, set_id: str, number: Version) -> StoredSet:
+    """Takes back what one version changed, and keeps all that was saved after it."""
+    return undoing.undo_version(workspace, set_id, number)
 
 
 @router.post("/{set_id}/cases", status_code=201)

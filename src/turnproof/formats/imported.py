@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
+from turnproof.formats.stamps import Stamp
 from turnproof.model.errors import BadInput, Problem
 from turnproof.model.recorded import Recorded
-from turnproof.model.testset import TestSet
+from turnproof.model.testset import Case, TestSet, Turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,34 @@ class Detected:
     """From each role that was found to its column's header."""
 
 
+@dataclass(frozen=True, slots=True)
+class Source:
+    """What an update needs to know of the file or sheet that a set was read from.
+
+    The three sets name the fields that it has a place for. Where it has none, a stored value stays.
+    """
+
+    settings: frozenset[str] = frozenset(TestSet.model_fields)
+    case_fields: frozenset[str] = frozenset(Case.model_fields)
+    """With `turns` if a case can have more than one."""
+    turn_fields: frozenset[str] = frozenset(Turn.model_fields)
+    stamp: Stamp | None = None
+    is_table: bool = False
+
+    @classmethod
+    def judging_by(cls, test_set: TestSet) -> Self:
+        """For another product's file, which is taken to hold the fields that it gives a value somewhere."""
+        case_fields, turn_fields = set[str](), set[str]()
+        for case in test_set.cases:
+            case_fields.update(case.model_dump(exclude_defaults=True, exclude={"turns"}))
+            if len(case.turns) > 1:
+                case_fields.add("turns")
+            for turn in case.turns:
+                turn_fields.update(turn.model_dump(exclude_defaults=True))
+        settings = test_set.model_dump(exclude_defaults=True, exclude={"cases"})
+        return cls(frozenset(settings), frozenset(case_fields), frozenset(turn_fields))
+
+
 @dataclass(slots=True)
 class Imported:
     """All that a file holds."""
@@ -46,6 +76,12 @@ class Imported:
     """One for the file, or one for each sheet."""
     problems: list[Problem] = field(default_factory=list)
     """Gathered while reading. What is handed to a caller has none."""
+    sources: list[tuple[TestSet, Source]] = field(default_factory=list)
+
+    def source_of(self, test_set: TestSet) -> Source:
+        """Where one of the sets was read from."""
+        known = (source for each, source in self.sources if each is test_set)
+        return next(known, None) or Source.judging_by(test_set)
 
     def every_set(self, *, of_results: bool = True) -> list[TestSet]:
         """The sets, and the questions of each table of replies that did not give a set as well."""

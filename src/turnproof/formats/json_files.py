@@ -8,7 +8,7 @@ from typing import Any
 from turnproof.formats.documents import Document
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Detected, Imported, ReadOptions
-from turnproof.formats.sets.reading import read_set
+from turnproof.formats.sets.reading import import_set
 from turnproof.formats.tables.columns import QUESTIONS, header_key, names_question
 from turnproof.formats.tables.table import MAX_PROBLEMS
 from turnproof.model.errors import BadInput, Problem
@@ -29,7 +29,7 @@ def read_json(file: str, text: str, encoding: str, options: ReadOptions, importe
         advice = "Compare a run with it (--baseline), or regrade the run itself (`turnproof grade RUN`)."
         raise refusal(file, f"this is an exported run. {advice}")
     if document and ("cases" in keys or (keys & {"ask", "turns"} and not _has_role(keys, "response"))):
-        imported.sets.append(read_set(document))
+        import_set(document, imported)
         imported.detected.append(Detected("json", encoding))
     elif is_record and not keys & {"activities", "messages"}:
         from turnproof.formats.tables.records import read_records

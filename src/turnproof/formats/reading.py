@@ -66,9 +66,9 @@ def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported)
     is_yaml = ending in (".yaml", ".yml") or (ending not in (".csv", ".tsv") and _YAML.search(text))
     if is_yaml:
         from turnproof.formats.documents import Document
-        from turnproof.formats.sets.reading import read_set
+        from turnproof.formats.sets.reading import import_set
 
-        imported.sets.append(read_set(Document(name, text)))
+        import_set(Document(name, text), imported)
         imported.detected.append(Detected("yaml", encoding))
     elif ending in (".json", ".jsonl", ".ndjson") or _JSON.match(text):
         from turnproof.formats.json_files import read_json

@@ -9,6 +9,7 @@ from turnproof.model.testset import TestSet
 
 if TYPE_CHECKING:
     from turnproof.formats.run_json import RunReport
+    from turnproof.formats.stamps import Stamp
 
 OWN_LAYOUT = "turnproof"
 
@@ -48,9 +49,9 @@ def write_run(report: RunReport, ending: str, layout: str = OWN_LAYOUT) -> Itera
     return _write(_target(RUN_WRITERS, "run", layout, ending), report)
 
 
-def write_set(test_set: TestSet, ending: str) -> Iterator[bytes]:
+def write_set(test_set: TestSet, ending: str, stamp: Stamp | None = None) -> Iterator[bytes]:
     """A set as a file that reads back unchanged. For Studio's templates, see `studio.templates`."""
-    return _write(_target(SET_WRITERS, "set", OWN_LAYOUT, ending), test_set)
+    return _write(_target(SET_WRITERS, "set", OWN_LAYOUT, ending), test_set, stamp)
 
 
 def _target(writers: dict[tuple[str, str], str], noun: str, layout: str, ending: str) -> str:
@@ -64,7 +65,7 @@ def _target(writers: dict[tuple[str, str], str], noun: str, layout: str, ending:
     )
 
 
-def _write(target: str, subject: Any) -> Iterator[bytes]:
+def _write(target: str, *arguments: Any) -> Iterator[bytes]:
     module, _, function = target.partition(":")
-    chunks: Iterator[bytes] = getattr(import_module(f"turnproof.formats.{module}"), function)(subject)
+    chunks: Iterator[bytes] = getattr(import_module(f"turnproof.formats.{module}"), function)(*arguments)
     return chunks

@@ -1,7 +1,7 @@
 """Errors whose message is written for the user: the place, the value and the way out."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 class TurnproofError(Exception):
@@ -27,6 +27,8 @@ class Problem:
     file: str
     line: int | None
     message: str
+    row: int | None = field(default=None, compare=False)
+    """For a remark on a table, the row as a spreadsheet numbers it. In a CSV, one row may have many lines."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file}: {self.message}"

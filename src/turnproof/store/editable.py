@@ -23,6 +23,12 @@ class Editable:
         holding = (block for block in self._blocks if not wanted.isdisjoint(block.ids))
         return {case.id: case for block in holding for case in block.cases() if case.id and case.id in wanted}
 
+    def ids_not_shared_with(self, other: Editable) -> set[str]:
+        """The ids in the blocks that only one of the two has. All other cases are the same in both."""
+        shared = {block.digest for block in self._blocks} & {block.digest for block in other._blocks}
+        blocks = [block for block in self._blocks + other._blocks if block.digest not in shared]
+        return {case_id for block in blocks for case_id in block.ids}
+
     def replace(self, changes: dict[str, Sequence[Case]]) -> None:
         """Puts any number of cases in the place of each of some ids."""
         blocks = []

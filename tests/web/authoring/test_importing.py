@@ -5,9 +5,9 @@ from playwright.sync_api import expect
 from tests.web.authoring.using import asks, field, make_set, press, saved, settled, unfold, upload
 from turnproof.formats.reading import read_path
 from turnproof.web.authoring.forms.subjects import case_data, case_form
+from turnproof.workspace.authoring.importing import sets_in
 from turnproof.workspace.authoring.set_fields import checked_case
 from turnproof.workspace.authoring.sets import list_sets
-from turnproof.workspace.authoring.transfer import sets_in
 
 
 def choose(page, label, value):
@@ -67,7 +67,7 @@ def test_one_sheet_of_a_real_workbook_is_chosen(site, page, shared):
 
 def test_every_blank_template_downloads(site, page):
     page.goto(f"{site.url}/agents/bot/sets/new")
-    links = page.locator("a[download]").all()
+    links = page.locator("a[href*='/templates']").all()
     assert [site.client.get(link.get_attribute("href")).status_code for link in links] == [200] * 4
 
 

@@ -52,23 +52,23 @@ def test_edits_of_different_things_merge(workspace):
 
 
 @pytest.mark.parametrize(
-    "second",
+    ("second", "changed_in"),
     [
-        lambda w, s, a: editing.change_case(w, s, a, {"ask": "mine"}, based_on=1),
-        lambda w, s, a: editing.delete_cases(w, s, [a], based_on=1),
-        lambda w, s, a: editing.move_case(w, s, a, 2, based_on=1),
-        lambda w, s, a: editing.change_settings(w, s, {"name": "Mine"}, based_on=1),
-        lambda w, s, a: editing.restore_version(w, s, 1, based_on=1),
-        lambda w, s, a: editing.delete_set(w, s, based_on=1),
+        (lambda w, s, a: editing.change_case(w, s, a, {"ask": "mine"}, based_on=1), 2),
+        (lambda w, s, a: editing.delete_cases(w, s, [a], based_on=1), 2),
+        (lambda w, s, a: editing.move_case(w, s, a, 2, based_on=1), 3),
+        (lambda w, s, a: editing.change_settings(w, s, {"name": "Mine"}, based_on=1), 4),
+        (lambda w, s, a: editing.restore_version(w, s, 1, based_on=1), 4),
+        (lambda w, s, a: editing.delete_set(w, s, based_on=1), 4),
     ],
 )
-def test_an_edit_never_overwrites_one_that_its_author_has_not_seen(workspace, second):
+def test_an_edit_never_overwrites_one_that_its_author_has_not_seen(workspace, second, changed_in):
     set_id, [a, _, c] = make(workspace)
     ann = workspace.acting_as(Actor("user:ann", "Ann", administrator=True))
     editing.change_case(ann, set_id, a, {"ask": "A"}, based_on=1)
     editing.move_case(ann, set_id, c, 0, based_on=2)
     editing.change_settings(ann, set_id, {"name": "Hers"}, based_on=3)
-    with pytest.raises(Conflict, match="Ann saved version 4"):
+    with pytest.raises(Conflict, match=f"Ann saved version {changed_in}"):
         second(workspace, set_id, a)
     assert (asks(workspace, set_id), editing.get_set(workspace, set_id).number) == ("cAb", 4)
 

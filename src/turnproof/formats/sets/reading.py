@@ -8,7 +8,9 @@ from pydantic import ValidationError
 from turnproof.formats.documents import Document
 from turnproof.formats.explanations import Place, explain
 from turnproof.formats.files import TOO_MANY_CASES, refusal
+from turnproof.formats.imported import Imported, Source
 from turnproof.formats.spellings import Spellings
+from turnproof.formats.stamps import STAMP_KEY, Stamp
 from turnproof.model.base import listed
 from turnproof.model.errors import suggest
 from turnproof.model.limits import MAX_CASES
@@ -17,6 +19,17 @@ from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
 SHORT_FORM = frozenset(Turn.model_fields) - (frozenset(Case.model_fields) - {"checks"})
 """The settings that belong to the turn when a case has no `turns`."""
 _KNOWN = frozenset((*Turn.model_fields, *Case.model_fields, *TestSet.model_fields))
+
+
+def import_set(document: Document, imported: Imported) -> None:
+    """Adds the set in a document to what was imported."""
+    test_set = read_set(document)
+    if isinstance(document.data, dict):
+        source = Source(stamp=Stamp.parse(document.data.get(STAMP_KEY)))
+    else:  # a bare list of cases
+        source = Source(settings=frozenset())
+    imported.sets.append(test_set)
+    imported.sources.append((test_set, source))
 
 
 def read_set(document: Document) -> TestSet:
@@ -35,6 +48,7 @@ def read_set(document: Document) -> TestSet:
     name = PureWindowsPath(document.file).stem.removesuffix(".turnproof") or "Test set"
     settings = {"name": name} | reader.settings(data, ())
     settings.pop("$schema", None)
+    settings.pop(STAMP_KEY, None)
     settings["cases"] = [case for i, item in enumerate(cases) if (case := reader.case(item, (*root, i)))]
     try:
         test_set = TestSet.model_validate(settings)

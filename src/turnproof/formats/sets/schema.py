@@ -7,6 +7,7 @@ from pydantic_core import core_schema
 
 from turnproof.checks.registry import CHECKS
 from turnproof.formats.sets.reading import SHORT_FORM
+from turnproof.formats.stamps import STAMP_KEY
 from turnproof.model.testset import TestSet
 
 _TEXT = {"type": ["string", "number", "boolean"]}
@@ -62,4 +63,6 @@ def _with_short_forms(definitions: dict[str, Any]) -> dict[str, Any]:
     definitions["Turn"] = {"anyOf": [turn, _TEXT]}
     definitions["Case"] = {"anyOf": [short, case, _TEXT]}
     test_set["properties"]["$schema"] = {"type": "string"}
+    about_stamp = "The stored version that this file was exported from, which an update is merged against."
+    test_set["properties"][STAMP_KEY] = {"type": "string", "description": about_stamp}
     return {**test_set, "title": "Turnproof test set", "required": ["cases"], "$defs": definitions}

@@ -9,6 +9,7 @@ from typing import Any
 from yaml import CSafeDumper, emit, events
 
 from turnproof.formats.sets.reading import SHORT_FORM
+from turnproof.formats.stamps import STAMP_KEY, Stamp
 from turnproof.model.testset import TestSet, case_ids
 
 # What this or another reader of YAML could take for something other than a text.
@@ -20,9 +21,11 @@ _CASE_ORDER = ("id", "name", "tags", "source", "greet", "variables")
 _LINE_WIDTH = 1_000_000
 
 
-def set_data(test_set: TestSet) -> dict[str, Any]:
+def set_data(test_set: TestSet, stamp: Stamp | None = None) -> dict[str, Any]:
     """The set as plain data, without defaults and without the ids that would be derived anyway."""
     data = test_set.model_dump(mode="json", exclude_defaults=True, exclude={"cases"})
+    if stamp:
+        data[STAMP_KEY] = str(stamp)
     cases = zip(test_set.cases, _needed_ids(test_set), strict=True)
     data["cases"] = [
         _shortened(
@@ -47,16 +50,16 @@ def _shortened(case: dict[str, Any]) -> dict[str, Any]:
     return {key: case[key] for key in _CASE_ORDER if key in case} | dict(turns[0])
 
 
-def write_json(test_set: TestSet) -> Iterator[bytes]:
+def write_json(test_set: TestSet, stamp: Stamp | None = None) -> Iterator[bytes]:
     """The set as JSON."""
-    yield json.dumps(set_data(test_set), ensure_ascii=False, indent=2).encode() + b"\n"
+    yield json.dumps(set_data(test_set, stamp), ensure_ascii=False, indent=2).encode() + b"\n"
 
 
-def write_yaml(test_set: TestSet) -> Iterator[bytes]:
+def write_yaml(test_set: TestSet, stamp: Stamp | None = None) -> Iterator[bytes]:
     """The set as YAML."""
     start, end = [events.StreamStartEvent(), events.DocumentStartEvent()], events.DocumentEndEvent()
     # Emitting events is several times as fast as dumping, and lets each text choose its style.
-    every = chain(start, _events(set_data(test_set)), [end, events.StreamEndEvent()])
+    every = chain(start, _events(set_data(test_set, stamp)), [end, events.StreamEndEvent()])
     yield emit(every, Dumper=CSafeDumper, width=_LINE_WIDTH, allow_unicode=True).encode()
 
 

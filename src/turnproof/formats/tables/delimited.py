@@ -79,6 +79,7 @@ def _rows(table: Table, lines: Lines, separator: str) -> Iterator[Row]:
     cell = rf' *+(?:"(?:[^"]|"")*+"[^\S\n{sign}]*+|(?!")[^{sign}\n]*+)'
     padded = re.compile(rf"{cell}(?:{sign}{cell})*+\n?")
     start = 0
+    table.extra_lines.clear()
     while True:
         offset = start
         reader = csv.reader(
@@ -86,6 +87,7 @@ def _rows(table: Table, lines: Lines, separator: str) -> Iterator[Row]:
         )
         try:
             for cells in reader:
+                table.extra_lines += range(start + 2, offset + reader.line_num + 1)
                 yield start + 1, cells
                 start = offset + reader.line_num
             return
@@ -93,6 +95,7 @@ def _rows(table: Table, lines: Lines, separator: str) -> Iterator[Row]:
             # Spaces after a closing quote are harmless. Anything else may swallow the rows below.
             reader = csv.reader(lines.starting_at(start), delimiter=separator, skipinitialspace=True)
             cells = next(reader)
+            table.extra_lines += range(start + 2, start + reader.line_num + 1)
             if padded.fullmatch("".join(islice(lines.starting_at(start), reader.line_num))):
                 yield start + 1, cells
             else:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from turnproof.checks.registry import canonical_check
+from turnproof.formats.stamps import STAMP_KEY, Stamp
 from turnproof.formats.studio.methods import SELF_CONTAINED, method_named, plain_check
 from turnproof.formats.tables import cells
 from turnproof.formats.tables.columns import normal
@@ -19,6 +20,7 @@ _LABELS = {
     "profile": "Test set profile",
     "checks": "Checks on every case",
     "rubrics": "Test set rubrics",
+    STAMP_KEY: "Exported from",
 }
 _CONTINUED = "Continued"
 # Escaped, so many characters still fit in a cell of a workbook.
@@ -26,9 +28,11 @@ _PIECE = 2500
 _SETTINGS = {normal(label): setting for setting, label in _LABELS.items()} | {"testmethods": "methods"}
 
 
-def comments_for(test_set: TestSet) -> Iterator[str]:
+def comments_for(test_set: TestSet, stamp: Stamp | None) -> Iterator[str]:
     """The comments from which `set_settings` reads all of a set but its cases."""
     settings = test_set.model_dump(mode="json", exclude={"cases"}, exclude_defaults=True)
+    if stamp:
+        settings[STAMP_KEY] = str(stamp)
     for setting, value in settings.items():
         for text in _spelled(value):
             is_long = len(text) > _PIECE
@@ -50,17 +54,17 @@ def _spelled(value: Any) -> list[str]:
 
 
 def set_settings(table: Table, reader: RowReader) -> dict[str, Any]:
-    """The set's name, and whatever else the comments say of it."""
+    """What the comments say of the set, and under `STAMP_KEY` of the version that it was exported from."""
     readers: dict[str, Callable[[str], Any]] = {"draft": cells.read_yes_or_no, "rubrics": cells.read_data}
-    settings: dict[str, Any] = {"name": table.name, "checks": []}
+    settings: dict[str, Any] = {}
     for line, label, pieces in _comments(table):
         value = "".join(pieces)
         setting = _SETTINGS.get(normal(label)) if value else None
         try:
             if setting == "methods":
-                settings["checks"] += _listed_methods(table, line, value)
+                settings.setdefault("checks", []).extend(_listed_methods(table, line, value))
             elif setting == "checks":
-                settings["checks"] += reader.checks(value)
+                settings.setdefault("checks", []).extend(reader.checks(value))
             elif setting:
                 settings[setting] = readers.get(setting, cells.read_text)(value)
         except ValueError as error:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from turnproof.formats.imported import Source
+from turnproof.formats.stamps import STAMP_KEY, Stamp
 from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.columns import OWN, QUESTIONS
 from turnproof.formats.tables.preamble import set_settings
 from turnproof.formats.tables.table import Row, Table
-from turnproof.formats.tables.turns import RowReader
+from turnproof.formats.tables.turns import RowReader, turn_fields_of
 from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, TestSet
@@ -42,7 +44,9 @@ def read_questions(table: Table) -> None:
         table.problem(table.header_line, table.no_header())
         return
     reader = RowReader(table, is_own=is_own)
-    settings = set_settings(table, reader)
+    stated = set_settings(table, reader)
+    stamp = Stamp.parse(stated.pop(STAMP_KEY, None))
+    settings = {"name": table.name} | stated
     groups = _grouped(table, _steps(table, reader))
     if "response" in table.roles:
         groups = list(groups)
@@ -63,9 +67,26 @@ def read_questions(table: Table) -> None:
             table.imported.sets.append(_expecting_responses(test_set, groups))
     elif test_set and cases:
         table.imported.sets.append(test_set)
+        table.imported.sources.append((test_set, _source(table, stated, stamp)))
     elif table.sheet:
         table.note(None, "The sheet has no cases.")
     table.finish("turnproof" if is_own else "replies" if has_replies else _dialect(table, settings))
+
+
+def _source(table: Table, stated: dict[str, Any], stamp: Stamp | None) -> Source:
+    """Only in an export that still has its comment rows does a missing row mean an emptied setting."""
+    is_whole = stamp is not None and "name" in stated
+    settings = TestSet.model_fields if is_whole else [name for name, value in stated.items() if value]
+    case_fields = {name for role, name in _CASE_FIELDS.items() if role in table.roles}
+    if "turn" in table.roles or "conversation" in table.roles:
+        case_fields.add("turns")
+    return Source(
+        frozenset(settings),
+        frozenset(case_fields),
+        turn_fields_of(table.roles),
+        stamp,
+        is_table=True,
+    )
 
 
 def _as_written(table: Table, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:

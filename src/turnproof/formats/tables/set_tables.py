@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from turnproof.formats.stamps import Stamp
 from turnproof.formats.tables.cells import checks_cell, json_cell, list_cell, text_cell
 from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.preamble import comments_for
@@ -47,19 +48,19 @@ _COLUMNS = (
 )
 
 
-def write_csv(test_set: TestSet) -> Iterator[bytes]:
+def write_csv(test_set: TestSet, stamp: Stamp | None = None) -> Iterator[bytes]:
     """The set as CSV."""
-    return csv_chunks(_sheet(test_set))
+    return csv_chunks(_sheet(test_set, stamp))
 
 
-def write_workbook(test_set: TestSet) -> Iterator[bytes]:
+def write_workbook(test_set: TestSet, stamp: Stamp | None = None) -> Iterator[bytes]:
     """The set as a workbook for editing in bulk."""
     from turnproof.formats.tables.workbook_output import workbook_chunks
 
-    return workbook_chunks(_sheet(test_set))
+    return workbook_chunks(_sheet(test_set, stamp))
 
 
-def _sheet(test_set: TestSet) -> Sheet:
+def _sheet(test_set: TestSet, stamp: Stamp | None) -> Sheet:
     identities = case_ids(test_set.cases)
     rows = [row for pair in zip(test_set.cases, identities, strict=True) for row in _rows(*pair)]
     longest = [
@@ -79,7 +80,7 @@ def _sheet(test_set: TestSet) -> Sheet:
             [*(_part(cell, 0) for cell in row), *(_part(row[index], start) for index, start in overflow)]
             for row in rows
         ]
-    return Sheet("Cases", [*_COLUMNS, *more], rows, list(comments_for(test_set)))
+    return Sheet("Cases", [*_COLUMNS, *more], rows, list(comments_for(test_set, stamp)))
 
 
 def _part(cell: Cell, start: int) -> Cell:

@@ -1,5 +1,6 @@
 """Rows under a header, with the means to say what is wrong with one."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -84,6 +85,8 @@ class Table:
     """By line and column, where JSON has "". An empty cell does not tell that from a missing value."""
     spans: dict[int, range] = field(default_factory=dict)
     """By line, the columns that a row's only cell is merged across."""
+    extra_lines: list[int] = field(default_factory=list)
+    """In order, the lines of a text that go on with a cell and so start no row."""
     is_doubtful: bool = False
     """Whether the header may be a row of a summary ("Questions, 20") or of a legend of the columns."""
     _remarks: dict[str, list[int]] = field(default_factory=dict)
@@ -205,7 +208,10 @@ class Table:
 
     def note(self, line: int | None, message: str) -> None:
         """Says what was left out or assumed."""
-        self.imported.notes.append(Problem(self.file, line, message))
+        self.imported.notes.append(Problem(self.file, line, message, line and self._row(line)))
+
+    def _row(self, line: int) -> int:
+        return line - bisect(self.extra_lines, line)
 
     def remark(self, line: int, message: str) -> None:
         """A note that is given once, however many rows it holds for."""
@@ -250,7 +256,9 @@ class Table:
         """Records how the table was read."""
         for message, lines in self._remarks.items():
             first, *others = dict.fromkeys(lines)
-            shown = ", ".join(map(str, others[:10])) + (", …" if len(others) > 10 else "")
+            shown = ", ".join(str(self._row(line)) for line in others[:10]) + (
+                ", …" if len(others) > 10 else ""
+            )
             also = f" Likewise {count(len(others), 'other row')}: {shown}." if others else ""
             self.note(first, message + also)
         columns = {role: self.header[index] for role, index in self.roles.items()}

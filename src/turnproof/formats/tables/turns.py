@@ -1,7 +1,7 @@
 """One row of a table of questions, as a turn."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from turnproof.formats.punctuation import SENTENCE_ENDS
@@ -31,6 +31,16 @@ _FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn"
 _SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")
 """As in "Compare meaning (70)"."""
 _METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))
+
+
+def turn_fields_of(roles: Collection[str]) -> frozenset[str]:
+    """The fields of a turn that columns with these roles can fill."""
+    fields = {_TURN_FIELDS[role] for role in roles if role in _TURN_FIELDS}
+    if "event" in roles:
+        fields.add("event")
+    if not _METHOD_ROLES.isdisjoint(roles):
+        fields.add("checks")
+    return frozenset(fields)
 
 
 class RowReader:

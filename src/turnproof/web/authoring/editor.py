@@ -19,6 +19,7 @@ from turnproof.web.results.queries import PageNumber
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.case_pages import CasePage, page_of_cases
+from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.setup.agents import list_setups
 from turnproof.workspace.workspace import Workspace
@@ -39,6 +40,8 @@ class View:
     version: Annotated[int | None, Query(ge=1, lt=2**31)] = None
     moved: str = ""
     """The button that moved a case, which gets the focus again in its new row."""
+    deleted: Annotated[int | None, Query(ge=1, lt=2**31)] = None
+    """The version in which cases were just deleted, which the page offers to undo."""
 
     def at(self, position: int | None = None) -> dict[str, object]:
         """The parameters that lead back to this page, or else to the one with a position."""
@@ -84,6 +87,7 @@ def _editor(
         "form": case_form(case) if case or (view.new and may_edit) else None,
         "based_on": stored.number,
         "theirs": case_form(case) if case and isinstance(error, Conflict) else None,
+        "changed_in": error.by if isinstance(error, EditClash) else stored,
         "effective_checks": effective_checks,
         "offers": {"rubrics": rubric_names(workspace, *listed.settings.rubrics)} if case or view.new else {},
     }
@@ -112,6 +116,8 @@ def save_case(
             return _save(workspace, set_id, view, form, posted)
         form.rearrange(posted["_op"])
     except Conflict as error:  # they are shown the other's save, so their next is based on it
+        if isinstance(error, EditClash) and isinstance(error.merged, Case):
+            form.typed = case_form(error.merged).typed
         return _editor(request, workspace, set_id, view, error, form=form)
     except TurnproofError as error:
         form.refuse(error)
@@ -142,11 +148,11 @@ def arrange_cases(workspace: CurrentWorkspace, set_id: str, view: Viewed, posted
     based_on = posted.number("based_on")
     if verb == "delete":
         ids = [case_id] if case_id else posted.values.get("ticked", [])
-        editing.delete_cases(workspace, set_id, ids, based_on=based_on)
-        notice = (
-            f"Deleted {count(len(ids), 'case')}. To undo that, restore version {based_on} under Versions."
-        )
-        return redirect(url("sets", set_id, **view.at()), notice if ids else None)
+        stored = editing.delete_cases(workspace, set_id, ids, based_on=based_on)
+        if not ids:
+            return redirect(url("sets", set_id, **view.at()))
+        address = url("sets", set_id, deleted=stored.number, **view.at())
+        return redirect(address, f"Deleted {count(len(ids), 'case')}.")
     if verb == "copy":
         stored, twin = editing.duplicate_case(workspace, set_id, case_id, based_on=based_on)
         place = view.at(editing.find_case(workspace, stored, twin)[0])

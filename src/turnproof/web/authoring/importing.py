@@ -8,19 +8,25 @@ from fastapi import APIRouter, Request, Response
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.checks.registry import effective_checks
 from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file, read_path
-from turnproof.model.errors import BadInput, TurnproofError
+from turnproof.model.errors import BadInput, Conflict, TurnproofError
 from turnproof.model.text import count
 from turnproof.web.authoring.new_set import new_set_page
 from turnproof.web.authoring.pages import Posted, Submission, after_saving, agent_to
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Action
-from turnproof.workspace.authoring.editing import get_set
-from turnproof.workspace.authoring.sets import find_set
-from turnproof.workspace.authoring.transfer import import_notes, keep_settings, sets_in, store_imported
+from turnproof.workspace.authoring.importing import (
+    Destination,
+    import_notes,
+    preview_updates,
+    sets_in,
+    store_imported,
+)
+from turnproof.workspace.authoring.updating import Answers, Choice, Clashes, UpdateReport
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
 NOT_USED = "-"
+_CHOICES: dict[str, Choice] = {"file": "file", "stored": "stored"}
 ROLES = {
     "question": "Question",
     "expected": "Expected response",
@@ -79,20 +85,27 @@ def _options(posted: Submission) -> ReadOptions:
     )
 
 
-def _inherit(workspace: Workspace, agent: str, preview: Preview, set_id: str) -> None:
-    """Makes the preview show the settings that the set will have once it is updated."""
-    stored = get_set(workspace, set_id)
-    if find_set(workspace, stored.name, agent).id != stored.id:
-        raise TurnproofError(f'Two test sets are named "{stored.name}". Rename one, then update it.')
-    found = sets_in(preview.imported)
-    if len(found) == 1:
-        keep_settings(workspace, preview.imported, found[0], stored)
+def _destination(agent: str, posted: Submission) -> Destination:
+    choices = {
+        name.removeprefix("choice."): _CHOICES[posted[name]]
+        for name in posted.values
+        if name.startswith("choice.") and posted[name] in _CHOICES
+    }
+    # An answer for all clashes holds only for those that the page showed.
+    others = _CHOICES.get(posted["on_clash"])
+    answers = Answers(choices, others, posted.number("based_on") if others else None)
+    if posted["target"]:
+        return Destination(agent, target=posted["target"], answers=answers)
+    return Destination(agent, posted["name"].strip() or None, bool(posted["update"]), answers=answers)
 
 
 def _store(workspace: Workspace, agent: str, preview: Preview, posted: Submission) -> Response:
-    name = get_set(workspace, posted["target"]).name if posted["target"] else posted["name"].strip() or None
-    update = bool(posted["target"] or posted["update"])
-    kept = store_imported(workspace, preview.imported, preview.file, agent=agent, name=name, update=update)
+    kept = store_imported(workspace, preview.imported, preview.file, _destination(agent, posted))
+    if len(kept.sets) == len(kept.updates) == 1 and not kept.runs:
+        [stored], [update] = kept.sets, kept.updates
+        if stored.number == update.based_on:
+            return after_saving(stored, posted, "The file changes nothing.")
+        return after_saving(stored, posted, f"Saved as version {stored.number}: {update.summary}.")
     if len(kept.sets) == 1 and not kept.runs:
         [stored] = kept.sets
         return after_saving(
@@ -117,17 +130,23 @@ def import_file(request: Request, workspace: CurrentWorkspace, name: str, posted
     """Shows what a file holds or, once that is confirmed, stores it."""
     agent_to(workspace, Action.EDIT_SETS, name)
     try:
-        preview, problem = Preview.of(posted), None
+        preview = Preview.of(posted)
     except TurnproofError as error:
         return new_set_page(request, workspace, name, "file", posted, error)
     if posted["_do"] == "file":  # the choices that were made for the last file do not fit this one
         posted = Submission({"target": [posted["target"]]}, posted.files)
+    updates: list[UpdateReport] = []
+    problem: TurnproofError | None = None
     try:
         preview.read(posted)
-        if posted["target"]:
-            _inherit(workspace, name, preview, posted["target"])
         if posted["_do"] in ("save", "evaluate"):
-            return _store(workspace, name, preview, posted)
+            try:
+                return _store(workspace, name, preview, posted)
+            except Conflict as error:
+                unanswered = Conflict("Nothing was saved. Say which side to keep in each clash below.")
+                problem = unanswered if isinstance(error, Clashes) else error
+                posted.values.pop("on_clash", None)
+        updates = preview_updates(workspace, preview.imported, _destination(name, posted))
     except TurnproofError as error:
         problem = error
     more = {
@@ -135,6 +154,7 @@ def import_file(request: Request, workspace: CurrentWorkspace, name: str, posted
         "found": sets_in(preview.imported),
         "results": [each.test_set for each in preview.imported.recorded if each.grades is not None],
         "notes": import_notes(preview.imported, preview.file),
+        "updates": updates,
         "roles": ROLES,
         "effective_checks": effective_checks,
     }

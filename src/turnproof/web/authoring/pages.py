@@ -16,11 +16,12 @@ from turnproof.web.authoring.forms import checks, form, wording
 from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.history import saved_by
 from turnproof.workspace.setup.agents import Setup, find_setup
 from turnproof.workspace.workspace import Workspace
 
 _MOST_CONTROLS = 100_000
-_HELPERS = {"forms": form, "checks": checks, "wording": wording, "MASK": MASK}
+_HELPERS = {"forms": form, "checks": checks, "wording": wording, "MASK": MASK, "saved_by": saved_by}
 
 
 @dataclass(slots=True)

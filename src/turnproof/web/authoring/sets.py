@@ -5,8 +5,9 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.model.errors import Conflict, TurnproofError
+from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
+from turnproof.model.testset import TestSet
 from turnproof.web.authoring.editor import PAGE_SIZE, Viewed, rubric_names
 from turnproof.web.authoring.forms.form import Form
 from turnproof.web.authoring.forms.subjects import settings_data, settings_fields, settings_form
@@ -14,7 +15,9 @@ from turnproof.web.authoring.pages import Posted, after_saving, page
 from turnproof.web.rendering import Paging, redirect, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
+from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.authoring.sets import read_set, set_versions
+from turnproof.workspace.authoring.undoing import undo_version
 from turnproof.workspace.setup.agents import list_setups
 from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
@@ -39,7 +42,14 @@ def _settings_page(
         "rubrics": rubric_names(workspace, *(each["name"] for each in form.typed["rubrics"] if each["name"])),
     }
     may_edit = workspace.access.may(Action.EDIT_SETS, stored.agent) and stored.number == stored.current
-    context = {"stored": stored, "form": form, "offers": offers, "may_edit": may_edit, "theirs": None}
+    context = {
+        "stored": stored,
+        "form": form,
+        "offers": offers,
+        "may_edit": may_edit,
+        "theirs": None,
+        "changed_in": stored,
+    }
     return page(request, workspace, "set_settings", error, **context | {"based_on": stored.number} | more)
 
 
@@ -60,15 +70,12 @@ def save_settings(request: Request, workspace: CurrentWorkspace, set_id: str, po
             stored = editing.change_settings(workspace, set_id, settings_data(form), based_on=based_on)
             return after_saving(stored, posted, f"Saved as version {stored.number}.")
         form.rearrange(posted["_op"])
-    except Conflict as error:
+    except EditClash as error:  # their next save is based on the other's, so the form now holds both
         stored = editing.get_set(workspace, set_id)
+        if isinstance(error.merged, TestSet):
+            form.typed = settings_form(error.merged, error.merged.name).typed
         theirs = _saved_form(workspace, stored)
-        seen = _saved_form(workspace, editing.get_set(workspace, set_id, based_on))
-        # The next save is based on theirs, so what was left alone here must not undo what they did to it.
-        form.typed |= {
-            key: value for key, value in theirs.typed.items() if form.typed.get(key) == seen.typed.get(key)
-        }
-        return _settings_page(request, workspace, stored, form, error, theirs=theirs)
+        return _settings_page(request, workspace, stored, form, error, theirs=theirs, changed_in=error.by)
     except TurnproofError as error:
         form.refuse(problem := error)
     return _settings_page(
@@ -106,6 +113,14 @@ def restore(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Respons
     number = posted.number("number")
     stored = editing.restore_version(workspace, set_id, number, based_on=posted.number("based_on"))
     return redirect(url("sets", set_id), f"Restored version {number} as version {stored.number}.")
+
+
+@router.post("/undo")
+def undo(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> Response:
+    """Takes back what one version changed, and keeps all that was saved after it."""
+    number = posted.number("number")
+    stored = undo_version(workspace, set_id, number)
+    return redirect(url("sets", set_id), f"Undid version {number}. This is version {stored.number}.")
 
 
 @router.post("/duplicate")

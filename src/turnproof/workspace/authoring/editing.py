@@ -1,7 +1,7 @@
 """Making and changing stored test sets. Every call blocks.
 
-An edit names the version that it is `based_on`. If others were saved since, it is applied to the newest,
-unless they changed the same thing: then it raises `Conflict`. What is wrongly filled in raises `BadFields`.
+An edit names the version that it is `based_on`. If others were saved since, it is merged into the newest,
+unless they changed the same field: then it raises `Conflict`. What is wrongly filled in raises `BadFields`.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -9,11 +9,15 @@ from typing import Any
 
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.limits import MAX_CASES
+from turnproof.model.merge_wording import field_label
+from turnproof.model.merging import WHOLE_CASE, Merge
 from turnproof.model.stored import StoredSet
-from turnproof.model.testset import Case, natural_id
+from turnproof.model.testset import Case, TestSet, natural_id
 from turnproof.store.editable import Editable
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.history import History
+from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.authoring.set_fields import CaseData, checked_case, checked_cases, checked_settings
 from turnproof.workspace.setup.connections import choose_agent
 from turnproof.workspace.team.audit import Event, record
@@ -59,18 +63,16 @@ def change_settings(
     stored = _to_edit(workspace, set_id, based_on)
     base = workspace.store.snapshots.read(stored.snapshot, 0, 0)
     wanted = checked_settings(workspace, base, changes)
-    # A form sends every field. Those that it left alone must not undo what someone else did to them.
-    changed = {key: getattr(wanted, key) for key in changes if getattr(wanted, key) != getattr(base, key)}
-    if changed.get("name") == stored.name:
-        del changed["name"]
+    # A set whose name was taken is known by a numbered one, which a form sends back unchanged.
+    if wanted.name == stored.name:
+        wanted.name = base.name
 
     def change(content: Editable) -> None:
-        content.settings = content.settings.model_copy(update=changed)
+        merge = Merge()
+        content.settings = merge.settings(base, wanted, content.settings)
+        _refuse_clashes(workspace, set_id, based_on, merge, content.settings)
 
-    def touched(content: Editable) -> object:
-        return [getattr(content.settings, key) for key in changed]
-
-    return edit(workspace, set_id, based_on, change, touched, "the same settings")
+    return edit(workspace, set_id, based_on, change)
 
 
 def add_cases(
@@ -95,14 +97,21 @@ def add_cases(
 def change_case(
     workspace: Workspace, set_id: str, case_id: str, case: CaseData, *, based_on: int
 ) -> StoredSet:
-    """Replaces a case with its turns and checks. It keeps its id, and so its history."""
+    """Saves the fields in which a case differs from the version `based_on`. It keeps its id and history."""
     new = checked_case(case).model_copy(update={"id": case_id})
+    seen = Editable(workspace.store.snapshots, _to_edit(workspace, set_id, based_on).snapshot)
+    base = seen.cases([case_id]).get(case_id)
 
     def change(content: Editable) -> None:
-        case_of(content, case_id)
-        content.replace({case_id: [new]})
+        theirs = content.cases([case_id]).get(case_id) if base else case_of(content, case_id)
+        merge = Merge()
+        merged = merge.case(case_id, base, new, theirs)
+        _refuse_clashes(workspace, set_id, based_on, merge, merged)
+        if merged is None:
+            raise Conflict("Someone deleted this case meanwhile. Nothing was saved.")
+        content.replace({case_id: [merged]})
 
-    return edit(workspace, set_id, based_on, change, lambda content: content.cases([case_id]), "this case")
+    return edit(workspace, set_id, based_on, change)
 
 
 def duplicate_case(
@@ -192,10 +201,7 @@ def edit(
             and current.number != based_on
             and touched(content) != touched(Editable(snapshots, base.snapshot))
         ):
-            raise Conflict(
-                f"Someone changed {what} meanwhile: {current.author} saved version {current.number} of "
-                f'"{current.name}". Nothing was saved. Look at that version, then save yours again.'
-            )
+            raise EditClash(what, History(workspace, current, based_on).last_to_change(touched))
         name = content.settings.name
         change(content)
         if (snapshot := content.freeze()).id == current.snapshot:
@@ -216,6 +222,19 @@ def case_of(content: Editable, case_id: str) -> Case:
     if case := content.cases([case_id]).get(case_id):
         return case
     raise NotFound(f'"{content.settings.name}" has no case "{case_id}". It may have been deleted.')
+
+
+def _refuse_clashes(
+    workspace: Workspace, set_id: str, based_on: int, merge: Merge, merged: Case | TestSet | None
+) -> None:
+    if not merge.clashes:
+        return
+    current, place = get_set(workspace, set_id), merge.clashes[0].place
+    by = History(workspace, current, based_on).last_at(place) or current
+    case = merged if isinstance(merged, Case) else None
+    fields = " and ".join(field_label(clash.place, case) for clash in merge.clashes)
+    what = f"the {fields} of this {'case' if case else 'set'}"
+    raise EditClash("this case" if place.field == WHOLE_CASE else what, by, merged)
 
 
 def _to_edit(workspace: Workspace, set_id: str, number: int | None = None) -> StoredSet:
