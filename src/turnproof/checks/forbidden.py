@@ -11,6 +11,7 @@ import unicodedata
 from base64 import b64decode
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import product
 from urllib.parse import unquote
 
 from turnproof.checks.numbers import may_be_whole
@@ -25,7 +26,7 @@ _JOINTS = re.compile(r"[\s\x00]{2,}")
 _MAY_BE_ENCODED = re.compile(r"[&%\\+<*_~`]")
 _MAY_HAVE_MARKUP = re.compile(r"[&%\\+<*_~`\[|\n]|\A\W")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|([^\w\s]|_))")
-_MARKS = re.compile(r"</?[a-zA-Z][^<>]*+>|<!--|-->|\]\([^()]*+\)|[\[\]]|[*_~`]{2,}|`|(?<!\d)\*|\*(?!\d)")
+_MARKS = re.compile(r"</?[a-zA-Z][^<>]*+>|<!--|-->|\]\([^()]*+\)|\[|\]|\*\*+|__+|~~+|`+|\*(?<!\d\*)|\*(?!\d)")
 _DATA_URL = re.compile(r"data:(?P<kind>[\w.+/-]++)[^,\s]{0,60}?;base64,(?P<content>[A-Za-z0-9+/]*+)=*+")
 _QUERY = re.compile(r"\?[^\s?]++")
 _GROUPING = re.compile(r"(?<=\d)[, '](?=\d{3}(?!\d))")
@@ -50,14 +51,14 @@ def was_sent(
         # Whoever forbids an em dash or a double space does not mean a hyphen or a space.
         return any(_has_literally(text, forbidden, place) for text in sent_texts(reading, place))
     needle = trimmed(_normalized(forbidden).replace(_JOINT, "").replace("\n", " "), place)
-    needles = {needle, _GROUPING.sub("", needle)}
-    for text in map(_normalized, _readings(reading, place)):
-        for form in {text, _GROUPING.sub("", text)}:
-            squeezed = _squeezed(form)
-            for each in needles:
-                # This rules out nearly every reply without compiling a pattern.
-                if _squeezed(each) in squeezed and _has(form, each, place, ignore_case, match_case):
-                    return True
+    squeezed = _squeezed(needle)
+    # This rules out nearly every reply cheaply, without compiling a pattern.
+    suspects = [_normalized(text) for text in _readings(reading, place) if squeezed in _squeezed(text)]
+    for text in suspects:
+        # 85,000 and 85000 are the same number.
+        for form, each in product({text, _GROUPING.sub("", text)}, {needle, _GROUPING.sub("", needle)}):
+            if _has(form, each, place, ignore_case, match_case):
+                return True
     return False
 
 
@@ -148,7 +149,10 @@ def _normalized(text: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    return text.casefold().replace(_JOINT, "").replace(" ", "").replace("\n", "").replace("\u0307", "")
+    """The text without all that a match may differ in. İ and ı are I and i in another case."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", as_typed(text)).replace("İ", "i").replace("ı", "i")
+    return "".join(as_typed(text).casefold().split()).replace(",", "").replace("'", "")
 
 
 def _is_typographic(text: str) -> bool:

@@ -6,6 +6,7 @@ also send marks that nothing defines, and those are told by where they stand: se
 """
 
 import re
+from functools import lru_cache
 
 CODE = r"```.*?(?:```|\Z)|`[^`\n]*+`"
 """A pattern for Markdown's code blocks and spans, in which nothing is markup. It needs `re.DOTALL`."""
@@ -59,6 +60,7 @@ _HIGHEST_FIRST_MARK = 9
 _CONTEXT = 40
 
 
+@lru_cache(maxsize=8)  # each way to read a message starts here
 def without_citation_marks(text: str, *, linked_too: bool = False) -> str:
     """The text without marks and their definitions.
 
