@@ -28,11 +28,11 @@ def test_a_set_that_cannot_be_opened_says_to_close_excel(project, endpoint):
 def test_a_report_that_cannot_be_replaced_says_to_close_excel_and_the_run_is_kept(project, endpoint):
     project.write("set.yaml", "cases: [{ask: a, checks: [not_empty]}]")
     (reports := project.folder / "reports").mkdir()
-    report = project.folder / project.write("reports/run.csv", "before")
+    report = project.folder / project.write("reports/run.csv", "Case,Case result,Turn")
     reports.chmod(0o500)
     with report.open("rb"):
         ran = turnproof("run", "set.yaml", "-o", "reports/run.csv")
     reports.chmod(0o700)
-    assert (ran.returncode, report.read_bytes()) == (2, b"before")
+    assert (ran.returncode, report.read_bytes()) == (2, b"Case,Case result,Turn")
     assert "run.csv" in ran.stderr and "open in Excel" in ran.stderr
     assert project("show", "last", "--json").statuses == ["passed"]

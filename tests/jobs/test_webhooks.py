@@ -125,3 +125,22 @@ def test_its_address_and_secret_are_neither_stored_plain_nor_shown(project, endp
             with pytest.raises(BadFields, match="must begin with"):
                 add_webhook(workspace, "bot", address)
         assert list_webhooks(workspace, "bot") == []
+
+
+@pytest.mark.parametrize("later_asks", ["ab", "ac"])
+def test_a_collapse_over_repeats_and_a_new_case_that_fails_are_announced(
+    project, endpoint, receiver, later_asks
+):
+    def cases(asks):
+        return [{"ask": ask, "checks": [{"equals": ask}]} for ask in asks]
+
+    endpoint.answer = lambda call: "wrong" if endpoint.asks.count("b") == 1 else call.ask
+    base = project.run(cases("ab"), "--repeat", 3, "--concurrency", 1).json
+    assert base["unstable"] == ["b"]
+    with project.workspace() as workspace:
+        add_webhook(workspace, "bot", receiver.url, only_regressions=True)
+        endpoint.answer = lambda _: "a"
+        gate = project.run(cases(later_asks), "--repeat", 3, "--baseline", base["id"]).json["gate"]
+        send(workspace)
+    [call] = receiver.calls
+    assert (call.body["type"], call.body["data"]["comparison"]["gate"]) == ("run.regressed", gate)

@@ -3,7 +3,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from turnproof.model.statistics import cohens_kappa, sign_test, wilson_interval
+from turnproof.model.statistics import cohens_kappa, fisher_test, sign_test, wilson_interval
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None)
 counts = st.integers(0, 30) | st.integers(0, 50_000)
@@ -24,6 +24,16 @@ def test_the_paired_test_is_scipys_exact_binomial_test(better, difference):
     worse = max(0, better + difference)
     assume(better + worse)
     assert sign_test(better, worse) == pytest.approx(stats.binomtest(better, better + worse).pvalue, rel=1e-7)
+
+
+@seeded
+@given(st.tuples(*[st.integers(0, 8) | st.integers(0, 500)] * 4))
+def test_two_shares_are_compared_by_twice_the_smaller_tail_of_scipys_fisher_test(cells):
+    table = [cells[:2], cells[2:]]
+    assume(all(map(sum, table)))
+    tail = min(stats.fisher_exact(table, alternative=side).pvalue for side in ("less", "greater"))
+    ours = fisher_test(cells[0], sum(table[0]), cells[2], sum(table[1]))
+    assert ours == pytest.approx(min(1, 2 * tail), rel=1e-7)
 
 
 def test_no_change_is_no_evidence():

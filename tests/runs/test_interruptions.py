@@ -3,6 +3,7 @@ import signal
 import threading
 import time
 from collections import Counter
+from xml.etree import ElementTree
 
 import pytest
 
@@ -16,7 +17,8 @@ def running(project, endpoint):
     go = threading.Event()
     endpoint.answer = lambda call: (len(endpoint.calls) < CASES // 3 or go.wait(60)) and call.ask
     cases = [{"ask": f"q{n}", "checks": [{"equals": f"q{n}"}]} for n in range(CASES)]
-    with project.start("run", project.write("set.json", {"name": "s", "cases": cases}), "--json") as process:
+    project.write("set.json", {"name": "s", "cases": cases})
+    with project.start("run", "set.json", "--json", "-o", "junit.xml") as process:
         endpoint.wait_for(CASES // 3)
         process.go = go
         yield process
@@ -37,14 +39,18 @@ def test_after_a_kill_resume_repeats_only_what_was_in_flight(project, endpoint, 
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
-def test_ctrl_c_keeps_what_is_done_and_what_is_on_its_way(project, endpoint, running):
-    running.send_signal(signal.SIGINT)
+@pytest.mark.parametrize("first", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_keeps_what_is_done_and_on_its_way_and_writes_the_report(project, endpoint, running, first):
+    running.send_signal(first)
     next(line for line in running.stderr if line.startswith("Stopping"))
+    running.send_signal(signal.SIGTERM)  # as a CI service does, when it grows impatient
     running.go.set()
     running.communicate()
     shown = project("show", "last", "--json").json
     assert (running.returncode, shown["status"]) == (1, "stopped")
     assert shown["summary"]["passed"] == len(endpoint.calls) == CASES - shown["summary"]["skipped"]
+    [suite] = ElementTree.parse("junit.xml").getroot()
+    assert int(suite.get("errors")) == len(suite.findall("*/error")) == shown["summary"]["skipped"] > 0
     assert project("resume", "last").code == 0
     assert set(Counter(endpoint.asks).values()) == {1}
 

@@ -86,6 +86,13 @@ class Pair(Model):
     status: Status
 
 
+class Gate(Model):
+    """Whether a gate is met, and why not."""
+
+    met: bool
+    objections: list[str]
+
+
 class Changes(Model):
     """What changed from a base run to a later one, as `compare --json` prints it."""
 
@@ -97,6 +104,9 @@ class Changes(Model):
     removed: list[str]
     p_value: float
     beyond_noise: bool
+    set_regressed: bool = Field(description="Whether the set as a whole got worse beyond noise.")
+    not_compared: int = Field(description="How many cases lack a verdict in one of the runs.")
+    gate: Gate = Field(description="What `--baseline` would say, with the base run as the baseline.")
     base: RunFigures
     run: RunFigures
     pairs: list[Pair] = Field(description="A page of the regressed, fixed, undecided and changed cases.")

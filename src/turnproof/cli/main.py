@@ -20,11 +20,16 @@ from turnproof.cli.commands import (
     start,
     transfer,
 )
+from turnproof.cli.repeated_options import StrictGroup
 from turnproof.cli.screen import COULD_NOT_RUN, complain
 from turnproof.model.errors import TurnproofError
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=StrictGroup,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for group in (start, serve, run, results, compare, transfer, generate, connect, review, operate, admin):
     app.add_typer(group.app)

@@ -47,7 +47,7 @@ BaselineOption = Annotated[
     Option(
         "--baseline",
         metavar="RUN",
-        help="Exit 0 if no case regressed since this run, or exported .json file.",
+        help="Exit 0 if nothing got worse since this run, or exported .json file.",
     ),
 ]
 NoWaitOption = Annotated[

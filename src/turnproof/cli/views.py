@@ -43,7 +43,7 @@ def run_lines(run: Run, summary: Summary) -> Iterator[str]:
     where = f" on {run.agent}" if run.agent else ""
     yield f"{bold(run.name + where)}  {dim(f'run {run.id}, {run.status}')}"
     if summary.total < run.planned:
-        yield f"{summary.total:,} of {run.planned:,} cases are done."
+        yield f"{summary.total:,} of {run.planned:,} {summary.unit}s are done."
     for name, stage in run.stages.items():
         yield safe(f"{name}: {stage.status}. {stage.message or ''}".strip())
     head, *rows = count_rows(summary)

@@ -11,6 +11,7 @@ from pydantic_core import from_json, to_json
 from turnproof.formats.files import refusal
 from turnproof.model.comparison import Comparison, Side, standings
 from turnproof.model.conversation import Reply
+from turnproof.model.gates import baseline_objections, objections_to_any_gate
 from turnproof.model.grades import Grade
 from turnproof.model.limits import MAX_CASES
 from turnproof.model.outline import Outline, definition_of
@@ -29,6 +30,13 @@ class RunReport:
     outlines: Callable[[], list[Outline]]
     at: Callable[[Sequence[int]], Iterator[Result]]
     """The results at some positions, in that order."""
+    objections: Sequence[str] | None = None
+    """Why the run did not meet its gate, where the report is written by the command that had the gate."""
+
+    @property
+    def unmet(self) -> Sequence[str]:
+        """The objections of its gate or, where that is not known, those that any gate would have."""
+        return objections_to_any_gate(self.run, self.summary) if self.objections is None else self.objections
 
 
 def run_data(run: Run, summary: Summary) -> dict[str, Any]:
@@ -109,6 +117,11 @@ def read_side(name: str, text: str) -> Side:
         raise refusal(name, message) from None
 
 
+def gate_data(objections: Sequence[str]) -> dict[str, Any]:
+    """Whether a gate is met, and why not."""
+    return {"met": not objections, "objections": list(objections)}
+
+
 def comparison_data(comparison: Comparison) -> dict[str, Any]:
     """A comparison, with cases by name."""
     return {
@@ -118,6 +131,9 @@ def comparison_data(comparison: Comparison) -> dict[str, Any]:
         },
         "p_value": comparison.p_value,
         "beyond_noise": comparison.beyond_noise,
+        "set_regressed": comparison.set_regressed,
+        "not_compared": comparison.not_compared,
+        "gate": gate_data(baseline_objections(comparison)),
         "base": run_data(comparison.base.run, comparison.base.summary),
         "run": run_data(comparison.later.run, comparison.later.summary),
     }

@@ -10,11 +10,11 @@ from turnproof.formats.reports.findings import as_text, findings
 from turnproof.model.collector import collecting_less
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import TurnproofError
+from turnproof.model.gates import objections
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
-from turnproof.runs.gates import objections
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.comparing import compare_runs
 from turnproof.workspace.workspace import Workspace
@@ -89,7 +89,8 @@ class Results:
         """Raises `AssertionError` with the failures unless the gate is met: by default, that all passed."""
         __tracebackhide__ = True
         against = None if baseline is None else compare(baseline, self)
-        if unmet := objections(self.run, self.summary, min_pass_rate, against):
+        unmet = objections(self.run, self.summary, min_pass_rate, against)
+        if unmet:
             failed = self.failures(_FAILURES_IN_AN_ASSERTION)
             details = [f"{result.case.label}\n{as_text(findings(result))}" for result in failed]
             raise AssertionError("\n\n".join([f"Run {self.id}: {'; '.join(unmet)}.", *details]))

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast, get_args
 
+from turnproof.model.changes import COMPARABLE, WRONG, change_of, is_new_failure
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import Fate, Outline
-from turnproof.model.run import Run
-from turnproof.model.statistics import sign_test
+from turnproof.model.run import Run, RunStatus
+from turnproof.model.statistics import SIGNIFICANCE, sign_test
 from turnproof.model.summary import Summary
 from turnproof.model.text import count
 
@@ -17,9 +18,6 @@ Kind = Literal["regressed", "fixed", "undecided", "edited", "added", "removed"]
 
 Pairing = tuple[Sequence[int | None], set[int]]
 """The base's number for each later case, and the later numbers of those that were edited."""
-
-_NOISE = 0.05
-_WRONG = (Status.FAILED, Status.ERROR)
 
 
 class Standing(NamedTuple):
@@ -37,7 +35,7 @@ class Standing(NamedTuple):
     @property
     def unstable(self) -> bool:
         """Whether it passed only sometimes."""
-        return 0 < self.passes < self.repeats and self.worst.status in _WRONG
+        return 0 < self.passes < self.repeats and self.worst.status in WRONG
 
 
 def standings(outlines: Iterable[Outline], repeat: int) -> dict[int, Standing]:
@@ -122,8 +120,13 @@ class Comparison:
     later: Side
     places: Mapping[Kind, list[Place]]
     """A case that was edited and also flipped is under both kinds."""
-    p_value: float
-    """The chance of so one-sided a change, were the agent the same."""
+    better: int
+    """How many cases pass more often than before, by however little."""
+    worse: int
+    compared: int
+    """How many cases passed, failed or erred in both runs."""
+    new_failures: Sequence[Place]
+    """Cases that did not pass, and that the base run lacks or has no verdict on."""
     partners: Sequence[int | None]
     """The base's number for each later case."""
 
@@ -176,7 +179,7 @@ class Comparison:
 
     @cached_property
     def regressed(self) -> list[Change]:
-        """Cases that passed, and now fail or err."""
+        """Cases that passed and now fail or err, or whose share of passes fell beyond noise or to nothing."""
         return self._changes("regressed")
 
     @cached_property
@@ -199,23 +202,65 @@ class Comparison:
         """Cases that only the base run has."""
         return self.cases("removed")
 
+    @cached_property
+    def p_value(self) -> float:
+        """The chance of so one-sided a change, were the agent the same."""
+        return sign_test(self.better, self.worse)
+
     @property
     def beyond_noise(self) -> bool:
         """Whether the change is significant at 5%."""
-        return self.p_value < _NOISE
+        return self.p_value < SIGNIFICANCE
+
+    @property
+    def set_regressed(self) -> bool:
+        """Whether the set as a whole got worse beyond noise. It can, though no single case regressed."""
+        return self.worse > self.better and self.beyond_noise
+
+    @property
+    def got_worse(self) -> bool:
+        """Whether a case or the set fell back. Cases that a stopped run did not reach do not count."""
+        if self.places["regressed"] or self.set_regressed:
+            return True
+        is_whole = self.later.run.status == RunStatus.COMPLETED
+        return is_whole and bool(self.places["undecided"] or self.new_failures)
+
+    @property
+    def not_compared(self) -> int:
+        """How many cases are in only one of the runs, or have no verdict in one."""
+        return len(self.later.fates) + len(self.places["removed"]) - self.compared
+
+    @property
+    def movement(self) -> str:
+        """What the paired test counts, in words."""
+        return f"{count(self.worse, 'case')} passed less often and {self.better:,} more often"
 
     @property
     def finding(self) -> str:
-        """The test's result in words."""
+        """The test's result in words, and the cases that it does not cover."""
+        sentences = [self._test_result()]
+        if self.not_compared:
+            sentences.append(
+                f"{self.not_compared:,} of {count(self.compared + self.not_compared, 'case')} could not be "
+                "compared, for lack of a verdict in one of the runs."
+            )
+        if self.new_failures:
+            sentences.append(f"{count(len(self.new_failures), 'case')} with no earlier verdict did not pass.")
+        return " ".join(sentences)
+
+    def _test_result(self) -> str:
+        test = f"exact paired test, p {_p(self.p_value)}"
         if self.beyond_noise:
-            return f"The change is beyond noise (exact paired test, p {_p(self.p_value)})."
-        flipped = len(self.places["fixed"]) + len(self.places["regressed"])
-        if not flipped and self.p_value == 1:
-            return "No case was fixed, and none regressed."
-        flips = count(flipped, "changed verdict")
-        return (
-            f"With {flips}, the change in pass rate could be noise (exact paired test, p {_p(self.p_value)})."
-        )
+            return f"The change is beyond noise ({test}): {self.movement}."
+        if flipped := len(self.places["fixed"]) + len(self.places["regressed"]):
+            return (
+                f"With {count(flipped, 'changed verdict')}, the change in pass rate could be noise ({test})."
+            )
+        if self.better or self.worse:
+            return f"{self.movement}, which could be noise ({test})."
+        if self.not_compared:
+            return f"Of the {count(self.compared, 'case')} compared, none was fixed and none regressed."
+        return "No case was fixed, and none regressed."
 
 
 def _p(value: float) -> str:
@@ -226,7 +271,8 @@ def compare(base: Side, later: Side, paired: Pairing | None = None) -> Compariso
     """What changed for each case. Their pairing may be known already."""
     places: dict[Kind, list[Place]] = {kind: [] for kind in get_args(Kind)}
     unpaired, (partners, edited) = list(base.fates), paired or pairing(base, later)
-    better = worse = 0
+    new_failures: list[Place] = []
+    better = worse = compared = 0
     for now, (was, new) in enumerate(zip(partners, later.fates, strict=True)):
         if new is None:  # not reached yet, and so not removed
             if was is not None:
@@ -234,17 +280,24 @@ def compare(base: Side, later: Side, paired: Pairing | None = None) -> Compariso
             continue
         if was is None or (old := unpaired[was]) is None:
             places["added"].append(Place("added", None, now))
+            if is_new_failure(None, new):
+                new_failures.append(places["added"][-1])
             continue
         unpaired[was] = None
         if now in edited:
             places["edited"].append(Place("edited", was, now))
+        flip = None
         if old != new:
-            flip, gain = _change(old, new)
+            flip, gain = change_of(old, new)
             better, worse = better + (gain > 0), worse + (gain < 0)
-            if flip:
-                places[flip].append(Place(flip, was, now))
+        if flip:
+            places[flip].append(Place(flip, was, now))
+        if old.status in COMPARABLE:
+            compared += new.status in COMPARABLE
+        elif not flip and is_new_failure(old, new):
+            new_failures.append(Place("other", was, now))
     places["removed"] = [Place("removed", was, None) for was, old in enumerate(unpaired) if old]
-    return Comparison(base, later, places, sign_test(better, worse), partners)
+    return Comparison(base, later, places, better, worse, compared, new_failures, partners)
 
 
 def pairing(base: Side, later: Side) -> Pairing:
@@ -257,13 +310,3 @@ def pairing(base: Side, later: Side) -> Pairing:
     return partners, {
         now for now, (was, definition) in paired if was is not None and before[was] != definition
     }
-
-
-@lru_cache(maxsize=4096)
-def _change(old: Fate, new: Fate) -> tuple[Kind | None, int]:
-    """How the verdict flipped, if it did; and a number that is above 0 if the case passes more often."""
-    judged = all(fate.status == Status.PASSED or fate.status in _WRONG for fate in (old, new))
-    gain = new.passes * old.repeats - old.passes * new.repeats if judged else 0
-    if old.status == Status.PASSED and new.status != Status.PASSED:
-        return "regressed" if new.status in _WRONG else "undecided", gain
-    return "fixed" if old.status in _WRONG and new.status == Status.PASSED else None, gain

@@ -19,6 +19,11 @@ class Counts(Model, extra="ignore"):
     repeat: int = 1
     """How often each case was run. Repeats of a case are not independent, so the interval counts it once."""
 
+    @property
+    def unit(self) -> str:
+        """What is counted: two repeats of 30 cases are 60 results, not 60 cases."""
+        return "case" if self.repeat == 1 else "result"
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def total(self) -> int:

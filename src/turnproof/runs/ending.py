@@ -1,10 +1,10 @@
 """Ending a run so that every case has exactly one result, and finding the cases that lack one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from turnproof.checks.registry import effective_case
-from turnproof.model.conversation import Conversation
+from turnproof.model.conversation import Cause, Conversation, Fault, Reply
 from turnproof.model.errors import Conflict
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run, RunStatus, Stage
@@ -24,7 +24,7 @@ _NOT_COPIED = (
 _BATCH = 1000
 _POSITIONS_AT_ONCE = 10_000
 _INTERRUPTED = (
-    "Interrupted: its worker was lost after the conversation may have begun, so it was not held again. "
+    "Interrupted: its worker was lost after the conversation may have begun, so it was not sent again. "
     "Resume the run to do that."
 )
 
@@ -66,26 +66,37 @@ def without_conversation(position: int, case: Case, status: Status, reason: str)
     return Result(position=position, case=case, conversation=Conversation(), grades=grades, unfinished=True)
 
 
+def _not_reached(position: int, case: Case) -> Result:
+    return without_conversation(position, case, Status.SKIPPED, STOPPED)
+
+
+def _interrupted(position: int, case: Case) -> Result:
+    result = without_conversation(position, case, Status.ERROR, _INTERRUPTED)
+    # Without a reply, the first turn would be shown as never sent.
+    result.conversation.replies.append(Reply(fault=Fault(cause=Cause.INTERRUPTED, message=_INTERRUPTED)))
+    return result
+
+
 def _fill(
-    store: Store, run: Run, claim: Claim, positions: Sequence[int], status: Status, reason: str
+    store: Store, run: Run, claim: Claim, positions: Sequence[int], result_of: Callable[[int, Case], Result]
 ) -> None:
     for start in range(0, len(positions), _BATCH):
         cases = stored_cases_at(store, run, positions[start : start + _BATCH])
-        store.claims.commit(
-            claim, [Rows.of(run.id, without_conversation(*at, status, reason)) for at in cases]
-        )
+        store.claims.commit(claim, [Rows.of(run.id, result_of(*at)) for at in cases])
 
 
 def mark_interrupted(store: Store, run: Run, claim: Claim, positions: Sequence[int]) -> None:
     """Gives an error to conversations that a lost worker may have begun."""
-    _fill(store, run, claim, positions, Status.ERROR, _INTERRUPTED)
+    _fill(store, run, claim, positions, _interrupted)
 
 
 def close_run(store: Store, run: Run, claim: Claim, early: RunStatus, message: str | None = None) -> Run:
     """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
+    for begun in claim.abandoned:
+        mark_interrupted(store, run, claim, missing_positions(store, run, begun))
     missing = missing_positions(store, run, range(run.planned))
     unfinished = store.results.positions(run.id, unfinished=True) if early != RunStatus.COMPLETED else []
-    _fill(store, run, claim, missing, Status.SKIPPED, STOPPED)
+    _fill(store, run, claim, missing, _not_reached)
     ended_early = RunStatus.INTERRUPTED if early == RunStatus.COMPLETED else early
     reached_the_end = RunStatus.STOPPED if run.settings.regrades_unfinished else RunStatus.COMPLETED
     store.claims.close(claim, ended_early if message or missing or unfinished else reached_the_end, message)

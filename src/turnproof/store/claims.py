@@ -54,6 +54,8 @@ class Claim:
     """A worker holds all its slices of a run under one token, and so keeps or loses them together."""
     begun: int
     """Conversations below this position may have been begun by an earlier holder."""
+    abandoned: tuple[range, ...] = ()
+    """In a claim that is taken to end a run: where its workers may have begun conversations."""
 
 
 def is_live(row: Any, moment: float, *, expiry: float = EXPIRY_SECONDS, trust_process: bool = False) -> bool:

@@ -128,6 +128,21 @@ class Results:
         with self._database.reading() as connection:
             return list(connection.scalars(query))
 
+    def has_unfinished(self, run_id: str) -> bool:
+        """Whether a resume would have a case to work on."""
+        query = select(results.c.position).where(results.c.run_id == run_id, results.c.unfinished)
+        return bool(self._all(query.limit(1)))
+
+    def unfinished_with_replies(self, run_id: str) -> list[int]:
+        """The positions of the unfinished results whose conversation began."""
+        unfinished = select(results.c.position).where(results.c.run_id == run_id, results.c.unfinished)
+        query = select(records.c.position).where(
+            records.c.run_id == run_id,
+            records.c.position.in_(unfinished),
+            records.c.body.contains('"replies":[{'),
+        )
+        return sorted(position for (position,) in self._all(query))
+
     def _passing(self, run_id: str, which: ResultFilter) -> Select[int]:
         """The query for the positions that pass a filter."""
         query = select(results.c.position).where(results.c.run_id == run_id)

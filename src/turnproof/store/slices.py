@@ -4,7 +4,7 @@ A run's rows cover what is left of it. A worker cuts its next slice from the fir
 deletes the rows that it has finished. So a lost worker's slices are the next to be taken.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from secrets import token_hex
 from typing import Any, Literal
 
@@ -70,8 +70,11 @@ class Slices:
     def take_to_end(self, expiry: float) -> Claim | None:
         """Claims the whole run if it is due to end, so that only one worker ends it."""
         with self._database.writing(run_lock(self._run.id)) as connection:
-            due = self._survey(connection, expiry).need == "end"
-            return claim_whole(self._database, connection, self._run) if due else None
+            survey = self._survey(connection, expiry)
+            if survey.need != "end":
+                return None
+            abandoned = tuple(range(row.first, row.begun) for row in survey.free if row.begun > row.first)
+            return replace(claim_whole(self._database, connection, self._run), abandoned=abandoned)
 
     def _survey(self, connection: Connection, expiry: float, token: str | None = None) -> _Survey:
         in_background = (runs.c.id == self._run.id) & (runs.c.status == RunStatus.RUNNING) & runs.c.background

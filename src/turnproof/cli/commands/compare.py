@@ -24,14 +24,13 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Show what changed between two runs."""
+    from turnproof.cli.report_files import replacing_reports
     from turnproof.cli.views import comparison_lines
     from turnproof.formats.run_json import comparison_data
     from turnproof.workspace.results.comparing import check_comparison_ending, compare_runs, export_comparison
     from turnproof.workspace.workspace import Workspace
 
-    for path in output or ():
-        check_comparison_ending(path)
-    with Workspace.open() as workspace:
+    with replacing_reports(output or (), (base, run), check_comparison_ending), Workspace.open() as workspace:
         comparison = compare_runs(workspace, base, run)
         for path in output or ():
             export_comparison(workspace, comparison, path)

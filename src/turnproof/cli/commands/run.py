@@ -1,7 +1,6 @@
 """The commands that make a run."""
 
-from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,7 +23,10 @@ from turnproof.cli.options import (
     SheetOption,
     read_options,
 )
-from turnproof.model.errors import TurnproofError
+
+if TYPE_CHECKING:
+    from turnproof.workspace.running.planning import Plan
+    from turnproof.workspace.workspace import Workspace
 
 app = typer.Typer()
 
@@ -35,7 +37,7 @@ def run(
     agent: AgentOption = None,
     check: CheckOption = None,
     concurrency: ConcurrencyOption = None,
-    repeat: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Hold each case N times.")] = 1,
+    repeat: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Run each case N times.")] = 1,
     tag: Annotated[
         list[str] | None, typer.Option(metavar="T", help="Run only the cases with this tag.")
     ] = None,
@@ -56,12 +58,12 @@ def run(
     from turnproof.cli.running import Ending, execute
     from turnproof.workspace.running.planning import RunOptions, parse_checks, plan_run
 
-    options = RunOptions(agent, parse_checks(check or ()), tag or (), concurrency, repeat, profile, name)
-    reading = read_options(sheet, column, no_header, encoding, separator)
-    execute(
-        lambda workspace: plan_run(workspace, test_set, options, reading),
-        Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait),
-    )
+    def planner(workspace: Workspace) -> Plan:
+        options = RunOptions(agent, parse_checks(check or ()), tag or (), concurrency, repeat, profile, name)
+        reading = read_options(sheet, column, no_header, encoding, separator)
+        return plan_run(workspace, test_set, options, reading)
+
+    execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, source=test_set))
 
 
 @app.command()
@@ -109,12 +111,12 @@ def rerun(
     from turnproof.workspace.running.planning import RunOptions
     from turnproof.workspace.running.replanning import plan_rerun
 
-    statuses = parse_statuses(only) if only is not None else []
-    options = RunOptions(agent, concurrency=concurrency, profile=profile, name=name)
-    execute(
-        lambda workspace: plan_rerun(workspace, find_run(workspace, run), statuses, options),
-        Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait),
-    )
+    def planner(workspace: Workspace) -> Plan:
+        statuses = parse_statuses(only) if only is not None else []
+        options = RunOptions(agent, concurrency=concurrency, profile=profile, name=name)
+        return plan_rerun(workspace, find_run(workspace, run), statuses, options)
+
+    execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait))
 
 
 @app.command()
@@ -138,14 +140,9 @@ def grade(
     from turnproof.workspace.running.planning import RunOptions, parse_checks
     from turnproof.workspace.running.replanning import plan_grading
 
-    options = RunOptions(checks=parse_checks(check or ()), name=name)
-    reading = read_options(sheet, column, no_header, encoding, separator)
-    for path in output or ():
-        if path.exists() and Path(source).exists() and path.samefile(source):
-            raise TurnproofError(
-                f"{path} holds the replies, which the results would replace. Choose another name."
-            )
-    execute(
-        lambda workspace: plan_grading(workspace, source, options, reading),
-        Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait),
-    )
+    def planner(workspace: Workspace) -> Plan:
+        options = RunOptions(checks=parse_checks(check or ()), name=name)
+        reading = read_options(sheet, column, no_header, encoding, separator)
+        return plan_grading(workspace, source, options, reading)
+
+    execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, source=source))

@@ -69,13 +69,14 @@ def export(
     ] = None,
     layout: LayoutOption = "turnproof",
     sheet: SheetOption = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file, whatever it holds.")] = False,
 ) -> None:
     """Write a test set or a run to a file. By default it is named after the set."""
     from turnproof.workspace.authoring.transfer import export_either
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
-        paths, remarks = export_either(workspace, source, output, layout, sheet)
+        paths, remarks = export_either(workspace, source, output, layout, sheet, force=force)
     for remark in remarks:
         note(remark)
     say(*(safe(f"Wrote {path}.") for path in paths))
@@ -153,8 +154,10 @@ def schema(
 
     from turnproof.formats.files import write_atomically
     from turnproof.formats.sets.schema import set_schema
+    from turnproof.workspace.overwriting import check_schema_target
 
     if output is None:
         return emit_json(set_schema())
+    check_schema_target(output)
     write_atomically(output, [json.dumps(set_schema(), indent=2).encode(), b"\n"])
     return say(safe(f"Wrote {output}."))

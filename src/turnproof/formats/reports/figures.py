@@ -19,13 +19,15 @@ def count_rows(summary: Summary) -> list[list[str]]:
     """A heading, the counts of all cases, then those of each check."""
     return [["", "total", *STATUSES, "pass rate (95% interval)"]] + [
         [name, *(f"{getattr(counts, field):,}" for field in ("total", *STATUSES)), _rate(counts)]
-        for name, counts in (("All cases", summary), *summary.checks.items())
+        for name, counts in ((f"All {summary.unit}s", summary), *summary.checks.items())
     ]
 
 
 def summary_remarks(summary: Summary) -> list[str]:
     """Sentences on latency, and on what people have changed or should look at."""
     remarks = []
+    if summary.repeat > 1:
+        remarks.append(f"Each case was run {summary.repeat:,} times, and has a result for each.")
     if latency := summary.latency:
         times = (f"{name} {duration(getattr(latency, field))}" for name, field in _LATENCIES.items())
         remarks.append(f"Latency: {', '.join(times)}.")

@@ -52,7 +52,7 @@ def _run_body(report: RunReport, macros: Any) -> Iterator[str]:
     listed = 0
     for status in filter(by_status.get, Status):
         positions = by_status[status]
-        yield macros.group_opening(status, len(positions), max(0, MOST_IN_FULL - listed))
+        yield macros.group_opening(status, len(positions), max(0, MOST_IN_FULL - listed), report.summary.unit)
         for result in report.at(positions):
             listed += 1
             opened = listed <= _MOST_OPENED and status != Status.PASSED

@@ -1,23 +1,26 @@
 """JUnit XML, as CI servers read it: a test case for each case."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from turnproof.formats.reports.findings import NOTHING_COUNTS, Finding, as_text, findings
 from turnproof.formats.run_json import RunReport
-from turnproof.model.comparison import Comparison
+from turnproof.model.changes import WRONG
+from turnproof.model.comparison import Change, Comparison
+from turnproof.model.gates import baseline_objections, verdict_of
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
 from turnproof.model.text import shorten
 
-# A case that got no verdict must not look green, so pending and unknown are errors.
+# A case that got no verdict must not look green, so pending, unknown and skipped are errors.
 _ELEMENTS = {
     Status.FAILED: "failure",
     Status.ERROR: "error",
     Status.PENDING: "error",
     Status.UNKNOWN: "error",
-    Status.SKIPPED: "skipped",
+    Status.SKIPPED: "error",
     Status.INVALID: "skipped",
 }
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -30,18 +33,17 @@ def write(report: RunReport) -> Iterator[bytes]:
         counts[tag] += getattr(summary, status)
     names = _Names()
     cases = (_result_element(report.run, result, names) for result in report.results())
-    return _suite(report.run, summary.total, counts, cases, summary.overruled)
+    unmet = report.unmet
+    return _suite(report.run, summary.total, counts, cases, summary.overruled, unmet)
 
 
 def write_comparison(
     comparison: Comparison, _base: RunReport | None, later: RunReport | None
 ) -> Iterator[bytes]:
-    """What the baseline gate sees: only a case that passed before, and no longer does, is at fault."""
+    """What the baseline gate sees: a case that was no better before is not at fault."""
     run, names = comparison.later.run, _Names()
-    faults = {change.after.worst.position: "failure" for change in comparison.regressed}
-    faults |= {change.after.worst.position: "error" for change in comparison.undecided}
+    faults = _faults(comparison)
     why = {r.position: findings(r) for r in (later.at(list(faults)) if later else ())}
-
     cases = comparison.later.standings(range(run.cases)).values()
 
     def elements() -> Iterator[Element]:
@@ -49,12 +51,34 @@ def write_comparison(
             position, status = standing.worst.position, standing.worst.status
             element = Element("testcase", name=names.unique(standing.worst.name), classname=run.set_name)
             if position in faults:
-                message = f"Passed in run {comparison.base.run.id}; now {status}."
-                _add_fault(element, faults[position], status, message, why.get(position))
+                tag, message = faults[position]
+                _add_fault(element, tag, status, message, why.get(position))
             yield element
 
-    counts = {"failure": len(comparison.regressed), "error": len(comparison.undecided), "skipped": 0}
-    return _suite(run, len(cases), counts, elements(), comparison.later.summary.overruled)
+    failures = sum(tag == "failure" for tag, _ in faults.values())
+    counts = {"failure": failures, "error": len(faults) - failures, "skipped": 0}
+    overruled = comparison.later.summary.overruled
+    return _suite(run, len(cases), counts, elements(), overruled, baseline_objections(comparison))
+
+
+def _faults(comparison: Comparison) -> dict[int, tuple[str, str]]:
+    """The element and the message of each case that the gate objects to, by its worst result's position."""
+    base, faults = comparison.base.run.id, {}
+    for tag, changes in (("failure", comparison.regressed), ("error", comparison.undecided)):
+        for change in changes:
+            faults[change.after.worst.position] = tag, _before_and_after(change, base)
+    for pair in comparison.pairs(comparison.new_failures):
+        if case := pair.after:
+            tag = "failure" if case.worst.status in WRONG else "error"
+            faults[case.worst.position] = tag, f"Run {base} has no verdict on this case, so it has to pass."
+    return faults
+
+
+def _before_and_after(change: Change, base: str) -> str:
+    before, after = change
+    if before.repeats == 1:
+        return f"Passed in run {base}; now {after.outcome}."
+    return f"Passed {before.outcome} in run {base}; now {after.outcome}."
 
 
 class _Names:
@@ -84,8 +108,18 @@ def _add_fault(case: Element, tag: str, status: Status, message: str, found: lis
 
 
 def _suite(
-    run: Run, tests: int, counts: dict[str, int], cases: Iterable[Element], overruled: int
+    run: Run,
+    tests: int,
+    counts: dict[str, int],
+    cases: Iterable[Element],
+    overruled: int,
+    unmet: Sequence[str],
 ) -> Iterator[bytes]:
+    if unmet and not (counts["failure"] or counts["error"]):
+        # No single case is to blame, and the report must not look green all the same.
+        gate = Element("testcase", name="Turnproof gate", classname=run.set_name)
+        _add_fault(gate, "failure", Status.FAILED, verdict_of(unmet), None)
+        tests, counts, cases = tests + 1, counts | {"failure": 1}, chain(cases, [gate])
     totals = {
         "tests": tests,
         "failures": counts["failure"],

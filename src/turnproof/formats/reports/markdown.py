@@ -8,6 +8,7 @@ from turnproof.formats.reports.figures import comparison_rows, count_rows, summa
 from turnproof.formats.reports.findings import NOTHING_COUNTS, findings, remarks_on
 from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Comparison, Standing
+from turnproof.model.gates import baseline_objections, verdict_of
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.run import Result
 from turnproof.model.summary import percent
@@ -29,7 +30,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([head, "|:--|" + "--:|" * (len(rows[0]) - 1), *body])
 
 
-def _within_room(blocks: Iterable[str], total: int, room: int) -> Iterator[str]:
+def _within_room(blocks: Iterable[str], total: int, room: int, noun: str = "case") -> Iterator[str]:
     shown = 0
     for block in islice(blocks, _MOST_CASES):
         if (room := room - len(block)) < 0:
@@ -37,16 +38,18 @@ def _within_room(blocks: Iterable[str], total: int, room: int) -> Iterator[str]:
         shown += 1
         yield block
     if shown < total:
-        yield f"\nAnd {count(total - shown, 'more case')}."
+        yield f"\nAnd {count(total - shown, 'more ' + noun)}."
 
 
 def write(report: RunReport) -> Iterator[bytes]:
     """A run's figures, then its worst cases."""
     run, summary = report.run, report.summary
     head, overall, *checks = count_rows(summary)
+    unmet = report.unmet
     blocks = [
         f"## {_code(run.name)}: {percent(summary.pass_rate)} passed",
         f"Run `{run.id}`" + (f" on {_code(run.agent)}" if run.agent else "") + f" is {run.status}.",
+        f"**{verdict_of(unmet)}**" if unmet else "",
         *([_code(run.message)] if run.message else []),
         _table([head, overall, *([_code(name, 60), *cells] for name, *cells in checks[:_MOST_CASES])]),
         " ".join(summary_remarks(summary)),
@@ -55,7 +58,7 @@ def write(report: RunReport) -> Iterator[bytes]:
     worst = [
         each.position for each in sorted(at_fault, key=lambda each: PRECEDENCE[each.status])[:_MOST_CASES]
     ]
-    blocks += _within_room(map(_case, report.at(worst)), len(at_fault), _ROOM)
+    blocks += _within_room(map(_case, report.at(worst)), len(at_fault), _ROOM, summary.unit)
     yield ("\n\n".join(filter(None, blocks)) + "\n").encode()
 
 
@@ -81,6 +84,7 @@ def write_comparison(
     ]
     blocks = [
         f"## {_code(run.name)}: {len(regressed):,} regressed, {len(comparison.fixed):,} fixed",
+        f"**{verdict_of(unmet)}**" if (unmet := baseline_objections(comparison)) else "",
         _table(rows),
         comparison.finding,
     ]

@@ -138,7 +138,7 @@ def _summary(report: RunReport) -> Sheet:
     if latency := summary.latency:
         middle = f"mean {latency.mean_ms:.0f}, median {latency.median_ms:.0f}"
         facts.append(f"Latency (ms): {middle}, 95th percentile {latency.p95_ms:.0f}")
-    groups: dict[str, Counts] = {"All cases": summary}
+    groups: dict[str, Counts] = {f"All {summary.unit}s": summary}
     groups |= {f"Check {name}": counts for name, counts in summary.checks.items()}
     groups |= {f"Tag {name}": counts for name, counts in summary.tags.items()}
     titles = ("Pass rate (%)", "95% from", "95% to", "Total", *(status.title() for status in Status))

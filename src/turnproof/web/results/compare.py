@@ -11,6 +11,7 @@ from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import CurrentRun, PageNumber
 from turnproof.workspace.authoring.transfer import file_name
 from turnproof.workspace.results import runs
+from turnproof.workspace.results.baselines import default_base
 from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.workspace import Workspace
 
@@ -27,10 +28,9 @@ def compare_page(
     show: str = "",
     page: PageNumber = 1,
 ) -> Response:
-    """What changed since `base`, which is by default the set's run before this one."""
+    """What changed since `base`, which is by default the last run that this one can be measured against."""
     others = runs.runs_like(workspace, run)
-    earlier = next((other for other, _ in others if other.started_at < run.started_at), None)
-    base_run = runs.find_run(workspace, base) if base else earlier
+    base_run = runs.find_run(workspace, base) if base else default_base(workspace, run)
     if base_run is None:
         return render(request, workspace, "results/compare.html", run=run, others=others, comparison=None)
     comparison = changes_between(workspace, base_run, run)

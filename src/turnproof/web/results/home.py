@@ -10,6 +10,7 @@ from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import PageNumber
 from turnproof.web.results.trend import trend_of
 from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.results.baselines import history_up_to, latest_of_each_set
 from turnproof.workspace.results.runs import latest_runs, list_runs
 from turnproof.workspace.setup.agents import list_setups
 
@@ -22,7 +23,7 @@ _IN_A_TREND = 30
 def landing(request: Request, workspace: CurrentWorkspace) -> Response:
     """Every agent with the latest run of its sets, the recent runs, and the sets that no agent has."""
     agents = {setup.name: setup for setup in list_setups(workspace, "agents")}
-    sets, latest = list_sets(workspace), _worst_first_by_agent(latest_runs(workspace))
+    sets, latest = list_sets(workspace), _worst_first_by_agent(latest_of_each_set(workspace))
     known = {*latest, *(stored.agent for stored in sets)}
     runs, total = list_runs(workspace, limit=_RECENT)
     return render(
@@ -74,7 +75,7 @@ def agent_home(
 ) -> Response:
     """An agent's sets, the trend of one of them, and its recent runs. It outlives the agent's settings."""
     setup = next((setup for setup in list_setups(workspace, "agents") if setup.name == name), None)
-    latest = {run.set_id: (run, summary) for run, summary in latest_runs(workspace, name)}
+    latest = {run.set_id: (run, summary) for run, summary in latest_of_each_set(workspace, name)}
     known = list_sets(workspace)
     if not (setup or latest or any(stored.agent == name for stored in known)):
         raise NotFound(f'There is no agent "{name}".')
@@ -82,7 +83,7 @@ def agent_home(
     by_id = {stored.id: stored for stored in sets}
     charted = [by_id[set_id] for set_id in latest if set_id in by_id]
     chosen = next((stored for stored in charted if stored.id == trend), charted[0] if charted else None)
-    history = list_runs(workspace, agent=name, set_id=chosen.id, limit=_IN_A_TREND)[0] if chosen else []
+    history = history_up_to(workspace, latest[chosen.id][0], _IN_A_TREND) if chosen else []
     runs, total = list_runs(workspace, agent=name, limit=_RECENT)
     return render(
         request,

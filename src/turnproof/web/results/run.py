@@ -11,6 +11,7 @@ from turnproof.web.messages import result_for_makers, run_for_makers
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
 from turnproof.workspace.results import runs
+from turnproof.workspace.running.resuming import remainder_of
 from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
 
@@ -56,6 +57,7 @@ def _page(
         filters=filters,
         paging=Paging(page, _ROWS, total),
         others=runs.runs_like(workspace, run),
+        remainder=remainder_of(workspace, run),
         agent_is_set_up=run.agent in agent_names(workspace),
         refused_name=refused_name,
     )

@@ -18,6 +18,12 @@ from turnproof.model.testset import TestSet
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import find_set, list_sets, read_set
+from turnproof.workspace.overwriting import (
+    check_not_needed,
+    check_report_target,
+    check_set_target,
+    files_of_sets,
+)
 from turnproof.workspace.results.runs import find_run, report_of
 from turnproof.workspace.workspace import Workspace
 
@@ -141,11 +147,17 @@ def set_files(test_set: TestSet, name: str, layout: str = OWN_LAYOUT) -> Export:
 
 
 def export_set(
-    workspace: Workspace, test_set: TestSet, path: Path | None = None, layout: str = OWN_LAYOUT
+    workspace: Workspace,
+    test_set: TestSet,
+    path: Path | None = None,
+    layout: str = OWN_LAYOUT,
+    *,
+    force: bool = False,
 ) -> tuple[list[Path], list[str]]:
     """Writes a set. Gives the files that were written, and what they could not hold."""
     workspace.access.require_local("write a file")
     path = _destination(path, test_set.name, ".yaml" if layout == OWN_LAYOUT else ".csv")
+    check_not_needed(path)
     export = set_files(test_set, path.name, layout)
     paths = [path.with_name(name) for name in export.files]
     if taken := [each for each in paths if each != path and each.exists()]:
@@ -153,46 +165,63 @@ def export_set(
             f"{taken[0]} exists, and you did not name it. Remove it, or choose another name."
         )
     for each, chunks in zip(paths, export.files.values(), strict=True):
-        write_atomically(each, chain(_schema_pointer(each), chunks))
+        content = b"".join(chain(_schema_pointer(each), chunks))
+        if not force:
+            check_set_target(workspace, each, test_set, content)
+        write_atomically(each, [content])
     return paths, export.losses
 
 
 def export_run(
-    workspace: Workspace, run_ref: str, path: Path | None = None, layout: str = OWN_LAYOUT
+    workspace: Workspace,
+    run_ref: str,
+    path: Path | None = None,
+    layout: str = OWN_LAYOUT,
+    *,
+    force: bool = False,
 ) -> Path:
     """Writes a run, by default as a CSV that is named after its set."""
     workspace.access.require_local("write a file")
     run = find_run(workspace, run_ref)
     path = _destination(path, run.set_name, ".csv")
-    sources = {(workspace.folder / stored.path).resolve() for stored in list_sets(workspace) if stored.path}
-    if path.exists() and path.resolve() in sources:
-        raise TurnproofError(f"{path} is a test set, which the results would replace. Choose another name.")
+    if force:
+        check_not_needed(path)
+    else:
+        check_report_target(path, set_files=files_of_sets(workspace), studio_layout=layout != OWN_LAYOUT)
     write_atomically(path, write_run(report_of(workspace, run), path.suffix, layout))
     return path
 
 
 def export_either(
-    workspace: Workspace, source: str, path: Path | None, layout: str = OWN_LAYOUT, sheet: str | None = None
+    workspace: Workspace,
+    source: str,
+    path: Path | None,
+    layout: str = OWN_LAYOUT,
+    sheet: str | None = None,
+    *,
+    force: bool = False,
 ) -> tuple[list[Path], list[str]]:
     """Writes the stored set, the file or the run that `source` names. Gives the files, and remarks."""
     workspace.access.require_local("write a file")
     is_stored = any(source in (stored.id, stored.name) for stored in list_sets(workspace))
     if source != "last" and is_stored:
-        return export_set(workspace, named_set(workspace, find_set(workspace, source)), path, layout)
+        return export_set(
+            workspace, named_set(workspace, find_set(workspace, source)), path, layout, force=force
+        )
     if source == "last" or not Path(source).exists():
         try:
-            return [export_run(workspace, source, path, layout)], []
+            return [export_run(workspace, source, path, layout, force=force)], []
         except NotFound:
             if source == "last":
                 raise
             advice = "`turnproof sets` and `turnproof runs` list them."
             raise NotFound(f'There is no file, stored set or run "{source}". {advice}') from None
-    if path and path.exists() and path.samefile(source):
-        raise TurnproofError(f"{path} is the file that is read. Choose another name.")
+    if path:
+        check_not_needed(path, [source])
     from turnproof.workspace.running.planning import one_set
 
     imported = read_path(source, ReadOptions(sheet=sheet))
-    paths, losses = export_set(workspace, one_set(imported, Path(source).stem), path, layout)
+    paths, losses = export_set(workspace, one_set(imported, Path(source).stem), path, layout, force=force)
     has_replies = len(imported.every_set()) > len(imported.sets)
     only = [f"{source}: only its questions are exported, not its replies."] if has_replies else []
     return paths, [*map(str, imported.notes), *only, *losses]

@@ -11,6 +11,7 @@ from turnproof.formats.run_json import RunReport, read_side
 from turnproof.model.comparison import Comparison, Pairing, Side, Standing, compare, pairing, standings
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
+from turnproof.workspace.overwriting import check_report_target
 from turnproof.workspace.results.runs import find_run, report_of, summary_of
 from turnproof.workspace.results.withholding import outlines_seen
 from turnproof.workspace.workspace import Workspace
@@ -82,6 +83,7 @@ def export_comparison(workspace: Workspace, comparison: Comparison, path: Path) 
     """Writes a comparison in the format that the file's ending names."""
     workspace.access.require_local("write a file")
     check_comparison_ending(path)
+    check_report_target(path)
     write = import_module(f"turnproof.formats.{_WRITERS[path.suffix.lower()]}").write_comparison
     write_atomically(
         path, write(comparison, _report(workspace, comparison.base), _report(workspace, comparison.later))

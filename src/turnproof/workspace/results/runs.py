@@ -46,7 +46,7 @@ def list_runs(
 ) -> tuple[list[tuple[Run, Summary]], int]:
     """A page of runs with their figures, newest first, and how many there are in all."""
     store, which = workspace.store, _visible(workspace, agent, set_id)
-    return _with_figures(workspace, store.runs.newest(which, limit, offset)), store.runs.count(which)
+    return with_figures(workspace, store.runs.newest(which, limit, offset)), store.runs.count(which)
 
 
 def _visible(workspace: Workspace, agent: str | None, set_id: str | None = None) -> RunFilter:
@@ -55,14 +55,15 @@ def _visible(workspace: Workspace, agent: str | None, set_id: str | None = None)
     return RunFilter(workspace.access.visible_agents() if agent is None else [agent], set_id)
 
 
-def _with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run, Summary]]:
+def with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run, Summary]]:
+    """Runs as the actor may see them, each with its summary."""
     runs = [as_seen(workspace, close_if_orphaned(workspace.store, run)) for run in found]
     return list(zip(runs, summaries_of(workspace.store, runs), strict=True))
 
 
 def latest_runs(workspace: Workspace, agent: str | None = None) -> list[tuple[Run, Summary]]:
     """The newest run of each set on each agent, or on one, newest first. Agents need not be set up still."""
-    return _with_figures(workspace, workspace.store.runs.latest_of_each_set(_visible(workspace, agent)))
+    return with_figures(workspace, workspace.store.runs.latest_of_each_set(_visible(workspace, agent)))
 
 
 def runs_like(workspace: Workspace, run: Run, limit: int = 20) -> list[tuple[Run, Summary]]:
@@ -72,7 +73,7 @@ def runs_like(workspace: Workspace, run: Run, limit: int = 20) -> list[tuple[Run
     )
     newest = workspace.store.runs.newest
     found = newest(which, limit // 2) + newest(replace(which, before=run.started_at), limit // 2)
-    return _with_figures(workspace, list({each.id: each for each in found if each.id != run.id}.values()))
+    return with_figures(workspace, list({each.id: each for each in found if each.id != run.id}.values()))
 
 
 def summary_of(workspace: Workspace, run: Run) -> Summary:

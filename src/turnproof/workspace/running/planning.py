@@ -207,7 +207,7 @@ def new_plan(
         profile=(options.profile or as_run.profile) if agent else None,
         concurrency=options.concurrency or (agent.agent.concurrency if agent else _GRADING_AT_ONCE),
         repeat=options.repeat,
-        varied=bool(options.tags or options.case_ids or options.checks),
+        varied=bool(options.checks) or len(as_run.cases) < len(test_set.cases),
     )
     set_name = stored.name if stored and stored.path is None else as_run.name
     run = Run(

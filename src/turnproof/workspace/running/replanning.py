@@ -21,6 +21,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.results.runs import find_run
 from turnproof.workspace.results.withholding import knows_cases
 from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, merged, new_plan
+from turnproof.workspace.running.resuming import remainder_of
 from turnproof.workspace.setup.connections import NamedAgent, choose_agent, named_agent
 from turnproof.workspace.workspace import Workspace
 
@@ -175,6 +176,8 @@ def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) 
     )
     run.settings.concurrency = concurrency or run.settings.concurrency
     plan = Plan(run, workspace.store.snapshots.read(run.snapshot), agent, None)
+    if warning := remainder_of(workspace, run).warning:
+        plan.notices.append(warning)
     if agent and agent.public != run.settings.agent:
         plan.notices.append(
             f"The settings of {agent.name} have changed since the run began. The rest uses the new ones."

@@ -4,15 +4,17 @@ import asyncio
 from datetime import datetime, timedelta
 from typing import Any
 
+from turnproof.formats.run_json import gate_data
 from turnproof.model.base import now
 from turnproof.model.errors import Forbidden
+from turnproof.model.gates import baseline_objections
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Counts
 from turnproof.runs.summary import summaries_of
-from turnproof.store.runs import RunFilter
 from turnproof.store.webhooks import Delivery, KeptWebhook, Webhooks
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import on_behalf_of
+from turnproof.workspace.results.baselines import default_base
 from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.results.runs import summary_of
 from turnproof.workspace.running.presence import explained
@@ -21,7 +23,6 @@ from turnproof.workspace.workspace import Workspace
 
 _RETRY_SECONDS = (2, 30, 300, 1800, 7200)
 _WAIT_FOR_EVIDENCE = timedelta(hours=3)
-_SEARCHED_FOR_A_BASE = 100
 _RUN_FIELDS = {"id", "name", "agent", "set_id", "set_name", "status", "started_at", "finished_at"}
 
 
@@ -74,8 +75,8 @@ def _event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, An
     workspace = on_behalf_of(workspace, webhook.made_by)
     if not workspace.access.may(Action.VIEW, run.agent):
         raise Forbidden(f"Whoever added this webhook may no longer see {run.agent}. Add it again.")
-    comparison = None
-    if base := _base_of(workspace, run):
+    comparison, regressed = None, False
+    if base := default_base(workspace, run):
         changes = changes_between(workspace, base, run)
         comparison = {
             "base": base.id,
@@ -83,8 +84,11 @@ def _event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, An
             "fixed": len(changes.places["fixed"]),
             "regressed": len(changes.places["regressed"]),
             "beyond_noise": changes.beyond_noise,
+            "set_regressed": changes.set_regressed,
+            "not_compared": changes.not_compared,
+            "gate": gate_data(baseline_objections(changes)),
         }
-    regressed = bool(comparison and comparison["regressed"])
+        regressed = changes.got_worse
     if webhook.only_regressions and not regressed:
         return None
     counts = summary_of(workspace, run).model_dump(
@@ -95,21 +99,3 @@ def _event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, An
         "timestamp": run.finished_at,
         "data": run.model_dump(include=_RUN_FIELDS) | {"summary": counts, "comparison": comparison},
     }
-
-
-def _base_of(workspace: Workspace, run: Run) -> Run | None:
-    """The last completed run before it, of the same set and agent, as the same profile.
-
-    One with other cases or checks is passed over, or a smoke run would hide what has regressed outside it.
-    """
-    which = RunFilter(
-        [run.agent or ""],
-        run.set_id,
-        status=RunStatus.COMPLETED,
-        set_name=None if run.set_id else run.set_name,
-        before=run.started_at,
-    )
-    earlier = workspace.store.runs.newest(which, _SEARCHED_FOR_A_BASE)
-    alike = (each for each in earlier if each.settings.profile == run.settings.profile)
-    covering = (each for each in alike if each.snapshot == run.snapshot or not each.settings.varied)
-    return next((each for each in covering if not each.settings.regrades), None)

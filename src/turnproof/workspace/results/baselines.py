@@ -1,0 +1,79 @@
+"""Which run speaks for a test set, and which run is the baseline of a gate.
+
+A regrade says nothing new of the agent, a stopped run lacks cases, and a run of one tag or with other checks
+measures something else. So webhooks, the Compare page, Home and the trend all pass over such runs, by
+`stands_for_its_set`.
+
+A gate's baseline is the user's choice. But a run that missed its gate is marked, so that a retry of the same
+command is not compared with the regression itself.
+"""
+
+from collections.abc import Iterator
+from itertools import count, islice
+
+from turnproof.model.run import Run, RunStatus
+from turnproof.model.summary import Summary
+from turnproof.store.runs import RunFilter
+from turnproof.workspace.results.runs import latest_runs, with_figures
+from turnproof.workspace.results.withholding import as_seen
+from turnproof.workspace.workspace import Workspace
+
+_PAGE = 100
+
+
+def stands_for_its_set(run: Run) -> bool:
+    """Whether a run asked the agent all of its set, with the set's own checks, and came to its end."""
+    return _asked_to_the_end(run) and not run.settings.varied
+
+
+def _asked_to_the_end(run: Run) -> bool:
+    return run.status == RunStatus.COMPLETED and not run.settings.regrades
+
+
+def _newest_first(workspace: Workspace, which: RunFilter) -> Iterator[Run]:
+    for offset in count(0, _PAGE):
+        page = workspace.store.runs.newest(which, _PAGE, offset)
+        yield from page
+        if len(page) < _PAGE:
+            return
+
+
+def _completed_before(workspace: Workspace, run: Run) -> Iterator[Run]:
+    """The earlier completed runs of the same set and agent, newest first."""
+    which = RunFilter(
+        [run.agent] if run.agent else workspace.access.visible_agents(),
+        run.set_id,
+        status=RunStatus.COMPLETED,
+        set_name=None if run.set_id else run.set_name,
+        before=run.started_at,
+    )
+    return (each for each in _newest_first(workspace, which) if each.agent == run.agent)
+
+
+def _bases_of(workspace: Workspace, run: Run) -> Iterator[Run]:
+    """The earlier runs that a run can be measured against. A partial run serves only for runs like it."""
+    for each in _completed_before(workspace, run):
+        is_alike = _asked_to_the_end(each) and each.snapshot == run.snapshot
+        if each.settings.profile == run.settings.profile and (stands_for_its_set(each) or is_alike):
+            yield as_seen(workspace, each)
+
+
+def default_base(workspace: Workspace, run: Run) -> Run | None:
+    """The run that this one is compared with, unless someone chooses another."""
+    return next(_bases_of(workspace, run), None)
+
+
+def latest_of_each_set(workspace: Workspace, agent: str | None = None) -> list[tuple[Run, Summary]]:
+    """For each set and agent, the newest run that stands for the set. Where none does, its newest run."""
+    found = []
+    for newest, summary in latest_runs(workspace, agent):
+        earlier = None
+        if not stands_for_its_set(newest):
+            earlier = next(filter(stands_for_its_set, _completed_before(workspace, newest)), None)
+        found += with_figures(workspace, [earlier]) if earlier else [(newest, summary)]
+    return found
+
+
+def history_up_to(workspace: Workspace, run: Run, limit: int) -> list[tuple[Run, Summary]]:
+    """A run and those before it that it can be measured against, newest first."""
+    return with_figures(workspace, [run, *islice(_bases_of(workspace, run), limit - 1)])
