@@ -117,7 +117,7 @@ def test_a_comparison_shows_each_kind_of_change_with_both_replies(site):
     ]
     assert "<del>Old</del> words" in page.text and "<ins>New</ins> words" in page.text
     assert "score 12" in words(page) and "could be noise" in words(page)
-    assert "1 added 1 removed" in words(page) and "only the cases with a verdict in both" in words(page)
+    assert "1 added 1 removed" in words(page) and "2 of 4 cases could not be compared" in words(page)
     assert "Breaks" not in words(site.client.get(f"/runs/{run.id}/compare?show=fixed"))
 
 
