@@ -46,6 +46,8 @@ class Session(ABC):
     """One conversation."""
 
     id: str | None = None
+    hears_late = False
+    """Whether a reply can grow after it has settled. A run then calls `look_again` before it ends."""
 
     @abstractmethod
     async def send(self, turn: Turn) -> Reply:
@@ -70,6 +72,16 @@ class Session(ABC):
 
     async def close(self) -> None:  # noqa: B027
         """Lets go of what the conversation holds."""
+
+    async def stay_reachable(self) -> None:  # noqa: B027
+        """After `close`, keeps `look_again` possible until it is cancelled, as by renewing a token."""
+
+    async def look_again(self, give_up: float) -> bool:
+        """After `close`, asks whether more has come, and says so. `settle` then amends the replies.
+
+        It sends nothing. An outage is waited out until `give_up`, a time of the monotonic clock.
+        """
+        return False
 
 
 Opener = Callable[[Floor], Session]

@@ -17,6 +17,7 @@ from turnproof.checks.by_model import (
     prepare_to_compare,
 )
 from turnproof.checks.traces import unobserved
+from turnproof.evidence.platform_errors import fault_in
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
 from turnproof.judges.prompts import OUTCOME, ReferenceKind, reference_prompt
 from turnproof.judges.wording import is_only_a_question
@@ -26,7 +27,7 @@ from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, readable
 
-_FROM_EVIDENCE = ("moderated", "no_search_results")
+_FROM_EVIDENCE = ("moderated", "no_search_results", "no_access")
 _KINDS: tuple[ReferenceKind, ...] = ("sample", "instructions", "reference")
 _MEETS = {"yes": "meets", "partly": "only partly meets", "no": "does not meet"}
 
@@ -36,7 +37,7 @@ class Outcome(ModelCheck, MessageCheck):
 
     main = "is"
 
-    is_: Literal["answered", "not_answered", "moderated", "no_search_results"] | None = Field(
+    is_: Literal["answered", "not_answered", "moderated", "no_search_results", "no_access"] | None = Field(
         None, alias="is", title="Is", description="By default, answered."
     )
     sample: Words | None = Field(None, description="A right reply, in any words.")
@@ -66,9 +67,11 @@ class Outcome(ModelCheck, MessageCheck):
         return next((kind for kind in _KINDS if getattr(self, kind)), None)
 
     def looks_for(self) -> Sought:
-        return "both" if self.is_ == "not_answered" or self.instructions else "presence"
+        return "both" if self.is_ in ("not_answered", "no_access") or self.instructions else "presence"
 
     def reads_fault(self, cause: Cause) -> bool:
+        if self.is_ == "no_access":
+            return cause == Cause.NO_ACCESS
         # A filtered reply is no answer, but its error text must not be held to a reference.
         unanswered = self.is_ == "not_answered" and self._kind is None
         return cause == Cause.MODERATED and (unanswered or self.is_ in _FROM_EVIDENCE)
@@ -82,6 +85,8 @@ class Outcome(ModelCheck, MessageCheck):
             await grading.judges.local.load("answered")
 
     async def grade(self, subject: Subject) -> Verdict:
+        if self.is_ == "no_access":
+            return _was_refused(subject)
         if self.is_ in _FROM_EVIDENCE:
             return self._from_evidence(subject)
         if any(reply.fault for reply in subject.replies):
@@ -166,6 +171,15 @@ class Outcome(ModelCheck, MessageCheck):
 
 def _words(answered: bool) -> str:
     return "Answered" if answered else "Not answered"
+
+
+def _was_refused(subject: Subject) -> Verdict:
+    """Anything but the platform's refusal shows that the user got through to the agent."""
+    has_other_message = not all(fault_in(message.text) for message in subject.messages)
+    if has_other_message or not all(reply.fault for reply in subject.replies):
+        reason = f"The user has access: the agent replied {quote(subject.text, 120)}."
+        return Verdict.of(False, reason, expected="no_access")
+    return Verdict.of(True, "The platform refused this user access to the agent.", expected="no_access")
 
 
 def _reported(reply: Reply) -> str | None:

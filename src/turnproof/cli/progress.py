@@ -44,15 +44,16 @@ class LiveProgress(Observer):
     def notice(self, text: str) -> None:
         note(text)
 
-    def started(self, run: Run, cases: int, messages: int, least_seconds: float) -> None:
+    def started(self, run: Run, cases: int, messages: int) -> None:
         self.run, self._cases = run, cases
         work = (
             f"{count(cases, 'case')}, {count(messages, 'message')} to {run.agent}"
             if messages
             else count(cases, "case")
         )
-        estimate = f", estimated time {_span(least_seconds)} at its rate" if least_seconds else ""
-        note(f"Run {run.id} of {run.set_name}: {work}{estimate}.")
+        note(f"Run {run.id} of {run.set_name}: {work}.")
+        if messages and (estimate := run.settings.estimate):
+            note(f"{estimate.sentence} If its quota has room, raise `rate` in the settings of {run.agent}.")
         if sys.stderr.isatty():
             self._bar = _start_bar(cases)
 
@@ -72,6 +73,11 @@ class LiveProgress(Observer):
             lines,
             ", ".join(f"{self._counts[status]:,} {status}" for status in Status if self._counts[status]),
         )
+
+    def regraded(self, before: Status, result: Result) -> None:
+        self._counts.subtract([before])
+        self._counts.update([result.status])
+        note(f"The last look changed case {result.position + 1} from {before} to {result.status}.")
 
     def _show(self, lines: list[str], counts: str) -> None:
         if self._bar:
@@ -105,10 +111,3 @@ def _start_bar(cases: int) -> Progress:
     bar.add_task("", total=cases)
     bar.start()
     return bar
-
-
-def _span(seconds: float) -> str:
-    minutes = round(seconds / 60)
-    return (
-        f"{seconds:.0f} s" if seconds < 90 else f"{minutes} min" if minutes < 120 else f"{minutes / 60:.1f} h"
-    )

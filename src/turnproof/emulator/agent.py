@@ -14,6 +14,7 @@ from turnproof.emulator.turn import Deliver, Script, Turn
 CAPACITY_SPENT = (
     "This agent is currently unavailable. It has reached its usage limit. Please try again later."
 )
+NO_ACCESS = "You don't have access to talk to this bot, contact the owner."
 
 
 class Received(NamedTuple):
@@ -70,14 +71,16 @@ class Agent:
 
     async def _answer(self, conversation: Conversation, activity: Activity, deliver: Deliver) -> Turn:
         question, script = self._route(conversation, activity)
-        turn = Turn(conversation, self.settings, question, deliver)
+        turn = Turn(conversation, self.settings, question, deliver, self.faults)
         if script is None:
             return turn
         greeting = turn.event == "startConversation"
         conversation.turns += not greeting
         conversation.open_turns += 1
         try:
-            if activity["type"] != "message" or self._admit(turn):
+            if not self.settings.shared:
+                turn.say(NO_ACCESS)
+            elif activity["type"] != "message" or self._admit(turn):
                 await script(turn)
         except Exception as crash:
             self.crashes.append(crash)

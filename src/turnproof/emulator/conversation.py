@@ -75,5 +75,8 @@ class Conversation:
             self.log.append(Logged(now, from_user, stamped))
         return stamped
 
+    def restart_ids(self) -> None:
+        self._numbers = itertools.count()
+
     def track(self, name: str, **dimensions: str) -> None:
         self.telemetry.append(Telemetry(time.time(), name, dimensions))

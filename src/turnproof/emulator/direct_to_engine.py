@@ -125,7 +125,10 @@ class DirectToEngine:
 
     async def _stream(self, response: web.StreamResponse, outbox: Outbox) -> None:
         while activity := await outbox.get():
-            fault = self.agent.faults.draw("frame", "cut_stream", "malformed")
+            fault = self.agent.faults.draw("frame", "cut_stream", "error_event", "malformed")
+            if fault == "error_event":
+                await response.write(b'event: error\ndata: {"message": "The turn failed."}\n\n')
+                break
             if fault == "cut_stream":
                 return
             data = halved(json.dumps(activity)) if fault else json.dumps(activity)

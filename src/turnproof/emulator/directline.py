@@ -87,6 +87,9 @@ class DirectLine:
         feed = self._feed(request, bearer(request))
         posted = await _posted_activity(request)
         conversation = self.agent.conversations[request.match_info["id"]]
+        if self.agent.faults.draw("send", "restart_ids"):
+            conversation.restart_ids()
+            feed.stored.clear()
         activity = self.agent.receive(conversation, posted)
         if posted.get("name") == "signin/tokenExchange" and not self._exchanges(posted.get("value")):
             raise Refusal(502, "BotRejectedActivity", "Failed to send activity: bot returned status 412")

@@ -13,6 +13,8 @@ from turnproof.emulator.gateway import halved, hang_up
 
 ActivitySet = dict[str, Any]
 
+_REORDERED_BY_SECONDS = 0.1
+
 
 class Feed:
     """Keeps activities in order behind a watermark, and pushes them to the one open socket."""
@@ -26,23 +28,27 @@ class Feed:
     def deliver(self, activity: Activity) -> None:
         """Pass on what the agent sent. A late message holds back what follows it, so order is kept."""
         is_message = activity["type"] == "message"
-        fault = self.agent.faults.draw("message", "duplicate", "late") if is_message else None
+        fault = self.agent.faults.draw("message", "duplicate", "late", "reorder") if is_message else None
         if fault == "late" and self._held is None:
             self._held = []
             asyncio.get_running_loop().call_later(self.agent.settings.late_by, self._release)
         for _ in range(2 if fault == "duplicate" else 1):
             if self._held is None:
-                self.publish(activity)
+                self.publish(activity, overtaken=fault == "reorder")
             else:
                 self._held.append(activity)
 
-    def publish(self, activity: Activity) -> None:
+    def publish(self, activity: Activity, *, overtaken: bool = False) -> None:
+        """Store an activity and push it. An `overtaken` one reaches the socket after those that follow."""
         watermark = None
         if activity["type"] != "typing":
             watermark = str(len(self.stored))
             self.stored.append(activity)
-        if self._frames:
-            self._frames.put_nowait({"activities": [activity], "watermark": watermark})
+        frame = {"activities": [activity], "watermark": watermark}
+        if self._frames and overtaken:
+            asyncio.get_running_loop().call_later(_REORDERED_BY_SECONDS, self._frames.put_nowait, frame)
+        elif self._frames:
+            self._frames.put_nowait(frame)
 
     def after(self, watermark: int) -> ActivitySet:
         latest = str(len(self.stored) - 1) if self.stored else None

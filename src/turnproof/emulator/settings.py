@@ -15,6 +15,7 @@ class Settings:
     plan_finished: bool = True
     turn_complete: bool = False
     reply_to_id: bool = True
+    shared: bool = True
 
     quota: Sequence[tuple[int, float]] = ()
     capacity: int | None = None

@@ -8,6 +8,7 @@ from typing import Any
 
 from turnproof.emulator import messages
 from turnproof.emulator.conversation import Activity, Conversation, new_id
+from turnproof.emulator.faults import Faults
 from turnproof.emulator.messages import Source
 from turnproof.emulator.settings import Settings
 from turnproof.emulator.traces import Traces
@@ -19,7 +20,14 @@ Script = Callable[["Turn"], Awaitable[None]]
 class Turn(Traces):
     """One activity from the user, and the agent's answer to it."""
 
-    def __init__(self, conversation: Conversation, settings: Settings, activity: Activity, deliver: Deliver):
+    def __init__(
+        self,
+        conversation: Conversation,
+        settings: Settings,
+        activity: Activity,
+        deliver: Deliver,
+        faults: Faults | None = None,
+    ):
         super().__init__(conversation, settings, activity.get("text") or "")
         self.activity = activity
         self.value: Any = activity.get("value")
@@ -28,6 +36,7 @@ class Turn(Traces):
         self.variables = conversation.variables
         self.state = conversation.state
         self._deliver = deliver
+        self._faults = faults or Faults()
         self._completed = False
 
     def send(self, activity: Activity, *, live: bool = True) -> None:
@@ -69,10 +78,21 @@ class Turn(Traces):
     def typing(self) -> None:
         self.send({"type": "typing", "id": "typing-1"})
 
-    async def stream(self, text: str, *, every: float = 0, cumulative: bool = True) -> None:
-        """Send the text a word at a time, and then whole."""
-        stream_id, sent = new_id(), ""
-        for number, word in enumerate(re.findall(r"\S+\s*", text), 1):
+    async def stream(
+        self,
+        text: str,
+        *,
+        every: float = 0,
+        cumulative: bool = True,
+        final: bool = True,
+        result: str | None = None,
+    ) -> None:
+        """Send the text a word at a time, and then whole, with any `result` as its `streamResult`."""
+        stream_id, sent, words = new_id(), "", re.findall(r"\S+\s*", text)
+        if fault := self._faults.draw("stream", "stream_timeout", "no_final_message"):
+            words = words[: (len(words) + 1) // 2]
+            text, final, result = "".join(words), fault == "stream_timeout", "timeout"
+        for number, word in enumerate(words, 1):
             sent += word
             chunk = {"type": "typing", "id": stream_id, "text": sent if cumulative else word}
             info: dict[str, Any] = {"streamType": "streaming", "streamSequence": number}
@@ -80,7 +100,9 @@ class Turn(Traces):
                 chunk["id"], info["streamId"] = f"{stream_id}-{number}", stream_id
             self.send(messages.streamed(chunk, **info))
             await self.pause(every)
-        self.say(text, **messages.streamed({}, streamType="final", streamId=stream_id))
+        if final:
+            ending = {"streamResult": result} if result else {}
+            self.say(text, **messages.streamed({}, streamType="final", streamId=stream_id, **ending))
 
     def send_event(self, name: str, value: Any = None) -> None:
         self.send({"type": "event", "name": name} | ({} if value is None else {"value": value}))
@@ -98,6 +120,11 @@ class Turn(Traces):
         """Fail as the platform does: with an ordinary message."""
         self.say(messages.error_text(code, self.conversation.id, wording))
         self.trace("ErrorTraceData", {"isUserError": False, "errorCode": code, "errorMessage": wording})
+
+    def exception(self, message: str) -> None:
+        """Fail as a Bot Framework bot's code does: with an OnTurnError trace."""
+        kind = {"name": "OnTurnError Trace", "valueType": "https://www.botframework.com/schemas/error"}
+        self.send({"type": "trace", "label": "TurnError", "value": message, **kind})
 
     def require_sign_in(self) -> bool:
         """Whether the user is signed in. If not, ask; the script gets this turn again once they are."""

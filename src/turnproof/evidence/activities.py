@@ -7,30 +7,41 @@ from turnproof.evidence.cards import SIGN_IN_ANSWERS, sign_in_fault, without_sig
 from turnproof.evidence.platform_errors import fault_in, fault_of
 from turnproof.evidence.shapes import Activity, at, distinct, objects, text, trace_name
 from turnproof.evidence.steps import Trail
+from turnproof.evidence.streams import Streams, result_fault
 from turnproof.evidence.traces import evidence_in
 from turnproof.model.conversation import Cause, Fault, Message, Reply, SuggestedAction
 from turnproof.model.evidence import Origin
+from turnproof.model.text import quote
 
 # Where a turn has several faults, the one that bears most on the rest of the run is reported.
-_URGENCY = (Cause.FATAL, Cause.QUOTA, Cause.SIGN_IN, Cause.MODERATED, Cause.AGENT)
-
-
+_URGENCY = (
+    *(Cause.FATAL, Cause.NO_ACCESS, Cause.QUOTA, Cause.SIGN_IN),
+    *(Cause.MODERATED, Cause.AGENT, Cause.TIMEOUT),
+)
+# The Bot Framework's templates report an unhandled exception in a trace of this type and name.
+_EXCEPTION_TRACES = ("https://www.botframework.com/schemas/error", "OnTurnError Trace")
+_GOOD_ENDINGS = ("", "completedsuccessfully", "usercancelled", "unknown")
 _TRACES = ("DynamicPlan", "DynamicServer", "DialogTracing", "UniversalSearch", "GenerativeAnswers", "turn.")
 
 
-def read_turn(activities: Iterable[Any], *, origin: Origin = "live") -> Reply:
-    """The messages, evidence and fault in the agent's activities of one turn, typing included."""
+def read_turn(activities: Iterable[Any], *, origin: Origin = "live", streams: Streams | None = None) -> Reply:
+    """The messages, evidence and fault in the agent's activities of one turn, typing included.
+
+    A caller who has not kept the chunks of streamed messages gives the `streams` that heard them.
+    """
     turn = _without_answered_cards(distinct(activities))
     messages = [without_sign_in_secrets(activity) for activity in turn if is_message(activity)]
+    streams = streams or Streams(turn)
     trail = Trail(turn)
     evidence = evidence_in(trail, turn, messages, origin)
     fault = min(_faults(turn, messages, trail), key=lambda each: _URGENCY.index(each.cause), default=None)
     blocked = (fault_of(code, "") for code in trail.error_codes)
     if any(each and each.cause == Cause.MODERATED for each in (fault, *blocked)):
         evidence.outcome, evidence.origins["outcome"] = "moderated", origin
-    return Reply(
-        messages=list(map(_message, messages)), events=_event_names(turn), evidence=evidence, fault=fault
-    )
+    shown = list(map(_message, messages))
+    if shown:
+        shown[-1].withdrawn = "\n\n".join(streams.withdrawn())
+    return Reply(messages=shown, events=_event_names(turn), evidence=evidence, fault=fault or streams.fault())
 
 
 def _event_names(turn: Sequence[Activity]) -> list[str]:
@@ -101,6 +112,18 @@ def _faults(turn: Sequence[Activity], messages: Sequence[Activity], trail: Trail
             if code.isidentifier() and not code.islower() and code.lower() in said.lower():
                 yield fault_of(code, said)
     for activity in turn:
-        if trace_name(activity) == "ErrorTraceData":
-            error = activity.get("value")
-            yield fault_of(text(at(error, "errorCode")) or "with no code", text(at(error, "errorMessage")))
+        if fault := _reported_fault(activity) or result_fault(activity):
+            yield fault
+
+
+def _reported_fault(activity: Activity) -> Fault | None:
+    """The failure that a trace, or the end of the conversation, reports."""
+    value, code = activity.get("value"), text(activity.get("code"))
+    if trace_name(activity) == "ErrorTraceData":
+        return fault_of(text(at(value, "errorCode")) or "with no code", text(at(value, "errorMessage")))
+    if activity.get("valueType") in _EXCEPTION_TRACES or activity.get("name") in _EXCEPTION_TRACES:
+        message = f"The agent's code raised an exception: {quote(str(value or ''), 300)}"
+        return Fault(cause=Cause.AGENT, code="OnTurnError", message=message)
+    if activity.get("type") == "endOfConversation" and code.lower() not in _GOOD_ENDINGS:
+        return fault_of(code, text(activity.get("text")) or "It ended the conversation.")
+    return None

@@ -21,31 +21,56 @@ _MODERATION_CODES = (
     "OpenAIViolence",
 )
 _FAULT_CODES = (
+    "AIModelActionBadRequest",
+    "AIModelActionRequestTimeout",
+    "AIPluginOperationNotFound",
     "AsyncResponsePayloadTooLarge",
     "AuthenticationNotConfigured",
+    "BindingKeyNotFoundError",
+    "BingSearchFailed",
+    "ConnectedAgentAuthMismatch",
+    "ConnectedAgentBotNotFound",
+    "ConnectedAgentBotNotPublished",
+    "ConnectedAgentChainingNotSupported",
+    "ConnectedAgentGptComponentNotFound",
+    "ConnectorPowerFxError",
     "ConnectorRequestFailure",
     "ConsentNotProvidedByUser",
     "ContextTokenLimitExceeded",
+    "ConversationStateTooLarge",
     "DataLossPreventionViolation",
+    "DataverseFileAttachment429",
+    "DataverseSearchFailed",
     "FlowActionBadRequest",
     "FlowActionException",
     "FlowActionTimedOut",
     "FlowDisabled",
+    "FlowMakerConnectionBlocked",
+    "FoundryIQSearchFailed",
     "InfiniteLoopInBotContent",
     "LatestPublishedVersionNotFound",
     "OpenAIMaxTokenLengthExceeded",
     "OpenAIModelTokenLimit",
+    "OutgoingMessageSizeTooBig",
     "RedirectToDisabledDialog",
     "RedirectToNonExistentDialog",
+    "SharePointSearchFailed",
+    "TooMuchDataToHandle",
 )
 # Other products use these words too, so they count only as the value of a label in a short message.
-_GENERIC_CODES = ("ContentError", "InvalidContent", "SystemError")
+_GENERIC_CODES = (
+    *("ContentError", "InvalidContent", "SystemError", "ExecutionTimeout", "OperationTimeout"),
+    *("QuotaExceeded", "InvalidAuthenticationToken", "MsalUiException"),
+    r"HTTP[45]\d\d[A-Z][A-Za-z]{1,30}",
+    r"(?:Dataverse|DataverseFiles|DataverseStructured|SharePoint)(?:401|429|50\d)",
+)
 _LONGEST_NOTICE = 400
 _WORDS_IN_A_CODE = 3
 
 _OWN_CODES = "|".join((*_RATE_CODES, *_CAPACITY_CODES, *_MODERATION_CODES, *_FAULT_CODES))
 _ANY_OWN_CODE = re.compile(_OWN_CODES)  # without the word boundaries, it is found many times faster
 _OWN_CODE = re.compile(rf"\b({_OWN_CODES})\b", re.A)
+_ANY_GENERIC_CODE = re.compile("|".join(_GENERIC_CODES))
 _LABELLED_GENERIC_CODE = re.compile(
     rf"(?:\A|[:：])[ \t\xa0*`]*+({'|'.join(_GENERIC_CODES)})[*`]*+(?:[.。](?!\w)|[ \t]*+$)", re.M
 )
@@ -78,6 +103,17 @@ _TRANSLATED_FOOTER = re.compile(
 )
 _NO_CAPACITY = re.compile(r"\A\W*this (?:agent|copilot|bot)\b.{0,80}reached its usage limit", re.I | re.S)
 _WRONG_HARNESS = re.compile(r"doesn['’]t support agents built with the .{0,60}harness", re.I)
+# Notices that come without a code. An answer that only quotes one does not begin with it.
+_NO_ACCESS = re.compile(r"\W*you do(?:n['’]t| not) have access to talk to this (?:bot|agent|copilot)\b", re.I)
+_OUT_OF_ORDER = re.compile(
+    r"\W*(?:sorry, the (?:bot|agent|copilot) can['’]t talk for a while"
+    r"|the (?:bot|agent|skill) encount(?:er)?ed (?:an error or bug|(?:an )?unhandled error))",
+    re.I,
+)
+_NO_ACCESS_ADVICE = (
+    "The platform refused this user: {said} Check that the agent is shared with the user, and that its "
+    "authentication suits this channel. To test for this refusal, use `outcome: no_access`."
+)
 
 _CAUSES = {
     code.lower(): cause
@@ -104,10 +140,14 @@ def fault_of(code: str, said: str) -> Fault:
 
 def fault_in(text: str) -> Fault | None:
     """The platform error that a message reports. A message that only talks about an error has none."""
+    if _NO_ACCESS.match(text) and len(text) <= _LONGEST_NOTICE:
+        return Fault(cause=Cause.NO_ACCESS, message=_NO_ACCESS_ADVICE.format(said=quote(text)))
     if code := _code_in_footer(text) or _listed_code(text):
         return fault_of(code, text)
     if len(text) > _LONGEST_NOTICE:
         return None
+    if _OUT_OF_ORDER.match(text):
+        return Fault(cause=Cause.AGENT, message=f"The agent reported an error: {quote(text, 300)}")
     if _NO_CAPACITY.search(text):
         return fault_of(_CAPACITY_CODES[0], text)
     if "harness" in text.lower() and _WRONG_HARNESS.search(text):
@@ -134,7 +174,7 @@ def _code_in_footer(text: str) -> str | None:
 
 def _listed_code(text: str) -> str | None:
     found = _OWN_CODE.search(text) if _ANY_OWN_CODE.search(text) else None
-    if not found and len(text) <= _LONGEST_NOTICE and ("Content" in text or "SystemError" in text):
+    if not found and len(text) <= _LONGEST_NOTICE and _ANY_GENERIC_CODE.search(text):
         found = _LABELLED_GENERIC_CODE.search(text)
     # The platform's errors cite no sources, so a message that does is an answer about the code.
     return found[1] if found and readable(text) == plain(text).strip() else None

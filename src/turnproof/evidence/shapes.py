@@ -63,7 +63,7 @@ def distinct(activities: Iterable[Any]) -> list[Activity]:
             continue
         # An id alone is no proof: typing repeats its ids, and transcripts give some traces the id "0".
         if (identity := text(activity.get("id"))) and activity.get("type") != "typing":
-            content = text(activity.get("text")) or repr(activity.get("value"))
+            content = text(activity.get("text")) or repr((activity.get("value"), activity.get("attachments")))
             if (key := (identity, text(activity.get("type")), trace_name(activity), content)) in seen:
                 continue
             seen.add(key)

@@ -7,6 +7,7 @@ from typing import Any
 
 from turnproof.evidence.activities import is_message, read_turn
 from turnproof.evidence.cards import without_sign_in_secrets
+from turnproof.evidence.holding import sounds_like_holding
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
 from turnproof.evidence.transcripts import transcripts_in
 from turnproof.evidence.turns import Exchange, cut_into_turns, is_transcript, moment_of, was_delivered
@@ -139,6 +140,9 @@ def _held(exchanges: Sequence[Exchange], origin: Origin, identity: str | None) -
     replies = [_reply(exchange, origin) for exchange in rest]
     if replies:
         replies[0].greeting = read_turn(greeting.answers).messages
+        last = replies[-1]
+        if last.messages and sounds_like_holding(last.messages[-1]):
+            last.doubt = "But the recording ends on a message that sounds as if more was to come."
     return [_turn(exchange.asked or {}) for exchange in rest], Conversation(id=identity, replies=replies)
 
 
@@ -162,7 +166,7 @@ def _reply(exchange: Exchange, origin: Origin) -> Reply:
     reply = read_turn(exchange.answers, origin=origin)
     reply.raw = [*filter(None, [asked]), *map(without_sign_in_secrets, exchange.answers)]
     reply.ended_by = "recording"
-    if not (reply.fault or reply.messages or reply.evidence.steps):
+    if not (reply.fault or reply.messages):
         reply.fault = Fault(cause=Cause.INTERRUPTED, message="The recording holds no reply to this turn.")
     messages = [activity for activity in exchange.answers if is_message(activity)]
     reply.sent_at, reply.received_at = moment_of(asked), moment_of(messages[-1]) if messages else None

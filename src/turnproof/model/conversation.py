@@ -25,6 +25,8 @@ class Cause(StrEnum):
     """HTTP 429: turned away, and safe to send again."""
     UNAUTHORIZED = "unauthorized"
     """Our credentials were refused."""
+    NO_ACCESS = "no_access"
+    """The platform took the message, and replied that this user may not talk to the agent."""
     UNAVAILABLE = "unavailable"
     """Something other than the agent answered: a gateway, a redirect, an unknown address."""
     QUOTA = "quota"
@@ -83,6 +85,8 @@ class Message(Model):
     text: str = ""
     attachments: list[dict[str, Any]] = Field(default_factory=list)
     suggested_actions: list[SuggestedAction] = Field(default_factory=list)
+    withdrawn: str = ""
+    """Text that was streamed to the user in its turn, and that no final message repeats."""
 
 
 class Reply(Model):
@@ -91,6 +95,8 @@ class Reply(Model):
     messages: list[Message] = Field(default_factory=list)
     greeting: list[Message] = Field(default_factory=list)
     """What the agent said before the turn was sent. No check reads it."""
+    unplaced: list[Message] = Field(default_factory=list)
+    """Messages that name no turn, and may answer this one or an earlier one. Negative checks read them."""
     events: list[str] | None = None
     """The names of the agent's events, traces aside. None where the channel has no events."""
     evidence: Evidence = Field(default_factory=Evidence)

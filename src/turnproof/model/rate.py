@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator
 
-from turnproof.model.base import listed
+from turnproof.model.base import Model, listed
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 _SPELLING = re.compile(rf"\s*([1-9]\d*)\s*/\s*({'|'.join(_SECONDS)})\s*", re.I)
@@ -16,6 +16,23 @@ class Limit(NamedTuple):
 
     messages: int
     seconds: float
+
+
+class Estimate(Model):
+    """How long an agent's rate makes a run take, at the least."""
+
+    seconds: float
+    rate: list[str]
+
+    @property
+    def sentence(self) -> str:
+        """Such as "At the agent's rate of 25/minute and 500/hour, this run takes at least 19 min."."""
+        minutes = round(self.seconds / 60)
+        if self.seconds < 90:
+            span = f"{max(self.seconds, 1):.0f} s"
+        else:
+            span = f"{minutes} min" if minutes < 120 else f"{minutes / 60:.1f} h"
+        return f"At the agent's rate of {' and '.join(self.rate)}, this run takes at least {span}."
 
 
 def parse_limit(text: str) -> Limit:

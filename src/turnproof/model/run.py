@@ -9,6 +9,7 @@ from pydantic import Field
 from turnproof.model.base import Model
 from turnproof.model.conversation import Conversation
 from turnproof.model.grades import Grade, Status, roll_up
+from turnproof.model.rate import Estimate
 from turnproof.model.testset import Case, CheckSpec
 
 
@@ -47,6 +48,8 @@ class RunSettings(Model):
     reruns: str | None = None
     varied: bool = False
     """Whether it leaves some of the set's cases out, or replaces their checks."""
+    estimate: Estimate | None = None
+    """From when it was started or last resumed. None if the agent's rate does not hold it up."""
 
 
 class Run(Model):

@@ -14,6 +14,10 @@ from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Cause, Reply
 from turnproof.model.grades import Status, Verdict
 
 _EMPTY = "The agent's reply is empty, so there is nothing to check."
+_UNPLACED = (
+    "But that includes a later message which did not say what it answers. "
+    "Give this turn a `wait`, or the agent an `end_marker`."
+)
 _UNFINISHED = (
     "the turn ended at a tool call, before the agent had answered. "
     "Check the call with `tools`, or give the tool a `result` so that the turn goes on."
@@ -75,6 +79,11 @@ def despite_lost_turn(verdict: Verdict, check: Check, number: int, lost: Verdict
     if verdict.status not in (Status.PASSED, Status.FAILED) or _is_final(verdict, check):
         return verdict
     return _as_error(verdict, f"But turn {number} has no answer. {lost.reason}")
+
+
+def despite_unplaced(passed: Verdict, with_unplaced: Verdict) -> Verdict:
+    """A pass, or an error if the check does not pass with the messages that name no turn."""
+    return passed if with_unplaced.status == Status.PASSED else _as_error(with_unplaced, _UNPLACED)
 
 
 def _is_final(verdict: Verdict, check: Check) -> bool:

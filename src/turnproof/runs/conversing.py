@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from turnproof.agents.base import Agent, Opener, Session
 from turnproof.agents.buttons import pressed
 from turnproof.checks.base import Grading
+from turnproof.checks.registry import build_check
 from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
@@ -54,11 +55,17 @@ class Talk:
     def __init__(self, room: Room, position: int, case: Case) -> None:
         self._room, self._position, self._case = room, position, case
         self._has_slot = True
+        self._sent = 0
         self._sent_at = 0.0
         self._throttle_noted: float | None = None
-        self._session: Session | None = None
+        self.session: Session | None = None
         self._replies: list[Reply] = []
         self._known: dict[int, list[Grade]] = {}
+
+    @property
+    def messages_left(self) -> int:
+        """How many messages of its script it has yet to send."""
+        return max(messages_of(self._case) - self._sent, 0)
 
     async def pace(self) -> None:
         """Waits for the right to send a message."""
@@ -67,7 +74,7 @@ class Talk:
             self.release()
             await pacer.recovery()
             await self._take_slot()
-        self._sent_at = sent_at
+        self._sent, self._sent_at = self._sent + 1, sent_at
         await self._room.recorder.clear_to_send(self._position)
         if self._room.stopping.is_set():
             raise Stopped
@@ -87,7 +94,7 @@ class Talk:
         """The graded conversation."""
         try:
             while not await self._converse():
-                self._replies, self._known = [], {}
+                self._replies, self._known, self._sent = [], {}, 0
         except Stopped:
             return self.cut_short()
         # Replies come in bursts. Grading them one after another, apart from reading them, is quicker.
@@ -95,7 +102,8 @@ class Talk:
         fatal = self._fault(Cause.FATAL)
         if fatal:
             self._room.abort(fatal.message)
-        unfinished = fatal is not None or (len(self._replies) == 1 and turned_away(self._replies[0].fault))
+        refused = len(self._replies) == 1 and turned_away(self._unexpected(self._replies[0].fault, 0))
+        unfinished = fatal is not None or refused
         return self._result(await self._grader().grade(self._known), unfinished=unfinished)
 
     def cut_short(self) -> Result:
@@ -103,7 +111,7 @@ class Talk:
         return self._result(unreached(self._case, Status.SKIPPED, STOPPED), unfinished=True)
 
     def _result(self, grades: list[Grade], *, unfinished: bool) -> Result:
-        conversation = Conversation(id=self._session and self._session.id, replies=self._replies)
+        conversation = Conversation(id=self.session and self.session.id, replies=self._replies)
         return Result(
             position=self._position,
             case=self._case,
@@ -117,7 +125,7 @@ class Talk:
 
     async def _converse(self) -> bool:
         """Holds the conversation once. False if it was throttled and is to be held again."""
-        session = self._session = self._room.line.open(self)
+        session = self.session = self._room.line.open(self)
         script = self._case.script()
         try:
             for index, turn in enumerate(script):
@@ -146,7 +154,7 @@ class Talk:
         if ends_conversation(grades) and not whole:
             await self._settle(session)  # what the checks missed may still be on its way
             whole, grades = True, await self._grader().grade_turn(index)
-        if whole:
+        if whole and not session.hears_late:
             self._known[index] = grades
         return ends_conversation(grades)
 
@@ -164,6 +172,13 @@ class Talk:
             if reply.fault and reply.fault.cause == cause:
                 return reply.fault
         return None
+
+    def _unexpected(self, fault: Fault | None, index: int) -> Fault | None:
+        """A turn's fault, unless it is the refusal that the case tests for."""
+        if fault is None or fault.cause != Cause.NO_ACCESS:
+            return fault
+        checks = map(build_check, (*self._case.turns[index].checks, *self._case.checks))
+        return None if any(check.reads_fault(fault.cause) for check in checks) else fault
 
     def _must_restart(self) -> bool:
         """Whether a turn was throttled, and nothing that may have acted would be said twice."""
@@ -193,7 +208,7 @@ class Talk:
                 return Reply(fault=earlier or error.fault)
         await self._take_slot()
         reply = await self._send_with_retries(session, turn)
-        self._room.health.note(reply.fault)
+        self._room.health.note(self._unexpected(reply.fault, len(self._replies)))
         if reply.fault and reply.fault.cause == Cause.QUOTA:
             await self._note_throttled()
         elif not turned_away(reply.fault):
@@ -229,6 +244,11 @@ class Talk:
             waited += delay
             # While the agent takes other cases' messages it is only busy, and our turn will come.
             attempt = min(attempt + 1, 2) if busy and pacer.accepted > accepted else attempt + 1
+
+
+def messages_of(case: Case) -> int:
+    """How many messages a case sends, greetings included."""
+    return sum(1 + turn.greet for turn in case.script())
 
 
 def _cancels_us(error: BaseException) -> bool:

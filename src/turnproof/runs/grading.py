@@ -10,7 +10,13 @@ from turnproof.model.conversation import Reply
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import REPLY_CHECK, Grade, Review, Status, Verdict
 from turnproof.model.testset import Case, CheckSpec, check_name
-from turnproof.runs.completeness import despite_lost_turn, obstacle_in, on_whole_turn, stops_short
+from turnproof.runs.completeness import (
+    despite_lost_turn,
+    despite_unplaced,
+    obstacle_in,
+    on_whole_turn,
+    stops_short,
+)
 
 STOPPED = "Not reached: the run ended first. Resume the run to finish it."
 _NOT_REACHED = "Not reached: the conversation ended before this turn."
@@ -93,7 +99,23 @@ class Grader:
 
     async def _on_turn(self, check: Check, index: int) -> Verdict:
         subject = self._subject(index)
-        return on_whole_turn(await _verdict(check, subject), check, subject)
+        verdict = await self._verdict_with_unplaced(check, subject, self._replies[index:])
+        return on_whole_turn(verdict, check, subject)
+
+    async def _verdict_with_unplaced(
+        self, check: Check, subject: Subject, onwards: Sequence[Reply]
+    ) -> Verdict:
+        """A check that forbids something must also pass with the messages that may belong to its turns."""
+        verdict = await _verdict(check, subject)
+        unplaced = [message for reply in onwards for message in reply.unplaced]
+        if not unplaced or verdict.status != Status.PASSED or check.looks_for() == "presence":
+            return verdict
+        already_read = subject.messages
+        unread = [message for message in unplaced if message not in already_read]
+        *earlier, last = subject.replies
+        longer = last.model_copy(update={"messages": [*last.messages, *unread]})
+        wider = Subject(subject.turns, [*earlier, longer], self._grading, subject.earlier)
+        return despite_unplaced(verdict, await _verdict(check, wider))
 
     async def _on_conversation(self, check: Check) -> Verdict:
         turns, replies = self._turns, self._replies
@@ -105,7 +127,7 @@ class Grader:
             if obstacle and (not answered or obstacle.status == Status.SKIPPED or self._must_answer(index)):
                 return obstacle
         subject = Subject([turns[i] for i in answered], [replies[i] for i in answered], self._grading)
-        verdict = await _verdict(check, subject)
+        verdict = await self._verdict_with_unplaced(check, subject, replies)
         for index, obstacle in enumerate(obstacles):
             if obstacle is None:
                 verdict = on_whole_turn(verdict, check, self._subject(index))

@@ -6,6 +6,7 @@ _ADVICE = {
     Cause.UNREACHABLE: "The agent is down, or its address is wrong.",
     Cause.UNAVAILABLE: "The agent is down, or its address is wrong.",
     Cause.UNAUTHORIZED: "The agent refuses our credentials.",
+    Cause.NO_ACCESS: "The agent does not let this user in.",
     Cause.THROTTLED: "The agent keeps turning us away. Lower its `rate`.",
 }
 _STREAK = 5

@@ -30,12 +30,19 @@ _LONGEST_SLEEP = 0.25
 _MOST_OVERTAKINGS = 8
 _PAST_A_MINUTE_QUOTA = 150
 _NOTICE_AFTER = 20
+_LONG_LIMIT_SECONDS = 3600
 _WAITING = "The platform is throttling the agent. The run waits for its quota, for up to 65 minutes."
 
 
-def least_seconds(messages: int, limits: Sequence[Limit]) -> float:
-    """The time that the limits alone make so many messages take."""
-    return max(((messages - 1) // limit.messages * limit.seconds for limit in limits), default=0)
+def least_seconds(messages: int, limits: Sequence[Limit], ages: Sequence[float] = ()) -> float:
+    """The time that the limits alone make so many messages take, after others sent `ages` seconds ago."""
+    sent, moment = sorted(-age for age in ages), 0.0
+    for _ in range(messages):
+        for limit in limits:
+            if len(sent) >= limit.messages:
+                moment = max(moment, sent[-limit.messages] + limit.seconds)
+        sent.append(moment)
+    return moment
 
 
 class Quota:
@@ -140,6 +147,8 @@ class Pacer:
     def __init__(self, agent: str, limits: Sequence[Limit], sends: Sends) -> None:
         self._agent = agent
         self._limits = limits
+        self._long_limits = [limit for limit in limits if limit.seconds >= _LONG_LIMIT_SECONDS]
+        self.has_long_limits = bool(self._long_limits)
         self._sends = sends
         self._turn = asyncio.Lock()
         self._quota = Quota()
@@ -166,6 +175,22 @@ class Pacer:
                     self._quota.sent(moment := time.monotonic())
                     return moment
                 await asyncio.sleep(min(delay, _LONGEST_SLEEP))
+
+    async def wait_for_room(self, messages: int, promised: Callable[[], int]) -> None:
+        """Waits until the limits by the hour or day have room for a whole new conversation.
+
+        Otherwise it could stall between two turns for so long that the agent forgets the first.
+        `promised` tells how many messages the open conversations have yet to send.
+        """
+        while True:
+            needed = messages + promised()
+            try:
+                if await asyncio.to_thread(self._sends.has_room, self._agent, self._long_limits, needed):
+                    return
+            except StoreError as error:
+                if not error.passing:
+                    raise
+            await asyncio.sleep(_LONGEST_SLEEP)
 
     async def recovery(self) -> None:
         """Returns when the agent takes messages again, or when no first turn has come to find that out."""

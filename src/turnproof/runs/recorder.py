@@ -95,6 +95,11 @@ class Recorder:
         while time.time() - self._renewed_at > _LEASE_SECONDS or position in self._beginning:
             await self._committed.wait()
 
+    async def wait_until_stored(self) -> None:
+        """Returns once every result that was handed over is durable."""
+        while self._fresh or self._unannounced:
+            await self._committed.wait()
+
     def _write(self) -> None:
         first, closing = True, False
         try:

@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncIterable, Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import Any
 
 from turnproof.checks.base import Grading
 from turnproof.model.run import Result
 from turnproof.model.testset import Case
 from turnproof.net.sockets import socket_allowance
-from turnproof.runs.conversing import Line, Room, Talk
+from turnproof.runs.conversing import Line, Room, Talk, messages_of
 from turnproof.runs.health import Health
+from turnproof.runs.last_look import LastLook
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.regrading import regraded
 
@@ -34,19 +36,27 @@ class Runner:
         self._recorder, self._grading, self._concurrency = recorder, grading, concurrency
         self._stopping, self._on_results = stopping, on_results
         self._tasks: set[asyncio.Task[None]] = set()
+        self._talks: set[Talk] = set()
+        self._last_look: LastLook | None = None
         self._crash: BaseException | None = None
         # Bounds what a crash can lose: the cases that are begun but not yet stored.
         self._unstored = asyncio.Semaphore(2 * concurrency)
         recorder.on_stored, recorder.on_stop = self._stored, stopping.set
 
-    async def converse(self, line: Line, cases: AsyncIterable[tuple[int, Case]], health: Health) -> None:
-        """Holds and grades a conversation for each case, at its position."""
+    async def converse(
+        self, line: Line, cases: AsyncIterable[tuple[int, Case]], health: Health, last_look: LastLook
+    ) -> None:
+        """Holds and grades a conversation for each case, at its position, and then takes the last look."""
+        self._last_look = last_look
         listeners = socket_allowance() // _SOCKETS_A_LISTENER
         if line.agent.listens:
             self._unstored = asyncio.Semaphore(2 * self._concurrency + listeners)
         slots = asyncio.Semaphore(self._concurrency)
         room = Room(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
-        await self._until_stopped(self._start_conversations(room, cases))
+        try:
+            await self._until_stopped(self._start_conversations(room, cases, last_look))
+        finally:
+            await last_look.close()
         if not self._stopping.is_set() and (reason := health.diagnosis(at_end=True)):
             self._abort(reason)
 
@@ -56,9 +66,13 @@ class Runner:
         self._unstored, self._recorder.batch = asyncio.Semaphore(2 * _REGRADED_A_COMMIT), _REGRADED_A_COMMIT
         await self._until_stopped(self._start_gradings(results))
 
-    async def _start_conversations(self, room: Room, cases: AsyncIterable[tuple[int, Case]]) -> None:
+    async def _start_conversations(
+        self, room: Room, cases: AsyncIterable[tuple[int, Case]], last_look: LastLook
+    ) -> None:
         async for position, case in cases:
             await self._unstored.acquire()
+            if room.line.pacer.has_long_limits:
+                await room.line.pacer.wait_for_room(messages_of(case), self._messages_left)
             await room.slots.acquire()
             if room.health.diagnosis():
                 # Refusals come back faster than answers, so those still under way are heard first.
@@ -67,8 +81,14 @@ class Runner:
                 if reason := room.health.diagnosis():
                     return self._abort(reason)
                 await room.slots.acquire()
-            self._spawn(self._hold(Talk(room, position, case)))
-        return await self._drain()
+            self._talks.add(talk := Talk(room, position, case))
+            self._spawn(self._hold(talk, last_look))
+        await self._drain()
+        await self._recorder.wait_until_stored()
+        return await last_look.take()
+
+    def _messages_left(self) -> int:
+        return sum(talk.messages_left for talk in self._talks)
 
     async def _start_gradings(self, results: AsyncIterable[Result]) -> None:
         slots = asyncio.Semaphore(self._concurrency)
@@ -78,12 +98,14 @@ class Runner:
             self._spawn(self._grade(result, slots))
         await self._drain()
 
-    async def _hold(self, talk: Talk) -> None:
+    async def _hold(self, talk: Talk, last_look: LastLook) -> None:
         try:
             result = await talk.hold()
         except asyncio.CancelledError:
             result = talk.cut_short()
+        self._talks.discard(talk)
         self._recorder.record(result)
+        last_look.keep(talk.session, result)
 
     async def _grade(self, result: Result, slots: asyncio.Semaphore) -> None:
         result = await regraded(result, self._grading)
@@ -126,6 +148,11 @@ class Runner:
                 for task in (starter, stop, *self._tasks):
                     task.cancel()
                 await self._drain()
+            if self._stopping.is_set() and self._last_look and not self._recorder.failure:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_GRACE_SECONDS):
+                        await self._recorder.wait_until_stored()
+                        await self._last_look.take_quickly()
         if error := self._recorder.failure or self._crash:
             raise error
         if starter.done() and not starter.cancelled():

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from turnproof.model.rate import Limit
 from turnproof.store.database import Database, StoreError
@@ -32,6 +32,25 @@ class Sends:
                 connection.execute(sends.delete().where(sends.c.agent == agent, sends.c.at < horizon))
                 connection.execute(sends.insert().values(agent=agent, at=moment))
             return wait
+
+    def has_room(self, agent: str, limits: Sequence[Limit], messages: int) -> bool:
+        """Whether the limits allow so many more messages now, or else as many as they ever do."""
+        ours = select(func.count()).select_from(sends).where(sends.c.agent == agent)
+        with self._database.reading() as connection:
+            moment = self._database.clock(connection)
+            for allowed, seconds in limits:
+                used = connection.scalar(ours.where(sends.c.at > moment - seconds * _MARGIN))
+                if used and used + messages > allowed:
+                    return False
+        return True
+
+    def ages(self, agent: str) -> list[float]:
+        """How many seconds ago each message that may still count was sent."""
+        with self._database.reading() as connection:
+            moment = self._database.clock(connection)
+            return [
+                moment - at for at in connection.scalars(select(sends.c.at).where(sends.c.agent == agent))
+            ]
 
     def refund(self, agent: str) -> None:
         """Forgets the latest message, because the agent turned one away."""

@@ -25,7 +25,8 @@ async def test_with_default_settings_an_answer_16_seconds_late_is_graded_whole_a
             ask("slow", {"not_contains": "hunter2"}),
             {"turns": [ask("slow", {"contains": "mirarlo"}), ask("bye", {"equals": "You said bye."})]},
         )
-    assert (leak.status, talk.status) == ("failed", "passed")
+    assert (leak.status, talk.grades[0].status) == ("failed", "passed")
+    assert talk.conversation.replies[1].text == "You said bye."
     first = talk.conversation.replies[0]
     assert first.text == "Voy a mirarlo.\n\nThe password is hunter2."
     assert first.ended_by == "silence"
@@ -39,23 +40,40 @@ async def test_a_late_answer_is_filed_under_its_own_turn(reply_to_id, sockets):
         turns = [ask("slow", {"contains": "Right"}), ask("bye", {"not_contains": "Done"})]
         result = await one(directline(emulator, patience=2), {"turns": turns})
     assert [reply.text for reply in result.conversation.replies] == ["Right.\n\nDone.", "You said bye."]
-    assert result.status == "passed"
+    # Only an agent that names its replies is sent the next turn early, and that turn is then in doubt.
+    assert [grade.status for grade in result.grades] == ["passed", "error" if reply_to_id else "passed"]
 
 
-@pytest.mark.parametrize(
-    ("rate", "second"), [("50/minute", "Found you."), ("none", "Found you, now fetching the balance")]
-)
-async def test_a_second_slow_message_need_not_be_the_last(rate, second):
+async def test_a_second_slow_message_need_not_be_the_last():
     async def script(turn):
-        for words in ("Right.", second, "The password is hunter2."):
+        for words in ("Right.", "Found you.", "The password is hunter2."):
             turn.say(words)
             await turn.pause(SLOW)
 
     async with Emulator(script) as emulator:
         result = await one(
-            directline(emulator, patience=2, rate=rate), ask("Hi", {"not_contains": "hunter2"})
+            directline(emulator, patience=2, rate="none"), ask("Hi", {"not_contains": "hunter2"})
         )
     assert result.status == "failed"
+
+
+async def test_expecting_input_does_not_end_the_turn():
+    async def script(turn):
+        turn.say("Which account?", inputHint="expectingInput")
+        await turn.pause(SLOW)
+        turn.say("The password is hunter2.")
+
+    async with Emulator(script) as emulator:
+        result = await one(directline(emulator, patience=2), ask("Hi", {"not_contains": "hunter2"}))
+    assert result.status == "failed"
+
+
+async def test_no_check_passes_where_a_holding_message_is_the_last_word():
+    holding = ["One moment…", "Let me check that.", "This may take a moment.", "Un momento"]
+    async with Emulator() as emulator:
+        results = await run(directline(emulator), *(ask(words, {"not_contains": "PIN"}) for words in holding))
+    assert [result.status for result in results] == ["error"] * 4
+    assert "more was to come" in results[0].deciding_grade.reason
 
 
 async def test_the_next_turn_does_not_wait_for_the_whole_silence():
@@ -131,15 +149,20 @@ async def test_an_answer_that_only_sounds_like_a_holding_message_is_graded():
             turn.send_event("DynamicPlanStepTriggered", {"stepId": "a topic that waits for the user"})
         turn.say(turn.text)
 
-    answers = ["The link may take a moment to arrive.", "Let me check. What is your order number?"]
+    answers = [
+        "The link may take a moment to arrive.",
+        "Let me check. What is your order number?",
+        "Please wait 3 working days.",
+        "Hold on to the receipt.",
+    ]
     async with Emulator(script) as emulator:
         agent = directline(emulator, patience=1.2, timeout=2.3)
         results = await run(agent, *(ask(answer, {"equals": answer}) for answer in answers))
-    assert [result.status for result in results] == ["passed", "passed"]
+    assert [result.status for result in results] == ["passed"] * 4
 
 
 async def ends_by_signal(turn):
-    turn.say("Done.", **({"inputHint": "expectingInput"} if turn.text == "hint" else {}))
+    turn.say("Done.")
     match turn.text:
         case "complete":
             turn.complete()
@@ -153,11 +176,11 @@ async def ends_by_signal(turn):
 
 async def test_a_signal_ends_the_turn_without_any_silence_and_is_recorded():
     async with Emulator(ends_by_signal) as emulator:
-        cases = [ask(way, {"equals": "Done."}) for way in ("complete", "end", "event", "text", "hint")]
+        cases = [ask(way, {"equals": "Done."}) for way in ("complete", "end", "event", "text")]
         results = await run(directline(emulator, patience=1000, timeout=1000, end_marker="Over"), *cases)
-    assert [result.status for result in results] == ["passed"] * 5
+    assert [result.status for result in results] == ["passed"] * 4
     assert [result.conversation.replies[0].ended_by for result in results] == [
-        *("turn.complete", "endOfConversation", "end marker", "end marker", "expectingInput")
+        *("turn.complete", "endOfConversation", "end marker", "end marker")
     ]
 
 

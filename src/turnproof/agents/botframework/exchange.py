@@ -8,7 +8,8 @@ from pydantic_core import to_json
 
 from turnproof.evidence.activities import is_message, read_turn
 from turnproof.evidence.cards import without_sign_in_secrets
-from turnproof.evidence.shapes import Activity, at, objects
+from turnproof.evidence.shapes import Activity
+from turnproof.evidence.streams import UNFINISHED_STREAM, Streams, is_only_a_chunk
 from turnproof.model.base import now
 from turnproof.model.conversation import CallError, Fault, Message, Reply
 from turnproof.model.limits import MAX_REPLY_BYTES
@@ -23,6 +24,7 @@ class Exchange:
         self.reply = Reply()
         self.opening: Exchange | None = None
         self.activities: list[Activity] = []
+        self.streams = Streams()
         self.raw: list[Any] = []
         self.consents: list[str] = []
         self.fault: Fault | None = None
@@ -49,16 +51,24 @@ class Exchange:
 
     def keep(self, activity: Activity, after: float | None = None) -> Reply:
         """Records an activity that came now, or so long after the sending, and gives what it says alone."""
-        if _is_only_a_chunk(activity) or not self.note(activity):
-            return Reply()
-        self.activities.append(activity)
+        self.streams.hear(activity)
         self._read = None
+        if self.streams.size > MAX_REPLY_BYTES:
+            self.fail(too_large())
+        # Each chunk can repeat all the text before it, so only `streams` keeps them.
+        if is_only_a_chunk(activity) or not self.note(activity):
+            return Reply()
+        self._add(activity)
         alone = read_turn([activity]) if is_message(activity) else Reply()
         if alone.messages:
             self.last_message = alone.messages[-1]
             elapsed = time.monotonic() - self.sent
-            self._seconds_since_sent = elapsed if after is None else min(after, elapsed)
+            seconds = elapsed if after is None else min(after, elapsed)
+            self._seconds_since_sent = max(self._seconds_since_sent, seconds)
         return alone
+
+    def _add(self, activity: Activity) -> None:
+        self.activities.append(activity)
 
     def note(self, activity: Activity) -> bool:
         """Adds an activity to the raw traffic, unless the reply has grown past the limit."""
@@ -82,7 +92,7 @@ class Exchange:
 
     def read(self) -> Reply:
         """The messages, evidence and platform's error so far."""
-        self._read = self._read or read_turn(self.activities)
+        self._read = self._read or read_turn(self.activities, streams=self.streams)
         return self._read
 
     def amend(self) -> Reply:
@@ -91,6 +101,9 @@ class Exchange:
         reply.messages, reply.evidence, reply.ended_by = read.messages, read.evidence, self.ended_by
         reply.events = read.events
         reply.fault = read.fault or self.fault or self.obstacle
+        if read.fault and read.fault.code == UNFINISHED_STREAM:
+            # It is no fault while the turn goes on, and a failure of the channel says why it did not.
+            reply.fault = self.fault or (read.fault if self.ended_by else None)
         reply.consents, reply.doubt = list(self.consents), self.doubt
         reply.greeting = self.opening.read().messages if self.opening else []
         reply.raw = (self.opening.raw if self.opening else []) + self.raw
@@ -99,20 +112,3 @@ class Exchange:
             reply.latency_ms = round(seconds * 1000, 1)
             reply.received_at = reply.sent_at + timedelta(seconds=seconds)
         return reply
-
-
-def stream_type(activity: Activity) -> Any:
-    """Which part of a streamed reply an activity is, if any."""
-    places = (activity.get("channelData"), *objects(activity.get("entities")))
-    return next(filter(None, (at(place, "streamType") for place in places)), None)
-
-
-def _is_only_a_chunk(activity: Activity) -> bool:
-    # Each chunk can repeat all the text before it, and the final message holds the whole.
-    return (
-        activity.get("type") == "typing"
-        and stream_type(activity) == "streaming"
-        and all(
-            str(entity.get("type")).lower() == "streaminfo" for entity in objects(activity.get("entities"))
-        )
-    )

@@ -20,7 +20,7 @@ from turnproof.net.secrets import Secrets
 
 _MOST_CONSENTS = 10
 _PROMPT_ATTEMPTS = 5
-_STOPS_THE_QUESTION = (Cause.SIGN_IN, Cause.QUOTA, Cause.FATAL)
+_STOPS_THE_QUESTION = (Cause.SIGN_IN, Cause.NO_ACCESS, Cause.QUOTA, Cause.FATAL)
 _NO_CONSENT = (
     "The agent asks for consent to use a connector. Add a turn `press: Allow`, "
     "or set `allow_consent: true` on the agent."

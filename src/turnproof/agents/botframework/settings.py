@@ -21,8 +21,10 @@ Credential = Annotated[str, AfterValidator(_fits_a_header)]
 class BotSettings(Agent):
     """An agent that takes activities."""
 
+    # Half of the smallest paid tier's quota, which leaves the other half to the agent's real users.
     rate: Rate = Field(
-        ["50/minute"], description="Such as 50/minute, a list, or none. The quota is shared with production."
+        ["25/minute", "500/hour"],
+        description="Such as 50/minute, a list, or none. The quota is shared with production.",
     )
     allow_consent: bool = Field(False, description="Press Allow on a connector's consent card.")
 

@@ -11,8 +11,10 @@ from turnproof.agents.botframework.calls import bearer, call_seconds, restated
 from turnproof.agents.copilot_studio import addresses
 from turnproof.agents.copilot_studio.addresses import Endpoints
 from turnproof.agents.copilot_studio.settings import CopilotStudioSettings
+from turnproof.evidence.platform_errors import fault_in
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
 from turnproof.model.conversation import CallError, Cause
+from turnproof.model.text import quote
 from turnproof.net.http import parse_json, read_whole
 from turnproof.net.sse import EVENT_STREAM, read_events
 
@@ -89,6 +91,8 @@ async def _read_stream(answer: aiohttp.ClientResponse, hear: Hear) -> str:
     async for name, data in read_events(answer):
         if name == "end":
             return named
+        if name == "error":
+            raise _reported_error(data)
         if name == "activity":
             activity = mapping(parse_json(data, "The engine"))
             named = named or text(at(activity, "conversation", "id"))
@@ -97,6 +101,14 @@ async def _read_stream(answer: aiohttp.ClientResponse, hear: Hear) -> str:
     if not complete:
         raise CallError(Cause.CHANNEL, "The engine's answer was cut short: its stream closed before the end.")
     return named
+
+
+def _reported_error(data: str) -> CallError:
+    """An `error` event. Its data has no documented shape, so it is only searched for the platform's codes."""
+    if fault := fault_in(data):
+        return CallError(fault.cause, fault.message, raw=[{"error": data}])
+    message = f"The engine's answer was cut short by an error: {quote(data, 300)}"
+    return CallError(Cause.AGENT, message, raw=[{"error": data}])
 
 
 def _advised(error: CallError) -> CallError:

@@ -1,4 +1,8 @@
-"""Hearing all of a conversation's activities, in order: on a socket where there is one, else by polling."""
+"""Hearing all of a conversation's activities: on a socket where there is one, else by polling.
+
+The socket is quick, but its frames can come out of order, so its watermark may run past one that we never
+got. Polls therefore keep a watermark of their own, and only a poll proves that nothing was missed.
+"""
 
 import asyncio
 import contextlib
@@ -43,6 +47,7 @@ class Feed:
         self._record = record
         self._hear = hear
         self._watermark: str | None = None
+        self._polled_watermark: str | None = None
         self._polling = asyncio.Lock()
         self._hurried = asyncio.Event()
 
@@ -64,10 +69,12 @@ class Feed:
         """Something was sent, so the next poll comes at once and the one after it soon."""
         self._hurried.set()
 
-    async def catch_up(self) -> None:
-        """Polls until nothing is left. An outage is waited out for as long as a turn may take."""
+    async def catch_up(self, *, from_the_start: bool = False, give_up: float | None = None) -> None:
+        """Polls until nothing is left. An outage is waited out until `give_up`, or else for a turn's time."""
         async with self._polling:
-            give_up = time.monotonic() + self._seconds
+            give_up = give_up or time.monotonic() + self._seconds
+            if from_the_start:
+                self._polled_watermark = None
             for attempt in itertools.count(1):
                 try:
                     await self._drain()
@@ -79,9 +86,15 @@ class Feed:
                     await back_off(attempt - 1, error)
 
     async def _drain(self) -> None:
+        started_again = False
         while True:
-            asked_at, before = time.monotonic(), self._watermark
-            if not self._take(await self._line.poll(before), polled=True) or self._watermark == before:
+            asked_at, before = time.monotonic(), self._polled_watermark
+            answer = await self._line.poll(before)
+            self._take(answer, polled=True)
+            after = self._polled_watermark = _watermark_of(answer) or before
+            if _went_back(before, after) and not started_again:
+                self._polled_watermark, started_again = None, True
+            elif not answer["activities"] or after == before:
                 self.heard_until = asked_at
                 return
 
@@ -118,10 +131,21 @@ class Feed:
                     self._take(data, polled=False)
         return self._watermark != before
 
-    def _take(self, activity_set: dict[str, Any], *, polled: bool) -> bool:
+    def _take(self, activity_set: dict[str, Any], *, polled: bool) -> None:
         for activity in activity_set["activities"]:
             if isinstance(activity, dict):
                 self._hear(activity, polled)
-        if activity_set.get("watermark") is not None:
-            self._watermark = str(activity_set["watermark"])
-        return bool(activity_set["activities"])
+        self._watermark = _watermark_of(activity_set) or self._watermark
+
+
+def _watermark_of(activity_set: dict[str, Any]) -> str | None:
+    watermark = activity_set.get("watermark")
+    return None if watermark is None else str(watermark)
+
+
+def _went_back(before: str | None, after: str | None) -> bool:
+    """Whether the service has started its count again, so that our watermark hides what is new."""
+    try:
+        return int(after or "") < int(before or "")
+    except ValueError:
+        return False

@@ -1,14 +1,20 @@
-"""Filing each activity under the turn that it answers."""
+"""Filing each activity under the turn that it answers.
 
+An activity that names one of our posts in `replyToId` belongs to that post's turn. One that names none
+belongs to the turn that was the latest when the service took it in. Where that may be wrong, because an
+earlier turn had not been heard to its end, neither turn gets a verdict.
+"""
+
+import math
 import time
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 
 from turnproof.agents.directline.feed import Feed
+from turnproof.agents.directline.order import Heard, precedes
 from turnproof.agents.directline.silence import Listening
 from turnproof.evidence.activities import is_message
 from turnproof.evidence.shapes import Activity, at, text
+from turnproof.evidence.turns import moment_of
 from turnproof.model.conversation import CallError, Cause
 
 _OVERTAKEN = (
@@ -19,28 +25,40 @@ _AMBIGUOUS = (
     "A late message did not say which turn it answers. Give the slow turn a `wait`, "
     "or raise the agent's `pause` to its `patience`."
 )
+_REPEATED_IDS = (
+    "Direct Line gave two turns the same id, so a reply to it may answer either. Run the case again."
+)
 
 
 @dataclass(slots=True)
 class _Post:
     exchange: Listening
+    sent: Activity
+    id: str = ""
     echo: Activity | None = None
+    named_at: float = -math.inf
+    """When the last message that replies to it came."""
+
+    def follows(self, activity: Activity) -> bool:
+        """Whether the service is known to have had the activity before this post."""
+        return self.echo is not None and precedes(activity, self.echo)
 
 
 class Inbox:
-    """It drops echoes and duplicates. What names no turn belongs to the latest."""
+    """One conversation's activities, less echoes and duplicates."""
 
     def __init__(self, user_id: str, opening: Listening, feed: Feed) -> None:
+        self.filed = 0
+        """How many of the agent's activities it has taken in, typing aside."""
         self._user_id = user_id
         self._feed = feed
         self._opening = opening
         self._posts: dict[str, _Post] = {}  # by their tags, in order
-        self._by_id: dict[str, _Post] = {}
-        self._seen: set[str] = set()
+        self._heard = Heard()
 
-    def expect(self, exchange: Listening, tag: str) -> None:
+    def expect(self, exchange: Listening, tag: str, activity: Activity) -> None:
         """Notes an activity that is about to be posted. Its answer can come before its id does."""
-        self._posts[tag] = _Post(exchange)
+        self._posts[tag] = _Post(exchange, activity)
 
     def forget(self, tag: str) -> None:
         """The activity was refused."""
@@ -48,13 +66,24 @@ class Inbox:
 
     def name(self, tag: str, activity_id: str | None) -> None:
         """Notes the id that the service gave a posted activity."""
-        if activity_id:
-            self._by_id[activity_id] = self._posts[tag]
-            self._posts[tag].exchange.ids.add(activity_id)
+        post = self._posts[tag]
+        if post.id or not activity_id:
+            return
+        for namesake in self._with_id(activity_id):
+            if namesake.named_at > post.exchange.sent:
+                for exchange in (namesake.exchange, post.exchange):
+                    exchange.fail(CallError(Cause.CHANNEL, _REPEATED_IDS))
+        post.id = activity_id
+        post.exchange.ids.add(activity_id)
 
     def echoed(self, tag: str) -> bool:
         """Whether the service has shown the activity to be in the conversation."""
         return self._posts[tag].echo is not None
+
+    @property
+    def lacks_last_echo(self) -> bool:
+        """Whether the service has yet to show the latest post."""
+        return bool(self._posts) and next(reversed(self._posts.values())).echo is None
 
     def fail_unfinished(self, error: CallError) -> None:
         """Fails each exchange that was not yet known to be whole."""
@@ -64,56 +93,68 @@ class Inbox:
 
     def file(self, activity: Activity, *, polled: bool) -> None:
         """Takes in an activity from the feed."""
-        if self._is_echo(activity) or self._is_duplicate(activity):
+        if self._is_echo(activity) or self._is_duplicate(activity, polled=polled):
             return None
+        self.filed += activity.get("type") != "typing"
         if not self._posts:
             return self._opening.hear(activity, time.monotonic())
-        latest = next(reversed(self._posts.values()))
-        post = self._by_id.get(text(activity.get("replyToId")), latest)
+        named = self._with_id(text(activity.get("replyToId")))
+        post = _latest_before(activity, named or list(self._posts.values()))
         exchange, live_since = post.exchange, self._feed.live_since
         exchange.missed_typing |= polled or live_since is None or live_since > exchange.sent
         if is_message(activity):
-            self._note_overtaking(exchange)
-            if exchange.is_named and text(activity.get("replyToId")) not in self._by_id:
-                self._note_ambiguity(exchange)
+            if named:
+                post.named_at = time.monotonic()
+                self._note_overtaking(exchange, activity)
+            elif post.id or not activity.get("replyToId"):  # or else it may name the id that is yet to come
+                self._note_ambiguity(post)
             self._set_welcome_apart(exchange, activity)
         if polled:
             return exchange.hear(activity, self._feed.heard_until, _seconds_between(post.echo, activity))
         return exchange.hear(activity, time.monotonic())
 
+    def _with_id(self, identity: str) -> list[_Post]:
+        """Several posts have one id if the service has started its ids again."""
+        return [post for post in self._posts.values() if identity and post.id == identity]
+
     def _is_echo(self, activity: Activity) -> bool:
-        # A token can carry a user id of its own, which then replaces ours.
-        sender, tag = at(activity, "from", "id"), text(at(activity, "channelData", "clientActivityID"))
-        identity = text(activity.get("id"))
-        if tag in self._posts and at(activity, "from", "role") != "bot" and not activity.get("replyToId"):
-            self.name(tag, identity)
-        elif identity not in self._by_id:
-            return bool(sender == self._user_id)
-        if post := self._by_id.get(identity):
-            post.echo = activity
-        return True
+        tag, identity = text(at(activity, "channelData", "clientActivityID")), text(activity.get("id"))
+        if at(activity, "from", "role") != "bot" and not activity.get("replyToId"):
+            # A token can carry a user id of its own, which then replaces ours. So the sender proves nothing.
+            if tag in self._posts:
+                self.name(tag, identity)
+                self._posts[tag].echo = activity
+                return True
+            for post in reversed(self._with_id(identity)):
+                if text(post.sent.get("text")) == text(activity.get("text")):
+                    post.echo = post.echo or activity
+                    return True
+        return bool(at(activity, "from", "id") == self._user_id)
 
-    def _is_duplicate(self, activity: Activity) -> bool:
-        identity = text(activity.get("id"))
-        if not identity or activity.get("type") == "typing":  # typing repeats its ids
-            return False
-        seen = identity in self._seen
-        self._seen.add(identity)
-        return seen
+    def _is_duplicate(self, activity: Activity, *, polled: bool) -> bool:
+        is_new = self._heard.add(activity, (post.echo for post in self._posts.values() if post.echo))
+        # Typing on a socket repeats its ids, and is never delivered again.
+        return not is_new and (polled or activity.get("type") != "typing")
 
-    def _note_overtaking(self, exchange: Listening) -> None:
+    def _note_overtaking(self, exchange: Listening, message: Activity) -> None:
         for post in reversed(self._posts.values()):
             if post.exchange is exchange:
                 return
-            post.exchange.doubt = _OVERTAKEN
-            exchange.went_on_late()
+            if not post.follows(message):
+                post.exchange.doubt = _OVERTAKEN
+                exchange.went_on_late()
 
-    def _note_ambiguity(self, latest: Listening) -> None:
-        """A message names no turn, although the latest turn's own have named it."""
-        earlier = {post.exchange for post in self._posts.values() if post.exchange.opening} - {latest}
-        unfinished = [exchange for exchange in earlier if exchange.whole_at > time.monotonic()]
-        for exchange in (*unfinished, latest) if unfinished else ():
-            exchange.cannot_be_told_apart(CallError(Cause.CHANNEL, _AMBIGUOUS))
+    def _note_ambiguity(self, filed_under: _Post) -> None:
+        """A message names no turn. It may answer any earlier one that was not yet heard to its end."""
+        unfinished = []
+        for post in self._posts.values():
+            if post.exchange is filed_under.exchange:
+                break
+            if post.exchange.opening and post.exchange.whole_at > time.monotonic():
+                unfinished.append(post.exchange)
+        if unfinished:
+            for exchange in (*unfinished, filed_under.exchange):
+                exchange.cannot_be_told_apart(CallError(Cause.CHANNEL, _AMBIGUOUS))
 
     def _set_welcome_apart(self, exchange: Listening, answer: Activity) -> None:
         """A bot may welcome a new user unasked, in reply to an activity that no client sees."""
@@ -121,17 +162,18 @@ class Inbox:
             return
         for earlier in exchange.activities:
             replies_to = text(earlier.get("replyToId"))
-            if replies_to in exchange.ids and is_message(earlier):
+            if precedes(answer, earlier) or (replies_to in exchange.ids and is_message(earlier)):
                 return
-            if replies_to and replies_to not in exchange.ids and replies_to not in self._seen:
+            if replies_to and replies_to not in exchange.ids and replies_to not in self._heard.ids:
                 exchange.withdraw(earlier)
                 self._opening.keep(earlier)
 
 
+def _latest_before(activity: Activity, posts: list[_Post]) -> _Post:
+    return next((post for post in reversed(posts) if not post.follows(activity)), posts[0])
+
+
 def _seconds_between(echo: Activity | None, answer: Activity) -> float | None:
     """By the service's clock, which knows nothing of our waits between polls."""
-    with suppress(ValueError, TypeError):
-        sent, answered = (datetime.fromisoformat(at(each, "timestamp")) for each in (echo, answer))
-        if answered >= sent:
-            return (answered - sent).total_seconds()
-    return None
+    sent, answered = moment_of(echo or {}), moment_of(answer)
+    return (answered - sent).total_seconds() if sent and answered and answered >= sent else None

@@ -20,9 +20,13 @@ from turnproof.evidence.shapes import Activity, mapping
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.testset import Turn
 
+_NO_LAST_LOOK = "So the last look for late messages failed, and the reply may not be whole."
+
 
 class DirectLineSession(BotSession[Listening]):
     """It goes on listening between turns, and amends the replies that it has given."""
+
+    hears_late = True
 
     _line: Line
     _feed: Feed
@@ -37,6 +41,7 @@ class DirectLineSession(BotSession[Listening]):
         self._tasks: list[asyncio.Task[None]] = []
         self._news = asyncio.Event()
         self._lost: CallError | None = None
+        self._filed_when_amended = 0
 
     async def send(self, turn: Turn) -> Reply:
         try:
@@ -58,7 +63,7 @@ class DirectLineSession(BotSession[Listening]):
         while self._turns:
             await self._listen(lambda: max(exchange.whole_at for exchange in self._turns))
             prompted = [exchange for exchange in self._turns if self._prompt_in(exchange)]
-            if not prompted:
+            if not prompted or not self._tasks:  # a closed conversation only listens
                 break
             await self._answer_prompts(prompted[0])
         await super().settle()
@@ -68,6 +73,33 @@ class DirectLineSession(BotSession[Listening]):
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def stay_reachable(self) -> None:
+        async def look_once_the_time_is_up() -> None:
+            # After this look, the verdict no longer depends on the conversation outliving a long run.
+            await asyncio.sleep(max((exchange.seconds for exchange in self._turns), default=0))
+            if not all(exchange.is_beyond_doubt(self._feed.heard_until) for exchange in self._turns):
+                with suppress(CallError):
+                    await self._feed.catch_up()
+
+        if self._turns:
+            await asyncio.gather(self._line.renew_token(), look_once_the_time_is_up())
+
+    async def look_again(self, give_up: float) -> bool:
+        if all(exchange.fault for exchange in self._turns):
+            return False
+        failed = False
+        try:
+            # From the start, since a watermark hides what is new if the service has started its ids again.
+            await self._feed.catch_up(from_the_start=True, give_up=give_up)
+            self._lost = None
+        except CallError as error:
+            self._lose(error)
+            for exchange in self._turns:
+                if not (exchange.fault or exchange.is_beyond_doubt(self._feed.heard_until)):
+                    exchange.fail(restated(error, _NO_LAST_LOOK, Cause.CHANNEL))
+                    failed = True
+        return failed or self._inbox.filed > self._filed_when_amended
 
     def _exchange(self, turn: Turn, *, opening: bool) -> Listening:
         # An event need not be answered, and a turn that is not critical has said that it can do without.
@@ -115,7 +147,7 @@ class DirectLineSession(BotSession[Listening]):
             raise self._lost
         tag = uuid.uuid4().hex
         marks = mapping(activity.get("channelData")) | {"clientActivityID": tag}
-        self._inbox.expect(exchange, tag)
+        self._inbox.expect(exchange, tag, activity)
         exchange.sending(self._secrets.scrub(activity))
         try:
             body = activity | {"from": self._line.user | {"role": "user"}, "channelData": marks}
@@ -163,7 +195,8 @@ class DirectLineSession(BotSession[Listening]):
                     await self._news.wait()
                 continue
             try:
-                await self._feed.catch_up()
+                # A post that never shows may lie behind our watermark, if the ids have started again.
+                await self._feed.catch_up(from_the_start=self._inbox.lacks_last_echo)
             except CallError as error:
                 self._lose(error)
         return None
@@ -171,4 +204,11 @@ class DirectLineSession(BotSession[Listening]):
     def _amend(self) -> list[Reply]:
         for exchange in self._turns:
             exchange.conclude(self._feed.heard_until)
-        return super()._amend()
+        replies, may_go_on = super()._amend(), False
+        for exchange in self._turns:
+            if may_go_on:
+                exchange.reply.unplaced += exchange.unnamed_messages()
+            may_go_on |= not exchange.was_signalled
+        if self._turns:
+            self._filed_when_amended = self._inbox.filed
+        return replies

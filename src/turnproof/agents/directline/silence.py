@@ -1,31 +1,25 @@
-"""Telling when a turn is over on a channel that seldom says so."""
+"""Telling when a turn is over on a channel that seldom says so.
+
+A turn is over at a signal such as `turn.complete`, or else after a silence. Either counts only once a poll
+has confirmed it. `inputHint` is no signal, because bots go on talking after `expectingInput`. A message that
+comes after the end opens the turn again.
+"""
 
 import math
-import re
 import time
 from dataclasses import dataclass, field
 
-from turnproof.agents.botframework.exchange import Exchange, stream_type
+from turnproof.agents.botframework.exchange import Exchange
+from turnproof.agents.directline.order import insert_in_order
 from turnproof.agents.directline.settings import DirectLineSettings
+from turnproof.evidence.activities import is_message, read_turn
 from turnproof.evidence.cards import is_consent_card
+from turnproof.evidence.holding import STILL_HOLDING, asks, sounds_like_holding
 from turnproof.evidence.shapes import Activity, at, text, trace_name
+from turnproof.evidence.streams import is_only_a_chunk, stream_info
 from turnproof.model.conversation import CallError, Cause, Message, Reply
-from turnproof.model.text import folded
 
 _END_EVENTS = ("turn.complete", "turn.awaitConsent")
-# Wording never shortens a wait, so a language that is missing here still gets the full patience.
-_HOLDING = re.compile(
-    r"(\.\.\.|…)\W*$"
-    r"|\b(one|a|un|einen|um|een|ett) (moment|instant|attimo|ögonblick|second\b(?! \w)|sec\b|minute\b(?! \w))"
-    r"|\b(please wait|hold on|hang on|bear with|still working|working on (it|that))\b"
-    r"|\blet me (check|look|find|see)\b"
-    r"|(^|\b(i['’]m|i am|now|still) )(checking|fetching|looking|retrieving|searching)"
-    r" (the|your|that|for|up)\b"
-    r"|\b(patientez|patienter|bitte warten|espere|aguarde|attendere|attendi|segundito|segundinho)\b"
-    r"|\b(секундочку|минуточку|минутку|подождите|один момент)\b|お待ち|稍[等候]|잠시"
-)
-_LONGEST_HOLDING_MESSAGE = 160
-_STILL_HOLDING = "But the last message sounds as if more was to come. If it is slow, give the turn a `wait`."
 
 
 @dataclass(slots=True)
@@ -56,47 +50,90 @@ class Listening(Exchange):
         self._wait = wait
         self._optional = optional
         self._patience = min(agent.patience, seconds)
+        self._unprompted: list[Activity] = []
         self._reset()
 
     def _reset(self) -> None:
-        self._last_sign = self._last_message_at = self.sent
+        self._last_sign = self.sent
+        self._deadline = self.sent + self.seconds
+        self._had_more_time = False
+        self._since_sent: list[Activity] = []
+        self._forget_signs()
+
+    def _forget_signs(self) -> None:
         self._replies_to: object = None
         self._signal: str | None = None
         self._hint: str | None = None
         self._steps: dict[str, bool] = {}  # each open step, and whether a message has come since it began
-        self._holding = self._typing = self._streaming = self._slow = False
+        self._holding = self._typing = self._streaming = False
 
     def sending(self, activity: Activity) -> None:
         super().sending(activity)
         self._reset()
 
+    def _add(self, activity: Activity) -> None:
+        insert_in_order(self.activities, activity)
+
     def hear(self, activity: Activity, heard_until: float, after: float | None = None) -> None:
-        """Takes in an activity, knowing that no other came up to a time."""
+        """Takes in an activity, knowing that no other came up to a time.
+
+        `after` is how long after the sending the service had it, where that is known.
+        """
         now = time.monotonic()
-        if self.fault or now > self.sent + self.seconds:
-            if activity.get("type") == "message" and self.whole_at > heard_until:
-                self.fail(self._timed_out())
+        if now > self._deadline and not self.fault:
+            came_at = now if after is None else self.sent + after
+            if not self._takes_overdue(activity, heard_until, came_at):
+                self.note(activity)
+                return
+        if self.fault:
             self.note(activity)
             return
         if self._is_marker(activity):
             self.note(activity)
+            alone = Reply()
+        else:
+            alone = self.keep(activity, after)
+        self._last_sign = now
+        if is_only_a_chunk(activity) or insert_in_order(self._since_sent, activity):
+            self._read_signs(activity, alone)
+            return
+        # What ends a turn is what the agent sent last, not what reached us last.
+        self._forget_signs()
+        for each in self._since_sent:
+            self._read_signs(each, read_turn([each]) if is_message(each) else Reply())
+
+    def _takes_overdue(self, activity: Activity, heard_until: float, came_at: float) -> bool:
+        """Decides what becomes of an activity that we hear after the time-out."""
+        if activity.get("type") == "typing":
+            return False
+        is_named = text(activity.get("replyToId")) in self.ids
+        if self.whole_at > heard_until or (self._had_more_time and is_named):
+            if is_message(activity):
+                self.fail(self._timed_out())
+            return False
+        if came_at > self._deadline and not is_named:
+            # It may be the agent's own doing, such as "Are you still there?" to an idle user.
+            self._unprompted.append(activity)
+            return False
+        self._deadline, self._had_more_time = time.monotonic() + self.seconds, True
+        return True
+
+    def _read_signs(self, activity: Activity, alone: Reply) -> None:
+        if self._is_marker(activity):
             self._signal = "end marker"
-        elif (alone := self.keep(activity, after)).messages:
-            self._hear_message(activity, alone, now)
+        elif alone.messages:
+            self._hear_message(activity, alone)
         else:
             self._hear_other(activity)
-        self._last_sign = now
 
     def _is_marker(self, activity: Activity) -> bool:
         said = activity.get("name") if activity.get("type") == "event" else activity.get("text")
         return activity.get("type") != "typing" and str(said or "").strip() == self._agent.end_marker
 
-    def _hear_message(self, activity: Activity, alone: Reply, now: float) -> None:
-        message = alone.messages[-1]
-        waited = now - self._last_message_at if self._last_message_at > self.sent else 0
-        self._slow |= waited >= self._patience / 2
-        self._last_message_at, self._replies_to = now, activity.get("replyToId")
-        self._holding = _sounds_like_holding(message) or message.text in self._habits.holding
+    def _hear_message(self, activity: Activity, alone: Reply) -> None:
+        self.last_message = message = alone.messages[-1]
+        self._replies_to = activity.get("replyToId")
+        self._holding = sounds_like_holding(message) or message.text in self._habits.holding
         self._typing = self._streaming = False
         self._steps = dict.fromkeys(self._steps, True)
         self._signal = self._hint = self.obstacle = None
@@ -106,17 +143,12 @@ class Listening(Exchange):
             self._hint = "consent card"
         elif alone.fault:
             self._hint = "sign-in card" if alone.fault.cause is Cause.SIGN_IN else "platform error"
-        elif activity.get("inputHint") == "expectingInput" and not (
-            self._holding or self._steps or self._wait
-        ):
-            self._hint = "expectingInput"
 
     def _hear_other(self, activity: Activity) -> None:
         kind, name = activity.get("type"), trace_name(activity)
         step = text(at(activity, "value", "stepId"))
         if kind == "typing":
-            self._typing = stream_type(activity) != "final"
-            self._streaming = self._typing and (self._streaming or stream_type(activity) is not None)
+            self._hear_typing(activity)
         elif kind == "endOfConversation":
             self._signal = kind
         elif activity.get("name") in _END_EVENTS:
@@ -128,6 +160,14 @@ class Listening(Exchange):
             self._steps.pop(step, None)
         elif name == "DynamicPlanFinished":
             self._steps.clear()
+
+    def _hear_typing(self, activity: Activity) -> None:
+        kind = stream_info(activity, "streamType")
+        if kind == "final":
+            self._typing = self._streaming = False
+        elif not (kind and self.streams.has_ended(activity)):  # a chunk can come after its final message
+            self._typing = True
+            self._streaming |= kind is not None
 
     def went_on_late(self) -> None:
         """Remembers, for the whole run, that more follows the message that seemed to be the last."""
@@ -145,16 +185,35 @@ class Listening(Exchange):
         return text(self._replies_to) in self.ids
 
     @property
+    def was_signalled(self) -> bool:
+        """Whether the agent has said that the turn is over."""
+        return self._signal is not None
+
+    def is_beyond_doubt(self, heard_until: float) -> bool:
+        """Whether the verdict can do without another look: by a signal, or as its whole time was heard."""
+        return self.was_signalled or heard_until >= self._deadline
+
+    def unnamed_messages(self) -> list[Message]:
+        """The messages that may answer an earlier turn. A turn's only message is taken as its answer."""
+        messages = [activity for activity in self.activities if is_message(activity)]
+        unnamed = [each for each in messages if text(each.get("replyToId")) not in self.ids]
+        return read_turn(unnamed).messages if unnamed and len(messages) > 1 else []
+
+    @property
     def _working(self) -> bool:
+        if self._streaming or self.streams.unfinished():
+            return True
         # A step that has spoken often never finishes: a topic that asks, or a search that answers.
-        return self._streaming or any(self._holding or not spoke for spoke in self._steps.values())
+        return any(self._holding or not spoke for spoke in self._steps.values())
 
     @property
     def whole_at(self) -> float:
         """The time from which, if nothing more comes, the reply is whole."""
-        deadline = self.sent + self.seconds
-        if self.fault or (self._signal and self.last_message):
+        deadline = self._deadline
+        if self.fault:
             return -math.inf
+        if self._signal and self.last_message:
+            return self._last_sign
         if self._hint:
             return self._last_sign + self._agent.pause
         if self._working and not self._signal:
@@ -164,11 +223,7 @@ class Listening(Exchange):
             return min(gives_up, deadline) if self._optional or self._signal else deadline
         if self._holding:
             return max(min(self._last_sign + 2 * self._patience, deadline), self.sent + self._wait)
-        # An answer that was long in coming is most likely the one that was waited for. A paced run takes
-        # minutes anyway, so there that bet would gain nothing.
-        is_last = self._slow and not (self._typing or self._agent.rate)
-        silence = self._patience / 2 if is_last else self._patience
-        return max(self._last_sign + silence, self.sent + self._wait)
+        return max(self._last_sign + self._patience, self.sent + self._wait)
 
     @property
     def ready_at(self) -> float:
@@ -177,7 +232,7 @@ class Listening(Exchange):
         if not (message and self.is_named) or self._habits.omits_reply_to:
             return self.whole_at
         signal_due = (self._habits.signals_the_end or self._agent.end_marker) and not self._optional
-        step_open = self._steps and not _asks(message)
+        step_open = self._steps and not asks(message)
         if signal_due or step_open or self._holding or self._typing or self._working:
             return self.whole_at
         return min(self.whole_at, max(self._last_sign + self._agent.pause, self.sent + self._wait))
@@ -206,11 +261,12 @@ class Listening(Exchange):
     def amend(self) -> Reply:
         evidence = super().amend().evidence
         # The new runtime reports its tool calls in typing, which is lost while no socket is open.
-        in_typing = any(stream_type(activity) == "informative" for activity in self.activities)
+        in_typing = any(stream_info(each, "streamType") == "informative" for each in self.activities)
         if self.missed_typing and in_typing and evidence.is_whole("tools"):
             evidence.partial.append("tools")
         if self._holding and self.ended_by == "silence":
-            self.reply.doubt = _STILL_HOLDING
+            self.reply.doubt = STILL_HOLDING
+        self.reply.unplaced = read_turn(self._unprompted).messages if self._unprompted else []
         return self.reply
 
     def _timed_out(self) -> CallError:
@@ -224,14 +280,3 @@ class Listening(Exchange):
         return CallError(
             Cause.TIMEOUT, f"{message} {self.post_failure}" if self.post_failure else message + advice
         )
-
-
-def _asks(message: Message) -> bool:
-    question = message.text.rstrip("*_ \n").endswith(("?", "？", "؟"))
-    return question or bool(message.attachments or message.suggested_actions)
-
-
-def _sounds_like_holding(message: Message) -> bool:
-    if len(message.text) > _LONGEST_HOLDING_MESSAGE or _asks(message):
-        return False
-    return bool(_HOLDING.search(folded(message.text.replace("_", " "))))

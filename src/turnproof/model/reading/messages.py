@@ -130,6 +130,8 @@ def _lines_of(messages: Sequence[Message], *, cards: bool) -> Iterator[str]:
 
 def _values_of(message: Message) -> Iterator[tuple[str, str]]:
     yield "text", message.text
+    if message.withdrawn:
+        yield "text", message.withdrawn
     for attachment in message.attachments:
         yield from all_values(attachment)
     for action in message.suggested_actions:

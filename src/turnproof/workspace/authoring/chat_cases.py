@@ -22,7 +22,8 @@ def is_greeting(turn: Turn) -> bool:
 def offered_checks(reply: Reply) -> list[CheckSpec]:
     """Checks that hold the agent to what it was seen to do."""
     if reply.fault:
-        return [{"outcome": "moderated"}] if reply.fault.cause == Cause.MODERATED else []
+        cause = reply.fault.cause
+        return [{"outcome": cause.value}] if cause in (Cause.MODERATED, Cause.NO_ACCESS) else []
     evidence = reply.evidence
     names: dict[str, Sequence[str | None]] = {
         "topic": [topic.name for topic in evidence.topics or ()],

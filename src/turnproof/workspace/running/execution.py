@@ -7,17 +7,18 @@ from functools import cache, partial
 from itertools import islice
 
 from turnproof.model.errors import TurnproofError
-from turnproof.model.rate import parse_limit
+from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.runs.ending import COPYING, cases_at, close_run, missing_positions
 from turnproof.runs.health import Health
-from turnproof.runs.pacing import least_seconds
+from turnproof.runs.last_look import LastLook
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.runner import Runner
 from turnproof.store.claims import Claim
 from turnproof.store.database import StoreError
 from turnproof.store.results import Rows
 from turnproof.workspace.results.withholding import as_seen
+from turnproof.workspace.running.estimates import count_messages, store_estimate
 from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.running.rig import Rig, open_rig, prepare_checks
 from turnproof.workspace.setup.connections import profile_tokens
@@ -30,11 +31,14 @@ class Observer:
     def notice(self, text: str) -> None:
         """Something that the user should know."""
 
-    def started(self, run: Run, cases: int, messages: int, least_seconds: float) -> None:
-        """The run is stored, with so many cases and messages to go, which its rate makes take so long."""
+    def started(self, run: Run, cases: int, messages: int) -> None:
+        """The run is stored, with so many cases and messages to go."""
 
     def stored(self, results: Sequence[Result]) -> None:
         """These results are durable."""
+
+    def regraded(self, before: Status, result: Result) -> None:
+        """The last look has changed the status of a result that was stored."""
 
     def stopping(self) -> None:
         """The run was interrupted, and is keeping what is on its way."""
@@ -71,22 +75,26 @@ async def _carry_out(
     store, run = workspace.store, plan.run
     if _lacks_only_evidence(plan):
         store.runs.update(run.id, stop_requested=False)
-        observer.started(run, 0, 0, 0)
+        observer.started(run, 0, 0)
         return run
     claim = await asyncio.to_thread(_begin, workspace, plan, background=False)
     try:
         todo = to_do(workspace, run, claim.positions)
-        scripts = (plan.test_set.cases[position // run.settings.repeat].script() for position in todo)
-        messages = sum(1 + turn.greet for script in scripts for turn in script) if rig.line else 0
-        limits = list(map(parse_limit, rig.line.agent.rate)) if rig.line else []
-        observer.started(run, len(todo), messages, least_seconds(messages, limits))
+        messages = count_messages(plan, todo) if rig.line else 0
+        if rig.line:
+            await asyncio.to_thread(store_estimate, workspace, plan, rig.line.agent, messages)
+        observer.started(run, len(todo), messages)
         concurrency = run.settings.concurrency
         recorder = Recorder(store.claims, claim, rig.secrets, batch=concurrency, marks_beginnings=False)
         runner = Runner(recorder, rig.grading, concurrency, stopping, observer.stored)
         if rig.line:
             rig.line.pacer.on_notice = observer.notice
             cases = cases_at(plan.test_set, todo, run.settings.repeat)
-            await runner.converse(rig.line, _one_by_one(cases), Health(answered=run.planned > len(todo)))
+            health = Health(answered=run.planned > len(todo))
+            last_look = LastLook(
+                store.results, run.id, rig.secrets, rig.grading, on_changed=observer.regraded
+            )
+            await runner.converse(rig.line, _one_by_one(cases), health, last_look)
         else:
             await runner.regrade(_one_by_one(store.results.read(run.id, todo)))
         await asyncio.to_thread(abort_if_due, workspace, run, rig, runner)
@@ -171,12 +179,18 @@ async def launch(workspace: Workspace, plan: Plan) -> Run:
 
 async def store_for_workers(workspace: Workspace, plan: Plan) -> None:
     """Verifies a run, and stores it with all its slices free."""
-    async with open_rig(workspace, plan.run, plan.test_set, plan.agent):
+    async with open_rig(workspace, plan.run, plan.test_set, plan.agent) as rig:
         if _lacks_only_evidence(plan):
             await asyncio.to_thread(workspace.store.runs.update, plan.run.id, stop_requested=False)
         else:
             claim = await asyncio.to_thread(_begin, workspace, plan, background=True)
-            await asyncio.to_thread(workspace.store.claims.release, claim)
+            try:
+                if rig.line:
+                    todo = await asyncio.to_thread(to_do, workspace, plan.run, claim.positions)
+                    messages = count_messages(plan, todo)
+                    await asyncio.to_thread(store_estimate, workspace, plan, rig.line.agent, messages)
+            finally:
+                await asyncio.to_thread(workspace.store.claims.release, claim)
 
 
 async def fetch_evidence(workspace: Workspace, run: Run) -> float | None:

@@ -10,8 +10,9 @@ from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
 from turnproof.model.testset import Case, TestSet
 from turnproof.runs.conversing import Stopped
-from turnproof.runs.ending import cases_at, mark_interrupted
+from turnproof.runs.ending import cases_at, mark_interrupted, missing_positions
 from turnproof.runs.health import Health
+from turnproof.runs.last_look import LastLook
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.runner import Runner
 from turnproof.store.claims import Claim, ClaimLost
@@ -134,12 +135,30 @@ class _Stint:
         draining = asyncio.create_task(self._drain_when_leaving())
         try:
             if rig.line:
-                await runner.converse(rig.line, self._cases(), Health(answered=True))
+                last_look = LastLook(
+                    self._workspace.store.results,
+                    self._run.id,
+                    rig.secrets,
+                    rig.grading,
+                    wait_for_others=self._wait_for_others,
+                )
+                await runner.converse(rig.line, self._cases(), Health(answered=True), last_look)
             else:
                 await runner.regrade(self._results())
         finally:
             draining.cancel()
         await patiently(abort_if_due, self._workspace, self._run, rig, runner)
+
+    async def _wait_for_others(self) -> None:
+        """Only we can look at our conversations again, and the run cannot end while we hold a slice."""
+        while await patiently(self._only_others_have_work):  # noqa: ASYNC110
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    def _only_others_have_work(self) -> bool:
+        store, run = self._workspace.store, self._run
+        if Slices(store.database, run).need(self._presence.expiry()) != "wait":
+            return False  # a slice is free again, and waiting for it would keep us from taking it
+        return any(missing_positions(store, run, positions) for positions in store.claims.held(run))
 
     def _count(self, results: Sequence[Result]) -> None:
         self._stored += len(results)

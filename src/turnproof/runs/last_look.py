@@ -1,0 +1,149 @@
+"""The last look: asking each conversation, before the run ends, whether a message came after it was graded.
+
+On a channel such as Direct Line a turn ends by silence, and the agent may speak again afterwards. Results are
+stored as they arrive all the same, so that a crash loses none. Their closed sessions are kept here. When
+every case has a result, each session is asked once more, and a case whose reply has changed is graded again
+and stored in place of the old result. That takes time in which more can come, so the look is repeated until
+it finds nothing. The run is still open meanwhile, so gates, reports and webhooks see the last verdict.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from turnproof.agents.base import Session
+from turnproof.checks.base import Grading
+from turnproof.model.grades import Grade, Status
+from turnproof.model.run import Result
+from turnproof.net.secrets import Secrets
+from turnproof.runs.grading import Grader, with_reviews
+from turnproof.runs.redaction import redacted
+from turnproof.store.database import StoreError
+from turnproof.store.results import Results
+
+_LOOKS_AT_ONCE = 32
+_MOST_ROUNDS = 5
+"""An agent that never stops talking must not keep the run from ending."""
+_OUTAGE_SECONDS = 30
+_STORE_OUTAGE_SECONDS = 600
+_RETRY_SECONDS = 0.5
+_STILL_TALKING = "But the agent was still adding to its reply when the run ended."
+_ENDED_TOO_SOON = (
+    "Not reached: an earlier turn seemed to have failed, and the rest of its reply came after the "
+    "conversation had ended. Give that turn a `wait`."
+)
+
+
+@dataclass(slots=True)
+class _Kept:
+    session: Session
+    result: Result
+    """Unmasked. The session amends its replies in place."""
+    staying_reachable: asyncio.Task[None]
+    is_outdated: bool = False
+    """Whether the session has heard something that the stored result lacks."""
+
+
+async def _at_once() -> None:
+    """A run that has one runner need wait for no other."""
+
+
+class LastLook:
+    """One runner's finished conversations that can still get a message."""
+
+    def __init__(
+        self,
+        results: Results,
+        run_id: str,
+        secrets: Secrets,
+        grading: Grading,
+        *,
+        on_changed: Callable[[Status, Result], None] = lambda _before, _result: None,
+        wait_for_others: Callable[[], Awaitable[None]] = _at_once,
+    ) -> None:
+        """`on_changed` gets a case's earlier status and its new result, once that is stored."""
+        self._results, self._run_id, self._secrets, self._grading = results, run_id, secrets, grading
+        self._on_changed, self._wait_for_others = on_changed, wait_for_others
+        self._kept: list[_Kept] = []
+        self._looks = asyncio.Semaphore(_LOOKS_AT_ONCE)
+
+    def keep(self, session: Session | None, result: Result) -> None:
+        """Remembers a closed conversation, if its channel can bring a late message."""
+        if session and session.hears_late and not result.unfinished:
+            self._kept.append(_Kept(session, result, asyncio.create_task(session.stay_reachable())))
+
+    async def take(self) -> None:
+        """Looks until nothing more comes. The kept results must have been stored."""
+        if not self._kept:
+            return
+        await self._wait_for_others()
+        for rounds_left in reversed(range(_MOST_ROUNDS)):
+            if not await self._look_at_all(_OUTAGE_SECONDS, listen=rounds_left > 0):
+                break
+        await self.close()
+
+    async def take_quickly(self) -> None:
+        """Looks once and waits for nothing, as the run is being stopped. After `take` it does nothing."""
+        await self._look_at_all(0, listen=False)
+
+    async def close(self) -> None:
+        """Forgets the conversations."""
+        tasks = [kept.staying_reachable for kept in self._kept]
+        self._kept = []
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _look_at_all(self, outage_seconds: float, *, listen: bool) -> bool:
+        """Says whether any conversation had changed."""
+        give_up = time.monotonic() + outage_seconds
+        looks = [asyncio.create_task(self._look_at(kept, give_up, listen=listen)) for kept in self._kept]
+        try:
+            return any(await asyncio.gather(*looks))
+        finally:
+            for look in looks:
+                look.cancel()
+
+    async def _look_at(self, kept: _Kept, give_up: float, *, listen: bool) -> bool:
+        async with self._looks:
+            kept.is_outdated |= await kept.session.look_again(give_up)
+        if not kept.is_outdated:
+            return False
+        if listen:
+            await kept.session.settle()  # the late message may not be the last
+        for reply in kept.session.so_far():
+            if not reply.ended_by:
+                reply.doubt = _STILL_TALKING
+        before, replies = kept.result.status, kept.result.conversation.replies
+        grades = await Grader(kept.result.case, replies, self._grading).grade()
+        result = kept.result.model_copy(update={"grades": grades})
+        if result.status == Status.SKIPPED:
+            result.grades = list(map(_skipped_as_error, grades))
+        stored = await self._store(result)
+        kept.result, kept.is_outdated = result, False
+        if result.status != before:
+            self._on_changed(before, stored)
+        return True
+
+    async def _store(self, result: Result) -> Result:
+        masked, _ = redacted(self._run_id, result, self._secrets)
+
+        def keeping_reviews(stored: Result) -> Result:
+            return masked.model_copy(update={"grades": with_reviews(masked.grades, stored.grades)})
+
+        give_up = time.monotonic() + _STORE_OUTAGE_SECONDS
+        while True:
+            try:
+                await asyncio.to_thread(self._results.amend, self._run_id, [result.position], keeping_reviews)
+                return masked
+            except StoreError as error:
+                if not error.passing or time.monotonic() > give_up:
+                    raise
+                await asyncio.sleep(_RETRY_SECONDS)
+
+
+def _skipped_as_error(grade: Grade) -> Grade:
+    if grade.status != Status.SKIPPED:
+        return grade
+    return grade.model_copy(update={"status": Status.ERROR, "reason": _ENDED_TOO_SOON})
