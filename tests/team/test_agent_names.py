@@ -76,6 +76,8 @@ def test_the_words_that_a_name_may_not_hold_after_a_slash_are_those_of_the_route
 def test_every_route_and_link_of_an_agent_takes_its_name(world, name):
     root, client, segment = world.served.workspace, world.served.client, quote(name, safe="")
     rows = [row for row in ROWS if "/agents/{name}" in row[1] and "owner" in row[0] and "name" not in row[2]]
+    # For these, `ask` opens a chat with "hr". A browser test chats with a renamed agent.
+    rows = [(who, route, how) for who, route, how in rows if "chat" not in f"{route} {how}"]
     links = set()
     for _, route, how in rows:
         world.put_back()
@@ -87,7 +89,7 @@ def test_every_route_and_link_of_an_agent_takes_its_name(world, name):
     world.put_back()
     rename_agent(root, "hr", name)
     named = sorted(html.unescape(link) for link in links if "HR" in link)
-    assert len(rows) > 25 and len(named) > 5
+    assert len(rows) > 20 and len(named) > 5
     assert [link for link in named if client.get(link, headers=world.sessions["owner"]).is_error] == []
 
 
