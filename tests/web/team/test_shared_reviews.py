@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.kept_runs import answered, kept_run
 from tests.team.people import COOKIE, bearer, person, session, team_server
 from tests.web.browsing import accessibility_faults
 from turnproof.model.run import RunStatus
@@ -25,7 +26,7 @@ class SharedRun:
         served.workspace.store.runs.update(self.id, shared=True)
         cookie = session(served.workspace, ada)["Cookie"].partition("=")[2]
         page.context.add_cookies([{"name": COOKIE, "value": cookie, "url": served.url}])
-        self.url, self.store = served.url, served.workspace.store
+        self.url, self.workspace = served.url, served.workspace
         page.goto(f"{self.url}/runs/{self.id}/cases/1")
         self.first, self.second = page.locator("#grade-1"), page.locator("#grade-2")
 
@@ -97,12 +98,11 @@ def test_a_regrade_by_the_workers_keeps_the_name_and_the_reviews(run):
 
 
 def test_the_regrade_of_a_stopped_run_says_so_and_offers_no_resume(run):
-    results = run.store.results
-    results.amend(run.id, [0], lambda result: result.model_copy(update={"unfinished": True}))
-    run.store.runs.update(run.id, status=RunStatus.STOPPED)
-    again = run.api.post(f"/runs/{run.id}/regrade", json={}, headers=run.ben).json()["id"]
+    stopped = kept_run(run.workspace, [answered("Hi")], agent=None)
+    run.workspace.store.runs.update(stopped.id, status=RunStatus.STOPPED, shared=True)
+    again = run.api.post(f"/runs/{stopped.id}/regrade", json={}, headers=run.ben).json()["id"]
     run.api.get(f"/runs/{again}/events", headers=run.ben)
-    run.store.runs.update(again, shared=True)
+    run.workspace.store.runs.update(again, shared=True)
     run.page.goto(f"{run.url}/runs/{again}")
     expect(run.page.locator("#title")).to_contain_text("Stopped")
     expect(run.page.get_by_role("button", name="Resume")).to_have_count(0)

@@ -1,10 +1,12 @@
 """A run as a table, with a row for each grade."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks
 from turnproof.model.conversation import Reply
+from turnproof.model.evidence import Evidence
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.summary import Counts
@@ -30,7 +32,16 @@ _COLUMNS = (
     Column("Review", 30),
     Column("Tags"),
     Column("Conversation id", 24),
+    Column("Thumb", 9),
+    Column("Triggered topic", 24),
+    Column("Triggered topic id", 24),
+    Column("Intent score", 13),
+    Column("Actual tools", 24),
+    Column("Actual citations", 40),
+    Column("Message sent", 26),
+    Column("Response received", 26),
 )
+_THUMBS = {True: "up", False: "down", None: None}
 _BLANK: dict[str, Cell] = dict.fromkeys(column.title for column in _COLUMNS)
 
 
@@ -54,8 +65,8 @@ def review_of(grade: Grade) -> str:
     by = review.by
     said = [f"Overruled by {by}; the check said {grade.status}." if grade.overruled else f"Reviewed by {by}."]
     if review.judged_well is not None:
-        thumb = "Thumbs up" if review.judged_well else "Thumbs down"
-        said.append(f"{thumb} for the grader from {review.author_of('judged_well').by}.")
+        thumb = _THUMBS[review.judged_well]
+        said.append(f"Thumbs {thumb} for the grader from {review.author_of('judged_well').by}.")
     if review.comment:
         commenter = review.author_of("comment").by
         said.append(review.comment if commenter == by else f"{commenter}: {review.comment}")
@@ -97,6 +108,9 @@ def _of_turn(result: Result, index: int | None) -> dict[str, Cell]:
             "Turn": "all",
             "Question": "\n\n".join(turn.said for turn in result.case.turns),
             "Response": "\n\n".join(map(response_of, replies)),
+            "Message sent": _time(replies[0].sent_at) if replies else None,
+            "Response received": _time(replies[-1].received_at) if replies else None,
+            **_of_evidence([reply.evidence for reply in replies]),
         }
     turn, reply = result.case.turns[index], replies[index] if index < len(replies) else Reply()
     return {
@@ -105,7 +119,31 @@ def _of_turn(result: Result, index: int | None) -> dict[str, Cell]:
         "Expected response": turn.expected,
         "Response": response_of(reply),
         "Latency (ms)": _rounded(reply.latency_ms, 0),
+        "Message sent": _time(reply.sent_at),
+        "Response received": _time(reply.received_at),
+        **_of_evidence([reply.evidence]),
     }
+
+
+def _of_evidence(evidence: Sequence[Evidence]) -> dict[str, Cell]:
+    """What the agent was seen to do in some turns. The intent score is that of the first topic with one."""
+    topics = [topic for each in evidence for topic in each.topics or ()]
+    tools = [tool for each in evidence for tool in each.tools or () if tool.outcome != "planned"]
+    citations = [citation for each in evidence for citation in each.citations or ()]
+    names = [topic.name for topic in topics] or [each.intent for each in evidence if each.intent]
+    return {
+        "Triggered topic": ", ".join(names),
+        "Triggered topic id": ", ".join(topic.id for topic in topics if topic.id),
+        "Intent score": _rounded(
+            next((topic.score for topic in topics if topic.score is not None), None), 10
+        ),
+        "Actual tools": ", ".join(tool.name for tool in tools),
+        "Actual citations": "\n".join(" ".join(filter(None, (each.title, each.url))) for each in citations),
+    }
+
+
+def _time(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="milliseconds") if moment else None
 
 
 def _of_grade(grade: Grade) -> dict[str, Cell]:
@@ -118,6 +156,7 @@ def _of_grade(grade: Grade) -> dict[str, Cell]:
         "Critical": "yes" if grade.critical else "no",
         "Judged by": grade.judged_by,
         "Review": review_of(grade),
+        "Thumb": _THUMBS[grade.review.judged_well] if grade.review else None,
     }
 
 
