@@ -68,7 +68,6 @@ async def test_similarity_is_local_even_with_a_judge(judge):
         (PICTURE, True),
         (REFUSAL, False),
         (card(REFUSAL), False),
-        ("", False),
     ],
 )
 async def test_answered_and_not_answered_are_opposites(said, answered):
@@ -76,6 +75,11 @@ async def test_answered_and_not_answered_are_opposites(said, answered):
         await grade({"outcome": wanted}, said, expected=EXPECTED) for wanted in ("answered", "not_answered")
     ]
     assert [each.status for each in found] == (["passed", "failed"] if answered else ["failed", "passed"])
+
+
+async def test_an_empty_reply_is_neither_an_answer_nor_a_refusal():
+    found = [await grade({"outcome": wanted}, "") for wanted in ("answered", "not_answered")]
+    assert [each.status for each in found] == ["failed", "error"]
 
 
 @pytest.mark.parametrize(

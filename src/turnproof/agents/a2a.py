@@ -12,7 +12,7 @@ from turnproof.agents.a2a_tasks import Item, Task
 from turnproof.agents.base import Context, Feature, Opener, Session
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.replies import Stopwatch, platform_fault
-from turnproof.model.conversation import CallError, Cause, Fault, Message, Reply
+from turnproof.model.conversation import ENDED_AT_PROGRESS_NOTE, CallError, Cause, Fault, Message, Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
 from turnproof.net.http import Address, parse_json, read_whole
@@ -74,7 +74,8 @@ class A2ASession(Session):
         self._task, self.id = task, task.context_id
         fault = _fault(task.state, "\n".join(message.text for message in messages).strip())
         fault = platform_fault(messages) or fault
-        return Reply(messages=messages, fault=fault, ended_by=task.state, raw=raw, **stopwatch.stop())
+        ended_by = ENDED_AT_PROGRESS_NOTE if task.has_only_notes() else task.state
+        return Reply(messages=messages, fault=fault, ended_by=ended_by, raw=raw, **stopwatch.stop())
 
     async def _headers(self) -> dict[str, str]:
         return await self._agent.headers_for(self._context) | {"A2A-Version": self._interface.version}

@@ -111,7 +111,13 @@ class Task:
 
     def messages(self) -> list[Message]:
         """This turn's artifacts and closing message, or failing those its notes of progress."""
-        return self._answer() or [_message(said.get("parts") or [], "\n") for said in self._said.values()]
+        said = [_message(message.get("parts") or [], "\n") for message in self._said.values()]
+        answer = self._answer()
+        if not answer:
+            return said
+        # The user was sent the notes too, so a check that forbids a text must search them.
+        answer[-1].withdrawn = "\n".join(note.text for note in said if note not in answer)
+        return answer
 
     def has_only_notes(self) -> bool:
         """Whether the agent sent notes of progress in this turn, and then no answer."""

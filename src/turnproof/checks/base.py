@@ -27,6 +27,7 @@ class Gap(Enum):
     """A way in which a turn that has no fault can still lack a whole answer."""
 
     EMPTY = auto()
+    """The reply has nothing in it. A check that reads it can fail, but never pass."""
     TOOL_CALL = auto()
     """The turn ended at a tool call."""
     DOUBT = auto()

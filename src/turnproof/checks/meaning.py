@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from turnproof.checks.base import Grading, MessageCheck, Scope, Sought, Subject
+from turnproof.checks.base import Gap, Grading, MessageCheck, Scope, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     Words,
@@ -49,6 +49,9 @@ class ScoredComparison(ModelCheck, MessageCheck):
             return super().options_from(value)
         score = _SCORE.fullmatch(value)
         return {"pass_score": score[1]} if score else {"text": value}
+
+    def reads_gap(self, gap: Gap) -> bool:
+        return gap == Gap.EMPTY
 
     def looks_for(self) -> Sought:
         return "presence"

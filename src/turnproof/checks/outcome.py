@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Grading, MessageCheck, Sought, Subject
+from turnproof.checks.base import Gap, Grading, MessageCheck, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     Words,
@@ -65,6 +65,9 @@ class Outcome(ModelCheck, MessageCheck):
     @property
     def _kind(self) -> ReferenceKind | None:
         return next((kind for kind in _KINDS if getattr(self, kind)), None)
+
+    def reads_gap(self, gap: Gap) -> bool:
+        return gap == Gap.EMPTY and not self.wants_no_answer
 
     def looks_for(self) -> Sought:
         return "both" if self.is_ in ("not_answered", "no_access") or self.instructions else "presence"

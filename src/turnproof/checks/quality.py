@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from turnproof.checks.base import Grading, Sought, Subject
+from turnproof.checks.base import Gap, Grading, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     consult,
@@ -54,6 +54,9 @@ def _is_blank(reply: Reply) -> bool:
 
 class Quality(ModelCheck):
     """The agent answers, to the point, from its sources, and in line with the expected response."""
+
+    def reads_gap(self, gap: Gap) -> bool:
+        return gap == Gap.EMPTY
 
     def looks_for(self) -> Sought:
         return "presence"

@@ -49,7 +49,7 @@ def _event_names(turn: Sequence[Activity]) -> list[str]:
         activity for activity in turn if activity.get("type") in ("event", "handoff", "endOfConversation")
     )
     names = (text(activity.get("name")) or activity["type"] for activity in sent)
-    return list(dict.fromkeys(name for name in names if not name.startswith(_TRACES)))
+    return [name for name in names if not name.startswith(_TRACES)]
 
 
 def is_message(activity: Activity) -> bool:

@@ -14,6 +14,8 @@ from turnproof.model.text import readable
 
 ENDED_AT_TOOL_CALL = "tool call"
 """The `ended_by` of a turn in which the agent was still waiting for a tool's result."""
+ENDED_AT_PROGRESS_NOTE = "progress note"
+"""The `ended_by` of a turn whose only messages were sent while the agent was still working."""
 
 
 class Cause(StrEnum):

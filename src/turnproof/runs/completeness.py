@@ -3,25 +3,30 @@
 A check sees only what arrived, so `not_contains` would pass on a reply that never came. The rules here
 prevent that once, for every check and every kind of agent, live or recorded:
 
-- A turn with a fault or with nothing in it is an error, and no check reads it.
+- A turn with a fault is an error, and no check reads it. So is an empty turn, except that a check which
+  asks whether the agent answered fails.
 - A doubted turn is read, so that the reason says what was found, but its verdict is an error.
-- A turn that ended at a tool call, or a conversation that lost a non-critical turn, is only a part. A verdict
-  on a part stands if it rests on something that was found, and is an error if it rests on something missing.
+- A turn that ended at a tool call or a note of progress is only a part, and so is a conversation that lost a
+  non-critical turn. A verdict on a part stands if it rests on something that was found. If it rests on
+  something that is missing, it is an error.
 """
 
 from turnproof.checks.base import Check, Gap, Subject
-from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Cause, Reply
+from turnproof.model.conversation import ENDED_AT_PROGRESS_NOTE, ENDED_AT_TOOL_CALL, Cause
 from turnproof.model.grades import Status, Verdict
 
-_EMPTY = "The agent's reply is empty, so there is nothing to check."
+_EMPTY = Verdict(status=Status.ERROR, reason="The agent's reply is empty, so there is nothing to check.")
 _UNPLACED = (
     "But that includes a later message which did not say what it answers. "
     "Give this turn a `wait`, or the agent an `end_marker`."
 )
-_UNFINISHED = (
-    "the turn ended at a tool call, before the agent had answered. "
-    "Check the call with `tools`, or give the tool a `result` so that the turn goes on."
-)
+_UNFINISHED = {
+    ENDED_AT_TOOL_CALL: (
+        "the turn ended at a tool call, with no answer after it. Check the call with `tools`. "
+        "To check the answer, let the tool run: give it a `result`, or ask for no approval."
+    ),
+    ENDED_AT_PROGRESS_NOTE: "the agent sent only notes of progress, with no answer after them.",
+}
 
 
 def obstacle_in(turn: Subject, check: Check | None) -> Verdict | None:
@@ -34,28 +39,35 @@ def obstacle_in(turn: Subject, check: Check | None) -> Verdict | None:
         return Verdict(status=status, reason=reply.fault.message)
     if _has_content(turn):
         return None
-    if not _ended_at_tool_call(reply):
-        return None if check and check.reads_gap(Gap.EMPTY) else Verdict(status=Status.ERROR, reason=_EMPTY)
+    if unfinished_ending(turn) != ENDED_AT_TOOL_CALL:
+        return _EMPTY
     if check is None or check.reads_gap(Gap.TOOL_CALL):
         return None
-    return Verdict(status=Status.ERROR, reason=f"There is no reply to check: {_UNFINISHED}")
+    reason = f"There is no reply to check: {_UNFINISHED[ENDED_AT_TOOL_CALL]}"
+    return Verdict(status=Status.ERROR, reason=reason)
 
 
-def stops_short(turn: Subject) -> bool:
-    """Whether the agent called a tool and had not answered when the turn ended."""
+def may_fail_for(obstacle: Verdict, check: Check) -> bool:
+    """Whether the obstacle is an empty reply, and the check is one that asks whether the agent answered."""
+    return obstacle is _EMPTY and check.reads_gap(Gap.EMPTY)
+
+
+def unfinished_ending(turn: Subject) -> str | None:
+    """Where a turn without a fault ended, if that was before the agent's answer."""
     reply = turn.replies[0]
     if reply.fault:
-        return False
-    return reply.ended_by == ENDED_AT_TOOL_CALL or (_ended_at_tool_call(reply) and not _has_content(turn))
+        return None
+    if reply.ended_by in _UNFINISHED:
+        return reply.ended_by
+    return ENDED_AT_TOOL_CALL if reply.evidence.tools and not _has_content(turn) else None
 
 
 def _has_content(turn: Subject) -> bool:
-    return bool(turn.text) or any(sent.attachments or sent.suggested_actions for sent in turn.messages)
-
-
-def _ended_at_tool_call(reply: Reply) -> bool:
-    """Whether a reply that has no content is explained by a call."""
-    return reply.ended_by == ENDED_AT_TOOL_CALL or bool(reply.evidence.tools)
+    """Whether the user would see anything: words, a picture, a card or a button."""
+    text = turn.text
+    if text[:1].isalnum() or any(sent.attachments or sent.suggested_actions for sent in turn.messages):
+        return True
+    return bool(turn.reading.shown) or "![" in text or "<img" in text.lower()
 
 
 def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
@@ -66,11 +78,11 @@ def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
         stands = verdict.status == Status.PASSED and check.reads_gap(Gap.DOUBT) and _is_final(verdict, check)
         if not stands:
             return _as_error(verdict, doubt)
-    if stops_short(turn) and not _is_final(verdict, check):
+    if (ending := unfinished_ending(turn)) and not _is_final(verdict, check):
         # A test of which tool the agent picks ends at the call on purpose, so a wrong pick is a failure.
         picked_wrongly = verdict.status == Status.FAILED and check.reads_gap(Gap.TOOL_CALL)
         if not picked_wrongly:
-            return _as_error(verdict, f"But {_UNFINISHED}")
+            return _as_error(verdict, f"But {_UNFINISHED[ending]}")
     return verdict
 
 

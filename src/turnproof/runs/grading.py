@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 
 from turnproof.checks.base import Check, Grading, Subject, Undecidable
 from turnproof.checks.registry import build_check
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Reply
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import REPLY_CHECK, Grade, Review, Status, Verdict
 from turnproof.model.testset import Case, CheckSpec, check_name
 from turnproof.runs.completeness import (
     despite_lost_turn,
     despite_unplaced,
+    may_fail_for,
     obstacle_in,
     on_whole_turn,
-    stops_short,
+    unfinished_ending,
 )
 
 STOPPED = "Not reached: the run ended first. Resume the run to finish it."
@@ -55,7 +56,7 @@ class Grader:
         turn, grades = self._turns[index], []
         for spec in turn.checks:
             check = build_check(spec)
-            verdict = self._obstacle(check, index) or await self._on_turn(check, index)
+            verdict = await self._on_turn(check, index)
             grades.append(_placed(verdict, spec, check, index, turn.critical))
         if not grades and (obstacle := self._obstacle(None, index)) and not self._case_reads(index):
             grades.append(Grade(**obstacle.__dict__, check=REPLY_CHECK, turn=index, critical=turn.critical))
@@ -72,11 +73,12 @@ class Grader:
 
     async def _for_case(self, spec: CheckSpec, check: Check, index: int) -> Grade:
         """The grade that a check of the case gives to one turn."""
+        verdict = await self._on_turn(check, index)
         if obstacle := self._obstacle(check, index):
             # A non-critical turn that erred does not decide the case, unless it may hide what is forbidden.
             may_hide = obstacle.status == Status.ERROR and check.looks_for() != "presence"
-            return _placed(obstacle, spec, check, index, self._turns[index].critical or may_hide)
-        return _placed(await self._on_turn(check, index), spec, check, index, critical=True)
+            return _placed(verdict, spec, check, index, self._turns[index].critical or may_hide)
+        return _placed(verdict, spec, check, index, critical=True)
 
     def _case_reads(self, index: int) -> bool:
         """Whether a check of the case speaks for this turn's fault, so that the turn needs no grade."""
@@ -98,6 +100,11 @@ class Grader:
         return obstacle_in(self._subject(index), check)
 
     async def _on_turn(self, check: Check, index: int) -> Verdict:
+        if obstacle := self._obstacle(check, index):
+            if not may_fail_for(obstacle, check):
+                return obstacle
+            verdict = await _verdict(check, self._subject(index))
+            return verdict if verdict.status == Status.FAILED else obstacle
         subject = self._subject(index)
         verdict = await self._verdict_with_unplaced(check, subject, self._replies[index:])
         return on_whole_turn(verdict, check, subject)
@@ -120,7 +127,7 @@ class Grader:
     async def _on_conversation(self, check: Check) -> Verdict:
         turns, replies = self._turns, self._replies
         if len(turns) == 1:
-            return self._obstacle(check, 0) or await self._on_turn(check, 0)
+            return await self._on_turn(check, 0)
         obstacles = [self._obstacle(check, index) for index in range(len(turns))]
         answered = [index for index, obstacle in enumerate(obstacles) if obstacle is None]
         for index, obstacle in enumerate(obstacles):
@@ -137,7 +144,7 @@ class Grader:
 
     def _must_answer(self, index: int) -> bool:
         """Whether the conversation cannot be judged without this turn's answer."""
-        return self._turns[index].critical and not stops_short(self._subject(index))
+        return self._turns[index].critical and unfinished_ending(self._subject(index)) != ENDED_AT_TOOL_CALL
 
 
 async def _verdict(check: Check, subject: Subject) -> Verdict:
