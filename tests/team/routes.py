@@ -90,6 +90,7 @@ API = [
     row(MAKERS, "DELETE /sets/{set_id}", params=V1),
     row(MAKERS, "POST /sets/{set_id}/duplicate"),
     row(ADMIN, "POST /sets/{set_id}/duplicate", json={"agent": "other"}),
+    row(VIEWERS, "GET /sets/{set_id}/remarks"),
     row(VIEWERS, "GET /sets/{set_id}/versions"),
     row(MAKERS, "POST /sets/{set_id}/versions/{number}/restore", json=V1),
     row(MAKERS, "POST /sets/{set_id}/versions/{number}/undo", gives=409),

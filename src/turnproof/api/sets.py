@@ -13,6 +13,7 @@ from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.workspace.authoring import editing, sets, undoing
 from turnproof.workspace.authoring.case_pages import page_of_cases
+from turnproof.workspace.authoring.remarks import set_remarks
 
 router = APIRouter(prefix="/sets", tags=["Test sets"], route_class=AsWritten)
 
@@ -105,6 +106,12 @@ class PlacedCase(Model):
     case: Case
 
 
+class Remarks(Model):
+    """What a set's checks leave untested."""
+
+    remarks: list[str]
+
+
 class Added(Model):
     """The version that was saved, and the ids of its new cases."""
 
@@ -157,6 +164,12 @@ def delete_set(workspace: CurrentWorkspace, set_id: str, based_on: BasedOn) -> N
 def duplicate_set(workspace: CurrentWorkspace, set_id: str, asked: Copy | None = None) -> StoredSet:
     """Copies a set, for the same agent or another."""
     return editing.duplicate_set(workspace, set_id, **dict(asked or Copy()))
+
+
+@router.get("/{set_id}/remarks")
+def get_remarks(workspace: CurrentWorkspace, set_id: str, version: WhichVersion = None) -> Remarks:
+    """The expected responses that no check reads, and the checks that cannot be graded."""
+    return Remarks(remarks=set_remarks(workspace, editing.get_set(workspace, set_id, version)))
 
 
 @router.get("/{set_id}/versions")

@@ -50,7 +50,7 @@ def _text(value: Any) -> str:
 
 
 def _turn_text(turn: Turn) -> str:
-    in_said = {"ask", "press"} if turn.press else {"ask", "submit"}
+    in_said = {"ask", "press", "which"} if turn.press else {"ask", "submit"}
     return "\n    ".join([turn.said, *_set_fields(turn, in_said)])
 
 

@@ -22,10 +22,10 @@ from turnproof.model.testset import Case, TestSet, Turn, check_name
 Side = Literal["mine", "theirs"]
 
 ACTION = "action"
-"""Stands for a turn's `ask`, `press`, `submit` and `event`, which only make sense together."""
+"""Stands for a turn's `ask`, `press`, `which`, `submit` and `event`, which only make sense together."""
 WHOLE_CASE = "case"
 ORDER = "order"
-ACTION_FIELDS = ("ask", "press", "submit", "event")
+ACTION_FIELDS = ("ask", "press", "which", "submit", "event")
 SETTINGS = tuple(name for name in TestSet.model_fields if name != "cases")
 CASE_FIELDS = tuple(name for name in Case.model_fields if name not in ("id", "turns"))
 TURN_FIELDS = tuple(name for name in Turn.model_fields if name not in ACTION_FIELDS)

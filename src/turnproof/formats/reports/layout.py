@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from turnproof.checks.coverage import Coverage
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.grades import Grade, Status
@@ -72,6 +73,11 @@ def exchanges(result: Result) -> list[Exchange]:
         if grade.turn is not None or len(turns) == 1:
             found[grade.turn or 0].grades.append((index, grade))
     return found
+
+
+def unread_turns(result: Result) -> list[int]:
+    """The indexes of the turns whose expected response no check read."""
+    return Coverage().unread_turns(result.case)
 
 
 def steps_of(evidence: Evidence) -> list[Step]:

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.checks.registry import effective_checks
+from turnproof.checks.coverage import Coverage
+from turnproof.checks.registry import default_check, effective_checks
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.stored import StoredSet
-from turnproof.model.testset import Case
+from turnproof.model.testset import Case, Turn
 from turnproof.model.text import count
 from turnproof.web.authoring.forms.form import Form
 from turnproof.web.authoring.forms.subjects import case_data, case_fields, case_form
@@ -19,8 +20,11 @@ from turnproof.web.results.queries import PageNumber
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.case_pages import CasePage, page_of_cases
+from turnproof.workspace.authoring.default_checks import with_default_kept
 from turnproof.workspace.authoring.merging import EditClash
-from turnproof.workspace.fields import BadFields
+from turnproof.workspace.authoring.remarks import case_remarks
+from turnproof.workspace.authoring.set_fields import checked_case
+from turnproof.workspace.authoring.sets import read_set
 from turnproof.workspace.setup.agents import list_setups
 from turnproof.workspace.workspace import Workspace
 
@@ -89,6 +93,9 @@ def _editor(
         "theirs": case_form(case) if case and isinstance(error, Conflict) else None,
         "changed_in": error.by if isinstance(error, EditClash) else stored,
         "effective_checks": effective_checks,
+        "default_check": default_check(case or Case(turns=[Turn(ask="?")]), listed.settings),
+        "unread_turns": Coverage(listed.settings).unread_turns,
+        "remarks": case_remarks(workspace, listed.settings, case) if case else [],
         "offers": {"rubrics": rubric_names(workspace, *listed.settings.rubrics)} if case or view.new else {},
     }
     return page(request, workspace, "editor", error, **context | typed)
@@ -128,17 +135,21 @@ def save_case(
 def _save(workspace: Workspace, set_id: str, view: View, form: Form, posted: Submission) -> Response:
     if view.new and posted["_do"] == "evaluate" and form.typed == case_form(None).typed:
         return after_saving(editing.get_set(workspace, set_id), posted, "")
-    case, based_on = case_data(form), posted.number("_based_on")
+    based_on = posted.number("_based_on")
+    settings = read_set(workspace, editing.get_set(workspace, set_id), 0, 0)
+    case = checked_case(case_data(form))
+    # A new case has not been graded by its default, so it only needs it to read an expected response.
+    if posted["_keep_default"] and (view.case or any(turn.expected for turn in case.turns)):
+        case = with_default_kept(case, settings)
     if view.case and not posted["_as_new"]:
         stored = editing.change_case(workspace, set_id, view.case, case, based_on=based_on)
         return after_saving(stored, posted, f"Saved as version {stored.number}.", case=view.case, **view.at())
-    try:
-        stored, [case_id] = editing.add_cases(workspace, set_id, [case], based_on=based_on)
-    except BadFields as error:
-        inner = error.fields.items()
-        raise BadFields((tuple(path.split(".")[2:]), words) for path, words in inner) from None
+    stored, [case_id] = editing.add_cases(workspace, set_id, [case], based_on=based_on)
     then = {"new": 1} if posted["_do"] == "another" else {"case": case_id}
-    return after_saving(stored, posted, f"Added case {stored.cases:,}.", **then, **view.at(stored.cases - 1))
+    # An open case shows its own remarks, but after "Save and add another" it is not open.
+    remarks = case_remarks(workspace, settings, case) if "new" in then else []
+    notice = f"Added case {stored.cases:,}."
+    return after_saving(stored, posted, notice, remarks, **then, **view.at(stored.cases - 1))
 
 
 @router.post("/cases")

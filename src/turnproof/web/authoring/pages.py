@@ -1,6 +1,6 @@
 """What the authoring pages share: reading a posted form, and rendering with the forms' helpers."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
@@ -72,8 +72,14 @@ def agent_to(workspace: Workspace, action: Action, name: str) -> Setup:
     return setup
 
 
-def after_saving(stored: StoredSet, posted: Submission, notice: str, **query: object) -> Response:
-    """On to the editor or, if Evaluate was pressed, to the start of a run."""
+def after_saving(
+    stored: StoredSet, posted: Submission, notice: str, remarks: Sequence[str] = (), /, **query: object
+) -> Response:
+    """On to the editor or, if Evaluate or Run this case was pressed, to the start of a run."""
     if posted["_do"] == "evaluate":
         return redirect(url("sets", stored.id, "runs"))
+    if posted["_do"] == "run-case":
+        return redirect(url("sets", stored.id, "runs", case=query["case"]))
+    if remarks:
+        return redirect(url("sets", stored.id, **query), " ".join([notice, *remarks]), is_success=False)
     return redirect(url("sets", stored.id, **query), notice)

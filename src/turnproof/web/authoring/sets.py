@@ -5,9 +5,10 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.checks.registry import default_check
 from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
-from turnproof.model.testset import TestSet
+from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.web.authoring.editor import PAGE_SIZE, Viewed, rubric_names
 from turnproof.web.authoring.forms.form import Form
 from turnproof.web.authoring.forms.subjects import settings_data, settings_fields, settings_form
@@ -16,6 +17,7 @@ from turnproof.web.rendering import Paging, redirect, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.merging import EditClash
+from turnproof.workspace.authoring.remarks import set_remarks
 from turnproof.workspace.authoring.sets import read_set, set_versions
 from turnproof.workspace.authoring.undoing import undo_version
 from turnproof.workspace.setup.agents import list_setups
@@ -47,17 +49,22 @@ def _settings_page(
         "form": form,
         "offers": offers,
         "may_edit": may_edit,
+        "has_defaults": default_check(Case(turns=[Turn(ask="?")]), read_set(workspace, stored, 0, 0)),
         "theirs": None,
+        "remarks": [],
         "changed_in": stored,
     }
     return page(request, workspace, "set_settings", error, **context | {"based_on": stored.number} | more)
 
 
 @router.get("/settings")
-def settings(request: Request, workspace: CurrentWorkspace, set_id: str, view: Viewed) -> Response:
-    """The set's name, profile, checks and rubrics."""
+def settings(
+    request: Request, workspace: CurrentWorkspace, set_id: str, view: Viewed, remarks: bool = False
+) -> Response:
+    """The set's name, profile, checks and rubrics. Remarks take reading every case, so they follow a save."""
     stored = editing.get_set(workspace, set_id, view.version)
-    return _settings_page(request, workspace, stored, _saved_form(workspace, stored))
+    found = set_remarks(workspace, stored) if remarks else []
+    return _settings_page(request, workspace, stored, _saved_form(workspace, stored), remarks=found)
 
 
 @router.post("/settings")
@@ -67,8 +74,14 @@ def save_settings(request: Request, workspace: CurrentWorkspace, set_id: str, po
     problem = None
     try:
         if not posted["_op"]:
-            stored = editing.change_settings(workspace, set_id, settings_data(form), based_on=based_on)
-            return after_saving(stored, posted, f"Saved as version {stored.number}.")
+            keep = bool(posted["_keep_default"])
+            stored = editing.change_settings(
+                workspace, set_id, settings_data(form), based_on=based_on, keep_default_checks=keep
+            )
+            notice = f"Saved as version {stored.number}."
+            if not posted["_do"] and set_remarks(workspace, stored):
+                return redirect(url("sets", set_id, "settings", remarks=1), notice)
+            return after_saving(stored, posted, notice)
         form.rearrange(posted["_op"])
     except EditClash as error:  # their next save is based on the other's, so the form now holds both
         stored = editing.get_set(workspace, set_id)

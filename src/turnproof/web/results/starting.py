@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Depends, Form, Query, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.errors import failure_of
@@ -35,6 +35,8 @@ class Choices:
     repeat: Field = "1"
     tag: Field = ""
     name: Field = ""
+    case: Annotated[str, Query()] = ""
+    """The id of the only case to run."""
 
     def options(self) -> RunOptions:
         """The same for the planner."""
@@ -44,6 +46,7 @@ class Choices:
         return RunOptions(
             self.agent or None,
             tags=[tag.strip() for tag in self.tag.split(",") if tag.strip()],
+            case_ids=[self.case] if self.case else [],
             repeat=int(repeat),
             profile=self.profile or None,
             name=self.name.strip()[:200] or None,
@@ -75,9 +78,11 @@ def _form(
 
 
 @router.get("/sets/{set_id}/runs")
-def options_form(request: Request, workspace: CurrentWorkspace, set_id: str, agent: str = "") -> Response:
+def options_form(
+    request: Request, workspace: CurrentWorkspace, set_id: str, agent: str = "", case: str = ""
+) -> Response:
     """The choices for a run of a set."""
-    return _form(request, workspace, set_id, Choices(agent))
+    return _form(request, workspace, set_id, Choices(agent, case=case))
 
 
 @router.post("/sets/{set_id}/runs")

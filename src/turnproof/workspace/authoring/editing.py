@@ -16,6 +16,7 @@ from turnproof.model.testset import Case, TestSet, natural_id
 from turnproof.store.editable import Editable
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.default_checks import keep_defaults
 from turnproof.workspace.authoring.history import History
 from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.authoring.set_fields import CaseData, checked_case, checked_cases, checked_settings
@@ -57,9 +58,17 @@ def create_set(
 
 
 def change_settings(
-    workspace: Workspace, set_id: str, changes: dict[str, Any], *, based_on: int
+    workspace: Workspace,
+    set_id: str,
+    changes: dict[str, Any],
+    *,
+    based_on: int,
+    keep_default_checks: bool = False,
 ) -> StoredSet:
-    """Sets any of `name`, `description`, `profile`, `checks`, `rubrics` and `draft`."""
+    """Sets any of `name`, `description`, `profile`, `checks`, `rubrics` and `draft`.
+
+    With `keep_default_checks`, a case that would lose its default check to the set's new ones keeps it.
+    """
     stored = _to_edit(workspace, set_id, based_on)
     base = workspace.store.snapshots.read(stored.snapshot, 0, 0)
     wanted = checked_settings(workspace, base, changes)
@@ -68,9 +77,11 @@ def change_settings(
         wanted.name = base.name
 
     def change(content: Editable) -> None:
-        merge = Merge()
+        merge, before = Merge(), content.settings
         content.settings = merge.settings(base, wanted, content.settings)
         _refuse_clashes(workspace, set_id, based_on, merge, content.settings)
+        if keep_default_checks:
+            keep_defaults(content, before)
 
     return edit(workspace, set_id, based_on, change)
 

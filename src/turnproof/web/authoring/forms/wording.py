@@ -77,8 +77,7 @@ _ADVICE = {
     "Case.checks": "",
     "Case.name": "Empty uses the first question.",
     "Turn.critical": "Unticked, this turn only sets the scene: its grades do not decide the case.",
-    "TestSet.checks": "Copilot Studio calls these test methods. A case with no check on its content gets "
-    "Meaning if it is one question with an expected response, or else Quality.",
+    "TestSet.checks": "Copilot Studio calls these test methods.",
     "TestSet.profile": "Who the agent sees as its user. Profiles are added under Settings.",
     "TestSet.rubrics": "Five described grades, for this set's Rubric checks.",
     "RubricCheck.name": "One of this set's rubrics, or a shared one.",
