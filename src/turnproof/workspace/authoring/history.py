@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from turnproof.model.merging import WHOLE_CASE, Merge, Place
+from turnproof.model.merging import WHOLE_CASE, Difference, Merge, Place
 from turnproof.model.stored import StoredSet
 from turnproof.store.editable import Editable
 from turnproof.workspace.access import Actor
@@ -22,19 +22,35 @@ class History:
         changing = (version for version, before, after in self._saves() if part(before) != part(after))
         return next(changing, self._current)
 
-    def last_at(self, place: Place) -> StoredSet | None:
+    def last_at(self, difference: Difference) -> StoredSet | None:
         """The latest version that changed a field, or added or deleted its case. None if none did."""
-        changes = self._changes.get(place.case_id, [])
-        return next((version for version, changed in changes if _overlap(place, changed)), None)
+        place = difference.place
+        for version, change in self._changes.get(place.case_id, []):
+            if _overlap(place, change.place):
+                return version
+        # From a file without ids, a deleted case comes back under another id.
+        if place.field == WHOLE_CASE and difference.theirs is None:
+            return self._deletions.get(difference.mine.turns[0].said)
+        return None
 
     @cached_property
-    def _changes(self) -> dict[str | None, list[tuple[StoredSet, Place]]]:
+    def _changes(self) -> dict[str | None, list[tuple[StoredSet, Difference]]]:
         """By case id, newest first. Those of the settings and the order are under None."""
-        changes: dict[str | None, list[tuple[StoredSet, Place]]] = {}
+        changes: dict[str | None, list[tuple[StoredSet, Difference]]] = {}
         for version, before, after in self._saves():
-            for place in _changed_places(before, after):
-                changes.setdefault(place.case_id, []).append((version, place))
+            for change in _differences(before, after):
+                changes.setdefault(change.place.case_id, []).append((version, change))
         return changes
+
+    @cached_property
+    def _deletions(self) -> dict[str, StoredSet]:
+        """For each case that is gone, by its first question, the version that deleted it."""
+        latest = (changes[0] for changes in self._changes.values())
+        return {
+            change.theirs.turns[0].said: version
+            for version, change in latest
+            if change.place.field == WHOLE_CASE and change.mine is None
+        }
 
     def _saves(self) -> Iterator[tuple[StoredSet, Editable, Editable]]:
         """Each version with the content before and after it, newest first."""
@@ -47,13 +63,13 @@ class History:
                 after = before
 
 
-def _changed_places(before: Editable, after: Editable) -> list[Place]:
+def _differences(before: Editable, after: Editable) -> list[Difference]:
     merge, ids = Merge(), before.ids_not_shared_with(after)
     merge.settings(before.settings, after.settings, before.settings)
     cases = before.cases(ids)
     merge.cases(cases, after.cases(ids), cases)
     merge.order(before.ids(), after.ids(), before.ids(), ())
-    return [difference.place for difference in merge.applied]
+    return merge.applied
 
 
 def _overlap(one: Place, other: Place) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 
 from turnproof.formats.imported import Source
-from turnproof.model.merging import ACTION_FIELDS, CASE_FIELDS, SETTINGS, TURN_FIELDS
+from turnproof.model.merging import ACTION_FIELDS, CASE_FIELDS, SETTINGS, TURN_FIELDS, Merge
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
 
 
@@ -19,10 +19,10 @@ def as_edit_of(base: TestSet, read: TestSet, source: Source, stored_ids: Collect
         for case, case_id in zip(read.cases, ids, strict=True)
     ]
     # A case that the file could not have held is not missing because someone removed it.
-    in_file = set(ids)
-    for position, case in enumerate(base.cases):
-        if case.id not in in_file and not _can_hold(source, case):
-            cases.insert(position, case)
+    staying = {case_id: case for case_id, case in known.items() if not _can_hold(source, case)}
+    by_id = staying | dict(zip(ids, cases, strict=True))
+    if len(by_id) > len(cases):
+        cases = [by_id[case_id] for case_id in Merge().order(list(known), ids, list(known), by_id)]
     settings = {name: getattr(read, name) for name in SETTINGS if name in source.settings and name != "name"}
     return base.model_copy(update=settings | {"cases": cases})
 
@@ -35,8 +35,10 @@ def _matched_ids(cases: Sequence[Case], base: Sequence[Case], source: Source, kn
         if case.id and case.id in known and case.id not in taken:
             matched[index] = case.id
             taken.add(case.id)
+    # A copied row carries an id that is taken, and so has none of its own.
+    without_id = [index for index, case in enumerate(cases) if not case.id or case.id in taken]
     for key in _keys(source):
-        unmatched = [index for index in range(len(cases)) if index not in matched]
+        unmatched = [index for index in without_id if index not in matched]
         candidates: dict[Hashable, deque[str]] = defaultdict(deque)
         for case in base:
             if unmatched and case.id and case.id not in taken and (value := key(case)):
