@@ -139,7 +139,7 @@ def _plan_updates(workspace: Workspace, imported: Imported, to: Destination) -> 
     for (test_set, source), target in zip(pairs, targets, strict=True):
         if target is None and to.name is None:
             _refuse_nameless_export(test_set, source)
-        updates.append(target and plan_update(workspace, target, test_set, source, to.answers))
+        updates.append(plan_update(workspace, target, test_set, source, to.answers) if target else None)
     return updates
 
 
