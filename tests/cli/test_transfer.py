@@ -77,7 +77,7 @@ def test_a_workbook_that_was_edited_updates_the_same_cases(project):
     book = openpyxl.load_workbook("edit.xlsx")
     sheet = book.active
     assert '"yes,no"' in [rule.formula1 for rule in sheet.data_validations.dataValidation]
-    sheet["C3"], sheet["A7"] = "Days", "Chat"
+    sheet["C4"], sheet["A8"] = "Days", "Chat"
     sheet.append([None, None, "New question"])
     book.save("edit.xlsx")
     after = project("import", "edit.xlsx", "--update", "--json").json["sets"][0]

@@ -62,7 +62,7 @@ class Maker:
         data = self.ask("GET", f"/sets/{self.set_id}/export", params={"format": format}).content
         return (TableFile if format in ("xlsx", "csv") else DocumentFile)(format, data)
 
-    def upload(self, name, data, **form):
+    def upload(self, name, data, /, **form):
         return self.ask("POST", "/imports", files={"file": (name, data)}, data={"update": True} | form)
 
     def update(self, file, **form):

@@ -44,7 +44,9 @@ def generate_set(
         for remark in draft.notes:
             note(remark.message)
         if output:
-            paths, _ = export_set(workspace, draft.test_set.model_copy(update={"name": stored.name}), output)
+            paths, _ = export_set(
+                workspace, draft.test_set.model_copy(update={"name": stored.name}), output, stored=stored
+            )
             note(f"Wrote {paths[0]}.")
 
 

@@ -1,7 +1,11 @@
-"""What `import` reports."""
+"""What `import` asks and reports."""
 
+import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
+
+import typer
 
 from turnproof.cli.screen import dim, emit_json, note, safe, say
 from turnproof.formats.import_json import set_listing
@@ -9,26 +13,71 @@ from turnproof.formats.imported import Detected, Imported
 from turnproof.formats.run_json import run_data
 from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten
-from turnproof.workspace.authoring.transfer import Kept, import_notes, sets_in
+from turnproof.workspace.authoring.importing import Destination, Kept, import_notes, sets_in, store_imported
+from turnproof.workspace.authoring.updating import Answers, Change, Choice, Clashes, UpdateReport
 from turnproof.workspace.results.runs import summary_of
 from turnproof.workspace.workspace import Workspace
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _PREVIEW = 5
+_CHANGES = 20
 
 Stored = tuple[Workspace, Kept]
 
 
-def report_import(imported: Imported, file: str, stored: Stored | None, *, as_json: bool) -> None:
+def store_asking(
+    workspace: Workspace, imported: Imported, file: str, to: Destination, *, may_ask: bool
+) -> Kept:
+    """Stores a file. At a terminal it asks about each clash; elsewhere a clash is an error."""
+    choices: dict[str, Choice] = {}
+    while True:
+        try:
+            return store_imported(workspace, imported, file, to)
+        except Clashes as error:
+            if not (may_ask and sys.stdin.isatty() and sys.stdout.isatty()):
+                raise
+            choices |= {clash.key: _ask(clash) for clash in error.clashes}
+            to = replace(to, answers=Answers(choices))
+
+
+def _ask(clash: Change) -> Choice:
+    lines = [f"Clash: {clash}"]
+    for side, text in (("Stored:", clash.stored), ("In the file:", clash.file)):
+        lines += [f"  {side}", *(f"    {line}" for line in text.splitlines() or ["(nothing)"])]
+    say(*map(safe, lines))
+    return "file" if typer.confirm("Take the file's?", default=None) else "stored"
+
+
+def report_import(
+    imported: Imported, file: str, stored: Stored | None, updates: list[UpdateReport], *, as_json: bool
+) -> None:
     """Says how a file was read, and what was stored of it."""
     notes = import_notes(imported, file)
     for remark in notes:
         note(str(remark))
     if as_json:
-        emit_json(_data(imported, stored) | {"notes": notes, "detected": imported.detected})
+        emit_json(
+            _data(imported, stored) | {"notes": notes, "detected": imported.detected, "updates": updates}
+        )
     else:
         how = dict.fromkeys(map(_how, imported.detected))
-        say(*map(dim, how), *map(safe, _stored_lines(*stored) if stored else _preview(imported)))
+        changes = [line for update in updates for line in _update_lines(update)]
+        outcome = _stored_lines(*stored) if stored else _preview(imported)
+        say(*map(dim, how), *map(safe, changes), *map(safe, outcome))
+
+
+def _update_lines(update: UpdateReport) -> Iterator[str]:
+    yield f'In "{update.name}": {update.summary}.'
+    outcomes = {None: "clash", "file": "clash, the file's taken", "stored": "clash, the stored one kept"}
+    groups = (
+        [f"{outcomes[clash.choice]}: {clash}" for clash in update.clashes],
+        [f"{change.kind}: {change}" for change in update.changes],
+        [f"kept as saved since the export: {change}" for change in update.kept],
+    )
+    for lines in groups:
+        yield from (f"  {line}" for line in lines[:_CHANGES])
+        if len(lines) > _CHANGES:
+            yield f"  and {len(lines) - _CHANGES:,} more, which --json lists"
 
 
 def _data(imported: Imported, stored: Stored | None) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The commands that move test sets and results in and out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -27,8 +27,13 @@ LayoutOption = Annotated[
 def import_(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table, workbook, solution, YAML or JSON.")],
     update: Annotated[
-        bool, typer.Option("--update", help="Save as a new version of the set of that name.")
+        bool,
+        typer.Option("--update", help="Merge into the set that it was exported from, or that of its name."),
     ] = False,
+    on_clash: Annotated[
+        Literal["file", "stored"] | None,
+        typer.Option(help="With --update, the side to keep where the file clashes with a saved change."),
+    ] = None,
     name: Annotated[str | None, typer.Option(help="A name for the set, in place of the file's.")] = None,
     agent: Annotated[
         str | None, typer.Option("--agent", "-a", metavar="NAME", help="The agent it is for.")
@@ -38,21 +43,30 @@ def import_(
     no_header: NoHeaderOption = False,
     encoding: EncodingOption = None,
     separator: SeparatorOption = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what is read, and store nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what is read and would change, and store nothing.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Store the test sets in a file, or Copilot Studio's results as a run."""
-    from turnproof.cli.importing import report_import
+    from turnproof.cli.importing import report_import, store_asking
     from turnproof.formats.reading import read_path
-    from turnproof.workspace.authoring.transfer import store_imported
+    from turnproof.workspace.authoring.importing import Destination, preview_updates
+    from turnproof.workspace.authoring.updating import Answers
     from turnproof.workspace.workspace import Workspace
 
+    if on_clash and not update:
+        raise typer.BadParameter("it needs --update.", param_hint="--on-clash")
     imported = read_path(file, read_options(sheet, column, no_header, encoding, separator))
-    if dry_run:
-        return report_import(imported, str(file), None, as_json=as_json)
+    if dry_run and not update:
+        return report_import(imported, str(file), None, [], as_json=as_json)
+    to = Destination(agent, name, update, answers=Answers(others=on_clash))
     with Workspace.open() as workspace:
-        kept = store_imported(workspace, imported, str(file), agent=agent, name=name, update=update)
-        return report_import(imported, str(file), (workspace, kept), as_json=as_json)
+        if dry_run:
+            updates = preview_updates(workspace, imported, to)
+            return report_import(imported, str(file), None, updates, as_json=as_json)
+        kept = store_asking(workspace, imported, str(file), to, may_ask=not as_json)
+        return report_import(imported, str(file), (workspace, kept), kept.updates, as_json=as_json)
 
 
 @app.command()

@@ -43,7 +43,10 @@ def _worst_first_by_agent(latest: list[tuple[Run, Summary]]) -> dict[str | None,
     """An agent's newest run alone could show green while another of its sets fails."""
     found: dict[str | None, list[tuple[Run, Summary]]] = {}
     for run, summary in sorted(latest, key=lambda each: each[1].pass_rate or 0):
-        found.setdefault(run.agent, []).append((run, summary))
+        of_agent = found.setdefault(run.agent, [])
+        set_was_deleted = run.set_id is None and run.set_version is not None
+        if not set_was_deleted:
+            of_agent.append((run, summary))
     return found
 
 

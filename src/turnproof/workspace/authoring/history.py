@@ -22,16 +22,18 @@ class History:
         changing = (version for version, before, after in self._saves() if part(before) != part(after))
         return next(changing, self._current)
 
-    def last_at(self, difference: Difference) -> StoredSet | None:
+    def last_at(self, place: Place) -> StoredSet | None:
         """The latest version that changed a field, or added or deleted its case. None if none did."""
-        place = difference.place
-        for version, change in self._changes.get(place.case_id, []):
-            if _overlap(place, change.place):
-                return version
-        # From a file without ids, a deleted case comes back under another id.
-        if place.field == WHOLE_CASE and difference.theirs is None:
+        changes = self._changes.get(place.case_id, [])
+        return next((version for version, change in changes if _overlap(place, change.place)), None)
+
+    def last_undone_by(self, difference: Difference) -> StoredSet | None:
+        """The latest version whose change would be lost by taking "mine" in a difference."""
+        version = self.last_at(difference.place)
+        is_addition = difference.place.field == WHOLE_CASE and difference.theirs is None
+        if version is None and is_addition:  # from a file without ids, a deleted case has a new one
             return self._deletions.get(difference.mine.turns[0].said)
-        return None
+        return version
 
     @cached_property
     def _changes(self) -> dict[str | None, list[tuple[StoredSet, Difference]]]:

@@ -1,4 +1,4 @@
-"""Bringing sets and results in, and taking them out again."""
+"""Taking sets and results out as files."""
 
 import os
 import re
@@ -8,15 +8,13 @@ from itertools import chain, count
 from pathlib import Path, PureWindowsPath
 
 from turnproof.formats.files import write_atomically
-from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.imported import ReadOptions
 from turnproof.formats.reading import read_path
+from turnproof.formats.stamps import Stamp
 from turnproof.formats.writing import OWN_LAYOUT, check_layout, write_run, write_set
-from turnproof.model.errors import NotFound, Problem, TurnproofError
-from turnproof.model.run import Run
+from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import TestSet
-from turnproof.store.snapshots import Snapshot
-from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import find_set, list_sets, read_set
 from turnproof.workspace.overwriting import (
     check_not_needed,
@@ -29,16 +27,6 @@ from turnproof.workspace.workspace import Workspace
 
 SCHEMA_FILE = "turnproof.schema.json"
 _RESERVED_NAME = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.I)
-_HOLD_SETTINGS = {"turnproof", "yaml", "json"}
-
-
-@dataclass(slots=True)
-class Kept:
-    """What an import stored."""
-
-    sets: list[StoredSet] = field(default_factory=list)
-    """One for each of `sets_in(imported)`."""
-    runs: list[Run] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,76 +35,6 @@ class Export:
 
     files: dict[str, Iterable[bytes]]
     losses: list[str] = field(default_factory=list)
-
-
-def sets_in(imported: Imported) -> list[TestSet]:
-    """The sets that an import stores. Replies without verdicts make no run, so their questions make a set."""
-    return imported.every_set(of_results=False)
-
-
-def import_notes(imported: Imported, file: str) -> list[Problem]:
-    """What was left out or assumed, in reading the file and in storing it."""
-    if len(sets_in(imported)) == len(imported.sets):
-        return imported.notes
-    advice = "only the questions are imported. The replies can be graded instead (`turnproof grade FILE`)."
-    return [*imported.notes, Problem(file, None, advice)]
-
-
-def store_imported(
-    workspace: Workspace,
-    imported: Imported,
-    file: str,
-    *,
-    agent: str | None = None,
-    name: str | None = None,
-    update: bool = False,
-) -> Kept:
-    """Stores the sets of a file, and its results as runs. With `update`, a set replaces that of its name."""
-    # The runner, with its HTTP client, takes longer to load than a small export takes.
-    from turnproof.workspace.running.execution import keep
-    from turnproof.workspace.running.planning import RunOptions
-    from turnproof.workspace.running.replanning import plan_recorded
-    from turnproof.workspace.setup.connections import choose_agent
-
-    agent = choose_agent(workspace, agent) if agent else None
-    sets, graded = sets_in(imported), [each for each in imported.recorded if each.grades is not None]
-    if name is not None:
-        if len(sets) + len(graded) > 1 or not name.strip():
-            raise TurnproofError(
-                "A name needs a word in it, and a file with one set. Choose one sheet (--sheet)."
-            )
-        (sets or [graded[0].test_set])[0].name = name.strip()
-    # Whatever can be refused is refused before the first is stored.
-    targets = [_namesake(workspace, test_set.name, agent) if update else None for test_set in sets]
-    for target in targets:
-        workspace.access.require(Action.EDIT_SETS, target.agent if target else agent)
-    for test_set, target in zip(sets, targets, strict=True):
-        if target:
-            keep_settings(workspace, imported, test_set, target)
-    source, options = PureWindowsPath(file).name, RunOptions(agent)
-    plans = [plan_recorded(workspace, each, source, options, keep_grades=True) for each in graded]
-    kept, store, author = Kept(), workspace.store.sets, workspace.actor
-    for snapshot, target in zip(map(Snapshot.of, sets), targets, strict=True):
-        kept.sets.append(
-            store.update(target.id, snapshot, based_on=None, origin="import", author=author)
-            if target
-            else store.create(snapshot, agent=agent, origin="import", author=author)
-        )
-    kept.runs = [keep(workspace, plan) for plan in plans]
-    return kept
-
-
-def keep_settings(workspace: Workspace, imported: Imported, test_set: TestSet, target: StoredSet) -> None:
-    """A plain table has no place for a set's settings, so a set read from one takes those of its target."""
-    if _HOLD_SETTINGS.isdisjoint(each.dialect for each in imported.detected):
-        before = read_set(workspace, target, 0, 0)
-        for key in ("description", "profile", "checks", "rubrics"):
-            setattr(test_set, key, getattr(test_set, key) or getattr(before, key))
-
-
-def _namesake(workspace: Workspace, name: str, agent: str | None) -> StoredSet | None:
-    is_stored = any(stored.name == name for stored in list_sets(workspace, agent))
-    return find_set(workspace, name, agent) if is_stored else None
 
 
 def file_name(name: str, ending: str) -> str:
@@ -130,12 +48,17 @@ def named_set(workspace: Workspace, stored: StoredSet) -> TestSet:
     return read_set(workspace, stored).model_copy(update={"name": stored.name})
 
 
-def set_files(test_set: TestSet, name: str, layout: str = OWN_LAYOUT) -> Export:
-    """A set as the file of this name or, for Studio, as many files as its limits call for."""
+def set_files(
+    test_set: TestSet, name: str, layout: str = OWN_LAYOUT, stored: StoredSet | None = None
+) -> Export:
+    """A set as the file of this name or, for Studio, as many files as its limits call for.
+
+    The file names the `stored` version that it holds, except in Studio's layout, which has no place for it.
+    """
     path = PureWindowsPath(name)
     check_layout(layout, path.suffix)
     if layout == OWN_LAYOUT:
-        return Export({name: write_set(test_set, path.suffix)})
+        return Export({name: write_set(test_set, path.suffix, Stamp.of(stored) if stored else None)})
     from turnproof.formats.studio.templates import fill_templates
 
     filled = fill_templates(test_set)
@@ -153,12 +76,13 @@ def export_set(
     layout: str = OWN_LAYOUT,
     *,
     force: bool = False,
+    stored: StoredSet | None = None,
 ) -> tuple[list[Path], list[str]]:
     """Writes a set. Gives the files that were written, and what they could not hold."""
     workspace.access.require_local("write a file")
     path = _destination(path, test_set.name, ".yaml" if layout == OWN_LAYOUT else ".csv")
     check_not_needed(path)
-    export = set_files(test_set, path.name, layout)
+    export = set_files(test_set, path.name, layout, stored)
     paths = [path.with_name(name) for name in export.files]
     if taken := [each for each in paths if each != path and each.exists()]:
         raise TurnproofError(
@@ -205,9 +129,8 @@ def export_either(
     workspace.access.require_local("write a file")
     is_stored = any(source in (stored.id, stored.name) for stored in list_sets(workspace))
     if source != "last" and is_stored:
-        return export_set(
-            workspace, named_set(workspace, find_set(workspace, source)), path, layout, force=force
-        )
+        stored = find_set(workspace, source)
+        return export_set(workspace, named_set(workspace, stored), path, layout, force=force, stored=stored)
     if source == "last" or not Path(source).exists():
         try:
             return [export_run(workspace, source, path, layout, force=force)], []

@@ -27,7 +27,7 @@ def undo_version(workspace: Workspace, set_id: str, number: int) -> StoredSet:
         current, merge = get_set(workspace, set_id), Merge()
         merged = merge_sets(merge, after, before, read_set(workspace, current))
         if merge.clashes:
-            by = History(workspace, current, number).last_at(merge.clashes[0]) or current
+            by = History(workspace, current, number).last_at(merge.clashes[0].place) or current
             raise Conflict(
                 f"Version {number} cannot be undone: {by.author} changed the same thing in version "
                 f"{by.number}. Nothing was saved."

@@ -152,7 +152,7 @@ def plan_update(
     def may_undo_work(difference: Difference) -> bool:
         removes = difference.place.field == WHOLE_CASE and difference.mine is None
         drops_turns = difference.place.field == "turns" and len(difference.mine) < len(difference.theirs)
-        return removes or drops_turns or history.last_at(difference) is not None
+        return removes or drops_turns or history.last_undone_by(difference) is not None
 
     merge = Merge(choose)
     if not exported and not _replaces_own_files(workspace, current, read, source):
@@ -165,7 +165,9 @@ def plan_update(
         based_on=current.number,
         exported_from=exported.number if exported else None,
         changes=[_described(each, cases) for each in merge.applied],
-        clashes=[_described(each, cases, history.last_at(each), choice_for(each)) for each in merge.clashes],
+        clashes=[
+            _described(each, cases, history.last_undone_by(each), choice_for(each)) for each in merge.clashes
+        ],
         kept=[_described(each, cases) for each in merge.kept],
     )
     return Update(report, merged)
