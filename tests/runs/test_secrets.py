@@ -6,6 +6,9 @@ import zipfile
 
 import pytest
 
+from tests.agents.channels import directline
+from turnproof.emulator import Emulator
+
 KEY = "k9/Qz+7LmVh2/Xw4Rb8NcPd5"
 ISSUED = "issued0Jq7Wy3Fs"
 
@@ -41,3 +44,17 @@ def test_a_token_beside_the_reply_and_pieces_of_a_key_in_reasons(project, endpoi
     assert [grade["status"] for grade in ran.json["results"][0]["grades"]] == ["failed", "failed"]
     written = all_that_is_written(project, ran)
     assert [piece for piece in ("7LmV", "Xw4R", ISSUED) if piece in written] == []
+
+
+def test_a_check_sees_a_conversations_token_that_the_agent_shows(project):
+    async def leaks(turn):
+        turn.say(f"Token: {emulator.calls[-1].token}")
+        turn.complete()
+
+    with Emulator(leaks) as emulator:
+        project.agent(**directline(emulator))
+        ran = project.run([{"ask": "Hi", "checks": [{"not_matches": r"Token: \w"}]}])
+    assert ran.statuses == ["failed"]
+    written = all_that_is_written(project, ran)
+    assert "Token: [secret]" in written
+    assert [call.token for call in emulator.calls if call.token and call.token in written] == []

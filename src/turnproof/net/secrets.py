@@ -97,6 +97,10 @@ class Secrets:
         if new:
             self._plain_pieces = dict(sorted((known | new).items(), key=lambda each: -len(each[0])))
 
+    def include(self, others: Secrets) -> None:
+        """Notes all the secrets of another collection."""
+        self.add(*others._plain_pieces)
+
     def add_settings(self, settings: dict[str, Any]) -> None:
         """Notes the secret fields, header values and query values of resolved settings."""
 

@@ -132,7 +132,12 @@ class DirectLineSession(BotSession[Listening]):
             self._lose(CallError(Cause.CHANNEL, f"Listening failed: {type(error).__name__}."))
 
     def _hear(self, activity: Activity, polled: bool) -> None:
-        self._inbox.file(self._secrets.scrub(activity), polled=polled)
+        masked = self._secrets.scrub(activity)
+        if activity.get("type") == "message" and masked != activity:
+            # Checks must see a token that the agent shows to the user. The run masks it after grading.
+            self._context.secrets.include(self._secrets)
+            masked = activity
+        self._inbox.file(masked, polled=polled)
         self._news.set()
 
     def _lose(self, error: CallError) -> None:
