@@ -21,7 +21,7 @@ from turnproof.workspace.upkeep.schedules import (
     next_time,
     pause_schedule,
 )
-from turnproof.workspace.upkeep.webhooks import add_webhook
+from turnproof.workspace.upkeep.webhooks import add_webhook, list_webhooks
 
 ANN, BOB = Actor("user:ann", "Ann"), Actor("user:bob", "Bob")
 
@@ -70,7 +70,7 @@ async def test_a_turn_starts_one_run_as_its_maker_and_never_beside_its_last(on_b
     schedule = scheduled(grant(on_both, ANN, "viewer"))
     assert due_schedules(on_both) == []
     [due] = make_due(on_both, schedule)
-    started = [await fire(on_both, *due) for _ in range(2)]
+    started = [(await fire(on_both, *due))["run_id"] for _ in range(2)]
     [run] = on_both.store.runs.newest(RunFilter())
     assert (started, run.started_by, run.background, due_schedules(on_both)) == (
         [run.id, None],
@@ -78,7 +78,8 @@ async def test_a_turn_starts_one_run_as_its_maker_and_never_beside_its_last(on_b
         True,
         [],
     )
-    assert await fire(on_both, *make_due(on_both, schedule)[0]) is None
+    assert await fire(on_both, *make_due(on_both, schedule)[0]) == {"run_id": None, "failed": True}
+    assert run.settings.schedule == schedule.id
     [after] = list_schedules(on_both, "bot")
     assert (after.last_run, "still running" in after.problem, after.next_at) == (
         run.id,
@@ -90,7 +91,7 @@ async def test_a_turn_starts_one_run_as_its_maker_and_never_beside_its_last(on_b
 async def test_it_runs_only_while_its_maker_may(on_both):
     schedule = scheduled(grant(on_both, ANN, "viewer"))
     grant(on_both, ANN, None)
-    assert await fire(on_both, *make_due(on_both, schedule)[0]) is None
+    assert await fire(on_both, *make_due(on_both, schedule)[0]) == {"run_id": None, "failed": True}
     assert "may no longer run bot" in list_schedules(on_both, "bot")[0].problem
     assert on_both.store.runs.count(RunFilter()) == 0
 
@@ -111,7 +112,7 @@ def test_an_owner_may_pause_or_delete_another_s_schedule_but_not_start_it(on_bot
     assert list_schedules(ann, "bot") == []
 
 
-def test_two_workers_fire_a_schedule_once_and_tell_its_webhook_once(cluster, endpoint):
+def test_two_workers_fire_a_schedule_once_and_tell_its_webhook_once(project, cluster, endpoint):
     workspace = cluster.workspace
     schedule = scheduled(workspace)
     add_webhook(workspace, "bot", endpoint.url.replace("chat", "hook"))
@@ -123,3 +124,26 @@ def test_two_workers_fire_a_schedule_once_and_tell_its_webhook_once(cluster, end
     [run] = workspace.store.runs.newest(RunFilter())
     assert (run.status, len(endpoint.calls)) == (RunStatus.COMPLETED, 4)
     assert endpoint.calls[-1].body["data"]["summary"]["passed"] == 3
+    project("export", run.id, "-o", "run.html")
+    assert "<dd>A schedule</dd>" in (project.folder / "run.html").read_text(encoding="utf-8")
+
+
+def test_a_schedule_that_cannot_start_tells_its_webhooks_and_a_retry_outlasts_the_worker(cluster, endpoint):
+    workspace = cluster.workspace
+    workspace.refresh()
+    schedule = scheduled(grant(workspace, ANN, "viewer"))
+    grant(workspace, ANN, None)
+    add_webhook(workspace, "bot", endpoint.url)
+    add_webhook(workspace, "bot", endpoint.url, only_regressions=True)
+    endpoint.answer = lambda _: (503, "busy", {"Retry-After": "4"})
+    [worker] = cluster.workers(1)
+    make_due(workspace, schedule)
+    until(lambda: list_webhooks(workspace, "bot")[0].problem)
+    worker.kill()
+    endpoint.answer = lambda _: "thanks"
+    cluster.workers(1)
+    until(lambda: list_webhooks(workspace, "bot")[0].problem is None)
+    first, second = endpoint.calls
+    assert (first.body, first.headers["webhook-id"]) == (second.body, second.headers["webhook-id"])
+    assert (first.body["type"], first.body["data"]["id"]) == ("schedule.failed", schedule.id)
+    assert "may no longer" not in str(first.body)

@@ -13,9 +13,10 @@ from turnproof.model.base import now
 from turnproof.model.errors import Forbidden
 from turnproof.model.grades import Status
 from turnproof.model.run import RunSettings, RunStatus
+from turnproof.store.webhooks import Webhooks
 from turnproof.workspace.access import Actor
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.upkeep.deliveries import deliver, owed_deliveries
+from turnproof.workspace.upkeep.deliveries import attempt_call, call_for_run, owed_deliveries
 from turnproof.workspace.upkeep.webhooks import add_webhook, delete_webhook, list_webhooks, try_webhook
 
 ANN = Actor("user:ann", "Ann")
@@ -32,7 +33,10 @@ def receiver():
 
 def send(workspace, hours_on=0):
     for delivery in owed_deliveries(workspace, now() + timedelta(hours=hours_on)):
-        asyncio.run(deliver(workspace, delivery))
+        call, attempts = call_for_run(workspace, delivery), 0
+        while call and asyncio.run(attempt_call(workspace, call, attempts)):
+            attempts += 1
+        Webhooks(workspace.store.database).mark_queued(delivery)
 
 
 def run_with(workspace, *statuses, **fields):
@@ -93,8 +97,8 @@ def test_a_failure_is_retried_within_a_bound_under_one_id(on_both, receiver, sta
     receiver.answer = lambda _: (status, "an inner secret", {"Location": receiver.url})
     add_webhook(on_both, "bot", receiver.url)
     run = run_with(on_both, Status.PASSED)
-    for _ in range(8):
-        send(on_both, hours_on=3)
+    send(on_both)
+    send(on_both, hours_on=3)
     assert (len(receiver.calls), len({call.headers["webhook-id"] for call in receiver.calls})) == (
         attempts,
         1,

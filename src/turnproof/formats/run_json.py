@@ -15,7 +15,7 @@ from turnproof.model.gates import baseline_objections, objections_to_any_gate
 from turnproof.model.grades import Grade
 from turnproof.model.limits import MAX_CASES
 from turnproof.model.outline import Outline, definition_of
-from turnproof.model.run import Result, Run
+from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.model.testset import Turn
 
@@ -103,7 +103,10 @@ def read_side(name: str, text: str) -> Side:
     """A run that was exported as JSON, as far as a comparison needs it."""
     try:
         data = from_json(text)
-        run = Run.model_validate({key: data[key] for key in Run.model_fields})
+        if data["status"] not in RunStatus:  # the default, `running`, would be a guess
+            raise ValueError("it has no status")
+        # An export of an earlier release lacks the newer fields, which then have their defaults.
+        run = Run.model_validate({key: data[key] for key in Run.model_fields if key in data})
         brief = itemgetter("position", "case_id", "definition", "case", "status")
         outlines = TypeAdapter(list[Outline]).validate_python(map(brief, data["results"]))
         if run.cases > MAX_CASES or not all(0 <= each.position < run.planned for each in outlines):

@@ -42,7 +42,7 @@ async def enqueue_what_is_due(duty: Duty) -> None:
     for due in await asyncio.to_thread(due_schedules, duty.workspace):
         await DBOS.enqueue_workflow_with_options_async(*queues.errand("schedule", *due))
     for owed in await asyncio.to_thread(owed_deliveries, duty.workspace, now()):
-        errand = queues.errand("webhook", owed.webhook_id, owed.run_id, str(owed.finished_at), owed.attempts)
+        errand = queues.errand("announce_run", owed.webhook_id, owed.run_id, str(owed.finished_at))
         await DBOS.enqueue_workflow_with_options_async(*errand)
 
 

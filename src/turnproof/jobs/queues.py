@@ -4,6 +4,8 @@ from typing import Any
 
 from dbos import DBOS, EnqueueOptions
 
+from turnproof.workspace.upkeep.deliveries import WebhookCall
+
 SHIFTS = "shifts"
 """Partitioned by run, so that a worker has one shift on each."""
 ERRANDS = "errands"
@@ -38,3 +40,9 @@ def errand(name: str, *arguments: str | int, delay: float = 0) -> tuple[Any, ...
     if delay:
         options["delay_seconds"] = delay
     return options, *arguments
+
+
+def webhook_call(call: WebhookCall, earlier_attempts: int, *, delay: float = 0) -> tuple[Any, ...]:
+    """What enqueues one attempt to call a webhook."""
+    options, *_ = errand("call_webhook", call["event_id"], earlier_attempts, delay=delay)
+    return options, call, earlier_attempts

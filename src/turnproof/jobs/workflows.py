@@ -1,16 +1,22 @@
 """The workflows. Each step may run twice, and what it does allows for that."""
 
+import asyncio
 from datetime import datetime
 
 from dbos import DBOS
 
 from turnproof.jobs import queues
 from turnproof.jobs.duty import Duty
-from turnproof.store.webhooks import Delivery
+from turnproof.store.webhooks import Delivery, Webhooks
 from turnproof.workspace.running.follow_up import look_for_evidence, needs_workers
 from turnproof.workspace.running.shifts import work_on
-from turnproof.workspace.upkeep.deliveries import deliver
-from turnproof.workspace.upkeep.schedules import fire
+from turnproof.workspace.upkeep.deliveries import (
+    WebhookCall,
+    attempt_call,
+    call_for_run,
+    calls_for_failed_schedule,
+)
+from turnproof.workspace.upkeep.schedules import Fired, fire
 
 
 @DBOS.workflow(name="shift", max_recovery_attempts=None)
@@ -34,24 +40,58 @@ async def evidence(run_id: str, launch: str, number: int) -> None:
 @DBOS.workflow(name="schedule")
 async def schedule(schedule_id: str, due_at: str) -> None:
     """One turn of a schedule."""
-    if run_id := await _fire(schedule_id, due_at):
-        await DBOS.enqueue_workflow_with_options_async(*queues.shift(run_id, "scheduled", 0))
+    fired = await _fire(schedule_id, due_at)
+    if fired["run_id"]:
+        await DBOS.enqueue_workflow_with_options_async(*queues.shift(fired["run_id"], "scheduled", 0))
+    if fired["failed"]:
+        for call in await _calls_for_failed_schedule(schedule_id, due_at):
+            await DBOS.enqueue_workflow_with_options_async(*queues.webhook_call(call, 0))
 
 
-@DBOS.workflow(name="webhook")
-async def webhook(webhook_id: str, run_id: str, finished_at: str, attempts: int) -> None:
-    """One attempt to tell a webhook of a run."""
-    await _deliver(Delivery(webhook_id, run_id, datetime.fromisoformat(finished_at), attempts))
+@DBOS.workflow(name="announce_run")
+async def announce_run(webhook_id: str, run_id: str, finished_at: str) -> None:
+    """Queues the call that tells a webhook of the end of a run."""
+    delivery = Delivery(webhook_id, run_id, datetime.fromisoformat(finished_at))
+    if call := await _call_for_run(delivery):
+        await DBOS.enqueue_workflow_with_options_async(*queues.webhook_call(call, 0))
+    await _mark_queued(delivery)
+
+
+@DBOS.workflow(name="call_webhook")
+async def call_webhook(call: WebhookCall, earlier_attempts: int) -> None:
+    """One attempt at a call. The next waits in the queue, so it outlasts a restart."""
+    if (delay := await _attempt_call(call, earlier_attempts)) is not None:
+        retry = queues.webhook_call(call, earlier_attempts + 1, delay=delay)
+        await DBOS.enqueue_workflow_with_options_async(*retry)
 
 
 @DBOS.step()
-async def _fire(schedule_id: str, due_at: str) -> str | None:
+async def _fire(schedule_id: str, due_at: str) -> Fired:
     return await Duty.perform(lambda duty: fire(duty.workspace, schedule_id, due_at), drains=True)
 
 
 @DBOS.step()
-async def _deliver(delivery: Delivery) -> None:
-    await Duty.perform(lambda duty: deliver(duty.workspace, delivery), drains=True)
+async def _calls_for_failed_schedule(schedule_id: str, due_at: str) -> list[WebhookCall]:
+    return await Duty.perform(
+        lambda duty: asyncio.to_thread(calls_for_failed_schedule, duty.workspace, schedule_id, due_at)
+    )
+
+
+@DBOS.step()
+async def _call_for_run(delivery: Delivery) -> WebhookCall | None:
+    return await Duty.perform(lambda duty: asyncio.to_thread(call_for_run, duty.workspace, delivery))
+
+
+@DBOS.step()
+async def _mark_queued(delivery: Delivery) -> None:
+    await Duty.perform(
+        lambda duty: asyncio.to_thread(Webhooks(duty.workspace.store.database).mark_queued, delivery)
+    )
+
+
+@DBOS.step()
+async def _attempt_call(call: WebhookCall, earlier_attempts: int) -> float | None:
+    return await Duty.perform(lambda duty: attempt_call(duty.workspace, call, earlier_attempts), drains=True)
 
 
 @DBOS.step()

@@ -46,6 +46,8 @@ class RunSettings(Model):
     regrades_unfinished: bool = False
     """Whether the run that it regrades ended early. It then lacks the same replies, and ends as stopped."""
     reruns: str | None = None
+    schedule: str | None = None
+    """The id of the schedule that started it."""
     varied: bool = False
     """Whether it leaves some of the set's cases out, or replaces their checks."""
     estimate: Estimate | None = None

@@ -50,8 +50,6 @@ deliveries = Table(
     Column("webhook_id", Words, ForeignKey("tp_webhooks.id", ondelete="CASCADE"), primary_key=True),
     Column("run_id", Words, ForeignKey("tp_runs.id", ondelete="CASCADE"), primary_key=True),
     Column("finished_at", Moment, nullable=False),
-    Column("attempts", Integer, nullable=False),
-    Column("retry_at", Moment),
     Index("ix_tp_deliveries_run_id", "run_id"),
 )
 

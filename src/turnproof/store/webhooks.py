@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import func, literal, select
+from sqlalchemy import literal, select
 
 from turnproof.model.base import now
 from turnproof.store.database import Database
@@ -38,7 +38,6 @@ class Delivery:
     webhook_id: str
     run_id: str
     finished_at: datetime
-    attempts: int
 
 
 class Webhooks:
@@ -77,30 +76,29 @@ class Webhooks:
             connection.execute(one.values(tried_at=now(), problem=problem))
 
     def owed(self, moment: datetime) -> list[Delivery]:
-        """The deliveries that are due, in the order in which their runs ended."""
+        """The deliveries that have not been queued yet, in the order in which their runs ended."""
         made = deliveries.c
         same = (made.webhook_id == webhooks.c.id) & (made.run_id == runs.c.id)
         query = (
-            select(webhooks.c.id, runs.c.id, runs.c.finished_at, func.coalesce(made.attempts, 0))
+            select(webhooks.c.id, runs.c.id, runs.c.finished_at)
             .join_from(webhooks, runs, runs.c.agent == webhooks.c.agent)
             .outerjoin(deliveries, same & (made.finished_at == runs.c.finished_at))
             .where(runs.c.finished_at > webhooks.c.made_at, runs.c.finished_at > moment - _STILL_NEWS)
-            .where(made.run_id.is_(None) | (made.retry_at <= moment))
+            .where(made.run_id.is_(None))
             .order_by(runs.c.finished_at)
         )
         with self._database.reading() as connection:
             return [Delivery(*row) for row in connection.execute(query)]
 
-    def settle(self, delivery: Delivery, retry_at: datetime | None = None) -> None:
-        """Counts an attempt. Without a time to retry, nothing more is owed."""
-        row = asdict(delivery) | {"attempts": delivery.attempts + 1, "retry_at": retry_at}
+    def mark_queued(self, delivery: Delivery) -> None:
+        """Records that the job queue has a delivery, so that it is no longer owed."""
         both = select(literal(1)).where(
             select(webhooks).where(webhooks.c.id == delivery.webhook_id).exists(),
             select(runs.c.id).where(runs.c.id == delivery.run_id).exists(),
         )
         with self._database.writing() as connection:
             if connection.scalar(both):
-                connection.execute(self._database.upsert(deliveries), row)
+                connection.execute(self._database.upsert(deliveries), asdict(delivery))
 
     def reseal(self, rotate: Callable[[str], str]) -> int:
         """Encrypts every webhook anew, as after a change of key, and says how many there are."""

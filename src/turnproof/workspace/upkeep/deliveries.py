@@ -1,8 +1,14 @@
-"""Telling webhooks of the runs that have ended: their status and figures, and no word of a case."""
+"""Telling webhooks of runs that have ended, and of schedules that could not start one.
+
+An event holds a status and figures, and no word of a case. It is built once, as a `WebhookCall`. The job
+queue keeps that call and repeats `attempt_call` for as long as it asks for a retry.
+"""
 
 import asyncio
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypedDict
+
+from pydantic_core import to_jsonable_python
 
 from turnproof.formats.run_json import gate_data
 from turnproof.model.base import now
@@ -11,6 +17,7 @@ from turnproof.model.gates import baseline_objections
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Counts
 from turnproof.runs.summary import summaries_of
+from turnproof.store.schedules import Schedules
 from turnproof.store.webhooks import Delivery, KeptWebhook, Webhooks
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import on_behalf_of
@@ -24,6 +31,16 @@ from turnproof.workspace.workspace import Workspace
 _RETRY_SECONDS = (2, 30, 300, 1800, 7200)
 _WAIT_FOR_EVIDENCE = timedelta(hours=3)
 _RUN_FIELDS = {"id", "name", "agent", "set_id", "set_name", "status", "started_at", "finished_at"}
+
+
+class WebhookCall(TypedDict):
+    """One event for one webhook. It is plain JSON, as the job queue stores it."""
+
+    webhook_id: str
+    event_id: str
+    event: dict[str, Any]
+    subject: str
+    """What the event is about, such as "run 3f9c01b7aa", for the message if it cannot be delivered."""
 
 
 def owed_deliveries(workspace: Workspace, moment: datetime) -> list[Delivery]:
@@ -40,41 +57,94 @@ def owed_deliveries(workspace: Workspace, moment: datetime) -> list[Delivery]:
     return [each for each in Webhooks(store.database).owed(moment) if not awaits_evidence(each)]
 
 
-async def deliver(workspace: Workspace, delivery: Delivery) -> None:
-    """Makes one attempt, and notes when the next is due, if one is."""
-    webhooks, retry_at = Webhooks(workspace.store.database), None
-    webhook = await asyncio.to_thread(webhooks.get, delivery.webhook_id)
-    run = await asyncio.to_thread(workspace.store.runs.get, delivery.run_id)
+def call_for_run(workspace: Workspace, delivery: Delivery) -> WebhookCall | None:
+    """The call that announces the end of a run, unless the webhook is not to hear of it."""
+    webhooks = Webhooks(workspace.store.database)
+    webhook, run = webhooks.get(delivery.webhook_id), workspace.store.runs.get(delivery.run_id)
     if not (webhook and run and run.finished_at == delivery.finished_at):
-        return
-    try:
-        if event := await asyncio.to_thread(_event, workspace, webhook, run):
-            await call(
-                workspace, webhook, f"{webhook.id}-{run.id}-{delivery.finished_at:%Y%m%d%H%M%S%f}", event
-            )
-            await asyncio.to_thread(webhooks.note_attempt, webhook.id, None)
-    except Exception as error:
-        problem = explained(error)
-        retry_at = _next_attempt(error, delivery.attempts)
-        outlook = "It will be tried again." if retry_at else f"It was not told of run {run.id}."
-        await asyncio.to_thread(webhooks.note_attempt, webhook.id, f"{problem} {outlook}")
-    await asyncio.to_thread(webhooks.settle, delivery, retry_at)
-
-
-def _next_attempt(error: Exception, earlier: int) -> datetime | None:
-    final = error.final if isinstance(error, NotDelivered) else isinstance(error, Forbidden)
-    if final or earlier >= len(_RETRY_SECONDS):
         return None
-    asked = error.retry_after if isinstance(error, NotDelivered) else None
-    return now() + timedelta(seconds=max(min(asked or 0, _RETRY_SECONDS[-1]), _RETRY_SECONDS[earlier]))
-
-
-def _event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, Any] | None:
     if run.settings.regrades:
         return None  # it says nothing new of the agent
+    subject = f"run {run.id}"
+    try:
+        event = _run_event(_as_its_maker(workspace, webhook), webhook, run)
+    except Exception as error:
+        webhooks.note_attempt(webhook.id, f"{explained(error)} It was not told of {subject}.")
+        return None
+    if event is None:
+        return None
+    event_id = f"{webhook.id}-{run.id}-{delivery.finished_at:%Y%m%d%H%M%S%f}"
+    return WebhookCall(
+        webhook_id=webhook.id, event_id=event_id, event=to_jsonable_python(event), subject=subject
+    )
+
+
+def calls_for_failed_schedule(workspace: Workspace, schedule_id: str, due_at: str) -> list[WebhookCall]:
+    """The calls that say that a schedule started no run. Its reason is for its maker alone."""
+    store = workspace.store
+    schedule = Schedules(store.database).get(schedule_id)
+    if schedule is None:
+        return []
+    due, stored = datetime.fromisoformat(due_at), store.sets.get(schedule.set_id)
+    data = {
+        "id": schedule.id,
+        "agent": schedule.agent,
+        "set_id": schedule.set_id,
+        "set_name": stored.name if stored else None,
+        "due_at": due,
+    }
+    event = to_jsonable_python({"type": "schedule.failed", "timestamp": now(), "data": data})
+    return [
+        WebhookCall(
+            webhook_id=webhook.id,
+            event_id=f"{webhook.id}-{schedule.id}-{due:%Y%m%d%H%M%S}",
+            event=event,
+            subject="a schedule that could not start",
+        )
+        for webhook in Webhooks(store.database).of(schedule.agent)
+        if not webhook.only_regressions
+    ]
+
+
+async def attempt_call(workspace: Workspace, wanted: WebhookCall, earlier_attempts: int) -> float | None:
+    """Calls the webhook once. Gives the seconds until the next attempt, if there is to be one."""
+    webhooks = Webhooks(workspace.store.database)
+    webhook = await asyncio.to_thread(webhooks.get, wanted["webhook_id"])
+    if webhook is None:
+        return None
+    problem = delay = None
+    try:
+        await asyncio.to_thread(_as_its_maker, workspace, webhook)
+        await call(workspace, webhook, wanted["event_id"], wanted["event"])
+    except Exception as error:
+        delay = _retry_delay(error, earlier_attempts)
+        outlook = "It will be tried again." if delay else f"It was not told of {wanted['subject']}."
+        problem = f"{explained(error)} {outlook}"
+    await asyncio.to_thread(webhooks.note_attempt, webhook.id, problem)
+    return delay
+
+
+def _retry_delay(error: Exception, earlier_attempts: int) -> float | None:
+    if isinstance(error, Forbidden) or earlier_attempts >= len(_RETRY_SECONDS):
+        return None
+    usual = _RETRY_SECONDS[earlier_attempts]
+    if not isinstance(error, NotDelivered):
+        return usual
+    if error.final:
+        return None
+    asked = min(error.retry_after or 0, _RETRY_SECONDS[-1])
+    return max(asked, usual)
+
+
+def _as_its_maker(workspace: Workspace, webhook: KeptWebhook) -> Workspace:
+    """The workspace with the rights of whoever added the webhook, if they may still see its agent."""
     workspace = on_behalf_of(workspace, webhook.made_by)
-    if not workspace.access.may(Action.VIEW, run.agent):
-        raise Forbidden(f"Whoever added this webhook may no longer see {run.agent}. Add it again.")
+    if not workspace.access.may(Action.VIEW, webhook.agent):
+        raise Forbidden(f"Whoever added this webhook may no longer see {webhook.agent}. Add it again.")
+    return workspace
+
+
+def _run_event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, Any] | None:
     comparison, regressed = None, False
     if base := default_base(workspace, run):
         changes = changes_between(workspace, base, run)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from functools import cache
 from hashlib import blake2b
 from secrets import token_hex
+from typing import TypedDict
 from zoneinfo import ZoneInfo, available_timezones
 
 from croniter import CroniterError, croniter
@@ -152,12 +153,19 @@ def due_schedules(workspace: Workspace) -> list[tuple[str, str]]:
     return [(each.id, str(each.next_at)) for each in Schedules(workspace.store.database).due(now())]
 
 
-async def fire(workspace: Workspace, schedule_id: str, due_at: str) -> str | None:
-    """Stores the run that is due at a time, once however often this is called, and gives its id."""
+class Fired(TypedDict):
+    """What came of one turn of a schedule. It has neither if the schedule was changed meanwhile."""
+
+    run_id: str | None
+    failed: bool
+
+
+async def fire(workspace: Workspace, schedule_id: str, due_at: str) -> Fired:
+    """Stores the run that is due at a time, once however often this is called."""
     store, schedules = workspace.store, Schedules(workspace.store.database)
     schedule = await asyncio.to_thread(schedules.get, schedule_id)
     if schedule is None or str(schedule.next_at) != due_at:
-        return None
+        return Fired(run_id=None, failed=False)
     run_id, problem = blake2b(f"{schedule_id} {due_at}".encode(), digest_size=5).hexdigest(), None
     try:
         if not await asyncio.to_thread(store.runs.get, run_id):
@@ -168,7 +176,7 @@ async def fire(workspace: Workspace, schedule_id: str, due_at: str) -> str | Non
         log.warning("Schedule %s of %s started no run.", schedule.id, schedule.agent)
     started, next_at = None if problem else run_id, next_time(schedule.cron, schedule.time_zone, now())
     await asyncio.to_thread(schedules.advance, schedule, next_at, started, problem)
-    return started
+    return Fired(run_id=started, failed=problem is not None)
 
 
 def _plan(workspace: Workspace, schedule: Schedule, run_id: str) -> Plan:
@@ -180,4 +188,5 @@ def _plan(workspace: Workspace, schedule: Schedule, run_id: str) -> Plan:
     options = RunOptions(agent=schedule.agent, profile=schedule.profile)
     plan = plan_stored(workspace, find_set(workspace, schedule.set_id), options)
     plan.run.id = run_id
+    plan.run.settings.schedule = schedule.id
     return plan
