@@ -10,6 +10,7 @@ from turnproof.model.comparison import Change, Comparison, Standing, standings
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.grades import Grade, Status
 from turnproof.model.outline import ResultFilter
+from turnproof.model.reading.messages import Reading
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary, duration
 from turnproof.model.text import shorten
@@ -111,8 +112,9 @@ def spoken(speaker: str, text: str) -> str:
 
 def _message_text(message: Message) -> str:
     cards = [f"[attachment: {attachment.get('contentType', 'card')}]" for attachment in message.attachments]
+    words = Reading([Message(attachments=message.attachments)]).shown.replace("\n\n", "\n")
     actions = " ".join(f"[{action.title}]" for action in message.suggested_actions)
-    return "\n".join(filter(None, (message.text.strip(), *cards, actions)))
+    return "\n".join(filter(None, (message.text.strip(), *cards, words, actions)))
 
 
 def reply_lines(reply: Reply) -> Iterator[str]:

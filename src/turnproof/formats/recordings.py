@@ -1,6 +1,7 @@
 """Recorded conversations: the test pane's, Dataverse's, the engine's responses, and the new runtime's."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
@@ -16,6 +17,7 @@ from turnproof.model.base import as_data
 from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
 from turnproof.model.evidence import Citation, Origin
 from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS
+from turnproof.model.reading.citation_marks import without_citation_marks
 from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, Event, TestSet, Turn
 
@@ -98,11 +100,16 @@ def _from_responses(responses: Sequence[dict[str, Any]]) -> Held:
     return _held(exchanges, "live", None)
 
 
+def _cited_numbers(text: str) -> Counter[str]:
+    """The numbers in brackets that are citation marks, unlike the one in "The answer is [42]."."""
+    return Counter(_MARK.findall(text)) - Counter(_MARK.findall(without_citation_marks(text)))
+
+
 def _from_messages(messages: Sequence[dict[str, Any]]) -> Held:
     """The new runtime's export, which marks citations but does not say what they cite."""
     turns, conversation = _held(cut_into_turns([*map(_activity_of, messages)]), "transcript", None)
     for reply in conversation.replies:
-        marks = {mark for message in reply.messages for mark in _MARK.findall(message.text)}
+        marks = {mark for message in reply.messages for mark in _cited_numbers(message.text)}
         if marks and not reply.evidence.citations:
             reply.evidence.citations = [Citation() for _ in marks]
             reply.evidence.partial = [field for field in reply.evidence.partial if field != "citations"]

@@ -15,6 +15,7 @@ from turnproof.model.outline import Fate, Outline, ResultFilter, Tally, definiti
 from turnproof.model.run import Result, Run
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock
+from turnproof.store.search import has_words, update_words, words_of
 from turnproof.store.tables import records, results, runs, storable
 
 _BATCH = 200
@@ -38,11 +39,6 @@ class Rows(NamedTuple):
     def of(cls, run_id: str, result: Result) -> Rows:
         """Encodes a result."""
         case, position, tally = result.case, result.position, Tally.of(result)
-        words = [case.name or ""]
-        for turn in case.turns:
-            words += (turn.said, turn.expected or "")
-        for reply in result.conversation.replies:
-            words += [reply.fault.message] if reply.fault else [message.text for message in reply.messages]
         brief = {
             "run_id": run_id,
             "position": position,
@@ -54,7 +50,7 @@ class Rows(NamedTuple):
             "latencies": ",".join(map(str, result.latencies)),
             "unfinished": result.unfinished,
         }
-        text, body = storable("\n".join(words).casefold()), _RESULT.to_json(result, exclude_defaults=True)
+        text, body = storable(words_of(result)), _RESULT.to_json(result, exclude_defaults=True)
         return cls(brief, {"run_id": run_id, "position": position, "words": text, "body": body.decode()})
 
 
@@ -153,7 +149,8 @@ class Results:
         elif which.statuses:
             query = query.where(results.c.rank.in_([PRECEDENCE[status] for status in which.statuses]))
         if which.text:
-            holds = records.c.words.contains(which.text.casefold(), autoescape=True)
+            update_words(self._database, run_id)
+            holds = has_words(which.text)
             query = query.where(
                 results.c.position.in_(select(records.c.position).where(records.c.run_id == run_id, holds))
             )

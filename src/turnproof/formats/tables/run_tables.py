@@ -74,9 +74,9 @@ def review_of(grade: Grade) -> str:
 
 
 def response_of(reply: Reply) -> str:
-    """The reply's text, or else what came in its place."""
+    """The words of the reply and its cards, or else what came in their place."""
     kinds = [str(card.get("contentType", "card")) for m in reply.messages for card in m.attachments]
-    return reply.text or (f"[attachments: {', '.join(kinds)}]" if kinds else "")
+    return reply.reading.written or (f"[attachments: {', '.join(kinds)}]" if kinds else "")
 
 
 def _grades(report: RunReport) -> Sheet:
