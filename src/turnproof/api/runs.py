@@ -32,6 +32,7 @@ from turnproof.workspace.results import runs
 from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.running.execution import launch
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.running.repeating import plan_again
 from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume
 from turnproof.workspace.workspace import Workspace
 
@@ -83,7 +84,14 @@ class NewRun(Regrading):
     agent: str | None = Field(None, description="By default, the set's own, or the only one.")
     profile: str | None = Field(None, description="The identity to test as. By default, the set's.")
     tags: list[str] = Field([], description="Only the cases with one of these tags.")
+    case_ids: list[str] = Field([], description="Only these cases.")
     repeat: int = Field(1, ge=1)
+
+
+class Repeating(Model):
+    """What to run again."""
+
+    case_ids: list[str] = Field([], description="Only these cases. By default, the run's own choice.")
 
 
 class Renaming(Model):
@@ -166,6 +174,12 @@ async def rerun(workspace: CurrentWorkspace, run: NamedRun, asked: Rerunning | N
     """Runs the same cases again, as a new run."""
     how = asked or Rerunning()
     return await started(workspace, lambda: plan_rerun(workspace, run, how.only, _options(how)))
+
+
+@router.post("/{run_id}/again", **_STARTS)
+async def run_again(workspace: CurrentWorkspace, run: NamedRun, asked: Repeating | None = None) -> Response:
+    """Runs the set as it is now, with this run's agent, tags or cases, checks and repeats."""
+    return await started(workspace, lambda: plan_again(workspace, run, asked.case_ids if asked else ()))
 
 
 @router.post("/{run_id}/regrade", **_STARTS)

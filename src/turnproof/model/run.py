@@ -33,6 +33,16 @@ class Stage(Model):
     message: str | None = None
 
 
+class Chosen(Model):
+    """The options that someone chose for a run, which Run again repeats."""
+
+    tags: list[str] = Field(default_factory=list)
+    case_ids: list[str] = Field(default_factory=list)
+    replaces_checks: bool = False
+    """Whether the set's checks were replaced. Its snapshot has the new ones, which may quote a secret."""
+    concurrency: int | None = None
+
+
 class RunSettings(Model):
     """The settings that a run froze, less secrets."""
 
@@ -48,6 +58,7 @@ class RunSettings(Model):
     reruns: str | None = None
     schedule: str | None = None
     """The id of the schedule that started it."""
+    chosen: Chosen = Field(default_factory=Chosen)
     varied: bool = False
     """Whether it leaves some of the set's cases out, or replaces their checks."""
     estimate: Estimate | None = None

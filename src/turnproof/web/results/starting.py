@@ -18,6 +18,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import find_set
 from turnproof.workspace.running.execution import launch
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.running.repeating import plan_again
 from turnproof.workspace.running.replanning import plan_rerun, plan_resume
 from turnproof.workspace.setup.connections import agent_names, entries
 from turnproof.workspace.workspace import Workspace
@@ -103,6 +104,12 @@ async def rerun(workspace: CurrentWorkspace, run: CurrentRun, only: Field = "") 
     """Holds the same cases again: all, or those of some statuses."""
     statuses = parse_statuses(only) if only else []
     return await start(workspace, lambda: plan_rerun(workspace, run, statuses, RunOptions()))
+
+
+@router.post("/runs/{run_id}/again")
+async def run_again(workspace: CurrentWorkspace, run: CurrentRun, case: Field = "") -> Response:
+    """Runs the set as it is now with this run's options, or one case of it."""
+    return await start(workspace, lambda: plan_again(workspace, run, [case] if case else []))
 
 
 @router.post("/runs/{run_id}/resume")

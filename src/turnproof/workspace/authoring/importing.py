@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
+from turnproof.checks.coverage import unread_notices
 from turnproof.formats.imported import Imported, Source
 from turnproof.model.errors import Conflict, Problem, TurnproofError
 from turnproof.model.run import Run
@@ -56,10 +57,12 @@ def sets_in(imported: Imported) -> list[TestSet]:
 
 def import_notes(imported: Imported, file: str) -> list[Problem]:
     """What was left out or assumed, in reading the file and in storing it."""
-    if len(sets_in(imported)) == len(imported.sets):
-        return imported.notes
+    sets = sets_in(imported)
+    unread = [Problem(file, None, notice) for test_set in sets for notice in unread_notices(test_set)]
+    if len(sets) == len(imported.sets):
+        return imported.notes + unread
     advice = "only the questions are imported. The replies can be graded instead (`turnproof grade FILE`)."
-    return [*imported.notes, Problem(file, None, advice)]
+    return [*imported.notes, *unread, Problem(file, None, advice)]
 
 
 def preview_updates(workspace: Workspace, imported: Imported, to: Destination) -> list[UpdateReport]:

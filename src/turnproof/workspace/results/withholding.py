@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from turnproof.model.outline import Outline
-from turnproof.model.run import Run, Stage
+from turnproof.model.run import Chosen, Run, Stage
 from turnproof.workspace.access import FOR_ALL_WHO_SEE_IT, Action
 from turnproof.workspace.workspace import Workspace
 
@@ -19,7 +19,7 @@ def as_seen(workspace: Workspace, run: Run) -> Run:
     if settings.judge and not workspace.actor.administrator:
         settings.judge = {key: settings.judge[key] for key in FOR_ALL_WHO_SEE_IT if key in settings.judge}
     if not access.may_read(run):
-        seen.message = None
+        seen.message, settings.chosen = None, Chosen()
         seen.stages = {name: Stage(status=stage.status) for name, stage in run.stages.items()}
         settings.regrades = settings.regrades and "recorded replies"
     return seen

@@ -5,14 +5,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from secrets import token_hex
 
+from turnproof.checks.coverage import unread_notices
 from turnproof.checks.registry import canonical_check, effective_case
 from turnproof.formats.documents import Document
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
 from turnproof.model.base import now
-from turnproof.model.errors import BadInput, TurnproofError, suggest
+from turnproof.model.errors import BadInput, NotFound, TurnproofError, suggest
 from turnproof.model.limits import MAX_CASES
-from turnproof.model.run import Result, Run, RunSettings
+from turnproof.model.run import Chosen, Result, Run, RunSettings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.net.secrets import Secrets
@@ -172,6 +173,8 @@ def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> Tes
             raise TurnproofError(f'No case of "{test_set.name}" has the tag "{tag}". {suggest(tag, known)}')
         changes["cases"] = cases = [case for case in cases if not set(case.tags).isdisjoint(options.tags)]
     if chosen := set(options.case_ids):
+        for case_id in chosen.difference(case.id for case in test_set.cases):
+            raise NotFound(f'"{test_set.name}" has no case "{case_id}". It may have been deleted.')
         changes["cases"] = cases = [case for case in cases if case.id in chosen]
     if options.checks:
         changes["checks"] = list(options.checks)
@@ -207,6 +210,12 @@ def new_plan(
         profile=(options.profile or as_run.profile) if agent else None,
         concurrency=options.concurrency or (agent.agent.concurrency if agent else _GRADING_AT_ONCE),
         repeat=options.repeat,
+        chosen=Chosen(
+            tags=list(options.tags),
+            case_ids=list(options.case_ids) if len(as_run.cases) < len(test_set.cases) else [],
+            replaces_checks=bool(options.checks),
+            concurrency=options.concurrency,
+        ),
         varied=bool(options.checks) or len(as_run.cases) < len(test_set.cases),
     )
     set_name = stored.name if stored and stored.path is None else as_run.name
@@ -224,4 +233,4 @@ def new_plan(
         started_at=now(),
     )
     notices = [f'"{set_name}" is a generated draft that nobody has reviewed yet.'] if as_run.draft else []
-    return Plan(run, as_run, agent, snapshot, notices=notices)
+    return Plan(run, as_run, agent, snapshot, notices=notices + unread_notices(as_run))

@@ -38,6 +38,10 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
     run = plan.run
     run.set_id, run.set_name, run.set_version = earlier.set_id, earlier.set_name, earlier.set_version
     run.settings.varied |= earlier.settings.varied
+    chosen, before = run.settings.chosen, (workspace.store.runs.get(earlier.id) or earlier).settings.chosen
+    chosen.replaces_checks |= before.replaces_checks
+    if not chosen.case_ids:
+        chosen.tags, chosen.case_ids = before.tags, before.case_ids
     run.name, run.agent = options.name or earlier.set_name, run.agent or earlier.agent
     return plan
 
@@ -45,12 +49,14 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
 def plan_rerun(workspace: Workspace, earlier: Run, only: Collection[Status], options: RunOptions) -> Plan:
     """The same cases again. With `only`, other results are carried over, so the rate is comparable."""
     settings = earlier.settings
+    asked_concurrency = options.concurrency or (None if settings.regrades else settings.chosen.concurrency)
     concurrency = options.concurrency or (None if settings.regrades else settings.concurrency)
     options = replace(
         options, concurrency=concurrency, profile=options.profile or settings.profile, checks=()
     )
     plan = _plan_after(workspace, earlier, agent_for(workspace, options.agent or earlier.agent), options)
     plan.run.settings.reruns = earlier.id
+    plan.run.settings.chosen.concurrency = asked_concurrency
     if only:
         workspace.access.require_reading(earlier)
         if earlier.agent not in (None, plan.run.agent):
