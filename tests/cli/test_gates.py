@@ -84,6 +84,52 @@ def test_every_front_end_and_report_gives_one_verdict(
         turnproof.results().assert_passed(baseline="base.json")
 
 
+@pytest.mark.parametrize("gate", [["last"], ["base.json", "-o", "./base.json"]])
+def test_a_retry_after_a_regression_fails_again_until_it_is_mended(project, gate):
+    from_now_on(c=0)
+    base = project.run(cases("abc"), "-o", "base.json").json["id"]
+    from_now_on(b=0, c=0)
+    for _ in range(3):
+        ran = project.run(cases("abc"), "--baseline", *gate)
+        assert (ran.code, ran.json["comparison"]["base"]["id"]) == (1, base)
+    from_now_on(c=0)
+    mended = project.run(cases("abc"), "--baseline", *gate)
+    assert mended.code == 0
+    assert (
+        project.run(cases("abc"), "--baseline", *gate).json["comparison"]["base"]["id"] == mended.json["id"]
+    )
+
+
+def test_a_retry_passes_over_other_sets_and_reruns_of_the_regression(project):
+    base = project.run(cases("ab"), "-o", "base.json").json["id"]
+    project.run(cases("xy"), name="Another")
+    from_now_on(b=0)
+    project.run(cases("ab"), "--baseline", "base.json")
+    project("rerun", "last", "--only", "failed")
+    assert project.run(cases("ab"), "--baseline", "last").json["comparison"]["base"]["id"] == base
+
+
+def test_a_run_that_missed_its_gate_is_a_baseline_only_by_name_and_with_a_warning(project):
+    from_now_on(b=0)
+    missed = project.run(cases("ab"), "--min-pass-rate", 90, "-o", "missed.json").json["id"]
+    refused = project.run(cases("ab"), "--baseline", "last")
+    assert (refused.code, f"{missed}, missed its gate" in refused.err) == (2, True)
+    for baseline in (missed, "missed.json"):
+        accepted = project.run(cases("ab"), "--baseline", baseline)
+        assert (accepted.code, "missed its own gate" in accepted.err) == (0, True)
+
+
+def test_a_gate_that_was_missed_in_python_counts_too(project):
+    before = turnproof.run(cases("ab"))
+    from_now_on(b=0)
+    after = turnproof.run(cases("ab"))
+    with pytest.raises(AssertionError, match="1 case regressed"):
+        after.assert_passed(baseline=before)
+    assert project.run(cases("ab"), "--baseline", "last").code == 1
+    with pytest.warns(UserWarning, match="missed its own gate"):
+        turnproof.run(cases("ab")).assert_passed(baseline=after)
+
+
 @pytest.mark.parametrize(("judged", "invalid", "code"), [(1, 99, 1), (2, 2, 1), (3, 2, 0)])
 def test_most_cases_must_have_been_judged(project, judged, invalid, code):
     some = cases(map(str, range(judged))) + [{"ask": f"x{n}", "checks": ["equals"]} for n in range(invalid)]
@@ -97,3 +143,10 @@ def test_most_cases_must_have_been_judged(project, judged, invalid, code):
 def test_an_option_that_takes_one_value_is_refused_twice(project, twice):
     ran = project.run(cases("a"), *twice)
     assert (ran.code, "was given 2 times" in ran.err, asked) == (2, True, {})
+
+
+def test_repeats_are_counted_as_results_not_cases(project):
+    from_now_on(a=0)
+    ran = project("run", project.write("set.yaml", {"cases": cases("abc")}), "--repeat", 2)
+    assert "2 results did not pass" in ran.err
+    assert "6 cases" not in ran.err and "All results" in ran.out

@@ -46,11 +46,9 @@ class LiveProgress(Observer):
 
     def started(self, run: Run, cases: int, messages: int) -> None:
         self.run, self._cases = run, cases
-        work = (
-            f"{count(cases, 'case')}, {count(messages, 'message')} to {run.agent}"
-            if messages
-            else count(cases, "case")
-        )
+        work = count(cases, "case" if run.settings.repeat == 1 else "conversation")
+        if messages:
+            work += f", {count(messages, 'message')} to {run.agent}"
         note(f"Run {run.id} of {run.set_name}: {work}.")
         if messages and (estimate := run.settings.estimate):
             note(f"{estimate.sentence} If its quota has room, raise `rate` in the settings of {run.agent}.")

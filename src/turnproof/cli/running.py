@@ -22,7 +22,8 @@ from turnproof.model.comparison import Side, compare
 from turnproof.model.gates import check_percentage, objections, verdict_of
 from turnproof.model.run import Run, RunStatus
 from turnproof.workspace.results import runs
-from turnproof.workspace.results.comparing import side_of
+from turnproof.workspace.results.baselines import record_gate, warning_about
+from turnproof.workspace.results.comparing import baseline_of, side_of
 from turnproof.workspace.running.execution import carry_out
 from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.workspace import Workspace
@@ -61,12 +62,14 @@ def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tup
     check_percentage(ending.min_pass_rate)
     with Workspace.open() as workspace:
         # Read first, so that `last` means the run before this one, and it may be deleted meanwhile.
-        baseline = side_of(workspace, ending.baseline).read_now() if ending.baseline else None
+        baseline = baseline_of(workspace, ending.baseline).read_now() if ending.baseline else None
         if baseline:
-            note(f"The baseline is run {baseline.run.id}.")
+            note(warning_about(baseline.run) or f"The baseline is run {baseline.run.id}.")
         with collector_paused():
             plan = planner(workspace)
             gc.freeze()
+        # Marked from the start, so that a run which is killed does not become a baseline either.
+        plan.run.settings.gate_unmet |= ending.has_gate
         run = watch(workspace, plan, wait=ending.wait)
         with on_sigterm(lambda: None):  # the reports are all that is left to do
             return run, _report(workspace, run, baseline, ending)
@@ -77,6 +80,9 @@ def _report(workspace: Workspace, run: Run, baseline: Side | None, ending: Endin
     report = runs.report_of(workspace, run)
     comparison = compare(baseline, side_of(workspace, run.id)) if baseline else None
     unmet = objections(run, report.summary, ending.min_pass_rate, comparison)
+    if ending.has_gate or not unmet:
+        record_gate(workspace, run, met=not unmet)
+        run.settings.gate_unmet = bool(unmet)
     report = replace(report, objections=unmet)
     if ending.as_json:
         against = {"comparison": run_json.comparison_data(comparison)} if comparison else {}

@@ -1,5 +1,6 @@
 """Reading runs from Python."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import index
@@ -16,6 +17,7 @@ from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
 from turnproof.workspace.results import runs
+from turnproof.workspace.results.baselines import last_baseline, record_gate, warning_about
 from turnproof.workspace.results.comparing import compare_runs
 from turnproof.workspace.workspace import Workspace
 
@@ -88,12 +90,24 @@ class Results:
     ) -> None:
         """Raises `AssertionError` with the failures unless the gate is met: by default, that all passed."""
         __tracebackhide__ = True
-        against = None if baseline is None else compare(baseline, self)
+        against = None if baseline is None else self._compare_with_baseline(baseline)
         unmet = objections(self.run, self.summary, min_pass_rate, against)
+        if min_pass_rate is not None or against:
+            with workspace_at(self.folder) as workspace:
+                record_gate(workspace, self.run, met=not unmet)
         if unmet:
             failed = self.failures(_FAILURES_IN_AN_ASSERTION)
             details = [f"{result.case.label}\n{as_text(findings(result))}" for result in failed]
             raise AssertionError("\n\n".join([f"Run {self.id}: {'; '.join(unmet)}.", *details]))
+
+    def _compare_with_baseline(self, baseline: Results | Place) -> Comparison:
+        if baseline == "last":
+            with workspace_at(self.folder) as workspace:
+                baseline = last_baseline(workspace).id
+        comparison = compare(baseline, self)
+        if warning := warning_about(comparison.base.run):
+            warnings.warn(warning, stacklevel=3)
+        return comparison
 
     def export(self, path: Place) -> None:
         """Writes the run in the format that the ending names: .csv, .xlsx, .json, .xml, .md or .html."""

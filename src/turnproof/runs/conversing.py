@@ -21,6 +21,7 @@ from turnproof.runs.recorder import Recorder
 
 _BACK_OFF = {Cause.UNREACHABLE: (0.25, 0.5, 1, 2), Cause.THROTTLED: (0.5, 1, 2, 4, 8, 16)}
 _LONGEST_RETRYING = 300
+_NO_REPLY_YET = "The run ended while this turn was under way. The agent may have received it."
 
 
 class Stopped(BaseException):
@@ -57,6 +58,7 @@ class Talk:
         self._has_slot = True
         self._sent = 0
         self._sent_at = 0.0
+        self._awaits_reply = False
         self._throttle_noted: float | None = None
         self.session: Session | None = None
         self._replies: list[Reply] = []
@@ -108,6 +110,9 @@ class Talk:
 
     def cut_short(self) -> Result:
         """What was said before the run ended. It is not graded, because a reply may not be whole."""
+        if self._awaits_reply:
+            self._awaits_reply = False
+            self._replies.append(Reply(fault=Fault(cause=Cause.INTERRUPTED, message=_NO_REPLY_YET)))
         return self._result(unreached(self._case, Status.SKIPPED, STOPPED), unfinished=True)
 
     def _result(self, grades: list[Grade], *, unfinished: bool) -> Result:
@@ -221,13 +226,24 @@ class Talk:
         await self._settle(session)
         return pressed(turn, self._replies)
 
+    async def _send(self, session: Session, turn: Turn) -> Reply:
+        """Sends a turn. If the run ends meanwhile, `_awaits_reply` stays set for `cut_short` to record."""
+        self._awaits_reply = True
+        try:
+            reply = await session.send(turn)
+        except (Exception, asyncio.CancelledError) as error:
+            self._awaits_reply = _cancels_us(error)
+            raise
+        self._awaits_reply = False
+        return reply
+
     async def _send_with_retries(self, session: Session, turn: Turn) -> Reply:
         pacer, attempt, waited = self._room.line.pacer, 0, 0.0
         while True:
             await self.pace()
             accepted = pacer.accepted
             try:
-                return await session.send(turn)
+                return await self._send(session, turn)
             except CallError as error:
                 delays = _BACK_OFF.get(error.fault.cause, ())
                 if attempt >= len(delays):

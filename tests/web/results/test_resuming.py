@@ -1,18 +1,48 @@
 """What the agent did receive before a run ended early, and what Resume says of it."""
 
 import asyncio
+import threading
 
 import pytest
 
 import turnproof
+from tests.jobs.cluster import until
 from tests.web.browsing import in_thread
 from tests.web.results.test_pages import words
+from turnproof.runs import runner
 from turnproof.runs.ending import mark_interrupted
 from turnproof.store.slices import Slices
 from turnproof.workspace.running.execution import conclude, store_for_workers
 from turnproof.workspace.running.planning import RunOptions, plan_run
 
 CASES = [{"ask": ask, "checks": [{"equals": ask}]} for ask in "abc"]
+
+
+def wait_for(site, run_id, status):
+    until(lambda: site.api.get(f"/runs/{run_id}").json()["status"] == status)
+
+
+def test_after_stop_a_question_that_arrived_is_shown_as_sent_and_resume_says_so(endpoint, serve, monkeypatch):
+    monkeypatch.setattr(runner, "_GRACE_SECONDS", 0)
+    answer = threading.Event()
+    endpoint.answer = lambda call: (call.ask != "b" or answer.wait(60)) and call.ask
+    site = serve(jobs=True)
+    stored = site.api.post("/sets", json={"name": "Set", "cases": CASES}).json()
+    run = site.api.post("/runs", json={"set_id": stored["id"], "concurrency": 1}).json()["id"]
+    endpoint.wait_for(2)
+    site.api.post(f"/runs/{run}/stop")
+    wait_for(site, run, "stopped")
+    answer.set()
+    assert endpoint.asks == ["a", "b"]
+    assert "The agent may have received it" in words(site.client.get(f"/runs/{run}/cases/2"))
+    transcripts = [words(site.client.get(f"/runs/{run}/cases/{number}/transcript")) for number in (2, 3)]
+    assert ["Nothing was sent" in each for each in transcripts] == [False, True]
+    warning = "may already have acted on 1 unfinished conversation (number 2)"
+    assert warning in words(site.client.get(f"/runs/{run}"))
+    assert warning in site.api.post(f"/runs/{run}/resume").json()["notices"][0]
+    wait_for(site, run, "completed")
+    assert endpoint.asks == ["a", "b", "b", "c"]
+    assert "Resum" not in words(site.client.get(f"/runs/{run}"))
 
 
 @pytest.mark.parametrize("ended", ["completed", "stopped"])

@@ -9,12 +9,14 @@ command is not compared with the regression itself.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count, islice
 
+from turnproof.model.errors import NotFound
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.store.runs import RunFilter
-from turnproof.workspace.results.runs import latest_runs, with_figures
+from turnproof.workspace.results.runs import find_run, latest_runs, with_figures
 from turnproof.workspace.results.withholding import as_seen
 from turnproof.workspace.workspace import Workspace
 
@@ -77,3 +79,35 @@ def latest_of_each_set(workspace: Workspace, agent: str | None = None) -> list[t
 def history_up_to(workspace: Workspace, run: Run, limit: int) -> list[tuple[Run, Summary]]:
     """A run and those before it that it can be measured against, newest first."""
     return with_figures(workspace, [run, *islice(_bases_of(workspace, run), limit - 1)])
+
+
+def last_baseline(workspace: Workspace) -> Run:
+    """What `last` means as a baseline: the newest run, or its set's last that did not miss a gate."""
+    last = find_run(workspace, "last")
+    if not last.settings.gate_unmet:
+        return last
+    which = RunFilter(workspace.access.visible_agents(), status=RunStatus.COMPLETED)
+    # Another set's run comes second: the set may have been renamed, or the baseline imported.
+    for candidates in (replace(which, set_name=last.set_name), which):
+        for each in _newest_first(workspace, candidates):
+            if not each.settings.gate_unmet:
+                return find_run(workspace, each.id)
+    raise NotFound(
+        f"The last run, {last.id}, missed its gate, and no earlier run can be the baseline. "
+        "To accept its results as the baseline, give its id in place of `last`."
+    )
+
+
+def record_gate(workspace: Workspace, run: Run, *, met: bool) -> None:
+    """Notes whether a run met its gate."""
+    stored = workspace.store.runs.get(run.id)
+    if stored and stored.settings.gate_unmet == met:
+        settings = stored.settings.model_dump() | {"gate_unmet": not met}
+        workspace.store.runs.update(run.id, settings=settings)
+
+
+def warning_about(baseline: Run) -> str | None:
+    """What to tell whoever chose a baseline that missed its own gate."""
+    if not baseline.settings.gate_unmet:
+        return None
+    return f"The baseline, run {baseline.id}, missed its own gate. What failed in it now counts as accepted."

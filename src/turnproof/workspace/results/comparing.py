@@ -12,6 +12,7 @@ from turnproof.model.comparison import Comparison, Pairing, Side, Standing, comp
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.workspace.overwriting import check_report_target
+from turnproof.workspace.results.baselines import last_baseline
 from turnproof.workspace.results.runs import find_run, report_of, summary_of
 from turnproof.workspace.results.withholding import outlines_seen
 from turnproof.workspace.workspace import Workspace
@@ -27,6 +28,11 @@ def side_of(workspace: Workspace, reference: str) -> Side:
         workspace.access.require_local("read a baseline from a file")
         return read_side(reference, decode_text(read_bytes(Path(reference)), reference))
     return _stored_side(workspace, find_run(workspace, reference))
+
+
+def baseline_of(workspace: Workspace, reference: str) -> Side:
+    """The same for a gate, where `last` passes over runs that missed theirs."""
+    return side_of(workspace, last_baseline(workspace).id if reference == "last" else reference)
 
 
 def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:

@@ -38,6 +38,8 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
     run = plan.run
     run.set_id, run.set_name, run.set_version = earlier.set_id, earlier.set_name, earlier.set_version
     run.settings.varied |= earlier.settings.varied
+    # It may carry over the very results that missed the gate, so it is no better a baseline.
+    run.settings.gate_unmet = earlier.settings.gate_unmet
     chosen, before = run.settings.chosen, (workspace.store.runs.get(earlier.id) or earlier).settings.chosen
     chosen.replaces_checks |= before.replaces_checks
     if not chosen.case_ids:
