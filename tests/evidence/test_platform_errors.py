@@ -28,6 +28,16 @@ TIME = "2027-01-02T10:00:00.123Z"
         (f"Код ошибки: 3002\nИдентификатор разговора: {ID}", "3002", Cause.AGENT),
         (f"Fehlercode: 3002\nUnterhaltungs-ID: {ID}", "3002", Cause.AGENT),
         (f"エラー コード: 3002\n会話 ID: {ID}", "3002", Cause.AGENT),
+        ("You don’t have access to talk to this bot, contact the owner.", None, Cause.NO_ACCESS),
+        ("Sorry, the bot can't talk for a while. Its owner must look into it.", None, Cause.AGENT),
+        (
+            "Not your fault. Error details: Platform runtime - DataverseSearchFailed.",
+            "DataverseSearchFailed",
+            Cause.AGENT,
+        ),
+        ("Try again later. Error details: DataverseFiles429.", "DataverseFiles429", Cause.AGENT),
+        ("Error code: ConnectorPowerFxError", "ConnectorPowerFxError", Cause.AGENT),
+        ("A tool failed.\nError code: HTTP403Forbidden", "HTTP403Forbidden", Cause.AGENT),
         ("Error code: EnforcementMessageC2", "EnforcementMessageC2", Cause.FATAL),
         (
             "This agent is currently unavailable. It has reached its usage limit.",
@@ -48,6 +58,9 @@ def test_platform_errors_are_known_by_their_code_in_any_language(text, code, cau
     [
         "If Outlook shows Error code: 0x80070005, run it as an administrator.",
         "Your printer says:\nError code: PaperJam\nOpen tray 2.",
+        'If Teams says "You don\'t have access to talk to this bot", ask its owner to share it.',
+        "You don't have access to that folder.",
+        "QuotaExceeded means that your mailbox is full.",
         "Python raises SystemError when the interpreter finds an internal fault.",
         "If you see error code: SystemError, restart the laptop.",
         "InvalidContent means that the upload was not a PDF.",

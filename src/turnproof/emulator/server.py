@@ -85,10 +85,11 @@ class Emulator:
         """How many calls of that name were made."""
         return sum(each.name == call for each in self.calls)
 
-    def expire_tokens(self) -> None:
-        """End every Direct Line token given so far."""
+    def expire_tokens(self, conversation_id: str | None = None) -> None:
+        """End every Direct Line token given so far, or those of one conversation."""
         for grant in list(self._gateway.grants.values()):
-            grant.expires = time.monotonic() - 1
+            if conversation_id in (None, grant.conversation_id):
+                grant.expires = time.monotonic() - 1
 
     def drop_sockets(self) -> None:
         """Cut every open Direct Line socket."""

@@ -37,8 +37,7 @@ class Answer:
     def expect(self, *checks: CheckSpec, expected: str | None = None) -> Self:
         """Raises `AssertionError` unless each check passes. With none, the default check applies."""
         __tracebackhide__ = True
-        if found := self._dialogue.faults(self._index, checks_from(checks), expected):
-            raise AssertionError("\n" + as_text(found))
+        self._dialogue.require(self._index, checks_from(checks), expected)
         return self
 
 
@@ -55,16 +54,25 @@ class Dialogue:
             stack.callback(lambda: self._thread.call(self._chat.close()))
             self._stack = stack.pop_all()
         self._turns = 0
+        self._met: list[tuple[int, list[CheckSpec], str | None]] = []
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        __tracebackhide__ = True
+        if failure:
+            self._met = []  # a second failure would bury the first
         self.close()
 
     def close(self) -> None:
-        """Ends the conversation."""
-        self._stack.close()
+        """Ends the conversation. Raises `AssertionError` if a late message breaks an expectation."""
+        __tracebackhide__ = True
+        met, self._met = self._met, []
+        with self._stack:
+            may_have_changed = met and self._thread.call(self._chat.look_again())
+            if may_have_changed and (found := [each for checks in met for each in self.faults(*checks)]):
+                raise AssertionError("After a last look for late messages:\n" + as_text(found))
 
     def greet(self, **variables: Any) -> Answer:
         """Sets variables, and asks for the agent's greeting."""
@@ -112,6 +120,13 @@ class Dialogue:
             return self._chat.turns(index)[0].reply
 
         return self._thread.call(read())
+
+    def require(self, index: int, checks: list[CheckSpec], expected: str | None) -> None:
+        """Raises `AssertionError` unless the checks pass on a turn, and remembers them for the last look."""
+        __tracebackhide__ = True
+        if found := self.faults(index, checks, expected):
+            raise AssertionError("\n" + as_text(found))
+        self._met.append((index, checks, expected))
 
     def faults(self, index: int, checks: list[CheckSpec], expected: str | None) -> list[Finding]:
         """The findings of those checks on a turn that do not pass."""

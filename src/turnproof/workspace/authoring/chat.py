@@ -1,6 +1,7 @@
 """A live chat with an agent. Nothing of it is stored."""
 
 import asyncio
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -136,6 +137,15 @@ class Chat:
         """Waits until the replies are whole, as a run would before it grades them."""
         while tasks := [task for task in (self._sending, self._listening) if task and not task.done()]:
             await asyncio.wait(tasks)
+
+    async def look_again(self) -> bool:
+        """Takes a last look for late messages, as a run does. False if the channel can bring none."""
+        if not self._session.hears_late:
+            return False
+        await self.settle()
+        await self._session.look_again(time.monotonic())
+        await self._session.settle()
+        return True
 
     def turns(self, first: int = 0) -> list[ChatTurn]:
         """The turns from an index on, with any late messages, and the one under way."""

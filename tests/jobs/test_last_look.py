@@ -1,0 +1,34 @@
+import threading
+
+from tests.agents.channels import ask, directline
+from tests.jobs.cluster import until
+from turnproof.emulator import Emulator
+from turnproof.model.testset import TestSet as Cases
+
+
+def test_a_worker_that_has_run_out_of_cases_takes_its_last_look_when_the_others_have_too(cluster):
+    may_answer = {"slow": threading.Event(), "late": threading.Event()}
+
+    async def script(turn):
+        if turn.text == "late":
+            turn.say("Right.")
+        while not may_answer[turn.text].is_set():
+            await turn.pause(0.02)
+        turn.say("The password is hunter2." if turn.text == "late" else "Done.")
+        may_answer["slow"].set()
+
+    # The first worker's only slot is taken by the slow case, and the slice after it waits for that slot.
+    cases = [ask("slow", "not_empty"), ask("slow", "not_empty"), ask("late", {"not_contains": "hunter2"})]
+    with Emulator(script) as emulator:
+        cluster.project.agent(**directline(emulator, timeout=90))
+        cluster.workspace.refresh()
+        cluster.workers(1)
+        run = cluster.launch(Cases.model_validate({"name": "Late", "cases": cases}), concurrency=1)
+        until(lambda: emulator.messages)
+        cluster.workers(1)
+        [early] = until(lambda: list(cluster.workspace.store.results.read(run.id, [2])))
+        assert len(cluster.holders(run)) == 2
+        threading.Timer(1, may_answer["late"].set).start()
+        status, summary = cluster.figures(run)
+    assert early.status == "passed"
+    assert (status, summary.passed, summary.failed) == ("completed", 2, 1)
