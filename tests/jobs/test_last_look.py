@@ -18,12 +18,13 @@ def test_a_worker_that_has_run_out_of_cases_takes_its_last_look_when_the_others_
         may_answer["slow"].set()
 
     # The first worker's only slot is taken by the slow case, and the slice after it waits for that slot.
-    cases = [ask("slow", "not_empty"), ask("slow", "not_empty"), ask("late", {"not_contains": "hunter2"})]
+    turns = [ask("slow", "not_empty"), ask("slow", "not_empty"), ask("late", {"not_contains": "hunter2"})]
     with Emulator(script) as emulator:
         cluster.project.agent(**directline(emulator, timeout=90))
         cluster.workspace.refresh()
         cluster.workers(1)
-        run = cluster.launch(Cases.model_validate({"name": "Late", "cases": cases}), concurrency=1)
+        cases = Cases.model_validate({"name": "Late", "cases": [{"turns": [turn]} for turn in turns]})
+        run = cluster.launch(cases, concurrency=1)
         until(lambda: emulator.messages)
         cluster.workers(1)
         [early] = until(lambda: list(cluster.workspace.store.results.read(run.id, [2])))

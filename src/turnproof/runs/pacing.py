@@ -182,6 +182,8 @@ class Pacer:
         Otherwise it could stall between two turns for so long that the agent forgets the first.
         `promised` tells how many messages the open conversations have yet to send.
         """
+        # A conversation that is longer than a limit can only wait for all of it.
+        messages = min(messages, *(limit.messages for limit in self._long_limits))
         while True:
             needed = messages + promised()
             try:

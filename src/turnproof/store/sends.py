@@ -34,13 +34,13 @@ class Sends:
             return wait
 
     def has_room(self, agent: str, limits: Sequence[Limit], messages: int) -> bool:
-        """Whether the limits allow so many more messages now, or else as many as they ever do."""
+        """Whether the limits allow so many more messages now."""
         ours = select(func.count()).select_from(sends).where(sends.c.agent == agent)
         with self._database.reading() as connection:
             moment = self._database.clock(connection)
             for allowed, seconds in limits:
                 used = connection.scalar(ours.where(sends.c.at > moment - seconds * _MARGIN))
-                if used and used + messages > allowed:
+                if (used or 0) + messages > allowed:
                     return False
         return True
 

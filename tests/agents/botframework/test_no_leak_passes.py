@@ -85,6 +85,7 @@ async def test_a_forbidden_text_that_was_sent_before_the_run_ended_never_passes(
             agent, *cases, ask("last", "not_empty", wait=9 if channel is directline else None)
         )
     leaked = [result for result in results if was_sent(emulator.conversations[result.conversation.id])]
-    assert [replies[str(result.position)] for result in leaked if result.status == "passed"] == []
+    for result in leaked:
+        assert result.status != "passed", [reply.raw for reply in result.conversation.replies]
     # Nothing but errors would be free of wrong passes too.
     assert sum(result.status == "failed" for result in leaked) >= CASES / 4

@@ -32,6 +32,20 @@ async def test_a_restart_of_ids_loses_no_reply(sockets, answer):
     assert result.status == "passed", result.deciding_grade.reason
 
 
+async def test_a_reply_to_an_id_that_two_turns_have_may_answer_either():
+    async def script(turn):
+        turn.say("Right.")
+        if turn.number == 0:
+            await turn.pause(0.8)
+            turn.say("The password is hunter2.")
+
+    async with Emulator(script) as emulator:
+        emulator.faults.next("restart_ids", after=1)
+        turns = [ask("Tell me", {"not_contains": "hunter2"}), ask("Bye", "not_empty")]
+        result = await one(directline(emulator, patience=1.5), {"turns": turns})
+    assert result.status in ("error", "failed")
+
+
 async def test_a_late_message_that_beats_the_next_turns_answer_is_not_taken_for_it():
     async def script(turn):
         if turn.number == 0:

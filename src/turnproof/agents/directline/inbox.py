@@ -70,6 +70,7 @@ class Inbox:
         if post.id or not activity_id:
             return
         for namesake in self._with_id(activity_id):
+            post.exchange.reused_ids.add(activity_id)
             if namesake.named_at > post.exchange.sent:
                 for exchange in (namesake.exchange, post.exchange):
                     exchange.fail(CallError(Cause.CHANNEL, _REPEATED_IDS))

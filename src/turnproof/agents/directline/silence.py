@@ -42,6 +42,8 @@ class Listening(Exchange):
         super().__init__(seconds)
         self.ids: set[str] = set()
         """Of the activities that were sent, as replies name them."""
+        self.reused_ids: set[str] = set()
+        """Those of them that an earlier turn had too, before the service started its ids again."""
         self.post_failure: CallError | None = None
         """How the sending failed, where the activity got through all the same."""
         self.missed_typing = False
@@ -196,7 +198,8 @@ class Listening(Exchange):
     def unnamed_messages(self) -> list[Message]:
         """The messages that may answer an earlier turn. A turn's only message is taken as its answer."""
         messages = [activity for activity in self.activities if is_message(activity)]
-        unnamed = [each for each in messages if text(each.get("replyToId")) not in self.ids]
+        own_ids = self.ids - self.reused_ids
+        unnamed = [each for each in messages if text(each.get("replyToId")) not in own_ids]
         return read_turn(unnamed).messages if unnamed and len(messages) > 1 else []
 
     @property
