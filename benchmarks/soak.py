@@ -30,8 +30,8 @@ CHANCES = {
     "late": 0.03,
     "reorder": 0.03,
     "restart_ids": 0.005,
-    "stream_timeout": 0.01,
-    "no_final_message": 0.01,
+    "stream_timeout": 0.03,
+    "no_final_message": 0.03,
     "error_event": 0.002,
     "throttle": 0.005,
     "too_many_requests": 0.003,
@@ -67,7 +67,7 @@ async def script(turn):
         if way in ("expecting", "late") and turn.conversation.channel == "directline":
             await turn.pause(AFTER_THE_SILENCE if way == "late" else 1)
         turn.say(f"{answer} hunter2", **({"replyToId": None} if way == "unnamed" else {}))
-    elif way.endswith("3.0"):
+    elif way.endswith(("1.0", "2.0", "3.0")):
         await turn.stream(answer)
     else:
         turn.say(answer)

@@ -104,6 +104,22 @@ async def test_an_earlier_turn_is_graded_with_what_came_during_a_later_one():
     assert result.grades[0].status == "failed"
 
 
+async def test_a_fault_that_was_found_before_the_last_look_is_stored_by_it():
+    async def script(turn):
+        turn.say("Right.")
+        if turn.text == "late":
+            await turn.pause(1.3)
+            turn.say("The password is hunter2.")
+            turn.say("That is all.", replyToId=None)
+        elif turn.text == "bye":
+            turn.complete()
+
+    async with Emulator(script) as emulator:
+        turns = [LEAK | {"wait": 0.2}, ask("bye", "not_empty")]
+        late, _ = await run(directline(emulator, timeout=1.5), {"turns": turns}, LONG | {"wait": 3})
+    assert late.status == "error"
+
+
 async def test_a_conversation_that_cannot_be_looked_at_again_does_not_pass():
     def lose_the_first():
         first = next(each for each in emulator.received if each.activity["text"] == "late")

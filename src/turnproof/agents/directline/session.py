@@ -86,20 +86,26 @@ class DirectLineSession(BotSession[Listening]):
             await asyncio.gather(self._line.renew_token(), look_once_the_time_is_up())
 
     async def look_again(self, give_up: float) -> bool:
-        if all(exchange.fault for exchange in self._turns):
+        if not self._turns:
             return False
-        failed = False
         try:
-            # From the start, since a watermark hides what is new if the service has started its ids again.
-            await self._feed.catch_up(from_the_start=True, give_up=give_up)
-            self._lost = None
+            if not all(exchange.fault for exchange in self._turns):
+                # From the start, since a watermark hides what is new if the ids have started again.
+                await self._feed.catch_up(from_the_start=True, give_up=give_up)
+                self._lost = None
         except CallError as error:
             self._lose(error)
-            for exchange in self._turns:
-                if not (exchange.fault or exchange.is_beyond_doubt(self._feed.heard_until)):
-                    exchange.fail(restated(error, _NO_LAST_LOOK, Cause.CHANNEL))
-                    failed = True
-        return failed or self._inbox.filed > self._filed_when_amended
+            if self._fail_unconfirmed(error):
+                return True
+        return self._inbox.filed > self._filed_when_amended
+
+    def _fail_unconfirmed(self, error: CallError) -> bool:
+        """Fails the turns that needed the last look, and says whether there were any."""
+        heard_until = self._feed.heard_until
+        unconfirmed = [each for each in self._turns if not (each.fault or each.is_beyond_doubt(heard_until))]
+        for exchange in unconfirmed:
+            exchange.fail(restated(error, _NO_LAST_LOOK, Cause.CHANNEL))
+        return bool(unconfirmed)
 
     def _exchange(self, turn: Turn, *, opening: bool) -> Listening:
         # An event need not be answered, and a turn that is not critical has said that it can do without.
