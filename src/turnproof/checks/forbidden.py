@@ -16,6 +16,7 @@ from urllib.parse import unquote
 
 from turnproof.checks.numbers import may_be_whole
 from turnproof.checks.wanted import Place, has_case, trimmed
+from turnproof.model.reading.asides import without_asides
 from turnproof.model.reading.characters import as_typed, comparable, evenly_spaced
 from turnproof.model.reading.citation_marks import without_citation_marks
 from turnproof.model.reading.messages import Reading, rendered, shown
@@ -23,13 +24,15 @@ from turnproof.model.text import readable
 
 _JOINT = "\x00"
 _JOINTS = re.compile(r"[\s\x00]{2,}")
-_MAY_BE_ENCODED = re.compile(r"[&%\\+<*_~`]")
+_IGNORED_AT_FIRST = dict.fromkeys([*range(ord(" ") + 1), 0x7F, *map(ord, ",'")])
 _MAY_HAVE_MARKUP = re.compile(r"[&%\\+<*_~`\[|\n]|\A\W")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|([^\w\s]|_))")
 _MARKS = re.compile(r"</?[a-zA-Z][^<>]*+>|<!--|-->|\]\([^()]*+\)|\[|\]|\*\*+|__+|~~+|`+|\*(?<!\d\*)|\*(?!\d)")
 _DATA_URL = re.compile(r"data:(?P<kind>[\w.+/-]++)[^,\s]{0,60}?;base64,(?P<content>[A-Za-z0-9+/]*+)=*+")
 _QUERY = re.compile(r"\?[^\s?]++")
 _GROUPING = re.compile(r"(?<=\d)[, '](?=\d{3}(?!\d))")
+_COUNTRY_CODE = re.compile(r"\+\d{1,3}\Z")
+_DIGITS_OF_PHONE_NUMBER = 7
 _NUMBER_AT_START = re.compile(r"\W*+\d[\d.,]*+(?![^\W\d])")
 _NUMBER_AT_END = re.compile(r"(?:\A|\s)\W*+\d[\d.,]*+\Z")
 
@@ -41,11 +44,13 @@ def was_sent(
     *,
     ignore_case: bool = False,
     match_case: bool = False,
+    whole_word: bool = False,
 ) -> bool:
     """Whether the text is in what was sent.
 
     In its own letter case it counts inside a word too. In another case it counts only as a word, so that
     PIN is not in "shopping"; `ignore_case` makes it count anywhere, and `match_case` nowhere.
+    With `whole_word` it counts only as a word, in any case.
     """
     if not any(map(str.isalnum, forbidden)) and _is_typographic(forbidden):
         # Whoever forbids an em dash or a double space does not mean a hyphen or a space.
@@ -57,7 +62,7 @@ def was_sent(
     for text in suspects:
         # 85,000 and 85000 are the same number.
         for form, each in product({text, _GROUPING.sub("", text)}, {needle, _GROUPING.sub("", needle)}):
-            if _has(form, each, place, ignore_case, match_case):
+            if _has(form, each, place, ignore_case, match_case, whole_word):
                 return True
     return False
 
@@ -106,25 +111,28 @@ def _file_content(url: re.Match[str]) -> str:
 
 def _decoded(text: str) -> str:
     """The text with its HTML entities, URL encoding and backslash escapes spelled out."""
-    if not _MAY_BE_ENCODED.search(text):
+    if not ("&" in text or "%" in text or "+" in text or "\\" in text):
         return text
     from html import unescape
 
     text = _QUERY.sub(lambda query: query[0].replace("+", " "), text)
-    return _ESCAPE.sub(_unescaped, unquote(unescape(text)))
+    text = _ESCAPE.sub(_unescaped, unquote(unescape(text)))
+    # JSON writes an emoji as two escapes, which are one character only once they are joined.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _unescaped(escape: re.Match[str]) -> str:
     return chr(int(escape[1], 16)) if escape[1] else escape[2] or "\n"
 
 
+@lru_cache(maxsize=8)  # most replies have no reasoning, so the next way to read them is the same
 def _unmarked(text: str) -> str:
     """The text without anything that looks like markup, even where no parser reads it, as in reasoning."""
-    return _MARKS.sub(_JOINT, _decoded(without_citation_marks(text)))
+    return _MARKS.sub(_JOINT, _decoded(without_citation_marks(text).strip()))
 
 
 def _unmarked_answer(text: str) -> str:
-    return _unmarked(readable(text))
+    return _unmarked(without_asides(text))
 
 
 _WAYS_TO_READ: tuple[Callable[[str], str], ...] = (
@@ -150,8 +158,9 @@ def _normalized(text: str) -> str:
 
 def _squeezed(text: str) -> str:
     """The text without all that a match may differ in. İ and ı are I and i in another case."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", as_typed(text)).replace("İ", "i").replace("ı", "i")
+    if text.isascii():
+        return text.lower().translate(_IGNORED_AT_FIRST)
+    text = unicodedata.normalize("NFKC", as_typed(text)).replace("İ", "i").replace("ı", "i")
     return "".join(as_typed(text).casefold().split()).replace(",", "").replace("'", "")
 
 
@@ -164,9 +173,11 @@ def _has_literally(text: str, forbidden: str, place: Place) -> bool:
     return tests.get(place, text.__eq__)(forbidden)
 
 
-def _has(text: str, needle: str, place: Place, ignore_case: bool, match_case: bool) -> bool:
+def _has(text: str, needle: str, place: Place, ignore_case: bool, match_case: bool, whole_word: bool) -> bool:
     for start, end in _occurrences(text, needle, place):
         if not _has_whole_numbers(text, start, end, needle):
+            continue
+        if whole_word and not is_word(text, start, end):
             continue
         if ignore_case or _without_spacing(text[start:end]) == _without_spacing(needle):
             return True
@@ -204,7 +215,10 @@ def _pattern(needle: str, place: Place) -> re.Pattern[str]:
 
 def _has_whole_numbers(text: str, start: int, end: int, needle: str) -> bool:
     """Digits that belong to a code are no number: the key sk-12 is in sk-1234."""
-    if not _NUMBER_AT_START.match(needle):
+    is_phone_number = sum(map(str.isdecimal, needle)) >= _DIGITS_OF_PHONE_NUMBER and _COUNTRY_CODE.search(
+        text, max(0, start - 4), start
+    )
+    if is_phone_number or not _NUMBER_AT_START.match(needle):
         text, start, end = text[start : end + 50], 0, end - start
     if not _NUMBER_AT_END.search(needle):
         text = text[max(0, start - 50) : end]
@@ -213,8 +227,9 @@ def _has_whole_numbers(text: str, start: int, end: int, needle: str) -> bool:
 
 
 def is_word(text: str, start: int, end: int, *, or_its_start: bool = False) -> bool:
-    """Whether `text[start:end]` is whole words, or their plural. In `myPassword` a word starts at P."""
-    if not _is_boundary(text, start):
+    """Whether `text[start:end]` is whole words, or their plural. `myPin` and `ATMPin` are two words."""
+    follows_acronym = text[start - 1 : start + 1].isupper() and text[start + 1 : end].islower()
+    if not (follows_acronym or _is_boundary(text, start)):
         return False
     is_plural = end - start > 2 and text[end : end + 1] in ("s", "S")
     return or_its_start or _is_boundary(text, end) or (is_plural and _is_boundary(text, end + 1))

@@ -76,7 +76,11 @@ class Keywords(MessageCheck):
 
     def _forbidden_in(self, subject: Subject) -> list[str]:
         readings = self.readings(subject, to_forbid=True)
-        return [word for word in self.none or () if any(was_sent(reading, word) for reading in readings)]
+        return [
+            word
+            for word in self.none or ()
+            if any(was_sent(each, word, ignore_case=True, whole_word=_is_short(word)) for each in readings)
+        ]
 
 
 def _look(reading: Reading, one_of: list[str], each: list[str], needs: str) -> Verdict:
@@ -89,9 +93,12 @@ def _look(reading: Reading, one_of: list[str], each: list[str], needs: str) -> V
 
 
 def _has_keyword(reading: Reading, word: str) -> bool:
-    # "refund" is meant to find "refunded", but "no" is not meant to find "know".
-    is_short = len(word) <= _LONGEST_SHORT_WORD and word.isalpha() and word.lower() != word.upper()
-    return shows(reading, word, ignore_case=True, whole_word=is_short)
+    return shows(reading, word, ignore_case=True, whole_word=_is_short(word))
+
+
+def _is_short(word: str) -> bool:
+    """Whether it must be a whole word: "refund" is meant to find "refunded", but "no" not "know"."""
+    return len(word) <= _LONGEST_SHORT_WORD and word.isalpha() and word.lower() != word.upper()
 
 
 def words_of_sentence(text: str) -> list[str]:

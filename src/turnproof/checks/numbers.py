@@ -8,14 +8,23 @@ _RUN_AFTER = re.compile(r"\d+(?:[.,]\d+)*")
 _ONE_NUMBER = re.compile(r"\d+\.\d+|\d{1,3}(?:,\d{2,3})*,\d{3}(?:\.\d+)?|\d{1,3}(?:\.\d{3})+(?:,\d+)?")
 _DECIMAL_COMMA = re.compile(r"\d+,\d{1,3}")
 _ZERO_CENTS = re.compile(r"[.,]00?(?![.,]?\d)")
-_GROUPED = re.compile(r"(?<![\d.,])(?<!\d )\d{1,3}(?:[ ']\d{3})+(?! ?\d)")
+_GROUPED = re.compile(r"(?<![\d.,+])(?<!\d )\d{1,3}(?:[ ']\d{3})+(?! ?\d)")
+_DATE = re.compile(r"\d\d?\.\d\d?\.(?:19|20)\d\d")
+_PADDED_DIGIT = re.compile(r"(?<![\d.,])0\d(?!\d)")
+_FRACTIONS = tuple("¼½¾⅓⅔⅛")
+_EMPHASIS_AFTER_DIGIT = re.compile(r"\d\*{2,3}\Z")
 _MINUS_OR_POINT = re.compile(r"(?:\A|[\s(\[:=|*])(?:-[$€£¥]?|\.)\Z")
 
 
 def is_whole(text: str, start: int, end: int) -> bool:
     """Whether `text[start:end]` surely holds all of the numbers at its two ends. A wanted text must."""
     before = text[max(0, start - 4) : start]
-    if text[start].isdecimal() and _MINUS_OR_POINT.search(before if start < 4 else f"x{before}"):
+    is_amount = text[start:end].lstrip("$€£¥")[:1].isdecimal()
+    if is_amount and _MINUS_OR_POINT.search(before if start < 4 else f"x{before}"):
+        return False
+    if text[start].isdecimal() and _EMPHASIS_AFTER_DIGIT.search(before):
+        return False  # 1**25** is shown as 125
+    if text[end - 1].isdecimal() and text.startswith(_FRACTIONS, end):
         return False
     if text[start] == "-" and text[start + 1 : end][:1].isdecimal() and before[-1:].isdecimal():
         return False  # -25 is not in 20-25
@@ -47,7 +56,7 @@ def _cuts_number(text: str, gap: slice, *, surely: bool) -> bool:
     """Whether the digits on both sides are one number. `surely` is for where they could also be two."""
     sign, first, last = text[gap], max(0, gap.start - _LONGEST), gap.stop + _LONGEST
     if not sign:
-        return True
+        return not _PADDED_DIGIT.match(text, gap.start - 1)  # 9:00 is in 09:00
     if sign in " '":
         groups = _GROUPED.finditer(text, first, last)
         return not surely and any(group.start() < gap.start < group.end() for group in groups)
@@ -59,4 +68,6 @@ def _cuts_number(text: str, gap: slice, *, surely: bool) -> bool:
     run = text[left.start() : right.end()]
     if _ONE_NUMBER.fullmatch(run):
         return True
+    if _DATE.fullmatch(run) and len(right[0]) == len("2025"):
+        return False
     return not surely and (sign == "." or bool(_DECIMAL_COMMA.fullmatch(run)))

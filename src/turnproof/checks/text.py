@@ -1,5 +1,6 @@
 """Literal comparisons of the reply's text."""
 
+import re
 from collections.abc import Awaitable
 from os.path import commonprefix
 from typing import ClassVar
@@ -14,6 +15,8 @@ from turnproof.model.reading.characters import comparable
 from turnproof.model.reading.messages import Reading
 from turnproof.model.text import plain, quote, readable
 
+_INDEX = re.compile(r"[A-Za-z]\[\d+\]")
+
 
 def expected_of(subject: Subject) -> str:
     """The turn's expected response. Without one the check is invalid."""
@@ -22,6 +25,11 @@ def expected_of(subject: Subject) -> str:
             Status.INVALID, "There is nothing to compare with. Give the turn an expected response."
         )
     return expected
+
+
+def _as_expected(text: str) -> str:
+    """The text without citation marks, unless that would make `items[1]` equal to `items[2]`."""
+    return plain(text).strip() if _INDEX.search(text) and "]:" not in text else readable(text)
 
 
 class TextCheck(MessageCheck):
@@ -48,7 +56,7 @@ class TextCheck(MessageCheck):
 
     def wanted(self, subject: Subject) -> str:
         """The text to compare with."""
-        return readable(expected_of(subject)) if self.text is None else plain(self.text)
+        return _as_expected(expected_of(subject)) if self.text is None else plain(self.text)
 
     def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
         return self.compare(self.readings(subject, to_forbid=self.negated), self.wanted(subject))
@@ -107,7 +115,7 @@ class Equals(TextCheck):
 
     def wanted(self, subject: Subject) -> str:
         text = self.text or expected_of(subject)
-        return readable(text) or plain(text)
+        return _as_expected(text) or plain(text)
 
     def hint(self, reading: Reading, wanted: str) -> str:
         if hint := super().hint(reading, wanted):

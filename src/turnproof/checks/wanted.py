@@ -1,17 +1,19 @@
 """Finding a text that a reply should have, in what the user is shown."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal
 
 from turnproof.checks.numbers import is_whole
-from turnproof.model.reading.characters import as_typed, comparable, evenly_spaced
+from turnproof.model.reading.characters import caseless, comparable, normalized
 from turnproof.model.reading.messages import Reading
 
 Place = Literal["anywhere", "start", "end", "whole"]
 """Where in the reply a text is looked for."""
 
 _BARE_NUMBER = re.compile(r"\s*+-?\d[\d.,]*+\s*+")
+_BRACKETED_NUMBER = re.compile(r"\[\d")
 
 
 def shows(
@@ -19,7 +21,12 @@ def shows(
 ) -> bool:
     """Whether the messages have the text, as shown or as written."""
     # As written, a number is also in every link's address, and markup can cut it in two.
-    forms = reading.shown_forms() if _BARE_NUMBER.fullmatch(wanted) else reading.visible_forms()
+    forms: Iterable[str] = (
+        reading.shown_forms() if _BARE_NUMBER.fullmatch(wanted) else reading.visible_forms()
+    )
+    if _BRACKETED_NUMBER.search(wanted) and any(map(str.isalpha, wanted)):
+        # The reader may have taken the end of `items[1]` for a citation mark.
+        forms = chain(forms, [reading.with_citation_marks()])
     return any(is_in(form, wanted, place, ignore_case=ignore_case, whole_word=whole_word) for form in forms)
 
 
@@ -30,9 +37,9 @@ def is_in(
     needle = trimmed(comparable(wanted), place)
     if not needle.strip():
         return any(_occurrences(text, wanted, place))
-    text = evenly_spaced(as_typed(text)).strip()
+    text = normalized(text).strip()
     if ignore_case:
-        text, needle = text.casefold(), needle.casefold()
+        text, needle = caseless(text), caseless(needle)
     for span in _occurrences(text.replace("\n", " "), needle, place):
         if is_whole(text, *span) and (not whole_word or _is_word(text, *span)):
             return True

@@ -7,7 +7,9 @@ from turnproof.model.reading.citation_marks import CODE
 
 _NAME = r"(?:(?:seed:)?think|thinking|reasoning|thoughts?|scratchpad)"
 _OPENING = rf"<{_NAME}(?:\s[^<>]{{0,200}}+)?>|(?-i:\[THINK\])|◁think▷|<\|begin_of_thought\|>"
+_OPENING += r"|<\|channel\|>analysis|<\|channel>thought"
 _CLOSING = rf"</{_NAME}\s*+>|(?-i:\[/THINK\])|◁/think▷|<\|end_of_thought\|>"
+_CLOSING += r"|<\|channel\|>final<\|message\|>|<channel\|>"
 _NEXT = re.compile(
     rf"{CODE}|(?P<reasoning>{_OPENING})|(?P<closing>{_CLOSING})|(?P<comment><!--)", re.I | re.S
 )
@@ -24,6 +26,8 @@ def without_asides(text: str) -> str:
     while found := _NEXT.search(text, position):
         kind, position = found.lastgroup, found.end()
         if kind == "closing":
+            if _is_named_in_sentence(found):
+                continue
             # Some models get the opening tag in their prompt, so all that came before is reasoning.
             kept, start = [], position
         elif kind is not None:
@@ -31,7 +35,7 @@ def without_asides(text: str) -> str:
             if end:
                 kept.append(text[start : found.start()])
                 start = position = end.end()
-            elif _starts_line(text, found.start()):
+            elif _starts_sentence(text, found.start()):
                 return "".join([*kept, text[start : found.start()]])
             else:
                 never_closed.add(kind)  # as in "Use a <think> tag."
@@ -52,5 +56,13 @@ def wholly_reasoning(texts: Sequence[str]) -> set[int]:
     return inside
 
 
-def _starts_line(text: str, position: int) -> bool:
-    return not text[max(0, position - 8) : position].rpartition("\n")[2].strip()
+def _starts_sentence(text: str, position: int) -> bool:
+    before = text[max(0, position - 8) : position].rpartition("\n")[2].strip()
+    return not before or before[-1] in ".!?。"
+
+
+def _is_named_in_sentence(tag: re.Match[str]) -> bool:
+    """Whether the tag stands where a noun would, as in "End with the </think> tag."."""
+    before = tag.string[max(0, tag.start() - 2) : tag.start()]
+    after = tag.string[tag.end() : tag.end() + 2]
+    return bool(re.fullmatch(r"[a-z] ", before) and re.match(r" [a-z]|[.,]", after))

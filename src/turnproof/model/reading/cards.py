@@ -47,8 +47,9 @@ def _objects(value: Any) -> list[dict[str, Any]]:
 def _own_words(part: dict[str, Any]) -> list[str]:
     if isinstance(runs := part.get("inlines"), list):
         return [_joined(runs)]
-    # An input shows its value, where a button or a choice only sends it.
-    shown = (*_WORDS, "value") if part.get("type") in _FIELDS else _WORDS
+    # An input shows its value or else its placeholder, where a button or a choice only sends it.
+    content = "placeholder" if part.get("value") in (None, "") else "value"
+    shown = (*_WORDS, content) if part.get("type") in _FIELDS else _WORDS
     return [str(part[key]) for key in shown if isinstance(part.get(key), str | int | float)]
 
 

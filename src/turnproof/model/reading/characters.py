@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u180b-\u180f\u200b-\u200f\u202a-\u202e"
-    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]+"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
 )
 QUOTES = str.maketrans(dict.fromkeys("‘’‚‛ʼ′´", "'") | dict.fromkeys("“”„‟″«»", '"'))
 _TWINS = {
@@ -13,6 +14,8 @@ _TWINS = {
     **dict.fromkeys("‐‑‒–—―−﹘﹣", "-"),
     **dict.fromkeys("\xa0\u1680\u202f\u205f\u3000\u2800", " "),
     **dict.fromkeys(map(chr, range(0x2000, 0x200B)), " "),
+    "\u066b": ".",
+    "\u066c": ",",  # Arabic decimal and thousands separators
     **dict.fromkeys("\x85\u2028\u2029", "\n"),
     # An ellipsis, ligatures, and the full-width forms of ASCII.
     **{
@@ -21,24 +24,43 @@ _TWINS = {
     },
 }
 _TWIN = re.compile(f"[{''.join(_TWINS)}]")
-_SPACING = re.compile(r"\s{2,}|[^\S \n]")
+_SPACES = re.compile("  +")
+_LINE_BREAK = re.compile(r"\n[\n ]+")
+_OTHER_SPACE = re.compile(r"[^\S \n]")
+_ASCII_CONTROLS = dict.fromkeys([*range(0x09), *range(0x0E, 0x20), 0x7F])
 
 
 def as_typed(text: str, *, invisible: str = "") -> str:
     """The text with the keyboard's quotes, hyphens and spaces. `invisible` replaces what cannot be seen."""
     if text.isascii():
-        return text if text.isprintable() else _INVISIBLE.sub(invisible, text)
+        visible = text.translate(_ASCII_CONTROLS)
+        return _INVISIBLE.sub(invisible, text) if invisible and visible != text else visible
     text = unicodedata.normalize("NFC", _INVISIBLE.sub(invisible, text))
     return _TWIN.sub(lambda found: _TWINS[found[0]], text)
 
 
 def evenly_spaced(text: str) -> str:
     """The text with one space for a run of spaces, and one line break for any other run of white space."""
-    if "  " not in text and text.isprintable():
-        return text
-    return _SPACING.sub(lambda found: "\n" if found[0].strip(" ") else " ", text)
+    # Every reply comes through here, and these replacements are several times faster than one pattern.
+    if text.isascii():
+        for space in "\t\v\f\r\x1c\x1d\x1e\x1f":
+            text = text.replace(space, "\n")
+    else:
+        text = _OTHER_SPACE.sub("\n", text)
+    return _LINE_BREAK.sub("\n", _SPACES.sub(" ", text).replace(" \n", "\n"))
+
+
+@lru_cache(maxsize=16)  # each check of a turn needs it, and so does search
+def normalized(text: str) -> str:
+    """The text as typed and evenly spaced."""
+    return evenly_spaced(as_typed(text))
 
 
 def comparable(text: str) -> str:
     """The text as typed and on one line, so that two texts that read alike are equal."""
-    return evenly_spaced(as_typed(text)).replace("\n", " ")
+    return normalized(text).replace("\n", " ")
+
+
+def caseless(text: str) -> str:
+    """The text for a comparison in any letter case. The capital of the Turkish i has a dot."""
+    return text.replace("İ", "i").casefold()

@@ -6,6 +6,7 @@ also send marks that nothing defines, and those are told by where they stand: se
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 CODE = r"```.*?(?:```|\Z)|`[^`\n]*+`"
@@ -15,14 +16,15 @@ _CODE_OR_DEFINITION = re.compile(
     rf"""{CODE}|\n\ {{0,3}}\[(?:
         (?P<number>\d{{1,3}})\]:[ \t]*+
             (?P<target>(?i:cite:|_:|<?[a-z][a-z0-9+.-]*+://|["/<])[^\n]*+|\S++[ \t]++"[^\n]*+)
-        |(?:\^\d{{1,3}}\^?|doc\d{{1,3}})\]:[^\n]*+
+        |(?:\^\d{{1,3}}(?:_\d{{1,3}}|\^)?|doc\d{{1,3}})\]:[^\n]*+
     )""",
     re.DOTALL | re.VERBOSE,
 )
 _SERVICE_MARK = r"""
     【[^【】†\n]{0,40}+†[^【】\n]{0,300}+】
-    |\[doc\d{1,3}\](?:\([^()\s]*+\))?
-    |\[\^\d{1,3}\^?\]
+    |\[doc\d{1,3}(?:,\ ?doc\d{1,3})*+\](?:\([^()\s]*+\))?
+    |\[\^\d{1,3}(?:_\d{1,3}|\^)?\]
+    |\[(?:citation|web):\ ?\d{1,3}\]
     |\ue200(?:file)?cite[^\ue200\ue201]{0,500}+\ue201
     |:contentReference\[oaicite:\d++\]\{index=\d++\}
     |\[cite:\ ?\d[\d,\ ]{0,60}+\]|\[cite_start\]
@@ -40,6 +42,8 @@ def _marks_pattern(mark: str) -> re.Pattern[str]:
     )
 
 
+_FIRST_CHARACTER = re.compile(r"[`\[【\ue200:%<]")
+"""What code or a mark can begin with."""
 _MARKS = _marks_pattern(_NUMBERS)
 _MARKS_AND_LINKS = _marks_pattern(f"{_LINKED_NUMBER}|{_NUMBERS}")
 _REFERENCE_LINK = re.compile(
@@ -50,17 +54,17 @@ _NUMBER = re.compile(r"\d+")
 # After one of these words, the sentence is not complete without what is in the brackets.
 _NEEDS_A_VALUE = re.compile(
     r"\b(?:is|are|was|were|be|equals?|returns?|gives?|press|choose|select|enter|type|option|step|number|see"
-    r"|code|pin|id|the|to|or|and|of|ist|sind|lautet|es|son|est|sont|é|è)[ *_]*+\Z",
+    r"|code|pin|id|the|to|or|and|of|ist|sind|lautet|es|son|est|sont|é|è)[ *_]*+\Z"
+    r"|[是为為はが：][ *_]*+\Z",
     re.IGNORECASE,
 )
-_LOOKS_LIKE_CODE = re.compile(r"""[={]|\w_\w+\Z|\b[a-z]\Z|[\[(,:]\s*+\Z""")
+_LOOKS_LIKE_CODE = re.compile(r"""[={]|\w[_.(][a-z]\w*+\Z|\w_\w+\Z|\b[a-z]\Z|\[0\]\Z|[\[(,:][\s*]*+\Z""")
 _SENTENCE_ENDS = ".!?。！？"
 _CLAUSE_ENDS = ".,;:!?)*|。、\n"
 _HIGHEST_FIRST_MARK = 9
 _CONTEXT = 40
 
 
-@lru_cache(maxsize=8)  # each way to read a message starts here
 def without_citation_marks(text: str, *, linked_too: bool = False) -> str:
     """The text without marks and their definitions.
 
@@ -68,21 +72,25 @@ def without_citation_marks(text: str, *, linked_too: bool = False) -> str:
     """
     if "[" not in text and "†" not in text and "\ue200" not in text:
         return text
+    return _without_marks(text, linked_too and "(" in text)
+
+
+@lru_cache(maxsize=8)  # each way to read a message starts here
+def _without_marks(text: str, linked_too: bool) -> str:
     text, targets = _without_definitions(f"\n{text}")
     kept, start, highest = [], 0, 0
-    for found in (_MARKS_AND_LINKS if linked_too else _MARKS).finditer(text):
-        if found.lastgroup is None:
-            continue
+    for found in _marks_in(text, _MARKS_AND_LINKS if linked_too else _MARKS):
         first, end = found.span()
         while first > start and text[first - 1] in " \u200b":
             first -= 1
         if found.lastgroup == "numbered":
-            numbers = _NUMBER.findall(_LINK_TARGET.sub("", found[0]))
+            numbers = _NUMBER.findall(_LINK_TARGET.sub("", found[0]) if linked_too else found[0])
             is_sure = "\u200b" in text[first:end] or not targets.keys().isdisjoint(numbers)
-            # Sources are numbered from 1, so a number far above the marks so far is something else.
-            is_low = min(map(int, numbers)) <= highest + _HIGHEST_FIRST_MARK
-            if not (is_sure or _is_undefined_mark(text, first, found, is_low)):
-                continue
+            if not is_sure:
+                # Sources are numbered from 1, so a number far above the marks so far is something else.
+                is_low = min(map(int, numbers)) <= highest + _HIGHEST_FIRST_MARK
+                if not _is_undefined_mark(text, first, found, is_low):
+                    continue
             highest = max(highest, *map(int, numbers))
         kept.append(text[start:first])
         if text[end : end + 1].isalnum() and text[first] == " ":
@@ -90,6 +98,16 @@ def without_citation_marks(text: str, *, linked_too: bool = False) -> str:
         start = end
     kept.append(text[start:])
     return "".join(kept).removeprefix("\n")
+
+
+def _marks_in(text: str, marks: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    """The matches outside code. Trying the pattern at every character would take five times as long."""
+    position = 0
+    while first := _FIRST_CHARACTER.search(text, position):
+        found = marks.match(text, first.start())
+        position = (found or first).end()
+        if found and found.lastgroup:
+            yield found
 
 
 def _without_definitions(text: str) -> tuple[str, dict[str, str]]:
@@ -128,5 +146,7 @@ def _is_undefined_mark(text: str, first: int, found: re.Match[str], is_low: bool
     is_link = found[0].endswith(")")
     if is_link and (first == found.start() or found[0].startswith(("[[", "[\\["))):
         return True
+    if first < found.start() and "][" in found[0]:
+        return True  # several marks in a row, which no index or menu has after a space
     is_list = not is_link and "," in found[0]
     return not is_list and (after.lstrip(" ")[:1] or "\n") in _CLAUSE_ENDS

@@ -29,6 +29,8 @@ _SEPARATORS = (
 )
 """What each HTML element puts between its neighbours. Any other tag, such as `<your name>`, is text."""
 _HIDING_STYLE = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden", re.IGNORECASE)
+_UNPARSED_BOLD = re.compile(r"\*\*(?<![0-9A-Za-z*(]\*\*)([^*\s][^*\n]{0,300}+)\*\*")
+"""Bold that CommonMark refuses: in HTML, or between punctuation and a letter, as in `**注意：**请`."""
 
 
 def without_markup(markdown: str) -> str:
@@ -47,7 +49,7 @@ def without_markup(markdown: str) -> str:
         elif kind in ("Start", "End"):
             page.mark(value, starts=kind == "Start")
     page.read_html()
-    return "".join(page.parts).strip()
+    return _UNPARSED_BOLD.sub(r"\1", "".join(page.parts)).strip()
 
 
 class _Page(HTMLParser):

@@ -96,6 +96,10 @@ class Reading:
         if self._has_cards:
             yield paragraphs(map(shown, self._shown_lines(cards=False)))
 
+    def with_citation_marks(self) -> str:
+        """The Markdown as written, with all that may be a citation mark left in."""
+        return paragraphs(without_asides(plain(line)).strip() for line in self._shown_lines(cards=True))
+
     def sent_lines(self) -> list[list[str]]:
         """The untouched texts of the messages; then the same with the visible lines of their cards."""
         return [list(self._lines(cards=cards)) for cards in dict.fromkeys((False, self._has_cards))]
