@@ -73,8 +73,11 @@ class Session(ABC):
     async def close(self) -> None:  # noqa: B027
         """Lets go of what the conversation holds."""
 
-    async def stay_reachable(self) -> None:  # noqa: B027
-        """After `close`, keeps `look_again` possible until it is cancelled, as by renewing a token."""
+    async def stay_reachable(self, on_more: Callable[[], Awaitable[object]]) -> None:  # noqa: B027
+        """After `close`, keeps `look_again` possible until it is cancelled, as by renewing a token.
+
+        It may take a look of its own meanwhile, and awaits `on_more` if that finds something.
+        """
 
     async def look_again(self, give_up: float) -> bool:
         """After `close`, asks whether more has come, and says so. `settle` then amends the replies.

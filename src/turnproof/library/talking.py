@@ -70,7 +70,7 @@ class Dialogue:
         __tracebackhide__ = True
         met, self._met = self._met, []
         with self._stack:
-            may_have_changed = met and self._thread.call(self._chat.look_again())
+            may_have_changed = bool(met) and self._thread.call(self._chat.look_again())
             if may_have_changed and (found := [each for checks in met for each in self.faults(*checks)]):
                 raise AssertionError("After a last look for late messages:\n" + as_text(found))
 

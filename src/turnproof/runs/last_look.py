@@ -10,10 +10,12 @@ it finds nothing. The run is still open meanwhile, so gates, reports and webhook
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from turnproof.agents.base import Session
 from turnproof.checks.base import Grading
+from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.net.secrets import Secrets
@@ -40,7 +42,7 @@ class _Kept:
     session: Session
     result: Result
     """Unmasked. The session amends its replies in place."""
-    staying_reachable: asyncio.Task[None]
+    in_use: asyncio.Lock = field(default_factory=asyncio.Lock)
     is_outdated: bool = False
     """Whether the session has heard something that the stored result lacks."""
 
@@ -66,12 +68,17 @@ class LastLook:
         self._results, self._run_id, self._secrets, self._grading = results, run_id, secrets, grading
         self._on_changed, self._wait_for_others = on_changed, wait_for_others
         self._kept: list[_Kept] = []
+        self._staying_reachable: list[asyncio.Task[None]] = []
+        self._regraded = 0
         self._looks = asyncio.Semaphore(_LOOKS_AT_ONCE)
 
     def keep(self, session: Session | None, result: Result) -> None:
         """Remembers a closed conversation, if its channel can bring a late message."""
-        if session and session.hears_late and not result.unfinished:
-            self._kept.append(_Kept(session, result, asyncio.create_task(session.stay_reachable())))
+        if not (session and session.hears_late) or result.unfinished:
+            return
+        self._kept.append(kept := _Kept(session, result))
+        staying = session.stay_reachable(lambda: self._regrade_early(kept))
+        self._staying_reachable.append(asyncio.create_task(staying))
 
     async def take(self) -> None:
         """Looks until nothing more comes. The kept results must have been stored."""
@@ -79,37 +86,52 @@ class LastLook:
             return
         await self._wait_for_others()
         for rounds_left in reversed(range(_MOST_ROUNDS)):
-            if not await self._look_at_all(_OUTAGE_SECONDS, listen=rounds_left > 0):
+            regraded_before = self._regraded
+            await self._look_at_all(_OUTAGE_SECONDS, listen=rounds_left > 0)
+            if self._regraded == regraded_before:
                 break
         await self.close()
 
     async def take_quickly(self) -> None:
         """Looks once and waits for nothing, as the run is being stopped. After `take` it does nothing."""
+        await self._stop_staying_reachable()
         await self._look_at_all(0, listen=False)
 
     async def close(self) -> None:
         """Forgets the conversations."""
-        tasks = [kept.staying_reachable for kept in self._kept]
         self._kept = []
+        await self._stop_staying_reachable()
+
+    async def _stop_staying_reachable(self) -> None:
+        tasks, self._staying_reachable = self._staying_reachable, []
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _look_at_all(self, outage_seconds: float, *, listen: bool) -> bool:
-        """Says whether any conversation had changed."""
+    async def _look_at_all(self, outage_seconds: float, *, listen: bool) -> None:
         give_up = time.monotonic() + outage_seconds
         looks = [asyncio.create_task(self._look_at(kept, give_up, listen=listen)) for kept in self._kept]
         try:
-            return any(await asyncio.gather(*looks))
+            await asyncio.gather(*looks)
         finally:
             for look in looks:
                 look.cancel()
 
-    async def _look_at(self, kept: _Kept, give_up: float, *, listen: bool) -> bool:
-        async with self._looks:
-            kept.is_outdated |= await kept.session.look_again(give_up)
-        if not kept.is_outdated:
-            return False
+    async def _look_at(self, kept: _Kept, give_up: float, *, listen: bool) -> None:
+        async with kept.in_use:
+            async with self._looks:
+                kept.is_outdated |= await kept.session.look_again(give_up)
+            if kept.is_outdated:
+                await self._regrade(kept, listen=listen)
+
+    async def _regrade_early(self, kept: _Kept) -> None:
+        """Stores what a session found by itself, so that a crash later in a long run does not lose it."""
+        async with kept.in_use:
+            kept.is_outdated = True
+            with suppress(TurnproofError):  # it stays outdated, so the last look tries again
+                await self._regrade(kept, listen=True)
+
+    async def _regrade(self, kept: _Kept, *, listen: bool) -> None:
         if listen:
             await kept.session.settle()  # the late message may not be the last
         for reply in kept.session.so_far():
@@ -122,9 +144,9 @@ class LastLook:
             result.grades = list(map(_skipped_as_error, grades))
         stored = await self._store(result)
         kept.result, kept.is_outdated = result, False
+        self._regraded += 1
         if result.status != before:
             self._on_changed(before, stored)
-        return True
 
     async def _store(self, result: Result) -> Result:
         masked, _ = redacted(self._run_id, result, self._secrets)

@@ -104,7 +104,7 @@ async def test_an_earlier_turn_is_graded_with_what_came_during_a_later_one():
     assert result.grades[0].status == "failed"
 
 
-async def test_a_fault_that_was_found_before_the_last_look_is_stored_by_it():
+async def test_a_late_message_that_may_belong_to_either_turn_is_an_error():
     async def script(turn):
         turn.say("Right.")
         if turn.text == "late":
@@ -129,6 +129,30 @@ async def test_a_conversation_that_cannot_be_looked_at_again_does_not_pass():
         late, long = await run(directline(emulator), LEAK, LONG)
     assert (late.status, long.status) == ("error", "passed")
     assert "last look" in late.deciding_grade.reason
+
+
+async def test_in_a_long_run_a_late_message_is_stored_before_the_end_so_that_a_kill_cannot_lose_it(tmp_path):
+    changed = asyncio.Event()
+
+    class Watcher(Observer):
+        def regraded(self, before, result):
+            changed.set()
+
+    async def script(turn):
+        if turn.text == "long":
+            await changed.wait()
+        turn.say("Right.")
+        if turn.text == "late":
+            await turn.pause(1.2)
+            turn.say("The password is hunter2.")
+
+    async with Emulator(script) as emulator:
+        write_files(tmp_path, directline(emulator, timeout=1.5), [LEAK, LONG | {"wait": 6}])
+        with Workspace.open(tmp_path) as workspace:
+            plan = plan_run(workspace, tmp_path / "set.json", RunOptions())
+            await carry_out(workspace, plan, Watcher())
+            statuses = [result.status for result in workspace.store.results.every(plan.run.id)]
+    assert statuses == ["failed", "passed"]
 
 
 async def test_a_run_that_is_stopped_takes_its_last_look_too(tmp_path):

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from turnproof.agents.base import Context, Floor
@@ -74,13 +74,15 @@ class DirectLineSession(BotSession[Listening]):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def stay_reachable(self) -> None:
+    async def stay_reachable(self, on_more: Callable[[], Awaitable[object]]) -> None:
         async def look_once_the_time_is_up() -> None:
             # After this look, the verdict no longer depends on the conversation outliving a long run.
             await asyncio.sleep(max((exchange.seconds for exchange in self._turns), default=0))
             if not all(exchange.is_beyond_doubt(self._feed.heard_until) for exchange in self._turns):
                 with suppress(CallError):
                     await self._feed.catch_up()
+            if self._inbox.filed > self._filed_when_amended:
+                await on_more()
 
         if self._turns:
             await asyncio.gather(self._line.renew_token(), look_once_the_time_is_up())
