@@ -97,7 +97,7 @@ class TableFile:
         )
 
     def add(self, ask):
-        self.rows.append([None, None, ask])
+        self.rows.append([None, None, ask, *[None] * (len(self.header) - 3)])
 
     def remove(self, ask):
         self.rows.remove(self._row(ask))

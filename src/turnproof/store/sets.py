@@ -1,6 +1,7 @@
 """Test sets and every version of them."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from secrets import token_hex
 from typing import Any, Protocol
 
@@ -11,7 +12,7 @@ from turnproof.model.errors import Conflict, NotFound
 from turnproof.model.stored import Origin, StoredSet
 from turnproof.store.database import Database
 from turnproof.store.snapshots import SNAPSHOT_LOCK, Snapshot, delete_unused_snapshots
-from turnproof.store.tables import set_versions, sets
+from turnproof.store.tables import imported_files, set_versions, sets
 
 _VERSIONS = select(
     *sets.c["id", "name", "path", "agent"],
@@ -31,6 +32,14 @@ class Author(Protocol):
     @property
     def name(self) -> str:
         """What they are called at the time."""
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedFile:
+    """An exported file that is brought back, with what it holds now."""
+
+    export_id: str
+    content: Snapshot
 
 
 def _versions(connection: Connection, *conditions: Any) -> list[StoredSet]:
@@ -84,16 +93,36 @@ class Sets:
             return _add_version(connection, set_id, snapshot, origin, author, current=True)
 
     def update(
-        self, set_id: str, snapshot: Snapshot, *, based_on: int | None, origin: Origin, author: Author
+        self,
+        set_id: str,
+        snapshot: Snapshot,
+        *,
+        based_on: int | None,
+        origin: Origin,
+        author: Author,
+        file: ImportedFile | None = None,
     ) -> StoredSet:
-        """A new current version. With `based_on`, it is refused unless that version is still current."""
+        """A new current version. With `based_on`, it is refused unless that version is still current.
+
+        The `file` that it comes from is remembered, even if it changes nothing.
+        """
         with self._database.writing(SNAPSHOT_LOCK) as connection:
-            current = _current(connection, set_id, based_on)
+            current = _current(connection, set_id, based_on, author)
+            if file:
+                _remember_file(connection, set_id, file, author)
             if current.snapshot == snapshot.id:
-                return current
+                return current.seen_by(author.id)
             name = _free_name(connection, snapshot.test_set.name, current.agent, set_id)
             connection.execute(sets.update().where(sets.c.id == set_id).values(name=name))
             return _add_version(connection, set_id, snapshot, origin, author, current=True)
+
+    def last_imported(self, set_id: str, export_id: str, author: Author) -> str | None:
+        """The snapshot of what an exported file held when this author last imported it."""
+        query = select(imported_files.c.snapshot).filter_by(
+            set_id=set_id, export_id=export_id, account=author.id
+        )
+        with self._database.reading() as connection:
+            return connection.scalar(query)
 
     def save_file(self, path: str, snapshot: Snapshot, *, agent: str | None, author: Author) -> StoredSet:
         """The version that a file's content is. It becomes current unless the set was edited here since."""
@@ -118,25 +147,33 @@ class Sets:
         with self._database.writing() as connection:
             connection.execute(sets.update().where(sets.c.id == set_id).values(agent=agent))
 
-    def delete(self, set_id: str, *, based_on: int | None = None) -> None:
+    def delete(self, set_id: str, *, based_on: int | None = None, by: Author | None = None) -> None:
         """Deletes a set and its versions. Its runs stay whole."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
-            _current(connection, set_id, based_on)
+            _current(connection, set_id, based_on, by)
             connection.execute(sets.delete().where(sets.c.id == set_id))
             delete_unused_snapshots(connection)
+
+
+def _remember_file(connection: Connection, set_id: str, file: ImportedFile, author: Author) -> None:
+    key = {"set_id": set_id, "export_id": file.export_id, "account": author.id}
+    file.content.save(connection)
+    connection.execute(imported_files.delete().filter_by(**key))
+    connection.execute(imported_files.insert().values(**key, snapshot=file.content.id))
 
 
 def _was_edited(current: StoredSet, last_read: StoredSet) -> bool:
     return current.origin != "file" and current.snapshot != last_read.snapshot
 
 
-def _current(connection: Connection, set_id: str, based_on: int | None) -> StoredSet:
+def _current(connection: Connection, set_id: str, based_on: int | None, asking: Author | None) -> StoredSet:
     found = _versions(connection, sets.c.id == set_id, _CURRENT)
     if not found:
         raise NotFound("The test set was deleted.")
     [current] = found
     if based_on is not None and based_on != current.number:
-        raise Conflict(f'{current.author} saved version {current.number} of "{current.name}" meanwhile.')
+        author = current.seen_by(asking.id).author if asking else current.author
+        raise Conflict(f'{author} saved version {current.number} of "{current.name}" meanwhile.')
     return current
 
 

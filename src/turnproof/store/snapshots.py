@@ -96,8 +96,10 @@ class Snapshot:
 
 
 def delete_unused_snapshots(connection: Connection) -> None:
-    """Removes those that no run and no version of a set refers to, and the blocks that only they had."""
-    used = select(tables.runs.c.snapshot).union(select(tables.set_versions.c.snapshot))
+    """Removes those that no run, version of a set or imported file refers to, and their own blocks."""
+    used = select(tables.runs.c.snapshot).union(
+        select(tables.set_versions.c.snapshot), select(tables.imported_files.c.snapshot)
+    )
     if connection.execute(tables.snapshots.delete().where(tables.snapshots.c.id.not_in(used))).rowcount:
         connection.execute(tables.blocks.delete().where(~exists().where(_PLACES.block == _BLOCKS.digest)))
 

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0003"
+REVISION = "0004"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -116,6 +116,16 @@ set_versions = Table(
     _required("author", Words),
     _required("saved_at", Moment),
     Column("author_id", Words),
+)
+
+# What an exported file held when an account last imported it.
+imported_files = Table(
+    "tp_imported_files",
+    metadata,
+    _part_of("set_id", "tp_sets"),
+    Column("export_id", Text, primary_key=True),
+    Column("account", Words, primary_key=True),
+    _required("snapshot", Text, ForeignKey("tp_snapshots.id")),
 )
 
 runs = Table(

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from turnproof.model.errors import Forbidden, NotFound
 from turnproof.model.run import Run
+from turnproof.model.stored import LOCAL_ID, LOCAL_NAME
 from turnproof.store.grants import Grants
 
 FOR_ALL_WHO_SEE_IT = ("kind", "description", "model")
@@ -36,7 +37,7 @@ class Actor:
         return self.local or principal == self.id or (self.administrator and principal == LOCAL.id)
 
 
-LOCAL = Actor("local", "You", administrator=True, local=True)
+LOCAL = Actor(LOCAL_ID, LOCAL_NAME, administrator=True, local=True)
 
 
 class Action(StrEnum):

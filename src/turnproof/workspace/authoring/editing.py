@@ -33,7 +33,7 @@ def get_set(workspace: Workspace, set_id: str, number: int | None = None) -> Sto
     version = current if number in (None, current.number) else workspace.store.sets.get(set_id, number)
     if version is None:
         raise NotFound(f'"{current.name}" has no version {number}. Its current one is {current.number}.')
-    return version
+    return version.seen_by(workspace.actor.id)
 
 
 def find_case(workspace: Workspace, stored: StoredSet, case_id: str) -> tuple[int, Case]:
@@ -189,7 +189,7 @@ def duplicate_set(
 def delete_set(workspace: Workspace, set_id: str, *, based_on: int) -> None:
     """Deletes a set and all its versions, unless it was saved again since. Its runs stay whole."""
     stored = _to_edit(workspace, set_id)
-    workspace.store.sets.delete(stored.id, based_on=based_on)
+    workspace.store.sets.delete(stored.id, based_on=based_on, by=workspace.actor)
     record(workspace, Event.DELETED, f'The test set "{stored.name}"', stored.agent)
 
 

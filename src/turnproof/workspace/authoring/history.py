@@ -16,6 +16,7 @@ class History:
 
     def __init__(self, workspace: Workspace, current: StoredSet, since: int = 1) -> None:
         self._store, self._current, self._since = workspace.store, current, since
+        self._viewer = workspace.actor
 
     def last_to_change(self, part: Callable[[Editable], object]) -> StoredSet:
         """The latest version that changed some part of the set."""
@@ -25,7 +26,7 @@ class History:
     def last_at(self, place: Place) -> StoredSet | None:
         """The latest version that changed a field, or added or deleted its case. None if none did."""
         changes = self._changes.get(place.case_id, [])
-        return next((version for version, change in changes if _overlap(place, change.place)), None)
+        return next((version for version, change in changes if overlap(place, change.place)), None)
 
     def last_undone_by(self, difference: Difference) -> StoredSet | None:
         """The latest version whose change would be lost by taking "mine" in a difference."""
@@ -61,7 +62,7 @@ class History:
         for version, parent in pairwise(reversed(lineage)):
             if self._since < version.number <= self._current.number:
                 before = Editable(self._store.snapshots, parent.snapshot)
-                yield version, before, after
+                yield version.seen_by(self._viewer.id), before, after
                 after = before
 
 
@@ -74,7 +75,7 @@ def _differences(before: Editable, after: Editable) -> list[Difference]:
     return merge.applied
 
 
-def _overlap(one: Place, other: Place) -> bool:
+def overlap(one: Place, other: Place) -> bool:
     """Whether two places of one case are the same, or one lies within the other."""
     fields = (one.field, other.field)
     if one == other or WHOLE_CASE in fields:

@@ -96,7 +96,12 @@ def store_imported(workspace: Workspace, imported: Imported, file: str, to: Dest
         if update:
             report, merged = update.report, Snapshot.of(update.merged)
             saved = store.update(
-                report.set_id, merged, based_on=report.based_on, origin="import", author=author
+                report.set_id,
+                merged,
+                based_on=report.based_on,
+                origin="import",
+                author=author,
+                file=update.file,
             )
             kept.updates.append(report)
         else:

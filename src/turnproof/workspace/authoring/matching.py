@@ -29,12 +29,8 @@ def as_edit_of(base: TestSet, read: TestSet, source: Source, stored_ids: Collect
 
 def _matched_ids(cases: Sequence[Case], base: Sequence[Case], source: Source, known: set[str]) -> list[str]:
     """The id of each of the file's cases: its own, that of the stored case that it is, or a new one."""
-    matched: dict[int, str] = {}
-    taken: set[str] = set()
-    for index, case in enumerate(cases):
-        if case.id and case.id in known and case.id not in taken:
-            matched[index] = case.id
-            taken.add(case.id)
+    matched = _owners_of_ids(cases, base, source, known)
+    taken = set(matched.values())
     # A copied row carries an id that is taken, and so has none of its own.
     without_id = [index for index, case in enumerate(cases) if not case.id or case.id in taken]
     for key in _keys(source):
@@ -52,6 +48,27 @@ def _matched_ids(cases: Sequence[Case], base: Sequence[Case], source: Source, kn
         own_id = None if case.id in taken else case.id
         identified.append(case.model_copy(update={"id": matched.get(index, own_id)}))
     return case_ids(identified)
+
+
+def _owners_of_ids(
+    cases: Sequence[Case], base: Sequence[Case], source: Source, known: set[str]
+) -> dict[int, str]:
+    """The known ids by the index of their case. Among copies of a row, the least changed keeps the id."""
+    originals, keys = {case.id: case for case in base}, _keys(source)
+    carriers: dict[str, list[int]] = defaultdict(list)
+    for index, case in enumerate(cases):
+        if case.id and case.id in known:
+            carriers[case.id].append(index)
+
+    def likeness(index: int) -> int:
+        case = cases[index]
+        return sum(key(case) == key(originals[case.id]) for key in keys)
+
+    owners = {}
+    for case_id, indexes in carriers.items():
+        is_copied = len(indexes) > 1 and case_id in originals
+        owners[max(indexes, key=likeness) if is_copied else indexes[0]] = case_id
+    return owners
 
 
 def _keys(source: Source) -> list[Callable[[Case], Hashable]]:

@@ -11,7 +11,11 @@ from turnproof.workspace.workspace import Workspace
 def list_sets(workspace: Workspace, agent: str | None = None) -> list[StoredSet]:
     """The current version of each set that the actor may see. An agent's include those of no agent."""
     found = workspace.store.sets.current(workspace.access.visible_agents())
-    return [stored for stored in found if agent is None or stored.agent in (agent, None)]
+    return [
+        stored.seen_by(workspace.actor.id)
+        for stored in found
+        if agent is None or stored.agent in (agent, None)
+    ]
 
 
 def find_set(workspace: Workspace, name_or_id: str, agent: str | None = None) -> StoredSet:
@@ -37,7 +41,8 @@ def find_set(workspace: Workspace, name_or_id: str, agent: str | None = None) ->
 
 def set_versions(workspace: Workspace, set_id: str) -> list[StoredSet]:
     """Every version of a set, newest first."""
-    return workspace.store.sets.versions(find_set(workspace, set_id).id)
+    versions = workspace.store.sets.versions(find_set(workspace, set_id).id)
+    return [version.seen_by(workspace.actor.id) for version in versions]
 
 
 def read_set(workspace: Workspace, stored: StoredSet, first: int = 0, stop: int = MAX_CASES) -> TestSet:

@@ -1,9 +1,10 @@
 """Updating a stored set from a file, without losing what anyone saved meanwhile.
 
-An export names its version, which is the base of the merge. A file that names none of this set could have
-been made at any time. It is compared with the current version, and whatever it would remove, or overwrite
-in a field that anyone ever changed, is a clash. The exception is a set that holds nothing but one person's
-own files: their next file replaces it.
+An export names its version, which is the base of the merge until that file is imported: see `reimporting`.
+
+A file that names no version of this set could have been made at any time. It is compared with the current
+version, and whatever it would remove, or overwrite in a field that anyone ever changed, is a clash. The
+exception is a set that holds nothing but one person's own files: their next file replaces it.
 """
 
 from collections.abc import Mapping
@@ -21,10 +22,13 @@ from turnproof.model.merging import ORDER, WHOLE_CASE, Difference, Merge, Side
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, TestSet
 from turnproof.model.text import count, quote
+from turnproof.store.sets import ImportedFile
+from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.history import History, saved_by
 from turnproof.workspace.authoring.matching import as_edit_of
 from turnproof.workspace.authoring.merging import merge_sets
+from turnproof.workspace.authoring.reimporting import doubts_about_copy
 from turnproof.workspace.authoring.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
@@ -112,6 +116,8 @@ class Update:
 
     report: UpdateReport
     merged: TestSet
+    file: ImportedFile | None
+    """What to remember of the file, if it is an export of this set."""
 
 
 class Clashes(Conflict):
@@ -140,6 +146,12 @@ def plan_update(
     base = theirs
     if exported and exported.number != current.number:
         base = read_set(workspace, exported).model_copy(update={"name": current.name})
+    export_id = source.stamp.export_id if exported and source.stamp else None
+    as_exported, earlier = base, _last_import(workspace, current, export_id)
+    # Once the set is back as it was exported, the file's edits are all new again.
+    is_restored = exported is not None and earlier is not None and exported.snapshot == current.snapshot
+    if earlier and not is_restored:
+        base = earlier
     mine = as_edit_of(base, read, source, [case.id or "" for case in theirs.cases])
     history = History(workspace, current, exported.number if exported else 1)
 
@@ -154,8 +166,16 @@ def plan_update(
         drops_turns = difference.place.field == "turns" and len(difference.mine) < len(difference.theirs)
         return removes or drops_turns or history.last_undone_by(difference) is not None
 
+    def undoes_anothers_work(difference: Difference) -> bool:
+        version = history.last_undone_by(difference)
+        return version is not None and not saved_by(workspace.actor, version)
+
     merge = Merge(choose)
-    if not exported and not _replaces_own_files(workspace, current, read, source):
+    if is_restored:
+        merge.is_doubtful = undoes_anothers_work
+    elif earlier:
+        merge.is_doubtful = doubts_about_copy(as_exported, earlier, mine)
+    elif not exported and not _replaces_own_files(workspace, current, read, source):
         merge.is_doubtful = may_undo_work
     merged = merge_sets(merge, base, mine, theirs)
     cases = {case.id: case for case in (*mine.cases, *theirs.cases)}
@@ -170,7 +190,14 @@ def plan_update(
         ],
         kept=[_described(each, cases) for each in merge.kept],
     )
-    return Update(report, merged)
+    return Update(report, merged, ImportedFile(export_id, Snapshot.of(mine)) if export_id else None)
+
+
+def _last_import(workspace: Workspace, current: StoredSet, export_id: str | None) -> TestSet | None:
+    """What an exported file held when the actor last imported it."""
+    store = workspace.store
+    snapshot = store.sets.last_imported(current.id, export_id, workspace.actor) if export_id else None
+    return store.snapshots.read(snapshot).model_copy(update={"name": current.name}) if snapshot else None
 
 
 def exported_version(workspace: Workspace, stored: StoredSet, stamp: Stamp | None) -> StoredSet | None:
