@@ -50,7 +50,7 @@ def evenly_spaced(text: str) -> str:
     return _LINE_BREAK.sub("\n", _SPACES.sub(" ", text).replace(" \n", "\n"))
 
 
-@lru_cache(maxsize=16)  # each check of a turn needs it, and so does search
+@lru_cache(maxsize=128)  # each check of a turn needs it, and so does search
 def normalized(text: str) -> str:
     """The text as typed and evenly spaced."""
     return evenly_spaced(as_typed(text))

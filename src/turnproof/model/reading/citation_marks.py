@@ -75,7 +75,7 @@ def without_citation_marks(text: str, *, linked_too: bool = False) -> str:
     return _without_marks(text, linked_too and "(" in text)
 
 
-@lru_cache(maxsize=8)  # each way to read a message starts here
+@lru_cache(maxsize=64)  # each way to read a message starts here
 def _without_marks(text: str, linked_too: bool) -> str:
     text, targets = _without_definitions(f"\n{text}")
     kept, start, highest = [], 0, 0

@@ -1,10 +1,17 @@
 """Markdown, with any HTML in it, as the plain text that a chat client shows.
 
 This module imports the parsers, so it is imported only for a text that may have markup.
+
+Most replies are prose and lists. For those, the tags are stripped from the parser's own HTML, which is
+regular, and that takes a fifth of the time. A reply with HTML, a table, an image or a code block is read
+element by element.
 """
 
 import re
+from collections.abc import Iterator
+from html import unescape
 from html.parser import HTMLParser
+from itertools import count
 from typing import Any
 
 import pyromark
@@ -31,10 +38,39 @@ _SEPARATORS = (
 _HIDING_STYLE = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden", re.IGNORECASE)
 _UNPARSED_BOLD = re.compile(r"\*\*(?<![0-9A-Za-z*(]\*\*)([^*\s][^*\n]{0,300}+)\*\*")
 """Bold that CommonMark refuses: in HTML, or between punctuation and a letter, as in `**注意：**请`."""
+_NOT_PROSE = re.compile(r"<(?:table|img|pre)")
+_LIST_TAG = re.compile(r'<(?:(?P<list>[ou]l)(?: start="(?P<start>\d+)")?>|/[ou]l>|(?P<item>li)>\n?(?:<p>)?)')
+_TAG = re.compile(r"<[^>]*+>")
 
 
 def without_markup(markdown: str) -> str:
     """The text that is shown, with a line for each block and a tab between the cells of a table."""
+    is_prose = "<" not in markdown and not _NOT_PROSE.search(html := _MARKDOWN.html(markdown))
+    text = _text_of_prose(html) if is_prose else _text_of_elements(markdown)
+    return _UNPARSED_BOLD.sub(r"\1", text).strip()
+
+
+def _text_of_prose(html: str) -> str:
+    lines = _TAG.sub("", _with_list_numbers(html) if "<ol" in html else html).split("\n")
+    return unescape("\n".join(filter(None, lines)))
+
+
+def _with_list_numbers(html: str) -> str:
+    counters: list[Iterator[int] | None] = []
+
+    def number(tag: re.Match[str]) -> str:
+        if tag["item"]:
+            return f"{next(counters[-1])}. " if counters[-1] else ""
+        if tag["list"]:
+            counters.append(count(int(tag["start"] or 1)) if tag["list"] == "ol" else None)
+        else:
+            counters.pop()
+        return ""
+
+    return _LIST_TAG.sub(number, html)
+
+
+def _text_of_elements(markdown: str) -> str:
     page = _Page()
     events: Any = _MARKDOWN.events(markdown)
     for event in events:
@@ -49,7 +85,7 @@ def without_markup(markdown: str) -> str:
         elif kind in ("Start", "End"):
             page.mark(value, starts=kind == "Start")
     page.read_html()
-    return _UNPARSED_BOLD.sub(r"\1", "".join(page.parts)).strip()
+    return "".join(page.parts)
 
 
 class _Page(HTMLParser):

@@ -38,7 +38,7 @@ def shown(text: str) -> str:
     return rendered(without_citation_marks(without_asides(plain(text)), linked_too=True).strip())
 
 
-@lru_cache(maxsize=8)  # the checks of a turn and its search text all need it
+@lru_cache(maxsize=64)  # the checks of a turn and its search text all need it
 def rendered(text: str) -> str:
     """The text without the marks of Markdown and HTML."""
     if not (_INLINE_MARKUP.search(text) or _BLOCK_MARKUP.search(f"\n{text}")):
