@@ -1,5 +1,7 @@
 """Cards in the test chat, and a chat whose agent is changed."""
 
+import socket
+
 import pytest
 from playwright.sync_api import expect
 
@@ -79,3 +81,14 @@ def test_an_open_chat_sends_nothing_with_settings_that_were_replaced(served, end
     assert (refused.status_code, "were changed" in refused.text) == (409, True)
     assert len(endpoint.calls) == 1
     assert len(served.api.post(f"{chat}/cases").json()["cases"]) == 1
+
+
+def test_the_chat_uses_an_address_once_it_is_corrected(served, endpoint):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        wrong = {"kind": "http", "url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        setup = add_setup(served.workspace, "agents", "desk", wrong)
+        assert served.client.post("/agents/desk/chat", data={"ask": "Lost"}).status_code != 200
+    change_setup(served.workspace, "agents", "desk", wrong | {"url": endpoint.url}, based_on=setup.version)
+    assert served.client.post("/agents/desk/chat", data={"ask": "Heard"}).status_code == 200
+    assert [call.ask for call in endpoint.calls] == ["Heard"]

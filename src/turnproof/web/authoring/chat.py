@@ -46,7 +46,9 @@ class Latest:
 async def _latest(request: Request, workspace: CurrentWorkspace, chats: Chats, name: str) -> Latest:
     chat_id, _, profile = unquote(request.cookies.get(_COOKIE, "")).partition(" ")
     with suppress(NotFound):
-        if (chat := await chats.get(workspace, chat_id)).agent == name:
+        chat = await chats.get(workspace, chat_id)
+        # One that ended with nothing said, as after a wrong address was corrected, makes way for a new one.
+        if chat.agent == name and (chat.turns() or not chat.ended):
             return Latest(chat, chat_id, profile)
     return Latest(profile=profile)
 
