@@ -48,6 +48,7 @@ def import_and_edit(page, file):
     follow(page, "Settings and checks")
     add_check(page, "keywords")
     fill(page, Any_of="policy")
+    page.get_by_label("Keep it beside").uncheck()  # these expected responses need a judge to compare with
     press(page, "Save")
 
     follow(page, "Which PTO policy applies to me?")
