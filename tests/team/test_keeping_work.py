@@ -89,3 +89,13 @@ def test_a_one_person_workspace_is_restored_on_a_server_where_a_sign_in_failed(
         team.api.put("/profiles/tester/sharing", json={"shared": True}, headers=root).raise_for_status()
         assert team.api.get("/profiles/tester", headers=ann).status_code == 200
         assert "already holds data" in project("restore", "all.backup").err
+
+
+def test_a_deleted_agents_set_is_not_sent_to_another_agent_unasked(world, api):  # noqa: F811
+    api("owner", "DELETE /agents/hr").raise_for_status()
+    api("owner", "POST /agents", json={"name": "pay", "settings": {"kind": "demo"}}).raise_for_status()
+    asked = {"set_id": world.names["set_id"]}
+    assert "was deleted. Choose the agent" in api("owner", "POST /runs", json=asked).text
+    assert api("owner", "POST /runs", json=asked | {"agent": "pay"}).json()["agent"] == "pay"
+    page = world.served.client.get(f"/sets/{asked['set_id']}", headers=world.sessions["owner"]).text
+    assert "Duplicate the set" in page and "Update from a file" not in page  # that page needs an agent

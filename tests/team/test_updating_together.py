@@ -149,3 +149,43 @@ def test_a_plain_table_asks_before_it_brings_back_a_deleted_case(team):
     ann, bob = two_makers(team, CASES)
     bob.delete("b")
     assert clashes(ann.upload("Set.csv", b"Question\na\nb\nc\n")) == [("b", "added", "Bob")]
+
+
+def without_columns(file, *titles):
+    for title in titles:
+        index = file.header.index(title)
+        for row in file.rows:
+            del row[index : index + 1]
+    return file
+
+
+@pytest.mark.parametrize("format", ["xlsx", "csv"])
+def test_an_export_without_its_turn_column_still_knows_its_cases(team, format):
+    ann, bob = two_makers(team, CASES)
+    file = without_columns(ann.export(format), "Turn", "Case checks")
+    file.rows[-1][file.header.index("Question")] = "c, reworded"
+    bob.edit("c", expected="Bob's")
+    assert ann.update(file).status_code == 201
+    assert ann.answers() == {"a": "old", "b": "old", "c, reworded": "Bob's"}
+
+
+def test_later_turns_do_not_become_cases_when_the_turn_column_is_deleted(team):
+    ann, _ = two_makers(team, [{"turns": ["a", "b"]}])
+    refused = ann.update(without_columns(ann.export("xlsx"), "Turn"))
+    assert (refused.status_code, "put that column back" in refused.text, ann.version) == (422, True, 1)
+
+
+def test_a_note_on_unread_responses_is_about_the_set_after_the_update(team):
+    cases = [{"ask": "a", "expected": "old", "checks": ["meaning"]}, "b"]
+    ann, _ = two_makers(team, cases, checks=["not_empty"])
+    file = without_columns(ann.export("xlsx"), "Checks")
+    assert ann.update(file, preview=True).json()["notes"] == []
+    file.change("b", "expected", "new")
+    [note] = ann.update(file).json()["notes"]
+    assert 'expected response of 1 case ("b")' in note["message"]
+
+
+def test_the_set_to_update_can_be_named_by_its_id(team):
+    ann, _ = two_makers(team, CASES)
+    ann.upload("more.csv", b"Question\na\nb\nc\nd\n", name=ann.set_id).raise_for_status()
+    assert (list(ann.answers()), len(list_sets(team.workspace))) == (list("abcd"), 1)

@@ -125,16 +125,17 @@ def import_file(
     listings = [
         set_listing(_first_cases(each, sent.limit)) | {"total": len(each.cases)} for each in sets_in(imported)
     ]
+    kept = None if sent.preview else store_imported(workspace, imported, name, sent.destination())
+    updates = kept.updates if kept else preview_updates(workspace, imported, sent.destination())
     report = {
         "sets": listings,
         "runs": [],
-        "notes": import_notes(imported, name),
+        "notes": import_notes(imported, name, updates),
         "detected": imported.detected,
+        "updates": updates,
     }
-    if sent.preview:
-        return as_json(report | {"updates": preview_updates(workspace, imported, sent.destination())})
-    kept = store_imported(workspace, imported, name, sent.destination())
-    report["updates"] = kept.updates
+    if kept is None:
+        return as_json(report)
     for listing, saved in zip(listings, kept.sets, strict=True):
         listing |= {"name": saved.name, "id": saved.id, "version": saved.number}
     return as_json(report | {"runs": [figures_of(workspace, run) for run in kept.runs]}, 201)

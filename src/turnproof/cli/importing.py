@@ -52,7 +52,7 @@ def report_import(
     imported: Imported, file: str, stored: Stored | None, updates: list[UpdateReport], *, as_json: bool
 ) -> None:
     """Says how a file was read, and what was stored of it."""
-    notes = import_notes(imported, file)
+    notes = import_notes(imported, file, updates)
     for remark in notes:
         note(str(remark))
     if as_json:

@@ -122,7 +122,7 @@ class Sets:
             set_id=set_id, export_id=export_id, account=author.id
         )
         with self._database.reading() as connection:
-            return connection.scalar(query)
+            return connection.scalars(query).first()
 
     def save_file(self, path: str, snapshot: Snapshot, *, agent: str | None, author: Author) -> StoredSet:
         """The version that a file's content is. It becomes current unless the set was edited here since."""

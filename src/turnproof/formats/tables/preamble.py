@@ -72,6 +72,11 @@ def set_settings(table: Table, reader: RowReader) -> dict[str, Any]:
     return settings
 
 
+def names_a_version(table: Table) -> bool:
+    """Whether a comment says which stored version the table was exported from."""
+    return any(_LABELS[STAMP_KEY] + ":" in cell for _, row in table.above for cell in row)
+
+
 def _comments(table: Table) -> list[tuple[int, str, list[str]]]:
     comments: list[tuple[int, str, list[str]]] = []
     for line, row in table.above:

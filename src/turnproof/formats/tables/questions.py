@@ -8,7 +8,7 @@ from turnproof.formats.imported import Source
 from turnproof.formats.stamps import STAMP_KEY, Stamp
 from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.columns import OWN, QUESTIONS
-from turnproof.formats.tables.preamble import set_settings
+from turnproof.formats.tables.preamble import names_a_version, set_settings
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader, turn_fields_of
 from turnproof.model.conversation import Conversation, Reply
@@ -35,8 +35,7 @@ class _Step(NamedTuple):
 
 def read_questions(table: Table) -> None:
     """Reads a set or, where the table has the agent's responses too, recorded conversations."""
-    keys = set(table.keys)
-    is_own = "turn" in keys and not keys.isdisjoint(("caseid", "casechecks"))
+    is_own = _is_export(table)
     if is_own:
         table.rows = _as_written(table, list(table.header), table.rows)
     _give_roles(table, is_own=is_own)
@@ -71,6 +70,14 @@ def read_questions(table: Table) -> None:
     elif table.sheet:
         table.note(None, "The sheet has no cases.")
     table.finish("turnproof" if is_own else "replies" if has_replies else _dialect(table, settings))
+
+
+def _is_export(table: Table) -> bool:
+    """Whether Turnproof wrote the table. People delete the columns that they do not need."""
+    keys = set(table.keys)
+    if keys.isdisjoint(("caseid", "casechecks")):
+        return False
+    return "turn" in keys or names_a_version(table)
 
 
 def _source(table: Table, stated: dict[str, Any], stamp: Stamp | None) -> Source:
@@ -165,8 +172,17 @@ def _grouped(table: Table, steps: Iterator[_Step]) -> Iterable[list[_Step]]:
 
 
 def _one_by_one(table: Table, steps: Iterator[_Step]) -> Iterator[list[_Step]]:
+    ids: set[str] = set()
     for cases, step in enumerate(steps, 1):
         table.limit_cases(step.line, cases)
+        if (case_id := step.values.get("id")) in ids:
+            table.problem(
+                step.line,
+                'an earlier row has this case id, and there is no column "Turn". For a later turn, '
+                "put that column back. For a new case, empty its id.",
+            )
+        elif case_id:
+            ids.add(case_id)
         yield [step]
 
 

@@ -153,7 +153,7 @@ def import_file(request: Request, workspace: CurrentWorkspace, name: str, posted
         "preview": preview,
         "found": sets_in(preview.imported),
         "results": [each.test_set for each in preview.imported.recorded if each.grades is not None],
-        "notes": import_notes(preview.imported, preview.file),
+        "notes": import_notes(preview.imported, preview.file, updates),
         "updates": updates,
         "roles": ROLES,
         "effective_checks": effective_checks,

@@ -18,10 +18,18 @@ from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.history import saved_by
 from turnproof.workspace.setup.agents import Setup, find_setup
+from turnproof.workspace.setup.names import is_retired
 from turnproof.workspace.workspace import Workspace
 
 _MOST_CONTROLS = 100_000
-_HELPERS = {"forms": form, "checks": checks, "wording": wording, "MASK": MASK, "saved_by": saved_by}
+_HELPERS = {
+    "forms": form,
+    "checks": checks,
+    "wording": wording,
+    "MASK": MASK,
+    "saved_by": saved_by,
+    "is_retired": is_retired,
+}
 
 
 @dataclass(slots=True)

@@ -1,6 +1,7 @@
 """Storing what a file holds: as new sets, as updates of stored ones, or as runs."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
@@ -55,10 +56,15 @@ def sets_in(imported: Imported) -> list[TestSet]:
     return imported.every_set(of_results=False)
 
 
-def import_notes(imported: Imported, file: str) -> list[Problem]:
+def import_notes(imported: Imported, file: str, updates: Sequence[UpdateReport] = ()) -> list[Problem]:
     """What was left out or assumed, in reading the file and in storing it."""
     sets = sets_in(imported)
-    unread = [Problem(file, None, notice) for test_set in sets for notice in unread_notices(test_set)]
+    # An updated set keeps checks that the file has no place for, so the file alone says nothing of them.
+    notices = [notice for update in updates for notice in update.notices]
+    if len(updates) < len(sets):
+        updated = {update.name for update in updates}
+        notices += [notice for each in sets if each.name not in updated for notice in unread_notices(each)]
+    unread = [Problem(file, None, notice) for notice in notices]
     if len(sets) == len(imported.sets):
         return imported.notes + unread
     advice = "only the questions are imported. The replies can be graded instead (`turnproof grade FILE`)."
@@ -176,7 +182,8 @@ def _target(workspace: Workspace, test_set: TestSet, source: Source, to: Destina
         name == origin.name or (to.name is None and _kept_its_name(workspace, origin, name, source))
     ):
         return origin
-    return find_set(workspace, name, to.agent) if any(each.name == name for each in known) else None
+    is_known = any(name in (each.name, each.id) for each in known)
+    return find_set(workspace, name, to.agent) if is_known else None
 
 
 def _kept_its_name(workspace: Workspace, origin: StoredSet, name: str, source: Source) -> bool:

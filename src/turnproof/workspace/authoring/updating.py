@@ -14,6 +14,7 @@ from typing import Literal
 
 from pydantic_core import to_json
 
+from turnproof.checks.coverage import unread_notices
 from turnproof.formats.imported import Source
 from turnproof.formats.stamps import Stamp
 from turnproof.model.errors import Conflict
@@ -92,6 +93,8 @@ class UpdateReport:
     clashes: list[Change]
     kept: list[Change]
     """What was saved since the export and stays, though the file differs."""
+    notices: list[str]
+    """Warnings about the set as it is after the update."""
 
     @property
     def unanswered(self) -> list[Change]:
@@ -189,6 +192,7 @@ def plan_update(
             _described(each, cases, history.last_undone_by(each), choice_for(each)) for each in merge.clashes
         ],
         kept=[_described(each, cases) for each in merge.kept],
+        notices=unread_notices(merged),
     )
     return Update(report, merged, ImportedFile(export_id, Snapshot.of(mine)) if export_id else None)
 

@@ -21,6 +21,7 @@ from turnproof.store.snapshots import Snapshot, blocks_of
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.sets import find_set, read_set
 from turnproof.workspace.setup.connections import NamedAgent, choose_agent, entries, named_agent
+from turnproof.workspace.setup.names import is_retired
 from turnproof.workspace.workspace import Workspace
 
 _MOST_RESULTS = 10 * MAX_CASES
@@ -90,6 +91,9 @@ def plan_run(
 
 def plan_stored(workspace: Workspace, stored: StoredSet, options: RunOptions) -> Plan:
     """A run of one version of a stored set, by default on the agent that it belongs to."""
+    if stored.agent and is_retired(stored.agent) and not options.agent:
+        # The only agent that is left may be quite another, and acts on what it is sent.
+        raise TurnproofError("The agent of this test set was deleted. Choose the agent to ask (--agent).")
     own = stored.agent if stored.agent in entries(workspace, "agents") else None
     return new_plan(
         workspace, read_set(workspace, stored), stored, agent_for(workspace, options.agent or own), options
