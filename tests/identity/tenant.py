@@ -46,15 +46,20 @@ def write_certificates(folder):
             builder = builder.add_extension(extension, critical=isinstance(extension, x509.BasicConstraints))
         return builder.sign(authority_key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
 
-    (folder / "ca.pem").write_bytes(
-        issue("Test CA", authority_key.public_key(), x509.BasicConstraints(True, None))
-    )
+    # Python verifies strictly, so the certificates need key identifiers and the authority a key usage.
+    identifier = x509.SubjectKeyIdentifier.from_public_key(authority_key.public_key())
+    issued_by = x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier)
+    signs_certificates = x509.KeyUsage(*[False] * 5, True, *[False] * 3)
+    authority = (x509.BasicConstraints(True, None), identifier, signs_certificates)
+    (folder / "ca.pem").write_bytes(issue("Test CA", authority_key.public_key(), *authority))
     names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
     usage = x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH])
     private = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    (folder / "server.pem").write_bytes(issue("127.0.0.1", key.public_key(), names, usage) + private)
+    (folder / "server.pem").write_bytes(
+        issue("127.0.0.1", key.public_key(), names, usage, issued_by) + private
+    )
 
 
 def refusal(error, code, text):
