@@ -31,7 +31,6 @@ CHANCES = {
     "reorder": 0.03,
     "restart_ids": 0.005,
     "stream_timeout": 0.03,
-    "no_final_message": 0.03,
     "error_event": 0.002,
     "throttle": 0.005,
     "too_many_requests": 0.003,
@@ -46,6 +45,8 @@ CHANCES = {
     "error_after_delivery": 0.005,
     "disconnect_after_delivery": 0.005,
 }
+# Direct Line sends chunks only on a socket. If that is down as well, no client can tell that a stream began.
+ENGINE_CHANCES = {"no_final_message": 0.03}
 SETTINGS = {"directline": {"patience": 3, "pause": 0.1}, "copilot-studio": {}}
 # A run that gave nothing but errors would be free of wrong verdicts too.
 LEAST_DECIDED = 0.8
@@ -129,7 +130,7 @@ def soak(kind, count, kills, seed):
     truths = {case["name"]: truth for case, truth in known}
     # Each conversation renews its token until the run ends, so a longer run needs longer-lived ones.
     emulator = Emulator(script, token_lifetime=max(6, count / 25), late_by=1, retry_after=None)
-    emulator.faults.randomly(seed=seed, **CHANCES)
+    emulator.faults.randomly(seed=seed, **CHANCES, **({} if kind == "directline" else ENGINE_CHANCES))
     start = time.perf_counter()
     with emulator, tempfile.TemporaryDirectory() as folder:
         agent = agent_of(kind, emulator, rate="none", timeout=10, concurrency=16, **SETTINGS[kind])
