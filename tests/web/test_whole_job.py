@@ -51,6 +51,8 @@ def import_and_edit(page, file):
     page.get_by_label("Keep it beside").uncheck()  # these expected responses need a judge to compare with
     press(page, "Save")
 
+    expect(page.locator("#edited")).to_contain_text("No check reads the expected response of 7 cases")
+    page.get_by_role("link", name="Cases", exact=True).click()
     follow(page, "Which PTO policy applies to me?")
     fill(page, Question="Which leave policy applies to me?")
     press(page, "Save")
