@@ -118,3 +118,13 @@ def test_a_save_on_the_command_line_is_not_said_to_be_yours(team):
     assert "Command line saved version 2" in ann.edit("a", based_on=1, expected="Ann's").text
     assert "Command line saved" in ann.ask("DELETE", f"/sets/{ann.set_id}", params={"based_on": 1}).text
     assert editing.get_set(team.workspace, ann.set_id).author == "You"
+
+
+def test_removing_the_case_that_was_edited_before_needs_no_answer(team):
+    ann, _ = two_makers(team, CASES)
+    file = ann.export("xlsx")
+    file.change("a", "expected", "first")
+    bring_back(ann, file)
+    file.remove("a")
+    file.add("d")
+    assert bring_back(ann, file) == {"b": "old", "c": "old", "d": None}

@@ -74,21 +74,28 @@ class Teamwork:
 
     def export_or_import(self, person):
         if person in self.files:
-            self._import(person, *self.files.pop(person))
+            file, before, edited, has_version = self.files.pop(person)
+            self._import(person, file, before, edited, has_version)
+            if has_version and self.random.random() < 0.7:  # they go on in the same file
+                self.files[person] = file, edited, self._edit_file(file, edited), has_version
             return
-        file, edited = person.export(self.random.choice(FORMATS)), deepcopy(self.cases)
+        file = person.export(self.random.choice(FORMATS))
+        edited, has_version = self._edit_file(file, self.cases), self.random.random() < 0.6
+        if not has_version:
+            file.forget_version()
+        self.files[person] = file, deepcopy(self.cases), edited, has_version
+
+    def _edit_file(self, file, cases):
+        edited = deepcopy(cases)
         for ask in self.random.sample(sorted(edited), 2):
             field, word = self.random.choice(list(FIELDS.values())), next(self.words)
             file.change(ask, field, word)
             edited[ask][field] = word
         file.add(ask := next(self.words))
         edited[ask] = {"expected": None, "source": None}
-        file.remove(ask := self.random.choice(sorted(self.cases)))
+        file.remove(ask := self.random.choice(sorted(cases)))
         del edited[ask]
-        has_version = self.random.random() < 0.6
-        if not has_version:
-            file.forget_version()
-        self.files[person] = file, deepcopy(self.cases), edited, has_version
+        return edited
 
     def _import(self, person, file, exported, edited, has_version):
         """The person keeps their own changes and nothing else. In a true clash they toss a coin."""
@@ -111,7 +118,7 @@ class Teamwork:
             if field:
                 self.cases[ask][field] = edited[ask][field]
             elif ask in edited:
-                self.cases[ask] = edited[ask]
+                self.cases[ask] = dict(edited[ask])
             else:
                 self.cases.pop(ask, None)
 

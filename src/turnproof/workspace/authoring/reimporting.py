@@ -8,7 +8,7 @@ colleagues: then it lacks the earlier edits without anyone having taken them bac
 restored the exported version, which the file would undo.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from turnproof.model.merging import Difference, Merge, Place
@@ -23,17 +23,19 @@ def doubts_about_copy(exported: TestSet, earlier: TestSet, file: TestSet) -> Cal
     A file may be another copy if it lacks more of the earlier edits than it has, and has edits elsewhere.
     """
     before, now = _edits(exported, earlier), _edits(exported, file)
-    lacking = sum(place not in now for place in before)
+    was_edited, is_edited = _overlapping(before), _overlapping(now)
+    lacking = sum(not is_edited(place) for place in before)
     repeated = sum(place in now and now[place] == value for place, value in before.items())
-    edited: dict[str | None, list[Place]] = {}
-    if lacking > repeated and any(place not in before for place in now):
-        for place in before:
-            edited.setdefault(place.case_id, []).append(place)
+    may_be_another_copy = lacking > repeated and not all(map(was_edited, now))
+    return lambda difference: may_be_another_copy and was_edited(difference.place)
 
-    def is_doubtful(difference: Difference) -> bool:
-        return any(overlap(difference.place, place) for place in edited.get(difference.place.case_id, ()))
 
-    return is_doubtful
+def _overlapping(places: Iterable[Place]) -> Callable[[Place], bool]:
+    """A test of whether a place overlaps any of these."""
+    by_case: dict[str | None, list[Place]] = {}
+    for place in places:
+        by_case.setdefault(place.case_id, []).append(place)
+    return lambda place: any(overlap(place, each) for each in by_case.get(place.case_id, ()))
 
 
 def _edits(exported: TestSet, file: TestSet) -> dict[Place, Any]:
