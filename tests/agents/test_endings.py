@@ -32,6 +32,9 @@ def cut_http(part):
         {"reply": "", "error": {"code": 500}},
         {"error": "No capacity"},
         {"reply": part, "finish_reason": "length"},
+        {"reply": part, "stop_reason": "max_tokens"},
+        {"reply": part, "done_reason": "length"},
+        {"reply": part, "finish_reason": "tool_calls"},
         {"reply": []},
         {"reply": None},
     ]
@@ -196,3 +199,13 @@ async def test_an_http_agent_says_in_its_own_way_that_an_answer_failed():
         {"reply": "Fine", "error": each} for each in (None, "", False, {}, {"code": 0, "message": "ok"})
     ]
     assert set(await statuses("http", harmless, NO_PASSWORD)) == {"passed"}
+
+
+def passes_on_the_reason(ask):
+    return {"reply": "The", "finish_reason": ask}
+
+
+def test_a_function_that_passes_on_a_finish_reason_is_held_to_it(project):
+    project.agent(kind="python", function=f"{__name__}:passes_on_the_reason")
+    cases = [{"ask": reason, "checks": [NO_PASSWORD]} for reason in ("stop", "length", "tool_calls")]
+    assert project.run(cases).statuses == ["passed", "error", "error"]

@@ -94,3 +94,20 @@ def test_half_an_emoji_is_stored_shown_and_exported(project):
     for ending in ("json", "csv", "xlsx", "html", "xml", "md"):
         assert project("export", "last", "-o", f"out.{ending}").code == 0
     assert "At nine \ufffd" in (project.folder / "out.csv").read_text(encoding="utf-8")
+
+
+async def test_a_failure_is_found_inside_the_wrappers_of_a_result():
+    def wrapped(data):
+        blocks = [{"type": "text", "text": json.dumps(data)}]
+        return [blocks, {"content": blocks}, {"structuredContent": data}, {"result": {"content": blocks}}]
+
+    given = [*wrapped({"error": "Denied"}), *wrapped({"error": None, "days": 25})]
+    answers = [{"reply": "Done", "calls": [{"name": "find", "result": each}]} for each in given]
+    found = await statuses("http", answers, {"tools": {"all": "find", "succeeded": True}}, tools="calls")
+    assert found == ["failed"] * 4 + ["passed"] * 4
+
+
+async def test_one_call_does_not_answer_to_two_spellings_of_its_name():
+    answers = [{"reply": "Done", "calls": calls} for calls in (["hr.Poll"], ["hr.Poll", "it.Poll"])]
+    found = await statuses("http", answers, {"tools": ["Poll", "hr.Poll"]}, tools="calls")
+    assert found == ["failed", "passed"]

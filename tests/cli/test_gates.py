@@ -150,3 +150,23 @@ def test_repeats_are_counted_as_results_not_cases(project):
     ran = project("run", project.write("set.yaml", {"cases": cases("abc")}), "--repeat", 2)
     assert "2 results did not pass" in ran.err
     assert "6 cases" not in ran.err and "All results" in ran.out
+
+
+@pytest.mark.parametrize("first_gate", [None, ["--min-pass-rate", 50]])
+def test_runs_that_got_worse_without_a_gate_do_not_become_the_baseline(project, first_gate):
+    from_now_on(**({"c": 0} if first_gate else {}))
+    base = project.run(cases("abc"), *(first_gate or [])).json["id"]
+    from_now_on(b=0, c=0)
+    worse = project.run(cases("abc")).json["id"]
+    turnproof.run("set.yaml")
+    ran = project.run(cases("abc"), "--baseline", "last")
+    assert (ran.code, ran.json["comparison"]["base"]["id"]) == (1, base)
+    assert project.run(cases("abc"), "--baseline", worse).code == 0
+    assert project.run(cases("abc"), "--baseline", "last").code == 0
+
+
+def test_a_first_run_with_failures_is_a_baseline_and_the_gate_says_what_it_accepts(project):
+    from_now_on(b=0)
+    project.run(cases("abc"))
+    ran = project.run(cases("abc"), "--baseline", "last")
+    assert (ran.code, "Its 1 failure will be accepted" in ran.err) == (0, True)

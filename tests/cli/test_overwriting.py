@@ -118,3 +118,28 @@ def test_a_new_report_is_as_private_as_the_old_one(project):
     Path("run.json").chmod(0o600)
     project("run", "set.yaml", "-o", "run.json")
     assert Path("run.json").stat().st_mode & 0o777 == 0o600
+
+
+def kept_reports():
+    return [path.read_bytes() for path in Path(".turnproof/earlier-reports").glob("*/*")]
+
+
+def test_an_earlier_report_is_deleted_only_when_a_whole_run_replaces_it(project):
+    for _ in range(2):
+        project("run", "set.yaml", "-o", "base.json")
+    assert kept_reports() == []
+    earlier = Path("base.json").read_bytes()
+    refused = project("run", "missing.yaml", "-o", "base.json")
+    assert (refused.code, "The earlier base.json is kept as" in refused.err) == (2, True)
+    assert kept_reports() == [earlier]
+
+
+def test_retries_that_the_agent_refuses_do_not_lose_the_earlier_report(project, endpoint):
+    project("run", "set.yaml", "-o", "base.json")
+    earlier = Path("base.json").read_bytes()
+    project.agent(kind="http", url=endpoint.url)
+    endpoint.answer = lambda _call: (401, "{}", {})
+    for _ in range(2):
+        assert project("run", "set.yaml", "-o", "base.json").code == 2
+    assert earlier in kept_reports()
+    assert earlier not in files().values()

@@ -257,7 +257,11 @@ def test_results_never_replace_the_replies_that_were_graded(project):
 
 @pytest.mark.parametrize(
     ("said", "wanted", "why"),
-    [("It’s 25\xa0days", "It's 25 days", "differ only in"), ("Yes [1].", "[1]", "Citation marks")],
+    [
+        ("It is 25 Days", "25 days", "differ only in letter case"),
+        ("It is 125 days", "25 days", "part of another number"),
+        ("Yes [1].", "[1]", "a citation mark"),
+    ],
 )
 def test_a_failure_that_looks_like_a_match_says_why(project, endpoint, said, wanted, why):
     [result] = project.run([{"ask": said, "checks": [{"contains": wanted}]}]).json["results"]

@@ -49,7 +49,7 @@ async def test_several_runs_go_at_once_and_can_be_graded_again(workspace, endpoi
         assert [await outcome(workspace, run) for run in runs] == [(RunStatus.COMPLETED, 30)] * 2
         earlier = workspace.store.runs.get(runs[0].id)
         again = await launch(
-            workspace, plan_regrade(workspace, earlier, RunOptions(checks=[{"contains": "q1"}]))
+            workspace, plan_regrade(workspace, earlier, RunOptions(checks=[{"matches": "^q1"}]))
         )
         assert await outcome(workspace, again) == (RunStatus.COMPLETED, 11)
     assert (len(endpoint.calls), workspace.launcher) == (60, None)

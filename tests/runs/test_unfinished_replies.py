@@ -6,7 +6,14 @@ import pytest
 
 from turnproof.checks.base import Check, Grading
 from turnproof.checks.registry import check
-from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Cause, Fault, Message, Reply
+from turnproof.model.conversation import (
+    ENDED_AT_PROGRESS_NOTE,
+    ENDED_AT_TOOL_CALL,
+    Cause,
+    Fault,
+    Message,
+    Reply,
+)
 from turnproof.model.evidence import Evidence, ToolCall
 from turnproof.model.grades import Verdict, roll_up
 from turnproof.model.testset import Case
@@ -51,6 +58,7 @@ UNFINISHED = {
     "no message": Reply(events=[], evidence=Evidence(topics=[], tools=[])),
     "doubted": said("One moment", doubt="But more may come."),
     "at a call": said("Let me look", ["Find"], ended_by=ENDED_AT_TOOL_CALL),
+    "a note of progress": said("One moment", ended_by=ENDED_AT_PROGRESS_NOTE),
     "a call and no text": said("", ["Find"]),
     "lost": LOST,
 }
@@ -99,7 +107,9 @@ async def test_what_was_found_in_the_rest_of_a_conversation_decides(spec, expect
     ("spec", "expected"),
     [
         ({"tools": "Find"}, "passed"),
-        ({"latency": 1}, "passed"),
+        ({"latency": 1}, "error"),
+        ("not_empty", "error"),
+        ({"contains": "look"}, "error"),
         ({"tools": "Other"}, "failed"),
         ({"tools": {"none": "Find"}}, "failed"),
         ({"tools": {"all": "Find", "none": "Other"}}, "error"),
@@ -115,9 +125,24 @@ async def test_a_conversation_goes_on_after_a_call():
     assert await status(replies, checks=[{"contains": "Found"}, {"tools": "Find"}]) == "passed"
 
 
+async def test_words_before_a_call_pass_nothing_but_can_fail():
+    replies = [said("Let me look", ["Find"], ended_by=ENDED_AT_TOOL_CALL), said("Found it")]
+    assert await status(replies, checks=[{"contains": "Found"}]) == "passed"
+    assert await status(replies, checks=[{"contains": "look"}]) == "error"
+    assert await status(replies, checks=[{"not_contains": "look"}]) == "failed"
+
+
+@pytest.mark.parametrize("text", ["", "Let me look"])
+@pytest.mark.parametrize(("seconds", "expected"), [(1, "passed"), (0.001, "failed")])
+async def test_the_time_to_a_call_counts_where_the_call_is_what_is_tested(text, seconds, expected):
+    replies = [said(text, ["Find"], ended_by=ENDED_AT_TOOL_CALL)]
+    turns = [{"checks": [{"tools": "Find"}]}]
+    assert await status(replies, turns=turns, checks=[{"latency": seconds}]) == expected
+
+
 @pytest.mark.parametrize("spec", [{"latency": 1}, {"matches": "x*"}, {"contains": "One"}])
-@pytest.mark.parametrize("name", ["empty", "doubted"])
-async def test_no_positive_check_passes_on_an_empty_or_doubted_turn(spec, name):
+@pytest.mark.parametrize("name", ["empty", "doubted", "a note of progress", "at a call"])
+async def test_no_positive_check_passes_on_a_turn_without_a_whole_answer(spec, name):
     assert await status([UNFINISHED[name]], checks=[spec]) == "error"
 
 

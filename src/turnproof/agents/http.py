@@ -17,7 +17,7 @@ from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
 from turnproof.net.http import Address
 from turnproof.net.secrets import recordable
-from turnproof.net.service_errors import ended_naturally, is_error, is_throttling
+from turnproof.net.service_errors import ended_naturally, finish_reason_in, is_error, is_throttling
 
 
 def _compiles(expression: str) -> str:
@@ -103,22 +103,15 @@ class Endpoint:
                 Cause.MALFORMED, f"The answer does not fit a JMESPath: {error}", raw=raw
             ) from None
         failure = parts.pop("error")
-        if is_error(failure) or (failure := _cut_short(answer)):
+        if is_error(failure):
             parts["error"] = failure
         others = ("attachments", "suggested_actions", "tools", "error")
-        if parts["reply"] is None and not any(map(parts.get, others)):
+        is_cut_short = not ended_naturally(finish_reason_in(answer) or "stop")
+        if parts["reply"] is None and not is_cut_short and not any(map(parts.get, others)):
             found = shorten(", ".join(answer) if isinstance(answer, dict) else type(answer).__name__)
             message = f'The answer has nothing at "{self.agent.reply}" (it has: {found}). Check `reply`.'
             raise CallError(Cause.MALFORMED, message, raw=raw)
         return parts
-
-
-def _cut_short(answer: Any) -> str | None:
-    """Why a model stopped early, where the endpoint passes its `finish_reason` on."""
-    match answer:
-        case {"choices": [{"finish_reason": str(reason)}, *_]} | {"finish_reason": str(reason)}:
-            return None if ended_naturally(reason) else f"the answer was cut short ({reason})"
-    return None
 
 
 class HttpSession(Session):
@@ -153,7 +146,7 @@ class HttpSession(Session):
         parts = endpoint.parts_of(answer, raw)
         if parts.get("conversation_id") is not None:
             self.id = str(parts["conversation_id"])
-        reply = build_reply(parts, raw, timing)
+        reply = build_reply(parts, raw, timing, finish_reason_in(answer))
         # Where the agent has said or done something, the message was delivered and must not be sent again.
         if reply.fault and is_throttling(parts.get("error")) and not (reply.text or reply.evidence.tools):
             wait = response.retry_after

@@ -26,6 +26,7 @@ from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.model.testset import Turn
 from turnproof.net.http import parse_json, too_large
 from turnproof.net.loose_json import whole_characters
+from turnproof.net.service_errors import finish_reason_in
 
 _OPTIONAL: tuple[Feature, ...] = ("variables", "submit", "event")
 
@@ -133,7 +134,9 @@ class PythonSession(Session):
             raise too_large()
         answer = parse_json(data, "The function")
         parts = answer if isinstance(answer, Mapping) else {"reply": answer}
-        reply = build_reply(parts, [{"sent": turn.said}, {"received": answer}], timing)
+        reply = build_reply(
+            parts, [{"sent": turn.said}, {"received": answer}], timing, finish_reason_in(answer)
+        )
         self._history += history_of(turn, reply)
         return reply
 

@@ -9,12 +9,12 @@ from typing import Any
 from turnproof.evidence.activities import suggested_action
 from turnproof.evidence.platform_errors import fault_in
 from turnproof.model.base import listed, now
-from turnproof.model.conversation import CallError, Cause, Fault, Message, Reply
+from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Message, Reply
 from turnproof.model.evidence import Citation, Evidence, Progress, ToolCall, Topic
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
 from turnproof.net.http import parse_json
-from turnproof.net.service_errors import is_error, reports_failure
+from turnproof.net.service_errors import ended_at_call, ended_naturally, is_error, reports_failure
 
 PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
 _FINISHED_CALL = ("completed", "complete", "succeeded", "success", "successful", "ok", "done", "finished")
@@ -48,16 +48,19 @@ def history_of(turn: Turn, reply: Reply) -> list[dict[str, str]]:
     return [{"role": "user", "content": turn.said}, {"role": "assistant", "content": answer}]
 
 
-def build_reply(parts: Mapping[str, Any], raw: list[Any], timing: Mapping[str, Any]) -> Reply:
+def build_reply(
+    parts: Mapping[str, Any], raw: list[Any], timing: Mapping[str, Any], finish_reason: str | None = None
+) -> Reply:
     """A reply from loosely shaped parts, named as in `PARTS`. Evidence that is None was not observed."""
     try:
         messages, evidence = _messages(parts), _evidence(parts)
         fault = platform_fault(messages) or _reported_fault(parts.get("error"))
+        if finish_reason and not fault and not ended_naturally(finish_reason):
+            fault = Fault(cause=Cause.AGENT, message=f"The answer was cut short ({shorten(finish_reason)}).")
+        ended_by = ENDED_AT_TOOL_CALL if ended_at_call(finish_reason) else "response"
         if not (messages or fault or evidence.tools):
             raise ValueError("it holds no message")
-        return Reply(
-            messages=messages, evidence=evidence, fault=fault, ended_by="response", raw=raw, **timing
-        )
+        return Reply(messages=messages, evidence=evidence, fault=fault, ended_by=ended_by, raw=raw, **timing)
     except (ValueError, TypeError, AttributeError) as error:
         message = f"The agent's answer has an unexpected shape: {shorten(str(error))}"
         raise CallError(Cause.MALFORMED, message, raw=raw) from None

@@ -30,6 +30,8 @@ class Gap(Enum):
     """The reply has nothing in it. A check that reads it can fail, but never pass."""
     TOOL_CALL = auto()
     """The turn ended at a tool call."""
+    EXPECTED_CALL = auto()
+    """The turn ended at a tool call, and another check tests the call, so the call is the answer."""
     DOUBT = auto()
     """The channel cannot be sure that the reply is whole."""
 

@@ -18,7 +18,7 @@ class Latency(Check):
         return "presence"
 
     def reads_gap(self, gap: Gap) -> bool:
-        return gap == Gap.TOOL_CALL
+        return gap == Gap.EXPECTED_CALL
 
     def scope(self) -> Scope:
         return "each turn"

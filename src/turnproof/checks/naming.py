@@ -65,14 +65,21 @@ def overlap(first: str, second: str) -> bool:
 
 
 def found_among(items: Sequence[Named], names: Iterable[str]) -> list[str]:
-    """The names that one of the items goes by. A name that is given twice takes two items."""
-    found: list[str] = []
-    used: Counter[str] = Counter()
-    for name in names:
-        used[squashed(name)] += 1
-        if sum(is_named(item, name) for item in items) >= used[squashed(name)]:
-            found.append(name)
-    return found
+    """The names that an item goes by. Each takes an item of its own, however the two are spelled."""
+    holders: dict[int, str] = {}
+
+    def take_item(name: str, tried: set[int]) -> bool:
+        """Gives the name a free item, or one whose holder can move to another."""
+        fitting = [index for index, item in enumerate(items) if is_named(item, name)]
+        for index in sorted(fitting, key=holders.__contains__):
+            if index not in tried:
+                tried.add(index)
+                if index not in holders or take_item(holders[index], tried):
+                    holders[index] = name
+                    return True
+        return False
+
+    return [name for name in names if take_item(name, set())]
 
 
 def missing_from(found: Iterable[str], names: Iterable[str]) -> list[str]:

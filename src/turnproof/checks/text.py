@@ -171,7 +171,7 @@ class NotEmpty(MessageCheck):
         return "presence"
 
     def reads_gap(self, gap: Gap) -> bool:
-        return gap != Gap.DOUBT
+        return gap == Gap.EMPTY
 
     def grade(self, subject: Subject) -> Verdict:
         text = max((reading.shown for reading in self.readings(subject)), key=len)

@@ -23,6 +23,7 @@ from turnproof.net.service_errors import reports_failure
 
 _NUMBER_OR_BOOLEAN = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,9})?")
 _ERROR_TEXT = re.compile(r"\s*error(:| executing tool)", re.I)
+_WRAPPERS = ("result", "content", "structuredContent")
 
 
 class Tools(NamesCheck):
@@ -153,14 +154,26 @@ def _difference(wanted: dict[str, Any], call: ToolCall) -> Difference | None:
 
 def _by_its_result(call: ToolCall) -> ToolCall:
     """The call, as failed if its result says so. Most runtimes call it completed as soon as it returns."""
-    if call.outcome != "completed":
-        return call
-    result = call.result
+    if call.outcome == "completed" and _says_it_failed(call.result):
+        return call.model_copy(update={"outcome": "failed"})
+    return call
+
+
+def _says_it_failed(result: Any) -> bool:
+    """Whether a result reports a failure, by itself or inside the wrappers of MCP and JSON-RPC."""
     if isinstance(result, str):
         with suppress(CallError):
             result = parse_json(result, "The tool")
-    failed = _ERROR_TEXT.match(result) if isinstance(result, str) else reports_failure(result)
-    return call.model_copy(update={"outcome": "failed"}) if failed else call
+    match result:
+        case str():
+            return _ERROR_TEXT.match(result) is not None
+        case [{"type": "text", "text": text}]:
+            return _says_it_failed(text)
+        case dict():
+            wrapped = [result.get(key) for key in _WRAPPERS]
+            inner = [each for each in wrapped if isinstance(each, dict | list)]
+            return reports_failure(result) or any(map(_says_it_failed, inner))
+    return False
 
 
 def _planned_steps(evidence: Evidence) -> list[Step]:

@@ -1,11 +1,15 @@
 """The files that `-o` names.
 
-CI publishes a report whatever the exit status, so an earlier one is removed before anything can go wrong. The
-baseline is the exception: only a run that meets its gate replaces it.
+CI publishes a report whatever the exit status, so an earlier one is moved away before anything can go wrong.
+It may be the only record of its run, so it is deleted only once the command has done its work. The baseline
+is not moved: only a run that meets its gate replaces it.
 """
 
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from turnproof.cli.screen import note
@@ -13,20 +17,32 @@ from turnproof.formats.files import write_atomically
 from turnproof.formats.run_json import RunReport
 from turnproof.formats.writing import write_run
 from turnproof.model.errors import TurnproofError
+from turnproof.workspace.config import Config
 from turnproof.workspace.overwriting import check_report_target, files_of_sets, is_same_file
-from turnproof.workspace.workspace import Workspace
+from turnproof.workspace.workspace import Workspace, data_folder
+
+_EARLIER_REPORTS = "earlier-reports"
+
+
+@dataclass(slots=True)
+class Replacement:
+    """What the block of `replacing_reports` says of the reports that it wrote."""
+
+    is_whole: bool = True
+    """Whether they can stand in for the earlier ones. Those of a run that ended early cannot."""
 
 
 @contextmanager
 def replacing_reports(
     paths: Sequence[Path], inputs: Sequence[str], check_ending: Callable[[Path], None]
-) -> Iterator[None]:
-    """Removes the earlier reports at these paths. Those written within the block get their permissions.
+) -> Iterator[Replacement]:
+    """Moves away the earlier reports at these paths. Those written within the block get their permissions.
 
-    Raises if a report may not be written to one of the paths, but removes the others first.
+    Raises if a report may not be written to one of the paths, but moves the others first.
     """
     set_files = _set_files() if any(path.exists() for path in paths) else []
     modes: dict[Path, int] = {}
+    moved: dict[Path, Path] = {}
     problems = []
     for path in paths:
         try:
@@ -39,15 +55,39 @@ def replacing_reports(
         with suppress(OSError):
             if path.is_file():
                 modes[path] = path.stat().st_mode
-                path.resolve().unlink()
-    if problems:
-        raise TurnproofError("\n".join(problems))
+                moved[path] = _move_away(path)
+    replacement, is_replaced = Replacement(), False
     try:
-        yield
+        if problems:
+            raise TurnproofError("\n".join(problems))
+        yield replacement
+        is_replaced = replacement.is_whole
     finally:
         for path, mode in modes.items():
             with suppress(OSError):
                 path.chmod(mode)
+        for path, kept in moved.items():
+            if is_replaced:
+                shutil.rmtree(kept.parent, ignore_errors=True)
+            else:
+                note(f"The earlier {path} is kept as {kept}.")
+
+
+def _move_away(path: Path) -> Path:
+    """Moves a report into a folder of its own, where a retry cannot overwrite it. Gives its new path."""
+    settings = Config.find(Path.cwd())
+    try:
+        parent = data_folder(settings.parent if settings else Path.cwd()) / _EARLIER_REPORTS
+        parent.mkdir(exist_ok=True)
+    except TurnproofError, OSError:
+        parent = None  # the workspace is read-only, so the system's temporary folder must do
+    kept = Path(tempfile.mkdtemp(dir=parent)) / path.name
+    try:
+        shutil.move(path.resolve(), kept)
+    except OSError:
+        shutil.rmtree(kept.parent, ignore_errors=True)
+        raise
+    return kept
 
 
 def _set_files() -> list[Path]:

@@ -21,6 +21,7 @@ from turnproof.model.collector import collector_paused
 from turnproof.model.comparison import Side, compare
 from turnproof.model.gates import check_percentage, objections, verdict_of
 from turnproof.model.run import Run, RunStatus
+from turnproof.model.text import count
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.baselines import record_gate, warning_about
 from turnproof.workspace.results.comparing import baseline_of, side_of
@@ -53,8 +54,9 @@ def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
     """Plans and carries out a run, reports it, and exits by its gate."""
     reports = [path for path in ending.outputs or () if not is_baseline(path, ending.baseline)]
     inputs = [ending.source] if ending.source else []
-    with replacing_reports(reports, inputs, lambda path: check_run_ending(path.suffix)):
+    with replacing_reports(reports, inputs, lambda path: check_run_ending(path.suffix)) as replacement:
         run, unmet = _run_and_report(planner, ending)
+        replacement.is_whole = run.status == RunStatus.COMPLETED
     _exit(run, unmet)
 
 
@@ -64,7 +66,7 @@ def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tup
         # Read first, so that `last` means the run before this one, and it may be deleted meanwhile.
         baseline = baseline_of(workspace, ending.baseline).read_now() if ending.baseline else None
         if baseline:
-            note(warning_about(baseline.run) or f"The baseline is run {baseline.run.id}.")
+            note(warning_about(baseline.run) or _introduction_of(baseline))
         with collector_paused():
             plan = planner(workspace)
             gc.freeze()
@@ -75,14 +77,22 @@ def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tup
             return run, _report(workspace, run, baseline, ending)
 
 
+def _introduction_of(baseline: Side) -> str:
+    """Names the baseline, and says how many failures it accepts."""
+    summary = baseline.summary
+    if accepted := summary.failed + summary.error:
+        return f"The baseline is run {baseline.run.id}. Its {count(accepted, 'failure')} will be accepted."
+    return f"The baseline is run {baseline.run.id}."
+
+
 def _report(workspace: Workspace, run: Run, baseline: Side | None, ending: Ending) -> list[str]:
     """Prints a run and writes its reports. Gives the gate's objections."""
     report = runs.report_of(workspace, run)
     comparison = compare(baseline, side_of(workspace, run.id)) if baseline else None
     unmet = objections(run, report.summary, ending.min_pass_rate, comparison)
-    if ending.has_gate or not unmet:
+    if ending.has_gate or (run.settings.gate_unmet and not unmet):
         record_gate(workspace, run, met=not unmet)
-        run.settings.gate_unmet = bool(unmet)
+        run.settings.gate_unmet, run.settings.gate_met = bool(unmet), not unmet
     report = replace(report, objections=unmet)
     if ending.as_json:
         against = {"comparison": run_json.comparison_data(comparison)} if comparison else {}

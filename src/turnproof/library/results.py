@@ -17,8 +17,8 @@ from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
 from turnproof.workspace.results import runs
-from turnproof.workspace.results.baselines import last_baseline, record_gate, warning_about
-from turnproof.workspace.results.comparing import compare_runs
+from turnproof.workspace.results.baselines import record_gate, warning_about
+from turnproof.workspace.results.comparing import compare_runs, last_baseline
 from turnproof.workspace.workspace import Workspace
 
 Place = str | PathLike[str]

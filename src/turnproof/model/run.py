@@ -63,6 +63,8 @@ class RunSettings(Model):
     """Whether it leaves some of the set's cases out, or replaces their checks."""
     gate_unmet: bool = False
     """Whether it was given a gate, and has not met it. `--baseline last` passes over such a run."""
+    gate_met: bool = False
+    """Whether it was given a gate and met it, so that its failures were accepted."""
     estimate: Estimate | None = None
     """From when it was started or last resumed. None if the agent's rate does not hold it up."""
 

@@ -6,10 +6,13 @@ prevent that once, for every check and every kind of agent, live or recorded:
 - A turn with a fault is an error, and no check reads it. So is an empty turn, except that a check which
   asks whether the agent answered fails.
 - A doubted turn is read, so that the reason says what was found, but its verdict is an error.
-- A turn that ended at a tool call or a note of progress is only a part, and so is a conversation that lost a
-  non-critical turn. A verdict on a part stands if it rests on something that was found. If it rests on
-  something that is missing, it is an error.
+- A turn that ended at a tool call or a note of progress has no answer. The call can be checked, and a
+  forbidden text fails. But words such as "Let me look up your 25 days" pass no check.
+- A conversation that lost a non-critical turn is only a part. A verdict on it stands if it rests on something
+  that was found. If it rests on something that is missing, it is an error.
 """
+
+from collections.abc import Iterable
 
 from turnproof.checks.base import Check, Gap, Subject
 from turnproof.model.conversation import ENDED_AT_PROGRESS_NOTE, ENDED_AT_TOOL_CALL, Cause
@@ -37,14 +40,22 @@ def obstacle_in(turn: Subject, check: Check | None) -> Verdict | None:
             return None
         status = Status.FAILED if reply.fault.cause == Cause.NO_BUTTON else Status.ERROR
         return Verdict(status=status, reason=reply.fault.message)
-    if _has_content(turn):
+    ending = unfinished_ending(turn)
+    if ending is None:
+        return None if _has_content(turn) else _EMPTY
+    if ending == ENDED_AT_TOOL_CALL and (check is None or check.reads_gap(Gap.TOOL_CALL)):
         return None
-    if unfinished_ending(turn) != ENDED_AT_TOOL_CALL:
-        return _EMPTY
-    if check is None or check.reads_gap(Gap.TOOL_CALL):
+    # What was sent so far may hold something forbidden, which fails whatever would have followed.
+    if _has_content(turn) and (check is None or check.looks_for() != "presence"):
         return None
-    reason = f"There is no reply to check: {_UNFINISHED[ENDED_AT_TOOL_CALL]}"
-    return Verdict(status=Status.ERROR, reason=reason)
+    return Verdict(status=Status.ERROR, reason=f"There is no reply to check: {_UNFINISHED[ending]}")
+
+
+def ends_at_expected_call(turn: Subject, checks: Iterable[Check]) -> bool:
+    """Whether the turn ended at a tool call, and one of these checks tests the call."""
+    if turn.replies[0].doubt or unfinished_ending(turn) != ENDED_AT_TOOL_CALL:
+        return False
+    return any(check.reads_gap(Gap.TOOL_CALL) for check in checks)
 
 
 def may_fail_for(obstacle: Verdict, check: Check) -> bool:
@@ -79,9 +90,9 @@ def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
         if not stands:
             return _as_error(verdict, doubt)
     if (ending := unfinished_ending(turn)) and not _is_final(verdict, check):
-        # A test of which tool the agent picks ends at the call on purpose, so a wrong pick is a failure.
-        picked_wrongly = verdict.status == Status.FAILED and check.reads_gap(Gap.TOOL_CALL)
-        if not picked_wrongly:
+        # A test of which tool the agent picks ends at the call on purpose, so a wrong or slow pick fails.
+        reads_call = check.reads_gap(Gap.TOOL_CALL) or check.reads_gap(Gap.EXPECTED_CALL)
+        if not (reads_call and verdict.status == Status.FAILED):
             return _as_error(verdict, f"But {_UNFINISHED[ending]}")
     return verdict
 

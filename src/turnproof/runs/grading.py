@@ -4,7 +4,7 @@ import inspect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from turnproof.checks.base import Check, Grading, Subject, Undecidable
+from turnproof.checks.base import Check, Gap, Grading, Subject, Undecidable
 from turnproof.checks.registry import build_check
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Reply
 from turnproof.model.errors import TurnproofError
@@ -13,6 +13,7 @@ from turnproof.model.testset import Case, CheckSpec, check_name
 from turnproof.runs.completeness import (
     despite_lost_turn,
     despite_unplaced,
+    ends_at_expected_call,
     may_fail_for,
     obstacle_in,
     on_whole_turn,
@@ -97,7 +98,12 @@ class Grader:
         """The verdict of a turn that has no answer to read."""
         if index >= len(self._replies):
             return Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
-        return obstacle_in(self._subject(index), check)
+        subject = self._subject(index)
+        if check and check.reads_gap(Gap.EXPECTED_CALL):
+            others = map(build_check, (*self._turns[index].checks, *self._checks))
+            if ends_at_expected_call(subject, others):
+                return None
+        return obstacle_in(subject, check)
 
     async def _on_turn(self, check: Check, index: int) -> Verdict:
         if obstacle := self._obstacle(check, index):

@@ -65,7 +65,12 @@ class Workspace:
 
 
 def local_database(folder: Path) -> URL:
-    """The address of a folder's own store, in a data folder that git ignores and others cannot read."""
+    """The address of a folder's own store."""
+    return URL.create("sqlite", database=str(data_folder(folder) / "turnproof.db"))
+
+
+def data_folder(folder: Path) -> Path:
+    """A workspace's data folder, which git ignores and others cannot read. It is made if need be."""
     data = folder / DATA_FOLDER
     try:
         if not (data / ".gitignore").exists():
@@ -76,4 +81,4 @@ def local_database(folder: Path) -> URL:
             f"Could not make {data}: {error.strerror}. Work in a folder you can write to."
         ) from None
     keep_private(data)
-    return URL.create("sqlite", database=str(data / "turnproof.db"))
+    return data

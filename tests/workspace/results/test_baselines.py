@@ -49,8 +49,11 @@ def test_a_baseline_that_is_deleted_during_the_run_still_guards_it(project, late
 def test_a_run_is_no_baseline_for_itself(project):
     turnproof.run(cases("ab"))
     wrong.add("b")
-    with pytest.raises(AssertionError, match="this run itself"):
-        turnproof.run(cases("ab")).assert_passed(baseline="last")
+    later = turnproof.run(cases("ab"))
+    with pytest.raises(AssertionError, match="1 case regressed"):
+        later.assert_passed(baseline="last")
+    with pytest.raises(AssertionError, match="this run itself"), pytest.warns(match="missed its own gate"):
+        later.assert_passed(baseline=later)
     assert project("resume", "last", "--baseline", "last").code == 1
 
 

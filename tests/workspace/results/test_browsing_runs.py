@@ -1,6 +1,7 @@
 """The queries behind the pages agree with the plain, slow way of answering them."""
 
 import random
+from collections import Counter
 
 import pytest
 
@@ -40,9 +41,12 @@ def random_results(chance, repeat=1, shuffled=True):
 
 
 def plainly(workspace, run):
-    """Each case's worst status and definition, by its id."""
+    """Each case's worst status, its definition and its number of passes, by its id."""
     worst_last = sorted(runs.report_of(workspace, run).results(), key=lambda each: -PRECEDENCE[each.status])
-    return {each.case.id: (each.status, definition_of(each.case)) for each in worst_last}
+    passes = Counter(each.case.id for each in worst_last if each.status == "passed")
+    return {
+        each.case.id: (each.status, definition_of(each.case), passes[each.case.id]) for each in worst_last
+    }
 
 
 def test_a_comparison_finds_what_a_plain_reading_of_every_result_does(workspace, tmp_path):
@@ -55,6 +59,8 @@ def test_a_comparison_finds_what_a_plain_reading_of_every_result_does(workspace,
             old, new = plainly(workspace, base), plainly(workspace, later)
             both = {case: (old[case][0], new[case][0]) for case in old.keys() & new.keys()}
             lost = {case for case, (was, now) in both.items() if was == "passed" != now}
+            # With three repeats at most, the only other fall that is beyond noise is one to nothing.
+            lost |= {case for case in both if old[case][2] and not new[case][2]}
             wanted = {
                 "regressed": {case for case in lost if new[case][0] in wrong},
                 "fixed": {case for case, (was, now) in both.items() if was in wrong and now == "passed"},

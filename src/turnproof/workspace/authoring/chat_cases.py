@@ -21,7 +21,8 @@ def is_greeting(turn: Turn) -> bool:
 
 def offered_checks(reply: Reply) -> list[CheckSpec]:
     """Checks that hold the agent to what it was seen to do."""
-    if reply.fault:
+    # A recording that ends before the answer still shows which topics and tools the agent chose.
+    if reply.fault and (reply.fault.cause != Cause.INTERRUPTED or reply.messages):
         cause = reply.fault.cause
         return [{"outcome": cause.value}] if cause in (Cause.MODERATED, Cause.NO_ACCESS) else []
     evidence = reply.evidence

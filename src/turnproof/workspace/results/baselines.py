@@ -5,18 +5,19 @@ measures something else. So webhooks, the Compare page, Home and the trend all p
 `stands_for_its_set`.
 
 A gate's baseline is the user's choice. But a run that missed its gate is marked, so that a retry of the same
-command is not compared with the regression itself.
+command is not compared with the regression itself. A run that was given no gate and has failures is the
+baseline only if it is no worse than the last run that was accepted.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, islice
+from itertools import chain, count, islice
 
 from turnproof.model.errors import NotFound
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.store.runs import RunFilter
-from turnproof.workspace.results.runs import find_run, latest_runs, with_figures
+from turnproof.workspace.results.runs import find_run, latest_runs, summary_of, with_figures
 from turnproof.workspace.results.withholding import as_seen
 from turnproof.workspace.workspace import Workspace
 
@@ -81,8 +82,8 @@ def history_up_to(workspace: Workspace, run: Run, limit: int) -> list[tuple[Run,
     return with_figures(workspace, [run, *islice(_bases_of(workspace, run), limit - 1)])
 
 
-def last_baseline(workspace: Workspace) -> Run:
-    """What `last` means as a baseline: the newest run, or its set's last that did not miss a gate."""
+def last_not_refused(workspace: Workspace) -> Run:
+    """The newest run, or its set's last that did not miss a gate."""
     last = find_run(workspace, "last")
     if not last.settings.gate_unmet:
         return last
@@ -98,11 +99,22 @@ def last_baseline(workspace: Workspace) -> Run:
     )
 
 
+def last_accepted(workspace: Workspace, run: Run) -> Run | None:
+    """This run, or the newest before it of its set and agent, that met a gate or passed every case."""
+    for each in chain([run], _bases_of(workspace, run)):
+        if each.settings.gate_met:
+            return each
+        summary = summary_of(workspace, each)
+        if summary.passed == summary.total and not each.settings.gate_unmet:
+            return each
+    return None
+
+
 def record_gate(workspace: Workspace, run: Run, *, met: bool) -> None:
     """Notes whether a run met its gate."""
     stored = workspace.store.runs.get(run.id)
-    if stored and stored.settings.gate_unmet == met:
-        settings = stored.settings.model_dump() | {"gate_unmet": not met}
+    if stored:
+        settings = stored.settings.model_dump() | {"gate_unmet": not met, "gate_met": met}
         workspace.store.runs.update(run.id, settings=settings)
 
 

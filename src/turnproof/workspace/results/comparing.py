@@ -12,7 +12,7 @@ from turnproof.model.comparison import Comparison, Pairing, Side, Standing, comp
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.workspace.overwriting import check_report_target
-from turnproof.workspace.results.baselines import last_baseline
+from turnproof.workspace.results.baselines import last_accepted, last_not_refused
 from turnproof.workspace.results.runs import find_run, report_of, summary_of
 from turnproof.workspace.results.withholding import outlines_seen
 from turnproof.workspace.workspace import Workspace
@@ -33,6 +33,15 @@ def side_of(workspace: Workspace, reference: str) -> Side:
 def baseline_of(workspace: Workspace, reference: str) -> Side:
     """The same for a gate, where `last` passes over runs that missed theirs."""
     return side_of(workspace, last_baseline(workspace).id if reference == "last" else reference)
+
+
+def last_baseline(workspace: Workspace) -> Run:
+    """What `last` means as a baseline: it passes over runs that missed a gate, or got worse without one."""
+    last = last_not_refused(workspace)
+    accepted = last_accepted(workspace, last)
+    if accepted and accepted.id != last.id and changes_between(workspace, accepted, last).got_worse:
+        return accepted
+    return last
 
 
 def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
