@@ -22,6 +22,9 @@ from turnproof.runs.recorder import Recorder
 _BACK_OFF = {Cause.UNREACHABLE: (0.25, 0.5, 1, 2), Cause.THROTTLED: (0.5, 1, 2, 4, 8, 16)}
 _LONGEST_RETRYING = 300
 _NO_REPLY_YET = "The run ended while this turn was under way. The agent may have received it."
+_NOT_FINISHED = (
+    "Not graded: the run ended during this conversation. Resuming the run sends its messages again."
+)
 
 
 class Stopped(BaseException):
@@ -113,7 +116,8 @@ class Talk:
         if self._awaits_reply:
             self._awaits_reply = False
             self._replies.append(Reply(fault=Fault(cause=Cause.INTERRUPTED, message=_NO_REPLY_YET)))
-        return self._result(unreached(self._case, Status.SKIPPED, STOPPED), unfinished=True)
+        reason = _NOT_FINISHED if self._replies else STOPPED
+        return self._result(unreached(self._case, Status.SKIPPED, reason), unfinished=True)
 
     def _result(self, grades: list[Grade], *, unfinished: bool) -> Result:
         conversation = Conversation(id=self.session and self.session.id, replies=self._replies)
