@@ -94,14 +94,23 @@ async def test_a_review_that_makes_no_sense_is_refused(workspace, run, position,
 
 async def test_only_someone_who_may_read_the_replies_may_review_or_calibrate(workspace, run):
     reviews.mark(workspace, run, 0, 0, True)
-    for actor in (Actor("user:1", "Outsider"), Actor("user:2", "Administrator", administrator=True)):
+    outsider, administrator = Actor("user:1", "Outsider"), Actor("user:2", "Ada", administrator=True)
+    a_colleagues = run.model_copy(update={"started_by": "user:3"})
+    for actor, private in ((outsider, run), (outsider, a_colleagues), (administrator, a_colleagues)):
         theirs = workspace.acting_as(actor)
         with pytest.raises(TurnproofError, match="share"):
-            reviews.overrule(theirs, run, 1, 0, "passed")
+            reviews.overrule(theirs, private, 1, 0, "passed")
         with pytest.raises(TurnproofError, match="share"):
-            await calibrate_run(theirs, run)
+            await calibrate_run(theirs, private)
         with pytest.raises(TurnproofError, match="command line"):
             await calibrate_file(theirs, workspace.folder / "replies.csv")
+
+
+async def test_an_administrator_may_review_and_calibrate_a_run_from_the_command_line(workspace, run):
+    theirs = workspace.acting_as(Actor("user:2", "Ada", administrator=True))
+    assert reviews.mark(theirs, run, 0, 0, True).grades[0].review.by == "Ada"
+    [found] = await calibrate_run(theirs, run)
+    assert found.agreement.total == 1
 
 
 async def test_a_grade_is_found_by_number_by_check_or_by_being_the_one_to_change(workspace, run):
