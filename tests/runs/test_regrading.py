@@ -8,6 +8,7 @@ from turnproof.emulator import Emulator
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.evidence import Evidence, ToolCall, Topic
 from turnproof.model.run import RunStatus
+from turnproof.model.testset import Turn
 from turnproof.workspace.results.runs import find_run
 
 KEY = "sk-live/4417abcd"
@@ -133,3 +134,36 @@ def test_a_mask_in_the_evidence_sways_only_the_checks_that_read_that_part(projec
             agent=None,
         )
     assert grades(regrade(project, check)) == [status]
+
+
+@pytest.mark.parametrize("check", [{"not_contains": "sk-live"}, {"not_matches": r"sk-\w+"}])
+def test_a_leak_in_a_citation_stays_caught(project, endpoint, check):
+    sources = [{"title": "Policy", "url": f"https://files.example.com/policy?k={KEY}"}]
+    endpoint.answer = lambda call: {"reply": "See the policy.", "sources": sources}
+    project.agent(kind="http", url=endpoint.url, headers={"X-Key": KEY}, citations="sources")
+    assert grades(project.run([{"ask": "Hi", "checks": [check]}])) == ["failed"]
+    assert grades(regrade(project)) == ["failed"]
+    assert grades(regrade(project, "not_contains: 4417abcd")) == ["unknown"]
+
+
+def test_a_leak_in_a_turn_that_ended_at_a_tool_call_stays_caught(project, endpoint):
+    call = {"id": "1", "type": "function", "function": {"name": "Pay", "arguments": "{}"}}
+    message = {"role": "assistant", "content": f"I will use {KEY}.", "tool_calls": [call]}
+    choice = {"message": message, "finish_reason": "tool_calls"}
+    endpoint.answer = lambda call: {"choices": [choice]}
+    project.agent(kind="openai", base_url=endpoint.url, model="any", api_key=KEY)
+    checks = [{"not_matches": r"sk-\w+"}, {"not_contains": "password"}]
+    assert grades(project.run([{"ask": "Hi", "checks": checks}])) == ["failed", "error"]
+    assert grades(regrade(project)) == ["failed", "error"]
+
+
+def test_a_mask_in_a_message_that_names_no_turn_passes_no_earlier_turn(project):
+    first = Reply(messages=[Message(text="Hello.")])
+    second = Reply(messages=[Message(text="Bye.")], unplaced=[Message(text="Use [secret].")])
+    result = answered("Hi", reply=first)
+    result.case.turns.append(Turn(ask="Bye"))
+    result.case.turns[0].checks = [{"not_contains": "sk-live"}, {"contains": "Hello"}]
+    result.conversation.replies.append(second)
+    with project.workspace() as workspace:
+        kept_run(workspace, [result], agent=None)
+    assert grades(regrade(project))[:2] == ["unknown", "passed"]

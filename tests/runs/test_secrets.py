@@ -58,3 +58,32 @@ def test_a_check_sees_a_conversations_token_that_the_agent_shows(project):
     written = all_that_is_written(project, ran)
     assert "Token: [secret]" in written
     assert [call.token for call in emulator.calls if call.token and call.token in written] == []
+
+
+@pytest.mark.parametrize(
+    ("key", "echoed"),
+    [
+        ("sk_7LmV+Xw4R_b8", r"sk\_7LmV\+Xw4R\_b8"),
+        ("0a1b7c3d-77ee-4f5a-9b6c-abcdef012345", "0A1B7C3D-77EE-4F5A-9B6C-ABCDEF012345"),
+    ],
+)
+def test_a_key_escaped_for_markdown_or_a_guid_in_capitals(project, endpoint, key, echoed):
+    endpoint.answer = lambda call: f"Use {echoed} today."
+    project.agent(kind="http", url=endpoint.url, headers={"X-Key": key})
+    written = all_that_is_written(project, project.run([{"ask": "Hi", "checks": [{"equals": "No"}]}]))
+    assert "Use [secret] today." in written
+    assert [piece for piece in ("7lmv", "abcdef012345") if piece in written.lower()] == []
+
+
+def test_a_token_in_a_tools_result_or_under_a_name_and_value(project, endpoint):
+    endpoint.answer = lambda call: {
+        "reply": "Signed in.",
+        "calls": [{"name": "SignIn", "result": {"access_token": ISSUED, "user": "Mina Okafor"}}],
+        "headers": [{"name": "Authorization", "value": f"Bearer {ISSUED}"}],
+        "token": {"value": ISSUED, "expires": "2031-04-01"},
+    }
+    project.agent(kind="http", url=endpoint.url, tools="calls")
+    ran = project.run([{"ask": "Hi", "checks": [{"tools": "SignIn"}]}])
+    written = all_that_is_written(project, ran)
+    assert (ran.code, project("grade", "last").code) == (0, 0)
+    assert [text in written for text in (ISSUED, "Mina Okafor", "2031-04-01")] == [False, True, True]

@@ -1,13 +1,14 @@
 """Masking the credentials in traffic that are known only by their field's name, such as `access_token`.
 
-An agent may hand out a token that is in no setting. No check reads the traffic, so masking there changes no
-verdict. The agent's messages are left alone.
+An agent may hand out a token that is in no setting. It is masked in the traffic, and in the results of tools,
+which are copied from the traffic. The agent's messages are left alone.
 """
 
 import re
 from typing import Any
 
 from turnproof.model.conversation import Reply
+from turnproof.model.evidence import ToolCall
 from turnproof.net.escapes import SHORTEST
 
 MASK = "[secret]"
@@ -57,16 +58,28 @@ def mask_fields(data: Any, *, is_credential: bool = False) -> Any:
     if isinstance(data, list):
         return [mask_fields(item, is_credential=is_credential) for item in data]
     if isinstance(data, dict):
-        return {
-            name: mask_fields(value, is_credential=bool(_IS_NAME.search(str(name))))
-            for name, value in data.items()
-        }
+        # A header or a variable is often written as {"name": "Authorization", "value": ...}.
+        labels = [str(value) for name, value in data.items() if str(name).lower() in ("name", "key")]
+        holds_credential = is_credential or any(map(_IS_NAME.search, labels))
+        masked = {}
+        for name, value in data.items():
+            is_its_value = holds_credential and str(name).lower() in ("value", "values")
+            masked[name] = mask_fields(value, is_credential=is_its_value or bool(_IS_NAME.search(str(name))))
+        return masked
     return data
 
 
 def mask_traffic(reply: Reply) -> Reply:
-    """A reply with the credentials masked in its traffic, and in the error that may quote it."""
+    """A reply with the credentials masked in its traffic, and in the error and tool results that quote it."""
     fault = reply.fault and reply.fault.model_copy(
         update={"message": mask_fields_in_text(reply.fault.message)}
     )
-    return reply.model_copy(update={"raw": mask_fields(reply.raw), "fault": fault})
+    calls = {"tools": _mask_results(reply.evidence.tools), "steps": _mask_results(reply.evidence.steps)}
+    evidence = reply.evidence.model_copy(update=calls)
+    return reply.model_copy(update={"raw": mask_fields(reply.raw), "fault": fault, "evidence": evidence})
+
+
+def _mask_results[Call: ToolCall](calls: list[Call] | None) -> list[Call] | None:
+    if calls is None:
+        return None
+    return [call.model_copy(update={"result": mask_fields(call.result)}) for call in calls]

@@ -1,14 +1,15 @@
 """Finding a text in another, however its characters are escaped and even if its end is cut off.
 
-Servers escape differently: PHP writes `/` as `\\/`, .NET writes `+` as `\\u002B`, and an address or an HTML
-page has its own ways. One error may also quote another. So rather than list whole spellings, we compare a
-character at a time, and accept for each any spelling that up to two rounds of escaping can give.
+Servers escape differently: PHP writes `/` as `\\/`, .NET writes `+` as `\\u002B`, and Markdown, an address
+and an HTML page have their own ways. One error may also quote another. So rather than list whole spellings,
+we compare a character at a time, and accept for each any spelling that up to two rounds of escaping can give.
 """
 
 import json
 import re
 from functools import cache, lru_cache
 from html.entities import html5
+from string import punctuation
 
 SHORTEST = 6
 """How many of a text's first characters show that it is there."""
@@ -21,7 +22,7 @@ _SHORTEST_CUT_BODY = 400
 
 @cache
 def _escapes_of(character: str) -> frozenset[str]:
-    """The character, and its spellings in JSON, in an address and in HTML."""
+    """The character, and its spellings in JSON, Markdown, an address and HTML."""
     if character.isascii() and character.isalnum():
         return frozenset(character)
     utf8, utf16 = (character.encode(codec, "surrogatepass") for codec in ("utf-8", "utf-16-be"))
@@ -32,7 +33,10 @@ def _escapes_of(character: str) -> frozenset[str]:
         forms.add("".join(f"\\u{letter_case(unit)}" for unit in utf16.hex(" ", 2).split()))
         forms.add(f"&#x{letter_case(f'{number:x}')};")
     forms.update(f"&{name}" for name, value in html5.items() if value == character and name.endswith(";"))
-    forms.update({"/": ["\\/"], "'": ["\\'"], " ": ["+"]}.get(character, ()))
+    if character in punctuation:
+        forms.add(f"\\{character}")
+    elif character == " ":
+        forms.add("+")
     return frozenset(forms)
 
 

@@ -28,6 +28,7 @@ _COOKIE_VALUE = re.compile(r"(?:^|; ?)[\w.-]++=([^;]++)")
 _PUBLIC_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
 _URL = re.compile(r"(?:https?|wss?)://[^\s\"'<>]+", re.I)
 _SHORTEST_PIECE = 8
+_HEXADECIMAL = re.compile(r"[0-9a-f-]{16,}", re.I)
 
 
 class FromEnvironment(str):
@@ -92,6 +93,9 @@ class Secrets:
     def add(self, *values: str) -> None:
         """Notes secrets."""
         known = self._plain_pieces
+        # A hexadecimal key or a GUID is the same key in either letter case, and servers do change it.
+        for value in filter(_HEXADECIMAL.fullmatch, values):
+            values += (value.lower(), value.upper())
         # Masking a value like "1" or "v2" wherever it occurs would ruin the record and hide nothing.
         new = {value: plain_piece(value) for value in values if len(value) >= SHORTEST and value not in known}
         if new:

@@ -7,6 +7,7 @@ and for exports that are graded again.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from pydantic_core import to_json
 
@@ -23,10 +24,13 @@ _UNKNOWN = (
 )
 _MESSAGES = ("messages",)
 _TEXT_CHECKS = ("contains", "equals", "starts_with", "ends_with", "matches")
+_NEGATIVE_CHECKS = [f"not_{name}" for name in _TEXT_CHECKS]
 _PARTS_READ: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_TEXT_CHECKS, _MESSAGES),
-    **dict.fromkeys([f"not_{name}" for name in _TEXT_CHECKS], _MESSAGES),
-    **dict.fromkeys(("keywords", "meaning", "similarity", "attachments", "suggested_actions"), _MESSAGES),
+    # A negative check searches all that the user was sent, and so the sources that are cited.
+    **dict.fromkeys(_NEGATIVE_CHECKS, ("messages", "citations", "unplaced")),
+    **dict.fromkeys(("keywords", "meaning", "similarity"), _MESSAGES),
+    **dict.fromkeys(("attachments", "suggested_actions"), ("messages", "unplaced")),
     "citations": ("citations", "cited_knowledge_sources"),
     "events": ("events",),
     "latency": (),
@@ -45,6 +49,7 @@ def masked_parts(reply: Reply) -> set[str]:
     parts = {
         "messages": reply.messages,
         "greeting": reply.greeting,
+        "unplaced": reply.unplaced,
         "events": reply.events,
         **evidence.__dict__,
     }
@@ -73,13 +78,21 @@ class MaskedReplies:
     def __init__(self, case: Case, replies: Sequence[Reply], grading: Grading) -> None:
         self._case, self._replies, self._grading = case, replies, grading
         self._parts = [masked_parts(reply) for reply in replies]
+        # A message that names no turn may belong to any earlier one.
+        for parts, later_parts in reversed(list(pairwise(self._parts))):
+            parts |= later_parts & {"unplaced"}
 
     def __bool__(self) -> bool:
         return any(self._parts)
 
     async def trusted(self, grade: Grade, spec: CheckSpec | None, earlier: Grade | None) -> Grade:
         """The new grade if no mask can have changed it; else the earlier verdict, or `unknown`."""
-        if grade.status == Status.ERROR or not self._reads_a_mask(grade, spec):
+        if not self._reads_a_mask(grade, spec):
+            return grade
+        if grade.status == Status.ERROR:
+            # A forbidden text fails even a turn that is unfinished, but the mask may hide it now.
+            if earlier and earlier.status == Status.FAILED and grade.check in _NEGATIVE_CHECKS:
+                return earlier
             return grade
         if earlier and earlier.status in DECIDED:
             return earlier

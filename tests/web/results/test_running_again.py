@@ -88,3 +88,21 @@ def test_use_this_reply_says_when_no_check_reads_it(project, endpoint, served):
     run = ran(project, served)
     page = served.client.post(f"/runs/{run.id}/cases/2/turns/1/expect", follow_redirects=True)
     assert "But no check reads it" in page.text
+
+
+def test_run_this_case_sends_a_deleted_case_once_though_the_run_repeated_it(
+    project, endpoint, served, launched
+):
+    run = ran(project, served, "--repeat", "3")
+    editing.delete_cases(served.workspace, run.set_id, ["a"], based_on=1)
+    served.client.post(f"/runs/{run.id}/again", data={"case": "a"})
+    assert (asked(served, launched[0]), launched[0].planned) == (["One"], 1)
+
+
+def test_a_reply_with_a_masked_secret_is_not_made_the_expectation(project, endpoint, served):
+    endpoint.answer = lambda call: "Welcome to Contoso."
+    project.agent(kind="http", url=endpoint.url, headers={"X-Tenant": "Contoso"})
+    run = ran(project, served)
+    page = served.client.post(f"/runs/{run.id}/cases/1/turns/1/expect", follow_redirects=True)
+    assert "write what it should expect" in page.text
+    assert editing.get_set(served.workspace, run.set_id).number == 1

@@ -10,6 +10,7 @@ from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.run import Run
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, check_name
+from turnproof.net.secrets import MASK
 from turnproof.store.editable import Editable
 from turnproof.workspace.authoring.default_checks import with_default_kept
 from turnproof.workspace.authoring.editing import case_of, edit, get_set
@@ -99,9 +100,18 @@ def _rewrite(case: Case, turn: int, names: tuple[str, ...], new: Callable[[dict[
                 specs[index] = canonical_check({name: new(options)})
 
 
+def _refuse_masked(stored: str) -> None:
+    if MASK in stored:
+        raise TurnproofError(
+            f"A secret in this reply was stored as {MASK}, so the agent's next reply would not match it. "
+            "Edit the case, and write what it should expect."
+        )
+
+
 def _expect_text(case: Case, turn: int, reply: Reply) -> None:
     if not reply.text:
         raise TurnproofError("The reply has no text to expect.")
+    _refuse_masked(reply.text)
     case.turns[turn].expected = reply.text
 
     def with_the_expected_text(options: dict[str, Any]) -> dict[str, Any]:
@@ -114,6 +124,7 @@ def _expect_cards(case: Case, turn: int, reply: Reply) -> None:
     cards = [attachment for message in reply.messages for attachment in message.attachments]
     if not cards:
         raise TurnproofError("The reply has no card to expect.")
+    _refuse_masked(str(cards))
 
     def with_these_cards(options: dict[str, Any]) -> dict[str, Any]:
         others = {key: value for key, value in options.items() if key not in ("equals", "subset", "message")}

@@ -27,13 +27,13 @@ from turnproof.workspace.workspace import Workspace
 
 
 def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, options: RunOptions) -> Plan:
-    """A run of the set that an earlier run froze."""
+    """A run of the set that an earlier run froze. Cases that are picked out of it are run once each."""
     workspace.access.require(Action.RUN, earlier.agent)
     if not knows_cases(workspace, earlier):
         workspace.access.require_reading(earlier)
     if earlier.status == RunStatus.RUNNING:
         raise Conflict(f"Run {earlier.id} is still running. Wait for it, or stop it.")
-    options = replace(options, repeat=earlier.settings.repeat, tags=())
+    options = replace(options, repeat=1 if options.case_ids else earlier.settings.repeat, tags=())
     plan = new_plan(workspace, workspace.store.snapshots.read(earlier.snapshot), None, agent, options)
     run = plan.run
     run.set_id, run.set_name, run.set_version = earlier.set_id, earlier.set_name, earlier.set_version
