@@ -6,6 +6,7 @@ from turnproof.model.run import Chosen
 from turnproof.store.runs import update_run
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.results.runs import find_run
+from turnproof.workspace.running.repeating import plan_again
 
 CASES = [
     {"id": "a", "ask": "One", "tags": ["smoke"], "expected": "Old", "checks": ["equals"]},
@@ -106,3 +107,14 @@ def test_a_reply_with_a_masked_secret_is_not_made_the_expectation(project, endpo
     page = served.client.post(f"/runs/{run.id}/cases/1/turns/1/expect", follow_redirects=True)
     assert "write what it should expect" in page.text
     assert editing.get_set(served.workspace, run.set_id).number == 1
+
+
+def test_run_again_after_a_regrade_speaks_as_the_same_profile(project, endpoint, served):
+    run = ran(project, served)
+    run.settings.profile = "manager"
+    with served.workspace.store.database.writing() as connection:
+        update_run(connection, run.id, settings=run.settings.model_dump())
+    project("grade", "last")
+    regrade = find_run(served.workspace, "last")
+    assert (regrade.settings.regrades, regrade.status) == (run.id, "completed")
+    assert plan_again(served.workspace, regrade).run.settings.profile == "manager"

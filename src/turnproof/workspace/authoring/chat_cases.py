@@ -7,6 +7,7 @@ from turnproof.model.conversation import Cause, Reply
 from turnproof.model.errors import TurnproofError
 from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Case, CheckSpec, Turn
+from turnproof.net.secrets import MASK
 
 GREETING = "startConversation"
 
@@ -36,7 +37,8 @@ def offered_checks(reply: Reply) -> list[CheckSpec]:
     checks += [{check: list(dict.fromkeys(found))} for check, found in names.items() if found]
     if attachments := [attachment for message in reply.messages for attachment in message.attachments]:
         checks.append({"attachments": {"subset": attachments}})
-    return checks
+    # The agent never sends the mask, so a check that asks for it could not pass.
+    return [check for check in checks if MASK not in str(check)]
 
 
 def as_conversation(

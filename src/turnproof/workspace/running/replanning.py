@@ -78,6 +78,8 @@ def plan_regrade(workspace: Workspace, earlier: Run, options: RunOptions) -> Pla
     plan = _plan_after(workspace, earlier, None, options)
     plan.run.name = options.name or earlier.name
     plan.run.settings.regrades = earlier.id
+    # The replies were given to this profile, so it decides the run's base, and whom Run again speaks as.
+    plan.run.settings.profile = earlier.settings.profile
     results = workspace.store.results
     plan.run.settings.regrades_unfinished = earlier.settings.regrades_unfinished or (
         earlier.status != RunStatus.COMPLETED and not earlier.settings.regrades
