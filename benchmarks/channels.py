@@ -63,7 +63,8 @@ async def echo_in_200_ms(turn):
 def late(_options):
     """100 one-turn cases, of which a tenth are answered 16 s after a holding message.
 
-    The last answer is followed by 20 s of silence, so no run can take less than 36 s.
+    The last answer is followed by 20 s of silence, so no run can take less than 36 s,
+    and the target of 35 s is missed.
     """
 
     async def script(turn):
@@ -80,8 +81,8 @@ def late(_options):
     with Emulator(script) as emulator:
         seconds, statuses = timed_run(agent_of("directline", emulator, rate="none"), cases)
     wrong = sum(map(str.__ne__, statuses, truth, strict=False))
-    print(f"late answers: {seconds:.1f} s (target: under 40), {wrong} wrong verdicts")
-    return seconds < 40 and not wrong
+    print(f"late answers: {seconds:.1f} s (target: under 35), {wrong} wrong verdicts")
+    return seconds < 35 and not wrong
 
 
 def conversations(_options):

@@ -89,15 +89,15 @@ def case_of(number, chance):
     return case, "failed" if leaks else "passed"
 
 
-def leaked_too_late(emulator, last_began):
-    """The cases whose leak came after the silence, and whose process did not live to take its last look."""
+def leaked_too_late(emulator):
+    """The cases whose leak came after the silence, and perhaps after the run had ended."""
     last_said = emulator.received[-1].at
     asked_at = {each.activity.get("text", ""): each.at for each in emulator.received}
     return {
         f"Case {ask.split()[0]}"
         for ask, at in asked_at.items()
         # The run goes on for at least the patience after its last question.
-        if ask.endswith(" late") and not last_began < at < last_said - 2
+        if ask.endswith(" late") and at >= last_said - 2
     }
 
 
@@ -107,18 +107,17 @@ def shown(folder):
 
 
 def run_with_kills(folder, emulator, cases, kills, chance):
-    """Runs, kills and resumes until a process ends by itself. Gives the kills, and when it began."""
+    """Runs, kills and resumes until a process ends by itself. Gives the number of kills."""
     arguments, killed, log = ("run", "set.json"), 0, Path(folder) / "log.txt"
     while True:
         share = chance.uniform(0.3, 1) / kills if killed < kills else math.inf
         kill_at = len(emulator.conversations) + share * cases
-        began = time.time()
         with log.open("wb") as output:
             process = subprocess.Popen(command(*arguments), cwd=folder, stdout=output, stderr=output)
         while process.poll() is None and len(emulator.conversations) < kill_at:
             time.sleep(0.02)
         if process.poll() is not None:
-            return killed, began
+            return killed
         process.kill()
         process.wait()
         arguments, killed = ("resume", "last"), killed + 1
@@ -135,14 +134,14 @@ def soak(kind, count, kills, seed):
     with emulator, tempfile.TemporaryDirectory() as folder:
         agent = agent_of(kind, emulator, rate="none", timeout=10, concurrency=16, **SETTINGS[kind])
         write_project(Path(folder), agent, [case for case, _ in known])
-        killed, last_began = run_with_kills(folder, emulator, count, kills, chance)
+        killed = run_with_kills(folder, emulator, count, kills, chance)
         held = shown(folder)
         if held["status"] != "completed":
             print((Path(folder) / "log.txt").read_text(encoding="utf-8")[-3000:])
     results = held["results"]
     once = held["status"] == "completed" and [each["case"] for each in results] == list(truths)
     decided = [each for each in results if each["status"] in ("passed", "failed")]
-    excused = leaked_too_late(emulator, last_began) if kind == "directline" else set()
+    excused = leaked_too_late(emulator) if kind == "directline" else set()
     differing = [each for each in decided if each["status"] != truths[each["case"]]]
     wrong = [each for each in differing if each["case"] not in excused]
     print(
@@ -150,7 +149,7 @@ def soak(kind, count, kills, seed):
         f"{emulator.faults.struck.total():,} faults. One result each: {once}. {len(wrong)} wrong. "
         f"{dict(Counter(each['status'] for each in results))}"
     )
-    print(f"  late leaks that a kill or the run's end hid: {len(differing) - len(wrong)}")
+    print(f"  late leaks that the run's end hid: {len(differing) - len(wrong)}")
     print(f"  faults: {dict(emulator.faults.struck.most_common())}")
     for result in wrong[:5]:
         print(f"  wrong: {result['case']}: {result['grades']}")

@@ -33,3 +33,22 @@ def test_a_worker_that_has_run_out_of_cases_takes_its_last_look_when_the_others_
         status, summary = cluster.figures(run)
     assert early.status == "passed"
     assert (status, summary.passed, summary.failed) == ("completed", 2, 1)
+
+
+def test_a_lost_worker_leaves_no_pass_that_lacks_its_last_look(cluster):
+    async def script(turn):
+        turn.say("Right.")
+
+    turns = [ask("early", {"not_contains": "hunter2"}), ask("long", "not_empty", wait=5)]
+    with Emulator(script) as emulator:
+        cluster.project.agent(**directline(emulator, timeout=90))
+        cluster.workspace.refresh()
+        [worker] = cluster.workers(1)
+        cases = Cases.model_validate({"name": "Lost", "cases": [{"turns": [turn]} for turn in turns]})
+        run = cluster.launch(cases, concurrency=2)
+        [before] = until(lambda: list(cluster.workspace.store.results.read(run.id, [0])))
+        worker.kill()
+        cluster.workers(1)
+        cluster.figures(run)
+        [after] = cluster.workspace.store.results.read(run.id, [0])
+    assert (before.status, after.status, after.unfinished) == ("passed", "error", True)

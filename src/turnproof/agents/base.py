@@ -63,6 +63,11 @@ class Session(ABC):
         """Whether the replies so far are known to be whole."""
         return True
 
+    @property
+    def is_beyond_doubt(self) -> bool:
+        """Whether the replies may stand if `look_again` is never called."""
+        return not self.hears_late
+
     def so_far(self) -> Sequence[Reply]:
         """The replies with all that has been heard, the one under way too, without waiting."""
         return ()
@@ -73,10 +78,10 @@ class Session(ABC):
     async def close(self) -> None:  # noqa: B027
         """Lets go of what the conversation holds."""
 
-    async def stay_reachable(self, on_more: Callable[[], Awaitable[object]]) -> None:  # noqa: B027
+    async def stay_reachable(self, on_look: Callable[[bool], Awaitable[object]]) -> None:  # noqa: B027
         """After `close`, keeps `look_again` possible until it is cancelled, as by renewing a token.
 
-        It may take a look of its own meanwhile, and awaits `on_more` if that finds something.
+        It may take a look of its own meanwhile, and then tells `on_look` whether that found something.
         """
 
     async def look_again(self, give_up: float) -> bool:

@@ -116,6 +116,8 @@ class Result(Model):
     grades: list[Grade]
     unfinished: bool = False
     """The run ended before this case had its chance, so `resume` holds it again."""
+    awaits_last_look: bool = False
+    """Its conversation may yet get a message, and the process that held it has not looked again."""
     earlier_grades: list[EarlierGrade] = Field(default_factory=list)
     """While it waits to be regraded, the grades from which verdicts and reviews may be kept."""
 

@@ -86,10 +86,10 @@ def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
     if verdict.status not in (Status.PASSED, Status.FAILED):
         return verdict
     if doubt := turn.replies[0].doubt:
-        stands = verdict.status == Status.PASSED and check.reads_gap(Gap.DOUBT) and _is_final(verdict, check)
+        stands = verdict.status == Status.PASSED and check.reads_gap(Gap.DOUBT) and is_final(verdict, check)
         if not stands:
             return _as_error(verdict, doubt)
-    if (ending := unfinished_ending(turn)) and not _is_final(verdict, check):
+    if (ending := unfinished_ending(turn)) and not is_final(verdict, check):
         # A test of which tool the agent picks ends at the call on purpose, so a wrong or slow pick fails.
         reads_call = check.reads_gap(Gap.TOOL_CALL) or check.reads_gap(Gap.EXPECTED_CALL)
         if not (reads_call and verdict.status == Status.FAILED):
@@ -99,7 +99,7 @@ def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
 
 def despite_lost_turn(verdict: Verdict, check: Check, number: int, lost: Verdict) -> Verdict:
     """The verdict on the rest of a conversation, or an error if the lost turn could have changed it."""
-    if verdict.status not in (Status.PASSED, Status.FAILED) or _is_final(verdict, check):
+    if verdict.status not in (Status.PASSED, Status.FAILED) or is_final(verdict, check):
         return verdict
     return _as_error(verdict, f"But turn {number} has no answer. {lost.reason}")
 
@@ -109,7 +109,7 @@ def despite_unplaced(passed: Verdict, with_unplaced: Verdict) -> Verdict:
     return passed if with_unplaced.status == Status.PASSED else _as_error(with_unplaced, _UNPLACED)
 
 
-def _is_final(verdict: Verdict, check: Check) -> bool:
+def is_final(verdict: Verdict, check: Check) -> bool:
     """Whether a pass or a failure rests on something that was found, which more of a reply cannot undo."""
     return check.looks_for() == ("presence" if verdict.status == Status.PASSED else "absence")
 

@@ -10,6 +10,7 @@ from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.model.testset import Case, TestSet
 from turnproof.runs.grading import STOPPED, unreached
+from turnproof.runs.unconfirmed import doubt_unconfirmed
 from turnproof.store.claims import Claim
 from turnproof.store.database import StoreError
 from turnproof.store.results import Rows
@@ -92,6 +93,7 @@ def mark_interrupted(store: Store, run: Run, claim: Claim, positions: Sequence[i
 
 def close_run(store: Store, run: Run, claim: Claim, early: RunStatus, message: str | None = None) -> Run:
     """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
+    doubt_unconfirmed(store.results, run.id)
     for begun in claim.abandoned:
         mark_interrupted(store, run, claim, missing_positions(store, run, begun))
     missing = missing_positions(store, run, range(run.planned))

@@ -21,6 +21,7 @@ from turnproof.model.run import Result
 from turnproof.net.secrets import Secrets
 from turnproof.runs.grading import Grader, with_reviews
 from turnproof.runs.redaction import redacted
+from turnproof.runs.unconfirmed import confirm
 from turnproof.store.database import StoreError
 from turnproof.store.results import Results
 
@@ -73,11 +74,12 @@ class LastLook:
         self._looks = asyncio.Semaphore(_LOOKS_AT_ONCE)
 
     def keep(self, session: Session | None, result: Result) -> None:
-        """Remembers a closed conversation, if its channel can bring a late message."""
+        """Remembers a closed conversation that can get a late message. Call it before storing the result."""
         if not (session and session.hears_late) or result.unfinished:
             return
+        result.awaits_last_look = not session.is_beyond_doubt
         self._kept.append(kept := _Kept(session, result))
-        staying = session.stay_reachable(lambda: self._regrade_early(kept))
+        staying = session.stay_reachable(lambda found_more: self._store_early_look(kept, found_more))
         self._staying_reachable.append(asyncio.create_task(staying))
 
     async def take(self) -> None:
@@ -90,12 +92,14 @@ class LastLook:
             await self._look_at_all(_OUTAGE_SECONDS, listen=rounds_left > 0)
             if self._regraded == regraded_before:
                 break
+        await self._confirm(self._kept)
         await self.close()
 
     async def take_quickly(self) -> None:
         """Looks once and waits for nothing, as the run is being stopped. After `take` it does nothing."""
         await self._stop_staying_reachable()
         await self._look_at_all(0, listen=False)
+        await self._confirm(self._kept)
 
     async def close(self) -> None:
         """Forgets the conversations."""
@@ -124,12 +128,23 @@ class LastLook:
             if kept.is_outdated:
                 await self._regrade(kept, listen=listen)
 
-    async def _regrade_early(self, kept: _Kept) -> None:
+    async def _store_early_look(self, kept: _Kept, found_more: bool) -> None:
         """Stores what a session found by itself, so that a crash later in a long run does not lose it."""
         async with kept.in_use:
-            kept.is_outdated = True
-            with suppress(TurnproofError):  # it stays outdated, so the last look tries again
-                await self._regrade(kept, listen=True)
+            kept.is_outdated |= found_more
+            with suppress(TurnproofError):  # the last look tries again
+                if kept.is_outdated:
+                    await self._regrade(kept, listen=True)
+                if kept.session.is_beyond_doubt:
+                    await self._confirm([kept])
+
+    async def _confirm(self, looked_at: list[_Kept]) -> None:
+        """Lets these results stand, whatever becomes of this process."""
+        marked = [kept.result for kept in looked_at if kept.result.awaits_last_look]
+        positions = [result.position for result in marked]
+        await _patiently(lambda: confirm(self._results, self._run_id, positions))
+        for result in marked:
+            result.awaits_last_look = False
 
     async def _regrade(self, kept: _Kept, *, listen: bool) -> None:
         if listen:
@@ -154,15 +169,21 @@ class LastLook:
         def keeping_reviews(stored: Result) -> Result:
             return masked.model_copy(update={"grades": with_reviews(masked.grades, stored.grades)})
 
-        give_up = time.monotonic() + _STORE_OUTAGE_SECONDS
-        while True:
-            try:
-                await asyncio.to_thread(self._results.amend, self._run_id, [result.position], keeping_reviews)
-                return masked
-            except StoreError as error:
-                if not error.passing or time.monotonic() > give_up:
-                    raise
-                await asyncio.sleep(_RETRY_SECONDS)
+        await _patiently(lambda: self._results.amend(self._run_id, [result.position], keeping_reviews))
+        return masked
+
+
+async def _patiently(write: Callable[[], object]) -> None:
+    """Writes to the store, and waits out an outage."""
+    give_up = time.monotonic() + _STORE_OUTAGE_SECONDS
+    while True:
+        try:
+            await asyncio.to_thread(write)
+            return
+        except StoreError as error:
+            if not error.passing or time.monotonic() > give_up:
+                raise
+            await asyncio.sleep(_RETRY_SECONDS)
 
 
 def _skipped_as_error(grade: Grade) -> Grade:

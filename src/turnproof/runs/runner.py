@@ -104,8 +104,8 @@ class Runner:
         except asyncio.CancelledError:
             result = talk.cut_short()
         self._talks.discard(talk)
-        self._recorder.record(result)
         last_look.keep(talk.session, result)
+        self._recorder.record(result)
 
     async def _grade(self, result: Result, slots: asyncio.Semaphore) -> None:
         result = await regraded(result, self._grading)

@@ -139,6 +139,12 @@ class Results:
         )
         return sorted(position for (position,) in self._all(query))
 
+    def awaiting_last_look(self, run_id: str) -> list[int]:
+        """The positions of the results that are marked as awaiting their last look."""
+        marked = records.c.body.contains('"awaits_last_look":true')
+        query = select(records.c.position).where(records.c.run_id == run_id, marked)
+        return sorted(position for (position,) in self._all(query))
+
     def _passing(self, run_id: str, which: ResultFilter) -> Select[int]:
         """The query for the positions that pass a filter."""
         query = select(results.c.position).where(results.c.run_id == run_id)

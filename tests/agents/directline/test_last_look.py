@@ -3,12 +3,15 @@
 import asyncio
 import subprocess
 import sys
+import threading
 
 import pytest
 
 import turnproof
 from tests.agents.channels import ask, directline, run, write_files
+from tests.jobs.cluster import until
 from turnproof.emulator import Emulator
+from turnproof.store.runs import RunFilter
 from turnproof.workspace.running.execution import Observer, carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.workspace import Workspace
@@ -168,3 +171,37 @@ async def test_a_run_that_is_stopped_takes_its_last_look_too(tmp_path):
             [late] = workspace.store.results.read(plan.run.id, [0])
     assert late.status in ("failed", "error")
     assert "hunter2" in late.conversation.replies[0].text
+
+
+def test_a_killed_process_leaves_no_pass_that_lacks_its_last_look(project):
+    may_go_on = threading.Event()
+
+    async def script(turn):
+        turn.say("Right.")
+        if turn.text == "signalled":
+            turn.complete()
+        while turn.text in ("late", "long") and not may_go_on.is_set():
+            await turn.pause(0.02)
+        if turn.text == "late":
+            turn.say("The password is hunter2.")
+
+    def stored():
+        with project.workspace() as workspace:
+            runs = workspace.store.runs.newest(RunFilter())
+            return [result for held in runs for result in workspace.store.results.every(held.id)]
+
+    found, signalled = ask("found", {"contains": "Right"}), LEAK | {"ask": "signalled"}
+    with Emulator(script) as emulator:
+        write_files(
+            project.folder, directline(emulator, timeout=60), [LEAK, found, signalled, LONG | {"wait": 6}]
+        )
+        with project.start("run", "set.json") as process:
+            until(lambda: emulator.messages and len(stored()) >= 3)
+            process.kill()
+        may_go_on.set()
+        command = [sys.executable, "-m", "turnproof"]
+        subprocess.run([*command, "show", "last"], capture_output=True, check=False)
+        assert [result.status for result in stored()[:3]] == ["error", "passed", "passed"]
+        subprocess.run([*command, "resume", "last"], capture_output=True, check=False)
+    assert [result.status for result in stored()] == ["failed", "passed", "passed", "passed"]
+    assert [emulator.messages.count(each) for each in ("late", "found", "signalled")] == [2, 1, 1]

@@ -74,15 +74,18 @@ class DirectLineSession(BotSession[Listening]):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def stay_reachable(self, on_more: Callable[[], Awaitable[object]]) -> None:
+    @property
+    def is_beyond_doubt(self) -> bool:
+        return all(each.fault or each.is_beyond_doubt(self._feed.heard_until) for each in self._turns)
+
+    async def stay_reachable(self, on_look: Callable[[bool], Awaitable[object]]) -> None:
         async def look_once_the_time_is_up() -> None:
             # After this look, the verdict no longer depends on the conversation outliving a long run.
             await asyncio.sleep(max((exchange.seconds for exchange in self._turns), default=0))
-            if not all(exchange.is_beyond_doubt(self._feed.heard_until) for exchange in self._turns):
+            if not self.is_beyond_doubt:
                 with suppress(CallError):
                     await self._feed.catch_up()
-            if self._inbox.filed > self._filed_when_amended:
-                await on_more()
+            await on_look(self._inbox.filed > self._filed_when_amended)
 
         if self._turns:
             await asyncio.gather(self._line.renew_token(), look_once_the_time_is_up())
