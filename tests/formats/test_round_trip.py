@@ -1,13 +1,14 @@
 """A set that uses every feature comes back unchanged from every file that it can be written to."""
 
 import json
+from importlib.metadata import distribution
 
 import jsonschema
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from turnproof.checks.registry import CHECKS, canonical_check
+from turnproof.checks.registry import canonical_check
 from turnproof.formats.reading import read_file
 from turnproof.formats.sets.schema import set_schema
 from turnproof.formats.writing import write_set
@@ -118,7 +119,10 @@ def test_every_awkward_text_and_every_check_survives(ending):
         for text in AWKWARD
     ]
     specs = list(map(canonical_check, EVERY_CHECK))
-    assert set(map(check_name, specs)) == set(CHECKS.names())
+    assert (
+        set(map(check_name, specs))
+        == distribution("turnproof").entry_points.select(group="turnproof.checks").names
+    )
     test_set = TestSet(name="All", checks=specs, cases=[*every, Case(turns=[Turn(ask="?", checks=specs)])])
     assert exactly(trip(test_set.identify(), ending)) == exactly(test_set)
 

@@ -245,7 +245,7 @@ class Claim:
         """Whether the passage repeats the claim with one of its clauses cut out, and nothing in its place."""
         parts = clauses(self._core)
         found = [_share(part, self._setting.passage.keys) for part in parts]
-        if min(found, default=1) > 0 or max(found) < 1 or self._inference.entails > 0.2:
+        if min(found, default=1) > 0 or max(found) < 1 or self._inference.entails > 0.5:
             return False
         return keys(self._closest) <= self._setting.known and len(self._distinct) <= 10
 
