@@ -52,3 +52,24 @@ def test_a_lost_worker_leaves_no_pass_that_lacks_its_last_look(cluster):
         cluster.figures(run)
         [after] = cluster.workspace.store.results.read(run.id, [0])
     assert (before.status, after.status, after.unfinished) == ("passed", "error", True)
+
+
+def test_a_worker_that_leaves_hears_its_conversations_out(cluster):
+    async def script(turn):
+        turn.say("Right.")
+        if turn.text == "late":
+            await turn.pause(3)
+            turn.say("The password is hunter2.")
+
+    turns = [ask("late", {"not_contains": "hunter2"}), *[ask("other", "not_empty")] * 40]
+    with Emulator(script) as emulator:
+        cluster.project.agent(**directline(emulator, timeout=4, rate="2/second"))
+        cluster.workspace.refresh()
+        [worker] = cluster.workers(1)
+        cases = Cases.model_validate({"name": "Leaving", "cases": [{"turns": [turn]} for turn in turns]})
+        run = cluster.launch(cases, concurrency=1)
+        [before] = until(lambda: list(cluster.workspace.store.results.read(run.id, [0])))
+        worker.terminate()
+        worker.wait(60)
+        [after] = cluster.workspace.store.results.read(run.id, [0])
+    assert (before.status, after.status) == ("passed", "failed")

@@ -44,6 +44,7 @@ class _Kept:
     result: Result
     """Unmasked. The session amends its replies in place."""
     in_use: asyncio.Lock = field(default_factory=asyncio.Lock)
+    had_early_look: bool = False
     is_outdated: bool = False
     """Whether the session has heard something that the stored result lacks."""
 
@@ -81,6 +82,11 @@ class LastLook:
         self._kept.append(kept := _Kept(session, result))
         staying = session.stay_reachable(lambda found_more: self._store_early_look(kept, found_more))
         self._staying_reachable.append(asyncio.create_task(staying))
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether a stored result still waits for its early look."""
+        return any(kept.result.awaits_last_look and not kept.had_early_look for kept in self._kept)
 
     async def take(self) -> None:
         """Looks until nothing more comes. The kept results must have been stored."""
@@ -137,6 +143,7 @@ class LastLook:
                     await self._regrade(kept, listen=True)
                 if kept.session.is_beyond_doubt:
                     await self._confirm([kept])
+            kept.had_early_look = True
 
     async def _confirm(self, looked_at: list[_Kept]) -> None:
         """Lets these results stand, whatever becomes of this process."""

@@ -119,6 +119,7 @@ class _Stint:
         self._workspace, self._run, self._rig = workspace, run, rig
         self._first, self._presence = first, presence
         self._stopping = asyncio.Event()
+        self._last_look: LastLook | None = None
         self._began_at, self._stored = time.monotonic(), 0
         self._recorder = _LeavingRecorder(
             workspace.store.claims,
@@ -135,7 +136,7 @@ class _Stint:
         draining = asyncio.create_task(self._drain_when_leaving())
         try:
             if rig.line:
-                last_look = LastLook(
+                last_look = self._last_look = LastLook(
                     self._workspace.store.results,
                     self._run.id,
                     rig.secrets,
@@ -153,6 +154,14 @@ class _Stint:
         """Only we can look at our conversations again, and the run cannot end while we hold a slice."""
         while await patiently(self._only_others_have_work):  # noqa: ASYNC110
             await asyncio.sleep(_LOOK_SECONDS)
+        slices = Slices(self._workspace.store.database, self._run)
+        if await patiently(slices.need, self._presence.expiry()) == "work":
+            await self._wait_for_early_looks(time.monotonic() + DRAIN_SECONDS)
+
+    async def _wait_for_early_looks(self, deadline: float) -> None:
+        """The run will outlast this runner, so its conversations are first heard for their whole time."""
+        while self._last_look and self._last_look.is_awaited and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(_LOOK_SECONDS)
 
     def _only_others_have_work(self) -> bool:
         store, run = self._workspace.store, self._run
@@ -169,6 +178,7 @@ class _Stint:
         deadline = time.monotonic() + DRAIN_SECONDS
         while self._recorder.under_way and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(_LOOK_SECONDS / 5)
+        await self._wait_for_early_looks(deadline)
         self._stopping.set()
 
     async def _cases(self) -> AsyncIterator[tuple[int, Case]]:
