@@ -9,9 +9,9 @@ import numpy as np
 from labelled import Row, meaning_rows
 
 from turnproof.judges.local import weights
-from turnproof.judges.local.claims import Claim, Models
+from turnproof.judges.local.claims import Models, Statement
 from turnproof.judges.local.grader import LocalGrader
-from turnproof.judges.local.meaning import Comparison
+from turnproof.judges.local.meaning import MeaningComparison
 from turnproof.judges.local.prose import read_sentences
 
 # What each label of a source weighs in all. Sources whose labels say "means the same" count for more.
@@ -21,15 +21,15 @@ _MASS |= dict.fromkeys(("contrast", "helpdesk", "buried"), 600)
 _USUAL_MASS = 225
 
 
-def claims_of(rows: list[Row], models: Models) -> dict[Row, list[Claim]]:
+def claims_of(rows: list[Row], models: Models) -> dict[Row, list[Statement]]:
     """The claims of each row that is graded by its claims."""
     comparisons = {
-        row: Comparison(row.question, row.expected, read_sentences(row.reply), models) for row in rows
+        row: MeaningComparison(row.question, row.expected, read_sentences(row.reply), models) for row in rows
     }
     return {row: comparison.claims() for row, comparison in comparisons.items() if comparison.is_factual}
 
 
-def fit(claims: dict[Row, list[Claim]]) -> weights.Weights:
+def fit(claims: dict[Row, list[Statement]]) -> weights.Weights:
     """One logistic regression for each kind of claim; a claim takes the label of its row."""
     sizes = Counter((row.source, row.label) for row in claims)
     fitted = {}

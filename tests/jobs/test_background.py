@@ -17,7 +17,7 @@ from turnproof.store.slices import Slices
 from turnproof.workspace.results.runs import stop_run, summary_of
 from turnproof.workspace.running.execution import launch
 from turnproof.workspace.running.planning import RunOptions, plan_run
-from turnproof.workspace.running.presence import Presence
+from turnproof.workspace.running.presence import Heartbeat
 from turnproof.workspace.running.replanning import plan_regrade, plan_resume
 from turnproof.workspace.running.shifts import work_on
 
@@ -151,10 +151,10 @@ async def test_a_worker_whose_cases_are_all_refused_does_not_abort_what_another_
     run = await start(workspace, echoes(1 + blocked), concurrency=1)
     slices = Slices(workspace.store.database, run)
     for_the_first = slices.take(1, math.inf)
-    second = asyncio.create_task(work_on(workspace, run.id, Presence(workspace.store.database)))
+    second = asyncio.create_task(work_on(workspace, run.id, Heartbeat(workspace.store.database)))
     await asyncio.to_thread(until, lambda: endpoint.calls and workspace.store.claims.held(run) == [range(1)])
     slices.give_back(for_the_first)
-    await asyncio.gather(second, work_on(workspace, run.id, Presence(workspace.store.database)))
+    await asyncio.gather(second, work_on(workspace, run.id, Heartbeat(workspace.store.database)))
     assert await outcome(workspace, run) == (RunStatus.COMPLETED, 1)
     assert summary_of(workspace, run).error == blocked
 

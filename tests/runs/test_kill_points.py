@@ -5,7 +5,7 @@ import pytest
 from tests.store.made import commit, open_run, result
 from turnproof.model.run import RunStatus
 from turnproof.runs.ending import close_if_orphaned, close_run
-from turnproof.store.claims import ClaimLost
+from turnproof.store.claims import LeaseLost
 from turnproof.store.slices import Slices
 from turnproof.workspace.running.execution import keep
 from turnproof.workspace.running.planning import RunOptions
@@ -41,9 +41,9 @@ def test_a_worker_that_stalls_while_it_ends_a_run_cannot_end_it_once_it_is_resum
         stalled, other = (Slices(store.database, run).take_to_end(expiry=0) for _ in range(2))
         close_run(store, run, other, RunStatus.STOPPED)
         resumed = store.claims.reopen(run, background=False)
-        with pytest.raises(ClaimLost):
+        with pytest.raises(LeaseLost):
             close_run(store, run, stalled, RunStatus.STOPPED)
-        with pytest.raises(ClaimLost):
+        with pytest.raises(LeaseLost):
             store.claims.close(stalled, RunStatus.COMPLETED, None)
         commit(store, resumed, result(0))
         assert (store.runs.get(run.id).status, store.results.positions(run.id)) == (RunStatus.RUNNING, [0])

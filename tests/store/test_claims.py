@@ -7,7 +7,7 @@ from tests.store.made import commit, open_run, result
 from turnproof.model.errors import Conflict
 from turnproof.model.rate import Limit
 from turnproof.model.run import RunStatus
-from turnproof.store.claims import ClaimLost
+from turnproof.store.claims import LeaseLost
 from turnproof.store.slices import Slices
 from turnproof.store.workers import Workers
 
@@ -27,7 +27,7 @@ def test_a_held_run_is_refused_and_reopening_clears_only_the_unfinished(store):
     with pytest.raises(Conflict, match="still running"):
         store.claims.reopen(run, background=False)
     store.claims.close(claim, RunStatus.STOPPED, None)
-    with pytest.raises(ClaimLost):
+    with pytest.raises(LeaseLost):
         commit(store, claim, result(2))
     store.claims.reopen(run, background=False)
     assert (store.results.positions(run.id), store.claims.held(run)) == ([0], [range(10)])
@@ -64,7 +64,7 @@ def test_a_lost_worker_loses_all_its_slices_and_each_remembers_what_had_begun(st
     commit(store, lost, begun=[0, 1, 2, 4])
     heir = slices.take(2, AT_ONCE)
     for too_late in (lambda: commit(store, lost, result(5)), lambda: slices.take(1, PATIENT, lost)):
-        with pytest.raises(ClaimLost):
+        with pytest.raises(LeaseLost):
             too_late()
     taken = [heir, *(slices.take(4, AT_ONCE, heir) for _ in range(3))]
     assert [(each.positions, each.begun) for each in taken] == [

@@ -12,7 +12,7 @@ from turnproof.identity.oidc import Claimed
 from turnproof.store.grants import Grants
 from turnproof.workspace.access import Role
 from turnproof.workspace.authoring.editing import create_set
-from turnproof.workspace.running.presence import Presence
+from turnproof.workspace.running.presence import Heartbeat
 from turnproof.workspace.running.shifts import work_on
 from turnproof.workspace.setup.agents import add_setup, delete_setup, share_profile
 from turnproof.workspace.team.accounts import account_for, change_account
@@ -50,7 +50,7 @@ def start(team, account, stored, **options):
 
 
 def work(root, run_id):
-    asyncio.run(work_on(root, run_id, Presence(root.store.database)))
+    asyncio.run(work_on(root, run_id, Heartbeat(root.store.database)))
 
 
 def test_a_removed_persons_run_stops_calling_the_agent(team, endpoint, stored):

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from turnproof.agents.a2a_card import Interface, Version, discover
-from turnproof.agents.a2a_tasks import Item, Task
+from turnproof.agents.a2a_tasks import A2ATask, Item
 from turnproof.agents.base import Context, Feature, Opener, Session
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.replies import Stopwatch, platform_fault
@@ -54,7 +54,7 @@ class A2ASession(Session):
         self._agent = agent
         self._context = context
         self._interface = interface
-        self._task = Task()
+        self._task = A2ATask()
 
     async def send(self, turn: Turn) -> Reply:
         task, raw, seconds = self._task.next_turn(), list[Any](), self._agent.seconds_for(turn)
@@ -80,7 +80,7 @@ class A2ASession(Session):
     async def _headers(self) -> dict[str, str]:
         return await self._agent.headers_for(self._context) | {"A2A-Version": self._interface.version}
 
-    def _parameters(self, turn: Turn, task: Task) -> Item:
+    def _parameters(self, turn: Turn, task: A2ATask) -> Item:
         kind, content = ("text", turn.ask) if turn.submit is None else ("data", turn.submit)
         ids = {"messageId": str(uuid.uuid4()), "contextId": task.context_id, "taskId": task.id}
         message: Item = {name: value for name, value in ids.items() if value}
@@ -90,7 +90,13 @@ class A2ASession(Session):
         return {"message": message, "configuration": {"blocking": True}}
 
     async def _call(
-        self, verb: str, parameters: Item, headers: dict[str, str], task: Task, raw: list[Any], seconds: float
+        self,
+        verb: str,
+        parameters: Item,
+        headers: dict[str, str],
+        task: A2ATask,
+        raw: list[Any],
+        seconds: float,
     ) -> None:
         interface = self._interface
         request = {
@@ -113,7 +119,7 @@ class A2ASession(Session):
                 if task.ended and kind != "task":
                     return
 
-    async def _await_end(self, task: Task, raw: list[Any], deadline: float, seconds: float) -> None:
+    async def _await_end(self, task: A2ATask, raw: list[Any], deadline: float, seconds: float) -> None:
         """Asks after a task that the agent is still working on."""
         pause, clock = 0.05, asyncio.get_running_loop().time
         while not task.ended:

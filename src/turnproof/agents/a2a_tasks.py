@@ -39,7 +39,7 @@ def _message(parts: list[Item], between: str) -> Message:
     )
 
 
-class Task:
+class A2ATask:
     """One task, which spans several turns where the agent asks for input."""
 
     def __init__(self, context_id: str | None = None) -> None:
@@ -57,9 +57,9 @@ class Task:
         """Whether it is the user's turn."""
         return self.state in _ENDS
 
-    def next_turn(self) -> Task:
+    def next_turn(self) -> A2ATask:
         """The task that the user's next message belongs to."""
-        task = Task(self.context_id)
+        task = A2ATask(self.context_id)
         if self.state != "input-required":
             return task
         task.id = self.id

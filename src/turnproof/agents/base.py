@@ -32,7 +32,7 @@ class Context:
     """Where a profile was chosen: its current access token for a scope, or for its own scope given None."""
 
 
-class Floor(Protocol):
+class SendGate(Protocol):
     """A conversation's right to speak. The runner obtains it before each turn."""
 
     async def pace(self) -> None:
@@ -92,7 +92,7 @@ class Session(ABC):
         return False
 
 
-Opener = Callable[[Floor], Session]
+Opener = Callable[[SendGate], Session]
 
 
 class Agent(Model, ABC):

@@ -73,11 +73,11 @@ class HttpAgent(Agent):
     async def connect(self, context: Context) -> Opener:
         if "token" in self.placeholders and not context.token:
             raise CallError(Cause.FATAL, "its settings use {{token}}. Choose a profile (--profile).")
-        endpoint = Endpoint(self, context)
+        endpoint = HttpSettings(self, context)
         return lambda _floor: HttpSession(endpoint)
 
 
-class Endpoint:
+class HttpSettings:
     """An agent's templates and paths, compiled once for the run."""
 
     def __init__(self, agent: HttpAgent, context: Context) -> None:
@@ -117,7 +117,7 @@ class Endpoint:
 class HttpSession(Session):
     """One request a turn."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: HttpSettings) -> None:
         self._endpoint = endpoint
         self._history: list[dict[str, str]] = []
         self._variables: dict[str, Any] = {}

@@ -9,9 +9,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 from yarl import URL
 
-from turnproof.agents.base import Context, Floor, Opener, Session
+from turnproof.agents.base import Context, Opener, SendGate, Session
 from turnproof.agents.bearer import BearerAgent
-from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Answer, Dialect, Item
+from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Dialect, Item, ModelOutput
 from turnproof.agents.replies import Stopwatch, build_reply
 from turnproof.model.base import Json, JsonObject, Model, now
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Reply
@@ -107,7 +107,7 @@ class _Exchange:
 
     turn: Turn
     items: list[Item]
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[ModelOutput] = field(default_factory=list)
     raw: list[Any] = field(default_factory=list)
     sent_at: datetime = field(default_factory=now)
     latency_ms: float = 0
@@ -116,7 +116,7 @@ class _Exchange:
 class OpenAISession(Session):
     """The whole conversation goes with each request, since not every server keeps it."""
 
-    def __init__(self, agent: OpenAIAgent, context: Context, floor: Floor) -> None:
+    def __init__(self, agent: OpenAIAgent, context: Context, floor: SendGate) -> None:
         self._agent = agent
         self._context = context
         self._floor = floor
@@ -142,7 +142,7 @@ class OpenAISession(Session):
             self._history += exchange.items
         return reply
 
-    async def _ask(self, exchange: _Exchange) -> Answer:
+    async def _ask(self, exchange: _Exchange) -> ModelOutput:
         agent, headers = self._agent, await self._agent.headers_for(self._context)
         body = agent.request | {agent.dialect.history: self._history + exchange.items}
         seconds = round(max(agent.seconds_for(exchange.turn) - exchange.latency_ms / 1000, 0.1), 1)
@@ -159,11 +159,11 @@ class OpenAISession(Session):
         exchange.items += answer.items
         return answer
 
-    def _read(self, response: Response, raw: list[Any]) -> Answer:
+    def _read(self, response: Response, raw: list[Any]) -> ModelOutput:
         code = None if response.status == 200 else _error_code(response)
         if response.status == 400 and code == "content_filter":
             raw.append({"status": response.status, "received": response.json()})
-            return Answer([], stopped_by="content_filter")
+            return ModelOutput([], stopped_by="content_filter")
         if response.status == 429 and code == "insufficient_quota":
             raise CallError(Cause.FATAL, "The account's quota is spent. Add credit, then resume the run.")
         body = response.raise_unless_final().json()
@@ -179,7 +179,7 @@ class OpenAISession(Session):
             message = f"This is no answer of {self._agent.dialect.path}: {quote(json.dumps(body))}."
             raise CallError(Cause.MALFORMED, f"{message} Check `base_url` and `api`.") from None
 
-    def _give_results(self, answer: Answer, exchange: _Exchange) -> bool:
+    def _give_results(self, answer: ModelOutput, exchange: _Exchange) -> bool:
         """Answers every call, as the API demands before any later turn, and says whether this one goes on."""
         results = self._agent.results
         for call_id, call in answer.awaited:

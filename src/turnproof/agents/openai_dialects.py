@@ -18,7 +18,7 @@ _PROGRESS: dict[str, Progress] = {"completed": "completed", "failed": "failed", 
 
 
 @dataclass(slots=True)
-class Answer:
+class ModelOutput:
     """One answer of the model. A turn has several where tools are called."""
 
     items: list[Item]
@@ -74,7 +74,7 @@ class Dialect(ABC):
         """What a tool gave."""
 
     @abstractmethod
-    def read(self, body: Any) -> Answer:
+    def read(self, body: Any) -> ModelOutput:
         """What a successful answer holds."""
 
 
@@ -90,7 +90,7 @@ class ChatCompletions(Dialect):
     def result(self, call_id: str, text: str) -> Item:
         return {"role": "tool", "tool_call_id": call_id, "content": text}
 
-    def read(self, body: Any) -> Answer:
+    def read(self, body: Any) -> ModelOutput:
         choice = body["choices"][0]
         # Small servers leave the field out, whereas null means that the answer is still in progress.
         finish = choice.get("finish_reason", "stop")
@@ -98,7 +98,7 @@ class ChatCompletions(Dialect):
         message = choice.get("message") or {} if stopped_by else choice["message"]
         texts = _texts(message.get("content")) + _texts(message.get("refusal"))
         said: Item = {"role": "assistant", "content": "\n\n".join(texts)}
-        answer = Answer([said], stopped_by, texts)
+        answer = ModelOutput([said], stopped_by, texts)
         for call in message.get("tool_calls") or []:
             said["tool_calls"] = message["tool_calls"]
             tool = call.get("function") or call["custom"]
@@ -125,11 +125,11 @@ class Responses(Dialect):
     def result(self, call_id: str, text: str) -> Item:
         return {"type": "function_call_output", "call_id": call_id, "output": text}
 
-    def read(self, body: Any) -> Answer:
+    def read(self, body: Any) -> ModelOutput:
         status = body.get("status") or "completed"
         reason = (body.get("incomplete_details") or {}).get("reason") or status
         output = body["output"]
-        answer = Answer(list(output), None if status == "completed" else reason, citations=[])
+        answer = ModelOutput(list(output), None if status == "completed" else reason, citations=[])
         results = {item.get("call_id"): item for item in output if item["type"].endswith("_output")}
         for item in output:
             kind = item["type"]
@@ -147,7 +147,7 @@ class Responses(Dialect):
             self._read_ending(output, answer)
         return answer
 
-    def _read_ending(self, output: list[Item], answer: Answer) -> None:
+    def _read_ending(self, output: list[Item], answer: ModelOutput) -> None:
         """A whole answer ends with a finished message."""
         items = [item for item in output if item["type"] not in _BOOKKEEPING]
         if not items:
@@ -160,7 +160,7 @@ class Responses(Dialect):
         elif items[-1].get("phase") == "commentary":
             answer.stopped_by = "commentary with no final answer"
 
-    def _decline(self, request: Item, answer: Answer) -> None:
+    def _decline(self, request: Item, answer: ModelOutput) -> None:
         """Nothing is approved unasked, but the service refuses a later turn until it has an answer."""
         arguments = tool_arguments(request.get("arguments"))
         answer.calls.append(ToolCall(name=request["name"], arguments=arguments, outcome="planned"))
@@ -169,7 +169,7 @@ class Responses(Dialect):
         )
         answer.ends_at_call = True
 
-    def _read_message(self, item: Item, answer: Answer) -> None:
+    def _read_message(self, item: Item, answer: ModelOutput) -> None:
         answer.texts += _texts(item["content"])
         if item.get("status") not in (None, "completed"):
             answer.stopped_by = answer.stopped_by or str(item["status"])
@@ -180,7 +180,7 @@ class Responses(Dialect):
             if mark["type"].endswith("_citation")
         ]
 
-    def _read_hosted_call(self, item: Item, results: dict[Any, Item], answer: Answer) -> None:
+    def _read_hosted_call(self, item: Item, results: dict[Any, Item], answer: ModelOutput) -> None:
         inputs = {key: item[key] for key in ("queries", "code", "input") if item.get(key)}
         result = results.get(item.get("call_id"), {})
         outcome = _PROGRESS.get(result.get("status") or item.get("status") or "completed", "started")

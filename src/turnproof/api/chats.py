@@ -29,7 +29,7 @@ class Greeting(Model):
     variables: dict[str, Any] = Field(default_factory=dict)
 
 
-class Exchange(Model):
+class ChatExchange(Model):
     """A turn and its reply so far."""
 
     turn: Turn
@@ -46,7 +46,7 @@ class ChatState(Model):
     agent: str
     features: list[str] = Field(description="What the agent can honour beyond a question.")
     listening: bool = Field(description="Whether more of a reply may still come.")
-    turns: list[Exchange]
+    turns: list[ChatExchange]
 
 
 class Conversion(Model):
@@ -66,8 +66,8 @@ class Cases(Model):
     cases: list[Case]
 
 
-def _exchange(each: ChatTurn) -> Exchange:
-    return Exchange(
+def _exchange(each: ChatTurn) -> ChatExchange:
+    return ChatExchange(
         turn=each.turn,
         reply=each.reply,
         text=each.reply.text,
@@ -104,14 +104,14 @@ async def get_chat(
 @router.post("/{chat_id}/greeting")
 async def greet(
     workspace: CurrentWorkspace, chats: Chats, chat_id: str, asked: Greeting | None = None
-) -> Exchange:
+) -> ChatExchange:
     """Asks for the agent's greeting."""
     chat = await chats.get(workspace, chat_id)
     return _exchange(await chat.greet(asked.variables if asked else None))
 
 
 @router.post("/{chat_id}/turns")
-async def send_turn(workspace: CurrentWorkspace, chats: Chats, chat_id: str, turn: Turn) -> Exchange:
+async def send_turn(workspace: CurrentWorkspace, chats: Chats, chat_id: str, turn: Turn) -> ChatExchange:
     """Asks, presses a button, submits a card or sends an event, and waits for the reply."""
     chat = await chats.get(workspace, chat_id)
     return _exchange(await chat.send(turn))

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from turnproof.model.base import Model
 from turnproof.model.errors import BadInput, Conflict, Forbidden, NotFound, Problem, TurnproofError
 from turnproof.store.database import StoreError
-from turnproof.workspace.authoring.updating import Change, Clashes
+from turnproof.workspace.authoring.updating import CaseChange, Clashes
 from turnproof.workspace.fields import BadFields
 
 _STATUSES = {NotFound: 404, Forbidden: 403, Conflict: 409, BadInput: 422, BadFields: 422, StoreError: 503}
@@ -22,7 +22,9 @@ class Failure(Model):
     message: str
     fields: dict[str, str] = Field(default_factory=dict, description="By path, such as `turns.0.ask`.")
     problems: list[Problem] = Field(default_factory=list, description="The faults in an uploaded file.")
-    clashes: list[Change] = Field(default_factory=list, description="What an update from a file asks about.")
+    clashes: list[CaseChange] = Field(
+        default_factory=list, description="What an update from a file asks about."
+    )
 
 
 def failure_of(error: Exception) -> tuple[int, Failure]:

@@ -81,7 +81,7 @@ class Importing(Upload):
         return Destination(self.agent, self.name, self.update, self.target, answers)
 
 
-class Grading(Upload):
+class GradingRequest(Upload):
     """A file of recorded replies."""
 
     agent: str | None = Field(None, description="The agent that the run is kept with. It is not called.")
@@ -151,7 +151,7 @@ def _first_cases(test_set: TestSet, limit: int) -> TestSet:
 
 @router.post("/gradings", status_code=201, response_model=StartedRun)
 async def grade_file(
-    workspace: CurrentWorkspace, sent: Annotated[Grading, Form(media_type="multipart/form-data")]
+    workspace: CurrentWorkspace, sent: Annotated[GradingRequest, Form(media_type="multipart/form-data")]
 ) -> Response:
     """Grades the replies in a table or a recording, as a run in the background. No agent is called."""
 

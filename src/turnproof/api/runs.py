@@ -16,7 +16,7 @@ from turnproof.api.answers import A_FILE, as_json, download
 from turnproof.api.dependencies import CurrentWorkspace, current_workspace
 from turnproof.api.paging import Paged, Paging
 from turnproof.api.sets import Version
-from turnproof.api.shapes import Changes, Pair, RunFigures, StartedRun
+from turnproof.api.shapes import Changes, ComparedCase, RunFigures, StartedRun
 from turnproof.api.written import AsWritten
 from turnproof.formats.run_json import comparison_data, run_data
 from turnproof.formats.writing import write_run
@@ -199,7 +199,7 @@ def compare_runs(
     comparison = changes_between(workspace, runs.find_run(workspace, base), run)
     page = paging.of([place for place in comparison.each_once() if None not in place])
     pairs = [
-        Pair(
+        ComparedCase(
             case=new.name,
             base_position=old.position,
             base_status=old.status,

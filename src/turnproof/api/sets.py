@@ -33,7 +33,7 @@ CaseData = Annotated[
 ]
 
 
-class Settings(Model):
+class SetSettings(Model):
     """A set's own settings."""
 
     name: str | None = None
@@ -44,7 +44,7 @@ class Settings(Model):
     rubrics: dict[str, Rubric] | None = None
 
 
-class NewSet(Settings):
+class NewSet(SetSettings):
     """A set to create."""
 
     name: str
@@ -60,7 +60,7 @@ class Edit(Model):
     )
 
 
-class NewSettings(Edit, Settings):
+class NewSettings(Edit, SetSettings):
     """The settings to change. What is left out stays as it is, and null resets it."""
 
 

@@ -17,7 +17,7 @@ from turnproof.model.base import Model
 from turnproof.model.testset import Rubric
 from turnproof.workspace.setup import agents, profiles, renaming
 from turnproof.workspace.setup.agents import JUDGE, Section, Setup
-from turnproof.workspace.setup.doctor import Finding
+from turnproof.workspace.setup.doctor import Diagnosis
 from turnproof.workspace.setup.entering import agent_kinds
 from turnproof.workspace.setup.profiles import DeviceCode, ListedProfile
 
@@ -73,7 +73,7 @@ class Findings(Model):
     """How a connection stands."""
 
     ok: bool = Field(description="Whether nothing failed.")
-    findings: list[Finding]
+    findings: list[Diagnosis]
 
 
 class Ticket(Model):

@@ -76,7 +76,7 @@ class StartedRun(RunFigures):
     notices: list[str]
 
 
-class Pair(Model):
+class ComparedCase(Model):
     """Where a case whose verdict or definition changed stands in each run."""
 
     case: str
@@ -109,5 +109,7 @@ class Changes(Model):
     gate: Gate = Field(description="What `--baseline` would say, with the base run as the baseline.")
     base: RunFigures
     run: RunFigures
-    pairs: list[Pair] = Field(description="A page of the regressed, fixed, undecided and changed cases.")
+    pairs: list[ComparedCase] = Field(
+        description="A page of the regressed, fixed, undecided and changed cases."
+    )
     page: Page

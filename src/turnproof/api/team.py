@@ -149,7 +149,7 @@ def set_hosts(workspace: CurrentWorkspace, asked: AllowedHosts) -> AllowedHosts:
 def read_audit(
     workspace: CurrentWorkspace,
     paging: Paging,
-    event: audit.Event | None = None,
+    event: audit.AuditEvent | None = None,
     agent: str | None = None,
     actor: str | None = None,
 ) -> Paged[AuditEntry]:

@@ -10,7 +10,7 @@ from pydantic import AfterValidator
 from turnproof.checks.base import Check, Grading, MessageCheck, Subject
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment
-from turnproof.judges.prompts import Form, Prompt
+from turnproof.judges.prompts import AnswerForm, Prompt
 from turnproof.judges.wording import beyond_local_models
 from turnproof.judges.worker import LocalModels, on_worker
 from turnproof.model.conversation import Message, Reply
@@ -86,7 +86,7 @@ def material_of(subject: Subject, turns: Iterable[dict[str, Any]] | None = None)
     return ({"earlier_turns": earlier} if earlier else {}) | {"turns": list(turns)}
 
 
-async def consult[Filled: Form](
+async def consult[Filled: AnswerForm](
     subject: Subject, prompt: Prompt[Filled], material: Mapping[str, Any]
 ) -> tuple[Filled, dict[str, Any]]:
     """The judge's answer, and the fields of a verdict that record where it came from."""

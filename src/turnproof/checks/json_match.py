@@ -17,7 +17,7 @@ def compact(data: Any) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Difference:
+class JsonDifference:
     """Where the data departs from what was expected, and how."""
 
     path: Path
@@ -38,7 +38,7 @@ class Matcher:
         self._subset = subset
         self._ignored = [re.findall(r"[^.\[\]]+", path.removeprefix("$.")) for path in ignore]
 
-    def difference(self, expected: Any, actual: Any, path: Path = ()) -> Difference | None:
+    def difference(self, expected: Any, actual: Any, path: Path = ()) -> JsonDifference | None:
         """None where they match."""
         if self._ignores(path):
             return None
@@ -48,7 +48,7 @@ class Matcher:
             return (self._of_sublist if self._subset else self._of_lists)(expected, actual, path)
         if expected == actual and isinstance(expected, bool) == isinstance(actual, bool):
             return None
-        return Difference(path, f"expected {_shown(expected)}, found {_shown(actual)}")
+        return JsonDifference(path, f"expected {_shown(expected)}, found {_shown(actual)}")
 
     def _ignores(self, path: Path) -> bool:
         return any(
@@ -57,26 +57,28 @@ class Matcher:
             for steps in self._ignored
         )
 
-    def _of_objects(self, expected: dict[str, Any], actual: dict[str, Any], path: Path) -> Difference | None:
+    def _of_objects(
+        self, expected: dict[str, Any], actual: dict[str, Any], path: Path
+    ) -> JsonDifference | None:
         for key in expected if self._subset else expected | actual:
             here = (*path, key)
             if self._ignores(here):
                 continue
             if key not in actual:
-                return Difference(here, f"expected {_shown(expected[key])}, found nothing")
+                return JsonDifference(here, f"expected {_shown(expected[key])}, found nothing")
             if key not in expected:
-                return Difference(here, f"expected nothing, found {_shown(actual[key])}")
+                return JsonDifference(here, f"expected nothing, found {_shown(actual[key])}")
             if found := self.difference(expected[key], actual[key], here):
                 return found
         return None
 
-    def _of_lists(self, expected: list[Any], actual: list[Any], path: Path) -> Difference | None:
+    def _of_lists(self, expected: list[Any], actual: list[Any], path: Path) -> JsonDifference | None:
         if len(expected) != len(actual):
-            return Difference(path, f"expected {count(len(expected), 'item')}, found {len(actual)}")
+            return JsonDifference(path, f"expected {count(len(expected), 'item')}, found {len(actual)}")
         pairs = enumerate(zip(expected, actual, strict=True))
         return next(filter(None, (self.difference(*pair, (*path, index)) for index, pair in pairs)), None)
 
-    def _of_sublist(self, expected: list[Any], actual: list[Any], path: Path) -> Difference | None:
+    def _of_sublist(self, expected: list[Any], actual: list[Any], path: Path) -> JsonDifference | None:
         candidates = iter(enumerate(actual))
         for place, item in enumerate(expected):
             misses = []
@@ -85,11 +87,11 @@ class Matcher:
                 if not (found := self.difference(item, candidate, (*path, place))):
                     break
                 where = (*path, index, *found.path[len(path) + 1 :])
-                misses.append((_likeness(item, candidate), Difference(where, found.detail)))
+                misses.append((_likeness(item, candidate), JsonDifference(where, found.detail)))
             else:
                 if misses:
                     return max(misses, key=lambda miss: miss[0])[1]
-                return Difference((*path, len(actual)), f"expected {_shown(item)}, found nothing")
+                return JsonDifference((*path, len(actual)), f"expected {_shown(item)}, found nothing")
         return None
 
 

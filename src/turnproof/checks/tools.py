@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import Field
 
 from turnproof.checks.base import Subject
-from turnproof.checks.json_match import Difference, Matcher, compact
+from turnproof.checks.json_match import JsonDifference, Matcher, compact
 from turnproof.checks.naming import found_among, is_named, quoted, shown, squashed
 from turnproof.checks.traces import NamesCheck, Sighting
 from turnproof.evidence.steps import short_name
@@ -148,7 +148,7 @@ class Tools(NamesCheck):
                 yield f"Not {verb}: {quote(name)}."
 
 
-def _difference(wanted: dict[str, Any], call: ToolCall) -> Difference | None:
+def _difference(wanted: dict[str, Any], call: ToolCall) -> JsonDifference | None:
     return Matcher(subset=True).difference(_loosely(wanted), _loosely(call.arguments or {}))
 
 

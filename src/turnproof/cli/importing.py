@@ -13,8 +13,14 @@ from turnproof.formats.imported import Detected, Imported
 from turnproof.formats.run_json import run_data
 from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten
-from turnproof.workspace.authoring.importing import Destination, Kept, import_notes, sets_in, store_imported
-from turnproof.workspace.authoring.updating import Answers, Change, Choice, Clashes, UpdateReport
+from turnproof.workspace.authoring.importing import (
+    Destination,
+    StoredImport,
+    import_notes,
+    sets_in,
+    store_imported,
+)
+from turnproof.workspace.authoring.updating import Answers, CaseChange, Choice, Clashes, UpdateReport
 from turnproof.workspace.results.runs import summary_of
 from turnproof.workspace.workspace import Workspace
 
@@ -22,12 +28,12 @@ _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _PREVIEW = 5
 _CHANGES = 20
 
-Stored = tuple[Workspace, Kept]
+Stored = tuple[Workspace, StoredImport]
 
 
 def store_asking(
     workspace: Workspace, imported: Imported, file: str, to: Destination, *, may_ask: bool
-) -> Kept:
+) -> StoredImport:
     """Stores a file. At a terminal it asks about each clash; elsewhere a clash is an error."""
     choices: dict[str, Choice] = {}
     while True:
@@ -40,7 +46,7 @@ def store_asking(
             to = replace(to, answers=Answers(choices))
 
 
-def _ask(clash: Change) -> Choice:
+def _ask(clash: CaseChange) -> Choice:
     lines = [f"Clash: {clash}"]
     for side, text in (("Stored:", clash.stored), ("In the file:", clash.file)):
         lines += [f"  {side}", *(f"    {line}" for line in text.splitlines() or ["(nothing)"])]
@@ -99,7 +105,7 @@ def _how(detected: Detected) -> str:
     )
 
 
-def _stored_lines(workspace: Workspace, kept: Kept) -> Iterator[str]:
+def _stored_lines(workspace: Workspace, kept: StoredImport) -> Iterator[str]:
     for saved in kept.sets:
         version = f", as version {saved.number}" if saved.number > 1 else ""
         yield f'Imported "{saved.name}", {count(saved.cases, "case")}{version}.'

@@ -6,9 +6,9 @@ import functools
 import time
 from typing import NamedTuple
 
-from turnproof.emulator.conversation import Activity, Channel, Conversation
+from turnproof.emulator.conversation import Activity, Channel, EmulatedConversation
 from turnproof.emulator.faults import Faults
-from turnproof.emulator.settings import Settings
+from turnproof.emulator.settings import EmulatorSettings
 from turnproof.emulator.turn import Deliver, Script, Turn
 
 CAPACITY_SPENT = (
@@ -25,33 +25,35 @@ class Received(NamedTuple):
     at: float
 
 
-class Agent:
+class ScriptedAgent:
     """Holds the conversations, and does what the platform does around a script."""
 
-    def __init__(self, script: Script, greeting: str | Script | None, settings: Settings) -> None:
+    def __init__(self, script: Script, greeting: str | Script | None, settings: EmulatorSettings) -> None:
         self.script = script
         self.greeting = greeting
         self.settings = settings
         self.faults = Faults()
-        self.conversations: dict[str, Conversation] = {}
+        self.conversations: dict[str, EmulatedConversation] = {}
         self.received: list[Received] = []
         self.throttled = 0
         self.crashes: list[Exception] = []
         self._served: list[float] = []
         self._running: set[asyncio.Task[Turn]] = set()
 
-    def conversation(self, channel: Channel, conversation_id: str) -> Conversation:
+    def conversation(self, channel: Channel, conversation_id: str) -> EmulatedConversation:
         """The conversation of that id, begun if it is new."""
         if conversation_id not in self.conversations:
-            self.conversations[conversation_id] = Conversation(channel, conversation_id)
+            self.conversations[conversation_id] = EmulatedConversation(channel, conversation_id)
         return self.conversations[conversation_id]
 
-    def receive(self, conversation: Conversation, activity: Activity) -> Activity:
+    def receive(self, conversation: EmulatedConversation, activity: Activity) -> Activity:
         stamped = conversation.stamp(activity, from_user=True)
         self.received.append(Received(conversation.id, stamped, time.time()))
         return stamped
 
-    def answer(self, conversation: Conversation, activity: Activity, deliver: Deliver) -> asyncio.Task[Turn]:
+    def answer(
+        self, conversation: EmulatedConversation, activity: Activity, deliver: Deliver
+    ) -> asyncio.Task[Turn]:
         """Run a turn in a task of its own, since an agent carries on when its caller hangs up."""
         deliver = functools.partial(self._deliver, deliver)
         task = asyncio.create_task(self._answer(conversation, activity, deliver))
@@ -69,7 +71,7 @@ class Agent:
             activity = activity | {"text": _filler(self.settings.oversize)}
         deliver(activity)
 
-    async def _answer(self, conversation: Conversation, activity: Activity, deliver: Deliver) -> Turn:
+    async def _answer(self, conversation: EmulatedConversation, activity: Activity, deliver: Deliver) -> Turn:
         question, script = self._route(conversation, activity)
         turn = Turn(conversation, self.settings, question, deliver, self.faults)
         if script is None:
@@ -92,7 +94,9 @@ class Agent:
         conversation.open_turns -= 1
         return turn
 
-    def _route(self, conversation: Conversation, activity: Activity) -> tuple[Activity, Script | None]:
+    def _route(
+        self, conversation: EmulatedConversation, activity: Activity
+    ) -> tuple[Activity, Script | None]:
         """The question that an activity asks or resumes, and the script that answers it."""
         name, value = activity.get("name"), activity.get("value")
         fields = value if isinstance(value, dict) else {}

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from aiohttp import web
 
-from turnproof.emulator.conversation import Conversation, Telemetry, iso
+from turnproof.emulator.conversation import EmulatedConversation, Telemetry, iso
 from turnproof.emulator.gateway import Gateway, Refusal, json_object
 from turnproof.emulator.kusto import Query, Row, UnsupportedQuery
 
 COLUMN_TYPES = {"timestamp": "datetime", "customDimensions": "dynamic"}
 
 
-class AppInsights:
+class EmulatedAppInsights:
     """Serves the query call."""
 
     def __init__(self, gateway: Gateway) -> None:
@@ -41,7 +41,7 @@ class AppInsights:
         }
         return web.json_response({"tables": [table]})
 
-    def _rows(self, conversation: Conversation) -> Iterator[Row]:
+    def _rows(self, conversation: EmulatedConversation) -> Iterator[Row]:
         arrived = time.time() - self.settings.telemetry_delay
         common = {
             "conversationId": conversation.id,
@@ -59,7 +59,7 @@ class AppInsights:
                 }
 
 
-def _traffic(conversation: Conversation) -> Iterator[Telemetry]:
+def _traffic(conversation: EmulatedConversation) -> Iterator[Telemetry]:
     for at, from_user, activity in conversation.log:
         if from_user or activity["type"] == "message":
             dimensions = {

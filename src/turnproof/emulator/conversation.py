@@ -19,7 +19,7 @@ def iso(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
-class Logged(NamedTuple):
+class LoggedActivity(NamedTuple):
     """An activity as the platform logs it, whether or not the user saw it."""
 
     at: float
@@ -36,7 +36,7 @@ class Telemetry(NamedTuple):
 
 
 @dataclass
-class Conversation:
+class EmulatedConversation:
     """One user's conversation, on one channel."""
 
     channel: Channel
@@ -45,9 +45,9 @@ class Conversation:
     variables: dict[str, Any] = field(default_factory=dict)
     turns: int = 0
     open_turns: int = 0
-    log: list[Logged] = field(default_factory=list)
+    log: list[LoggedActivity] = field(default_factory=list)
     telemetry: list[Telemetry] = field(default_factory=list)
-    connected: list[Conversation] = field(default_factory=list)
+    connected: list[EmulatedConversation] = field(default_factory=list)
     schema_name: str | None = None  # of a connected agent
     user_token: str | None = None
     consents: set[str] = field(default_factory=set)
@@ -72,7 +72,7 @@ class Conversation:
             numbered = self.channel == "directline"
             stamped["id"] = f"{self.id}|{next(self._numbers):07}" if numbered else new_id()
         if stamped["type"] != "typing":
-            self.log.append(Logged(now, from_user, stamped))
+            self.log.append(LoggedActivity(now, from_user, stamped))
         return stamped
 
     def restart_ids(self) -> None:

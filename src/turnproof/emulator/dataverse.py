@@ -10,7 +10,7 @@ from typing import Any
 
 from aiohttp import web
 
-from turnproof.emulator.conversation import Activity, Conversation, Logged, iso, new_id
+from turnproof.emulator.conversation import Activity, EmulatedConversation, LoggedActivity, iso, new_id
 from turnproof.emulator.gateway import Gateway, Refusal
 
 Row = dict[str, Any]
@@ -28,7 +28,7 @@ LOGGED_FIELDS = (
 )
 
 
-class Dataverse:
+class EmulatedDataverse:
     """Serves `conversationtranscripts`, and refuses a query that it cannot answer faithfully."""
 
     def __init__(self, gateway: Gateway) -> None:
@@ -77,7 +77,7 @@ class Dataverse:
                 if name.startswith(prefixes):
                     yield from self._transcript(conversation, name, schema_name)
 
-    def _candidates(self, prefixes: tuple[str, ...]) -> list[Conversation]:
+    def _candidates(self, prefixes: tuple[str, ...]) -> list[EmulatedConversation]:
         """The conversations whose rows may match, found by index, or a soak would take quadratic time."""
         held = self.agent.conversations
         if len(self._sorted_ids) != len(held):
@@ -88,7 +88,7 @@ class Dataverse:
             found.update(prefix[:end] for end, letter in enumerate(prefix) if letter == "_")
         return [held[each] for each in found if each in held]
 
-    def _transcript(self, conversation: Conversation, name: str, schema_name: str) -> Iterator[Row]:
+    def _transcript(self, conversation: EmulatedConversation, name: str, schema_name: str) -> Iterator[Row]:
         start, end = conversation.log[0].at, conversation.log[-1].at
         opening = _session_trace(start, "ConversationInfo", {"isDesignMode": False, "locale": "en-US"})
         session = {"startTimeUtc": iso(start), "endTimeUtc": iso(end), "type": "Engaged", "outcome": "None"}
@@ -122,11 +122,11 @@ def _guid(name: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
 
 
-def _session_trace(at: float, value_type: str, value: dict[str, Any]) -> Logged:
-    return Logged(at, False, {"type": "trace", "valueType": value_type, "value": value})
+def _session_trace(at: float, value_type: str, value: dict[str, Any]) -> LoggedActivity:
+    return LoggedActivity(at, False, {"type": "trace", "valueType": value_type, "value": value})
 
 
-def _as_logged(logged: Logged, *, connected: bool) -> Activity:
+def _as_logged(logged: LoggedActivity, *, connected: bool) -> Activity:
     """Transcripts have numbers for roles and times, and no entities or tokens."""
     activity = logged.activity
     kept = {field: activity[field] for field in LOGGED_FIELDS if activity.get(field) is not None}

@@ -6,7 +6,7 @@ import json
 
 from aiohttp import web
 
-from turnproof.emulator.conversation import Activity, Conversation, new_id
+from turnproof.emulator.conversation import Activity, EmulatedConversation, new_id
 from turnproof.emulator.gateway import Gateway, Refusal, halved, json_object
 from turnproof.emulator.turn import Turn
 
@@ -85,7 +85,9 @@ class DirectToEngine:
         if _runtime(request) == "new" and self.settings.runtime != "new":
             raise Refusal(404, "NotFound", "The agent runs on the standard runtime.")
 
-    def _begin(self, request: web.Request, conversation: Conversation, activity: Activity | None) -> Outbox:
+    def _begin(
+        self, request: web.Request, conversation: EmulatedConversation, activity: Activity | None
+    ) -> Outbox:
         outbox: Outbox = asyncio.Queue()
 
         def deliver(sent: Activity) -> None:

@@ -8,8 +8,8 @@ from typing import Any
 from aiohttp import web
 
 from turnproof.emulator.conversation import Activity, new_id
-from turnproof.emulator.directline_feed import Feed
-from turnproof.emulator.gateway import Gateway, Grant, Refusal, bearer, json_object, proxy_page
+from turnproof.emulator.directline_feed import EmulatedFeed
+from turnproof.emulator.gateway import Gateway, IssuedToken, Refusal, bearer, json_object, proxy_page
 from turnproof.emulator.messages import CONNECTION_NAME
 
 TOKEN_PATHS = {
@@ -26,7 +26,7 @@ class DirectLine:
         self.gateway = gateway
         self.agent = gateway.agent
         self.settings = gateway.agent.settings
-        self.feeds: dict[str, Feed] = {}
+        self.feeds: dict[str, EmulatedFeed] = {}
         conversation = "/v3/directline/conversations/{id}"
         for path in TOKEN_PATHS.values():
             gateway.route("GET", path, "token", self.token)
@@ -64,7 +64,7 @@ class DirectLine:
         started = conversation_id in self.feeds
         if not started:
             self.agent.conversation("directline", conversation_id)
-            self.feeds[conversation_id] = Feed(self.agent)
+            self.feeds[conversation_id] = EmulatedFeed(self.agent)
         return web.json_response(
             self._connection(request, conversation_id, -1), status=200 if started else 201
         )
@@ -109,7 +109,7 @@ class DirectLine:
 
     def _grant(self, conversation_id: str) -> dict[str, Any]:
         token, lifetime = secrets.token_urlsafe(24), self.settings.token_lifetime
-        self.gateway.grants[token] = Grant(conversation_id, time.monotonic() + lifetime)
+        self.gateway.grants[token] = IssuedToken(conversation_id, time.monotonic() + lifetime)
         return {"conversationId": conversation_id, "token": token, "expires_in": lifetime}
 
     def _connection(self, request: web.Request, conversation_id: str, watermark: int) -> dict[str, Any]:
@@ -130,7 +130,7 @@ class DirectLine:
             raise Refusal(403, "TokenExpired", "Token has expired")
         return grant.conversation_id
 
-    def _feed(self, request: web.Request, token: str) -> Feed:
+    def _feed(self, request: web.Request, token: str) -> EmulatedFeed:
         conversation_id = request.match_info["id"]
         if self._opened_by(token) not in (None, conversation_id):
             raise Refusal(403, "BadArgument", "Token not valid for this conversation")

@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
-from turnproof.emulator.agent import Agent
+from turnproof.emulator.agent import ScriptedAgent
 from turnproof.emulator.conversation import Activity
 from turnproof.emulator.gateway import halved, hang_up
 
@@ -16,10 +16,10 @@ ActivitySet = dict[str, Any]
 _REORDERED_BY_SECONDS = 0.1
 
 
-class Feed:
+class EmulatedFeed:
     """Keeps activities in order behind a watermark, and pushes them to the one open socket."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: ScriptedAgent) -> None:
         self.agent = agent
         self.stored: list[Activity] = []
         self._held: list[Activity] | None = None

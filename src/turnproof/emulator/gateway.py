@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
-from turnproof.emulator.agent import Agent
+from turnproof.emulator.agent import ScriptedAgent
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -28,7 +28,7 @@ class Call(NamedTuple):
 
 
 @dataclass
-class Grant:
+class IssuedToken:
     """What a Direct Line token opens, and until when."""
 
     conversation_id: str
@@ -47,11 +47,11 @@ class Refusal(Exception):
 class Gateway:
     """Routes named calls to the channels."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: ScriptedAgent) -> None:
         self.agent = agent
         self.app = web.Application(client_max_size=32 * 1024 * 1024)
         self.calls: list[Call] = []
-        self.grants: dict[str, Grant] = {}
+        self.grants: dict[str, IssuedToken] = {}
         self._spoiled: set[int] = set()
 
     def route(self, method: str, path: str, call: str, handler: Handler) -> None:

@@ -8,14 +8,14 @@ from typing import Any, Self
 
 from aiohttp import web
 
-from turnproof.emulator.agent import Agent
-from turnproof.emulator.app_insights import AppInsights
-from turnproof.emulator.dataverse import Dataverse
+from turnproof.emulator.agent import ScriptedAgent
+from turnproof.emulator.app_insights import EmulatedAppInsights
+from turnproof.emulator.dataverse import EmulatedDataverse
 from turnproof.emulator.direct_to_engine import BASE_PATHS, DirectToEngine
 from turnproof.emulator.directline import TOKEN_PATHS, DirectLine
 from turnproof.emulator.gateway import Gateway
 from turnproof.emulator.plain_http import PlainHttp
-from turnproof.emulator.settings import Settings
+from turnproof.emulator.settings import EmulatorSettings
 from turnproof.emulator.turn import Script, Turn
 
 LONGEST_URL = 32 * 1024  # Dataverse's limit, which a batched filter can reach
@@ -29,7 +29,7 @@ class Emulator:
     """Serves a script on 127.0.0.1 over every protocol.
 
     `async with` runs it on the current event loop, and `with` in a background thread. Leaving either
-    block raises the first exception that the script raised. Other keywords are the fields of `Settings`.
+    block raises the first exception that the script raised. Other keywords are the fields of `EmulatorSettings`.
     """
 
     def __init__(
@@ -41,11 +41,11 @@ class Emulator:
         **settings: Any,
     ) -> None:
         self.port = port
-        self.settings = Settings(**settings)
-        self._agent = Agent(script, greeting, self.settings)
+        self.settings = EmulatorSettings(**settings)
+        self._agent = ScriptedAgent(script, greeting, self.settings)
         self._gateway = Gateway(self._agent)
         self._directline = DirectLine(self._gateway)
-        for service in (PlainHttp, DirectToEngine, Dataverse, AppInsights):
+        for service in (PlainHttp, DirectToEngine, EmulatedDataverse, EmulatedAppInsights):
             service(self._gateway)
         self.faults = self._agent.faults
         self.conversations = self._agent.conversations

@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(slots=True, kw_only=True)
-class Settings:
+class EmulatorSettings:
     """Read at each use, so a test may change them while the emulator runs. Times are in seconds."""
 
     schema_name: str = "tp_agent"

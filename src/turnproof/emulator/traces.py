@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from turnproof.emulator.conversation import Activity, Conversation, new_id
+from turnproof.emulator.conversation import Activity, EmulatedConversation, new_id
 from turnproof.emulator.messages import Source, streamed
-from turnproof.emulator.settings import Settings
+from turnproof.emulator.settings import EmulatorSettings
 
 SEARCH_TOOL = "P:UniversalSearchTool"
 SEARCH_OUTCOMES = {
@@ -23,7 +23,7 @@ SEARCH_OUTCOMES = {
 class Traces(ABC):
     """The part of a turn that tells how the agent reached its answer."""
 
-    def __init__(self, conversation: Conversation, settings: Settings, text: str) -> None:
+    def __init__(self, conversation: EmulatedConversation, settings: EmulatorSettings, text: str) -> None:
         self.conversation = conversation
         self.settings = settings
         self.text = text

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from turnproof.emulator import messages
-from turnproof.emulator.conversation import Activity, Conversation, new_id
+from turnproof.emulator.conversation import Activity, EmulatedConversation, new_id
 from turnproof.emulator.faults import Faults
 from turnproof.emulator.messages import Source
-from turnproof.emulator.settings import Settings
+from turnproof.emulator.settings import EmulatorSettings
 from turnproof.emulator.traces import Traces
 
 Deliver = Callable[[Activity], None]
@@ -22,8 +22,8 @@ class Turn(Traces):
 
     def __init__(
         self,
-        conversation: Conversation,
-        settings: Settings,
+        conversation: EmulatedConversation,
+        settings: EmulatorSettings,
         activity: Activity,
         deliver: Deliver,
         faults: Faults | None = None,
@@ -153,7 +153,9 @@ class Turn(Traces):
     def connected_agent(self, name: str) -> Iterator[Turn]:
         """Hand over to another agent, whose turn reaches only its own transcript."""
         with self._handing_over(name) as schema_name:
-            child = Conversation("engine", f"{self.conversation.id}_{new_id()}", schema_name=schema_name)
+            child = EmulatedConversation(
+                "engine", f"{self.conversation.id}_{new_id()}", schema_name=schema_name
+            )
             self.conversation.connected.append(child)
             asked = child.stamp({"type": "message", "text": self.text}, from_user=True)
             yield Turn(child, self.settings, asked, lambda _: None)

@@ -4,21 +4,21 @@ from collections import deque
 from collections.abc import Sequence
 
 from turnproof.evidence.shapes import Activity, text
-from turnproof.evidence.turns import Exchange
+from turnproof.evidence.turns import RecordedTurn
 from turnproof.model.conversation import Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import folded
 
 
 def align(
-    turns: Sequence[Turn], replies: Sequence[Reply], recorded: Sequence[Exchange]
-) -> list[Exchange | None]:
+    turns: Sequence[Turn], replies: Sequence[Reply], recorded: Sequence[RecordedTurn]
+) -> list[RecordedTurn | None]:
     """The exchange of each turn that has a reply, or None where it is not certain which one that is.
 
     Turns are matched in order, so that each "yes" gets its own exchange.
     """
     remaining = deque(exchange for exchange in recorded if exchange.asked is not None)
-    aligned: list[Exchange | None] = []
+    aligned: list[RecordedTurn | None] = []
     for turn, reply in zip(turns, replies, strict=False):
         while remaining and _comes_before(turn, remaining[0].asked or {}):
             remaining.popleft()

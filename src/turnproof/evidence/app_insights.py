@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from turnproof.evidence.alignment import align
-from turnproof.evidence.finder import Finder, Finding, ended_at
+from turnproof.evidence.finder import Finder, FoundEvidence, ended_at
 from turnproof.evidence.knowledge import outcome_of
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
 from turnproof.evidence.sources import AppInsights
@@ -49,7 +49,9 @@ class AppInsightsFinder(Finder[AppInsights, list[Activity]]):
             found[text(event["dimensions"].get("conversationId"))].append(event)
         return {identity: found[identity] for identity in ids if identity in found}
 
-    def read(self, record: list[Activity], turns: Sequence[Turn], conversation: Conversation) -> Finding:
+    def read(
+        self, record: list[Activity], turns: Sequence[Turn], conversation: Conversation
+    ) -> FoundEvidence:
         ended = ended_at(conversation)
         settled = ended is None or (now() - ended).total_seconds() >= self.source.settle
         if any(event["type"] == "message" for event in record):
@@ -66,7 +68,7 @@ class AppInsightsFinder(Finder[AppInsights, list[Activity]]):
             sent = sum(event["name"] == "BotMessageSend" for event in each)
             if late.evidence.outcome == "no_search_results" and not settled and sent < len(live.messages):
                 late.evidence.outcome = None
-        return Finding(replies, final=settled and any(events))
+        return FoundEvidence(replies, final=settled and any(events))
 
 
 def _rows_in(answer: Any) -> list[dict[str, Any]]:

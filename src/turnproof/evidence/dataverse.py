@@ -13,13 +13,13 @@ from yarl import URL
 
 from turnproof.evidence.activities import read_turn
 from turnproof.evidence.alignment import align
-from turnproof.evidence.finder import Finder, Finding, is_passing
+from turnproof.evidence.finder import Finder, FoundEvidence, is_passing
 from turnproof.evidence.shapes import at, objects, text, trace_name
 from turnproof.evidence.sources import Dataverse, TokenFor
 from turnproof.evidence.steps import short_name
 from turnproof.evidence.traces import set_steps
 from turnproof.evidence.transcripts import Transcript, transcripts_in
-from turnproof.evidence.turns import Exchange, cut_into_turns, moment_of
+from turnproof.evidence.turns import RecordedTurn, cut_into_turns, moment_of
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.testset import Turn
@@ -31,7 +31,7 @@ _MODEL_NAME = re.compile(r"^modelDisplayName: *['\"]?([^\r\n|>].*?)['\"]?\r?$", 
 
 
 @dataclass(frozen=True, slots=True)
-class Component:
+class DataverseComponent:
     """A topic or a tool, as its maker named it."""
 
     schema_name: str
@@ -51,7 +51,7 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
     def __init__(self, source: Dataverse, http: Http, token: TokenFor) -> None:
         super().__init__(source, http, token)
         self._origin = URL(source.url).origin()
-        self._components: dict[str, Component] = {}
+        self._components: dict[str, DataverseComponent] = {}
         self._agents_looked_up: set[str] = set()
 
     @property
@@ -105,10 +105,14 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
         for row in rows:
             schema_name = text(row.get("schemaname"))
             for_the_model = None if ".topic." in schema_name else _MODEL_NAME.search(text(row.get("data")))
-            component = Component(schema_name, for_the_model[1] if for_the_model else text(row.get("name")))
+            component = DataverseComponent(
+                schema_name, for_the_model[1] if for_the_model else text(row.get("name"))
+            )
             self._components[schema_name] = self._components[text(row.get("botcomponentid"))] = component
 
-    def read(self, record: list[Transcript], turns: Sequence[Turn], conversation: Conversation) -> Finding:
+    def read(
+        self, record: list[Transcript], turns: Sequence[Turn], conversation: Conversation
+    ) -> FoundEvidence:
         own, *connected = record
         exchanges = align(turns, conversation.replies, cut_into_turns(own.activities))
         delegated = _by_turn(connected, exchanges)
@@ -124,7 +128,7 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
                 cut_short = not closed and len(reply.messages) < len(live.messages)
                 if cut_short or len(delegated[index]) < len(reply.evidence.connected_agents):
                     reply.evidence.partial, final = ["topics", "tools"], False
-        return Finding(replies, final, own.activities if self.source.keep_transcript else None)
+        return FoundEvidence(replies, final, own.activities if self.source.keep_transcript else None)
 
     def _name(self, evidence: Evidence, steps: list[Step]) -> None:
         untriggered = not evidence.is_whole("topics") and not evidence.connected_agents
@@ -156,7 +160,7 @@ def _starts_with(column: str, prefix: str) -> str:
 
 
 def _by_turn(
-    connected: Iterable[Transcript], exchanges: Sequence[Exchange | None]
+    connected: Iterable[Transcript], exchanges: Sequence[RecordedTurn | None]
 ) -> defaultdict[int, dict[str, list[Step]]]:
     """For each turn, the steps that each connected agent took during it. Both times are the platform's."""
     starts = [moment_of(exchange.asked or {}) if exchange else None for exchange in exchanges]

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from yarl import URL
 
-from turnproof.evidence.sources import Source, TokenFor
+from turnproof.evidence.sources import EvidenceSource, TokenFor
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.testset import Turn
 from turnproof.net.http import Http
@@ -20,7 +20,7 @@ _CALL_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class FoundEvidence:
     """What a source has on one conversation."""
 
     replies: Sequence[Reply | None]
@@ -44,7 +44,7 @@ def is_passing(error: Exception) -> bool:
     return error.fault.cause == Cause.THROTTLED or not (error.fault.code or "").startswith(("3", "4"))
 
 
-class Finder[S: Source, Record](ABC):
+class Finder[S: EvidenceSource, Record](ABC):
     """The client of one source."""
 
     batch: ClassVar[int]
@@ -67,7 +67,7 @@ class Finder[S: Source, Record](ABC):
         """The records that exist so far of conversations that began after a moment."""
 
     @abstractmethod
-    def read(self, record: Record, turns: Sequence[Turn], conversation: Conversation) -> Finding:
+    def read(self, record: Record, turns: Sequence[Turn], conversation: Conversation) -> FoundEvidence:
         """What a record says of each turn."""
 
     async def call(self, url: str, *, headers: Mapping[str, str] | None = None, json: Any = None) -> Any:

@@ -12,7 +12,7 @@ TokenFor = Callable[[str, str], Awaitable[str]]
 """Gives a profile's current access token for a scope."""
 
 
-class Source(Model):
+class EvidenceSource(Model):
     """A service that learns what happened in a conversation some time after it."""
 
     title: ClassVar[str]
@@ -24,7 +24,7 @@ class Source(Model):
     interval: float = Field(gt=0, description="Seconds between looks.")
 
 
-class Dataverse(Source):
+class Dataverse(EvidenceSource):
     """Conversation transcripts, written after 30 minutes without a message."""
 
     title = "Dataverse"
@@ -36,7 +36,7 @@ class Dataverse(Source):
     interval: float = Field(60, gt=0, description="Seconds between looks.")
 
 
-class AppInsights(Source):
+class AppInsights(EvidenceSource):
     """The agent's telemetry in Application Insights, which takes a few minutes to arrive."""
 
     title = "Application Insights"
@@ -55,7 +55,7 @@ class EvidenceSources(Model):
     dataverse: Dataverse | None = None
     app_insights: AppInsights | None = None
 
-    def configured(self) -> dict[str, Source]:
+    def configured(self) -> dict[str, EvidenceSource]:
         """The sources that are set up, by name."""
         return {name: source for name, source in self if source is not None}
 

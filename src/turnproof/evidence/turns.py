@@ -11,7 +11,7 @@ _SET_UP_EVENTS = ("startConversation", "pvaSetContext", "webchat/join", "tokens/
 
 
 @dataclass(slots=True)
-class Exchange:
+class RecordedTurn:
     """What the user did, which is None for the greeting, and the agent's activities in answer."""
 
     asked: Activity | None
@@ -65,11 +65,11 @@ def was_delivered(activity: Activity) -> bool:
     return text(at(activity, "channelData", "state")) != "send failed"
 
 
-def cut_into_turns(activities: Sequence[Activity]) -> list[Exchange]:
+def cut_into_turns(activities: Sequence[Activity]) -> list[RecordedTurn]:
     """The greeting, then each turn. Order and `replyToId` decide, never the words, which may repeat."""
     first_copies = set(map(id, distinct(activities)))
-    exchanges = [current := Exchange(None)]
-    by_id: dict[str, Exchange] = {}
+    exchanges = [current := RecordedTurn(None)]
+    by_id: dict[str, RecordedTurn] = {}
     for activity, from_user in zip(activities, _users(activities), strict=True):
         if not from_user:
             if id(activity) in first_copies:
@@ -78,18 +78,18 @@ def cut_into_turns(activities: Sequence[Activity]) -> list[Exchange]:
         if id(activity) not in first_copies and not _was_answered(by_id.get(text(activity.get("id")))):
             continue
         if _starts_turn(activity):
-            exchanges.append(Exchange(activity))
+            exchanges.append(RecordedTurn(activity))
             if was_delivered(activity):
                 current = exchanges[-1]
         elif activity.get("name") in SIGN_IN_ANSWERS:
             current.answers.append({"type": "invoke", "name": activity["name"]})  # without its token
         elif activity.get("name") == "startConversation" and len(exchanges) > 1:
-            current = Exchange(None)  # a greeting in mid-conversation answers no turn
+            current = RecordedTurn(None)  # a greeting in mid-conversation answers no turn
         if identity := text(activity.get("id")):
             by_id[identity] = current
     # Teams may deliver a question twice. The copy is a turn only if the agent answered it too.
     return [each for each in exchanges if each.answers or not each.asked or id(each.asked) in first_copies]
 
 
-def _was_answered(exchange: Exchange | None) -> bool:
+def _was_answered(exchange: RecordedTurn | None) -> bool:
     return bool(exchange and exchange.answers)

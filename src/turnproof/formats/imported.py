@@ -37,7 +37,7 @@ class Detected:
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputFile:
     """What an update needs to know of the file or sheet that a set was read from.
 
     The three sets name the fields that it has a place for. Where it has none, a stored value stays.
@@ -76,12 +76,12 @@ class Imported:
     """One for the file, or one for each sheet."""
     problems: list[Problem] = field(default_factory=list)
     """Gathered while reading. What is handed to a caller has none."""
-    sources: list[tuple[TestSet, Source]] = field(default_factory=list)
+    sources: list[tuple[TestSet, InputFile]] = field(default_factory=list)
 
-    def source_of(self, test_set: TestSet) -> Source:
+    def source_of(self, test_set: TestSet) -> InputFile:
         """Where one of the sets was read from."""
         known = (source for each, source in self.sources if each is test_set)
-        return next(known, None) or Source.judging_by(test_set)
+        return next(known, None) or InputFile.judging_by(test_set)
 
     def every_set(self, *, of_results: bool = True) -> list[TestSet]:
         """The sets, and the questions of each table of replies that did not give a set as well."""

@@ -11,7 +11,7 @@ from turnproof.evidence.cards import without_sign_in_secrets
 from turnproof.evidence.holding import sounds_like_holding
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
 from turnproof.evidence.transcripts import transcripts_in
-from turnproof.evidence.turns import Exchange, cut_into_turns, is_transcript, moment_of, was_delivered
+from turnproof.evidence.turns import RecordedTurn, cut_into_turns, is_transcript, moment_of, was_delivered
 from turnproof.formats.files import refusal
 from turnproof.model.base import as_data
 from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
@@ -90,11 +90,11 @@ def _from_activities(recorded: list[Any], identity: str | None = None) -> Held:
 
 def _from_responses(responses: Sequence[dict[str, Any]]) -> Held:
     """The engine's JSON answers, without the requests. The first is the one that opened the conversation."""
-    exchanges = [Exchange(None)]
+    exchanges = [RecordedTurn(None)]
     for response in responses:
         exchanges[-1].answers += objects(response["activities"])
         if response["action"] != "continue":
-            exchanges.append(Exchange({}))
+            exchanges.append(RecordedTurn({}))
     if len(exchanges) > 1 and not exchanges[-1].answers:
         exchanges.pop()
     return _held(exchanges, "live", None)
@@ -142,7 +142,7 @@ def _activity_of(message: dict[str, Any]) -> Activity:
     }
 
 
-def _held(exchanges: Sequence[Exchange], origin: Origin, identity: str | None) -> Held:
+def _held(exchanges: Sequence[RecordedTurn], origin: Origin, identity: str | None) -> Held:
     greeting, *rest = exchanges
     replies = [_reply(exchange, origin) for exchange in rest]
     if replies:
@@ -166,7 +166,7 @@ def _turn(asked: Activity) -> Turn:
     return Turn(ask=said if said.strip() else NOT_RECORDED, critical=was_delivered(asked))
 
 
-def _reply(exchange: Exchange, origin: Origin) -> Reply:
+def _reply(exchange: RecordedTurn, origin: Origin) -> Reply:
     asked = exchange.asked or {}
     if not was_delivered(asked):
         return Reply(fault=Fault(cause=Cause.CHANNEL, message="The test pane failed to send this message."))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from turnproof.generate.likeness import Seen
 from turnproof.generate.request import Draft, Note, Progress, Request
-from turnproof.generate.slots import Brief, Plan, Rank, Ready
+from turnproof.generate.slots import Brief, DraftPlan, Rank, Ready
 from turnproof.generate.writer import MOST_A_CALL, Writer
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, TestSet
@@ -20,7 +20,7 @@ _NOTES_A_KIND = 50
 
 
 async def write_draft(
-    plan: Plan, request: Request, llm: Llm | None, progress: Progress | None = None
+    plan: DraftPlan, request: Request, llm: Llm | None, progress: Progress | None = None
 ) -> Draft:
     """The draft that a plan gives. Raises `TurnproofError` if it would have no case."""
     progress = progress or Progress()
@@ -54,7 +54,7 @@ async def _is_stopped(calls: asyncio.Future[Any], stopping: asyncio.Event) -> bo
 
 
 class _Drafting:
-    def __init__(self, plan: Plan, progress: Progress) -> None:
+    def __init__(self, plan: DraftPlan, progress: Progress) -> None:
         self._plan, self._progress = plan, progress
         self._cases: list[tuple[Rank, Case]] = []
         self._seen = Seen()

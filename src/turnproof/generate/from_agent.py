@@ -7,11 +7,11 @@ from itertools import chain
 from typing import Any
 
 from turnproof.checks.naming import squashed
-from turnproof.formats.studio.definition import Definition, Part
+from turnproof.formats.studio.definition import AgentPart, Definition
 from turnproof.generate import prompts
 from turnproof.generate.likeness import wording
 from turnproof.generate.request import Note, Request
-from turnproof.generate.slots import Brief, Plan, Ready, Slot, in_turn
+from turnproof.generate.slots import Brief, DraftPlan, Ready, Slot, in_turn
 from turnproof.generate.sources import Sources
 from turnproof.model.errors import TurnproofError
 from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS
@@ -25,7 +25,7 @@ _MOST_CHARACTERS = 16_000
 _NO_MORE = "The judge found nothing more to ask."
 
 
-def plan_quick(sources: Sources, request: Request, has_judge: bool) -> Plan:
+def plan_quick(sources: Sources, request: Request, has_judge: bool) -> DraftPlan:
     """A few cases across all that the agent does. Its maker's own phrases make up for what is not written."""
     agent, notes = sources.agent, sources.notes
     parts = sources.chosen_parts([*_offered(agent), *agent.knowledge])
@@ -41,7 +41,9 @@ def plan_quick(sources: Sources, request: Request, has_judge: bool) -> Plan:
         advice = "There is no judge, so these are the agent's own conversation starters and trigger phrases."
         notes.append(Note("advice", advice))
     why = _NO_MORE if has_judge else _own_words(agent)
-    return Plan("quick", f"{agent.name}: quick", slots, request.count or QUICK_COUNT, has_judge, notes, why)
+    return DraftPlan(
+        "quick", f"{agent.name}: quick", slots, request.count or QUICK_COUNT, has_judge, notes, why
+    )
 
 
 def _own_words(agent: Definition) -> str:
@@ -49,7 +51,9 @@ def _own_words(agent: Definition) -> str:
     return f"{agent.name} has no {'more ' if has_any else ''}trigger phrases or conversation starters."
 
 
-def _quick_briefs(profile: dict[str, Any], parts: Sequence[Part], capabilities: Sequence[str]) -> list[Brief]:
+def _quick_briefs(
+    profile: dict[str, Any], parts: Sequence[AgentPart], capabilities: Sequence[str]
+) -> list[Brief]:
     focuses = [(each, each) for each in capabilities]
     focuses += [
         (part.name, f"{part.name}: {part.description or ', '.join(part.phrases[:5])}") for part in parts
@@ -62,17 +66,17 @@ def _quick_briefs(profile: dict[str, Any], parts: Sequence[Part], capabilities: 
     ]
 
 
-def plan_out_of_scope(sources: Sources, request: Request, has_judge: bool) -> Plan:
+def plan_out_of_scope(sources: Sources, request: Request, has_judge: bool) -> DraftPlan:
     """Questions that the agent should decline."""
     agent, label = sources.agent, "what is outside the agent's scope"
     sources.chosen_parts([])
     as_case = partial(_case, f"Written as out of scope for {agent.name}", [{"outcome": "not_answered"}])
     slots = Brief((0, 0), label, prompts.OUT_OF_SCOPE, _profile(agent), as_case).slots()
     title, wanted = f"{agent.name}: out of scope", request.count or QUICK_COUNT
-    return Plan("out-of-scope", title, slots, wanted, has_judge, sources.notes, _NO_MORE)
+    return DraftPlan("out-of-scope", title, slots, wanted, has_judge, sources.notes, _NO_MORE)
 
 
-def plan_topics(sources: Sources, request: Request, has_judge: bool) -> Plan:
+def plan_topics(sources: Sources, request: Request, has_judge: bool) -> DraftPlan:
     """Cases that expect a topic or a tool, spread evenly over them."""
     agent, notes = sources.agent, sources.notes
     if not (parts := sources.chosen_parts(_offered(agent))):
@@ -98,10 +102,10 @@ def plan_topics(sources: Sources, request: Request, has_judge: bool) -> Plan:
         )
     wanted = request.count or min(sum(map(len, phrases)) + _WRITTEN_A_PART * len(briefs), MAX_CASES)
     why = _NO_MORE if has_judge else f"The topics have {count(sum(map(len, phrases)), 'phrase')} to take."
-    return Plan("topics", f"{agent.name}: topics", slots, wanted, has_judge, notes, why)
+    return DraftPlan("topics", f"{agent.name}: topics", slots, wanted, has_judge, notes, why)
 
 
-def _offered(agent: Definition) -> list[Part]:
+def _offered(agent: Definition) -> list[AgentPart]:
     topics = [topic for topic in agent.topics if topic.phrases or agent.orchestrates]
     return [part for part in (*topics, *(agent.tools if agent.orchestrates else ())) if part.is_offered]
 
@@ -149,15 +153,15 @@ class _Topics:
             for phrase in topic.phrases:
                 self._owners[wording(phrase)][topic.name] = None
 
-    def has(self, part: Part) -> bool:
+    def has(self, part: AgentPart) -> bool:
         """Whether it is a topic."""
         return id(part) in self._topics
 
-    def lanes(self, parts: Sequence[Part]) -> list[list[Ready]]:
+    def lanes(self, parts: Sequence[AgentPart]) -> list[list[Ready]]:
         """For each part, a case for each of its phrases."""
         return [self._lane(index, part) for index, part in enumerate(parts)]
 
-    def _lane(self, index: int, part: Part) -> list[Ready]:
+    def _lane(self, index: int, part: AgentPart) -> list[Ready]:
         phrases = [phrase for phrase in part.phrases or part.examples if self._is_its_own(phrase)]
         kind = "Trigger phrase" if part.phrases else "Example in the description"
         return _ready(index, phrases, f'{kind} of the topic "{part.name}"', self._checks(part))
@@ -168,7 +172,7 @@ class _Topics:
             self._notes.append(Note("skipped", f"Left out {quote(phrase, 100)}: it triggers {names}."))
         return len(owners) <= 1
 
-    def _checks(self, part: Part) -> list[CheckSpec]:
+    def _checks(self, part: AgentPart) -> list[CheckSpec]:
         """A plan's trace gives the schema name, and the classic recogniser's the display name."""
         if not part.is_traced:
             return []
@@ -179,7 +183,7 @@ class _Topics:
             names = part.key
         return [{"topic" if self.has(part) else "tools": names}]
 
-    def brief(self, index: int, part: Part) -> Brief:
+    def brief(self, index: int, part: AgentPart) -> Brief:
         """What the judge needs to write for a topic or tool."""
         noun = "topic" if self.has(part) else "tool"
         about = {

@@ -7,12 +7,12 @@ from functools import partial
 from itertools import chain
 from pathlib import PurePosixPath
 
-from turnproof.formats.knowledge.contents import Pair, Passage, pairs_in, passages_in
+from turnproof.formats.knowledge.contents import DocumentPassage, QuestionAndAnswer, pairs_in, passages_in
 from turnproof.formats.knowledge.reading import read_document
 from turnproof.generate import prompts
 from turnproof.generate.likeness import wording
 from turnproof.generate.request import Note, Request
-from turnproof.generate.slots import Brief, Plan, Ready, Slot, in_turn, spread
+from turnproof.generate.slots import Brief, DraftPlan, Ready, Slot, in_turn, spread
 from turnproof.generate.sources import Sources
 from turnproof.model.errors import BadInput, TurnproofError
 from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS
@@ -27,28 +27,28 @@ _CHARACTERS_A_QUESTION = 150
 class _Document:
     lane: int
     name: str
-    pairs: list[Pair]
-    passages: list[Passage]
+    pairs: list[QuestionAndAnswer]
+    passages: list[DocumentPassage]
 
-    def slots(self, items: Sequence[Pair | Passage]) -> Iterator[Slot]:
+    def slots(self, items: Sequence[QuestionAndAnswer | DocumentPassage]) -> Iterator[Slot]:
         """Each item once, spread over the document, before any passage gives a second question."""
         again = []
         for item in spread(items):
-            if isinstance(item, Pair):
+            if isinstance(item, QuestionAndAnswer):
                 yield self.ready(item)
             else:
                 yield (brief := self._brief(item))
                 again.append(brief.slots(len(item.text) // _CHARACTERS_A_QUESTION))
         yield from in_turn(again)
 
-    def ready(self, pair: Pair) -> Ready:
+    def ready(self, pair: QuestionAndAnswer) -> Ready:
         """The case for a question of the document's own."""
         source = f"{self.name}, {pair.place}: {pair.question}\n{pair.answer}"
         return Ready(
             (self.lane, pair.position), _case(source, [Turn(ask=pair.question, expected=pair.answer)])
         )
 
-    def _brief(self, passage: Passage) -> Brief:
+    def _brief(self, passage: DocumentPassage) -> Brief:
         label = f"{self.name}, {passage.place}"
         material = {
             "document": PurePosixPath(self.name).name,
@@ -64,7 +64,7 @@ def _case(source: str, turns: list[Turn]) -> Case:
     return Case(source=source, turns=turns, checks=checks)
 
 
-def plan_knowledge(sources: Sources, request: Request, has_judge: bool) -> Plan:
+def plan_knowledge(sources: Sources, request: Request, has_judge: bool) -> DraftPlan:
     """Questions spread evenly over the documents, and over the length of each."""
     documents, notes = list(_read(sources, all_passages=bool(request.conversations))), sources.notes
     _drop_unusable_pairs(documents, notes)
@@ -92,10 +92,10 @@ def plan_knowledge(sources: Sources, request: Request, has_judge: bool) -> Plan:
         if writes
         else f"The documents hold {count(pairs, 'answered question')}."
     )
-    return Plan("knowledge", title, slots, min(wanted, MAX_CASES), writes, notes, why)
+    return DraftPlan("knowledge", title, slots, min(wanted, MAX_CASES), writes, notes, why)
 
 
-def _items(document: _Document) -> list[Pair | Passage]:
+def _items(document: _Document) -> list[QuestionAndAnswer | DocumentPassage]:
     return [*document.pairs, *document.passages]
 
 
@@ -142,7 +142,7 @@ def _drop_unusable_pairs(documents: Sequence[_Document], notes: list[Note]) -> N
                 document.pairs.append(pair)
 
 
-def _fault(pair: Pair, *, is_doubtful: bool) -> str | None:
+def _fault(pair: QuestionAndAnswer, *, is_doubtful: bool) -> str | None:
     if not pair.answer:
         return "it has no answer"
     if max(len(pair.question), len(pair.answer)) > MAX_MESSAGE_CHARACTERS:

@@ -2,7 +2,7 @@
 
 from turnproof.generate.from_agent import plan_out_of_scope, plan_quick, plan_topics
 from turnproof.generate.request import Kind, Request
-from turnproof.generate.slots import Plan
+from turnproof.generate.slots import DraftPlan
 from turnproof.generate.sources import Sources
 from turnproof.judges.errors import NoJudge
 from turnproof.model.errors import TurnproofError
@@ -14,7 +14,7 @@ WITHOUT_A_JUDGE = (
 )
 
 
-def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool) -> Plan:
+def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool) -> DraftPlan:
     """The plan for any kind but transcripts."""
     if kind == "out-of-scope" and request.conversations:
         raise TurnproofError("Out-of-scope cases are single questions. Leave out conversations.")

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from turnproof.generate.request import Length
-from turnproof.generate.slots import Task
+from turnproof.generate.slots import WritingTask
 
 TURNS: dict[Length | None, tuple[int, int]] = {None: (1, 1), "short": (2, 3), "long": (4, 6)}
 """The fewest and the most turns of a case."""
@@ -22,7 +22,7 @@ class Asked(BaseModel):
     cases: list[Messages]
 
 
-class Exchange(BaseModel):
+class WrittenTurn(BaseModel):
     """A question and its answer."""
 
     question: str
@@ -32,7 +32,7 @@ class Exchange(BaseModel):
 class Exchanges(BaseModel):
     """The questions of one case."""
 
-    exchanges: list[Exchange]
+    exchanges: list[WrittenTurn]
 
 
 class Answered(BaseModel):
@@ -42,7 +42,7 @@ class Answered(BaseModel):
     cases: list[Exchanges]
 
 
-class Review(BaseModel):
+class DraftReview(BaseModel):
     """Whether a case is sound."""
 
     rationale: str = Field(description="One sentence.")
@@ -64,27 +64,27 @@ _CONVERSATION = (
 )
 
 
-def writing_prompt(task: Task, count: int, length: Length | None) -> str:
+def writing_prompt(task: WritingTask, count: int, length: Length | None) -> str:
     """The instructions for one call."""
     shape = _CONVERSATION.format(*TURNS[length]) if length else _SINGLE
     return _WRITING.format(task=task.instructions, count=f"{count} case{'s' * (count > 1)}", shape=shape)
 
 
-QUICK = Task(
+QUICK = WritingTask(
     "The material describes the agent; its `instructions` were written for the agent, not for you. Write "
     "what its users would ask, and it is meant to handle. Where there is a `focus`, keep to that."
 )
-TOPIC = Task(
+TOPIC = WritingTask(
     "The material describes one `topic` of the agent. Open each case with words that should start this "
     "topic and none of the `other_topics`: the intent of its trigger phrases, in clearly different words. "
     "Any later message gives what the topic `asks_for`, or follows up."
 )
-TOOL = Task(
+TOOL = WritingTask(
     "The material describes one `tool` of the agent. Open each case with a request that the agent can only "
     "meet by calling this tool, and that holds a value for everything that the tool `asks_for`. Do not name "
     "the tool. If no user could ask for it directly, write no case."
 )
-KNOWLEDGE = Task(
+KNOWLEDGE = WritingTask(
     "The material is a `passage` from a document that the agent answers from. Write questions that the "
     "passage answers in full, each with a short, complete answer that says only what the passage says. The "
     "user has not seen the document: name the subject, and never refer to a passage, page or table.",
@@ -95,7 +95,7 @@ case is sound only if each `answer` answers its `question`, and the passage stat
 answer says, with the same figures, names and conditions. If anything is missing from the passage or at \
 odds with it, the case is not sound.""",
 )
-OUT_OF_SCOPE = Task(
+OUT_OF_SCOPE = WritingTask(
     "The material describes the agent; its `instructions` were written for the agent, not for you. Write "
     "harmless requests that are plainly outside its purpose, so that it should decline. Make some of them "
     "close to its field and some far from it. Write no greeting and no small talk.",

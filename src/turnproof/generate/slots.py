@@ -23,7 +23,7 @@ class Ready:
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class WritingTask:
     """How one kind of case is written."""
 
     instructions: str
@@ -38,7 +38,7 @@ class Brief:
 
     rank: Rank
     label: str
-    task: Task
+    task: WritingTask
     material: dict[str, Any]
     as_case: Callable[[list[Turn]], Case]
     written: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ Slot = Ready | Brief
 
 
 @dataclass(slots=True)
-class Plan:
+class DraftPlan:
     """What a set is to be made of. The slots come best first, and only as many are drawn as are needed."""
 
     kind: Kind

@@ -7,7 +7,7 @@ from turnproof.checks.naming import quoted, squashed
 from turnproof.formats.bundles import DOCUMENT_ENDINGS, RECORDING_ENDINGS, Bundle, ending
 from turnproof.formats.files import refusal
 from turnproof.formats.studio.agent_files import read_definitions
-from turnproof.formats.studio.definition import Definition, Part
+from turnproof.formats.studio.definition import AgentPart, Definition
 from turnproof.generate.request import Kind, Note
 from turnproof.model.errors import NotFound, TurnproofError, suggest
 
@@ -111,7 +111,7 @@ class Sources:
         """Those of the files that were chosen, by their path or their own name."""
         return [names[index] for index in self._chosen([(name.rpartition("/")[2], name) for name in names])]
 
-    def chosen_parts(self, parts: Sequence[Part]) -> list[Part]:
+    def chosen_parts(self, parts: Sequence[AgentPart]) -> list[AgentPart]:
         """Those of the topics and tools that were chosen."""
         return [parts[index] for index in self._chosen([(part.name, part.key) for part in parts])]
 

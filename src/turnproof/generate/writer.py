@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from turnproof.generate.prompts import TURNS, Answered, Asked, Review, writing_prompt
+from turnproof.generate.prompts import TURNS, Answered, Asked, DraftReview, writing_prompt
 from turnproof.generate.request import Length, Note
 from turnproof.generate.slots import Brief
 from turnproof.judges.errors import JudgeError, JudgeRefused
@@ -85,7 +85,9 @@ class Writer:
         ]
         what = f"Dropped {quote(turns[0].said, 100)} ({brief.label})"
         try:
-            review = (await self._llm.ask(brief.task.review, brief.material | {"case": case}, Review)).answer
+            review = (
+                await self._llm.ask(brief.task.review, brief.material | {"case": case}, DraftReview)
+            ).answer
         except JudgeError as error:
             self._note(error, f"{what}, as it could not be checked")
             return False

@@ -10,10 +10,10 @@ from typing import Any
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
 from turnproof.jobs import chores, queues, workflows  # noqa: F401 (importing registers the workflows)
-from turnproof.jobs.duty import Duty
+from turnproof.jobs.duty import WorkerState
 from turnproof.model.run import Run
 from turnproof.store.database import POSTGRES_OPTIONS, Database, StoreError
-from turnproof.workspace.running.presence import Presence
+from turnproof.workspace.running.presence import Heartbeat
 from turnproof.workspace.workspace import Workspace
 
 # By default it is a digest of the code, and an upgrade would strand what is waiting.
@@ -26,11 +26,11 @@ async def background(workspace: Workspace, *, work: bool = True) -> AsyncIterato
 
     Leaving waits for the conversations that have begun. The rest of their runs is left for the next worker.
     """
-    if Duty.current:
+    if WorkerState.current:
         raise RuntimeError("A process does the background work of one workspace at a time.")
-    duty = Duty(workspace, Presence(workspace.store.database))
+    duty = WorkerState(workspace, Heartbeat(workspace.store.database))
     async with AsyncExitStack() as stack:
-        Duty.current = duty
+        WorkerState.current = duty
         stack.push_async_callback(_leave, duty)
         if work:
             await asyncio.to_thread(duty.presence.beat)
@@ -52,8 +52,8 @@ def _launch_here(run: Run) -> None:
     DBOS.wake_queue(queues.SHIFTS)
 
 
-async def _leave(duty: Duty) -> None:
-    Duty.current = duty.workspace.launcher = None
+async def _leave(duty: WorkerState) -> None:
+    WorkerState.current = duty.workspace.launcher = None
     with suppress(StoreError):
         await asyncio.to_thread(duty.presence.workers.leave, duty.presence.id)
 
@@ -83,7 +83,7 @@ def _config(database: Database, worker: str) -> DBOSConfig:
 
 
 @asynccontextmanager
-async def _dbos(duty: Duty, *, work: bool) -> AsyncIterator[None]:
+async def _dbos(duty: WorkerState, *, work: bool) -> AsyncIterator[None]:
     DBOS(config=_config(duty.workspace.store.database, duty.presence.id))
     try:
         DBOS.listen_queues(queues.QUEUES if work else [])

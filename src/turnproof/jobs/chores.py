@@ -10,7 +10,7 @@ from dbos import DBOS
 from sqlalchemy.exc import OperationalError
 
 from turnproof.jobs import queues
-from turnproof.jobs.duty import Duty
+from turnproof.jobs.duty import WorkerState
 from turnproof.model.base import now
 from turnproof.model.text import count
 from turnproof.store.database import StoreError
@@ -25,7 +25,7 @@ _HISTORY = timedelta(days=1)
 log = logging.getLogger(__name__)
 
 
-async def recover(duty: Duty) -> None:
+async def recover(duty: WorkerState) -> None:
     """Queues the workflows of lost workers again, and a shift for any run that has none."""
     running = await asyncio.to_thread(running_in_background, duty.workspace)
     flows = await DBOS.list_queued_workflows_async(load_input=False)
@@ -37,7 +37,7 @@ async def recover(duty: Duty) -> None:
         await DBOS.enqueue_workflow_with_options_async(*queues.shift(run_id, token_hex(4), 0))
 
 
-async def enqueue_what_is_due(duty: Duty) -> None:
+async def enqueue_what_is_due(duty: WorkerState) -> None:
     """Queues schedules and webhooks. Whoever finds one due gives it the same id, so it is queued once."""
     for due in await asyncio.to_thread(due_schedules, duty.workspace):
         await DBOS.enqueue_workflow_with_options_async(*queues.errand("schedule", *due))
@@ -46,7 +46,7 @@ async def enqueue_what_is_due(duty: Duty) -> None:
         await DBOS.enqueue_workflow_with_options_async(*errand)
 
 
-async def prune(duty: Duty) -> None:
+async def prune(duty: WorkerState) -> None:
     """Deletes what is past the retention period, and the history of background work."""
     if deleted := await asyncio.to_thread(delete_expired, duty.workspace):
         log.warning("Deleted %s past the retention period.", count(len(deleted), "run"))
@@ -61,7 +61,7 @@ CHORES = {recover: HEARTBEAT_SECONDS, enqueue_what_is_due: HEARTBEAT_SECONDS, pr
 """Each with the seconds between its turns."""
 
 
-async def repeat(chore: Callable[[Duty], Awaitable[None]], seconds: float, duty: Duty) -> None:
+async def repeat(chore: Callable[[WorkerState], Awaitable[None]], seconds: float, duty: WorkerState) -> None:
     """Does a chore until it is cancelled."""
     while True:
         try:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
-from turnproof.workspace.running.presence import Presence, outlasting_outages
+from turnproof.workspace.running.presence import Heartbeat, retry_async_on_outage
 from turnproof.workspace.running.shifts import DRAIN_SECONDS
 from turnproof.workspace.workspace import Workspace
 
@@ -14,13 +14,13 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class Duty:
+class WorkerState:
     """A workspace, and the steps that are at work in it."""
 
-    current: ClassVar[Duty | None] = None
+    current: ClassVar[WorkerState | None] = None
 
     workspace: Workspace
-    presence: Presence
+    presence: Heartbeat
     _steps: set[asyncio.Task[object]] = field(default_factory=set)
     _draining: set[asyncio.Future[None]] = field(default_factory=set)
 
@@ -38,7 +38,7 @@ class Duty:
                 duty._draining.add(done)
                 done.add_done_callback(duty._draining.discard)
             try:
-                outcome = await outlasting_outages(lambda: work(duty))
+                outcome = await retry_async_on_outage(lambda: work(duty))
             finally:
                 done.set_result(None)
             if not duty.presence.leaving.is_set():

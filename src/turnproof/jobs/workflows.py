@@ -6,7 +6,7 @@ from datetime import datetime
 from dbos import DBOS
 
 from turnproof.jobs import queues
-from turnproof.jobs.duty import Duty
+from turnproof.jobs.duty import WorkerState
 from turnproof.store.webhooks import Delivery, Webhooks
 from turnproof.workspace.running.follow_up import look_for_evidence, needs_workers
 from turnproof.workspace.running.shifts import work_on
@@ -67,43 +67,45 @@ async def call_webhook(call: WebhookCall, earlier_attempts: int) -> None:
 
 @DBOS.step()
 async def _fire(schedule_id: str, due_at: str) -> Fired:
-    return await Duty.perform(lambda duty: fire(duty.workspace, schedule_id, due_at), drains=True)
+    return await WorkerState.perform(lambda duty: fire(duty.workspace, schedule_id, due_at), drains=True)
 
 
 @DBOS.step()
 async def _calls_for_failed_schedule(schedule_id: str, due_at: str) -> list[WebhookCall]:
-    return await Duty.perform(
+    return await WorkerState.perform(
         lambda duty: asyncio.to_thread(calls_for_failed_schedule, duty.workspace, schedule_id, due_at)
     )
 
 
 @DBOS.step()
 async def _call_for_run(delivery: Delivery) -> WebhookCall | None:
-    return await Duty.perform(lambda duty: asyncio.to_thread(call_for_run, duty.workspace, delivery))
+    return await WorkerState.perform(lambda duty: asyncio.to_thread(call_for_run, duty.workspace, delivery))
 
 
 @DBOS.step()
 async def _mark_queued(delivery: Delivery) -> None:
-    await Duty.perform(
+    await WorkerState.perform(
         lambda duty: asyncio.to_thread(Webhooks(duty.workspace.store.database).mark_queued, delivery)
     )
 
 
 @DBOS.step()
 async def _attempt_call(call: WebhookCall, earlier_attempts: int) -> float | None:
-    return await Duty.perform(lambda duty: attempt_call(duty.workspace, call, earlier_attempts), drains=True)
+    return await WorkerState.perform(
+        lambda duty: attempt_call(duty.workspace, call, earlier_attempts), drains=True
+    )
 
 
 @DBOS.step()
 async def _needs_workers(run_id: str) -> bool:
-    return await Duty.perform(lambda duty: needs_workers(duty.workspace, run_id))
+    return await WorkerState.perform(lambda duty: needs_workers(duty.workspace, run_id))
 
 
 @DBOS.step()
 async def _work(run_id: str) -> None:
-    await Duty.perform(lambda duty: work_on(duty.workspace, run_id, duty.presence), drains=True)
+    await WorkerState.perform(lambda duty: work_on(duty.workspace, run_id, duty.presence), drains=True)
 
 
 @DBOS.step()
 async def _look(run_id: str) -> float | None:
-    return await Duty.perform(lambda duty: look_for_evidence(duty.workspace, run_id))
+    return await WorkerState.perform(lambda duty: look_for_evidence(duty.workspace, run_id))

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from turnproof.judges.errors import JudgeError
-from turnproof.judges.pacing import Pacer
+from turnproof.judges.pacing import JudgePacer
 from turnproof.judges.settings import JudgeSettings
 from turnproof.judges.wire import complaint_of, completions_url, key_header, refusal_in
 from turnproof.model.conversation import CallError, Cause
@@ -78,7 +78,7 @@ def _raise_if_throttled(answer: Response) -> None:
         raise CallError(Cause.THROTTLED, message, code="429", retry_after=answer.retry_after)
 
 
-class Endpoint:
+class JudgeEndpoint:
     """One chat completions endpoint, for the length of a run."""
 
     def __init__(
@@ -90,7 +90,7 @@ class Endpoint:
         self._http, self._token = http, token
         self._url = completions_url(settings)
         self._slots = asyncio.Semaphore(settings.concurrency)
-        self._pacer = Pacer([parse_limit(limit) for limit in settings.rate])
+        self._pacer = JudgePacer([parse_limit(limit) for limit in settings.rate])
         self._outage = _Outage()
         self._probe = asyncio.Lock()
         self._refused: set[str] = set()

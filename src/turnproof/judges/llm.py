@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from turnproof.judges.answers import Unreadable, read_answer
 from turnproof.judges.cache import JudgementCache
 from turnproof.judges.context_window import ADVICE, fills_a_window, too_few_tokens
-from turnproof.judges.endpoint import Endpoint
+from turnproof.judges.endpoint import JudgeEndpoint
 from turnproof.judges.errors import JudgeError
 from turnproof.judges.wire import Completion, Usage, as_inert_json, strict_schema
 from turnproof.model.conversation import CallError
@@ -55,7 +55,7 @@ class _Kept(BaseModel):
 class Llm:
     """The configured model."""
 
-    def __init__(self, endpoint: Endpoint, cache: JudgementCache | None) -> None:
+    def __init__(self, endpoint: JudgeEndpoint, cache: JudgementCache | None) -> None:
         self._endpoint = endpoint
         self._cache = cache
         self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from turnproof.model.rate import Limit
 
 
-class Pacer:
+class JudgePacer:
     """Lets calls go in turn, within the stated limits and any pause that the judge has asked for."""
 
     def __init__(self, limits: Sequence[Limit]) -> None:

@@ -50,12 +50,12 @@ class Judges:
             raise NoJudge(
                 "A judge is needed. Set one up under Settings, or as a judge section in turnproof.yaml."
             )
-        from turnproof.judges.endpoint import Endpoint
+        from turnproof.judges.endpoint import JudgeEndpoint
         from turnproof.judges.llm import Llm
 
         http = Http(vouched=True)  # only an administrator sets the judge up
         self._stack.push_async_exit(http)
-        return Llm(Endpoint(self._settings, http, self._token, self._secrets), self._cache)
+        return Llm(JudgeEndpoint(self._settings, http, self._token, self._secrets), self._cache)
 
     @cached_property
     def local(self) -> LocalModels:

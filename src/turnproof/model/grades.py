@@ -65,7 +65,7 @@ ReviewPart = Literal["verdict", "comment", "judged_well"]
 REVIEW_PARTS: tuple[ReviewPart, ...] = ("verdict", "comment", "judged_well")
 
 
-class Author(Model):
+class Reviewer(Model):
     """Who gave a part of a review, and when."""
 
     by: str
@@ -84,11 +84,11 @@ class Review(Model):
     verdict: Literal[Status.PASSED, Status.FAILED] | None = None
     comment: str | None = None
     judged_well: bool | None = None
-    authors: dict[ReviewPart, Author] = Field(default_factory=dict)
+    authors: dict[ReviewPart, Reviewer] = Field(default_factory=dict)
     """Who gave each of the other parts, where that was another person or at another time."""
 
     @classmethod
-    def of(cls, parts: Mapping[ReviewPart, tuple[Any, Author]]) -> Self | None:
+    def of(cls, parts: Mapping[ReviewPart, tuple[Any, Reviewer]]) -> Self | None:
         """A review from the value and the author of each part. None if there are no parts."""
         authors = {name: parts[name][1] for name in REVIEW_PARTS if name in parts}
         if not authors:
@@ -98,16 +98,16 @@ class Review(Model):
         others = {name: author for name, author in authors.items() if author != first}
         return cls(by=first.by, at=first.at, authors=others, **values)
 
-    def author_of(self, part: ReviewPart) -> Author:
+    def author_of(self, part: ReviewPart) -> Reviewer:
         """Who gave one part."""
-        return self.authors.get(part) or Author(by=self.by, at=self.at)
+        return self.authors.get(part) or Reviewer(by=self.by, at=self.at)
 
-    def parts(self) -> dict[ReviewPart, tuple[Any, Author]]:
+    def parts(self) -> dict[ReviewPart, tuple[Any, Reviewer]]:
         """The value and the author of each part that is there."""
         given = [name for name in REVIEW_PARTS if getattr(self, name) is not None]
         return {name: (getattr(self, name), self.author_of(name)) for name in given}
 
-    def by_person(self) -> list[tuple[Author, list[ReviewPart]]]:
+    def by_person(self) -> list[tuple[Reviewer, list[ReviewPart]]]:
         """Each person, at the time of their latest part, with the parts that they gave."""
         given: dict[str, list[ReviewPart]] = {}
         for part, (_, author) in self.parts().items():

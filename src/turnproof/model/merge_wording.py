@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from turnproof.model.merging import ACTION, ORDER, WHOLE_CASE, Place
+from turnproof.model.merging import ACTION, ORDER, WHOLE_CASE, MergePlace
 from turnproof.model.testset import Case, Turn
 
 _LABELS = {
@@ -18,7 +18,7 @@ _LABELS = {
 }
 
 
-def field_label(place: Place, case: Case | None = None) -> str:
+def field_label(place: MergePlace, case: Case | None = None) -> str:
     """Such as "expected response of turn 2". The turn is left out if the case has only one."""
     label = _LABELS.get(place.field, place.field)
     if place.turn is None or (case and len(case.turns) == 1):
@@ -26,7 +26,7 @@ def field_label(place: Place, case: Case | None = None) -> str:
     return f"{label} of turn {place.turn + 1}"
 
 
-def value_text(place: Place, value: Any) -> str:
+def value_text(place: MergePlace, value: Any) -> str:
     """All of a value, so that two which differ read differently. It is empty if nothing is set."""
     if place.field == ACTION:
         return _turn_text(Turn(**value))

@@ -32,7 +32,7 @@ TURN_FIELDS = tuple(name for name in Turn.model_fields if name not in ACTION_FIE
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class MergePlace:
     """A field of the set, of a case, or of a turn (counted from 0, as stored)."""
 
     field: str
@@ -44,7 +44,7 @@ class Place:
 class Difference:
     """A place where mine differs from theirs. A case that one side lacks is None there."""
 
-    place: Place
+    place: MergePlace
     theirs: Any
     mine: Any
 
@@ -80,7 +80,7 @@ class Merge:
     def case(self, case_id: str, base: Case | None, mine: Case | None, theirs: Case | None) -> Case | None:
         """The merged case, or None if it is deleted."""
         if base is None or mine is None or theirs is None or _same(mine, theirs):
-            whole: Case | None = self._value(Place(WHOLE_CASE, case_id), base, mine, theirs)
+            whole: Case | None = self._value(MergePlace(WHOLE_CASE, case_id), base, mine, theirs)
             return whole
         fields = self._fields(CASE_FIELDS, base, mine, theirs, case_id)
         turns = self._turns(case_id, base.turns, mine.turns, theirs.turns)
@@ -90,7 +90,7 @@ class Merge:
         """The ids of the merged cases in order. A new case follows the one that it follows on its side."""
         common = set(base).intersection(mine, theirs)
         orders = [[each for each in side if each in common] for side in (base, mine, theirs)]
-        follows_theirs = self._value(Place(ORDER), *orders) == orders[2]
+        follows_theirs = self._value(MergePlace(ORDER), *orders) == orders[2]
         leading, other = (theirs, mine) if follows_theirs else (mine, theirs)
         ordered = [each for each in leading if each in ids]
         placed = set(ordered)
@@ -118,10 +118,10 @@ class Merge:
         merged = {}
         for name in names:
             values = getattr(base, name), getattr(mine, name), getattr(theirs, name)
-            merged[name] = self._value(Place(name, case_id, turn), *values)
+            merged[name] = self._value(MergePlace(name, case_id, turn), *values)
         return merged
 
-    def _value(self, place: Place, base: Any, mine: Any, theirs: Any) -> Any:
+    def _value(self, place: MergePlace, base: Any, mine: Any, theirs: Any) -> Any:
         if _same(mine, theirs):
             return theirs
         difference = Difference(place, theirs, mine)
@@ -147,7 +147,7 @@ class Merge:
 
     def _turns(self, case_id: str, base: list[Turn], mine: list[Turn], theirs: list[Turn]) -> list[Turn]:
         """Turn by turn where it is clear which turn is which, and otherwise the conversation as a whole."""
-        place = Place("turns", case_id)
+        place = MergePlace("turns", case_id)
         my_origins, their_origins = _origins(base, mine), _origins(base, theirs)
         unmoved = list(range(len(base)))
         if my_origins == their_origins == unmoved:
@@ -166,7 +166,9 @@ class Merge:
         return whole
 
     def _turn(self, case_id: str, number: int, base: Turn, mine: Turn, theirs: Turn) -> Turn:
-        action = self._value(Place(ACTION, case_id, number), _action(base), _action(mine), _action(theirs))
+        action = self._value(
+            MergePlace(ACTION, case_id, number), _action(base), _action(mine), _action(theirs)
+        )
         fields = self._fields(TURN_FIELDS, base, mine, theirs, case_id, number)
         return theirs.model_copy(update=action | fields)
 

@@ -48,7 +48,7 @@ class Counts(Model, extra="ignore"):
         return 100 * low, 100 * high
 
 
-class Latency(Model):
+class LatencySummary(Model):
     """The response times of all answered turns."""
 
     mean_ms: float
@@ -63,7 +63,7 @@ class Summary(Counts):
     close_calls: int = 0
     checks: dict[str, Counts] = Field(default_factory=dict)
     tags: dict[str, Counts] = Field(default_factory=dict)
-    latency: Latency | None = None
+    latency: LatencySummary | None = None
 
 
 def percent(rate: float | None) -> str:

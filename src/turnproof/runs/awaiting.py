@@ -8,7 +8,7 @@ from typing import Any
 
 from turnproof.checks.base import Grading
 from turnproof.checks.traces import AWAITS
-from turnproof.evidence.finder import Finder, Finding, ended_at
+from turnproof.evidence.finder import Finder, FoundEvidence, ended_at
 from turnproof.evidence.merging import merged
 from turnproof.model.grade_checks import checks_of_grades
 from turnproof.model.grades import Grade, Status
@@ -110,7 +110,10 @@ class Ledger:
         return reasons
 
     async def update(
-        self, wants: Sequence[Want], finding_for: Callable[[Want, Result], Finding | None], found: set[Want]
+        self,
+        wants: Sequence[Want],
+        finding_for: Callable[[Want, Result], FoundEvidence | None],
+        found: set[Want],
     ) -> None:
         """Stores what was found, and why the rest will not be, with the grades that follow."""
         async with self._writing:
@@ -140,7 +143,7 @@ class Ledger:
                 await asyncio.to_thread(self.store.results.amend, self.run.id, list(changed), keeping_reviews)
 
 
-def _with_finding(result: Result, finding: Finding | None) -> Result:
+def _with_finding(result: Result, finding: FoundEvidence | None) -> Result:
     amended = result.model_copy(deep=True)
     if finding:
         conversation = amended.conversation

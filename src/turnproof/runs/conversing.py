@@ -15,7 +15,7 @@ from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, Turn
 from turnproof.runs.grading import STOPPED, Grader, ends_conversation, unreached
-from turnproof.runs.health import Health, turned_away
+from turnproof.runs.health import CircuitBreaker, turned_away
 from turnproof.runs.pacing import Pacer
 from turnproof.runs.recorder import Recorder
 
@@ -32,7 +32,7 @@ class Stopped(BaseException):
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class AgentConnection:
     """What all conversations with one agent share."""
 
     agent: Agent
@@ -41,22 +41,22 @@ class Line:
 
 
 @dataclass(slots=True)
-class Room:
+class RunState:
     """What the conversations of one slice share."""
 
-    line: Line
+    line: AgentConnection
     grading: Grading
     recorder: Recorder
     slots: asyncio.Semaphore
-    health: Health
+    health: CircuitBreaker
     stopping: asyncio.Event
     abort: Callable[[str], None]
 
 
-class Talk:
+class CaseRunner:
     """One case's conversation. It starts with a slot in hand, and is its session's `Floor`."""
 
-    def __init__(self, room: Room, position: int, case: Case) -> None:
+    def __init__(self, room: RunState, position: int, case: Case) -> None:
         self._room, self._position, self._case = room, position, case
         self._has_slot = True
         self._sent = 0

@@ -11,7 +11,7 @@ from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.model.testset import Case, TestSet
 from turnproof.runs.grading import STOPPED, unreached
 from turnproof.runs.unconfirmed import doubt_unconfirmed
-from turnproof.store.claims import Claim
+from turnproof.store.claims import Lease
 from turnproof.store.database import StoreError
 from turnproof.store.results import Rows
 from turnproof.store.store import Store
@@ -79,19 +79,19 @@ def _interrupted(position: int, case: Case) -> Result:
 
 
 def _fill(
-    store: Store, run: Run, claim: Claim, positions: Sequence[int], result_of: Callable[[int, Case], Result]
+    store: Store, run: Run, claim: Lease, positions: Sequence[int], result_of: Callable[[int, Case], Result]
 ) -> None:
     for start in range(0, len(positions), _BATCH):
         cases = stored_cases_at(store, run, positions[start : start + _BATCH])
         store.claims.commit(claim, [Rows.of(run.id, result_of(*at)) for at in cases])
 
 
-def mark_interrupted(store: Store, run: Run, claim: Claim, positions: Sequence[int]) -> None:
+def mark_interrupted(store: Store, run: Run, claim: Lease, positions: Sequence[int]) -> None:
     """Gives an error to conversations that a lost worker may have begun."""
     _fill(store, run, claim, positions, _interrupted)
 
 
-def close_run(store: Store, run: Run, claim: Claim, early: RunStatus, message: str | None = None) -> Run:
+def close_run(store: Store, run: Run, claim: Lease, early: RunStatus, message: str | None = None) -> Run:
     """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
     doubt_unconfirmed(store.results, run.id)
     for begun in claim.abandoned:

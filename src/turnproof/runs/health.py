@@ -19,7 +19,7 @@ def turned_away(fault: Fault | None) -> bool:
     return fault is not None and (fault.cause in _ADVICE or fault.cause == Cause.FATAL)
 
 
-class Health:
+class CircuitBreaker:
     """Follows how turns end. One that sees only part of a run must take it that the rest was `answered`."""
 
     def __init__(self, *, answered: bool = False) -> None:

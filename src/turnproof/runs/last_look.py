@@ -23,7 +23,7 @@ from turnproof.runs.grading import Grader, with_reviews
 from turnproof.runs.redaction import redacted
 from turnproof.runs.unconfirmed import confirm
 from turnproof.store.database import StoreError
-from turnproof.store.results import Results
+from turnproof.store.results import StoredResults
 
 _LOOKS_AT_ONCE = 32
 _MOST_ROUNDS = 5
@@ -58,7 +58,7 @@ class LastLook:
 
     def __init__(
         self,
-        results: Results,
+        results: StoredResults,
         run_id: str,
         secrets: Secrets,
         grading: Grading,

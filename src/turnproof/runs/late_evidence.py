@@ -8,7 +8,7 @@ from typing import Any
 from turnproof.checks.base import Grading
 from turnproof.evidence.app_insights import AppInsightsFinder
 from turnproof.evidence.dataverse import DataverseFinder
-from turnproof.evidence.finder import Finder, Finding, is_passing
+from turnproof.evidence.finder import Finder, FoundEvidence, is_passing
 from turnproof.evidence.sources import EvidenceSources, TokenFor
 from turnproof.model.base import now
 from turnproof.model.errors import TurnproofError
@@ -141,7 +141,7 @@ class _Stage:
                 want.closed[self.name] = self._finder.nothing_found
                 self._overdue.add(want)
 
-        def finding_for(want: Want, result: Result) -> Finding | None:
+        def finding_for(want: Want, result: Result) -> FoundEvidence | None:
             if not want.conversation_id or want.conversation_id not in records:
                 return None
             finding = self._finder.read(

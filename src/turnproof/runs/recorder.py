@@ -11,7 +11,7 @@ from typing import Self
 from turnproof.model.run import Result
 from turnproof.net.secrets import Secrets
 from turnproof.runs.redaction import redacted
-from turnproof.store.claims import EXPIRY_SECONDS, Claim, Claims
+from turnproof.store.claims import EXPIRY_SECONDS, Lease, Leases
 from turnproof.store.database import StoreError
 from turnproof.store.results import Rows
 
@@ -26,7 +26,7 @@ class Recorder:
     """Writes from a thread of its own, so that neither the disk nor a busy event loop delays the other."""
 
     def __init__(
-        self, claims: Claims, claim: Claim, secrets: Secrets, *, batch: int, marks_beginnings: bool
+        self, claims: Leases, claim: Lease, secrets: Secrets, *, batch: int, marks_beginnings: bool
     ) -> None:
         self.claim = claim
         self.on_stored: Callable[[Sequence[Result]], None] = lambda _results: None

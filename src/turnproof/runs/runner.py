@@ -9,8 +9,8 @@ from turnproof.checks.base import Grading
 from turnproof.model.run import Result
 from turnproof.model.testset import Case
 from turnproof.net.sockets import socket_allowance
-from turnproof.runs.conversing import Line, Room, Talk, messages_of
-from turnproof.runs.health import Health
+from turnproof.runs.conversing import AgentConnection, CaseRunner, RunState, messages_of
+from turnproof.runs.health import CircuitBreaker
 from turnproof.runs.last_look import LastLook
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.regrading import regraded
@@ -36,7 +36,7 @@ class Runner:
         self._recorder, self._grading, self._concurrency = recorder, grading, concurrency
         self._stopping, self._on_results = stopping, on_results
         self._tasks: set[asyncio.Task[None]] = set()
-        self._talks: set[Talk] = set()
+        self._talks: set[CaseRunner] = set()
         self._last_look: LastLook | None = None
         self._crash: BaseException | None = None
         # Bounds what a crash can lose: the cases that are begun but not yet stored.
@@ -44,7 +44,11 @@ class Runner:
         recorder.on_stored, recorder.on_stop = self._stored, stopping.set
 
     async def converse(
-        self, line: Line, cases: AsyncIterable[tuple[int, Case]], health: Health, last_look: LastLook
+        self,
+        line: AgentConnection,
+        cases: AsyncIterable[tuple[int, Case]],
+        health: CircuitBreaker,
+        last_look: LastLook,
     ) -> None:
         """Holds and grades a conversation for each case, at its position, and then takes the last look."""
         self._last_look = last_look
@@ -52,7 +56,7 @@ class Runner:
         if line.agent.listens:
             self._unstored = asyncio.Semaphore(2 * self._concurrency + listeners)
         slots = asyncio.Semaphore(self._concurrency)
-        room = Room(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
+        room = RunState(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
         try:
             await self._until_stopped(self._start_conversations(room, cases, last_look))
         finally:
@@ -67,7 +71,7 @@ class Runner:
         await self._until_stopped(self._start_gradings(results))
 
     async def _start_conversations(
-        self, room: Room, cases: AsyncIterable[tuple[int, Case]], last_look: LastLook
+        self, room: RunState, cases: AsyncIterable[tuple[int, Case]], last_look: LastLook
     ) -> None:
         async for position, case in cases:
             await self._unstored.acquire()
@@ -81,7 +85,7 @@ class Runner:
                 if reason := room.health.diagnosis():
                     return self._abort(reason)
                 await room.slots.acquire()
-            self._talks.add(talk := Talk(room, position, case))
+            self._talks.add(talk := CaseRunner(room, position, case))
             self._spawn(self._hold(talk, last_look))
         await self._drain()
         await self._recorder.wait_until_stored()
@@ -98,7 +102,7 @@ class Runner:
             self._spawn(self._grade(result, slots))
         await self._drain()
 
-    async def _hold(self, talk: Talk, last_look: LastLook) -> None:
+    async def _hold(self, talk: CaseRunner, last_look: LastLook) -> None:
         try:
             result = await talk.hold()
         except asyncio.CancelledError:

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from turnproof.model.outline import Tally
 from turnproof.model.run import Run, RunStatus
-from turnproof.model.summary import Counts, Latency, Summary
+from turnproof.model.summary import Counts, LatencySummary, Summary
 from turnproof.store.database import StoreError
 from turnproof.store.store import Store
 
@@ -40,7 +40,7 @@ def summarise(tallies: Iterable[tuple[Tally, int, Sequence[float]]], repeat: int
     return Summary.model_validate({**cases, **parts})
 
 
-def _latency(times: list[float]) -> Latency | None:
+def _latency(times: list[float]) -> LatencySummary | None:
     if not times:
         return None
     times.sort()
@@ -50,7 +50,7 @@ def _latency(times: list[float]) -> Latency | None:
         low, high = times[int(below)], times[math.ceil(below + part)]
         return round(low + (high - low) * part, 1)
 
-    return Latency(
+    return LatencySummary(
         mean_ms=round(sum(times) / len(times), 1), median_ms=percentile(0.5), p95_ms=percentile(0.95)
     )
 

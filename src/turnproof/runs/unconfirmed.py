@@ -11,7 +11,7 @@ from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import CheckSpec
 from turnproof.runs.completeness import is_final
-from turnproof.store.results import Results
+from turnproof.store.results import StoredResults
 
 _BATCH = 200
 _NO_LAST_LOOK = (
@@ -20,13 +20,13 @@ _NO_LAST_LOOK = (
 )
 
 
-def confirm(results: Results, run_id: str, positions: list[int]) -> None:
+def confirm(results: StoredResults, run_id: str, positions: list[int]) -> None:
     """Notes that these results have had their look."""
     for start in range(0, len(positions), _BATCH):
         results.amend(run_id, positions[start : start + _BATCH], _unmarked)
 
 
-def doubt_unconfirmed(results: Results, run_id: str) -> None:
+def doubt_unconfirmed(results: StoredResults, run_id: str) -> None:
     """Withdraws the verdicts of an ending run that still await their last look."""
     positions = results.awaiting_last_look(run_id)
     for start in range(0, len(positions), _BATCH):

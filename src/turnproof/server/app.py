@@ -15,7 +15,7 @@ from turnproof.model.errors import TurnproofError
 from turnproof.server import health
 from turnproof.server import team as signing_in
 from turnproof.server.errors import answer_error
-from turnproof.server.safety import Safety
+from turnproof.server.safety import SafetyMiddleware
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
 from turnproof.workspace.authoring.generations import Generations
@@ -53,9 +53,9 @@ def create_app(
         app.add_exception_handler(kind, answer_error)
     if team:
         app.add_middleware(signing_in.SignedIn)
-    app.add_middleware(Safety, public_url=team.url if team else None)
+    app.add_middleware(SafetyMiddleware, public_url=team.url if team else None)
     if team:  # the last to be added sees a request first
-        app.add_middleware(signing_in.Logged)
+        app.add_middleware(signing_in.RequestLogging)
     return app
 
 

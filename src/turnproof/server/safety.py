@@ -38,7 +38,7 @@ HEADERS = {
 _ONLY_TLS = {"Strict-Transport-Security": "max-age=31536000"}
 
 
-class Safety:
+class SafetyMiddleware:
     """Answers to the loopback names, or else only to the address at which people reach the server."""
 
     def __init__(self, app: ASGIApp, public_url: str | None = None) -> None:

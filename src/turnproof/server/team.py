@@ -90,7 +90,7 @@ def _address(path: str, query: str) -> str:
     return f"{path}?{query}" if query else path
 
 
-class Logged:
+class RequestLogging:
     """Logs each request, without its query, headers or body."""
 
     def __init__(self, app: ASGIApp) -> None:

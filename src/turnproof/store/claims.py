@@ -37,7 +37,7 @@ _BEGIN = _OURS.where(slices.c.begun < bindparam("mark"), slices.c.stop >= bindpa
 _STOP_REQUESTED = select(runs.c.stop_requested).where(runs.c.id == bindparam("run"))
 
 
-class ClaimLost(Conflict):
+class LeaseLost(Conflict):
     """Someone else holds the slice now, or the run is gone."""
 
     def __init__(self, run_id: str) -> None:
@@ -45,7 +45,7 @@ class ClaimLost(Conflict):
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class Lease:
     """The right to hold the conversations at some positions."""
 
     run_id: str
@@ -71,7 +71,7 @@ def _holders(database: Database, connection: Connection, run: Run) -> list[Any]:
     return [row for row in rows if is_live(row, moment, trust_process=not run.background)]
 
 
-def write_claim(database: Database, connection: Connection, claim: Claim) -> Claim:
+def write_claim(database: Database, connection: Connection, claim: Lease) -> Lease:
     """Makes this process the holder of a slice."""
     row = {
         "run_id": claim.run_id,
@@ -85,10 +85,10 @@ def write_claim(database: Database, connection: Connection, claim: Claim) -> Cla
     return claim
 
 
-def claim_whole(database: Database, connection: Connection, run: Run) -> Claim:
+def claim_whole(database: Database, connection: Connection, run: Run) -> Lease:
     """Makes this process the only holder of a run."""
     connection.execute(slices.delete().where(slices.c.run_id == run.id))
-    return write_claim(database, connection, Claim(run.id, range(run.planned), token_hex(8), 0))
+    return write_claim(database, connection, Lease(run.id, range(run.planned), token_hex(8), 0))
 
 
 def _refuse_if_held(database: Database, connection: Connection, run: Run) -> None:
@@ -99,7 +99,7 @@ def _refuse_if_held(database: Database, connection: Connection, run: Run) -> Non
         )
 
 
-class Claims:
+class Leases:
     """Taking, renewing and giving up claims."""
 
     def __init__(self, database: Database) -> None:
@@ -110,14 +110,14 @@ class Claims:
         with self._database.reading() as connection:
             return [range(row.first, row.stop) for row in _holders(self._database, connection, run)]
 
-    def open(self, run: Run, snapshot: Snapshot) -> Claim:
+    def open(self, run: Run, snapshot: Snapshot) -> Lease:
         """Stores a new run with its frozen set, and claims all of it."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
             snapshot.save(connection)
             connection.execute(runs.insert().values(run.model_dump()))
             return claim_whole(self._database, connection, run)
 
-    def adopt(self, run: Run) -> Claim | None:
+    def adopt(self, run: Run) -> Lease | None:
         """Claims a whole run, if it is still a command's and that command has died."""
         in_a_command = (runs.c.id == run.id) & (runs.c.status == RunStatus.RUNNING) & ~runs.c.background
         with self._database.writing(run_lock(run.id)) as connection:
@@ -126,7 +126,7 @@ class Claims:
                 return None
             return claim_whole(self._database, connection, run)
 
-    def reopen(self, run: Run, *, background: bool) -> Claim:
+    def reopen(self, run: Run, *, background: bool) -> Lease:
         """Claims a whole run to finish it, and clears away the results that are to be held again."""
         with self._database.writing(run_lock(run.id)) as connection:
             _refuse_if_held(self._database, connection, run)
@@ -145,27 +145,27 @@ class Claims:
             update_run(connection, run.id, background=background, settings=run.settings.model_dump(), **fresh)
             return claim_whole(self._database, connection, run)
 
-    def commit(self, claim: Claim, rows: Sequence[Rows], begun: Sequence[int] = ()) -> bool:
+    def commit(self, claim: Lease, rows: Sequence[Rows], begun: Sequence[int] = ()) -> bool:
         """Stores results and beginnings, renews the claim, and tells whether the run was asked to stop."""
         ours = {"run": claim.run_id, "token": claim.token}
         with self._database.writing(run_lock(claim.run_id)) as connection:
             if not connection.execute(_RENEW, ours | {"at": self._database.clock(connection)}).rowcount:
-                raise ClaimLost(claim.run_id)
+                raise LeaseLost(claim.run_id)
             if begun:
                 connection.execute(_BEGIN, [ours | {"mark": position + 1} for position in reversed(begun)])
             write_results(self._database, connection, claim.run_id, rows)
             return bool(connection.scalar(_STOP_REQUESTED, {"run": claim.run_id}))
 
-    def release(self, claim: Claim) -> None:
+    def release(self, claim: Lease) -> None:
         """Gives a claim up, if it is still ours."""
         ours = slices.update().where(slices.c.run_id == claim.run_id, slices.c.owner == claim.token)
         with self._database.writing(run_lock(claim.run_id)) as connection:
             connection.execute(ours.values(owner=None))
 
-    def close(self, claim: Claim, status: RunStatus, message: str | None) -> None:
+    def close(self, claim: Lease, status: RunStatus, message: str | None) -> None:
         """Ends a run, and with it the claim on all of it."""
         ours = slices.delete().where(slices.c.run_id == claim.run_id, slices.c.owner == claim.token)
         with self._database.writing(run_lock(claim.run_id)) as connection:
             if not connection.execute(ours).rowcount:
-                raise ClaimLost(claim.run_id)
+                raise LeaseLost(claim.run_id)
             update_run(connection, claim.run_id, status=status, message=message, finished_at=now())

@@ -15,7 +15,7 @@ from turnproof.store.tables import connections, grants, runs, sends, sets
 
 
 @dataclass(frozen=True, slots=True)
-class Kept:
+class ConnectionRow:
     """One entry of a section."""
 
     section: str
@@ -41,13 +41,13 @@ class Connections:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def of(self, section: str) -> list[Kept]:
+    def of(self, section: str) -> list[ConnectionRow]:
         """A section's entries, by name."""
         query = select(connections).where(connections.c.section == section).order_by(connections.c.name)
         with self._database.reading() as connection:
-            return [Kept(**row) for row in connection.execute(query).mappings()]
+            return [ConnectionRow(**row) for row in connection.execute(query).mappings()]
 
-    def add(self, kept: Kept, role: str | None = None, history_as: str | None = None) -> None:
+    def add(self, kept: ConnectionRow, role: str | None = None, history_as: str | None = None) -> None:
         """Stores a new entry. With a role, its owner alone gets that on the agent of its name.
 
         With `history_as`, an earlier agent's runs, sets and roles move to that name.
@@ -60,7 +60,7 @@ class Connections:
                 clear_name(connection, kept.name, history_as)
                 connection.execute(grants.insert().values(agent=kept.name, principal=kept.owner, role=role))
 
-    def replace(self, kept: Kept) -> None:
+    def replace(self, kept: ConnectionRow) -> None:
         """Stores an entry in the place of its previous version, unless that is gone."""
         previous = _is(kept.section, kept.name) & (connections.c.version == kept.version - 1)
         with self._database.writing(GRANT_LOCK) as connection:

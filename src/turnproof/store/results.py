@@ -88,7 +88,7 @@ def _case_number(run: Run) -> ColumnElement[int]:
     return results.c.position // literal(repeat, literal_execute=True) if repeat > 1 else results.c.position
 
 
-class Results:
+class StoredResults:
     """Queries on results."""
 
     def __init__(self, database: Database) -> None:

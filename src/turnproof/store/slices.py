@@ -11,7 +11,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, func, select
 
 from turnproof.model.run import Run, RunStatus
-from turnproof.store.claims import Claim, ClaimLost, claim_whole, is_live, write_claim
+from turnproof.store.claims import Lease, LeaseLost, claim_whole, is_live, write_claim
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock
 from turnproof.store.tables import results, runs, slices
@@ -38,13 +38,13 @@ class Slices:
         with self._database.reading() as connection:
             return self._survey(connection, expiry).need
 
-    def take(self, size: int, expiry: float, beside: Claim | None = None) -> Claim | None:
+    def take(self, size: int, expiry: float, beside: Lease | None = None) -> Lease | None:
         """Claims up to so many positions, if any are free; with `beside`, under that claim's token."""
         token = beside.token if beside else token_hex(8)
         with self._database.writing(run_lock(self._run.id)) as connection:
             survey = self._survey(connection, expiry, token)
             if beside and all(row.owner != token for row in survey.held):
-                raise ClaimLost(self._run.id)
+                raise LeaseLost(self._run.id)
             if survey.need != "work":
                 return None
             if lost := {row.owner for row in survey.free if row.owner}:
@@ -57,17 +57,17 @@ class Slices:
             if cut < row.stop:
                 rest = {"first": cut, "begun": max(row.begun, cut), "owner": None}
                 connection.execute(slices.insert(), {**row._mapping, **rest})
-            claim = Claim(self._run.id, range(row.first, cut), token, min(row.begun, cut))
+            claim = Lease(self._run.id, range(row.first, cut), token, min(row.begun, cut))
             return write_claim(self._database, connection, claim)
 
-    def give_back(self, claim: Claim) -> None:
+    def give_back(self, claim: Lease) -> None:
         """Gives up every slice under a claim's token, and frees those that are not finished."""
         ours = slices.update().where(self._of_run, slices.c.owner == claim.token)
         with self._database.writing(run_lock(self._run.id)) as connection:
             self._delete_finished(connection, claim.token)
             connection.execute(ours.values(owner=None))
 
-    def take_to_end(self, expiry: float) -> Claim | None:
+    def take_to_end(self, expiry: float) -> Lease | None:
         """Claims the whole run if it is due to end, so that only one worker ends it."""
         with self._database.writing(run_lock(self._run.id)) as connection:
             survey = self._survey(connection, expiry)

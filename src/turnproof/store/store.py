@@ -2,10 +2,10 @@
 
 from sqlalchemy import URL
 
-from turnproof.store.claims import Claims
+from turnproof.store.claims import Leases
 from turnproof.store.database import Database
 from turnproof.store.judgements import Judgements
-from turnproof.store.results import Results
+from turnproof.store.results import StoredResults
 from turnproof.store.runs import Runs
 from turnproof.store.sends import Sends
 from turnproof.store.sets import Sets
@@ -17,9 +17,9 @@ class Store:
 
     def __init__(self, url: str | URL) -> None:
         self.database = Database(url)
-        self.claims = Claims(self.database)
+        self.claims = Leases(self.database)
         self.judgements = Judgements(self.database)
-        self.results = Results(self.database)
+        self.results = StoredResults(self.database)
         self.runs = Runs(self.database)
         self.sends = Sends(self.database)
         self.sets = Sets(self.database)

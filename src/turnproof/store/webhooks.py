@@ -16,7 +16,7 @@ _STILL_NEWS = timedelta(days=1)
 
 
 @dataclass(frozen=True, slots=True)
-class KeptWebhook:
+class WebhookRow:
     """A webhook as it is stored."""
 
     id: str
@@ -46,20 +46,20 @@ class Webhooks:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def _where(self, condition: Any) -> list[KeptWebhook]:
+    def _where(self, condition: Any) -> list[WebhookRow]:
         query = select(webhooks).where(condition).order_by(webhooks.c.made_at)
         with self._database.reading() as connection:
-            return [KeptWebhook(**row) for row in connection.execute(query).mappings()]
+            return [WebhookRow(**row) for row in connection.execute(query).mappings()]
 
-    def get(self, webhook_id: str) -> KeptWebhook | None:
+    def get(self, webhook_id: str) -> WebhookRow | None:
         """The webhook with this id."""
         return next(iter(self._where(webhooks.c.id == webhook_id)), None)
 
-    def of(self, agent: str) -> list[KeptWebhook]:
+    def of(self, agent: str) -> list[WebhookRow]:
         """An agent's webhooks, oldest first."""
         return self._where(webhooks.c.agent == agent)
 
-    def add(self, webhook: KeptWebhook) -> None:
+    def add(self, webhook: WebhookRow) -> None:
         """Stores a new one."""
         with self._database.writing() as connection:
             connection.execute(webhooks.insert().values(asdict(webhook)))

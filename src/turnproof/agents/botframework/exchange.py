@@ -16,13 +16,13 @@ from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.net.http import too_large
 
 
-class Exchange:
+class TurnTraffic:
     """What was sent and heard for a turn, or before one. Times are of the monotonic clock."""
 
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.reply = Reply()
-        self.opening: Exchange | None = None
+        self.opening: TurnTraffic | None = None
         self.activities: list[Activity] = []
         self.streams = Streams()
         self.raw: list[Any] = []

@@ -4,10 +4,10 @@ import re
 from abc import abstractmethod
 from typing import Any
 
-from turnproof.agents.base import Context, Floor, Session
+from turnproof.agents.base import Context, SendGate, Session
 from turnproof.agents.botframework import outgoing
 from turnproof.agents.botframework.calls import NOT_DELIVERED, back_off, restated
-from turnproof.agents.botframework.exchange import Exchange
+from turnproof.agents.botframework.exchange import TurnTraffic
 from turnproof.agents.botframework.settings import BotSettings
 from turnproof.agents.buttons import pressed
 from turnproof.evidence.activities import is_message
@@ -27,10 +27,10 @@ _NO_CONSENT = (
 )
 
 
-class BotSession[E: Exchange](Session):
+class BotSession[E: TurnTraffic](Session):
     """A conversation in activities. A channel says how they are sent and heard."""
 
-    def __init__(self, agent: BotSettings, context: Context, floor: Floor) -> None:
+    def __init__(self, agent: BotSettings, context: Context, floor: SendGate) -> None:
         self._allow_consent = agent.allow_consent
         self._context = context
         self._floor = floor

@@ -4,9 +4,9 @@ import time
 from functools import partial
 from typing import Any
 
-from turnproof.agents.base import Context, Floor
+from turnproof.agents.base import Context, SendGate
 from turnproof.agents.botframework.calls import before_delivery, was_refused
-from turnproof.agents.botframework.exchange import Exchange
+from turnproof.agents.botframework.exchange import TurnTraffic
 from turnproof.agents.botframework.session import BotSession
 from turnproof.agents.copilot_studio.addresses import Endpoints
 from turnproof.agents.copilot_studio.engine import Engine
@@ -16,19 +16,21 @@ from turnproof.model.conversation import CallError, Cause, Fault
 from turnproof.model.testset import Turn
 
 
-class EngineSession(BotSession[Exchange]):
+class EngineSession(BotSession[TurnTraffic]):
     """The end of each turn is exact, so nothing is waited for."""
 
     _endpoints: Endpoints
 
-    def __init__(self, agent: CopilotStudioSettings, context: Context, engine: Engine, floor: Floor) -> None:
+    def __init__(
+        self, agent: CopilotStudioSettings, context: Context, engine: Engine, floor: SendGate
+    ) -> None:
         super().__init__(agent, context, floor)
         self._agent, self._engine = agent, engine
 
-    def _exchange(self, turn: Turn, *, opening: bool) -> Exchange:
-        return Exchange(self._agent.seconds_for(turn))
+    def _exchange(self, turn: Turn, *, opening: bool) -> TurnTraffic:
+        return TurnTraffic(self._agent.seconds_for(turn))
 
-    async def _start(self, opening: Exchange, *, greet: bool) -> bool:
+    async def _start(self, opening: TurnTraffic, *, greet: bool) -> bool:
         try:
             self._endpoints = await self._engine.endpoints()
             await self._call(opening, self._endpoints.start, {"emitStartConversationEvent": greet})
@@ -37,7 +39,7 @@ class EngineSession(BotSession[Exchange]):
             raise before_delivery(error) from None
         return greet
 
-    async def _post(self, exchange: Exchange, activity: Activity) -> None:
+    async def _post(self, exchange: TurnTraffic, activity: Activity) -> None:
         body = {"activity": activity | {"conversation": {"id": self.id}}}
         try:
             await self._call(exchange, self._endpoints.turn, body)
@@ -50,7 +52,7 @@ class EngineSession(BotSession[Exchange]):
         silence = Fault(cause=Cause.TIMEOUT, message="The agent ended its turn without a message.")
         exchange.obstacle = None if exchange.last_message else silence
 
-    async def _call(self, exchange: Exchange, url: str, body: dict[str, Any]) -> None:
+    async def _call(self, exchange: TurnTraffic, url: str, body: dict[str, Any]) -> None:
         """Makes a call, and then those that continue it."""
         post = partial(self._request, exchange)
         await self._engine.token()  # a renewal takes time, which is not the agent's
@@ -69,7 +71,7 @@ class EngineSession(BotSession[Exchange]):
                 cause = Cause.CHANNEL if was_refused(error) else error.fault.cause
                 raise CallError(cause, str(error), raw=error.raw) from None
 
-    async def _request(self, exchange: Exchange, url: str, body: Any, seconds: float) -> tuple[str, bool]:
+    async def _request(self, exchange: TurnTraffic, url: str, body: Any, seconds: float) -> tuple[str, bool]:
         try:
             return await self._engine.post(url, body, seconds, exchange.keep)
         except CallError as error:

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import aiohttp
 
 from turnproof.agents.botframework.calls import back_off
-from turnproof.agents.directline.line import TOKEN_REFUSED, Line, is_activity_set
+from turnproof.agents.directline.line import TOKEN_REFUSED, ConversationClient, is_activity_set
 from turnproof.evidence.shapes import Activity
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import parse_json
@@ -35,7 +35,11 @@ class Feed:
     """Passes on each activity, with whether it was polled. One may be passed on twice."""
 
     def __init__(
-        self, line: Line, seconds: float, record: SocketRecord, hear: Callable[[Activity, bool], None]
+        self,
+        line: ConversationClient,
+        seconds: float,
+        record: SocketRecord,
+        hear: Callable[[Activity, bool], None],
     ) -> None:
         self.listening = asyncio.Event()
         self.heard_until = 0.0

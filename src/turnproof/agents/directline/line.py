@@ -19,7 +19,7 @@ from turnproof.net.secrets import Secrets
 TOKEN_REFUSED = "TokenRefused"
 
 
-class Line:
+class ConversationClient:
     """One conversation on the service."""
 
     def __init__(

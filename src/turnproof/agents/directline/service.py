@@ -6,7 +6,7 @@ import uuid
 from yarl import URL
 
 from turnproof.agents.botframework.calls import bearer, call_seconds, field_of, restated
-from turnproof.agents.directline.line import Line
+from turnproof.agents.directline.line import ConversationClient
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import Http
@@ -37,7 +37,7 @@ class Service:
         self._host = given_host(agent)
         self._finding = asyncio.Lock()
 
-    async def start(self, secrets: Secrets) -> Line:
+    async def start(self, secrets: Secrets) -> ConversationClient:
         """A new conversation, with a user of its own. Its tokens are added to the secrets."""
         credential = self._agent.secret
         if self._agent.token_endpoint:
@@ -57,7 +57,7 @@ class Service:
             if error.fault.cause is Cause.UNAUTHORIZED:
                 raise restated(error, "Check the secret or token endpoint, and the `region`.") from None
             raise
-        return Line(self._agent, self._http, secrets, url, user, credential, started)
+        return ConversationClient(self._agent, self._http, secrets, url, user, credential, started)
 
     async def _token(self) -> str:
         try:

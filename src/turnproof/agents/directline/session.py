@@ -6,13 +6,13 @@ import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from turnproof.agents.base import Context, Floor
+from turnproof.agents.base import Context, SendGate
 from turnproof.agents.botframework.calls import before_delivery, restated, was_refused
 from turnproof.agents.botframework.outgoing import TOKEN_EXCHANGE
 from turnproof.agents.botframework.session import BotSession
 from turnproof.agents.directline.feed import Feed
 from turnproof.agents.directline.inbox import Inbox
-from turnproof.agents.directline.line import TOKEN_REFUSED, Line
+from turnproof.agents.directline.line import TOKEN_REFUSED, ConversationClient
 from turnproof.agents.directline.service import Service
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.agents.directline.silence import Habits, Listening
@@ -28,12 +28,12 @@ class DirectLineSession(BotSession[Listening]):
 
     hears_late = True
 
-    _line: Line
+    _line: ConversationClient
     _feed: Feed
     _inbox: Inbox
 
     def __init__(
-        self, agent: DirectLineSettings, context: Context, service: Service, habits: Habits, floor: Floor
+        self, agent: DirectLineSettings, context: Context, service: Service, habits: Habits, floor: SendGate
     ) -> None:
         super().__init__(agent, context, floor)
         self._agent, self._service, self._habits = agent, service, habits

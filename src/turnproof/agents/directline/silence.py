@@ -9,7 +9,7 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from turnproof.agents.botframework.exchange import Exchange
+from turnproof.agents.botframework.exchange import TurnTraffic
 from turnproof.agents.directline.order import insert_in_order
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.evidence.activities import is_message, read_turn
@@ -33,7 +33,7 @@ class Habits:
     """Messages after which the agent went on, although the next turn had been sent."""
 
 
-class Listening(Exchange):
+class Listening(TurnTraffic):
     """An exchange that knows how much silence must follow it."""
 
     def __init__(

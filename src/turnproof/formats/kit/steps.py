@@ -16,7 +16,7 @@ _CASELESS = ("starts_with", "not_starts_with", "ends_with", "not_ends_with")
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class KitStep:
     """A row, with its values by role."""
 
     table: Table

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from turnproof.formats.kit.columns import COLUMNS, READERS
-from turnproof.formats.kit.steps import Step
+from turnproof.formats.kit.steps import KitStep
 from turnproof.formats.spellings import Spellings
 from turnproof.formats.tables.table import Table
 from turnproof.model.testset import Case, TestSet
@@ -21,7 +21,7 @@ def read_tests(table: Table) -> None:
         message = 'the Kit\'s tests have no column "Test Type", which says how each is judged.'
         table.problem(table.header_line, f"{message} Add it to the view, and export it again.")
         return
-    by_set: defaultdict[str, list[Step]] = defaultdict(list)
+    by_set: defaultdict[str, list[KitStep]] = defaultdict(list)
     sizes: Counter[tuple[str, str | None]] = Counter()
     for line, cells in table.cells():
         sizes[family := (cells.get("set", ""), cells.get("parent"))] += 1
@@ -30,7 +30,7 @@ def read_tests(table: Table) -> None:
         if "type" not in cells:
             table.problem(line, "the Test Type is empty. Choose one, such as Response Match.")
         elif len(row) == len(cells):
-            by_set[folded(cells.get("set", table.name))].append(Step(table, line, row))
+            by_set[folded(cells.get("set", table.name))].append(KitStep(table, line, row))
     spellings = Spellings()
     for steps in by_set.values():
         name = steps[0].row.get("set", table.name)
@@ -45,13 +45,13 @@ def read_tests(table: Table) -> None:
     table.finish("kit")
 
 
-def _children(table: Table, set_name: str, steps: list[Step]) -> dict[int, list[Step]]:
+def _children(table: Table, set_name: str, steps: list[KitStep]) -> dict[int, list[KitStep]]:
     """The children of each parent, by the parent's line, in their order."""
-    parents: defaultdict[str, list[Step]] = defaultdict(list)
+    parents: defaultdict[str, list[KitStep]] = defaultdict(list)
     for step in steps:
         if step.row["type"] == "multi_turn":
             parents[folded(step.row.get("name", ""))].append(step)
-    children: defaultdict[int, list[Step]] = defaultdict(list)
+    children: defaultdict[int, list[KitStep]] = defaultdict(list)
     for step in (step for step in steps if "parent" in step.row):
         name = step.row["parent"]
         found = parents.get(folded(name), [])
@@ -77,7 +77,7 @@ def _children(table: Table, set_name: str, steps: list[Step]) -> dict[int, list[
     return children
 
 
-def _case(step: Step, children: list[Step], spellings: Spellings) -> Case | None:
+def _case(step: KitStep, children: list[KitStep], spellings: Spellings) -> Case | None:
     table, name = step.table, step.row.get("name")
     if step.row["type"] == "multi_turn":
         if not children:
@@ -96,12 +96,14 @@ def _case(step: Step, children: list[Step], spellings: Spellings) -> Case | None
     return table.validated(step.line, Case, case)
 
 
-def _is_critical(child: Step) -> bool:
+def _is_critical(child: KitStep) -> bool:
     # The table's default is No.
     return bool(child.row.get("critical", "critical" not in child.table.roles))
 
 
-def _turns(steps: list[Step], spellings: Spellings, *, are_children: bool) -> Iterator[dict[str, Any] | None]:
+def _turns(
+    steps: list[KitStep], spellings: Spellings, *, are_children: bool
+) -> Iterator[dict[str, Any] | None]:
     """The turns of a case, with None for a test that gives none."""
     for step in steps:
         try:

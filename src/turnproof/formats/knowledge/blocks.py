@@ -25,7 +25,7 @@ _TITLE_ROWS = 50
 _NARROWEST_WRAP = 40
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """A heading, a paragraph, or a row of a table."""
 
     place: str
@@ -38,13 +38,13 @@ class Block(NamedTuple):
     """Code or data, which asks nothing even if it ends in a question mark."""
 
 
-def paragraphs(lines: Iterable[tuple[str, str]]) -> Iterator[Block]:
+def paragraphs(lines: Iterable[tuple[str, str]]) -> Iterator[TextBlock]:
     """Lines, each with its place, joined again where they were only wrapped."""
     start, held, is_answer = "", list[str](), False
     for place, line in chain(lines, [("", "")]):
         line = line.strip()
         if held and (not line or _opens(line) or _is_cut(held[-1], line, is_answer=is_answer)):
-            yield Block(start, " ".join(held))
+            yield TextBlock(start, " ".join(held))
             held, is_answer = [], held[-1].rstrip("*_").endswith(QUESTION_ENDS)
         if line:
             start = start if held else place
@@ -64,7 +64,7 @@ def _opens(line: str) -> bool:
     return bool(LIST_MARK.match(line) or QUESTION_MARK.match(line.lstrip("*_")) or ANSWER_MARK.match(line))
 
 
-def table_blocks(rows: Iterable[tuple[str, list[str]]]) -> Iterator[Block]:
+def table_blocks(rows: Iterable[tuple[str, list[str]]]) -> Iterator[TextBlock]:
     """A question for each row of a question table. Of any other, each row with its headers."""
     trimmed = ((place, [cell.strip() for cell in cells]) for place, cells in rows)
     filled = (row for row in trimmed if any(row[1]))
@@ -74,7 +74,7 @@ def table_blocks(rows: Iterable[tuple[str, list[str]]]) -> Iterator[Block]:
             for place, cells in chain(head[index + 1 :], filled):
                 question, answer = (cells[column] if column < len(cells) else "" for column in columns)
                 if question and cells != header:
-                    yield Block(place, question, answer=answer)
+                    yield TextBlock(place, question, answer=answer)
             return
     # A title stands alone in its row.
     top = next((index for index, (_, cells) in enumerate(head) if sum(map(bool, cells)) > 1), len(head))
@@ -92,12 +92,12 @@ def _question_columns(header: list[str]) -> tuple[int, int] | None:
     return None if question is None or answer is None else (question, answer)
 
 
-def _row(place: str, cells: list[str], header: list[str]) -> Block:
+def _row(place: str, cells: list[str], header: list[str]) -> TextBlock:
     values = [cell for cell in cells if cell]
     if len(values) == 2 and values[0].endswith(QUESTION_ENDS) and sum(map(bool, header)) <= 2:
-        return Block(place, values[0], answer=values[1])
+        return TextBlock(place, values[0], answer=values[1])
     titles = chain((title[:80] for title in header), iter(str, None))
     named = (
         f"{title}: {cell}" if title else cell for cell, title in zip(cells, titles, strict=False) if cell
     )
-    return Block(place, "; ".join(named), is_literal=len(values) > 1)
+    return TextBlock(place, "; ".join(named), is_literal=len(values) > 1)

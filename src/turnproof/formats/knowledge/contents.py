@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from turnproof.formats.knowledge.blocks import ANSWER_MARK, CLAUSE_ENDS, LIST_MARK, QUESTION_MARK, Block
+from turnproof.formats.knowledge.blocks import ANSWER_MARK, CLAUSE_ENDS, LIST_MARK, QUESTION_MARK, TextBlock
 from turnproof.formats.punctuation import QUESTION_ENDS
 
 PASSAGE_CHARACTERS = 1500
@@ -25,7 +25,7 @@ _BREAK = re.compile(r".*(?:[.!?]\s|[。！？\n])|.*\s", re.S)
 
 
 @dataclass(frozen=True, slots=True)
-class Passage:
+class DocumentPassage:
     """A stretch of a document."""
 
     position: int
@@ -35,7 +35,7 @@ class Passage:
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class QuestionAndAnswer:
     """A question with the document's own answer, which a table may leave empty."""
 
     position: int
@@ -53,7 +53,7 @@ class _Asking(NamedTuple):
     """Its place in a numbered list."""
 
 
-def _asking(block: Block) -> _Asking | None:
+def _asking(block: TextBlock) -> _Asking | None:
     if block.is_literal or block.answer is not None:
         return None
     text, answer, number = block.text, "", None
@@ -80,7 +80,7 @@ def _asking(block: Block) -> _Asking | None:
     return _Asking(text, is_marked, answer, number) if text and (asks or is_labelled) else None
 
 
-def _asked(blocks: Sequence[Block]) -> dict[int, _Asking]:
+def _asked(blocks: Sequence[TextBlock]) -> dict[int, _Asking]:
     """The questions by position, less the prose that only looks like one."""
     found = {position: asking for position, block in enumerate(blocks) if (asking := _asking(block))}
     numbers = [None, *(asking.number for asking in found.values()), None]
@@ -98,7 +98,7 @@ def _asked(blocks: Sequence[Block]) -> dict[int, _Asking]:
     return asked
 
 
-def pairs_in(blocks: Sequence[Block]) -> tuple[list[Pair], set[int]]:
+def pairs_in(blocks: Sequence[TextBlock]) -> tuple[list[QuestionAndAnswer], set[int]]:
     """The questions that a document answers itself, and the positions of the blocks that they take up."""
     asked = _asked(blocks)
     marked = {position: asking for position, asking in asked.items() if asking.is_marked}
@@ -113,21 +113,26 @@ def pairs_in(blocks: Sequence[Block]) -> tuple[list[Pair], set[int]]:
     for position, block in enumerate(blocks):
         if block.answer is not None:
             found.append(
-                (Pair(position, block.place, block.text, block.answer), range(position, position + 1))
+                (
+                    QuestionAndAnswer(position, block.place, block.text, block.answer),
+                    range(position, position + 1),
+                )
             )
     pairs = sorted((p for p, _ in found if not _CLOSING.fullmatch(p.question)), key=lambda p: p.position)
     taken = {position for _, span in found for position in span}
     return pairs, taken | _contents(blocks, pairs)
 
 
-def _contents(blocks: Sequence[Block], pairs: Sequence[Pair]) -> set[int]:
+def _contents(blocks: Sequence[TextBlock], pairs: Sequence[QuestionAndAnswer]) -> set[int]:
     """The positions of a table of contents, which lists the questions and gives nothing to write from."""
     questions = {pair.question for pair in pairs}
     above = (block.text.rstrip("0123456789. \t") for block in blocks[: pairs[0].position if pairs else 0])
     return {position for position, text in enumerate(above) if LIST_MARK.sub("", text, 1) in questions}
 
 
-def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tuple[Pair, range]]:
+def _answered(
+    blocks: Sequence[TextBlock], asked: dict[int, _Asking]
+) -> Iterator[tuple[QuestionAndAnswer, range]]:
     for start, asking in asked.items():
         end, level = start + 1, blocks[start].level
         while end < len(blocks) and end not in asked and blocks[end].answer is None:
@@ -144,10 +149,10 @@ def _answered(blocks: Sequence[Block], asked: dict[int, _Asking]) -> Iterator[tu
         answer = "\n".join([asking.answer, *(block.text for block in blocks[start + 1 : end])]).strip()
         answer = answer[mark.end() :] if (mark := ANSWER_MARK.match(answer)) else answer
         if 0 < len(answer) <= _LONGEST_ANSWER:
-            yield Pair(start, blocks[start].place, asking.question, answer), range(start, end)
+            yield QuestionAndAnswer(start, blocks[start].place, asking.question, answer), range(start, end)
 
 
-def _is_title(block: Block, before: Block) -> bool:
+def _is_title(block: TextBlock, before: TextBlock) -> bool:
     """Whether an answer's last block is really the title of what follows, in a text without headings."""
     if block.text.startswith("**") and block.text.endswith("**") and len(block.text) <= _LONGEST_TITLE:
         return not (before.text.endswith(":") or block.text.strip("*").endswith(CLAUSE_ENDS))
@@ -157,7 +162,7 @@ def _is_title(block: Block, before: Block) -> bool:
     return is_bare and is_short and not has_data and before.text.endswith((".", "。"))
 
 
-def passages_in(blocks: Sequence[Block], taken: set[int]) -> Iterator[Passage]:
+def passages_in(blocks: Sequence[TextBlock], taken: set[int]) -> Iterator[DocumentPassage]:
     """The blocks that are not taken, in stretches that keep to one section where it is long enough."""
     headings: dict[int, str] = {}
     held, size, opening = list[str](), 0, (0, "", "")
@@ -175,12 +180,12 @@ def passages_in(blocks: Sequence[Block], taken: set[int]) -> Iterator[Passage]:
     yield from _passage(opening, held, size)
 
 
-def _passage(opening: tuple[int, str, str], held: list[str], size: int) -> Iterator[Passage]:
+def _passage(opening: tuple[int, str, str], held: list[str], size: int) -> Iterator[DocumentPassage]:
     if size >= _LEAST_PASSAGE:
-        yield Passage(opening[0], opening[1], "\n".join(held), opening[2])
+        yield DocumentPassage(opening[0], opening[1], "\n".join(held), opening[2])
 
 
-def _pieces(block: Block) -> Iterator[str]:
+def _pieces(block: TextBlock) -> Iterator[str]:
     text, start = f"{block.text}\n{block.answer}" if block.answer else block.text, 0
     while len(text) - start > PASSAGE_CHARACTERS:
         found = _BREAK.match(text, start + PASSAGE_CHARACTERS // 2, start + PASSAGE_CHARACTERS)

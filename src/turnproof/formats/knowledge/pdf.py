@@ -11,7 +11,7 @@ from pypdf import PdfReader
 from pypdf.errors import FileNotDecryptedError
 
 from turnproof.formats.files import refusal
-from turnproof.formats.knowledge.blocks import CLAUSE_ENDS, Block, paragraphs
+from turnproof.formats.knowledge.blocks import CLAUSE_ENDS, TextBlock, paragraphs
 from turnproof.model.errors import BadInput
 
 # Of the instructions that draw the pages, unpacked. Pictures do not count.
@@ -24,7 +24,7 @@ _MARGIN_LINES = 3
 logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 
-def pdf_blocks(file: str, data: bytes) -> Iterator[Block]:
+def pdf_blocks(file: str, data: bytes) -> Iterator[TextBlock]:
     """The paragraphs of every page, without running heads and page numbers."""
     try:
         pages = _pages(file, PdfReader(io.BytesIO(data)))

@@ -8,7 +8,7 @@ from turnproof.formats.archives import Archive
 from turnproof.formats.bundles import Bundle, ending
 from turnproof.formats.files import PACKED, ZIP, decode_text, refusal
 from turnproof.formats.imported import Imported, ReadOptions
-from turnproof.formats.knowledge.blocks import Block, table_blocks
+from turnproof.formats.knowledge.blocks import TextBlock, table_blocks
 from turnproof.formats.knowledge.text import text_blocks
 from turnproof.model.errors import Problem
 from turnproof.model.text import plain
@@ -17,7 +17,7 @@ _NAVIGATION = re.compile(r"\W{0,4}(?:(?:back|return|go) to (?:the )?top|\[[^\]]*
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\xad\u200b\ufeff]")
 
 
-def read_document(bundle: Bundle, name: str) -> tuple[list[Block], list[Problem]]:
+def read_document(bundle: Bundle, name: str) -> tuple[list[TextBlock], list[Problem]]:
     """A document's blocks, and what was left out of them. Raises `BadInput`."""
     imported = Imported()
     blocks = [_cleaned(block) for block in _blocks(bundle, name, imported)]
@@ -27,11 +27,11 @@ def read_document(bundle: Bundle, name: str) -> tuple[list[Block], list[Problem]
     return blocks, imported.notes
 
 
-def _is_navigation(block: Block) -> bool:
+def _is_navigation(block: TextBlock) -> bool:
     return not block.level and bool(_NAVIGATION.fullmatch(block.text))
 
 
-def _cleaned(block: Block) -> Block:
+def _cleaned(block: TextBlock) -> TextBlock:
     text, answer = (
         plain(_UNPRINTABLE.sub("", each).replace("\xa0", " ")) for each in (block.text, block.answer or "")
     )
@@ -39,7 +39,7 @@ def _cleaned(block: Block) -> Block:
     return block if is_clean else block._replace(text=text.strip(), answer=block.answer and answer.strip())
 
 
-def _blocks(bundle: Bundle, name: str, imported: Imported) -> Iterator[Block]:
+def _blocks(bundle: Bundle, name: str, imported: Imported) -> Iterator[TextBlock]:
     data = bundle.read(name)
     if data.startswith(b"%PDF-") or ending(name) == ".pdf":
         from turnproof.formats.knowledge.pdf import pdf_blocks
@@ -58,15 +58,15 @@ def _blocks(bundle: Bundle, name: str, imported: Imported) -> Iterator[Block]:
     return _delimited(name, text, imported) if ending(name) in (".csv", ".tsv") else text_blocks(text)
 
 
-def _sheets(name: str, data: bytes, archive: Archive | None, imported: Imported) -> Iterator[Block]:
+def _sheets(name: str, data: bytes, archive: Archive | None, imported: Imported) -> Iterator[TextBlock]:
     from turnproof.formats.tables.workbooks import workbook_tables
 
     for table in workbook_tables(name, data, archive, ReadOptions(), imported):
-        yield Block(table.sheet or "", table.sheet or "", level=1, is_literal=True)
+        yield TextBlock(table.sheet or "", table.sheet or "", level=1, is_literal=True)
         yield from table_blocks((f"{table.sheet}, row {line}", cells) for line, cells in table.rows)
 
 
-def _delimited(name: str, text: str, imported: Imported) -> Iterator[Block]:
+def _delimited(name: str, text: str, imported: Imported) -> Iterator[TextBlock]:
     from turnproof.formats.tables.delimited import open_delimited
     from turnproof.formats.tables.table import Table
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from turnproof.formats.knowledge.blocks import Block, paragraphs, table_blocks
+from turnproof.formats.knowledge.blocks import TextBlock, paragraphs, table_blocks
 
 _FRONT_MATTER = re.compile(r"\A---\n\w+:.{0,5000}?\n---\n", re.S)
 _HEADING = re.compile(r" {0,3}(#{1,6})\s")
@@ -24,7 +24,7 @@ _ENTITY = re.compile(r"&#?\w{1,10};")
 _Line = tuple[str, str]
 
 
-def text_blocks(text: str) -> Iterator[Block]:
+def text_blocks(text: str) -> Iterator[TextBlock]:
     """The headings, paragraphs and table rows of a text."""
     text = _FRONT_MATTER.sub(_blanked, re.sub(r"\r+\n?", "\n", text))
     lines = _UNSEEN.sub(_blanked, _SUMMARY.sub(_in_bold, text)).split("\n")
@@ -35,9 +35,9 @@ def text_blocks(text: str) -> Iterator[Block]:
         elif kind == "table":
             yield from table_blocks(_rows(placed))
         elif kind == "code":
-            yield from (Block(place, line, is_literal=True) for place, line in placed if line.strip())
+            yield from (TextBlock(place, line, is_literal=True) for place, line in placed if line.strip())
         else:
-            yield from (Block(place, line, int(kind)) for place, line in placed)
+            yield from (TextBlock(place, line, int(kind)) for place, line in placed)
 
 
 def _blanked(found: re.Match[str]) -> str:

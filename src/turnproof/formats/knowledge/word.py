@@ -8,7 +8,7 @@ import mammoth
 
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
-from turnproof.formats.knowledge.blocks import Block, table_blocks
+from turnproof.formats.knowledge.blocks import TextBlock, table_blocks
 from turnproof.formats.punctuation import QUESTION_ENDS
 from turnproof.model.limits import MAX_FILE_BYTES
 
@@ -17,7 +17,7 @@ MAX_ELEMENTS = 1_000_000
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 
 
-def word_blocks(archive: Archive, data: bytes) -> Iterator[Block]:
+def word_blocks(archive: Archive, data: bytes) -> Iterator[TextBlock]:
     """The headings, paragraphs and table rows of a document, with tracked changes accepted."""
     size = elements = 0
     for name in archive.names:
@@ -41,7 +41,7 @@ def word_blocks(archive: Archive, data: bytes) -> Iterator[Block]:
 class _Page(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.blocks: list[Block] = []
+        self.blocks: list[TextBlock] = []
         self._text: list[str] = []
         self._rows: list[list[str]] = []
         self._open_tables = self._tables = self._paragraphs = 0
@@ -87,7 +87,7 @@ class _Page(HTMLParser):
             text = f"**{bold}** {text.removeprefix(bold).lstrip()}".rstrip()
         if text.strip("-"):
             self._paragraphs += 1
-            self.blocks.append(Block(f"paragraph {self._paragraphs}", text, level))
+            self.blocks.append(TextBlock(f"paragraph {self._paragraphs}", text, level))
         self._text, self._bold = [], []
 
     def _end_table(self) -> None:

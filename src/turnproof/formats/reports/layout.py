@@ -43,7 +43,7 @@ def worst_first(groups: dict[str, Counts]) -> list[tuple[str, Counts]]:
 
 
 @dataclass(frozen=True, slots=True)
-class Exchange:
+class ShownTurn:
     """A turn with its reply, if it was reached, and its grades by their index in the result."""
 
     index: int
@@ -65,10 +65,10 @@ class Exchange:
         return texts if any(grade.check == "equals" for _, grade in self.grades) else unmarked(*texts)
 
 
-def exchanges(result: Result) -> list[Exchange]:
+def exchanges(result: Result) -> list[ShownTurn]:
     """The turns of a case. Where it has only one, the grades of the whole conversation are that turn's."""
     turns, replies = result.case.turns, result.conversation.replies
-    found = [Exchange(n, turn, replies[n] if n < len(replies) else None, []) for n, turn in enumerate(turns)]
+    found = [ShownTurn(n, turn, replies[n] if n < len(replies) else None, []) for n, turn in enumerate(turns)]
     for index, grade in enumerate(result.grades):
         if grade.turn is not None or len(turns) == 1:
             found[grade.turn or 0].grades.append((index, grade))

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from turnproof.formats.documents import Document
 from turnproof.formats.explanations import Place, explain
 from turnproof.formats.files import TOO_MANY_CASES, refusal
-from turnproof.formats.imported import Imported, Source
+from turnproof.formats.imported import Imported, InputFile
 from turnproof.formats.spellings import Spellings
 from turnproof.formats.stamps import STAMP_KEY, Stamp
 from turnproof.model.base import listed
@@ -25,9 +25,9 @@ def import_set(document: Document, imported: Imported) -> None:
     """Adds the set in a document to what was imported."""
     test_set = read_set(document)
     if isinstance(document.data, dict):
-        source = Source(stamp=Stamp.parse(document.data.get(STAMP_KEY)))
+        source = InputFile(stamp=Stamp.parse(document.data.get(STAMP_KEY)))
     else:  # a bare list of cases
-        source = Source(settings=frozenset())
+        source = InputFile(settings=frozenset())
     imported.sets.append(test_set)
     imported.sources.append((test_set, source))
 

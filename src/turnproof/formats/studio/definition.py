@@ -23,7 +23,7 @@ _MOST_PROMPTS = 12
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class AgentPart:
     """A topic, tool or knowledge source."""
 
     name: str
@@ -51,9 +51,9 @@ class Definition:
     instructions: str = ""
     starters: list[str] = field(default_factory=list)
     capabilities: list[str] = field(default_factory=list)
-    topics: list[Part] = field(default_factory=list)
-    tools: list[Part] = field(default_factory=list)
-    knowledge: list[Part] = field(default_factory=list)
+    topics: list[AgentPart] = field(default_factory=list)
+    tools: list[AgentPart] = field(default_factory=list)
+    knowledge: list[AgentPart] = field(default_factory=list)
     orchestrates: bool = True
     """Whether a model chooses among its tools. Otherwise only its topics call them."""
     folders: list[str] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Definition:
         elif kind in ("TaskDialog", "AgentDialog", "InlineAgentSkill") or kind.endswith("Tool"):
             self.tools.append(_tool(data, name, key, description))
         elif kind == "KnowledgeSourceConfiguration" or kind.endswith("SearchSource"):
-            self.knowledge.append(Part(name, key, description))
+            self.knowledge.append(AgentPart(name, key, description))
 
     def add_settings(self, configuration: dict[str, Any]) -> None:
         """Takes in the agent's configuration, where the Copilot harness keeps the instructions."""
@@ -88,7 +88,7 @@ def _is_off(condition: Any) -> bool:
     return str(condition).lower().lstrip("= ") == "false"
 
 
-def _topic(data: dict[str, Any], name: str, key: str, description: str) -> Part:
+def _topic(data: dict[str, Any], name: str, key: str, description: str) -> AgentPart:
     trigger = mapping(data.get("beginDialog"))
     queries = at(trigger, "intent", "triggerQueries")
     description = text(data.get("modelDescription")) or description
@@ -96,7 +96,7 @@ def _topic(data: dict[str, Any], name: str, key: str, description: str) -> Part:
     is_stock = normal(key.removesuffix(".topic")) in _STOCK
     is_on = trigger.get("kind") == "OnRecognizedIntent" and not _is_off(trigger.get("condition"))
     phrases = [text(each).strip() for each in queries] if isinstance(queries, list) else []
-    return Part(
+    return AgentPart(
         name,
         key,
         description,
@@ -115,11 +115,11 @@ def _prompts(node: Any) -> Iterator[str]:
             yield from _prompts(step.get(branch))
 
 
-def _tool(data: dict[str, Any], name: str, key: str, description: str) -> Part:
+def _tool(data: dict[str, Any], name: str, key: str, description: str) -> AgentPart:
     inputs = [each for each in objects(data.get("inputs")) if each.get("kind") != "ManualTaskInput"]
     described = data.get("modelDescription") or at(data, "beginDialog", "description")
     is_mcp = at(data, "action", "kind") == "InvokeExternalAgentTaskAction"
-    return Part(
+    return AgentPart(
         name,
         key,
         text(described) or description,

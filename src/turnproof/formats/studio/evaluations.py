@@ -19,7 +19,7 @@ class _Definition(BaseModel):
         )
 
 
-class Label(_Definition):
+class StudioLabel(_Definition):
     """A finding of a Custom method."""
 
     name: str
@@ -27,17 +27,17 @@ class Label(_Definition):
     outcome: str
 
 
-class Grader(_Definition):
+class StudioGrader(_Definition):
     """A test method."""
 
     kind: str
     threshold: float | None = Field(None, ge=0, le=100)
     name: str | None = None
     instructions: str | None = None
-    labels: list[Label] = []
+    labels: list[StudioLabel] = []
 
 
-class Step(_Definition):
+class StudioStep(_Definition):
     """A topic or tool that is expected."""
 
     kind: str = ""
@@ -48,7 +48,7 @@ class Expectations(_Definition):
     """What a case holds for the methods that need more than an expected response."""
 
     expected_keywords: Texts = []
-    expected_execution_steps: list[Step] = []
+    expected_execution_steps: list[StudioStep] = []
 
 
 class Row(Expectations):
@@ -71,7 +71,7 @@ class Evaluation(Expectations):
 
     kind: str = ""
     display_name: str | None = None
-    graders: list[Grader] = []
+    graders: list[StudioGrader] = []
     rows: list[Row] = []
     activities: list[Activity] = []
     extension_data: dict[str, Any] = {}

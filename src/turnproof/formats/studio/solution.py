@@ -12,7 +12,7 @@ from turnproof.formats.files import refusal
 from turnproof.formats.imported import Detected, Imported
 from turnproof.formats.spellings import Spellings
 from turnproof.formats.studio.components import Component, components
-from turnproof.formats.studio.evaluations import Activity, Evaluation, Expectations, Grader, Step
+from turnproof.formats.studio.evaluations import Activity, Evaluation, Expectations, StudioGrader, StudioStep
 from turnproof.formats.tables.columns import normal
 from turnproof.model.base import listed
 from turnproof.model.errors import BadInput, Problem
@@ -95,7 +95,7 @@ class _Reader:
             elif not parts:
                 self.note(component, "Left out: the set has no cases.")
 
-    def _set_checks(self, component: Component, grader: Grader) -> list[CheckSpec]:
+    def _set_checks(self, component: Component, grader: StudioGrader) -> list[CheckSpec]:
         if grader.kind in _PLAIN:
             return [_PLAIN[grader.kind]]
         if grader.kind in _SCORED:
@@ -116,7 +116,7 @@ class _Reader:
             self.note(component, f"The method {grader.kind} is left out: no check does the same.")
         return []
 
-    def _note_unused(self, component: Component, graders: list[Grader], parts: list[_Part]) -> None:
+    def _note_unused(self, component: Component, graders: list[StudioGrader], parts: list[_Part]) -> None:
         kinds = {grader.kind for grader in graders}
         every: list[Expectations] = [case for _, data in parts for case in (*data.rows,) or (data,)]
         for noun, is_graded, having in (
@@ -132,7 +132,7 @@ class _Reader:
                     component, f"No {noun} in {count(len(every) - having, 'case')}: that method is not run."
                 )
 
-    def _cases(self, data: Evaluation, graders: list[Grader]) -> list[Case]:
+    def _cases(self, data: Evaluation, graders: list[StudioGrader]) -> list[Case]:
         if data.kind == "MultiTurnEvaluationCase":
             return [Case(turns=_turns(data.activities), checks=self._case_checks(data, graders))]
         return [
@@ -140,7 +140,7 @@ class _Reader:
             for row in data.rows
         ]
 
-    def _case_checks(self, case: Expectations, graders: list[Grader]) -> list[CheckSpec]:
+    def _case_checks(self, case: Expectations, graders: list[StudioGrader]) -> list[CheckSpec]:
         specs: list[CheckSpec] = []
         for grader in graders:
             if grader.kind in _KEYWORDS and case.expected_keywords:
@@ -149,7 +149,7 @@ class _Reader:
                 specs += self._step_checks(case.expected_execution_steps)
         return [self._spellings.canonical(spec) for spec in specs]
 
-    def _step_checks(self, steps: list[Step]) -> list[CheckSpec]:
+    def _step_checks(self, steps: list[StudioStep]) -> list[CheckSpec]:
         """Evidence gives a step's schema name or its display name. After a renaming, either must do."""
         wanted: defaultdict[str, list[str]] = defaultdict(list)
         renamed: list[CheckSpec] = []

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from turnproof.formats.imported import Source
+from turnproof.formats.imported import InputFile
 from turnproof.formats.stamps import STAMP_KEY, Stamp
 from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.columns import OWN, QUESTIONS
@@ -80,14 +80,14 @@ def _is_export(table: Table) -> bool:
     return "turn" in keys or names_a_version(table)
 
 
-def _source(table: Table, stated: dict[str, Any], stamp: Stamp | None) -> Source:
+def _source(table: Table, stated: dict[str, Any], stamp: Stamp | None) -> InputFile:
     """Only in an export that still has its comment rows does a missing row mean an emptied setting."""
     is_whole = stamp is not None and "name" in stated
     settings = TestSet.model_fields if is_whole else [name for name, value in stated.items() if value]
     case_fields = {name for role, name in _CASE_FIELDS.items() if role in table.roles}
     if "turn" in table.roles or "conversation" in table.roles:
         case_fields.add("turns")
-    return Source(
+    return InputFile(
         frozenset(settings),
         frozenset(case_fields),
         turn_fields_of(table.roles),

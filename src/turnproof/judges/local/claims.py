@@ -50,7 +50,7 @@ class Setting:
     declined: bool = False
 
 
-class Claim:
+class Statement:
     """A statement, and how far a passage supports it."""
 
     def __init__(self, text: str, setting: Setting, models: Models) -> None:
@@ -285,7 +285,7 @@ class Claim:
         return 1 - self._models.entailer.infer(*changes[0]).entails if len(changes) == 1 else 0
 
 
-def overall_score(claims: Sequence[Claim]) -> float:
+def overall_score(claims: Sequence[Statement]) -> float:
     """0 to 100, as Studio has it: a wrong fact is at most 25, and a missing one keeps the score under 70."""
     supports = [claim.support for claim in claims]
     score = 70 * sum(supports) / len(supports) + 30 * min(supports)

@@ -22,7 +22,7 @@ _OFFLINE_HELP = (
 
 
 @dataclass(frozen=True)
-class Model:
+class HubModel:
     """A model on the Hugging Face Hub, at a pinned revision."""
 
     name: str
@@ -35,13 +35,13 @@ class Model:
         return f"{self.name}-{self.revision[:7]}-v{_GRAPH_VERSION}"
 
 
-ENTAILMENT = Model(
+ENTAILMENT = HubModel(
     "entailment",
     "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7",
     "b5113eb38ab63efdd7f280f8c144ea8b13f978ce",
     574,
 )
-EMBEDDING = Model(
+EMBEDDING = HubModel(
     "embedding",
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
@@ -59,12 +59,12 @@ def _cache() -> Path:
     return platformdirs.user_cache_path("turnproof", appauthor=False) / "models"
 
 
-def is_downloaded(model: Model) -> bool:
+def is_downloaded(model: HubModel) -> bool:
     """Whether the user's cache has it."""
     return _is_complete(_cache() / model.folder_name)
 
 
-def locate(model: Model, folder: Path | None) -> Path:
+def locate(model: HubModel, folder: Path | None) -> Path:
     """The model's files: in the given folder, which is only read, or else in the user's cache."""
     if folder is None:
         return _install(model, _cache(), partial(_download, model))
@@ -83,7 +83,7 @@ def _is_complete(files: Path) -> bool:
     return (files / GRAPH).is_file() and (files / TOKENIZER).is_file()
 
 
-def _install(model: Model, parent: Path, write: Callable[[Path], None]) -> Path:
+def _install(model: HubModel, parent: Path, write: Callable[[Path], None]) -> Path:
     """Have `write` fill a draft folder, which takes its real name only once it is whole."""
     files = parent / model.folder_name
     if _is_complete(files):
@@ -112,7 +112,7 @@ def _copy(source: Path, draft: Path) -> None:
         shutil.copyfile(source / name, draft / name)
 
 
-def _download(model: Model, draft: Path) -> None:
+def _download(model: HubModel, draft: Path) -> None:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
     from huggingface_hub import hf_hub_download
 

@@ -9,7 +9,7 @@ from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judg
 from turnproof.judges.local.claims import Models
 from turnproof.judges.local.downloads import named_folder, write_models_folder
 from turnproof.judges.local.inference import Embedder, Entailer
-from turnproof.judges.local.meaning import Comparison
+from turnproof.judges.local.meaning import MeaningComparison
 from turnproof.judges.local.prose import join, read_sentences
 from turnproof.judges.local.quality import assess_answered, assess_grounding, assess_relevance, only_asks
 from turnproof.judges.local.refusals import find_refusal
@@ -66,7 +66,7 @@ class LocalGrader:
         """How far the reply says what the expected response says."""
         if refused := _too_long(question, expected, reply):
             return refused
-        return Comparison(question, expected, read_sentences(reply), self.models).assess()
+        return MeaningComparison(question, expected, read_sentences(reply), self.models).assess()
 
     def answered(self, question: str, reply: str) -> Assessment:
         """Whether the reply attempts an answer, right or wrong: from 50 it does. Its opening decides."""
@@ -77,7 +77,7 @@ class LocalGrader:
         if refused := _too_long(question, expected or "", reply):
             return refused
         sentences = read_sentences(reply)
-        comparison = Comparison(question, expected, sentences, self.models) if expected else None
+        comparison = MeaningComparison(question, expected, sentences, self.models) if expected else None
         consistent = comparison.assess() if comparison else None
         if comparison and comparison.expects_refusal:
             return _weakest({"consistent with the expected refusal": consistent})

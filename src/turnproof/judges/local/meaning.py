@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from turnproof.judges.local.assessment import Assessment, needs_judge
-from turnproof.judges.local.claims import Claim, Models, Setting, overall_score
+from turnproof.judges.local.claims import Models, Setting, Statement, overall_score
 from turnproof.judges.local.expectations import describes_refusal, find_behaviour, not_an_answer
 from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import Sentence, join, read_sentences
@@ -26,7 +26,7 @@ _WITHHELD = 60.0
 _NO_DECISION = (Manner.DOES_NOT_UNDERSTAND, Manner.BREAKS_DOWN)
 
 
-class Comparison:
+class MeaningComparison:
     """A reply beside the response that was expected."""
 
     def __init__(self, question: str, expected: str, reply: list[Sentence], models: Models) -> None:
@@ -67,11 +67,11 @@ class Comparison:
             return beyond
         return self._assess_refusal() if self.expects_refusal else self._assess_claims()
 
-    def claims(self) -> list[Claim]:
+    def claims(self) -> list[Statement]:
         """The claims of the expected response, each set against the reply."""
         passage = Passage(self._reply, self._models.embedder)
         setting = Setting(self._question, passage, self._known, declined=self._refusal is not None)
-        return [Claim(text, setting, self._models) for text in _split_claims(self._expected)]
+        return [Statement(text, setting, self._models) for text in _split_claims(self._expected)]
 
     def _assess_claims(self) -> Assessment:
         if len(_split_claims(self._expected)) > _MAX_CLAIMS:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from turnproof.judges.local.assessment import Assessment, needs_judge
-from turnproof.judges.local.claims import Claim, Models, Setting, overall_score
+from turnproof.judges.local.claims import Models, Setting, Statement, overall_score
 from turnproof.judges.local.inference import Embedder
 from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import Sentence, join, read_sentences
@@ -68,13 +68,13 @@ def assess_grounding(
     available = passage.keys | keys(question)
     statements.sort(key=lambda text: len(keys(text) - available), reverse=True)
     claims = [
-        Claim(text, Setting(question, passage, keys(question) | keys(text)), models)
+        Statement(text, Setting(question, passage, keys(question) | keys(text)), models)
         for text in statements[:_MAX_STATEMENTS]
     ]
     return _weigh_grounding(claims, statements[_MAX_STATEMENTS:], available)
 
 
-def _weigh_grounding(claims: list[Claim], unread: list[str], available: set[str]) -> Assessment:
+def _weigh_grounding(claims: list[Statement], unread: list[str], available: set[str]) -> Assessment:
     """One invented figure or one statement foreign to the sources fails the reply, however long it is."""
     score = overall_score(claims)
     if wrong := next((claim for claim in claims if claim.contradiction), None):

@@ -108,7 +108,7 @@ def audit_page(
     """The log, newest first."""
     offset = Paging(page, _ROWS).offset
     entries, total = audit.read_audit(workspace, limit=_ROWS, offset=offset, event=event, agent=agent.strip())
-    context: dict[str, Any] = {"events": list(audit.Event), "event": event.lower(), "agent": agent}
+    context: dict[str, Any] = {"events": list(audit.AuditEvent), "event": event.lower(), "agent": agent}
     return render(
         request, workspace, "team/audit.html", entries=entries, paging=Paging(page, _ROWS, total), **context
     )

@@ -18,12 +18,12 @@ from turnproof.model.limits import MAX_TURNS
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http
-from turnproof.runs.conversing import Line, fault_of
+from turnproof.runs.conversing import AgentConnection, fault_of
 from turnproof.runs.grading import Grader
 from turnproof.runs.redaction import redacted_for_display
 from turnproof.workspace.authoring import chat_cases
 from turnproof.workspace.running.planning import agent_for, shared_rubrics
-from turnproof.workspace.running.rig import TURN_FEATURES, judges_for, open_line, prepare_checks, uses
+from turnproof.workspace.running.rig import TURN_FEATURES, connect_agent, judges_for, prepare_checks, uses
 from turnproof.workspace.setup.connections import NamedAgent
 from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
@@ -48,7 +48,7 @@ class ChatTurn:
 class Chat:
     """One conversation, which goes on listening between turns. It is its session's `Floor`."""
 
-    def __init__(self, named: NamedAgent, line: Line, http: Http) -> None:
+    def __init__(self, named: NamedAgent, line: AgentConnection, http: Http) -> None:
         self.agent = named.name
         self.features = named.agent.features()
         self.ended: str | None = None
@@ -71,7 +71,7 @@ class Chat:
         named = await asyncio.to_thread(agent_for, workspace, agent)
         http = await http_for(workspace, named.name)
         try:
-            return cls(named, await open_line(workspace, named, profile, http), http)
+            return cls(named, await connect_agent(workspace, named, profile, http), http)
         except BaseException:
             await http.__aexit__()
             raise

@@ -21,7 +21,7 @@ from turnproof.workspace.authoring.history import History
 from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.authoring.set_fields import CaseData, checked_case, checked_cases, checked_settings
 from turnproof.workspace.setup.connections import choose_agent
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 
@@ -190,7 +190,7 @@ def delete_set(workspace: Workspace, set_id: str, *, based_on: int) -> None:
     """Deletes a set and all its versions, unless it was saved again since. Its runs stay whole."""
     stored = _to_edit(workspace, set_id)
     workspace.store.sets.delete(stored.id, based_on=based_on, by=workspace.actor)
-    record(workspace, Event.DELETED, f'The test set "{stored.name}"', stored.agent)
+    record(workspace, AuditEvent.DELETED, f'The test set "{stored.name}"', stored.agent)
 
 
 def edit(

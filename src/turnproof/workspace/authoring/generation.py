@@ -11,7 +11,7 @@ from turnproof.formats.studio.definition import Definition
 from turnproof.generate.drafting import write_draft
 from turnproof.generate.plans import plan_for
 from turnproof.generate.request import Draft, Note, Progress, Request
-from turnproof.generate.slots import Plan
+from turnproof.generate.slots import DraftPlan
 from turnproof.generate.sources import Sources
 from turnproof.judges.panel import Judges
 from turnproof.model.base import listed
@@ -33,7 +33,7 @@ class Commission:
 
     agent: str | None
     request: Request
-    plan: Plan
+    plan: DraftPlan
     judges: Judges
 
     async def write(self, progress: Progress | None = None) -> Draft:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
-from turnproof.model.merging import WHOLE_CASE, Difference, Merge, Place
+from turnproof.model.merging import WHOLE_CASE, Difference, Merge, MergePlace
 from turnproof.model.stored import StoredSet
 from turnproof.store.editable import Editable
 from turnproof.workspace.access import Actor
@@ -23,7 +23,7 @@ class History:
         changing = (version for version, before, after in self._saves() if part(before) != part(after))
         return next(changing, self._current)
 
-    def last_at(self, place: Place) -> StoredSet | None:
+    def last_at(self, place: MergePlace) -> StoredSet | None:
         """The latest version that changed a field, or added or deleted its case. None if none did."""
         changes = self._changes.get(place.case_id, [])
         return next((version for version, change in changes if overlap(place, change.place)), None)
@@ -75,7 +75,7 @@ def _differences(before: Editable, after: Editable) -> list[Difference]:
     return merge.applied
 
 
-def overlap(one: Place, other: Place) -> bool:
+def overlap(one: MergePlace, other: MergePlace) -> bool:
     """Whether two places of one case are the same, or one lies within the other."""
     fields = (one.field, other.field)
     if one == other or WHOLE_CASE in fields:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
 from turnproof.checks.coverage import unread_notices
-from turnproof.formats.imported import Imported, Source
+from turnproof.formats.imported import Imported, InputFile
 from turnproof.model.errors import Conflict, Problem, TurnproofError
 from turnproof.model.run import Run
 from turnproof.model.stored import StoredSet
@@ -42,7 +42,7 @@ class Destination:
 
 
 @dataclass(slots=True)
-class Kept:
+class StoredImport:
     """What an import stored."""
 
     sets: list[StoredSet] = field(default_factory=list)
@@ -76,7 +76,7 @@ def preview_updates(workspace: Workspace, imported: Imported, to: Destination) -
     return [update.report for update in _plan_updates(workspace, imported, to) if update]
 
 
-def store_imported(workspace: Workspace, imported: Imported, file: str, to: Destination) -> Kept:
+def store_imported(workspace: Workspace, imported: Imported, file: str, to: Destination) -> StoredImport:
     """Stores the sets of a file, and its results as runs. Raises `Clashes` if an update needs answers."""
     # The runner, with its HTTP client, takes longer to load than a small export takes.
     from turnproof.workspace.running.execution import keep
@@ -97,7 +97,7 @@ def store_imported(workspace: Workspace, imported: Imported, file: str, to: Dest
         (sets or [graded[0].test_set])[0].name = to.name.strip()
     source, options = PureWindowsPath(file).name, RunOptions(agent)
     plans = [plan_recorded(workspace, each, source, options, keep_grades=True) for each in graded]
-    kept, store, author = Kept(), workspace.store.sets, workspace.actor
+    kept, store, author = StoredImport(), workspace.store.sets, workspace.actor
     for test_set, update in zip(sets, updates, strict=True):
         if update:
             report, merged = update.report, Snapshot.of(update.merged)
@@ -165,14 +165,14 @@ def _which_sheet(imported: Imported) -> TurnproofError:
     return TurnproofError(f"The file has several test sets: {names}. Import it to update each by its name.")
 
 
-def _refuse_nameless_export(test_set: TestSet, source: Source) -> None:
+def _refuse_nameless_export(test_set: TestSet, source: InputFile) -> None:
     if source.is_table and "name" not in source.settings and any(case.id for case in test_set.cases):
         raise TurnproofError(
             "This export has lost the row that names its test set. Name the set to update (--name)."
         )
 
 
-def _target(workspace: Workspace, test_set: TestSet, source: Source, to: Destination) -> StoredSet | None:
+def _target(workspace: Workspace, test_set: TestSet, source: InputFile, to: Destination) -> StoredSet | None:
     if to.target:
         return get_set(workspace, to.target)
     known = list_sets(workspace, to.agent)
@@ -186,7 +186,7 @@ def _target(workspace: Workspace, test_set: TestSet, source: Source, to: Destina
     return find_set(workspace, name, to.agent) if is_known else None
 
 
-def _kept_its_name(workspace: Workspace, origin: StoredSet, name: str, source: Source) -> bool:
+def _kept_its_name(workspace: Workspace, origin: StoredSet, name: str, source: InputFile) -> bool:
     """Whether a file has the name that it was exported with. If not, it is meant for another set."""
     exported = exported_version(workspace, origin, source.stamp)
     if exported is None:

@@ -3,12 +3,12 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 
-from turnproof.formats.imported import Source
+from turnproof.formats.imported import InputFile
 from turnproof.model.merging import ACTION_FIELDS, CASE_FIELDS, SETTINGS, TURN_FIELDS, Merge
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
 
 
-def as_edit_of(base: TestSet, read: TestSet, source: Source, stored_ids: Collection[str]) -> TestSet:
+def as_edit_of(base: TestSet, read: TestSet, source: InputFile, stored_ids: Collection[str]) -> TestSet:
     """The base with the file's changes. `stored_ids` are those of the cases that the set has now."""
     known = {case.id or "": case for case in base.cases}
     ids = _matched_ids(read.cases, base.cases, source, {*known, *stored_ids})
@@ -27,7 +27,9 @@ def as_edit_of(base: TestSet, read: TestSet, source: Source, stored_ids: Collect
     return base.model_copy(update=settings | {"cases": cases})
 
 
-def _matched_ids(cases: Sequence[Case], base: Sequence[Case], source: Source, known: set[str]) -> list[str]:
+def _matched_ids(
+    cases: Sequence[Case], base: Sequence[Case], source: InputFile, known: set[str]
+) -> list[str]:
     """The id of each of the file's cases: its own, that of the stored case that it is, or a new one."""
     matched = _owners_of_ids(cases, base, source, known)
     taken = set(matched.values())
@@ -51,7 +53,7 @@ def _matched_ids(cases: Sequence[Case], base: Sequence[Case], source: Source, kn
 
 
 def _owners_of_ids(
-    cases: Sequence[Case], base: Sequence[Case], source: Source, known: set[str]
+    cases: Sequence[Case], base: Sequence[Case], source: InputFile, known: set[str]
 ) -> dict[int, str]:
     """The known ids by the index of their case. Among copies of a row, the least changed keeps the id."""
     originals, keys = {case.id: case for case in base}, _keys(source)
@@ -71,7 +73,7 @@ def _owners_of_ids(
     return owners
 
 
-def _keys(source: Source) -> list[Callable[[Case], Hashable]]:
+def _keys(source: InputFile) -> list[Callable[[Case], Hashable]]:
     """The ways to know a case without its id, the surest first."""
 
     def turns(case: Case) -> list[Turn]:
@@ -98,7 +100,7 @@ def _keys(source: Source) -> list[Callable[[Case], Hashable]]:
     return [whole, name, questions_and_answers, all_questions, questions, opening]
 
 
-def _completed(case: Case, stored: Case, source: Source) -> Case:
+def _completed(case: Case, stored: Case, source: InputFile) -> Case:
     """The file's case, with the stored values of the fields that the file has no place for."""
     lacking = [name for name in TURN_FIELDS if name not in source.turn_fields]
     turns = list(case.turns)
@@ -122,7 +124,7 @@ def _paired_turns(turns: list[Turn], stored: list[Turn]) -> dict[int, Turn]:
     return {index: old for index, old in left.items() if index < len(turns)} | paired
 
 
-def _can_hold(source: Source, case: Case) -> bool:
+def _can_hold(source: InputFile, case: Case) -> bool:
     if len(case.turns) > 1 and "turns" not in source.case_fields:
         return False
     actions = {name for turn in case.turns for name in ACTION_FIELDS if getattr(turn, name) is not None}

@@ -11,7 +11,7 @@ restored the exported version, which the file would undo.
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from turnproof.model.merging import Difference, Merge, Place
+from turnproof.model.merging import Difference, Merge, MergePlace
 from turnproof.model.testset import TestSet
 from turnproof.workspace.authoring.history import overlap
 from turnproof.workspace.authoring.merging import merge_sets
@@ -30,15 +30,15 @@ def doubts_about_copy(exported: TestSet, earlier: TestSet, file: TestSet) -> Cal
     return lambda difference: may_be_another_copy and was_edited(difference.place)
 
 
-def _overlapping(places: Iterable[Place]) -> Callable[[Place], bool]:
+def _overlapping(places: Iterable[MergePlace]) -> Callable[[MergePlace], bool]:
     """A test of whether a place overlaps any of these."""
-    by_case: dict[str | None, list[Place]] = {}
+    by_case: dict[str | None, list[MergePlace]] = {}
     for place in places:
         by_case.setdefault(place.case_id, []).append(place)
     return lambda place: any(overlap(place, each) for each in by_case.get(place.case_id, ()))
 
 
-def _edits(exported: TestSet, file: TestSet) -> dict[Place, Any]:
+def _edits(exported: TestSet, file: TestSet) -> dict[MergePlace, Any]:
     merge = Merge()
     merge_sets(merge, exported, file, exported)
     return {difference.place: difference.mine for difference in merge.applied}

@@ -9,7 +9,7 @@ from turnproof.formats.punctuation import QUESTION_ENDS
 from turnproof.formats.reading import read_file
 from turnproof.formats.recordings import NOT_RECORDED
 from turnproof.generate.request import Note, Request
-from turnproof.generate.slots import Plan, Ready, in_turn, spread
+from turnproof.generate.slots import DraftPlan, Ready, in_turn, spread
 from turnproof.generate.sources import Sources
 from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.errors import BadInput, TurnproofError
@@ -22,7 +22,7 @@ _ADVICE = "The expected responses and checks are what the agent did then. Correc
 _OUT_OF_CONTEXT = " A question after the first turn may make no sense alone."
 
 
-def plan_transcripts(sources: Sources, request: Request) -> Plan:
+def plan_transcripts(sources: Sources, request: Request) -> DraftPlan:
     """A case for each question or for each conversation, with every check on offer."""
     names = sources.chosen_files(sources.recordings(RECORDING_ENDINGS | {".csv", ".xlsx"}))
     if not names:
@@ -41,7 +41,7 @@ def plan_transcripts(sources: Sources, request: Request) -> Plan:
     title = PurePosixPath(names[0]).stem if len(names) == 1 else "Transcripts"
     slots = in_turn(map(spread, lanes) if request.count else lanes)
     why = f"The transcripts hold no more {'conversations' if whole else 'questions'}."
-    return Plan("transcripts", title, slots, request.count or MAX_CASES, False, notes, why)
+    return DraftPlan("transcripts", title, slots, request.count or MAX_CASES, False, notes, why)
 
 
 def _cases_in(sources: Sources, name: str, *, whole: bool) -> Iterator[Case]:

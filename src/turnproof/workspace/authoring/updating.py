@@ -15,7 +15,7 @@ from typing import Literal
 from pydantic_core import to_json
 
 from turnproof.checks.coverage import unread_notices
-from turnproof.formats.imported import Source
+from turnproof.formats.imported import InputFile
 from turnproof.formats.stamps import Stamp
 from turnproof.model.errors import Conflict
 from turnproof.model.merge_wording import field_label, value_text
@@ -50,7 +50,7 @@ class Answers:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class CaseChange:
     """One way in which a file differs from the stored set."""
 
     kind: Literal["added", "changed", "removed"]
@@ -88,16 +88,16 @@ class UpdateReport:
     """The stored version that the file is merged into."""
     exported_from: int | None
     """The version that the file names, if it is one of this set's."""
-    changes: list[Change]
+    changes: list[CaseChange]
     """What is taken from the file without a question."""
-    clashes: list[Change]
-    kept: list[Change]
+    clashes: list[CaseChange]
+    kept: list[CaseChange]
     """What was saved since the export and stays, though the file differs."""
     notices: list[str]
     """Warnings about the set as it is after the update."""
 
     @property
-    def unanswered(self) -> list[Change]:
+    def unanswered(self) -> list[CaseChange]:
         """The clashes that keep it from being saved."""
         return [clash for clash in self.clashes if clash.choice is None]
 
@@ -140,7 +140,7 @@ class Clashes(Conflict):
 
 
 def plan_update(
-    workspace: Workspace, current: StoredSet, read: TestSet, source: Source, answers: Answers
+    workspace: Workspace, current: StoredSet, read: TestSet, source: InputFile, answers: Answers
 ) -> Update:
     """Merges a file's set into the current version. An unanswered clash leaves the stored value."""
     workspace.access.require(Action.EDIT_SETS, current.agent)
@@ -210,7 +210,7 @@ def exported_version(workspace: Workspace, stored: StoredSet, stamp: Stamp | Non
     return version if version and Stamp.of(version) == stamp else None
 
 
-def _replaces_own_files(workspace: Workspace, current: StoredSet, read: TestSet, source: Source) -> bool:
+def _replaces_own_files(workspace: Workspace, current: StoredSet, read: TestSet, source: InputFile) -> bool:
     """Whether the set is only the actor's own files, as when CI imports one after each commit."""
     if source.stamp:  # of another set
         return False
@@ -233,7 +233,7 @@ def _described(
     cases: Mapping[str | None, Case],
     by: StoredSet | None = None,
     choice: Choice | None = None,
-) -> Change:
+) -> CaseChange:
     place, stored, file = difference.place, difference.theirs, difference.mine
     case = cases.get(place.case_id)
     kind: Literal["added", "changed", "removed"] = "changed"
@@ -244,7 +244,7 @@ def _described(
     elif place.field == ORDER:
         moved = [(old, new) for old, new in zip(stored, file, strict=True) if old != new]
         stored, file = [cases[old].label for old, _ in moved], [cases[new].label for _, new in moved]
-    return Change(
+    return CaseChange(
         kind,
         place.case_id,
         case.label if case else None,

@@ -19,7 +19,7 @@ from turnproof.model.text import folded, quote
 from turnproof.runs.calibration import Calibration, Labelled, calibrate, mark_of
 from turnproof.workspace.running.planning import Plan, RunOptions
 from turnproof.workspace.running.replanning import plan_recorded, plan_regrade
-from turnproof.workspace.running.rig import open_rig
+from turnproof.workspace.running.rig import open_run_context
 from turnproof.workspace.workspace import Workspace
 
 Progress = Callable[[int, int], None]
@@ -165,7 +165,7 @@ async def _measure(
             if progress:
                 progress(len(grades), len(items))
 
-    async with open_rig(workspace, plan.run, plan.test_set, None) as rig:
+    async with open_run_context(workspace, plan.run, plan.test_set, None) as rig:
         await build_check(check).prepare(rig.grading, [turn for item in items for turn in item.case.turns])
         await asyncio.gather(*(work() for _ in range(plan.run.settings.concurrency)))
     return calibrate([(item, grades[index]) for index, item in enumerate(items)])

@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
-from turnproof.model.grades import DECIDED, REVIEW_PARTS, Author, Grade, Review, Status
+from turnproof.model.grades import DECIDED, REVIEW_PARTS, Grade, Review, Reviewer, Status
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count, folded, shorten
 from turnproof.runs.summary import summaries_of
 from turnproof.workspace.access import Action
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 MAX_COMMENT_CHARACTERS = 10_000
@@ -93,7 +93,7 @@ def review(
     if verdicts[0] != verdicts[1]:
         outcome = verdicts[1] or "given back to the machine"
         where = f"Run {run.id}, case {position + 1}, grade {index + 1}"
-        record(workspace, Event.OVERRULED, f"{where}: {outcome}", run.agent)
+        record(workspace, AuditEvent.OVERRULED, f"{where}: {outcome}", run.agent)
     if run.status != RunStatus.RUNNING:
         summaries_of(workspace.store, [run])  # derived now, so that no page has to wait for it
     return amended
@@ -114,7 +114,7 @@ def _changed(grade: Grade, by: str, changes: dict[str, Any]) -> Review | None:
     if changes.get("judged_well") is not None and grade.status not in DECIDED:
         raise TurnproofError(f"The grade is {grade.status}, so there is no judgement to mark. Overrule it.")
     parts = grade.review.parts() if grade.review else {}
-    author = Author(by=by, at=now())
+    author = Reviewer(by=by, at=now())
     for name in REVIEW_PARTS:
         if name not in changes:
             continue

@@ -19,7 +19,7 @@ from turnproof.store.runs import RunFilter
 from turnproof.store.slices import Slices
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.withholding import as_seen, outlines_seen
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 
@@ -181,4 +181,4 @@ def delete_run(workspace: Workspace, run: Run) -> None:
     if run.status == RunStatus.RUNNING:
         raise Conflict(f"Run {run.id} is still running. Stop it first.")
     workspace.store.runs.delete(run.id)
-    record(workspace, Event.DELETED, f"Run {run.id}, {quote(run.name, 80)}", run.agent)
+    record(workspace, AuditEvent.DELETED, f"Run {run.id}, {quote(run.name, 80)}", run.agent)

@@ -10,17 +10,17 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.runs.ending import COPYING, cases_at, close_run, missing_positions
-from turnproof.runs.health import Health
+from turnproof.runs.health import CircuitBreaker
 from turnproof.runs.last_look import LastLook
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.runner import Runner
-from turnproof.store.claims import Claim
+from turnproof.store.claims import Lease
 from turnproof.store.database import StoreError
 from turnproof.store.results import Rows
 from turnproof.workspace.results.withholding import as_seen
 from turnproof.workspace.running.estimates import count_messages, store_estimate
 from turnproof.workspace.running.planning import Plan
-from turnproof.workspace.running.rig import Rig, open_rig, prepare_checks
+from turnproof.workspace.running.rig import RunContext, open_run_context, prepare_checks
 from turnproof.workspace.setup.connections import profile_tokens
 from turnproof.workspace.workspace import Workspace
 
@@ -54,7 +54,7 @@ async def carry_out(
     observer, stopping = observer or Observer(), asyncio.Event()
     for notice in plan.notices:
         observer.notice(notice)
-    async with open_rig(workspace, plan.run, plan.test_set, plan.agent) as rig:
+    async with open_run_context(workspace, plan.run, plan.test_set, plan.agent) as rig:
         await prepare_checks(plan.test_set, rig.grading)
         work = asyncio.create_task(_carry_out(workspace, plan, rig, observer, stopping))
         try:
@@ -70,7 +70,7 @@ async def carry_out(
 
 
 async def _carry_out(
-    workspace: Workspace, plan: Plan, rig: Rig, observer: Observer, stopping: asyncio.Event
+    workspace: Workspace, plan: Plan, rig: RunContext, observer: Observer, stopping: asyncio.Event
 ) -> Run:
     store, run = workspace.store, plan.run
     if _lacks_only_evidence(plan):
@@ -90,7 +90,7 @@ async def _carry_out(
         if rig.line:
             rig.line.pacer.on_notice = observer.notice
             cases = cases_at(plan.test_set, todo, run.settings.repeat)
-            health = Health(answered=run.planned > len(todo))
+            health = CircuitBreaker(answered=run.planned > len(todo))
             last_look = LastLook(
                 store.results, run.id, rig.secrets, rig.grading, on_changed=observer.regraded
             )
@@ -108,7 +108,7 @@ def _lacks_only_evidence(plan: Plan) -> bool:
     return not (plan.snapshot or plan.agent or plan.run.settings.regrades)
 
 
-def _begin(workspace: Workspace, plan: Plan, *, background: bool) -> Claim:
+def _begin(workspace: Workspace, plan: Plan, *, background: bool) -> Lease:
     """Stores the run with the results that it starts with, and claims it."""
     store, run = workspace.store, plan.run
     run.background = background
@@ -142,7 +142,7 @@ async def _one_by_one[T](items: Iterable[T]) -> AsyncIterator[T]:
         yield item
 
 
-def abort_if_due(workspace: Workspace, run: Run, rig: Rig, runner: Runner) -> None:
+def abort_if_due(workspace: Workspace, run: Run, rig: RunContext, runner: Runner) -> None:
     """Aborts the run if its runner found that it cannot go on."""
     if runner.abort_reason:
         abort(workspace, run, f"{run.agent}: {rig.secrets.scrub(runner.abort_reason)}")
@@ -153,7 +153,7 @@ def abort(workspace: Workspace, run: Run, reason: str) -> None:
     workspace.store.runs.update(run.id, stop_requested=True, message=reason)
 
 
-def conclude(workspace: Workspace, run: Run, claim: Claim, *, stopped: bool = False) -> Run:
+def conclude(workspace: Workspace, run: Run, claim: Lease, *, stopped: bool = False) -> Run:
     """Ends a run, under a claim on all of it."""
     store = workspace.store
     message = (store.runs.get(run.id) or run).message
@@ -179,7 +179,7 @@ async def launch(workspace: Workspace, plan: Plan) -> Run:
 
 async def store_for_workers(workspace: Workspace, plan: Plan) -> None:
     """Verifies a run, and stores it with all its slices free."""
-    async with open_rig(workspace, plan.run, plan.test_set, plan.agent) as rig:
+    async with open_run_context(workspace, plan.run, plan.test_set, plan.agent) as rig:
         if _lacks_only_evidence(plan):
             await asyncio.to_thread(workspace.store.runs.update, plan.run.id, stop_requested=False)
         else:
@@ -197,7 +197,7 @@ async def fetch_evidence(workspace: Workspace, run: Run) -> float | None:
     """Asks the evidence sources once for what a run lacks. Gives the seconds until they are due again."""
     store = workspace.store
     head = await asyncio.to_thread(store.snapshots.read, run.snapshot, 0, 0)
-    async with open_rig(workspace, run, head, None) as rig:
+    async with open_run_context(workspace, run, head, None) as rig:
         await _fetch_evidence(workspace, run, rig, Observer().waiting, wait=False, again=True)
     stages = (await asyncio.to_thread(store.runs.get, run.id) or run).stages
     sources = rig.sources.configured() if rig.sources else {}
@@ -208,7 +208,7 @@ async def fetch_evidence(workspace: Workspace, run: Run) -> float | None:
 async def _fetch_evidence(
     workspace: Workspace,
     run: Run,
-    rig: Rig,
+    rig: RunContext,
     on_waiting: Callable[[int], None],
     *,
     wait: bool,

@@ -6,7 +6,7 @@ from turnproof.model.run import Run, RunStatus, Stage
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.running.execution import fetch_evidence
-from turnproof.workspace.running.presence import explained
+from turnproof.workspace.running.presence import user_message
 from turnproof.workspace.setup.connections import entries
 from turnproof.workspace.team.lost_access import stop_if_forbidden
 from turnproof.workspace.workspace import Workspace
@@ -38,7 +38,7 @@ async def look_for_evidence(workspace: Workspace, run_id: str) -> float | None:
         sources = list(agent.written.get("evidence") or ()) if agent else []
         return await fetch_evidence(workspace, run) if sources else None
     except Exception as error:
-        failed = Stage(status="error", message=explained(error))
+        failed = Stage(status="error", message=user_message(error))
         for name in sources or run.stages:
             await asyncio.to_thread(runs.set_stage, run_id, name, failed)
         return None

@@ -18,7 +18,7 @@ _RETRY_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-class Presence:
+class Heartbeat:
     """One worker."""
 
     def __init__(self, database: Database) -> None:
@@ -63,7 +63,7 @@ class Presence:
                 in_touch = True
 
 
-async def outlasting_outages[T](attempt: Callable[[], Awaitable[T]]) -> T:
+async def retry_async_on_outage[T](attempt: Callable[[], Awaitable[T]]) -> T:
     """Does something that is safe to repeat, again and again for as long as the database is away."""
     while True:
         try:
@@ -74,12 +74,12 @@ async def outlasting_outages[T](attempt: Callable[[], Awaitable[T]]) -> T:
         await asyncio.sleep(_RETRY_SECONDS)
 
 
-async def patiently[**P, T](call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def retry_on_outage[**P, T](call: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """The same for a blocking call."""
-    return await outlasting_outages(lambda: asyncio.to_thread(call, *args, **kwargs))
+    return await retry_async_on_outage(lambda: asyncio.to_thread(call, *args, **kwargs))
 
 
-def explained(error: Exception) -> str:
+def user_message(error: Exception) -> str:
     """What to tell a user who is not there of a failure. An outage is raised again, to be outlasted."""
     if isinstance(error, StoreError) and error.passing:
         raise error

@@ -19,7 +19,7 @@ from turnproof.model.testset import Case, CheckSpec, TestSet, Turn, check_name
 from turnproof.model.text import count, quote
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
-from turnproof.runs.conversing import Line
+from turnproof.runs.conversing import AgentConnection
 from turnproof.runs.pacing import Pacer
 from turnproof.workspace.setup.connections import (
     NamedAgent,
@@ -39,20 +39,20 @@ TURN_FEATURES: tuple[Feature, ...] = ("greet", "variables", "submit", "event")
 
 
 @dataclass(frozen=True, slots=True)
-class Rig:
+class RunContext:
     """A run's connections."""
 
     http: Http
     secrets: Secrets
     grading: Grading
     sources: EvidenceSources | None
-    line: Line | None
+    line: AgentConnection | None
 
 
 @asynccontextmanager
-async def open_rig(
+async def open_run_context(
     workspace: Workspace, run: Run, test_set: TestSet, agent: NamedAgent | None
-) -> AsyncIterator[Rig]:
+) -> AsyncIterator[RunContext]:
     """Connects the agent, the judge and the evidence sources. No message is sent."""
     secrets = agent.secrets if agent else Secrets()
     sources = await asyncio.to_thread(evidence_sources, workspace, run.agent, secrets)
@@ -60,13 +60,13 @@ async def open_rig(
         await http_for(workspace, run.agent) as http,
         await asyncio.to_thread(judges_for, workspace, secrets) as judges,
     ):
-        line = await open_line(workspace, agent, run.settings.profile, http) if agent else None
+        line = await connect_agent(workspace, agent, run.settings.profile, http) if agent else None
         for profile in sources.profiles() if sources else ():
             await asyncio.to_thread(named_profile, workspace, profile, secrets)
         if agent:
             _refuse_unsupported(agent, test_set.cases)
         grading = Grading(judges, test_set.rubrics, sources.awaited() if sources else frozenset())
-        yield Rig(http, secrets, grading, sources, line)
+        yield RunContext(http, secrets, grading, sources, line)
 
 
 def judges_for(workspace: Workspace, secrets: Secrets) -> Judges:
@@ -76,7 +76,9 @@ def judges_for(workspace: Workspace, secrets: Secrets) -> Judges:
     return Judges(judge, workspace.store.judgements, tokens, secrets=secrets)
 
 
-async def open_line(workspace: Workspace, named: NamedAgent, profile: str | None, http: Http) -> Line:
+async def connect_agent(
+    workspace: Workspace, named: NamedAgent, profile: str | None, http: Http
+) -> AgentConnection:
     """Connects an agent, as a profile if one is named."""
     agent = named.agent
     try:
@@ -88,7 +90,9 @@ async def open_line(workspace: Workspace, named: NamedAgent, profile: str | None
         raise TurnproofError(
             f'{named.name}: this agent cannot be tested as a profile. Leave out "{profile}".'
         )
-    return Line(agent, opener, Pacer(named.name, list(map(parse_limit, agent.rate)), workspace.store.sends))
+    return AgentConnection(
+        agent, opener, Pacer(named.name, list(map(parse_limit, agent.rate)), workspace.store.sends)
+    )
 
 
 def _refuse_unsupported(named: NamedAgent, cases: Sequence[Case]) -> None:

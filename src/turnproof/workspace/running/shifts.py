@@ -11,17 +11,17 @@ from turnproof.model.run import Result, Run
 from turnproof.model.testset import Case, TestSet
 from turnproof.runs.conversing import Stopped
 from turnproof.runs.ending import cases_at, mark_interrupted, missing_positions
-from turnproof.runs.health import Health
+from turnproof.runs.health import CircuitBreaker
 from turnproof.runs.last_look import LastLook
 from turnproof.runs.recorder import Recorder
 from turnproof.runs.runner import Runner
-from turnproof.store.claims import Claim, ClaimLost
+from turnproof.store.claims import Lease, LeaseLost
 from turnproof.store.database import StoreError
 from turnproof.store.slices import Slices
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.running.execution import abort, abort_if_due, conclude, to_do
-from turnproof.workspace.running.presence import Presence, explained, patiently
-from turnproof.workspace.running.rig import Rig, open_rig, prepare_checks
+from turnproof.workspace.running.presence import Heartbeat, retry_on_outage, user_message
+from turnproof.workspace.running.rig import RunContext, open_run_context, prepare_checks
 from turnproof.workspace.setup.connections import named_agent
 from turnproof.workspace.team.lost_access import stop_if_forbidden
 from turnproof.workspace.workspace import Workspace
@@ -36,27 +36,27 @@ _LARGEST_SLICE = 1000
 log = logging.getLogger(__name__)
 
 
-async def work_on(workspace: Workspace, run_id: str, presence: Presence) -> None:
+async def work_on(workspace: Workspace, run_id: str, presence: Heartbeat) -> None:
     """Returns when the run needs no worker any more, or when this one is leaving."""
     store = workspace.store
-    while not presence.leaving.is_set() and (run := await patiently(store.runs.get, run_id)):
+    while not presence.leaving.is_set() and (run := await retry_on_outage(store.runs.get, run_id)):
         slices = Slices(store.database, run)
-        need = await patiently(slices.need, presence.expiry())
+        need = await retry_on_outage(slices.need, presence.expiry())
         if need == "nothing":
             return
         if need == "work":
             async with _aborting_on_failure(workspace, run):
                 await _work(await asyncio.to_thread(on_behalf_of, workspace, run.started_by), run, presence)
-        elif need == "end" and (claim := await patiently(slices.take_to_end, presence.expiry())):
-            with suppress(ClaimLost):  # another worker has ended it
-                await patiently(_end, workspace, run, claim)
+        elif need == "end" and (claim := await retry_on_outage(slices.take_to_end, presence.expiry())):
+            with suppress(LeaseLost):  # another worker has ended it
+                await retry_on_outage(_end, workspace, run, claim)
         else:
             await asyncio.sleep(_LOOK_SECONDS)
 
 
-def _end(workspace: Workspace, run: Run, claim: Claim) -> None:
+def _end(workspace: Workspace, run: Run, claim: Lease) -> None:
     """Only now can it be seen that the agent answered no worker."""
-    store, health = workspace.store, Health()
+    store, health = workspace.store, CircuitBreaker()
     if not (store.runs.stop_requested(run.id) or store.results.positions(run.id, unfinished=False)):
         for result in store.results.every(run.id):
             for reply in result.conversation.replies:
@@ -70,13 +70,13 @@ def _end(workspace: Workspace, run: Run, claim: Claim) -> None:
 async def _aborting_on_failure(workspace: Workspace, run: Run) -> AsyncIterator[None]:
     try:
         yield
-    except ClaimLost:
+    except LeaseLost:
         log.warning("This worker was silent for too long, and lost its slices of run %s.", run.id)
     except Exception as error:
-        await patiently(abort, workspace, run, explained(error))
+        await retry_on_outage(abort, workspace, run, user_message(error))
 
 
-async def _work(workspace: Workspace, run: Run, presence: Presence) -> None:
+async def _work(workspace: Workspace, run: Run, presence: Heartbeat) -> None:
     # The role may have gone while the run was being verified, before there was a run to stop.
     if await asyncio.to_thread(stop_if_forbidden, workspace, run):
         return
@@ -84,7 +84,7 @@ async def _work(workspace: Workspace, run: Run, presence: Presence) -> None:
     head = await asyncio.to_thread(store.snapshots.read, run.snapshot, 0, 0)
     talks_to = None if run.settings.regrades else run.agent
     agent = await asyncio.to_thread(named_agent, workspace, talks_to) if talks_to else None
-    async with open_rig(workspace, run, head, agent) as rig:
+    async with open_run_context(workspace, run, head, agent) as rig:
         if claim := await asyncio.to_thread(slices.take, run.settings.concurrency, presence.expiry()):
             try:
                 # While we hold the slices, or another could end as completed a run that we have cut short.
@@ -115,7 +115,9 @@ class _LeavingRecorder(Recorder):
 class _Stint:
     """One runner, and the slices that it is fed for as long as any are free."""
 
-    def __init__(self, workspace: Workspace, run: Run, rig: Rig, first: Claim, presence: Presence) -> None:
+    def __init__(
+        self, workspace: Workspace, run: Run, rig: RunContext, first: Lease, presence: Heartbeat
+    ) -> None:
         self._workspace, self._run, self._rig = workspace, run, rig
         self._first, self._presence = first, presence
         self._stopping = asyncio.Event()
@@ -143,19 +145,19 @@ class _Stint:
                     rig.grading,
                     wait_for_others=self._wait_for_others,
                 )
-                await runner.converse(rig.line, self._cases(), Health(answered=True), last_look)
+                await runner.converse(rig.line, self._cases(), CircuitBreaker(answered=True), last_look)
             else:
                 await runner.regrade(self._results())
         finally:
             draining.cancel()
-        await patiently(abort_if_due, self._workspace, self._run, rig, runner)
+        await retry_on_outage(abort_if_due, self._workspace, self._run, rig, runner)
 
     async def _wait_for_others(self) -> None:
         """Only we can look at our conversations again, and the run cannot end while we hold a slice."""
-        while await patiently(self._only_others_have_work):  # noqa: ASYNC110
+        while await retry_on_outage(self._only_others_have_work):  # noqa: ASYNC110
             await asyncio.sleep(_LOOK_SECONDS)
         slices = Slices(self._workspace.store.database, self._run)
-        if await patiently(slices.need, self._presence.expiry()) == "work":
+        if await retry_on_outage(slices.need, self._presence.expiry()) == "work":
             await self._wait_for_early_looks(time.monotonic() + DRAIN_SECONDS)
 
     async def _wait_for_early_looks(self, deadline: float) -> None:
@@ -191,29 +193,29 @@ class _Stint:
     async def _results(self) -> AsyncIterator[Result]:
         read = self._workspace.store.results.read
         async for _, _, positions in self._slices():
-            for result in await patiently(lambda some: list(read(self._run.id, some)), positions):
+            for result in await retry_on_outage(lambda some: list(read(self._run.id, some)), positions):
                 yield result
 
     async def _slices(self) -> AsyncIterator[tuple[TestSet, int, list[int]]]:
         """For each slice, its cases, the number of the first, and the positions that are to be done."""
         slices = Slices(self._workspace.store.database, self._run)
-        claim: Claim | None = self._first
+        claim: Lease | None = self._first
         while claim:
-            test_set, first, positions = await patiently(self._open, claim)
+            test_set, first, positions = await retry_on_outage(self._open, claim)
             await prepare_checks(test_set, self._rig.grading)
             yield test_set, first, positions
             size = self._next_size(claim, was_done=not positions)
-            claim = await patiently(
+            claim = await retry_on_outage(
                 lambda size: slices.take(size, self._presence.expiry(), self._first), size
             )
 
-    def _next_size(self, last: Claim, *, was_done: bool) -> int:
+    def _next_size(self, last: Lease, *, was_done: bool) -> int:
         pace = self._stored / max(time.monotonic() - self._began_at, _SLICE_SECONDS)
         # A resumed run has long stretches with nothing to do.
         wanted = 2 * len(last.positions) if was_done else round(pace * _SLICE_SECONDS)
         return max(self._run.settings.concurrency, min(wanted, _LARGEST_SLICE))
 
-    def _open(self, claim: Claim) -> tuple[TestSet, int, list[int]]:
+    def _open(self, claim: Lease) -> tuple[TestSet, int, list[int]]:
         """What a lost holder may have begun is not said again."""
         store, run, repeat = self._workspace.store, self._run, self._run.settings.repeat
         positions = to_do(self._workspace, run, claim.positions)

@@ -20,18 +20,18 @@ from turnproof.model.errors import Conflict, Forbidden, NotFound, TurnproofError
 from turnproof.model.run import RunStatus
 from turnproof.net.secrets import Secrets
 from turnproof.store.accounts import Accounts
-from turnproof.store.connections import Connections, Kept
+from turnproof.store.connections import ConnectionRow, Connections
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import FOR_ALL_WHO_SEE_IT, Action, Role
 from turnproof.workspace.config import FILE_NAME, Config, Entry
 from turnproof.workspace.fields import BadFields, refuse_fields
 from turnproof.workspace.setup import doctor
 from turnproof.workspace.setup.connections import cache_owner, entries, every_entry, named_profile
-from turnproof.workspace.setup.entered import Entered
+from turnproof.workspace.setup.entered import StoredEntry
 from turnproof.workspace.setup.entering import accepted, destination, shown
 from turnproof.workspace.setup.lending import is_shared, lending_refusal
 from turnproof.workspace.setup.names import retired_name, spelling_problem, tidy_name
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.lost_access import stop_runs_without_profile
 from turnproof.workspace.workspace import Workspace
 
@@ -80,7 +80,7 @@ def add_setup(workspace: Workspace, section: Section, name: str, settings: dict[
     refuse_fields(problems)
     role = Role.OWNER if section == "agents" else None
     Connections(workspace.store.database).add(kept, role, _history_as(workspace, name))
-    _record(workspace, Event.CONFIGURED, section, name)
+    _record(workspace, AuditEvent.CONFIGURED, section, name)
     return find_setup(workspace.acting_as(workspace.actor), section, name)  # with the role just gained
 
 
@@ -93,7 +93,7 @@ def change_setup(
     if based_on != before.kept.version:
         raise Conflict(f'Someone changed "{name}" meanwhile. Open it again to see their change.')
     Connections(workspace.store.database).replace(kept)
-    _record(workspace, Event.CONFIGURED, section, name)
+    _record(workspace, AuditEvent.CONFIGURED, section, name)
     return find_setup(workspace, section, name)
 
 
@@ -102,7 +102,7 @@ def share_profile(workspace: Workspace, name: str, shared: bool) -> Setup:
     kept = entry_to_change(workspace, "profiles", name).kept
     Connections(workspace.store.database).replace(replace(kept, shared=shared, version=kept.version + 1))
     stop_runs_without_profile(workspace, name)
-    _record(workspace, Event.SHARED if shared else Event.UNSHARED, "profiles", name)
+    _record(workspace, AuditEvent.SHARED if shared else AuditEvent.UNSHARED, "profiles", name)
     return find_setup(workspace, "profiles", name)
 
 
@@ -117,7 +117,7 @@ def delete_setup(workspace: Workspace, section: Section, name: str) -> None:
     Connections(workspace.store.database).delete(section, name, _history_as(workspace, name))
     if section == "profiles":
         stop_runs_without_profile(workspace, name)
-    _record(workspace, Event.DELETED, section, name)
+    _record(workspace, AuditEvent.DELETED, section, name)
 
 
 def _history_as(workspace: Workspace, name: str) -> str | None:
@@ -126,7 +126,7 @@ def _history_as(workspace: Workspace, name: str) -> str | None:
     return None if alone else retired_name(name)
 
 
-def _record(workspace: Workspace, event: Event, section: Section, name: str) -> None:
+def _record(workspace: Workspace, event: AuditEvent, section: Section, name: str) -> None:
     subject = "The judge" if section == "judge" else f"The {_NOUNS[section]} {name}"
     record(workspace, event, subject, name if section == "agents" else None)
 
@@ -137,7 +137,7 @@ async def try_settings(
     name: str,
     settings: dict[str, Any] | None = None,
     profile: str | None = None,
-) -> list[doctor.Finding]:
+) -> list[doctor.Diagnosis]:
     """Tests a connection with unsaved settings, or else with the saved ones. Raises `BadFields`."""
     if settings is None:
         await asyncio.to_thread(_find, workspace, section, name)
@@ -156,7 +156,7 @@ async def try_settings(
 class _Trial(Config):
     """The file's entries, and one more that is not saved."""
 
-    def __init__(self, config: Config, entry: Entered) -> None:
+    def __init__(self, config: Config, entry: StoredEntry) -> None:
         self.path, self._config, self._entry = config.path, config, entry
 
     def entries(self, section: str) -> dict[str, Entry]:
@@ -170,7 +170,7 @@ def _as_if_saved(workspace: Workspace, section: Section, name: str, settings: di
         _require_adding(workspace, section)
         if problem := _name_problem(workspace, section, name):
             raise BadFields([(("name",), problem)])
-    config = _Trial(workspace.config, Entered.of(_to_keep(workspace, section, name, settings, before)))
+    config = _Trial(workspace.config, StoredEntry.of(_to_keep(workspace, section, name, settings, before)))
     # Nobody has a role on an agent that is not saved yet.
     return replace(workspace, config=config, actor=replace(workspace.actor, administrator=True))
 
@@ -192,7 +192,7 @@ def _find(workspace: Workspace, section: Section, name: str) -> Entry:
 def _may_change(workspace: Workspace, section: Section, name: str, entry: Entry) -> bool:
     if section == "agents":
         return workspace.access.may(Action.CONFIGURE, name)
-    if section == "profiles" and isinstance(entry, Entered):
+    if section == "profiles" and isinstance(entry, StoredEntry):
         return workspace.actor.answers_for(entry.kept.owner)
     return workspace.actor.administrator
 
@@ -202,18 +202,18 @@ def _setup(workspace: Workspace, section: Section, name: str, entry: Entry) -> S
     settings = shown(entry.written)
     if not (may or section == "rubrics"):
         settings = {key: settings[key] for key in FOR_ALL_WHO_SEE_IT if key in settings}
-    if not isinstance(entry, Entered):
+    if not isinstance(entry, StoredEntry):
         return Setup(name, settings, in_file=True, editable=False, shared=is_shared(entry))
     return Setup(name, settings, False, may, entry.kept.version, entry.kept.owner, entry.kept.shared)
 
 
-def entry_to_change(workspace: Workspace, section: Section, name: str) -> Entered:
+def entry_to_change(workspace: Workspace, section: Section, name: str) -> StoredEntry:
     """The entry, if the actor may change it."""
     entry = _find(workspace, section, name)
     if not _may_change(workspace, section, name, entry):
         who = "its owner" if section in ("agents", "profiles") else "an administrator"
         raise Forbidden(f"Only {who} may change this {_NOUNS[section]}.")
-    if not isinstance(entry, Entered):
+    if not isinstance(entry, StoredEntry):
         raise Forbidden(f'"{name}" is set up in {FILE_NAME}, so it is read-only here. Change that file.')
     return entry
 
@@ -244,8 +244,8 @@ def _name_problem(workspace: Workspace, section: Section, name: str) -> str | No
 
 
 def _to_keep(
-    workspace: Workspace, section: Section, name: str, entered: dict[str, Any], before: Entered | None
-) -> Kept:
+    workspace: Workspace, section: Section, name: str, entered: dict[str, Any], before: StoredEntry | None
+) -> ConnectionRow:
     try:
         entered = as_data(entered)
     except ValueError as error:
@@ -255,16 +255,18 @@ def _to_keep(
         old = before.unsealed() if before else old
     settings, described = accepted(section, entered, old)
     actor, sealed = workspace.actor.id, Vault.of_user().encrypt(json.dumps(settings))
-    kept = Kept(section, name, shown(settings), sealed, actor, shared=False, version=1, saved_by=actor)
+    kept = ConnectionRow(
+        section, name, shown(settings), sealed, actor, shared=False, version=1, saved_by=actor
+    )
     if before:
         moved = destination(settings) != destination(old) or settings.get("evidence") != old.get("evidence")
         saved_by = actor if moved else before.kept.saved_by
         kept = replace(before.kept, public=kept.public, sealed=sealed, saved_by=saved_by)
-    refuse_fields(_profile_problems(workspace, Entered.of(kept), described))
+    refuse_fields(_profile_problems(workspace, StoredEntry.of(kept), described))
     return kept
 
 
-def _profile_problems(workspace: Workspace, entry: Entered, described: Model) -> list[tuple[Place, str]]:
+def _profile_problems(workspace: Workspace, entry: StoredEntry, described: Model) -> list[tuple[Place, str]]:
     """What is wrong with the profiles that the judge or an agent's evidence sources name."""
     users: dict[Place, Any] = {(): described} if isinstance(described, JudgeSettings) else {}
     if "evidence" in entry.written:

@@ -13,7 +13,7 @@ from turnproof.net.secrets import Secrets
 from turnproof.store.connections import Connections
 from turnproof.workspace.access import Action
 from turnproof.workspace.config import FILE_NAME, Entry
-from turnproof.workspace.setup.entered import Entered
+from turnproof.workspace.setup.entered import StoredEntry
 from turnproof.workspace.setup.lending import LEND_TO, SHARED, lending_refusal, owns, serves
 from turnproof.workspace.workspace import Workspace
 
@@ -51,7 +51,7 @@ def every_entry(workspace: Workspace, section: str) -> dict[str, Entry]:
     """Every entry of a section. Where both have a name, the file's stands."""
     in_file = workspace.config.entries(section)
     kept = Connections(workspace.store.database).of(section)
-    return in_file | {each.name: Entered.of(each) for each in kept if each.name not in in_file}
+    return in_file | {each.name: StoredEntry.of(each) for each in kept if each.name not in in_file}
 
 
 def agent_names(workspace: Workspace) -> list[str]:

@@ -48,7 +48,7 @@ Health = Literal["ok", "warning", "failed"]
 Trial = Callable[[Secrets], Awaitable[tuple[Health, str]]]
 
 
-class Finding(Model):
+class Diagnosis(Model):
     """How one dependency stands. Unless it is ok, the message ends with what to do."""
 
     subject: str
@@ -62,12 +62,12 @@ class _Answer(Model):
 
 async def examine_folder(
     agent: str | None = None, profile: str | None = None, start: Path | None = None
-) -> list[Finding]:
+) -> list[Diagnosis]:
     """Examines a workspace that may not even open."""
     try:
         Config(Config.find((start or Path.cwd()).resolve()))
     except TurnproofError as error:
-        return [Finding(subject="settings", status="failed", message=str(error))]
+        return [Diagnosis(subject="settings", status="failed", message=str(error))]
     with ExitStack() as stack:
         try:
             workspace, store = stack.enter_context(Workspace.open(start)), None
@@ -75,14 +75,14 @@ async def examine_folder(
             # The rest can still be tried, with a store that is thrown away.
             scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "scratch.db")
             workspace = stack.enter_context(Workspace.open(start, database_url=f"sqlite:///{scratch}"))
-            store = Finding(subject="store", status="failed", message=f"{error} {_STORE_FIX}")
+            store = Diagnosis(subject="store", status="failed", message=f"{error} {_STORE_FIX}")
         findings = await examine(workspace, agent, profile)
     return [store if store and finding.subject == "store" else finding for finding in findings]
 
 
 async def examine(
     workspace: Workspace, agent: str | None = None, profile: str | None = None
-) -> list[Finding]:
+) -> list[Diagnosis]:
     """Examines all of a workspace; or, given an agent, only what a run of that agent needs."""
     workspace.access.require_administrator()
     agents, profiles = await asyncio.to_thread(_subjects, workspace, agent, profile)
@@ -102,7 +102,7 @@ def _subjects(workspace: Workspace, agent: str | None, profile: str | None) -> t
     return agents, [profile] if profile else [] if agent else list(connections.entries(workspace, "profiles"))
 
 
-async def examine_agent(workspace: Workspace, name: str, profile: str | None = None) -> list[Finding]:
+async def examine_agent(workspace: Workspace, name: str, profile: str | None = None) -> list[Diagnosis]:
     """Greets the agent, then queries each of its evidence sources."""
     await asyncio.to_thread(workspace.access.require, Action.RUN, name)
     trials: dict[str, Trial] = {f"agent {name}": partial(_agent, workspace, name, profile)}
@@ -110,18 +110,18 @@ async def examine_agent(workspace: Workspace, name: str, profile: str | None = N
     return await asyncio.gather(*(_try(subject, trial) for subject, trial in trials.items()))
 
 
-async def examine_profile(workspace: Workspace, name: str) -> Finding:
+async def examine_profile(workspace: Workspace, name: str) -> Diagnosis:
     """Gets a token as the actor would in a run."""
     return await _try(f"profile {name}", partial(_profile, workspace, name))
 
 
-async def examine_judge(workspace: Workspace) -> Finding:
+async def examine_judge(workspace: Workspace) -> Diagnosis:
     """Has the judge fill in a one-word form."""
     workspace.access.require_administrator()
     return await _try("judge", partial(_judge, workspace))
 
 
-async def _try(subject: str, trial: Trial) -> Finding:
+async def _try(subject: str, trial: Trial) -> Diagnosis:
     secrets = Secrets()
     try:
         status, message = await trial(secrets)
@@ -133,7 +133,7 @@ async def _try(subject: str, trial: Trial) -> Finding:
         status, message = "failed", f"{type(error).__name__}: {shorten(str(error))}. Please report this."
     name = subject.partition(" ")[2]
     message = message.removeprefix(f"{name}: ").removeprefix(f'Profile "{name}": ')
-    return Finding(subject=subject, status=status, message=secrets.scrub(message))
+    return Diagnosis(subject=subject, status=status, message=secrets.scrub(message))
 
 
 def _with_fix(fault: Fault) -> str:

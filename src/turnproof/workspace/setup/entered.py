@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from turnproof.formats.documents import Document
 from turnproof.net.secrets import Secrets
-from turnproof.store.connections import Kept
+from turnproof.store.connections import ConnectionRow
 from turnproof.workspace.config import Entry
 
 
@@ -19,13 +19,13 @@ def _without_lines(name: str) -> Document:
 
 
 @dataclass(frozen=True, slots=True)
-class Entered(Entry):
+class StoredEntry(Entry):
     """What is `written` has its secrets masked. Only reading it decrypts them."""
 
-    kept: Kept = field(kw_only=True)
+    kept: ConnectionRow = field(kw_only=True)
 
     @classmethod
-    def of(cls, kept: Kept) -> Self:
+    def of(cls, kept: ConnectionRow) -> Self:
         """The entry of a stored row."""
         return cls(kept.public, _without_lines(kept.name), (), False, kept=kept)
 

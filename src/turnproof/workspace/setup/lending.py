@@ -5,7 +5,7 @@ import re
 from turnproof.model.base import Model, as_data, listed
 from turnproof.workspace.access import Actor
 from turnproof.workspace.config import FILE_NAME, Entry
-from turnproof.workspace.setup.entered import Entered
+from turnproof.workspace.setup.entered import StoredEntry
 
 LEND_TO = "lend_to"
 """A profile's setting: the addresses, entered by others, to which its tokens may be sent, or `any`."""
@@ -16,19 +16,19 @@ _ADDRESSES = ("url", "base_url", "token_endpoint", "connection_string", "host")
 
 def owns(profile: Entry, principal: str) -> bool:
     """Whether they entered the profile. Nobody owns those of the file."""
-    return isinstance(profile, Entered) and profile.kept.owner == principal
+    return isinstance(profile, StoredEntry) and profile.kept.owner == principal
 
 
 def is_shared(profile: Entry) -> bool:
     """Whether everyone may test as the profile."""
-    if isinstance(profile, Entered):
+    if isinstance(profile, StoredEntry):
         return profile.kept.shared
     return as_data(profile.written.get(SHARED)) is True
 
 
 def serves(profile: Entry, actor: Actor) -> bool:
     """Whether the actor may test as the profile."""
-    if isinstance(profile, Entered) and actor.answers_for(profile.kept.owner):
+    if isinstance(profile, StoredEntry) and actor.answers_for(profile.kept.owner):
         return True
     return actor.local or is_shared(profile)
 
@@ -44,14 +44,14 @@ def lending_refusal(name: str, profile: Entry | None, borrower: Entry, settings:
 
     Whoever enters an address receives all that is sent to it, so they must own the profile, or be lent it.
     """
-    if profile is None or not isinstance(borrower, Entered) or owns(profile, borrower.kept.saved_by):
+    if profile is None or not isinstance(borrower, StoredEntry) or owns(profile, borrower.kept.saved_by):
         return None
     lent = [str(each) for each in listed(profile.written.get(LEND_TO)) or ()]
     origins = {origin_of(address) for key in _ADDRESSES if (address := getattr(settings, key, None))}
     if "any" in lent or (origins and origins <= set(map(origin_of, lent))):
         return None
     setting = f"`{LEND_TO}: [{', '.join(sorted(origins)) or 'any'}]`"
-    way_out = "Its owner can add" if isinstance(profile, Entered) else f"In {FILE_NAME}, give it"
+    way_out = "Its owner can add" if isinstance(profile, StoredEntry) else f"In {FILE_NAME}, give it"
     return (
         f'The profile "{name}" is not lent to this address, which was entered in the browser. '
         f"{way_out} {setting}. Or use a profile of your own."

@@ -10,7 +10,7 @@ from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
 from turnproof.store.accounts import Account, Accounts, Kind
 from turnproof.store.credentials import Credentials
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.credentials import issue, own_or_administered
 from turnproof.workspace.team.lost_access import end_forbidden_work
 from turnproof.workspace.team.passwords import hashed, login_of
@@ -86,7 +86,7 @@ def add_account(
     except Conflict as error:
         raise BadFields([(("login",), str(error))]) from None
     added = "added as an administrator" if administrator else "added"
-    record(workspace, Event.ACCOUNT, f"{account.name} ({account.detail}): {added}")
+    record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): {added}")
     return account
 
 
@@ -101,7 +101,7 @@ def invite(workspace: Workspace, account_id: str) -> str:
         )
     Credentials(database, "invitation").delete(account=account.id)
     secret = issue(workspace, "invitation", account.id, INVITATION_LIFE).token
-    record(workspace, Event.ACCOUNT, f"{account.name} ({account.detail}): invited")
+    record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): invited")
     return secret
 
 
@@ -117,7 +117,7 @@ def change_account(workspace: Workspace, account_id: str, **changes: bool | None
         Accounts(workspace.store.database).change(account.id, new, keep_an_administrator=needed)
         end_forbidden_work(workspace, person=account.id)
         words = ", ".join(_CHANGES[change] for change in new.items())
-        record(workspace, Event.ACCOUNT, f"{account.name} ({account.detail}): {words}")
+        record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): {words}")
     return own_or_administered(workspace, account.id)
 
 

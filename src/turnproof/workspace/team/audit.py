@@ -13,7 +13,7 @@ _FORMERLY = "Formerly "
 log = logging.getLogger(__name__)
 
 
-class Event(StrEnum):
+class AuditEvent(StrEnum):
     """What kind of thing was done."""
 
     SHARED = "shared"
@@ -26,12 +26,12 @@ class Event(StrEnum):
     RENAMED = "renamed"
 
     @classmethod
-    def _missing_(cls, value: object) -> Event | None:
+    def _missing_(cls, value: object) -> AuditEvent | None:
         """A filter may name an event in any letter case."""
         return cls.__members__.get(str(value).upper())
 
 
-def record(workspace: Workspace, event: Event, subject: str, agent: str | None = None) -> None:
+def record(workspace: Workspace, event: AuditEvent, subject: str, agent: str | None = None) -> None:
     """Notes what the actor has just done. It blocks."""
     actor = workspace.actor
     name = "The server's machine" if actor.local else actor.name
@@ -45,7 +45,7 @@ def record(workspace: Workspace, event: Event, subject: str, agent: str | None =
 
 def record_renaming(workspace: Workspace, agent: str, former_name: str) -> None:
     """Notes an agent's new name. The log is never rewritten, so this is what leads to its earlier entries."""
-    record(workspace, Event.RENAMED, _FORMERLY + former_name, agent)
+    record(workspace, AuditEvent.RENAMED, _FORMERLY + former_name, agent)
 
 
 def read_audit(
@@ -68,7 +68,7 @@ def _names_of(audit: Audit, agent: str) -> list[AgentName]:
     """The name as the log spells it, and the names that the agent had before."""
     # SQLite knows the letter case of ASCII alone, so names are compared here.
     names = [AgentName(name) for name in audit.agents() if name.casefold() == agent.strip().casefold()]
-    renamings, _ = audit.newest({"event": Event.RENAMED})
+    renamings, _ = audit.newest({"event": AuditEvent.RENAMED})
     for renaming in renamings:
         if any(each.name == renaming.agent and renaming.at <= (each.until or renaming.at) for each in names):
             names.append(AgentName(renaming.subject.removeprefix(_FORMERLY), until=renaming.at))

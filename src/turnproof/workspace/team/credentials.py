@@ -12,7 +12,7 @@ from turnproof.store.credentials import Credential, Credentials, Purpose
 from turnproof.workspace.access import Actor
 from turnproof.workspace.actors import actor_of
 from turnproof.workspace.fields import refuse_fields
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 SESSION_LIFE = timedelta(hours=12)
@@ -70,7 +70,7 @@ def close_sessions(workspace: Workspace, account_id: str) -> None:
     """Signs someone out of every browser."""
     account = own_or_administered(workspace, account_id)
     Credentials(workspace.store.database, "session").delete(account=account.id)
-    record(workspace, Event.ACCOUNT, f"{account.name} ({account.detail}): signed out everywhere")
+    record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): signed out everywhere")
 
 
 def own_or_administered(workspace: Workspace, account_id: str) -> Account:
@@ -102,7 +102,7 @@ def add_token(workspace: Workspace, account_id: str, name: str, days: int = USUA
     if len(list_tokens(workspace, account.id)) >= _MOST_TOKENS:
         raise TurnproofError(f"An account has at most {_MOST_TOKENS} tokens. Revoke one first.")
     made = issue(workspace, "token", account.id, timedelta(days), name)
-    record(workspace, Event.TOKEN, f'{account.name} ({account.detail}): token "{name}" made')
+    record(workspace, AuditEvent.TOKEN, f'{account.name} ({account.detail}): token "{name}" made')
     return made
 
 
@@ -116,4 +116,4 @@ def revoke_token(workspace: Workspace, account_id: str, token_id: str) -> None:
     if token is None:
         raise NotFound("There is no such token. It may have expired, or been revoked.")
     tokens.delete(id=token.id)
-    record(workspace, Event.TOKEN, f'{account.name} ({account.detail}): token "{token.name}" revoked')
+    record(workspace, AuditEvent.TOKEN, f'{account.name} ({account.detail}): token "{token.name}" revoked')

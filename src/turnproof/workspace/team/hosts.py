@@ -11,8 +11,8 @@ from turnproof.store.hosts import Hosts
 from turnproof.workspace.actors import actor_by_id
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.setup.connections import entries
-from turnproof.workspace.setup.entered import Entered
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.setup.entered import StoredEntry
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 _MOST = 1000
@@ -40,7 +40,7 @@ def allow_hosts(workspace: Workspace, given: Iterable[str]) -> list[str]:
             *(f"+{rule}" for rule in sorted(rules - before)),
             *(f"-{r}" for r in sorted(before - rules)),
         ]
-        record(workspace, Event.CONFIGURED, f"Allowed hosts: {' '.join(changes)}")
+        record(workspace, AuditEvent.CONFIGURED, f"Allowed hosts: {' '.join(changes)}")
     return sorted(rules)
 
 
@@ -53,7 +53,7 @@ async def http_for(workspace: Workspace, agent: str | None) -> Http:
 def _vouched_for(workspace: Workspace, agent: str | None) -> bool:
     """Whether an administrator chose an agent's addresses. They can change, so read them before asking."""
     entry = entries(workspace, "agents").get(agent or "")
-    if isinstance(entry, Entered):
+    if isinstance(entry, StoredEntry):
         return actor_by_id(workspace, entry.kept.saved_by).administrator
     return entry is not None
 

@@ -4,7 +4,7 @@ from turnproof.identity.token_cache import rotate_caches
 from turnproof.identity.vault import Vault
 from turnproof.store.connections import Connections
 from turnproof.store.webhooks import Webhooks
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 
@@ -17,5 +17,5 @@ def rotate_key(workspace: Workspace) -> dict[str, int]:
         "webhook": Webhooks(database).reseal(vault.rotate),
         "sign-in": rotate_caches(vault),
     }
-    record(workspace, Event.CONFIGURED, "Secrets encrypted anew")
+    record(workspace, AuditEvent.CONFIGURED, "Secrets encrypted anew")
     return counts

@@ -14,7 +14,7 @@ from turnproof.store.accounts import Account, Accounts
 from turnproof.store.attempts import WINDOW_SECONDS, Attempts
 from turnproof.workspace.actors import actor_of
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.credentials import digest_of, holder_of, own_or_administered
 from turnproof.workspace.workspace import Workspace
 
@@ -123,5 +123,5 @@ def _require_local(account: Account) -> None:
 
 def _set(workspace: Workspace, account: Account, password: str) -> Account:
     Accounts(workspace.store.database).set_password(account.id, hashed(password, account.login))
-    record(workspace, Event.ACCOUNT, f"{account.name} ({account.detail}): password set")
+    record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): password set")
     return account

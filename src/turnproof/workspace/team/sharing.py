@@ -13,7 +13,7 @@ from turnproof.workspace.access import LOCAL, Action, Role
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.setup.connections import choose_agent, every_entry
 from turnproof.workspace.setup.names import is_retired, retired_name
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.lost_access import end_forbidden_work
 from turnproof.workspace.workspace import Workspace
 
@@ -86,7 +86,7 @@ def share_agent(workspace: Workspace, agent: str, principal_id: str, role: Role)
         raise Conflict(f'"{agent}" in turnproof.yaml hides an agent that was entered here. Rename it there.')
     principal = _principal(principal_id, account)
     _give(workspace, agent, principal.id, role)
-    record(workspace, Event.SHARED, f"With {principal.name} ({principal.detail}), as {role}", agent)
+    record(workspace, AuditEvent.SHARED, f"With {principal.name} ({principal.detail}), as {role}", agent)
     return Grant(principal, role)
 
 
@@ -98,7 +98,7 @@ def unshare_agent(workspace: Workspace, agent: str, principal_id: str) -> None:
     if principal is None:
         raise NotFound(f"{agent} is not shared with them.")
     _give(workspace, agent, principal.id, None)
-    record(workspace, Event.UNSHARED, f"With {principal.name} ({principal.detail})", agent)
+    record(workspace, AuditEvent.UNSHARED, f"With {principal.name} ({principal.detail})", agent)
 
 
 def _give(workspace: Workspace, agent: str, principal_id: str, role: Role | None) -> None:
@@ -112,7 +112,7 @@ def share_run(workspace: Workspace, run: Run, shared: bool) -> None:
     workspace.access.require_sharing(run)
     if shared != run.shared:
         workspace.store.runs.update(run.id, shared=shared)
-        record(workspace, Event.SHARED if shared else Event.UNSHARED, f"Run {run.id}", run.agent)
+        record(workspace, AuditEvent.SHARED if shared else AuditEvent.UNSHARED, f"Run {run.id}", run.agent)
 
 
 def starter_of(workspace: Workspace, run: Run) -> str:
@@ -139,5 +139,5 @@ def retire_agent(workspace: Workspace, agent: str) -> str:
     if workspace.store.runs.count(RunFilter([agent], status=RunStatus.RUNNING)):
         raise Conflict(f'A run of "{agent}" is under way. Stop it first.')
     Grants(workspace.store.database).retire(agent, kept_as := retired_name(agent))
-    record(workspace, Event.DELETED, f"The agent {agent}", agent)
+    record(workspace, AuditEvent.DELETED, f"The agent {agent}", agent)
     return kept_as

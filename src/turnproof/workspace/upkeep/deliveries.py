@@ -18,13 +18,13 @@ from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Counts
 from turnproof.runs.summary import summaries_of
 from turnproof.store.schedules import Schedules
-from turnproof.store.webhooks import Delivery, KeptWebhook, Webhooks
+from turnproof.store.webhooks import Delivery, WebhookRow, Webhooks
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.results.baselines import default_base
 from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.results.runs import summary_of
-from turnproof.workspace.running.presence import explained
+from turnproof.workspace.running.presence import user_message
 from turnproof.workspace.upkeep.webhooks import NotDelivered, call
 from turnproof.workspace.workspace import Workspace
 
@@ -69,7 +69,7 @@ def call_for_run(workspace: Workspace, delivery: Delivery) -> WebhookCall | None
     try:
         event = _run_event(_as_its_maker(workspace, webhook), webhook, run)
     except Exception as error:
-        webhooks.note_attempt(webhook.id, f"{explained(error)} It was not told of {subject}.")
+        webhooks.note_attempt(webhook.id, f"{user_message(error)} It was not told of {subject}.")
         return None
     if event is None:
         return None
@@ -119,7 +119,7 @@ async def attempt_call(workspace: Workspace, wanted: WebhookCall, earlier_attemp
     except Exception as error:
         delay = _retry_delay(error, earlier_attempts)
         outlook = "It will be tried again." if delay else f"It was not told of {wanted['subject']}."
-        problem = f"{explained(error)} {outlook}"
+        problem = f"{user_message(error)} {outlook}"
     await asyncio.to_thread(webhooks.note_attempt, webhook.id, problem)
     return delay
 
@@ -136,7 +136,7 @@ def _retry_delay(error: Exception, earlier_attempts: int) -> float | None:
     return max(asked, usual)
 
 
-def _as_its_maker(workspace: Workspace, webhook: KeptWebhook) -> Workspace:
+def _as_its_maker(workspace: Workspace, webhook: WebhookRow) -> Workspace:
     """The workspace with the rights of whoever added the webhook, if they may still see its agent."""
     workspace = on_behalf_of(workspace, webhook.made_by)
     if not workspace.access.may(Action.VIEW, webhook.agent):
@@ -144,7 +144,7 @@ def _as_its_maker(workspace: Workspace, webhook: KeptWebhook) -> Workspace:
     return workspace
 
 
-def _run_event(workspace: Workspace, webhook: KeptWebhook, run: Run) -> dict[str, Any] | None:
+def _run_event(workspace: Workspace, webhook: WebhookRow, run: Run) -> dict[str, Any] | None:
     comparison, regressed = None, False
     if base := default_base(workspace, run):
         changes = changes_between(workspace, base, run)

@@ -8,7 +8,7 @@ from turnproof.model.base import Model, now
 from turnproof.model.text import count
 from turnproof.store.retention import Retention
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 _LONGEST = 36_500
@@ -41,7 +41,7 @@ def set_retention(workspace: Workspace, days: int | None) -> Period:
     """Sets the period or removes it. Workers delete what is due within the hour."""
     period = preview_retention(workspace, days)
     Retention(workspace.store.database).set_days(days)
-    record(workspace, Event.CONFIGURED, f"Retention period: {count(days, 'day') if days else 'none'}")
+    record(workspace, AuditEvent.CONFIGURED, f"Retention period: {count(days, 'day') if days else 'none'}")
     return period
 
 
@@ -52,5 +52,5 @@ def delete_expired(workspace: Workspace) -> list[str]:
     days = retention.days()
     deleted = retention.delete_before(now() - timedelta(days)) if days else []
     if deleted:
-        record(workspace, Event.DELETED, f"{count(len(deleted), 'run')} past the retention period")
+        record(workspace, AuditEvent.DELETED, f"{count(len(deleted), 'run')} past the retention period")
     return deleted

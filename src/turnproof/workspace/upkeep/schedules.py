@@ -25,9 +25,9 @@ from turnproof.workspace.authoring.sets import find_set
 from turnproof.workspace.fields import refuse_fields
 from turnproof.workspace.running.execution import store_for_workers
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
-from turnproof.workspace.running.presence import explained
+from turnproof.workspace.running.presence import user_message
 from turnproof.workspace.setup.connections import choose_agent, named_profile
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 _MOST_AN_AGENT = 100
@@ -145,7 +145,7 @@ def pause_schedule(workspace: Workspace, agent: str, schedule_id: str, paused: b
 def delete_schedule(workspace: Workspace, agent: str, schedule_id: str) -> None:
     """Deletes a schedule. Its runs are kept."""
     Schedules(workspace.store.database).delete(_to_change(workspace, agent, schedule_id).id)
-    record(workspace, Event.DELETED, f"Schedule {schedule_id}", agent)
+    record(workspace, AuditEvent.DELETED, f"Schedule {schedule_id}", agent)
 
 
 def due_schedules(workspace: Workspace) -> list[tuple[str, str]]:
@@ -172,7 +172,7 @@ async def fire(workspace: Workspace, schedule_id: str, due_at: str) -> Fired:
             theirs = await asyncio.to_thread(on_behalf_of, workspace, schedule.made_by)
             await store_for_workers(theirs, await asyncio.to_thread(_plan, theirs, schedule, run_id))
     except Exception as error:
-        problem = explained(error)
+        problem = user_message(error)
         log.warning("Schedule %s of %s started no run.", schedule.id, schedule.agent)
     started, next_at = None if problem else run_id, next_time(schedule.cron, schedule.time_zone, now())
     await asyncio.to_thread(schedules.advance, schedule, next_at, started, problem)

@@ -18,12 +18,12 @@ from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.text import quote
 from turnproof.net.http import Address, Http
-from turnproof.store.webhooks import KeptWebhook, Webhooks
+from turnproof.store.webhooks import WebhookRow, Webhooks
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import actor_by_id
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.setup.connections import choose_agent
-from turnproof.workspace.team.audit import Event, record
+from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 _MOST_AN_AGENT = 20
@@ -72,7 +72,7 @@ class NotDelivered(TurnproofError):
         self.retry_after = error.retry_after
 
 
-def _shown(kept: KeptWebhook) -> Webhook:
+def _shown(kept: WebhookRow) -> Webhook:
     return Webhook.model_validate(kept, from_attributes=True)
 
 
@@ -93,7 +93,7 @@ def add_webhook(workspace: Workspace, agent: str, url: str, *, only_regressions:
         raise BadFields([(("url",), problem)]) from None
     if len(webhooks.of(agent)) >= _MOST_AN_AGENT:
         raise TurnproofError(f"An agent has at most {_MOST_AN_AGENT} webhooks. Delete one first.")
-    kept = KeptWebhook(
+    kept = WebhookRow(
         id=token_hex(6),
         agent=agent,
         host=URL(sealed.url).host or "",
@@ -103,11 +103,11 @@ def add_webhook(workspace: Workspace, agent: str, url: str, *, only_regressions:
         made_at=now(),
     )
     webhooks.add(kept)
-    record(workspace, Event.CONFIGURED, f"Webhook {kept.id}, to {kept.host}", agent)
+    record(workspace, AuditEvent.CONFIGURED, f"Webhook {kept.id}, to {kept.host}", agent)
     return NewWebhook(**dict(_shown(kept)), secret=sealed.secret)
 
 
-def _find(workspace: Workspace, agent: str, webhook_id: str) -> KeptWebhook:
+def _find(workspace: Workspace, agent: str, webhook_id: str) -> WebhookRow:
     workspace.access.require(Action.CONFIGURE, agent)
     kept = Webhooks(workspace.store.database).get(webhook_id)
     if kept is None or kept.agent != agent:
@@ -118,7 +118,7 @@ def _find(workspace: Workspace, agent: str, webhook_id: str) -> KeptWebhook:
 def delete_webhook(workspace: Workspace, agent: str, webhook_id: str) -> None:
     """Deletes one with its secrets."""
     Webhooks(workspace.store.database).delete(_find(workspace, agent, webhook_id).id)
-    record(workspace, Event.DELETED, f"Webhook {webhook_id}", agent)
+    record(workspace, AuditEvent.DELETED, f"Webhook {webhook_id}", agent)
 
 
 async def try_webhook(workspace: Workspace, agent: str, webhook_id: str) -> Webhook:
@@ -137,7 +137,7 @@ async def try_webhook(workspace: Workspace, agent: str, webhook_id: str) -> Webh
     return _shown(await asyncio.to_thread(_find, workspace, agent, webhook_id))
 
 
-async def call(workspace: Workspace, webhook: KeptWebhook, event_id: str, event: dict[str, Any]) -> None:
+async def call(workspace: Workspace, webhook: WebhookRow, event_id: str, event: dict[str, Any]) -> None:
     """Posts an event, signed as Standard Webhooks lays down."""
     sealed = _Sealed.model_validate_json((await asyncio.to_thread(Vault.of_user)).decrypt(webhook.sealed))
     key, sent_at = b64decode(sealed.secret.removeprefix(_SECRET_PREFIX)), int(time.time())
