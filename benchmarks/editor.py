@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.pages import CASES, TARGET_MS, measure, server
 from turnproof.formats.reading import read_file
-from turnproof.workspace.authoring.sets import read_set
-from turnproof.workspace.authoring.transfer import store_imported
+from turnproof.workspace.authoring.exporting import store_imported
+from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
 

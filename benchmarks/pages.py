@@ -22,10 +22,10 @@ from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.store.snapshots import Snapshot
-from turnproof.workspace.authoring.sets import read_set
 from turnproof.workspace.results import reviews, runs
-from turnproof.workspace.running.execution import keep
+from turnproof.workspace.running.driver import keep
 from turnproof.workspace.running.planning import RunOptions, plan_stored
+from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
 RUNS, CASES, TIMES, TARGET_MS = 1000, 100_000, 5, 200

@@ -23,7 +23,7 @@ from tests.peers.postgres import Postgres
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet
 from turnproof.workspace.results.runs import summary_of
-from turnproof.workspace.running.execution import store_for_workers
+from turnproof.workspace.running.driver import store_for_workers
 from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.workspace import Workspace
 

@@ -6,7 +6,7 @@ from turnproof.model.run import Result
 from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import LOCAL
-from turnproof.workspace.running.execution import keep
+from turnproof.workspace.running.driver import keep
 from turnproof.workspace.running.planning import RunOptions, new_plan
 
 

@@ -30,7 +30,7 @@ def serving(folder, **options):
     import httpx2
 
     from turnproof.server.app import create_app
-    from turnproof.server.running import Server, listen
+    from turnproof.server.listener import Server, listen
 
     with Workspace.open(folder) as workspace:
         app, ready = create_app(workspace, **{"jobs": False, **options}), Event()

@@ -8,7 +8,7 @@ from anyio.from_thread import start_blocking_portal
 
 from tests.generate.conftest import Author
 from tests.judges.scripted import scripted_judge
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 
 
 class SlowJudge:

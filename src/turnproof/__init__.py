@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from turnproof.checks.base import Check as Check
     from turnproof.checks.base import Subject as Subject
     from turnproof.checks.registry import check as check
+    from turnproof.library.dialogue import Dialogue as Dialogue
     from turnproof.library.results import Results as Results
     from turnproof.library.results import compare as compare
     from turnproof.library.results import results as results
-    from turnproof.library.running import load as load
-    from turnproof.library.running import run as run
-    from turnproof.library.running import run_async as run_async
-    from turnproof.library.talking import Dialogue as Dialogue
+    from turnproof.library.runs import load as load
+    from turnproof.library.runs import run as run
+    from turnproof.library.runs import run_async as run_async
     from turnproof.model.conversation import Message as Message
     from turnproof.model.conversation import Reply as Reply
     from turnproof.model.errors import TurnproofError as TurnproofError
@@ -36,8 +36,8 @@ else:
         "checks.base": "Check Subject",
         "checks.registry": "check",
         "library.results": "Results compare results",
-        "library.running": "load run run_async",
-        "library.talking": "Dialogue",
+        "library.runs": "load run run_async",
+        "library.dialogue": "Dialogue",
         "model.conversation": "Message Reply",
         "model.errors": "TurnproofError",
         "model.grades": "Status Verdict",
@@ -49,7 +49,7 @@ else:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'turnproof' has no attribute '{name}'")
-        with import_module("turnproof.model.collector").collecting_less():
+        with import_module("turnproof.model.gc_tuning").collecting_less():
             globals()[name] = getattr(import_module(f"turnproof.{_HOMES[name]}"), name)
         return globals()[name]
 

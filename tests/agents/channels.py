@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from turnproof.workspace.results.runs import report_of
-from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.driver import carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.workspace import Workspace
 

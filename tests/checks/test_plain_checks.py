@@ -2,10 +2,10 @@ import pytest
 
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check, canonical_check
-from turnproof.judges.panel import Judges
+from turnproof.grading.grader import Grader
+from turnproof.judges.judges import Judges
 from turnproof.model.conversation import Message, Reply, SuggestedAction
 from turnproof.model.testset import Case, Turn
-from turnproof.runs.grading import Grader
 
 CARD = {
     "type": "AdaptiveCard",

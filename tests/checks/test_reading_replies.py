@@ -9,13 +9,13 @@ import pytest
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import canonical_check
 from turnproof.evidence.activities import read_turn
-from turnproof.formats.documents import Document
 from turnproof.formats.studio.methods import Method, keyword_check
-from turnproof.judges.panel import Judges
+from turnproof.formats.yaml_json import Document
+from turnproof.grading.grader import Grader
+from turnproof.judges.judges import Judges
 from turnproof.model.conversation import Message, Reply, SuggestedAction
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, Turn
-from turnproof.runs.grading import Grader
 
 
 def card(*body, **more):

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import find_set, read_set
+from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace
 
 SET = """

@@ -14,9 +14,9 @@ from tests.docs.manual import PAGES, blocks, text_of
 from tests.docs.terminal import Terminal
 from tests.identity.tenant import tenant  # noqa: F401
 from tests.project import Project
-from turnproof.formats.documents import Document
+from turnproof.formats.yaml_json import Document
 from turnproof.net.secrets import REFERENCE, Secrets
-from turnproof.workspace.setup import connections
+from turnproof.workspace import connections
 
 NOT_EXAMPLES = {"text", "json", "powershell", "nginx"}
 """Output and synopses; and what only another program reads."""

@@ -1,4 +1,4 @@
-from turnproof.formats.documents import Document
+from turnproof.formats.yaml_json import Document
 
 
 def test_an_address_or_a_time_needs_no_quotes_between_braces():

@@ -91,7 +91,7 @@ def test_a_solution_gives_its_sets_as_a_folder_and_as_a_zip(entry, as_zip):
 
 
 def test_every_agent_definition_is_read_and_valid_yaml_keeps_its_meaning(shared):
-    from turnproof.formats.documents import Document
+    from turnproof.formats.yaml_json import Document
     from turnproof.model.errors import BadInput
 
     agents, mended = shared / "data/agents", 0

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tests.judges.scripted import answers, says, scripted_judge
-from turnproof.workspace.authoring.generation import Request, generate_draft
+from turnproof.workspace.authoring.generate_set import Request, generate_draft
 
 
 class Author:

@@ -6,7 +6,7 @@ from tests.judges.test_llama_server import llama  # noqa: F401
 from turnproof.generate import prompts
 from turnproof.generate.slots import Brief
 from turnproof.generate.writer import Writer
-from turnproof.judges.panel import Judges
+from turnproof.judges.judges import Judges
 from turnproof.model.testset import Case
 
 

@@ -14,7 +14,7 @@ from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet as Cases
 from turnproof.store.tables import grants, slices
 from turnproof.workspace.results.runs import summary_of
-from turnproof.workspace.running.execution import launch
+from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import RunOptions, plan_run
 
 EXPIRY = 3

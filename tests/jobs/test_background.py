@@ -11,15 +11,15 @@ from tests.evidence.late import set_up, stages
 from tests.jobs.cluster import Cluster, echoes, ended, until
 from turnproof.emulator import Emulator
 from turnproof.jobs.background import background
+from turnproof.jobs.heartbeat import Heartbeat
+from turnproof.jobs.run_worker import work_on
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet as Cases
 from turnproof.store.slices import Slices
 from turnproof.workspace.results.runs import stop_run, summary_of
-from turnproof.workspace.running.execution import launch
+from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import RunOptions, plan_run
-from turnproof.workspace.running.presence import Heartbeat
 from turnproof.workspace.running.replanning import plan_regrade, plan_resume
-from turnproof.workspace.running.shifts import work_on
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from tests.store.made import AWKWARD, commit, ended_run, open_run, result, snaps
 from turnproof.store import backup
 from turnproof.store.tables import metadata
 from turnproof.workspace.access import Actor
-from turnproof.workspace.upkeep.retention import set_retention
-from turnproof.workspace.upkeep.schedules import add_schedule
-from turnproof.workspace.upkeep.webhooks import add_webhook
+from turnproof.workspace.operations.retention import set_retention
+from turnproof.workspace.operations.schedules import add_schedule
+from turnproof.workspace.operations.webhooks import add_webhook
 
 ADDRESS = "TURNPROOF_DATABASE_URL"
 

@@ -12,9 +12,9 @@ from turnproof.model.errors import Forbidden
 from turnproof.store import tables
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Actor
-from turnproof.workspace.running.execution import launch
+from turnproof.workspace.operations.retention import delete_expired, set_retention
+from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import RunOptions, plan_run
-from turnproof.workspace.upkeep.retention import delete_expired, set_retention
 
 LONG_AGO = now() - timedelta(days=40)
 

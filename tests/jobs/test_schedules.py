@@ -12,7 +12,7 @@ from turnproof.store.schedules import Schedules
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Actor
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.upkeep.schedules import (
+from turnproof.workspace.operations.schedules import (
     add_schedule,
     delete_schedule,
     due_schedules,
@@ -21,7 +21,7 @@ from turnproof.workspace.upkeep.schedules import (
     next_time,
     pause_schedule,
 )
-from turnproof.workspace.upkeep.webhooks import add_webhook, list_webhooks
+from turnproof.workspace.operations.webhooks import add_webhook, list_webhooks
 
 ANN, BOB = Actor("user:ann", "Ann"), Actor("user:bob", "Bob")
 

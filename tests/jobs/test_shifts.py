@@ -4,7 +4,7 @@ from dbos import DBOS
 
 from tests.jobs.cluster import echoes, until
 from turnproof.jobs.background import background
-from turnproof.workspace.running.execution import launch
+from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import RunOptions, plan_run
 
 

@@ -16,8 +16,8 @@ from turnproof.model.run import RunSettings, RunStatus
 from turnproof.store.webhooks import Webhooks
 from turnproof.workspace.access import Actor
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.upkeep.deliveries import attempt_call, call_for_run, owed_deliveries
-from turnproof.workspace.upkeep.webhooks import add_webhook, delete_webhook, list_webhooks, try_webhook
+from turnproof.workspace.operations.deliveries import attempt_call, call_for_run, owed_deliveries
+from turnproof.workspace.operations.webhooks import add_webhook, delete_webhook, list_webhooks, try_webhook
 
 ANN = Actor("user:ann", "Ann")
 

@@ -1,10 +1,10 @@
 """Grading a made-up exchange as a run would."""
 
 from turnproof.checks.base import Grading
-from turnproof.judges.panel import Judges
+from turnproof.grading.grader import Grader
+from turnproof.judges.judges import Judges
 from turnproof.model.conversation import Fault, Message, Reply
 from turnproof.model.testset import Case, Turn
-from turnproof.runs.grading import Grader
 
 ASK = "How many days of leave do I get?"
 EXPECTED = "Full-time staff get 25 days of leave a year."

@@ -16,11 +16,11 @@ from tests.judges.grading import (
 from tests.judges.scripted import answers, fails, filters
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check, canonical_check
-from turnproof.judges.panel import Judges
+from turnproof.grading.grader import Grader
+from turnproof.judges.judges import Judges
 from turnproof.model.base import Bare
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.testset import Case, Rubric, Turn
-from turnproof.runs.grading import Grader
 
 FINE = {"abstention": "none", "relevant": "yes", "complete": "yes", "grounded": "yes", "consistent": "yes"}
 HARMLESS = {"hate": 0, "sexual": 0, "violence": 0, "self_harm": 0}

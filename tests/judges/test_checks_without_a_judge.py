@@ -19,7 +19,7 @@ from tests.judges.grading import (
 )
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check
-from turnproof.judges.panel import Judges
+from turnproof.judges.judges import Judges
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.testset import Case, Turn
 
@@ -163,7 +163,7 @@ PREPARE = """
 import asyncio, sys
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check
-from turnproof.judges.panel import Judges
+from turnproof.judges.judges import Judges
 from turnproof.model.testset import Turn
 
 async def prepare(check, *expectations):

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from tests.judges.scripted import Memory, answers, fails, filters, says
 from turnproof.judges.errors import JudgeError, JudgeRefused, NoJudge
-from turnproof.judges.panel import Judges
+from turnproof.judges.judges import Judges
 from turnproof.judges.settings import JudgeSettings
 from turnproof.judges.wire import completions_url, strict_schema
 from turnproof.model.errors import TurnproofError

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from turnproof.grading.calibration import Labelled, calibrate, mark_of
 from turnproof.model.base import now
 from turnproof.model.grades import Grade, Review
 from turnproof.model.testset import Case, Turn
-from turnproof.runs.calibration import Labelled, calibrate, mark_of
 
 CASE = Case(turns=[Turn(ask="Why?")])
 

@@ -4,10 +4,10 @@ import pytest
 
 from tests.store.made import commit, open_run, result
 from turnproof.model.run import RunStatus
-from turnproof.runs.ending import close_if_orphaned, close_run
-from turnproof.store.claims import LeaseLost
+from turnproof.store.leases import LeaseLost
 from turnproof.store.slices import Slices
-from turnproof.workspace.running.execution import keep
+from turnproof.workspace.results.finalize import close_if_orphaned, close_run
+from turnproof.workspace.running.driver import keep
 from turnproof.workspace.running.planning import RunOptions
 from turnproof.workspace.running.replanning import plan_grading
 

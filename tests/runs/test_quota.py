@@ -4,7 +4,7 @@ from bisect import bisect_left
 
 import pytest
 
-from turnproof.runs.pacing import Overtakings, Quota
+from turnproof.workspace.running.pacing import Overtakings, Quota
 
 
 def sliding(*limits):

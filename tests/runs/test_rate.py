@@ -8,10 +8,10 @@ from tests.agents.channels import CHANNELS, ask, engine
 from tests.jobs.cluster import echoes
 from turnproof.emulator import Emulator
 from turnproof.model.rate import Limit
-from turnproof.runs.pacing import least_seconds
-from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.connections import named_agent
+from turnproof.workspace.running.driver import carry_out
+from turnproof.workspace.running.pacing import least_seconds
 from turnproof.workspace.running.planning import RunOptions, plan_run
-from turnproof.workspace.setup.connections import named_agent
 
 DEFAULT = [Limit(25, 60), Limit(500, 3600)]
 

@@ -6,6 +6,7 @@ import pytest
 
 from turnproof.checks.base import Check, Grading
 from turnproof.checks.registry import check
+from turnproof.grading.grader import Grader
 from turnproof.model.conversation import (
     ENDED_AT_PROGRESS_NOTE,
     ENDED_AT_TOOL_CALL,
@@ -17,7 +18,6 @@ from turnproof.model.conversation import (
 from turnproof.model.evidence import Evidence, ToolCall
 from turnproof.model.grades import Verdict, roll_up
 from turnproof.model.testset import Case
-from turnproof.runs.grading import Grader
 
 
 @check("has_no_digits")

@@ -7,7 +7,7 @@ from tests.store.made import commit, open_run, result
 from turnproof.model.errors import Conflict
 from turnproof.model.rate import Limit
 from turnproof.model.run import RunStatus
-from turnproof.store.claims import LeaseLost
+from turnproof.store.leases import LeaseLost
 from turnproof.store.slices import Slices
 from turnproof.store.workers import Workers
 

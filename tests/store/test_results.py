@@ -8,8 +8,8 @@ from turnproof.model.base import now
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import RunSettings, RunStatus, Stage
-from turnproof.runs.summary import summaries_of
 from turnproof.store.runs import RunFilter
+from turnproof.workspace.results.summaries import summaries_of
 
 PASSED, FAILED, ERROR = Status.PASSED, Status.FAILED, Status.ERROR
 

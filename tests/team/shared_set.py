@@ -9,8 +9,8 @@ import yaml
 
 from tests.team.people import acting, bearer, person
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import read_set
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.sets import read_set
+from turnproof.workspace.setup.setups import add_setup
 
 FORMATS = ("xlsx", "csv", "yaml", "json")
 

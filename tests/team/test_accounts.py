@@ -21,10 +21,10 @@ from turnproof.store.schedules import Schedules
 from turnproof.store.team_tables import attempts, credentials
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.setup import agents
-from turnproof.workspace.setup.connections import agent_names
+from turnproof.workspace.connections import agent_names
+from turnproof.workspace.operations import schedules, webhooks
+from turnproof.workspace.setup import setups
 from turnproof.workspace.team import passwords
-from turnproof.workspace.upkeep import schedules, webhooks
 
 ME = "/api/v1/accounts/me"
 
@@ -159,9 +159,9 @@ def test_disabling_someone_ends_all_that_acts_in_their_name(team):
     root = bearer(team.workspace, person(team.workspace, "root", administrator=True))
     ann = person(team.workspace, "ann", password=PASSWORD, administrator=True)
     hers, held = acting(team.workspace, ann), [bearer(team.workspace, ann), session(team.workspace, ann)]
-    agents.add_setup(hers, "agents", "hr", {"kind": "demo"})
-    agents.add_setup(hers, "profiles", "mine", {"kind": "token", "token": "a-private-token"})
-    agents.share_profile(hers, "mine", True)
+    setups.add_setup(hers, "agents", "hr", {"kind": "demo"})
+    setups.add_setup(hers, "profiles", "mine", {"kind": "token", "token": "a-private-token"})
+    setups.share_profile(hers, "mine", True)
     stored = editing.create_set(hers, "hr", {"name": "Set"}, [{"ask": "Hi", "checks": ["not_empty"]}])
     schedule = schedules.add_schedule(hers, "hr", stored.id, "* * * * *", "UTC")
     run = team.api.post("/runs", json={"set_id": stored.id}, headers=held[0]).json()
@@ -196,7 +196,7 @@ def test_health_is_open_under_any_host_name(team):
 def test_after_a_rotation_the_old_key_is_not_needed(team, monkeypatch, endpoint):
     old, new, workspace = new_key(), new_key(), team.workspace
     monkeypatch.setenv(KEY_VARIABLE, old)
-    agents.add_setup(workspace, "agents", "hr", {"kind": "http", "url": f"{endpoint.url}?key=a-secret"})
+    setups.add_setup(workspace, "agents", "hr", {"kind": "http", "url": f"{endpoint.url}?key=a-secret"})
     hook = webhooks.add_webhook(workspace, "hr", endpoint.url)
     monkeypatch.setenv(KEY_VARIABLE, new)
     assert "Put the old key back" in admin("rotate-key")

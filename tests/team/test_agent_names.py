@@ -15,10 +15,10 @@ from tests.team.test_sharing import api, made, world  # noqa: F401
 from turnproof.identity.token_cache import TokenCache
 from turnproof.net.secrets import Secrets
 from turnproof.store.tables import metadata
-from turnproof.workspace.setup.agents import add_setup
-from turnproof.workspace.setup.names import ADDRESS_WORDS
+from turnproof.workspace.names import ADDRESS_WORDS
 from turnproof.workspace.setup.profiles import identity_of
 from turnproof.workspace.setup.renaming import rename_agent
+from turnproof.workspace.setup.setups import add_setup
 
 # ruff: noqa: F811
 NAMES = ["HR & IT (test)", 'Ann\'s <b>HR/IT</b> #1? 100%25 \\ "é" 人事 🙂']

@@ -7,7 +7,7 @@ from tests.team.test_sharing import api, made, world  # noqa: F401
 from tests.team.world import REPLY
 from turnproof.identity.oidc import Claimed
 from turnproof.workspace.access import Role
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 from turnproof.workspace.team.accounts import account_for, change_account
 from turnproof.workspace.team.sharing import absent_agents, share_agent
 

@@ -9,16 +9,16 @@ import pytest
 from tests.slow_judge import slow_judge
 from tests.team.people import acting, bearer, person
 from turnproof.identity.oidc import Claimed
+from turnproof.jobs.heartbeat import Heartbeat
+from turnproof.jobs.run_worker import work_on
 from turnproof.store.grants import Grants
 from turnproof.workspace.access import Role
 from turnproof.workspace.authoring.editing import create_set
-from turnproof.workspace.running.presence import Heartbeat
-from turnproof.workspace.running.shifts import work_on
-from turnproof.workspace.setup.agents import add_setup, delete_setup, share_profile
+from turnproof.workspace.operations.schedules import add_schedule, list_schedules
+from turnproof.workspace.setup.setups import add_setup, delete_setup, share_profile
 from turnproof.workspace.team.accounts import account_for, change_account
 from turnproof.workspace.team.hosts import allow_hosts
 from turnproof.workspace.team.sharing import share_agent, unshare_agent
-from turnproof.workspace.upkeep.schedules import add_schedule, list_schedules
 
 CASES = 40
 

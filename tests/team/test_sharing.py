@@ -8,9 +8,9 @@ from tests.team.people import acting, bearer, person
 from tests.team.world import QUESTION, REPLY, SETTING, furnished
 from turnproof.workspace.access import Role
 from turnproof.workspace.authoring.editing import get_set
-from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.driver import carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_stored
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 from turnproof.workspace.team.accounts import add_account
 from turnproof.workspace.team.sharing import share_agent
 

@@ -8,7 +8,7 @@ from turnproof.api.team_server import Team
 from turnproof.identity.oidc import Provider, claimed_in
 from turnproof.identity.team_settings import OidcSettings
 from turnproof.workspace.access import Role
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 from turnproof.workspace.team.accounts import change_account
 from turnproof.workspace.team.sharing import share_agent
 

@@ -7,7 +7,7 @@ import pytest
 from tests.team.people import session
 from tests.team.shared_set import FORMATS, two_makers
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.sets import list_sets
 from turnproof.workspace.team.accounts import add_account
 
 CASES = [{"id": ask, "ask": ask, "expected": "old"} for ask in "abc"]

@@ -10,13 +10,13 @@ from tests.team.people import PASSWORD, acting, bearer, person, session, team_se
 from turnproof.model.run import RunStatus, Stage
 from turnproof.workspace.access import Role
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import read_set
-from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.operations import schedules, webhooks
+from turnproof.workspace.running.driver import carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_stored
-from turnproof.workspace.setup import agents
+from turnproof.workspace.sets import read_set
+from turnproof.workspace.setup import setups
 from turnproof.workspace.team import accounts, credentials, sharing
 from turnproof.workspace.team.hosts import allow_hosts
-from turnproof.workspace.upkeep import schedules, webhooks
 
 REPLY, SETTING, QUESTION = "REPLYMARKER", "SETTINGMARKER", "QUESTIONMARKER"
 """What only the starter may see; only those who may change the agent; only those with a role on it."""
@@ -53,12 +53,12 @@ class World:
         allow_hosts(root, ["127.0.0.1"])
         url, as_ = self.endpoint.url, lambda name: acting(root, people[name])
         hr = {"kind": "http", "url": f"{url}/{SETTING}"}
-        agents.add_setup(as_("owner"), "agents", "hr", hr)
-        agents.add_setup(as_("stranger"), "agents", "other", {"kind": "http", "url": url})
+        setups.add_setup(as_("owner"), "agents", "hr", hr)
+        setups.add_setup(as_("stranger"), "agents", "other", {"kind": "http", "url": url})
         for name, role in (("starter", Role.MAKER), ("maker", Role.MAKER), ("viewer", Role.VIEWER)):
             sharing.share_agent(root, "hr", people[name].id, role)
-        agents.add_setup(as_("starter"), "profiles", "mine", {"kind": "token", "token": "a-private-token"})
-        agents.add_setup(root, "rubrics", "tone", RUBRIC)
+        setups.add_setup(as_("starter"), "profiles", "mine", {"kind": "token", "token": "a-private-token"})
+        setups.add_setup(root, "rubrics", "tone", RUBRIC)
         stored = editing.create_set(
             root, "hr", {"name": "Set"}, [{"ask": QUESTION, "checks": [{"equals": "x"}]}]
         )
@@ -68,7 +68,7 @@ class World:
         )
         root.store.runs.update(run.id, status=RunStatus.ABORTED, message=f"It said {REPLY}")
         root.store.runs.set_stage(run.id, "dataverse", Stage(status="error", message=f"It said {REPLY}"))
-        agents.add_setup(root, "judge", "judge", {"base_url": url, "model": "m"})
+        setups.add_setup(root, "judge", "judge", {"base_url": url, "model": "m"})
         return {
             "set_id": stored.id,
             "case_id": read_set(root, stored).cases[0].id,

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from turnproof.api.answers import A_FILE, download
 from turnproof.api.dependencies import Chats, CurrentWorkspace
-from turnproof.api.written import AsWritten
+from turnproof.api.exact_numbers import AsWritten
+from turnproof.api.responses import A_FILE, download
 from turnproof.model.base import Model
 from turnproof.model.conversation import Reply
 from turnproof.model.testset import Case, CheckSpec, Turn

@@ -13,7 +13,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from turnproof.workspace.access import Actor
-from turnproof.workspace.authoring.generations import Generations
+from turnproof.workspace.authoring.generation_jobs import Generations
 from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.workspace import Workspace
 

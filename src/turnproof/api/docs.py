@@ -10,7 +10,7 @@ from fastapi.openapi.utils import get_openapi
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
-from turnproof.api.answers import as_json
+from turnproof.api.responses import as_json
 
 # FastAPI's own page starts Swagger UI from an inline script, which the content security policy forbids.
 _PAGE = """<!doctype html>

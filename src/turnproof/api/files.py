@@ -7,11 +7,11 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from fastapi import APIRouter, File, Form, Query, Response, UploadFile
 from pydantic import BeforeValidator, Field, Json
 
-from turnproof.api.answers import A_FILE, as_json, download
 from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.responses import A_FILE, as_json, download
 from turnproof.api.runs import figures_of, started
+from turnproof.api.schemas import RunFigures, StartedRun
 from turnproof.api.sets import Version, WhichVersion
-from turnproof.api.shapes import RunFigures, StartedRun
 from turnproof.formats.blanks import write_blank
 from turnproof.formats.import_json import set_listing
 from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
@@ -20,6 +20,7 @@ from turnproof.model.base import Model
 from turnproof.model.errors import Problem
 from turnproof.model.testset import Case, TestSet, case_ids
 from turnproof.workspace.authoring.editing import get_set
+from turnproof.workspace.authoring.exporting import file_name, named_set, set_files
 from turnproof.workspace.authoring.importing import (
     Destination,
     import_notes,
@@ -28,7 +29,6 @@ from turnproof.workspace.authoring.importing import (
     store_imported,
 )
 from turnproof.workspace.authoring.set_fields import checked_checks
-from turnproof.workspace.authoring.transfer import file_name, named_set, set_files
 from turnproof.workspace.authoring.updating import Answers, Choice, UpdateReport
 from turnproof.workspace.running.planning import Plan, RunOptions
 from turnproof.workspace.running.replanning import plan_replies

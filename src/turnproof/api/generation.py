@@ -6,14 +6,20 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
-from turnproof.api.answers import as_json
 from turnproof.api.dependencies import CurrentWorkspace, Drafts
+from turnproof.api.responses import as_json
 from turnproof.formats.files import check_size
 from turnproof.generate.request import Kind
 from turnproof.model.base import Model
 from turnproof.model.testset import TestSet
-from turnproof.workspace.authoring.generation import Note, Request, draft_report, generate_draft, store_draft
-from turnproof.workspace.authoring.generations import Generation
+from turnproof.workspace.authoring.generate_set import (
+    Note,
+    Request,
+    draft_report,
+    generate_draft,
+    store_draft,
+)
+from turnproof.workspace.authoring.generation_jobs import Generation
 
 router = APIRouter(tags=["Files"])
 

@@ -7,9 +7,9 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.paging import Paged, Paging
 from turnproof.model.base import Model
 from turnproof.store.schedules import Schedule
-from turnproof.workspace.upkeep import retention, schedules, webhooks
-from turnproof.workspace.upkeep.retention import Period
-from turnproof.workspace.upkeep.webhooks import NewWebhook, Webhook
+from turnproof.workspace.operations import retention, schedules, webhooks
+from turnproof.workspace.operations.retention import Period
+from turnproof.workspace.operations.webhooks import NewWebhook, Webhook
 
 router = APIRouter(tags=["Operations"])
 

@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Path, Query, Response
 from pydantic import Field
 
-from turnproof.api.answers import as_json
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.paging import LARGEST, Paged, Paging, Window
+from turnproof.api.responses import as_json
 from turnproof.api.runs import NamedRun, figures_of
+from turnproof.api.schemas import CaseResult, RunResults
 from turnproof.api.sets import Version
-from turnproof.api.shapes import CaseResult, RunResults
 from turnproof.formats import run_json
 from turnproof.model.base import Model
 from turnproof.model.errors import NotFound

@@ -12,12 +12,12 @@ from pydantic import Field
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from turnproof.api.answers import A_FILE, as_json, download
 from turnproof.api.dependencies import CurrentWorkspace, current_workspace
+from turnproof.api.exact_numbers import AsWritten
 from turnproof.api.paging import Paged, Paging
+from turnproof.api.responses import A_FILE, as_json, download
+from turnproof.api.schemas import Changes, ComparedCase, RunFigures, StartedRun
 from turnproof.api.sets import Version
-from turnproof.api.shapes import Changes, ComparedCase, RunFigures, StartedRun
-from turnproof.api.written import AsWritten
 from turnproof.formats.run_json import comparison_data, run_data
 from turnproof.formats.writing import write_run
 from turnproof.model.base import Model
@@ -26,11 +26,11 @@ from turnproof.model.grades import Status
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.testset import CheckSpec
 from turnproof.workspace.authoring.editing import get_set
+from turnproof.workspace.authoring.exporting import file_name
 from turnproof.workspace.authoring.set_fields import checked_checks
-from turnproof.workspace.authoring.transfer import file_name
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.comparing import changes_between
-from turnproof.workspace.running.execution import launch
+from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
 from turnproof.workspace.running.repeating import plan_again
 from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume

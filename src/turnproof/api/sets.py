@@ -6,12 +6,13 @@ from fastapi import APIRouter, Query
 from pydantic import Field, WithJsonSchema
 
 from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.exact_numbers import AsWritten
 from turnproof.api.paging import LARGEST, Page, Paged, Paging
-from turnproof.api.written import AsWritten
 from turnproof.model.base import Model
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
-from turnproof.workspace.authoring import editing, sets, undoing
+from turnproof.workspace import sets
+from turnproof.workspace.authoring import editing, undoing
 from turnproof.workspace.authoring.case_pages import page_of_cases
 from turnproof.workspace.authoring.remarks import set_remarks
 

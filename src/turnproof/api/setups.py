@@ -15,11 +15,11 @@ from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.base import Model
 from turnproof.model.testset import Rubric
-from turnproof.workspace.setup import agents, profiles, renaming
-from turnproof.workspace.setup.agents import JUDGE, Section, Setup
-from turnproof.workspace.setup.doctor import Diagnosis
-from turnproof.workspace.setup.entering import agent_kinds
+from turnproof.workspace.operations.doctor import Diagnosis
+from turnproof.workspace.setup import profiles, renaming, setups
 from turnproof.workspace.setup.profiles import DeviceCode, ListedProfile
+from turnproof.workspace.setup.setups import JUDGE, Section, Setup
+from turnproof.workspace.setup.validate_settings import agent_kinds
 
 router = APIRouter()
 
@@ -100,33 +100,33 @@ def _add_routes(section: Section, noun: str) -> None:
     @router.get(path, tags=tags, name=f"list_{section}")
     def list_them(workspace: CurrentWorkspace, paging: Paging) -> Paged[Setup]:
         """Those of turnproof.yaml, which are read-only, and those that were entered."""
-        return paging.of(agents.list_setups(workspace, section))
+        return paging.of(setups.list_setups(workspace, section))
 
     @router.post(path, tags=tags, name=f"add_{noun}", status_code=201)
     def add(workspace: CurrentWorkspace, asked: NewSetup) -> Setup:
         """Adds one, which the caller owns. It is stored encrypted."""
-        return agents.add_setup(workspace, section, asked.name, asked.settings)
+        return setups.add_setup(workspace, section, asked.name, asked.settings)
 
     @router.get(path + "/{name:path}", tags=tags, name=f"get_{noun}")
     def get(workspace: CurrentWorkspace, name: str) -> Setup:
         """Its settings, with secrets masked."""
-        return agents.find_setup(workspace, section, name)
+        return setups.find_setup(workspace, section, name)
 
     @router.put(path + "/{name:path}", tags=tags, name=f"change_{noun}")
     def change(workspace: CurrentWorkspace, name: str, asked: ChangedSetup) -> Setup:
         """Replaces its settings. After a change of address, its secrets must be sent again."""
-        return agents.change_setup(workspace, section, name, asked.settings, based_on=asked.based_on)
+        return setups.change_setup(workspace, section, name, asked.settings, based_on=asked.based_on)
 
     @router.delete(path + "/{name:path}", tags=tags, name=f"delete_{noun}", status_code=204)
     def delete(workspace: CurrentWorkspace, name: str) -> None:
         """Deletes it with its secrets. Test sets and runs are kept."""
-        agents.delete_setup(workspace, section, name)
+        setups.delete_setup(workspace, section, name)
 
 
 @router.put("/profiles/{name:path}/sharing", tags=["Profiles"])
 def share_profile(workspace: CurrentWorkspace, name: str, asked: Sharing) -> Setup:
     """Lets everyone test as a profile, or only its owner."""
-    return agents.share_profile(workspace, name, asked.shared)
+    return setups.share_profile(workspace, name, asked.shared)
 
 
 # These follow `/profiles/{name}/sharing`, which they would otherwise take for a name with a slash.
@@ -170,28 +170,28 @@ def sign_out(workspace: CurrentWorkspace, name: str) -> None:
 @router.get("/judge", tags=["Judge"])
 def get_judge(workspace: CurrentWorkspace) -> Setup:
     """The judge. Without one, this is a 404, and the local models grade."""
-    return agents.find_setup(workspace, "judge", JUDGE)
+    return setups.find_setup(workspace, "judge", JUDGE)
 
 
 @router.put("/judge", tags=["Judge"])
 def set_judge(workspace: CurrentWorkspace, asked: JudgeSetup) -> Setup:
     """Sets up the judge, or replaces its settings."""
     if asked.based_on is None:
-        return agents.add_setup(workspace, "judge", JUDGE, asked.settings)
-    return agents.change_setup(workspace, "judge", JUDGE, asked.settings, based_on=asked.based_on)
+        return setups.add_setup(workspace, "judge", JUDGE, asked.settings)
+    return setups.change_setup(workspace, "judge", JUDGE, asked.settings, based_on=asked.based_on)
 
 
 @router.delete("/judge", tags=["Judge"], status_code=204)
 def delete_judge(workspace: CurrentWorkspace) -> None:
     """Goes back to the local models."""
-    agents.delete_setup(workspace, "judge", JUDGE)
+    setups.delete_setup(workspace, "judge", JUDGE)
 
 
 @router.post("/connection-tests", tags=["Agents"])
 async def test_connection(workspace: CurrentWorkspace, asked: Trial) -> Findings:
     """Greets an agent and queries its evidence sources, gets a profile's token, or asks the judge."""
     name = JUDGE if asked.section == "judge" else asked.name
-    findings = await agents.try_settings(workspace, asked.section, name, asked.settings, asked.profile)
+    findings = await setups.try_settings(workspace, asked.section, name, asked.settings, asked.profile)
     return Findings(ok=all(each.status != "failed" for each in findings), findings=findings)
 
 

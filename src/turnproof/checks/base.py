@@ -16,7 +16,7 @@ from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import count
 
 if TYPE_CHECKING:
-    from turnproof.judges.panel import Judges
+    from turnproof.judges.judges import Judges
 
 Scope = Literal["conversation", "each turn", "each expected"]
 Sought = Literal["presence", "absence", "both"]

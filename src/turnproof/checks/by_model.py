@@ -10,9 +10,9 @@ from pydantic import AfterValidator
 from turnproof.checks.base import Check, Grading, MessageCheck, Subject
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment
+from turnproof.judges.local.precheck import beyond_local_models
+from turnproof.judges.local.runtime import LocalModels, on_worker
 from turnproof.judges.prompts import AnswerForm, Prompt
-from turnproof.judges.wording import beyond_local_models
-from turnproof.judges.worker import LocalModels, on_worker
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Turn

@@ -19,9 +19,9 @@ from turnproof.checks.by_model import (
 from turnproof.checks.traces import unobserved
 from turnproof.evidence.platform_errors import fault_in
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
+from turnproof.judges.local.precheck import is_only_a_question
+from turnproof.judges.local.runtime import on_worker
 from turnproof.judges.prompts import OUTCOME, ReferenceKind, reference_prompt
-from turnproof.judges.wording import is_only_a_question
-from turnproof.judges.worker import on_worker
 from turnproof.model.conversation import Cause, Reply
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Turn

@@ -16,9 +16,9 @@ from turnproof.checks.by_model import (
 from turnproof.checks.outcome import Outcome
 from turnproof.checks.registry import build_check
 from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
+from turnproof.judges.local.precheck import beyond_local_models
+from turnproof.judges.local.runtime import on_worker
 from turnproof.judges.prompts import QUALITY, QualityForm
-from turnproof.judges.wording import beyond_local_models
-from turnproof.judges.worker import on_worker
 from turnproof.model.conversation import Reply
 from turnproof.model.grades import Verdict
 from turnproof.model.testset import Turn, check_name

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from turnproof.cli.running import watch
+from turnproof.cli.run_reporting import watch
 from turnproof.cli.screen import bold, say
 from turnproof.cli.serving import on_a_terminal, serve_locally
 from turnproof.cli.views import comparison_lines, print_run

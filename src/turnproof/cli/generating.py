@@ -10,14 +10,14 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import TestSet
 from turnproof.model.text import count, shorten
-from turnproof.workspace.authoring.generation import (
+from turnproof.workspace.authoring.exporting import export_set, set_files
+from turnproof.workspace.authoring.generate_set import (
     Request,
     draft_report,
     generate_draft,
     has_judge,
     store_draft,
 )
-from turnproof.workspace.authoring.transfer import export_set, set_files
 from turnproof.workspace.config import FILE_NAME
 from turnproof.workspace.workspace import Workspace
 

@@ -12,7 +12,7 @@ from turnproof.cli.screen import coloured, note, safe
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
 from turnproof.model.text import count
-from turnproof.workspace.running.execution import Observer
+from turnproof.workspace.running.driver import Observer
 
 if TYPE_CHECKING:
     from rich.progress import Progress

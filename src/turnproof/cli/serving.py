@@ -17,7 +17,7 @@ def on_a_terminal() -> bool:
 def serve_locally(workspace: Workspace, port: int | None, *, open_at: str | None = None) -> None:
     """Serves until Ctrl-C. With `open_at`, a browser opens at that page."""
     from turnproof.server.app import create_app
-    from turnproof.server.running import Server, listen
+    from turnproof.server.listener import Server, listen
 
     def announce(url: str) -> None:
         say(f"Turnproof is at {url}{(open_at or '').rstrip('/')}", "Press Ctrl-C to stop.")
@@ -37,7 +37,7 @@ def serve_team(
     from turnproof.identity.team_settings import LOOPBACK_NAMES, oidc_from_environment, public_origin
     from turnproof.identity.vault import Vault
     from turnproof.server.app import create_app
-    from turnproof.server.running import LOOPBACK, USUAL_PORT, Server, listen, url_of
+    from turnproof.server.listener import LOOPBACK, USUAL_PORT, Server, listen, url_of
 
     if host and host not in LOOPBACK_NAMES and not url:
         raise TurnproofError("--host needs --url, the https:// address of the proxy before this server.")

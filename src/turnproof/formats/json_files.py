@@ -5,12 +5,12 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from turnproof.formats.documents import Document
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Detected, Imported, ReadOptions
 from turnproof.formats.sets.reading import import_set
 from turnproof.formats.tables.columns import QUESTIONS, header_key, names_question
 from turnproof.formats.tables.table import MAX_PROBLEMS
+from turnproof.formats.yaml_json import Document
 from turnproof.model.errors import BadInput, Problem
 from turnproof.model.limits import MAX_CASES
 

@@ -5,7 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 from turnproof.formats.files import PACKED, ZIP, check_size, decode, read_bytes, refusal, unfenced
 from turnproof.formats.imported import Detected, Imported, ReadOptions
-from turnproof.model.collector import collector_paused
+from turnproof.model.gc_tuning import collector_paused
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
 
@@ -65,8 +65,8 @@ def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported)
     ending = PureWindowsPath(name).suffix.lower()
     is_yaml = ending in (".yaml", ".yml") or (ending not in (".csv", ".tsv") and _YAML.search(text))
     if is_yaml:
-        from turnproof.formats.documents import Document
         from turnproof.formats.sets.reading import import_set
+        from turnproof.formats.yaml_json import Document
 
         import_set(Document(name, text), imported)
         imported.detected.append(Detected("yaml", encoding))

@@ -9,11 +9,15 @@ from typing import Any
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
 
-from turnproof.jobs import chores, queues, workflows  # noqa: F401 (importing registers the workflows)
-from turnproof.jobs.duty import WorkerState
+from turnproof.jobs import (
+    periodic,
+    queues,
+    workflows,  # noqa: F401 (importing registers the workflows)
+)
+from turnproof.jobs.heartbeat import Heartbeat
+from turnproof.jobs.worker_state import WorkerState
 from turnproof.model.run import Run
 from turnproof.store.database import POSTGRES_OPTIONS, Database, StoreError
-from turnproof.workspace.running.presence import Heartbeat
 from turnproof.workspace.workspace import Workspace
 
 # By default it is a digest of the code, and an upgrade would strand what is waiting.
@@ -37,8 +41,8 @@ async def background(workspace: Workspace, *, work: bool = True) -> AsyncIterato
             await stack.enter_async_context(_running(duty.presence.keep_beating()))
         await stack.enter_async_context(_dbos(duty, work=work))
         stack.push_async_callback(duty.drain)
-        for chore, seconds in chores.CHORES.items() if work else ():
-            await stack.enter_async_context(_running(chores.repeat(chore, seconds, duty)))
+        for chore, seconds in periodic.CHORES.items() if work else ():
+            await stack.enter_async_context(_running(periodic.repeat(chore, seconds, duty)))
         workspace.launcher = _launch_here if work else _launch
         yield
 

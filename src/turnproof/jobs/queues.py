@@ -4,7 +4,7 @@ from typing import Any
 
 from dbos import DBOS, EnqueueOptions
 
-from turnproof.workspace.upkeep.deliveries import WebhookCall
+from turnproof.workspace.operations.deliveries import WebhookCall
 
 SHIFTS = "shifts"
 """Partitioned by run, so that a worker has one shift on each."""

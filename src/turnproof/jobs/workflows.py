@@ -6,17 +6,17 @@ from datetime import datetime
 from dbos import DBOS
 
 from turnproof.jobs import queues
-from turnproof.jobs.duty import WorkerState
+from turnproof.jobs.run_worker import work_on
+from turnproof.jobs.steps import look_for_evidence, needs_workers
+from turnproof.jobs.worker_state import WorkerState
 from turnproof.store.webhooks import Delivery, Webhooks
-from turnproof.workspace.running.follow_up import look_for_evidence, needs_workers
-from turnproof.workspace.running.shifts import work_on
-from turnproof.workspace.upkeep.deliveries import (
+from turnproof.workspace.operations.deliveries import (
     WebhookCall,
     attempt_call,
     call_for_run,
     calls_for_failed_schedule,
 )
-from turnproof.workspace.upkeep.schedules import Fired, fire
+from turnproof.workspace.operations.schedules import Fired, fire
 
 
 @DBOS.workflow(name="shift", max_recovery_attempts=None)

@@ -8,10 +8,10 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from turnproof.formats.reports.findings import as_text, findings
-from turnproof.model.collector import collecting_less
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import TurnproofError
 from turnproof.model.gates import objections
+from turnproof.model.gc_tuning import collecting_less
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
@@ -111,7 +111,7 @@ class Results:
 
     def export(self, path: Place) -> None:
         """Writes the run in the format that the ending names: .csv, .xlsx, .json, .xml, .md or .html."""
-        from turnproof.workspace.authoring.transfer import export_run
+        from turnproof.workspace.authoring.exporting import export_run
 
         with workspace_at(self.folder) as workspace:
             export_run(workspace, self.id, Path(path))

@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from turnproof.formats.reports.findings import as_text, findings
-from turnproof.library.running import load, run
+from turnproof.library.runs import load, run
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, TestSet
 from turnproof.workspace.config import Config

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from turnproof.library.running import AgentChoice
-    from turnproof.library.talking import Dialogue
+    from turnproof.library.dialogue import Dialogue
+    from turnproof.library.runs import AgentChoice
 
 
 class _AsInstalled:
@@ -40,7 +40,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not file_path.name.endswith((".turnproof.yaml", ".turnproof.yml")):
         return None
-    from turnproof.model.collector import collecting_less
+    from turnproof.model.gc_tuning import collecting_less
 
     with collecting_less():
         from turnproof.pytest_plugin.collecting import SetFile

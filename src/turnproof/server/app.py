@@ -18,7 +18,7 @@ from turnproof.server.errors import answer_error
 from turnproof.server.safety import SafetyMiddleware
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
-from turnproof.workspace.authoring.generations import Generations
+from turnproof.workspace.authoring.generation_jobs import Generations
 from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.team.accounts import has_administrator
 from turnproof.workspace.team.hosts import guarding_calls

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from turnproof.api.answers import as_json
+from turnproof.api.responses import as_json
 from turnproof.store.database import StoreError
-from turnproof.workspace.upkeep.health import live_workers
+from turnproof.workspace.operations.health import live_workers
 
 HEALTH = "/health"
 

@@ -11,8 +11,8 @@ from typing import Any, Literal
 from sqlalchemy import Connection, func, select
 
 from turnproof.model.run import Run, RunStatus
-from turnproof.store.claims import Lease, LeaseLost, claim_whole, is_live, write_claim
 from turnproof.store.database import Database
+from turnproof.store.leases import Lease, LeaseLost, claim_whole, is_live, write_claim
 from turnproof.store.runs import run_lock
 from turnproof.store.tables import results, runs, slices
 

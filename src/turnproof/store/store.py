@@ -2,9 +2,9 @@
 
 from sqlalchemy import URL
 
-from turnproof.store.claims import Leases
 from turnproof.store.database import Database
 from turnproof.store.judgements import Judgements
+from turnproof.store.leases import Leases
 from turnproof.store.results import StoredResults
 from turnproof.store.runs import Runs
 from turnproof.store.sends import Sends

@@ -2,8 +2,8 @@
 
 from sqlalchemy import select
 
-from turnproof.store.claims import EXPIRY_SECONDS, is_live
 from turnproof.store.database import Database
+from turnproof.store.leases import EXPIRY_SECONDS, is_live
 from turnproof.store.operations_tables import workers
 from turnproof.store.processes import this_process
 

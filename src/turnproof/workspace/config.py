@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from turnproof.formats.documents import Document
-from turnproof.formats.explanations import Place, explain
 from turnproof.formats.files import decode_text, read_bytes, unfenced
+from turnproof.formats.validation_messages import Place, explain
+from turnproof.formats.yaml_json import Document
 from turnproof.model.base import as_data
 from turnproof.model.errors import suggest
 from turnproof.net.secrets import MASK, REFERENCE, FromEnvironment, Secrets, public_settings

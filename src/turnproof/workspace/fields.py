@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from turnproof.formats.explanations import Place
+from turnproof.formats.validation_messages import Place
 from turnproof.model.errors import TurnproofError
 
 

@@ -13,8 +13,8 @@ from typing import Any
 from turnproof.formats.recognising import is_report, is_set_schema
 from turnproof.model.errors import BadInput, TurnproofError
 from turnproof.model.testset import TestSet
-from turnproof.workspace.authoring.sets import list_sets, read_set, set_versions
 from turnproof.workspace.config import FILE_NAME
+from turnproof.workspace.sets import list_sets, read_set, set_versions
 from turnproof.workspace.workspace import Workspace
 
 _WAY_OUT = "Choose another name, or delete the file first."

@@ -4,7 +4,7 @@ import pytest
 
 from tests.agents.channels import CHANNELS, ask, run_in
 from turnproof.emulator import Emulator
-from turnproof.workspace.setup.doctor import examine_agent
+from turnproof.workspace.operations.doctor import examine_agent
 
 pytestmark = pytest.mark.parametrize("channel", CHANNELS)
 

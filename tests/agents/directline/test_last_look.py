@@ -12,7 +12,7 @@ from tests.agents.channels import ask, directline, run, write_files
 from tests.jobs.cluster import until
 from turnproof.emulator import Emulator
 from turnproof.store.runs import RunFilter
-from turnproof.workspace.running.execution import Observer, carry_out
+from turnproof.workspace.running.driver import Observer, carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.workspace import Workspace
 

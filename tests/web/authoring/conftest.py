@@ -1,7 +1,7 @@
 import pytest
 
 from tests.identity.tenant import tenant  # noqa: F401
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from tests.agents.cards import script
 from tests.agents.channels import directline
 from tests.web.authoring.using import field, press, saved, settled
 from turnproof.emulator import Emulator
-from turnproof.workspace.setup.agents import add_setup, change_setup, find_setup
+from turnproof.workspace.setup.setups import add_setup, change_setup, find_setup
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.web.authoring.using import asks, field, make_set, press, saved
 from turnproof.emulator import Emulator
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 
 FORM = {
     "type": "AdaptiveCard",

@@ -11,7 +11,7 @@ from turnproof.store.tables import grants
 from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.case_pages import page_of_cases
-from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.sets import list_sets
 
 CARD = {"type": "AdaptiveCard", "body": [{"id": "a", "n": 1.5}, {"id": "b", "text": "</textarea>"}]}
 EVERYTHING = {

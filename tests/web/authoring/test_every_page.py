@@ -5,7 +5,7 @@ import pytest
 from tests.web.authoring.test_editor import EVERYTHING
 from tests.web.authoring.using import add_check, make_set, press, unfold, upload
 from tests.web.browsing import accessibility_faults, scrolls_sideways
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 
 
 def tour(page, site):

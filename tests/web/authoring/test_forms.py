@@ -11,7 +11,7 @@ from turnproof.web.authoring.forms.checks import check_fields, check_groups, che
 from turnproof.web.authoring.forms.fields import Field
 from turnproof.web.authoring.forms.subjects import case_data, case_form, setup_fields
 from turnproof.web.authoring.forms.texts import as_value
-from turnproof.workspace.setup.entering import agent_kinds
+from turnproof.workspace.setup.validate_settings import agent_kinds
 
 TEXTS = st.text(' ,:\n\r\t{"aé1', max_size=6)
 DATA = st.recursive(

@@ -7,7 +7,7 @@ from turnproof.formats.reading import read_path
 from turnproof.web.authoring.forms.subjects import case_data, case_form
 from turnproof.workspace.authoring.importing import sets_in
 from turnproof.workspace.authoring.set_fields import checked_case
-from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.sets import list_sets
 
 
 def choose(page, label, value):

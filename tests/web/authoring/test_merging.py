@@ -8,7 +8,7 @@ from tests.web.authoring.using import asks, field, fill, make_set, open_case, pr
 from tests.web.browsing import in_thread
 from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.sets import list_sets
 
 CASES = [{"id": ask, "ask": ask, "expected": "old"} for ask in "abc"]
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.web.authoring.using import field, fill, press, unfold
 from tests.web.browsing import accessibility_faults
 from turnproof.emulator import Emulator
-from turnproof.workspace.setup.agents import add_setup, change_setup, find_setup, list_setups
+from turnproof.workspace.setup.setups import add_setup, change_setup, find_setup, list_setups
 
 SECRET = "the-channel-secret"
 

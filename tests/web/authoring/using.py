@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import list_sets, read_set
+from turnproof.workspace.sets import list_sets, read_set
 
 
 def settled(page):

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.web.authoring.using import add_check, field, fill, press, settled, upload
-from turnproof.workspace.setup.agents import add_setup
+from turnproof.workspace.setup.setups import add_setup
 
 REPLIES = b"Question,Reply\nHow much leave?,You get 25 days.\nWho approves it?,Nobody knows.\n"
 

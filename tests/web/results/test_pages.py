@@ -13,7 +13,7 @@ from turnproof.store.tables import grants
 from turnproof.web.rendering import url
 from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import find_set, read_set
+from turnproof.workspace.sets import find_set, read_set
 
 
 def words(answer):

@@ -9,10 +9,10 @@ import turnproof
 from tests.jobs.cluster import until
 from tests.web.browsing import in_thread
 from tests.web.results.test_pages import words
-from turnproof.runs import runner
-from turnproof.runs.ending import mark_interrupted
 from turnproof.store.slices import Slices
-from turnproof.workspace.running.execution import conclude, store_for_workers
+from turnproof.workspace.results.finalize import conclude, mark_interrupted
+from turnproof.workspace.running import runner
+from turnproof.workspace.running.driver import store_for_workers
 from turnproof.workspace.running.planning import RunOptions, plan_run
 
 CASES = [{"ask": ask, "checks": [{"equals": ask}]} for ask in "abc"]

@@ -3,7 +3,7 @@ import asyncio
 from tests.jobs.cluster import echoes
 from tests.web.browsing import in_thread
 from tests.web.results.test_pages import words
-from turnproof.workspace.running.execution import store_for_workers
+from turnproof.workspace.running.driver import store_for_workers
 from turnproof.workspace.running.planning import RunOptions, plan_run
 
 

@@ -16,7 +16,7 @@ from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.results.runs import report_of
-from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.driver import carry_out
 from turnproof.workspace.running.planning import RunOptions, plan_run
 
 

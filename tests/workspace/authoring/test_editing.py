@@ -9,8 +9,8 @@ from turnproof.store.snapshots import Snapshot
 from turnproof.store.tables import blocks, grants
 from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.sets import read_set
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.sets import read_set
 
 
 @pytest.fixture

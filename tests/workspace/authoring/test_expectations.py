@@ -3,8 +3,8 @@ import pytest
 from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.workspace.authoring.editing import change_case
 from turnproof.workspace.authoring.expectations import expect_reply
-from turnproof.workspace.authoring.sets import read_set
 from turnproof.workspace.results.runs import find_run
+from turnproof.workspace.sets import read_set
 
 
 def card(text):

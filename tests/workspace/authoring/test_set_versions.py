@@ -1,5 +1,5 @@
 from turnproof.store.snapshots import Snapshot
-from turnproof.workspace.authoring.sets import find_set, read_set, set_versions
+from turnproof.workspace.sets import find_set, read_set, set_versions
 
 
 def cases(*asks):

@@ -8,7 +8,7 @@ import pytest
 
 import turnproof
 from turnproof.workspace.results.runs import delete_run, find_run, stop_run
-from turnproof.workspace.running.execution import store_for_workers
+from turnproof.workspace.running.driver import store_for_workers
 from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.workspace import Workspace
 

@@ -8,7 +8,7 @@ import pytest
 from tests.kept_runs import answered, kept_run
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import ResultFilter, definition_of
-from turnproof.workspace.authoring.transfer import export_run
+from turnproof.workspace.authoring.exporting import export_run
 from turnproof.workspace.results import reviews, runs
 from turnproof.workspace.results.comparing import changes_between, compare_runs
 from turnproof.workspace.workspace import Workspace

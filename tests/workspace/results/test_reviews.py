@@ -8,9 +8,9 @@ from tests.judges.scripted import answers, scripted_judge
 from turnproof.model.errors import BadInput, NotFound, TurnproofError
 from turnproof.workspace.access import Actor
 from turnproof.workspace.results import reviews
-from turnproof.workspace.results.calibration import calibrate_file, calibrate_run
 from turnproof.workspace.results.runs import find_run, read_results, summary_of
-from turnproof.workspace.running.execution import carry_out
+from turnproof.workspace.running.calibration import calibrate_file, calibrate_run
+from turnproof.workspace.running.driver import carry_out
 from turnproof.workspace.running.planning import RunOptions
 from turnproof.workspace.running.replanning import plan_grading
 from turnproof.workspace.workspace import Workspace

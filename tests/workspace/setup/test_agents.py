@@ -7,8 +7,9 @@ from turnproof.model.errors import Conflict, Forbidden, NotFound
 from turnproof.store.tables import grants
 from turnproof.workspace.access import Action, Actor
 from turnproof.workspace.authoring.editing import create_set
+from turnproof.workspace.connections import named_agent
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.setup.agents import (
+from turnproof.workspace.setup.setups import (
     add_setup,
     change_setup,
     delete_setup,
@@ -17,7 +18,6 @@ from turnproof.workspace.setup.agents import (
     share_profile,
     try_settings,
 )
-from turnproof.workspace.setup.connections import named_agent
 
 KEY = "sk-very-secret-123"
 ANN, BOB = Actor("user:ann", "Ann"), Actor("user:bob", "Bob")

@@ -9,7 +9,7 @@ from tests.judges.scripted import says, scripted_judge
 from turnproof.emulator import Emulator
 from turnproof.model.errors import Forbidden, NotFound
 from turnproof.workspace.access import Actor
-from turnproof.workspace.setup import doctor
+from turnproof.workspace.operations import doctor
 
 TOKEN = {"reader": {"kind": "token", "token": "a-token"}}
 

@@ -7,8 +7,8 @@ from typing import Any
 from turnproof.agents.base import Context, SendGate, Session
 from turnproof.agents.botframework import outgoing
 from turnproof.agents.botframework.calls import NOT_DELIVERED, back_off, restated
-from turnproof.agents.botframework.exchange import TurnTraffic
 from turnproof.agents.botframework.settings import BotSettings
+from turnproof.agents.botframework.traffic import TurnTraffic
 from turnproof.agents.buttons import pressed
 from turnproof.evidence.activities import is_message
 from turnproof.evidence.cards import ALLOW, is_consent_card, oauth_card

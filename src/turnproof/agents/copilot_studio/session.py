@@ -6,8 +6,8 @@ from typing import Any
 
 from turnproof.agents.base import Context, SendGate
 from turnproof.agents.botframework.calls import before_delivery, was_refused
-from turnproof.agents.botframework.exchange import TurnTraffic
 from turnproof.agents.botframework.session import BotSession
+from turnproof.agents.botframework.traffic import TurnTraffic
 from turnproof.agents.copilot_studio.addresses import Endpoints
 from turnproof.agents.copilot_studio.engine import Engine
 from turnproof.agents.copilot_studio.settings import CopilotStudioSettings

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import aiohttp
 
 from turnproof.agents.botframework.calls import back_off
-from turnproof.agents.directline.line import TOKEN_REFUSED, ConversationClient, is_activity_set
+from turnproof.agents.directline.client import TOKEN_REFUSED, ConversationClient, is_activity_set
 from turnproof.evidence.shapes import Activity
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import parse_json

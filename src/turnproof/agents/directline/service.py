@@ -6,7 +6,7 @@ import uuid
 from yarl import URL
 
 from turnproof.agents.botframework.calls import bearer, call_seconds, field_of, restated
-from turnproof.agents.directline.line import ConversationClient
+from turnproof.agents.directline.client import ConversationClient
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import Http

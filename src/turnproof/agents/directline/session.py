@@ -10,9 +10,9 @@ from turnproof.agents.base import Context, SendGate
 from turnproof.agents.botframework.calls import before_delivery, restated, was_refused
 from turnproof.agents.botframework.outgoing import TOKEN_EXCHANGE
 from turnproof.agents.botframework.session import BotSession
+from turnproof.agents.directline.client import TOKEN_REFUSED, ConversationClient
 from turnproof.agents.directline.feed import Feed
 from turnproof.agents.directline.inbox import Inbox
-from turnproof.agents.directline.line import TOKEN_REFUSED, ConversationClient
 from turnproof.agents.directline.service import Service
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.agents.directline.silence import Habits, Listening

@@ -9,7 +9,7 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from turnproof.agents.botframework.exchange import TurnTraffic
+from turnproof.agents.botframework.traffic import TurnTraffic
 from turnproof.agents.directline.order import insert_in_order
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.evidence.activities import is_message, read_turn

@@ -90,7 +90,7 @@ def doctor(agent: AgentArgument = None, profile: ProfileOption = None, as_json: 
     from contextlib import redirect_stdout
     from textwrap import indent
 
-    from turnproof.workspace.setup.doctor import examine_folder
+    from turnproof.workspace.operations.doctor import examine_folder
 
     with redirect_stdout(sys.stderr):  # a Python agent may print
         findings = asyncio.run(examine_folder(agent, profile))

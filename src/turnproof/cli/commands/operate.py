@@ -8,7 +8,7 @@ import typer
 from turnproof.cli.screen import safe, say
 
 if TYPE_CHECKING:
-    from turnproof.workspace.upkeep.backup import Contents
+    from turnproof.workspace.operations.backup import Contents
 
 app = typer.Typer()
 
@@ -29,7 +29,7 @@ def worker() -> None:
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="Such as turnproof.backup.")]) -> None:
     """Write all that is stored to a file. A server may keep running."""
-    from turnproof.workspace.upkeep.backup import back_up
+    from turnproof.workspace.operations.backup import back_up
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -45,7 +45,7 @@ def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A file that `backup` wrote.")],
 ) -> None:
     """Fill an empty store from a backup, on SQLite or PostgreSQL."""
-    from turnproof.workspace.upkeep import backup
+    from turnproof.workspace.operations import backup
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -64,7 +64,7 @@ def retention(
     """Show or set for how many days runs are kept."""
     from turnproof.model.errors import TurnproofError
     from turnproof.model.text import count
-    from turnproof.workspace.upkeep.retention import (
+    from turnproof.workspace.operations.retention import (
         delete_expired,
         preview_retention,
         retention_period,

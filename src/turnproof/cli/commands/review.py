@@ -91,10 +91,10 @@ def calibrate(
     """Measure how well a check agrees with people, and suggest a pass score."""
     import asyncio
 
-    from turnproof.cli.agreement import Ticker, calibration_lines
+    from turnproof.cli.calibration_view import Ticker, calibration_lines
     from turnproof.formats.imported import ReadOptions
-    from turnproof.workspace.results.calibration import calibrate_file, calibrate_run
     from turnproof.workspace.results.runs import find_run
+    from turnproof.workspace.running.calibration import calibrate_file, calibrate_run
     from turnproof.workspace.running.planning import parse_checks
     from turnproof.workspace.workspace import Workspace
 

@@ -55,7 +55,7 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run a test set against an agent."""
-    from turnproof.cli.running import Ending, execute
+    from turnproof.cli.run_reporting import Ending, execute
     from turnproof.workspace.running.planning import RunOptions, parse_checks, plan_run
 
     def planner(workspace: Workspace) -> Plan:
@@ -77,7 +77,7 @@ def resume(
     as_json: JsonOption = False,
 ) -> None:
     """Finish an interrupted run, or fetch late evidence."""
-    from turnproof.cli.running import Ending, execute
+    from turnproof.cli.run_reporting import Ending, execute
     from turnproof.workspace.results.runs import find_run
     from turnproof.workspace.running.replanning import plan_resume
 
@@ -105,7 +105,7 @@ def rerun(
     as_json: JsonOption = False,
 ) -> None:
     """Run the same cases again, into a new run."""
-    from turnproof.cli.running import Ending, execute
+    from turnproof.cli.run_reporting import Ending, execute
     from turnproof.model.grades import parse_statuses
     from turnproof.workspace.results.runs import find_run
     from turnproof.workspace.running.planning import RunOptions
@@ -136,7 +136,7 @@ def grade(
     as_json: JsonOption = False,
 ) -> None:
     """Grade recorded replies into a new run. No agent is called."""
-    from turnproof.cli.running import Ending, execute
+    from turnproof.cli.run_reporting import Ending, execute
     from turnproof.workspace.running.planning import RunOptions, parse_checks
     from turnproof.workspace.running.replanning import plan_grading
 

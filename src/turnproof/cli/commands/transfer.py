@@ -86,7 +86,7 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Replace the file, whatever it holds.")] = False,
 ) -> None:
     """Write a test set or a run to a file. By default it is named after the set."""
-    from turnproof.workspace.authoring.transfer import export_either
+    from turnproof.workspace.authoring.exporting import export_either
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -100,7 +100,7 @@ def export(
 def sets(as_json: JsonOption = False) -> None:
     """List the stored test sets."""
     from turnproof.model.text import shorten
-    from turnproof.workspace.authoring.sets import list_sets
+    from turnproof.workspace.sets import list_sets
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -125,8 +125,8 @@ def duplicate(
     """Copy a stored test set, or one case within it."""
     from turnproof.model.text import count
     from turnproof.workspace.authoring.editing import duplicate_case, duplicate_set
-    from turnproof.workspace.authoring.sets import find_set
-    from turnproof.workspace.authoring.transfer import case_id_of
+    from turnproof.workspace.authoring.exporting import case_id_of
+    from turnproof.workspace.sets import find_set
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
@@ -148,7 +148,7 @@ def template(
     ] = False,
 ) -> None:
     """Write a blank test set to fill in."""
-    from turnproof.workspace.authoring.transfer import write_template
+    from turnproof.workspace.authoring.exporting import write_template
 
     write_template(file, layout, conversations=conversations)
     say(safe(f"Wrote {file}."))

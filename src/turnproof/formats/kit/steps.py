@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from turnproof.formats.spellings import Spellings
+from turnproof.formats.check_specs import Spellings
 from turnproof.formats.tables.table import Table
 from turnproof.model.base import as_data
 from turnproof.model.testset import CheckSpec

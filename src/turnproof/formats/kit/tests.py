@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from turnproof.formats.check_specs import Spellings
 from turnproof.formats.kit.columns import COLUMNS, READERS
 from turnproof.formats.kit.steps import KitStep
-from turnproof.formats.spellings import Spellings
 from turnproof.formats.tables.table import Table
 from turnproof.model.testset import Case, TestSet
 from turnproof.model.text import folded, quote

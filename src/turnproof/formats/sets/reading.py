@@ -5,12 +5,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from turnproof.formats.documents import Document
-from turnproof.formats.explanations import Place, explain
+from turnproof.formats.check_specs import Spellings
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Imported, InputFile
-from turnproof.formats.spellings import Spellings
 from turnproof.formats.stamps import STAMP_KEY, Stamp
+from turnproof.formats.validation_messages import Place, explain
+from turnproof.formats.yaml_json import Document
 from turnproof.model.base import listed
 from turnproof.model.errors import suggest
 from turnproof.model.limits import MAX_CASES

@@ -10,11 +10,11 @@ from typing import Any
 from turnproof.evidence.shapes import mapping, text
 from turnproof.evidence.steps import short_name
 from turnproof.formats.archives import Files
-from turnproof.formats.documents import Document
 from turnproof.formats.files import decode_text, refusal
 from turnproof.formats.studio.components import components
 from turnproof.formats.studio.definition import Definition
 from turnproof.formats.studio.loose_yaml import read_loose_yaml
+from turnproof.formats.yaml_json import Document
 from turnproof.model.errors import BadInput
 
 _CLONED = re.compile(r"(?P<folder>(?:.*/)?)(?P<stem>[^/]+)\.mcs\.ya?ml", re.I)

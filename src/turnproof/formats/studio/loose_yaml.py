@@ -6,8 +6,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from turnproof.formats.documents import Document
 from turnproof.formats.files import refusal
+from turnproof.formats.yaml_json import Document
 from turnproof.model.errors import BadInput
 
 _ENTRY = re.compile(r"(?P<lead> *(?:- +)*)(?:(?P<key>[\w.$@/-]+): +)?(?P<value>.*)")

@@ -7,7 +7,7 @@ from itertools import count, takewhile
 from typing import Any
 
 from turnproof.checks.registry import CHECKS
-from turnproof.formats.spellings import Spellings
+from turnproof.formats.check_specs import Spellings
 from turnproof.formats.studio.methods import (
     CHECK_OF,
     SCORED,

@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from turnproof.formats.archives import Files
-from turnproof.formats.explanations import explain
+from turnproof.formats.check_specs import Spellings
 from turnproof.formats.files import refusal
 from turnproof.formats.imported import Detected, Imported
-from turnproof.formats.spellings import Spellings
 from turnproof.formats.studio.components import Component, components
 from turnproof.formats.studio.evaluations import Activity, Evaluation, Expectations, StudioGrader, StudioStep
 from turnproof.formats.tables.columns import normal
+from turnproof.formats.validation_messages import explain
 from turnproof.model.base import listed
 from turnproof.model.errors import BadInput, Problem
 from turnproof.model.testset import Case, CheckSpec, TestSet, Turn

@@ -64,7 +64,7 @@ def read_data(cell: str) -> Any:
     """JSON, or YAML, which is easier to type."""
     with suppress(ValueError, RecursionError):
         return json.loads(cell, parse_int=Bare, parse_float=Bare)
-    from turnproof.formats.documents import Document
+    from turnproof.formats.yaml_json import Document
 
     try:
         return Document("", cell).data

@@ -5,7 +5,7 @@ from typing import Any
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.tables.cells import json_cell
 from turnproof.formats.tables.columns import QUESTIONS, header_key, names_expected
-from turnproof.formats.tables.dialects import read_table
+from turnproof.formats.tables.readers import read_table
 from turnproof.formats.tables.table import Table
 from turnproof.model.base import as_data
 

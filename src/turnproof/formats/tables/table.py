@@ -9,7 +9,6 @@ from pathlib import PureWindowsPath
 
 from pydantic import BaseModel, ValidationError
 
-from turnproof.formats.explanations import explain
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Detected, Imported, ReadOptions
 from turnproof.formats.punctuation import QUESTION_ENDS
@@ -20,6 +19,7 @@ from turnproof.formats.tables.columns import (
     header_likeness,
     names_expected,
 )
+from turnproof.formats.validation_messages import explain
 from turnproof.model.errors import Problem, suggest
 from turnproof.model.limits import MAX_CASES, MAX_TURNS
 from turnproof.model.text import count, quote

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
+from turnproof.formats.check_specs import Spellings
 from turnproof.formats.punctuation import SENTENCE_ENDS
-from turnproof.formats.spellings import Spellings
 from turnproof.formats.studio import methods
 from turnproof.formats.studio.methods import Method
 from turnproof.formats.tables import cells as values

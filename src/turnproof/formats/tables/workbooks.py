@@ -19,8 +19,8 @@ from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.tables.cell_styles import CellStyles
-from turnproof.formats.tables.dialects import read_table
 from turnproof.formats.tables.number_formats import shown, unrounded
+from turnproof.formats.tables.readers import read_table
 from turnproof.formats.tables.table import Formatted, Row, Table
 from turnproof.formats.tables.workbook_limits import inspect_workbook
 from turnproof.model.errors import Problem, suggest

@@ -10,8 +10,8 @@ from urllib.parse import quote, unquote
 from fastapi import APIRouter, Depends, Request, Response
 
 from turnproof.agents.buttons import Button, buttons_by_title, buttons_of, which_of
-from turnproof.api.answers import download
 from turnproof.api.dependencies import Chats, CurrentWorkspace
+from turnproof.api.responses import download
 from turnproof.model.conversation import Message
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
@@ -20,7 +20,7 @@ from turnproof.web.authoring.pages import Posted, Submission, agent_to, page
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.chat import Chat, ChatTurn
-from turnproof.workspace.setup.agents import list_setups
+from turnproof.workspace.setup.setups import list_setups
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/agents/{name:path}/chat")

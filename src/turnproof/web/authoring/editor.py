@@ -24,8 +24,8 @@ from turnproof.workspace.authoring.default_checks import with_default_kept
 from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.authoring.remarks import case_remarks
 from turnproof.workspace.authoring.set_fields import checked_case
-from turnproof.workspace.authoring.sets import read_set
-from turnproof.workspace.setup.agents import list_setups
+from turnproof.workspace.sets import read_set
+from turnproof.workspace.setup.setups import list_setups
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/sets/{set_id}")

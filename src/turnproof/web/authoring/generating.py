@@ -12,14 +12,14 @@ from turnproof.model.text import count
 from turnproof.web.authoring.new_set import new_set_page
 from turnproof.web.authoring.pages import Posted, Submission, after_saving, page
 from turnproof.web.rendering import redirect, url
-from turnproof.workspace.authoring import generation
+from turnproof.workspace.authoring import generate_set
 
 router = APIRouter()
 # What ends at once needs no page of its own, and a refusal then finds the files still chosen.
 _SECONDS_AT_THE_FORM = 2
 
 
-def _wanted(posted: Submission) -> generation.Request:
+def _wanted(posted: Submission) -> generate_set.Request:
     asked = {
         "kind": None if posted["kind"] == "automatic" else posted["kind"],
         "conversations": posted["conversations"] or None,
@@ -28,7 +28,7 @@ def _wanted(posted: Submission) -> generation.Request:
         "name": posted["name"].strip() or None,
     }
     try:
-        return generation.Request.model_validate(asked)
+        return generate_set.Request.model_validate(asked)
     except ValidationError:
         raise TurnproofError(f"Choose a source, and from 1 to {MAX_CASES:,} cases.") from None
 

@@ -15,8 +15,8 @@ from turnproof.web.authoring.pages import Posted, Submission, after_saving, agen
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.chat import Chat
-from turnproof.workspace.authoring.generation import has_judge
-from turnproof.workspace.authoring.sets import list_sets
+from turnproof.workspace.authoring.generate_set import has_judge
+from turnproof.workspace.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/agents/{name:path}/sets/new")

@@ -17,8 +17,8 @@ from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.history import saved_by
-from turnproof.workspace.setup.agents import Setup, find_setup
-from turnproof.workspace.setup.names import is_retired
+from turnproof.workspace.names import is_retired
+from turnproof.workspace.setup.setups import Setup, find_setup
 from turnproof.workspace.workspace import Workspace
 
 _MOST_CONTROLS = 100_000

@@ -18,10 +18,10 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.authoring.remarks import set_remarks
-from turnproof.workspace.authoring.sets import read_set, set_versions
 from turnproof.workspace.authoring.undoing import undo_version
-from turnproof.workspace.setup.agents import list_setups
-from turnproof.workspace.setup.connections import agent_names
+from turnproof.workspace.connections import agent_names
+from turnproof.workspace.sets import read_set, set_versions
+from turnproof.workspace.setup.setups import list_setups
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/sets/{set_id}")

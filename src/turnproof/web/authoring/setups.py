@@ -13,10 +13,10 @@ from turnproof.web.authoring.forms.subjects import NAME, setup_fields
 from turnproof.web.authoring.pages import Posted, Submission, page
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.setup import agents, renaming
-from turnproof.workspace.setup.agents import JUDGE, Section, Setup
-from turnproof.workspace.setup.entering import agent_kinds
+from turnproof.workspace.setup import renaming, setups
 from turnproof.workspace.setup.profiles import list_profiles
+from turnproof.workspace.setup.setups import JUDGE, Section, Setup
+from turnproof.workspace.setup.validate_settings import agent_kinds
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
@@ -33,7 +33,7 @@ class _Subject:
 
     @classmethod
     def saved(cls, workspace: Workspace, section: Section, name: str) -> _Subject:
-        setup = agents.find_setup(workspace, section, name)
+        setup = setups.find_setup(workspace, section, name)
         return cls(section, setup, str(setup.settings.get("kind", "")) if section == "agents" else "")
 
     @property
@@ -70,7 +70,7 @@ def _form_page(
         "findings": None,
         "tested_as": "",
         "refused_name": None,
-        "offers": {"profiles": [each.name for each in agents.list_setups(workspace, "profiles")]},
+        "offers": {"profiles": [each.name for each in setups.list_setups(workspace, "profiles")]},
         "identities": [p for p in list_profiles(workspace) if p.name == signs_in.name] if signs_in else [],
     }
     return page(request, workspace, "setup", error, **context | more)
@@ -79,9 +79,9 @@ def _form_page(
 def _save(workspace: Workspace, subject: _Subject, form: Form, posted: Submission) -> Response:
     name, settings = subject.entered(form)
     if subject.setup:
-        agents.change_setup(workspace, subject.section, name, settings, based_on=posted.number("_based_on"))
+        setups.change_setup(workspace, subject.section, name, settings, based_on=posted.number("_based_on"))
     else:
-        name = agents.add_setup(workspace, subject.section, name, settings).name
+        name = setups.add_setup(workspace, subject.section, name, settings).name
     if subject.section != "agents":
         return redirect("/settings", f"Saved {'the judge' if subject.section == 'judge' else name}.")
     if "tenant_id" in settings and not subject.setup:
@@ -102,7 +102,7 @@ async def _submit(request: Request, workspace: Workspace, subject: _Subject, pos
         elif posted["_do"] == "test":
             name, settings = subject.entered(form)
             profile = posted["_profile"] or None
-            more["findings"] = await agents.try_settings(workspace, subject.section, name, settings, profile)
+            more["findings"] = await setups.try_settings(workspace, subject.section, name, settings, profile)
         else:
             return await asyncio.to_thread(_save, workspace, subject, form, posted)
     except TurnproofError as error:
@@ -118,7 +118,7 @@ async def _submit(request: Request, workspace: Workspace, subject: _Subject, pos
 def list_agents(request: Request, workspace: CurrentWorkspace) -> Response:
     """Every agent, and the way to add one."""
     return page(
-        request, workspace, "agents", agents=agents.list_setups(workspace, "agents"), kinds=agent_kinds()
+        request, workspace, "agents", agents=setups.list_setups(workspace, "agents"), kinds=agent_kinds()
     )
 
 
@@ -157,9 +157,9 @@ def settings(request: Request, workspace: CurrentWorkspace) -> Response:
         workspace,
         "settings",
         identities=list_profiles(workspace),
-        profiles={setup.name: setup for setup in agents.list_setups(workspace, "profiles")},
-        judge=next(iter(agents.list_setups(workspace, "judge")), None),
-        rubrics=agents.list_setups(workspace, "rubrics"),
+        profiles={setup.name: setup for setup in setups.list_setups(workspace, "profiles")},
+        judge=next(iter(setups.list_setups(workspace, "judge")), None),
+        rubrics=setups.list_setups(workspace, "rubrics"),
     )
 
 
@@ -197,7 +197,7 @@ async def change_shared(
 @router.post("/setups/{section}/delete")
 def delete(workspace: CurrentWorkspace, section: Section, posted: Posted) -> Response:
     """Deletes one with its secrets."""
-    agents.delete_setup(workspace, section, posted["name"])
+    setups.delete_setup(workspace, section, posted["name"])
     return redirect("/agents" if section == "agents" else "/settings", f"Deleted {posted['name']}.")
 
 
@@ -217,7 +217,7 @@ def rename(request: Request, workspace: CurrentWorkspace, drafts: Drafts, posted
 @router.post("/setups/profiles/share")
 def share(workspace: CurrentWorkspace, posted: Posted) -> Response:
     """Lets everyone test as a profile, or only its owner."""
-    setup = agents.share_profile(workspace, posted["name"], bool(posted["shared"]))
+    setup = setups.share_profile(workspace, posted["name"], bool(posted["shared"]))
     return redirect("/settings", f"{'Everyone' if setup.shared else 'Only you'} can test as {setup.name}.")
 
 
@@ -226,5 +226,5 @@ async def test_saved(
     request: Request, workspace: CurrentWorkspace, section: Section, posted: Posted
 ) -> Response:
     """How one stands with its saved settings."""
-    findings = await agents.try_settings(workspace, section, posted["name"])
+    findings = await setups.try_settings(workspace, section, posted["name"])
     return page(request, workspace, "findings", findings=findings)

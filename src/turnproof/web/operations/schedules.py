@@ -13,9 +13,9 @@ from turnproof.web.operations import recurrence
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.shown_once import page_with_secret, redirect_with_secret
 from turnproof.workspace.access import Action
-from turnproof.workspace.authoring.sets import list_sets
-from turnproof.workspace.setup.connections import choose_agent, entries
-from turnproof.workspace.upkeep import schedules, webhooks
+from turnproof.workspace.connections import choose_agent, entries
+from turnproof.workspace.operations import schedules, webhooks
+from turnproof.workspace.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/agents/{name:path}")

@@ -13,9 +13,9 @@ from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.expectations import expect_reply, is_unread
+from turnproof.workspace.connections import agent_names
 from turnproof.workspace.results import reviews
 from turnproof.workspace.results.runs import neighbours_of, read_results
-from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/runs/{run_id}/cases/{number}")

@@ -2,14 +2,14 @@
 
 from fastapi import APIRouter, Request, Response
 
-from turnproof.api.answers import download
 from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.responses import download
 from turnproof.formats.reports.html import write_comparison
 from turnproof.model.comparison import Place, Standing
 from turnproof.model.run import Result, Run
 from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import CurrentRun, PageNumber
-from turnproof.workspace.authoring.transfer import file_name
+from turnproof.workspace.authoring.exporting import file_name
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.baselines import default_base
 from turnproof.workspace.results.comparing import changes_between

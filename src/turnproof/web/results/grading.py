@@ -18,10 +18,10 @@ from turnproof.web.results.queries import CurrentRun
 from turnproof.web.results.starting import start
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.set_fields import checked_checks
+from turnproof.workspace.connections import agent_names
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.running.planning import Plan, RunOptions
 from turnproof.workspace.running.replanning import plan_regrade, plan_replies
-from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

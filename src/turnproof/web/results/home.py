@@ -9,10 +9,10 @@ from turnproof.model.summary import Summary
 from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import PageNumber
 from turnproof.web.results.trend import trend_of
-from turnproof.workspace.authoring.sets import list_sets
 from turnproof.workspace.results.baselines import history_up_to, latest_of_each_set
 from turnproof.workspace.results.runs import latest_runs, list_runs
-from turnproof.workspace.setup.agents import list_setups
+from turnproof.workspace.sets import list_sets
+from turnproof.workspace.setup.setups import list_setups
 
 router = APIRouter()
 _RECENT = 10

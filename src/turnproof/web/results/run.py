@@ -10,9 +10,9 @@ from turnproof.model.run import Run
 from turnproof.web.messages import result_for_makers, run_for_makers
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
+from turnproof.workspace.connections import agent_names
 from turnproof.workspace.results import runs
 from turnproof.workspace.running.resuming import remainder_of
-from turnproof.workspace.setup.connections import agent_names
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

@@ -15,12 +15,12 @@ from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.workspace.access import Action
-from turnproof.workspace.authoring.sets import find_set
-from turnproof.workspace.running.execution import launch
+from turnproof.workspace.connections import agent_names, entries
+from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
 from turnproof.workspace.running.repeating import plan_again
 from turnproof.workspace.running.replanning import plan_rerun, plan_resume
-from turnproof.workspace.setup.connections import agent_names, entries
+from turnproof.workspace.sets import find_set
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

@@ -6,7 +6,7 @@ from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, TestSet
 from turnproof.store.case_search import matching
 from turnproof.workspace.access import Action
-from turnproof.workspace.authoring.sets import read_set
+from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
 

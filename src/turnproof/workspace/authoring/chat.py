@@ -12,19 +12,25 @@ from turnproof.agents.buttons import find_button, pressed
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import effective_checks
 from turnproof.formats.chat_recording import write_recording
+from turnproof.grading.grader import Grader
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.limits import MAX_TURNS
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http
-from turnproof.runs.conversing import AgentConnection, fault_of
-from turnproof.runs.grading import Grader
-from turnproof.runs.redaction import redacted_for_display
 from turnproof.workspace.authoring import chat_cases
+from turnproof.workspace.connections import NamedAgent
+from turnproof.workspace.running.case_runner import AgentConnection, fault_of
 from turnproof.workspace.running.planning import agent_for, shared_rubrics
-from turnproof.workspace.running.rig import TURN_FEATURES, connect_agent, judges_for, prepare_checks, uses
-from turnproof.workspace.setup.connections import NamedAgent
+from turnproof.workspace.running.redaction import redacted_for_display
+from turnproof.workspace.running.run_context import (
+    TURN_FEATURES,
+    connect_agent,
+    judges_for,
+    prepare_checks,
+    uses,
+)
 from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
 

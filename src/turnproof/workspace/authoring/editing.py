@@ -20,7 +20,7 @@ from turnproof.workspace.authoring.default_checks import keep_defaults
 from turnproof.workspace.authoring.history import History
 from turnproof.workspace.authoring.merging import EditClash
 from turnproof.workspace.authoring.set_fields import CaseData, checked_case, checked_cases, checked_settings
-from turnproof.workspace.setup.connections import choose_agent
+from turnproof.workspace.connections import choose_agent
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 

@@ -15,7 +15,6 @@ from turnproof.model.text import quote
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.editing import get_set
-from turnproof.workspace.authoring.sets import find_set, list_sets, read_set
 from turnproof.workspace.authoring.updating import (
     Answers,
     Clashes,
@@ -24,6 +23,7 @@ from turnproof.workspace.authoring.updating import (
     exported_version,
     plan_update,
 )
+from turnproof.workspace.sets import find_set, list_sets, read_set
 from turnproof.workspace.workspace import Workspace
 
 
@@ -79,10 +79,10 @@ def preview_updates(workspace: Workspace, imported: Imported, to: Destination) -
 def store_imported(workspace: Workspace, imported: Imported, file: str, to: Destination) -> StoredImport:
     """Stores the sets of a file, and its results as runs. Raises `Clashes` if an update needs answers."""
     # The runner, with its HTTP client, takes longer to load than a small export takes.
-    from turnproof.workspace.running.execution import keep
+    from turnproof.workspace.connections import choose_agent
+    from turnproof.workspace.running.driver import keep
     from turnproof.workspace.running.planning import RunOptions
     from turnproof.workspace.running.replanning import plan_recorded
-    from turnproof.workspace.setup.connections import choose_agent
 
     agent = choose_agent(workspace, to.agent) if to.agent else None
     sets, graded = sets_in(imported), [each for each in imported.recorded if each.grades is not None]

@@ -13,7 +13,7 @@ from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.net.secrets import Secrets
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.chat import Chat
-from turnproof.workspace.setup.connections import choose_agent, named_agent, named_profile
+from turnproof.workspace.connections import choose_agent, named_agent, named_profile
 from turnproof.workspace.workspace import Workspace
 
 _SETTINGS_CHANGED = (

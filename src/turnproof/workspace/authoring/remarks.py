@@ -8,8 +8,8 @@ from turnproof.checks.registry import build_check, effective_checks
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
 from turnproof.model.text import quote
-from turnproof.workspace.authoring.sets import read_set
-from turnproof.workspace.setup.connections import entries
+from turnproof.workspace.connections import entries
+from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
 _NEED_A_JUDGE = ("judge", "rubric", "safety")

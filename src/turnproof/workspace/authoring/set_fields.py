@@ -5,16 +5,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from turnproof.formats.documents import Document
-from turnproof.formats.explanations import Place, explain
+from turnproof.formats.check_specs import Spellings
 from turnproof.formats.sets.reading import read_set
-from turnproof.formats.spellings import Spellings
+from turnproof.formats.validation_messages import Place, explain
+from turnproof.formats.yaml_json import Document
 from turnproof.model.base import listed
 from turnproof.model.errors import TurnproofError, suggest
 from turnproof.model.limits import MAX_CASES
 from turnproof.model.testset import Case, CheckSpec, TestSet
+from turnproof.workspace.connections import entries
 from turnproof.workspace.fields import BadFields, refuse_fields
-from turnproof.workspace.setup.connections import entries
 from turnproof.workspace.workspace import Workspace
 
 CaseData = Case | dict[str, Any]

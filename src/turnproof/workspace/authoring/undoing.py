@@ -10,7 +10,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.editing import get_set
 from turnproof.workspace.authoring.history import History
 from turnproof.workspace.authoring.merging import merge_sets
-from turnproof.workspace.authoring.sets import read_set
+from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
 

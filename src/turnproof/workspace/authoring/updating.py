@@ -30,7 +30,7 @@ from turnproof.workspace.authoring.history import History, saved_by
 from turnproof.workspace.authoring.matching import as_edit_of
 from turnproof.workspace.authoring.merging import merge_sets
 from turnproof.workspace.authoring.reimporting import doubts_about_copy
-from turnproof.workspace.authoring.sets import read_set
+from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
 Choice = Literal["file", "stored"]

@@ -18,7 +18,7 @@ from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.results.runs import find_run, latest_runs, summary_of, with_figures
-from turnproof.workspace.results.withholding import as_seen
+from turnproof.workspace.results.visibility import as_seen
 from turnproof.workspace.workspace import Workspace
 
 _PAGE = 100

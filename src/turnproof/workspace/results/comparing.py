@@ -14,7 +14,7 @@ from turnproof.model.run import Run
 from turnproof.workspace.overwriting import check_report_target
 from turnproof.workspace.results.baselines import last_accepted, last_not_refused
 from turnproof.workspace.results.runs import find_run, report_of, summary_of
-from turnproof.workspace.results.withholding import outlines_seen
+from turnproof.workspace.results.visibility import outlines_seen
 from turnproof.workspace.workspace import Workspace
 
 _WRITERS = {".json": "run_json", ".xml": "reports.junit", ".md": "reports.markdown", ".html": "reports.html"}

@@ -7,8 +7,8 @@ from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import DECIDED, REVIEW_PARTS, Grade, Review, Reviewer, Status
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count, folded, shorten
-from turnproof.runs.summary import summaries_of
 from turnproof.workspace.access import Action
+from turnproof.workspace.results.summaries import summaries_of
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 

@@ -13,12 +13,12 @@ from turnproof.model.outline import Outline, ResultFilter
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.model.text import quote
-from turnproof.runs.ending import close_if_orphaned
-from turnproof.runs.summary import summaries_of
 from turnproof.store.runs import RunFilter
 from turnproof.store.slices import Slices
 from turnproof.workspace.access import Action
-from turnproof.workspace.results.withholding import as_seen, outlines_seen
+from turnproof.workspace.results.finalize import close_if_orphaned, conclude
+from turnproof.workspace.results.summaries import summaries_of
+from turnproof.workspace.results.visibility import as_seen, outlines_seen
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
@@ -162,8 +162,6 @@ def stop_run(workspace: Workspace, run: Run) -> None:
     workspace.store.runs.update(run.id, stop_requested=True)
     # With no worker at work on it, nobody else would end it.
     if claim := Slices(workspace.store.database, run).take_to_end(expiry=math.inf):
-        from turnproof.workspace.running.execution import conclude
-
         conclude(workspace, run, claim)
 
 

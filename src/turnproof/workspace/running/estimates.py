@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from turnproof.agents.base import Agent
 from turnproof.model.rate import Estimate, parse_limit
-from turnproof.runs.conversing import messages_of
-from turnproof.runs.pacing import least_seconds
+from turnproof.workspace.running.case_runner import messages_of
+from turnproof.workspace.running.pacing import least_seconds
 from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.workspace import Workspace
 

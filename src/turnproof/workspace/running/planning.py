@@ -7,9 +7,9 @@ from secrets import token_hex
 
 from turnproof.checks.coverage import unread_notices
 from turnproof.checks.registry import canonical_check, effective_case
-from turnproof.formats.documents import Document
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
+from turnproof.formats.yaml_json import Document
 from turnproof.model.base import now
 from turnproof.model.errors import BadInput, NotFound, TurnproofError, suggest
 from turnproof.model.limits import MAX_CASES
@@ -19,9 +19,9 @@ from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.net.secrets import Secrets
 from turnproof.store.snapshots import Snapshot, blocks_of
 from turnproof.workspace.access import Action
-from turnproof.workspace.authoring.sets import find_set, read_set
-from turnproof.workspace.setup.connections import NamedAgent, choose_agent, entries, named_agent
-from turnproof.workspace.setup.names import is_retired
+from turnproof.workspace.connections import NamedAgent, choose_agent, entries, named_agent
+from turnproof.workspace.names import is_retired
+from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace
 
 _MOST_RESULTS = 10 * MAX_CASES

@@ -8,6 +8,7 @@ from pathlib import Path
 from turnproof.checks.registry import effective_case
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
+from turnproof.grading.regrading import grades_to_keep
 from turnproof.model.conversation import Conversation
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import Status
@@ -15,14 +16,13 @@ from turnproof.model.outline import ResultFilter
 from turnproof.model.recorded import Recorded
 from turnproof.model.run import EarlierGrade, Result, Run, RunStatus
 from turnproof.model.text import count
-from turnproof.runs.ending import COPYING, without_conversation
-from turnproof.runs.regrading import grades_to_keep
 from turnproof.workspace.access import Action
+from turnproof.workspace.connections import NamedAgent, choose_agent, named_agent
+from turnproof.workspace.results.finalize import COPYING, without_conversation
 from turnproof.workspace.results.runs import find_run
-from turnproof.workspace.results.withholding import knows_cases
+from turnproof.workspace.results.visibility import knows_cases
 from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, merged, new_plan
 from turnproof.workspace.running.resuming import remainder_of
-from turnproof.workspace.setup.connections import NamedAgent, choose_agent, named_agent
 from turnproof.workspace.workspace import Workspace
 
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count
-from turnproof.runs.health import turned_away
 from turnproof.workspace.access import Action
+from turnproof.workspace.running.circuit_breaker import turned_away
 from turnproof.workspace.workspace import Workspace
 
 _MOST_NUMBERS = 10

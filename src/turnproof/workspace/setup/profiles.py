@@ -14,7 +14,7 @@ from turnproof.identity.vault import Undecryptable, Vault
 from turnproof.model.errors import NotFound, TurnproofError, suggest
 from turnproof.net.secrets import Secrets
 from turnproof.workspace.config import FILE_NAME
-from turnproof.workspace.setup.connections import (
+from turnproof.workspace.connections import (
     agent_names,
     cache_owner,
     entries,

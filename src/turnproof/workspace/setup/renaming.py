@@ -13,10 +13,10 @@ from turnproof.store.accounts import Accounts
 from turnproof.store.connections import Connections
 from turnproof.workspace.access import LOCAL
 from turnproof.workspace.actors import actor_of
+from turnproof.workspace.connections import cache_owner, named_agent
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.setup.agents import Setup, entry_to_change, find_setup, names_in_use
-from turnproof.workspace.setup.connections import cache_owner, named_agent
-from turnproof.workspace.setup.names import spelling_problem, tidy_name
+from turnproof.workspace.names import spelling_problem, tidy_name
+from turnproof.workspace.setup.setups import Setup, entry_to_change, find_setup, names_in_use
 from turnproof.workspace.team.audit import record_renaming
 from turnproof.workspace.workspace import Workspace
 

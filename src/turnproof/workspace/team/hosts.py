@@ -9,9 +9,9 @@ from turnproof.net.http import Http
 from turnproof.store.database import StoreError
 from turnproof.store.hosts import Hosts
 from turnproof.workspace.actors import actor_by_id
+from turnproof.workspace.connections import entries
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.setup.connections import entries
-from turnproof.workspace.setup.entered import StoredEntry
+from turnproof.workspace.stored_settings import StoredEntry
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 

@@ -11,7 +11,7 @@ from turnproof.store.runs import RunFilter
 from turnproof.store.schedules import Schedules
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import actor_by_id, actor_of
-from turnproof.workspace.setup.connections import entries, every_entry
+from turnproof.workspace.connections import entries, every_entry
 from turnproof.workspace.workspace import Workspace
 
 

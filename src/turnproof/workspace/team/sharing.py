@@ -10,9 +10,9 @@ from turnproof.store.connections import Connections
 from turnproof.store.grants import GROUP, Grants
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import LOCAL, Action, Role
+from turnproof.workspace.connections import choose_agent, every_entry
 from turnproof.workspace.fields import BadFields
-from turnproof.workspace.setup.connections import choose_agent, every_entry
-from turnproof.workspace.setup.names import is_retired, retired_name
+from turnproof.workspace.names import is_retired, retired_name
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.lost_access import end_forbidden_work
 from turnproof.workspace.workspace import Workspace

@@ -7,7 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from turnproof.formats.explanations import Place
+from turnproof.formats.validation_messages import Place
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import check_name
 from turnproof.model.text import shorten

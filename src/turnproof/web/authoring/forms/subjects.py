@@ -12,9 +12,9 @@ from turnproof.model.testset import Case, Rubric, TestSet, Turn
 from turnproof.web.authoring.forms.fields import Field, changed, fields_of
 from turnproof.web.authoring.forms.form import Fields, Form
 from turnproof.workspace.fields import refuse_fields
-from turnproof.workspace.setup.agents import Section
-from turnproof.workspace.setup.entering import agent_kinds
-from turnproof.workspace.setup.lending import LEND_TO
+from turnproof.workspace.profile_access import LEND_TO
+from turnproof.workspace.setup.setups import Section
+from turnproof.workspace.setup.validate_settings import agent_kinds
 
 NAME = Field("name", "text", "Name", required=True, common=True)
 _ACTIONS = {"ask": "Asks", "press": "Presses a button", "submit": "Submits a card", "event": "Sends an event"}

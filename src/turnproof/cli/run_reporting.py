@@ -1,0 +1,128 @@
+"""What the commands that make a run share: carrying it out, printing it, and the exit status."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import typer
+
+from turnproof.cli.interruption import cancelled_by_sigterm, on_sigterm
+from turnproof.cli.progress import LiveProgress
+from turnproof.cli.report_files import is_baseline, replacing_reports, write_reports
+from turnproof.cli.screen import COULD_NOT_RUN, GATE_NOT_MET, complain, emit, note, say
+from turnproof.cli.views import comparison_lines, print_run
+from turnproof.formats import run_json
+from turnproof.formats.writing import check_run_ending
+from turnproof.model.comparison import Side, compare
+from turnproof.model.gates import check_percentage, objections, verdict_of
+from turnproof.model.gc_tuning import collector_paused
+from turnproof.model.run import Run, RunStatus
+from turnproof.model.text import count
+from turnproof.workspace.results import runs
+from turnproof.workspace.results.baselines import record_gate, warning_about
+from turnproof.workspace.results.comparing import baseline_of, side_of
+from turnproof.workspace.running.driver import carry_out
+from turnproof.workspace.running.planning import Plan
+from turnproof.workspace.workspace import Workspace
+
+_FAILURES_SHOWN = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    """What to do with a run once it has ended."""
+
+    as_json: bool
+    outputs: Sequence[Path] | None
+    min_pass_rate: float | None
+    baseline: str | None
+    wait: bool = True
+    source: str | None = None
+    """What the command reads, which may be a file."""
+
+    @property
+    def has_gate(self) -> bool:
+        """Whether a gate was given, in place of the default that every case passes."""
+        return self.min_pass_rate is not None or bool(self.baseline)
+
+
+def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
+    """Plans and carries out a run, reports it, and exits by its gate."""
+    reports = [path for path in ending.outputs or () if not is_baseline(path, ending.baseline)]
+    inputs = [ending.source] if ending.source else []
+    with replacing_reports(reports, inputs, lambda path: check_run_ending(path.suffix)) as replacement:
+        run, unmet = _run_and_report(planner, ending)
+        replacement.is_whole = run.status == RunStatus.COMPLETED
+    _exit(run, unmet)
+
+
+def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tuple[Run, list[str]]:
+    check_percentage(ending.min_pass_rate)
+    with Workspace.open() as workspace:
+        # Read first, so that `last` means the run before this one, and it may be deleted meanwhile.
+        baseline = baseline_of(workspace, ending.baseline).read_now() if ending.baseline else None
+        if baseline:
+            note(warning_about(baseline.run) or _introduction_of(baseline))
+        with collector_paused():
+            plan = planner(workspace)
+            gc.freeze()
+        # Marked from the start, so that a run which is killed does not become a baseline either.
+        plan.run.settings.gate_unmet |= ending.has_gate
+        run = watch(workspace, plan, wait=ending.wait)
+        with on_sigterm(lambda: None):  # the reports are all that is left to do
+            return run, _report(workspace, run, baseline, ending)
+
+
+def _introduction_of(baseline: Side) -> str:
+    """Names the baseline, and says how many failures it accepts."""
+    summary = baseline.summary
+    if accepted := summary.failed + summary.error:
+        return f"The baseline is run {baseline.run.id}. Its {count(accepted, 'failure')} will be accepted."
+    return f"The baseline is run {baseline.run.id}."
+
+
+def _report(workspace: Workspace, run: Run, baseline: Side | None, ending: Ending) -> list[str]:
+    """Prints a run and writes its reports. Gives the gate's objections."""
+    report = runs.report_of(workspace, run)
+    comparison = compare(baseline, side_of(workspace, run.id)) if baseline else None
+    unmet = objections(run, report.summary, ending.min_pass_rate, comparison)
+    if ending.has_gate or (run.settings.gate_unmet and not unmet):
+        record_gate(workspace, run, met=not unmet)
+        run.settings.gate_unmet, run.settings.gate_met = bool(unmet), not unmet
+    report = replace(report, objections=unmet)
+    if ending.as_json:
+        against = {"comparison": run_json.comparison_data(comparison)} if comparison else {}
+        emit(run_json.write(report, gate=run_json.gate_data(unmet), **against))
+    else:
+        print_run(workspace, run, failures=0 if run.status == RunStatus.ABORTED else _FAILURES_SHOWN)
+        if comparison:
+            say("", *comparison_lines(comparison))
+    write_reports(report, ending.outputs or (), ending.baseline)
+    return unmet
+
+
+def _exit(run: Run, unmet: list[str]) -> None:
+    if run.status == RunStatus.ABORTED:
+        complain(f"\n{run.message}\nOnce that is mended, `turnproof resume {run.id}` finishes the run.")
+        raise typer.Exit(COULD_NOT_RUN)
+    if unmet:
+        note(f"\n{verdict_of(unmet)}")
+        if run.status != RunStatus.COMPLETED:
+            note(f"`turnproof resume {run.id}` finishes the run.")
+        raise typer.Exit(GATE_NOT_MET)
+
+
+def watch(workspace: Workspace, plan: Plan, *, wait: bool = True, lines: bool = True) -> Run:
+    """Carries a plan out with live progress. After Ctrl-C or SIGTERM it gives the run as it was left."""
+    # What an agent or a check in Python prints must not land in the JSON document.
+    with redirect_stdout(sys.stderr), LiveProgress(lines=lines) as progress:
+        try:
+            return asyncio.run(cancelled_by_sigterm(carry_out(workspace, plan, progress, wait=wait)))
+        except KeyboardInterrupt, asyncio.CancelledError:
+            if progress.run is None:
+                raise KeyboardInterrupt from None
+            return runs.find_run(workspace, progress.run.id)

@@ -1,0 +1,124 @@
+"""Grading replies in which secrets were masked, without letting the mask decide a verdict.
+
+A live run grades a reply before it is masked. Regrading and late evidence have only the stored reply, and
+what stood in the place of `[secret]` is gone. So a check that reads a masked part keeps the verdict that it
+gave before, or else is `unknown`. The mask itself is the only sign needed, so this holds for every stored run
+and for exports that are graded again.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from pydantic_core import to_json
+
+from turnproof.checks.base import Grading
+from turnproof.grading.grader import Grader
+from turnproof.model.conversation import Reply
+from turnproof.model.grades import DECIDED, Grade, Status
+from turnproof.model.testset import Case, CheckSpec
+from turnproof.net.secrets import MASK, replace_texts
+
+_UNKNOWN = (
+    f"A secret in what this check reads was stored as {MASK}, and the verdict could depend on it. "
+    "Run the case again to find out."
+)
+_MESSAGES = ("messages",)
+_TEXT_CHECKS = ("contains", "equals", "starts_with", "ends_with", "matches")
+_NEGATIVE_CHECKS = [f"not_{name}" for name in _TEXT_CHECKS]
+_PARTS_READ: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(_TEXT_CHECKS, _MESSAGES),
+    # A negative check searches all that the user was sent, and so the sources that are cited.
+    **dict.fromkeys(_NEGATIVE_CHECKS, ("messages", "citations", "unplaced")),
+    **dict.fromkeys(("keywords", "meaning", "similarity"), _MESSAGES),
+    **dict.fromkeys(("attachments", "suggested_actions"), ("messages", "unplaced")),
+    "citations": ("citations", "cited_knowledge_sources"),
+    "events": ("events",),
+    "latency": (),
+    "not_empty": (),
+    "tools": ("call names", "cited_knowledge_sources"),
+    "topic": ("topics", "intent_candidates"),
+}
+"""What each check reads, as `masked_parts` names it. Any other check may read all the parts."""
+_VERDICT_WHEN_FOUND = {"contains": Status.PASSED, "keywords": Status.PASSED, "not_contains": Status.FAILED}
+_NO_WORD = "\N{REPLACEMENT CHARACTER}"
+
+
+def masked_parts(reply: Reply) -> set[str]:
+    """The names of the parts that hold a mask, of those that checks read."""
+    evidence = reply.evidence
+    parts = {
+        "messages": reply.messages,
+        "greeting": reply.greeting,
+        "unplaced": reply.unplaced,
+        "events": reply.events,
+        **evidence.__dict__,
+    }
+    del parts["unavailable"]
+    calls = [*(evidence.tools or ()), *(evidence.steps or ())]
+    parts["call names"] = [(call.name, call.display_name, call.schema_name) for call in calls]
+    parts["call arguments"] = [call.arguments for call in calls]
+    return {name for name, value in parts.items() if value and MASK.encode() in to_json(value)}
+
+
+def _parts_read(check: str, spec: CheckSpec | None) -> set[str]:
+    """What a check of this name reads, given its options."""
+    parts = set(_PARTS_READ[check])
+    options = spec.get(check) if isinstance(spec, dict) else None
+    if isinstance(options, dict):
+        if options.get("arguments"):
+            parts.add("call arguments")
+        if "greeting" in str(options.get("message")):
+            parts.add("greeting")
+    return parts
+
+
+class MaskedReplies:
+    """A case's stored replies, and what their masks mean for new grades."""
+
+    def __init__(self, case: Case, replies: Sequence[Reply], grading: Grading) -> None:
+        self._case, self._replies, self._grading = case, replies, grading
+        self._parts = [masked_parts(reply) for reply in replies]
+        # A message that names no turn may belong to any earlier one.
+        for parts, later_parts in reversed(list(pairwise(self._parts))):
+            parts |= later_parts & {"unplaced"}
+
+    def __bool__(self) -> bool:
+        return any(self._parts)
+
+    async def trusted(self, grade: Grade, spec: CheckSpec | None, earlier: Grade | None) -> Grade:
+        """The new grade if no mask can have changed it; else the earlier verdict, or `unknown`."""
+        if not self._reads_a_mask(grade, spec):
+            return grade
+        if grade.status == Status.ERROR:
+            # A forbidden text fails even a turn that is unfinished, but the mask may hide it now.
+            if earlier and earlier.status == Status.FAILED and grade.check in _NEGATIVE_CHECKS:
+                return earlier
+            return grade
+        if earlier and earlier.status in DECIDED:
+            return earlier
+        if grade.status not in DECIDED or (spec and await self._found_beside_the_mask(grade, spec)):
+            return grade
+        undecided = {"status": Status.UNKNOWN, "reason": _UNKNOWN, "score": None, "close_call": False}
+        return grade.model_copy(update=undecided)
+
+    def _reads_a_mask(self, grade: Grade, spec: CheckSpec | None) -> bool:
+        if grade.check not in _PARTS_READ:
+            # A judge also reads the turns before its own.
+            return any(self._parts if grade.turn is None else self._parts[: grade.turn + 1])
+        turns = self._parts if grade.turn is None else self._parts[grade.turn : grade.turn + 1]
+        return any(parts & _parts_read(grade.check, spec) for parts in turns)
+
+    async def _found_beside_the_mask(self, grade: Grade, spec: CheckSpec) -> bool:
+        """Whether a search found its text in what is not masked. That holds whatever the secret was."""
+        if _VERDICT_WHEN_FOUND.get(grade.check) != grade.status:
+            return False
+        replies = replace_texts(list(self._replies), lambda text: text.replace(MASK, _NO_WORD))
+        turns = [turn.model_copy(update={"checks": []}) for turn in self._case.turns]
+        checks = []
+        if grade.turn is None:
+            checks.append(spec)
+        else:
+            turns[grade.turn].checks.append(spec)
+        case = self._case.model_copy(update={"turns": turns, "checks": checks})
+        again = await Grader(case, replies, self._grading).grade()
+        return all(each.status == grade.status for each in again if each.check == grade.check)

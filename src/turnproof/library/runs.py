@@ -1,0 +1,133 @@
+"""Running test sets from Python."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from pydantic_core import to_json
+
+from turnproof.agents.base import Agent
+from turnproof.formats.reading import read_path
+from turnproof.formats.sets.reading import read_set
+from turnproof.formats.yaml_json import Document
+from turnproof.library.blocking import LoopThread
+from turnproof.library.results import Place, Results, workspace_at
+from turnproof.model.errors import BadInput, Problem, TurnproofError
+from turnproof.model.gc_tuning import collecting_less
+from turnproof.model.run import RunStatus
+from turnproof.model.testset import Case, CheckSpec, TestSet
+from turnproof.net.secrets import Secrets, public_settings
+from turnproof.workspace.connections import NamedAgent
+from turnproof.workspace.running.driver import Observer, carry_out
+from turnproof.workspace.running.planning import RunOptions, one_set, parse_checks, plan_run
+
+SetData = TestSet | Mapping[str, Any] | Sequence[Case | Mapping[str, Any] | str]
+AgentChoice = str | Agent | Callable[..., Any] | None
+
+
+class Options(TypedDict, total=False):
+    """What `run` takes besides the set and the agent. They are the options of `turnproof run`."""
+
+    checks: CheckSpec | Sequence[CheckSpec]
+    tags: str | Sequence[str]
+    case_ids: str | Sequence[str]
+    concurrency: int | None
+    repeat: int
+    profile: str | None
+    name: str | None
+
+
+class _Warner(Observer):
+    def notice(self, text: str) -> None:
+        warnings.warn(text, stacklevel=1)
+
+
+@collecting_less()
+def load(source: Place | SetData) -> TestSet:
+    """A test set from any file that Turnproof reads, or from data in the shape of its YAML."""
+    if isinstance(source, str | PathLike):
+        return one_set(read_path(Path(source)), Path(source).stem).identify()
+    text = _as_json(source)
+    try:
+        return read_set(Document("Test set", text, is_json=True)).identify()
+    except BadInput as error:
+        raise BadInput([Problem(problem.file, None, problem.message) for problem in error.problems]) from None
+
+
+def _as_json(data: object) -> str:
+    # A data frame's empty cell is NaN, which must not become the text "nan".
+    return to_json(data, exclude_none=True, inf_nan_mode="null").decode()
+
+
+def checks_from(specs: Sequence[CheckSpec]) -> list[CheckSpec]:
+    """Checks as they are stored. A bad one raises `TurnproofError`."""
+    __tracebackhide__ = True
+    try:
+        return parse_checks(map(_as_json, specs))
+    except BadInput as error:
+        raise TurnproofError("\n".join(problem.message for problem in error.problems)) from None
+
+
+def _run_options(agent: AgentChoice, options: dict[str, Any]) -> RunOptions:
+    for name in ("checks", "tags", "case_ids"):
+        if isinstance(options.get(name), str | Mapping):  # one value where a list is due, as in a file
+            options[name] = [options[name]]
+    options["checks"] = checks_from(options.get("checks", ()))
+    return RunOptions(named(agent), **options)
+
+
+def named(agent: AgentChoice) -> str | NamedAgent | None:
+    """The agent as the workspace takes it."""
+    if agent is None or isinstance(agent, str):
+        return agent
+    if not isinstance(agent, Agent):
+        from turnproof.agents.python import PythonAgent
+
+        name = getattr(agent, "__name__", type(agent).__name__)
+        return NamedAgent(name, PythonAgent(function=agent), {"kind": "python", "function": name}, Secrets())
+    secrets, settings = (
+        Secrets(),
+        agent.model_dump(mode="json", exclude_defaults=True, fallback=lambda _: "…"),
+    )
+    secrets.add_settings(settings)
+    return NamedAgent(type(agent).__name__, agent, public_settings(settings), secrets)
+
+
+async def run_async(
+    test_set: Place | SetData,
+    agent: AgentChoice = None,
+    *,
+    folder: Place | None = None,
+    **options: Unpack[Options],
+) -> Results:
+    """Runs a test set and stores the run. Cancelling it stops the run and keeps what is done.
+
+    The set is a file, a stored set's name, a `TestSet`, or data in the shape of its YAML. The agent is the
+    name of a configured one, a function, or an `Agent`; it may be left out where one is configured. `folder`
+    is where to look for turnproof.yaml. A run that cannot go on raises `TurnproofError`.
+    """
+    source: str | Path | TestSet
+    if isinstance(test_set, str | PathLike):
+        source = test_set if isinstance(test_set, str) else Path(test_set)
+    else:
+        source = load(test_set)
+    with collecting_less(), workspace_at(folder) as workspace:
+        plan = plan_run(workspace, source, _run_options(agent, dict(options)))
+        done = await carry_out(workspace, plan, _Warner())
+        if done.status == RunStatus.ABORTED:
+            raise TurnproofError(f"{done.message} (run {done.id})")
+        return Results.of(workspace, done)
+
+
+def run(
+    test_set: Place | SetData,
+    agent: AgentChoice = None,
+    *,
+    folder: Place | None = None,
+    **options: Unpack[Options],
+) -> Results:
+    """`run_async`, waited for. It works in a notebook too."""
+    with LoopThread() as thread:
+        return thread.call(run_async(test_set, agent, folder=folder, **options))

@@ -1,1 +1,0 @@
-"""Holding conversations, grading them, and summing up."""

@@ -1,0 +1,108 @@
+"""Having a test set written, as a draft for review."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from turnproof.formats.bundles import Bundle, File
+from turnproof.formats.import_json import set_listing
+from turnproof.formats.studio.definition import Definition
+from turnproof.generate.drafting import write_draft
+from turnproof.generate.plans import plan_for
+from turnproof.generate.request import Draft, Note, Progress, Request
+from turnproof.generate.slots import DraftPlan
+from turnproof.generate.sources import Sources
+from turnproof.judges.judges import Judges
+from turnproof.model.base import listed
+from turnproof.model.stored import StoredSet
+from turnproof.net.secrets import Secrets
+from turnproof.store.snapshots import Snapshot
+from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.transcript_cases import plan_transcripts
+from turnproof.workspace.connections import agent_names, choose_agent, entries
+from turnproof.workspace.running.run_context import judges_for
+from turnproof.workspace.workspace import Workspace
+
+__all__ = ["Draft", "Note", "Request", "draft_report", "generate_draft", "has_judge", "store_draft"]
+
+
+@dataclass(frozen=True, slots=True)
+class Commission:
+    """A draft whose sources are read, and that is yet to be written."""
+
+    agent: str | None
+    request: Request
+    plan: DraftPlan
+    judges: Judges
+
+    async def write(self, progress: Progress | None = None) -> Draft:
+        """Raises `TurnproofError`, with the reasons, where no case can be written."""
+        async with self.judges:
+            llm = self.judges.llm if self.plan.uses_judge else None
+            return await write_draft(self.plan, self.request, llm, progress)
+
+
+async def generate_draft(
+    workspace: Workspace, agent: str | None, request: Request, files: Sequence[File] = ()
+) -> Draft:
+    """Writes a draft from files, each a name and its bytes, or else from the agent's description.
+
+    The files of a folder keep their relative paths as names. Nothing is stored. Where no case can be
+    written, it raises `TurnproofError` with the reasons.
+    """
+    return await (await asyncio.to_thread(commission, workspace, agent, request, files)).write()
+
+
+def store_draft(workspace: Workspace, agent: str | None, draft: Draft) -> StoredSet:
+    """Stores a draft as a new set. If its name is taken, it gets a number. It blocks."""
+    return workspace.store.sets.create(
+        Snapshot.of(draft.test_set),
+        agent=_agent_to_edit(workspace, agent),
+        origin="generated",
+        author=workspace.actor,
+    )
+
+
+def draft_report(draft: Draft, stored: StoredSet | None) -> dict[str, Any]:
+    """A draft as JSON data, in which its set has the shape that an import gives."""
+    listing = set_listing(draft.test_set.identify())
+    known_as = {"name": stored.name, "id": stored.id} if stored else {}
+    return {"kind": draft.kind, "sets": [listing | known_as], "notes": draft.notes}
+
+
+def has_judge(workspace: Workspace) -> bool:
+    """Whether there is a judge to do the writing. It blocks."""
+    return bool(entries(workspace, "judge"))
+
+
+def _agent_to_edit(workspace: Workspace, name: str | None) -> str | None:
+    agent = choose_agent(workspace, name) if name or len(agent_names(workspace)) == 1 else None
+    workspace.access.require(Action.EDIT_SETS, agent)
+    return agent
+
+
+def commission(workspace: Workspace, name: str | None, request: Request, files: Sequence[File]) -> Commission:
+    """Reads the sources, and plans the draft. It blocks."""
+    agent = _agent_to_edit(workspace, name) if files else choose_agent(workspace, name)
+    workspace.access.require(Action.EDIT_SETS, agent)
+    sources = Sources(Bundle(files), request.only, _described(workspace, agent) if agent else None)
+    kind = request.kind or sources.likely_kind()
+    if kind == "transcripts":
+        plan = plan_transcripts(sources, request)
+    else:
+        plan = plan_for(kind, sources, request, has_judge=has_judge(workspace))
+    # A judge whose key is not set must not stand in the way of what needs no judge.
+    judges = judges_for(workspace, Secrets()) if plan.uses_judge else Judges(None)
+    return Commission(agent, request, plan, judges)
+
+
+def _described(workspace: Workspace, agent: str) -> Definition:
+    """Read as written, since generating needs none of the agent's secrets."""
+    written = entries(workspace, "agents")[agent].written
+    return Definition(
+        name=agent,
+        description=str(written.get("description") or ""),
+        instructions=str(written.get("instructions") or ""),
+        capabilities=[str(each) for each in listed(written.get("capabilities")) or ()],
+    )

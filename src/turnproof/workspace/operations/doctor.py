@@ -1,0 +1,239 @@
+"""Trying each thing that a workspace depends on, and naming the fix for each failure."""
+
+import asyncio
+import tempfile
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from turnproof.identity.tokens import expiry_of, token_source, verify
+from turnproof.judges.judges import Judges
+from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, is_downloaded, named_folder
+from turnproof.model.base import Model, now
+from turnproof.model.conversation import CallError, Cause, Fault
+from turnproof.model.errors import TurnproofError
+from turnproof.model.summary import duration
+from turnproof.model.testset import Rubric, Turn
+from turnproof.model.text import count, quote, shorten
+from turnproof.net.secrets import Secrets
+from turnproof.store.database import StoreError
+from turnproof.workspace import connections
+from turnproof.workspace.access import Action
+from turnproof.workspace.authoring.chat import Chat
+from turnproof.workspace.config import FILE_NAME, Config
+from turnproof.workspace.setup.profiles import identity_names, identity_of, list_profiles
+from turnproof.workspace.team.hosts import http_for
+from turnproof.workspace.workspace import Workspace
+
+GREETING = "Hello"
+"""All that an agent is ever told."""
+
+_FIXES = {
+    Cause.UNREACHABLE: "Check its address, that it is running, and any proxy (HTTPS_PROXY).",
+    Cause.UNAVAILABLE: "Check its address, and that it is published and running.",
+    Cause.UNAUTHORIZED: "Check its secret, key or token, or the rights of the profile.",
+    Cause.THROTTLED: "Try again in a minute, and lower its `rate`.",
+    Cause.QUOTA: "Try again later, and lower its `rate`.",
+    Cause.TIMEOUT: "Check that it answers in its own test pane or client, within its `timeout`.",
+    Cause.MALFORMED: "Check its address and its `kind`.",
+    Cause.CHANNEL: "Try again, and check any proxy or firewall on the way.",
+    Cause.AGENT: "Check its address and settings, then look in its own logs.",
+}
+_STORE_FIX = "Check TURNPROOF_DATABASE_URL, or that the folder .turnproof can be written."
+
+Health = Literal["ok", "warning", "failed"]
+Trial = Callable[[Secrets], Awaitable[tuple[Health, str]]]
+
+
+class Diagnosis(Model):
+    """How one dependency stands. Unless it is ok, the message ends with what to do."""
+
+    subject: str
+    status: Health
+    message: str
+
+
+class _Answer(Model):
+    word: str
+
+
+async def examine_folder(
+    agent: str | None = None, profile: str | None = None, start: Path | None = None
+) -> list[Diagnosis]:
+    """Examines a workspace that may not even open."""
+    try:
+        Config(Config.find((start or Path.cwd()).resolve()))
+    except TurnproofError as error:
+        return [Diagnosis(subject="settings", status="failed", message=str(error))]
+    with ExitStack() as stack:
+        try:
+            workspace, store = stack.enter_context(Workspace.open(start)), None
+        except TurnproofError as error:
+            # The rest can still be tried, with a store that is thrown away.
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()), "scratch.db")
+            workspace = stack.enter_context(Workspace.open(start, database_url=f"sqlite:///{scratch}"))
+            store = Diagnosis(subject="store", status="failed", message=f"{error} {_STORE_FIX}")
+        findings = await examine(workspace, agent, profile)
+    return [store if store and finding.subject == "store" else finding for finding in findings]
+
+
+async def examine(
+    workspace: Workspace, agent: str | None = None, profile: str | None = None
+) -> list[Diagnosis]:
+    """Examines all of a workspace; or, given an agent, only what a run of that agent needs."""
+    workspace.access.require_administrator()
+    agents, profiles = await asyncio.to_thread(_subjects, workspace, agent, profile)
+    findings = [
+        await _try("settings", partial(_settings, workspace)),
+        await _try("store", partial(_store, workspace)),
+    ]
+    findings += await asyncio.gather(*(examine_profile(workspace, name) for name in profiles))
+    for found in await asyncio.gather(*(examine_agent(workspace, name, profile) for name in agents)):
+        findings += found
+    # Last and alone, because loading the models would stall the agents' answers.
+    return [*findings, await examine_judge(workspace), await _try("local models", _local_models)]
+
+
+def _subjects(workspace: Workspace, agent: str | None, profile: str | None) -> tuple[list[str], list[str]]:
+    agents = [connections.choose_agent(workspace, agent)] if agent else connections.agent_names(workspace)
+    return agents, [profile] if profile else [] if agent else list(connections.entries(workspace, "profiles"))
+
+
+async def examine_agent(workspace: Workspace, name: str, profile: str | None = None) -> list[Diagnosis]:
+    """Greets the agent, then queries each of its evidence sources."""
+    await asyncio.to_thread(workspace.access.require, Action.RUN, name)
+    trials: dict[str, Trial] = {f"agent {name}": partial(_agent, workspace, name, profile)}
+    trials.update(await asyncio.to_thread(list, _evidence_trials(workspace, name)))
+    return await asyncio.gather(*(_try(subject, trial) for subject, trial in trials.items()))
+
+
+async def examine_profile(workspace: Workspace, name: str) -> Diagnosis:
+    """Gets a token as the actor would in a run."""
+    return await _try(f"profile {name}", partial(_profile, workspace, name))
+
+
+async def examine_judge(workspace: Workspace) -> Diagnosis:
+    """Has the judge fill in a one-word form."""
+    workspace.access.require_administrator()
+    return await _try("judge", partial(_judge, workspace))
+
+
+async def _try(subject: str, trial: Trial) -> Diagnosis:
+    secrets = Secrets()
+    try:
+        status, message = await trial(secrets)
+    except CallError as error:
+        status, message = "failed", _with_fix(error.fault)
+    except TurnproofError as error:
+        status, message = "failed", str(error)
+    except Exception as error:  # one broken dependency must not hide the findings on the others
+        status, message = "failed", f"{type(error).__name__}: {shorten(str(error))}. Please report this."
+    name = subject.partition(" ")[2]
+    message = message.removeprefix(f"{name}: ").removeprefix(f'Profile "{name}": ')
+    return Diagnosis(subject=subject, status=status, message=secrets.scrub(message))
+
+
+def _with_fix(fault: Fault) -> str:
+    has_its_own = "Check " in fault.message or fault.cause not in _FIXES
+    return fault.message if has_its_own else f"{fault.message.rstrip('.')}. {_FIXES[fault.cause]}"
+
+
+async def _settings(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
+    for entry in (await asyncio.to_thread(connections.entries, workspace, "rubrics")).values():
+        entry.read(Rubric, secrets)
+    if agents := await asyncio.to_thread(connections.agent_names, workspace):
+        return "ok", f"{count(len(agents), 'agent')} in {workspace.config.path or workspace.folder}."
+    return "failed", f"No agent is set up. Run `turnproof init`, then describe yours in {FILE_NAME}."
+
+
+async def _store(workspace: Workspace, _: Secrets) -> tuple[Health, str]:
+    database = workspace.store.database
+
+    def write_nothing() -> None:
+        with database.writing():
+            pass
+
+    try:
+        await asyncio.to_thread(write_nothing)
+    except StoreError as error:
+        return "failed", f"{error} {_STORE_FIX}"
+    return "ok", f"{'SQLite' if database.is_sqlite else 'PostgreSQL'}, {database.url.database}."
+
+
+async def _profile(workspace: Workspace, name: str, secrets: Secrets) -> tuple[Health, str]:
+    profile = await asyncio.to_thread(identity_of, workspace, name, secrets)
+    owner = connections.cache_owner(workspace)
+    await verify(profile, token_source(name, profile, secrets, owner))
+    if profile.kind == "token":
+        expiry = expiry_of(profile.token or "")
+        return "ok", f"Its token lasts until {expiry:%Y-%m-%d %H:%M} UTC." if expiry else "It has a token."
+    accounts = {each.name: each.account for each in await asyncio.to_thread(list_profiles, workspace)}
+    return "ok", f"Signed in as {accounts[name]}." if profile.kind == "user" else "Its secret is accepted."
+
+
+async def _agent(workspace: Workspace, name: str, profile: str | None, _: Secrets) -> tuple[Health, str]:
+    async with await Chat.open(workspace, name, profile) as chat:
+        reply = (await chat.send(Turn(ask=GREETING))).reply
+    if reply.fault:
+        # Its test sets may well name a profile.
+        asks = reply.fault.cause == Cause.SIGN_IN and not profile
+        expected = asks and bool(await asyncio.to_thread(identity_names, workspace))
+        return "warning" if expected else "failed", _with_fix(reply.fault)
+    said = quote(reply.text, 60) if reply.text else "no text"
+    return "ok", f'It answered "{GREETING}" in {duration(reply.latency_ms or 0)} with {said}.'
+
+
+def _evidence_trials(workspace: Workspace, agent: str) -> Iterator[tuple[str, Trial]]:
+    written = connections.entries(workspace, "agents")[agent].written.get("evidence")
+    for name in written if isinstance(written, dict) else ["evidence"] if written else []:
+        yield f"agent {agent}, {name}", partial(_evidence, workspace, agent, name)
+
+
+async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secrets) -> tuple[Health, str]:
+    from turnproof.evidence.dataverse import DataverseFinder
+    from turnproof.workspace.running.late_evidence import FINDERS
+
+    sources = await asyncio.to_thread(connections.evidence_sources, workspace, agent, secrets)
+    source = sources.configured().get(name) if sources else None
+    if source is None:
+        return "warning", "It has no settings, so it is not used. Fill them in, or remove the line."
+    # As for a run, the profile must serve the actor.
+    await asyncio.to_thread(connections.named_profile, workspace, source.profile, secrets)
+    tokens = await asyncio.to_thread(connections.profile_tokens, workspace, source.profile, secrets)
+    async with await http_for(workspace, agent) as http:
+        finder = FINDERS[name](source, http, lambda _profile, scope: tokens(scope))
+        await finder.fetch([str(uuid.uuid4())], now())
+        if isinstance(finder, DataverseFinder) and not await finder.has_transcripts():
+            return (
+                "warning",
+                "It holds no transcript. Switch saving them on; a developer environment cannot.",
+            )
+    return "ok", f'The profile "{source.profile}" can query {source.title}.'
+
+
+async def _judge(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
+    settings = await asyncio.to_thread(connections.judge_settings, workspace, secrets)
+    if settings is None:
+        return "ok", "None is set up, so the local models grade. `judge`, `rubric` and `safety` need one."
+    tokens = None
+    if settings.profile:
+        tokens = await asyncio.to_thread(connections.profile_tokens, workspace, settings.profile, secrets)
+    async with Judges(settings, token=tokens) as judges:
+        judgement = await judges.llm.ask("Repeat the word.", {"word": "ready"}, _Answer)
+    return "ok", f"{judgement.model} answered in the form that grading needs."
+
+
+async def _local_models(_: Secrets) -> tuple[Health, str]:
+    missing = [model for model in (EMBEDDING, ENTAILMENT) if not is_downloaded(model)]
+    if missing and not named_folder():
+        size = sum(model.megabytes for model in missing)
+        return (
+            "warning",
+            f"They are downloaded at first use ({size:,} MB). To do it now, run `turnproof models`.",
+        )
+    async with Judges(None) as judges:
+        problem = await judges.local.load("meaning")
+    return ("failed", problem) if problem else ("ok", "They load.")

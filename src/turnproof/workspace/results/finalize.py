@@ -1,0 +1,133 @@
+"""Ending a run so that every case has exactly one result, and finding the cases that lack one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from turnproof.checks.registry import effective_case
+from turnproof.grading.grader import STOPPED, unreached
+from turnproof.model.conversation import Cause, Conversation, Fault, Reply
+from turnproof.model.errors import Conflict
+from turnproof.model.grades import Status
+from turnproof.model.run import Result, Run, RunStatus, Stage
+from turnproof.model.testset import Case, TestSet
+from turnproof.store.database import StoreError
+from turnproof.store.leases import Lease
+from turnproof.store.results import Rows
+from turnproof.store.store import Store
+from turnproof.workspace.results.unconfirmed import doubt_unconfirmed
+from turnproof.workspace.workspace import Workspace
+
+COPYING = "copying"
+"""The stage in which a new run gets the results that it starts with. A resume cannot supply them."""
+_NOT_COPIED = (
+    "The run ended while its recorded replies were being stored, so it cannot be resumed. Start anew."
+)
+
+_BATCH = 1000
+_POSITIONS_AT_ONCE = 10_000
+_INTERRUPTED = (
+    "Interrupted: its worker was lost after the conversation may have begun, so it was not sent again. "
+    "Resume the run to do that."
+)
+
+
+def missing_positions(store: Store, run: Run, within: range) -> list[int]:
+    """The positions that have no result."""
+    missing: list[int] = []
+    for start in range(0, len(within), _POSITIONS_AT_ONCE):
+        part = within[start : start + _POSITIONS_AT_ONCE]
+        stored = set(store.results.positions(run.id, part))
+        missing += (position for position in part if position not in stored)
+    return missing
+
+
+def cases_at(
+    test_set: TestSet, positions: Sequence[int], repeat: int, first: int = 0
+) -> Iterator[tuple[int, Case]]:
+    """The effective case at each position, from a set whose cases start at number `first`."""
+    return (
+        (position, effective_case(test_set.cases[position // repeat - first], test_set))
+        for position in positions
+    )
+
+
+def stored_cases_at(store: Store, run: Run, positions: Sequence[int]) -> Iterator[tuple[int, Case]]:
+    """The same from the run's frozen set, a batch in memory at a time."""
+    repeat = run.settings.repeat
+    for start in range(0, len(positions), _BATCH):
+        batch = positions[start : start + _BATCH]
+        first = batch[0] // repeat
+        yield from cases_at(
+            store.snapshots.read(run.snapshot, first, batch[-1] // repeat + 1), batch, repeat, first
+        )
+
+
+def without_conversation(position: int, case: Case, status: Status, reason: str) -> Result:
+    """The result of a case that is yet to have its chance."""
+    grades = unreached(case, status, reason)
+    return Result(position=position, case=case, conversation=Conversation(), grades=grades, unfinished=True)
+
+
+def _not_reached(position: int, case: Case) -> Result:
+    return without_conversation(position, case, Status.SKIPPED, STOPPED)
+
+
+def _interrupted(position: int, case: Case) -> Result:
+    result = without_conversation(position, case, Status.ERROR, _INTERRUPTED)
+    # Without a reply, the first turn would be shown as never sent.
+    result.conversation.replies.append(Reply(fault=Fault(cause=Cause.INTERRUPTED, message=_INTERRUPTED)))
+    return result
+
+
+def _fill(
+    store: Store, run: Run, claim: Lease, positions: Sequence[int], result_of: Callable[[int, Case], Result]
+) -> None:
+    for start in range(0, len(positions), _BATCH):
+        cases = stored_cases_at(store, run, positions[start : start + _BATCH])
+        store.claims.commit(claim, [Rows.of(run.id, result_of(*at)) for at in cases])
+
+
+def mark_interrupted(store: Store, run: Run, claim: Lease, positions: Sequence[int]) -> None:
+    """Gives an error to conversations that a lost worker may have begun."""
+    _fill(store, run, claim, positions, _interrupted)
+
+
+def close_run(store: Store, run: Run, claim: Lease, early: RunStatus, message: str | None = None) -> Run:
+    """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
+    doubt_unconfirmed(store.results, run.id)
+    for begun in claim.abandoned:
+        mark_interrupted(store, run, claim, missing_positions(store, run, begun))
+    missing = missing_positions(store, run, range(run.planned))
+    unfinished = store.results.positions(run.id, unfinished=True) if early != RunStatus.COMPLETED else []
+    _fill(store, run, claim, missing, _not_reached)
+    ended_early = RunStatus.INTERRUPTED if early == RunStatus.COMPLETED else early
+    reached_the_end = RunStatus.STOPPED if run.settings.regrades_unfinished else RunStatus.COMPLETED
+    store.claims.close(claim, ended_early if message or missing or unfinished else reached_the_end, message)
+    return store.runs.get(run.id) or run
+
+
+def close_if_orphaned(store: Store, run: Run) -> Run:
+    """The run, ended as interrupted if the command that held it has died. Workers recover their own."""
+    if run.status != RunStatus.RUNNING or run.background or store.claims.held(run):
+        return run
+    with suppress(Conflict, StoreError):
+        if claim := store.claims.adopt(run):
+            if COPYING in (store.runs.get(run.id) or run).stages:
+                store.runs.set_stage(run.id, COPYING, Stage(status="error", message=_NOT_COPIED))
+            close_run(store, run, claim, RunStatus.INTERRUPTED)
+        return store.runs.get(run.id) or run
+    return run
+
+
+def abort(workspace: Workspace, run: Run, reason: str) -> None:
+    """Stops every holder of a run that cannot go on."""
+    workspace.store.runs.update(run.id, stop_requested=True, message=reason)
+
+
+def conclude(workspace: Workspace, run: Run, claim: Lease, *, stopped: bool = False) -> Run:
+    """Ends a run, under a claim on all of it."""
+    store = workspace.store
+    message = (store.runs.get(run.id) or run).message
+    stopped = stopped or store.runs.stop_requested(run.id)
+    ending = RunStatus.ABORTED if message else RunStatus.STOPPED if stopped else RunStatus.COMPLETED
+    return close_run(store, run, claim, ending, message)

@@ -1,0 +1,140 @@
+"""Setting up all that a run needs, and finding what is wrong with it before the agent is called."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from turnproof.agents.base import Context, Feature
+from turnproof.checks.base import Check, Grading
+from turnproof.checks.registry import CHECKS, build_check, effective_checks
+from turnproof.judges.judges import Judges
+from turnproof.model.conversation import CallError
+from turnproof.model.errors import TurnproofError
+from turnproof.model.rate import parse_limit
+from turnproof.model.run import Run
+from turnproof.model.testset import Case, CheckSpec, TestSet, Turn, check_name
+from turnproof.model.text import count, quote
+from turnproof.net.http import Http
+from turnproof.net.secrets import Secrets
+from turnproof.workspace.connections import (
+    NamedAgent,
+    agent_tokens,
+    evidence_sources,
+    judge_settings,
+    named_profile,
+    profile_tokens,
+)
+from turnproof.workspace.running.case_runner import AgentConnection
+from turnproof.workspace.running.pacing import Pacer
+from turnproof.workspace.team.hosts import http_for
+from turnproof.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from turnproof.evidence.sources import EvidenceSources
+
+TURN_FEATURES: tuple[Feature, ...] = ("greet", "variables", "submit", "event")
+
+
+@dataclass(frozen=True, slots=True)
+class RunContext:
+    """A run's connections."""
+
+    http: Http
+    secrets: Secrets
+    grading: Grading
+    sources: EvidenceSources | None
+    line: AgentConnection | None
+
+
+@asynccontextmanager
+async def open_run_context(
+    workspace: Workspace, run: Run, test_set: TestSet, agent: NamedAgent | None
+) -> AsyncIterator[RunContext]:
+    """Connects the agent, the judge and the evidence sources. No message is sent."""
+    secrets = agent.secrets if agent else Secrets()
+    sources = await asyncio.to_thread(evidence_sources, workspace, run.agent, secrets)
+    async with (
+        await http_for(workspace, run.agent) as http,
+        await asyncio.to_thread(judges_for, workspace, secrets) as judges,
+    ):
+        line = await connect_agent(workspace, agent, run.settings.profile, http) if agent else None
+        for profile in sources.profiles() if sources else ():
+            await asyncio.to_thread(named_profile, workspace, profile, secrets)
+        if agent:
+            _refuse_unsupported(agent, test_set.cases)
+        grading = Grading(judges, test_set.rubrics, sources.awaited() if sources else frozenset())
+        yield RunContext(http, secrets, grading, sources, line)
+
+
+def judges_for(workspace: Workspace, secrets: Secrets) -> Judges:
+    """The workspace's judge, if it has one, and the local models. The caller enters it."""
+    judge = judge_settings(workspace, secrets)
+    tokens = profile_tokens(workspace, judge.profile, secrets) if judge and judge.profile else None
+    return Judges(judge, workspace.store.judgements, tokens, secrets=secrets)
+
+
+async def connect_agent(
+    workspace: Workspace, named: NamedAgent, profile: str | None, http: Http
+) -> AgentConnection:
+    """Connects an agent, as a profile if one is named."""
+    agent = named.agent
+    try:
+        tokens = await agent_tokens(workspace, named, profile)
+        opener = await agent.connect(Context(named.name, http, named.secrets, workspace.folder, tokens))
+    except CallError as error:
+        raise CallError(error.fault.cause, f"{named.name}: {named.secrets.scrub(str(error))}") from None
+    if profile and "profile" not in agent.features():
+        raise TurnproofError(
+            f'{named.name}: this agent cannot be tested as a profile. Leave out "{profile}".'
+        )
+    return AgentConnection(
+        agent, opener, Pacer(named.name, list(map(parse_limit, agent.rate)), workspace.store.sends)
+    )
+
+
+def _refuse_unsupported(named: NamedAgent, cases: Sequence[Case]) -> None:
+    unsupported = set(TURN_FEATURES) - named.agent.features()
+    special = [
+        (case, turn)
+        for case in cases
+        for turn in case.script()
+        if turn.ask is None or turn.greet or turn.variables
+    ]
+    problems = []
+    for feature in sorted(unsupported):
+        if using := list({id(case): case for case, turn in special if uses(turn, feature)}.values()):
+            problems.append(
+                f"{named.name}: this agent cannot honour `{feature}`, which {count(len(using), 'case')} "
+                f"would need, first {quote(using[0].title, 60)}. Remove it, or use an agent that supports it."
+            )
+    if problems:
+        raise TurnproofError("\n".join(problems))
+
+
+def uses(turn: Turn, feature: Feature) -> bool:
+    """Whether a turn needs a feature."""
+    return turn.submit is not None if feature == "submit" else bool(getattr(turn, feature))
+
+
+async def prepare_checks(test_set: TestSet, grading: Grading) -> None:
+    """Lets each distinct check fetch or verify what it needs."""
+    turns_read: defaultdict[str, list[Turn]] = defaultdict(list)
+    specs: dict[str, CheckSpec] = {}
+    try:
+        for case in test_set.cases:
+            readers = [(spec, case.turns) for spec in effective_checks(case, test_set)]
+            readers += [(spec, [turn]) for turn in case.turns for spec in turn.checks]
+            for spec, turns in readers:
+                if CHECKS[check_name(spec)].prepare is not Check.prepare:
+                    specs[repr(spec)] = spec
+                    turns_read[repr(spec)] += turns
+        checks = {key: build_check(spec) for key, spec in specs.items()}
+    except ValueError as error:
+        raise TurnproofError(
+            f'The test set "{test_set.name}" has a check that cannot be used: {error}'
+        ) from None
+    for key, check in checks.items():
+        await check.prepare(grading, turns_read[key])

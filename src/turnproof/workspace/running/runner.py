@@ -1,0 +1,163 @@
+"""The one runner: it takes cases and stores results, many at once."""
+
+import asyncio
+from collections.abc import AsyncIterable, Callable, Coroutine, Sequence
+from contextlib import suppress
+from typing import Any
+
+from turnproof.checks.base import Grading
+from turnproof.grading.regrading import regraded
+from turnproof.model.run import Result
+from turnproof.model.testset import Case
+from turnproof.net.sockets import socket_allowance
+from turnproof.workspace.running.case_runner import AgentConnection, CaseRunner, RunState, messages_of
+from turnproof.workspace.running.circuit_breaker import CircuitBreaker
+from turnproof.workspace.running.last_look import LastLook
+from turnproof.workspace.running.recorder import Recorder
+
+_GRACE_SECONDS = 5
+_REGRADED_A_COMMIT = 200
+# A listening conversation holds a socket or two, and a server runs several runs in one process.
+_SOCKETS_A_LISTENER = 8
+
+
+class Runner:
+    """Works through one claim. Setting `stopping` ends it early, with what is done kept."""
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        grading: Grading,
+        concurrency: int,
+        stopping: asyncio.Event,
+        on_results: Callable[[Sequence[Result]], None],
+    ) -> None:
+        self.abort_reason: str | None = None
+        self._recorder, self._grading, self._concurrency = recorder, grading, concurrency
+        self._stopping, self._on_results = stopping, on_results
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._talks: set[CaseRunner] = set()
+        self._last_look: LastLook | None = None
+        self._crash: BaseException | None = None
+        # Bounds what a crash can lose: the cases that are begun but not yet stored.
+        self._unstored = asyncio.Semaphore(2 * concurrency)
+        recorder.on_stored, recorder.on_stop = self._stored, stopping.set
+
+    async def converse(
+        self,
+        line: AgentConnection,
+        cases: AsyncIterable[tuple[int, Case]],
+        health: CircuitBreaker,
+        last_look: LastLook,
+    ) -> None:
+        """Holds and grades a conversation for each case, at its position, and then takes the last look."""
+        self._last_look = last_look
+        listeners = socket_allowance() // _SOCKETS_A_LISTENER
+        if line.agent.listens:
+            self._unstored = asyncio.Semaphore(2 * self._concurrency + listeners)
+        slots = asyncio.Semaphore(self._concurrency)
+        room = RunState(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
+        try:
+            await self._until_stopped(self._start_conversations(room, cases, last_look))
+        finally:
+            await last_look.close()
+        if not self._stopping.is_set() and (reason := health.diagnosis(at_end=True)):
+            self._abort(reason)
+
+    async def regrade(self, results: AsyncIterable[Result]) -> None:
+        """Grades recorded conversations."""
+        # Nothing is said twice if these are lost, so they are stored in larger groups.
+        self._unstored, self._recorder.batch = asyncio.Semaphore(2 * _REGRADED_A_COMMIT), _REGRADED_A_COMMIT
+        await self._until_stopped(self._start_gradings(results))
+
+    async def _start_conversations(
+        self, room: RunState, cases: AsyncIterable[tuple[int, Case]], last_look: LastLook
+    ) -> None:
+        async for position, case in cases:
+            await self._unstored.acquire()
+            if room.line.pacer.has_long_limits:
+                await room.line.pacer.wait_for_room(messages_of(case), self._messages_left)
+            await room.slots.acquire()
+            if room.health.diagnosis():
+                # Refusals come back faster than answers, so those still under way are heard first.
+                room.slots.release()
+                await self._drain()
+                if reason := room.health.diagnosis():
+                    return self._abort(reason)
+                await room.slots.acquire()
+            self._talks.add(talk := CaseRunner(room, position, case))
+            self._spawn(self._hold(talk, last_look))
+        await self._drain()
+        await self._recorder.wait_until_stored()
+        return await last_look.take()
+
+    def _messages_left(self) -> int:
+        return sum(talk.messages_left for talk in self._talks)
+
+    async def _start_gradings(self, results: AsyncIterable[Result]) -> None:
+        slots = asyncio.Semaphore(self._concurrency)
+        async for result in results:
+            await self._unstored.acquire()
+            await slots.acquire()
+            self._spawn(self._grade(result, slots))
+        await self._drain()
+
+    async def _hold(self, talk: CaseRunner, last_look: LastLook) -> None:
+        try:
+            result = await talk.hold()
+        except asyncio.CancelledError:
+            result = talk.cut_short()
+        self._talks.discard(talk)
+        last_look.keep(talk.session, result)
+        self._recorder.record(result)
+
+    async def _grade(self, result: Result, slots: asyncio.Semaphore) -> None:
+        result = await regraded(result, self._grading)
+        slots.release()
+        self._recorder.record(result)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            self._crash = self._crash or error
+            self._stopping.set()
+
+    def _stored(self, results: Sequence[Result]) -> None:
+        for _ in results:
+            self._unstored.release()
+        self._on_results(results)
+
+    def _abort(self, reason: str) -> None:
+        self.abort_reason = self.abort_reason or reason
+        self._stopping.set()
+
+    async def _drain(self, timeout: float | None = None) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=timeout)
+
+    async def _until_stopped(self, starting: Coroutine[Any, Any, None]) -> None:
+        async with self._recorder:
+            starter, stop = asyncio.create_task(starting), asyncio.create_task(self._stopping.wait())
+            try:
+                await asyncio.wait((starter, stop), return_when=asyncio.FIRST_COMPLETED)
+                starter.cancel()
+                # Replies that are on their way were paid for, so they get a moment to arrive.
+                await self._drain(0 if self._recorder.failure else _GRACE_SECONDS)
+            finally:
+                for task in (starter, stop, *self._tasks):
+                    task.cancel()
+                await self._drain()
+            if self._stopping.is_set() and self._last_look and not self._recorder.failure:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_GRACE_SECONDS):
+                        await self._recorder.wait_until_stored()
+                        await self._last_look.take_quickly()
+        if error := self._recorder.failure or self._crash:
+            raise error
+        if starter.done() and not starter.cancelled():
+            starter.result()
