@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from labelled import Row, meaning_rows
 
-from turnproof.judges.local import weights
+from turnproof.judges.local import assessment
 from turnproof.judges.local.claims import Models, Statement
 from turnproof.judges.local.grader import LocalGrader
 from turnproof.judges.local.meaning import MeaningComparison
@@ -29,7 +29,7 @@ def claims_of(rows: list[Row], models: Models) -> dict[Row, list[Statement]]:
     return {row: comparison.claims() for row, comparison in comparisons.items() if comparison.is_factual}
 
 
-def fit(claims: dict[Row, list[Statement]]) -> weights.Weights:
+def fit(claims: dict[Row, list[Statement]]) -> assessment.Weights:
     """One logistic regression for each kind of claim; a claim takes the label of its row."""
     sizes = Counter((row.source, row.label) for row in claims)
     fitted = {}
@@ -65,5 +65,5 @@ if __name__ == "__main__":
     text = json.dumps(
         fit(claims_of(meaning_rows(parser.parse_args().folder), LocalGrader().models)), indent=2
     )
-    Path(weights.__file__).with_suffix(".json").write_text(text + "\n", encoding="utf-8")
+    Path(assessment.__file__).with_suffix(".json").write_text(text + "\n", encoding="utf-8")
     print(text)

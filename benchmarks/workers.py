@@ -73,7 +73,7 @@ def measure(folder, database, agent, cases, count):
         plan = plan_run(workspace, test_set, RunOptions(agent, concurrency=CONCURRENCY))
         asyncio.run(store_for_workers(workspace, plan))
         store, cpu, peak = workspace.store, cpu_seconds(working), 0
-        while not store.claims.held(plan.run):  # without a server, workers find the run at their next look
+        while not store.leases.held(plan.run):  # without a server, workers find the run at their next look
             time.sleep(0.01)
         started = time.monotonic()
         while store.runs.get(plan.run.id).status == RunStatus.RUNNING:

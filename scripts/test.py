@@ -3,6 +3,7 @@
 Python packages go into .venv, and programs that are not on PATH into .tools.
 """
 
+import os
 import sys
 
 from environment import PYTHON, install, python, step
@@ -10,4 +11,6 @@ from environment import PYTHON, install, python, step
 install(for_tests=True)
 step("get the programs that the tests run", PYTHON, "-m", "tests.peers.programs")
 if sys.argv[1:] != ["--install-only"]:
-    sys.exit(python("-m", "pytest", *sys.argv[1:]))
+    # Many tests wait for a socket or a clock, so there are more processes than cores. `-n 0` turns this off.
+    processes = min((os.process_cpu_count() or 1) + 3, 12)
+    sys.exit(python("-m", "pytest", "-n", str(processes), "--dist", "worksteal", *sys.argv[1:]))

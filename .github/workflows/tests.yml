@@ -21,4 +21,4 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6
         with: {python-version-file: .python-version}
-      - run: python scripts/test.py -q -n auto
+      - run: python scripts/test.py -q

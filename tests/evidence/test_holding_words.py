@@ -3,7 +3,7 @@
 import pytest
 
 from turnproof.evidence.activities import read_turn
-from turnproof.evidence.holding import sounds_like_holding
+from turnproof.evidence.platform_errors import sounds_like_holding
 from turnproof.model.conversation import Message
 
 

@@ -1,6 +1,5 @@
 from tests.evidence.wire import message, user
-from turnproof.evidence.alignment import align
-from turnproof.evidence.turns import cut_into_turns
+from turnproof.evidence.turns import align, cut_into_turns
 from turnproof.model.conversation import Cause, Fault, Reply
 from turnproof.model.testset import Event, Turn
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.generate.documents import zipped
-from turnproof.formats.bundles import Bundle, files_at
+from turnproof.formats.archives import Bundle, files_at
 from turnproof.formats.studio.agent_files import read_definitions
 
 CLONES = ["educoach", "finance-statement", "returns-new-harness"]

@@ -7,7 +7,7 @@ import pytest
 from tests.conftest import SHARED
 from turnproof.formats.files import decode_text
 from turnproof.formats.reading import read_file, read_path
-from turnproof.formats.studio.loose_yaml import read_loose_yaml
+from turnproof.formats.studio.components import read_loose_yaml
 from turnproof.model.testset import check_name
 
 DATA = SHARED / "data"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from turnproof.checks.registry import canonical_check
 from turnproof.formats.reading import read_file
-from turnproof.formats.sets.schema import set_schema
+from turnproof.formats.sets.writing import set_schema
 from turnproof.formats.writing import write_set
 from turnproof.model.testset import Case, Event, Rubric, RubricExample, TestSet, Turn, check_name
 

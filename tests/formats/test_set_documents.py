@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from turnproof.formats.files import read_bytes, write_atomically
+from turnproof.model.base import MAX_FILE_BYTES
 from turnproof.model.errors import BadInput, TurnproofError
-from turnproof.model.limits import MAX_FILE_BYTES
 
 
 def test_the_short_form_gives_its_checks_to_the_turn(read):

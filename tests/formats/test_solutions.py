@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from turnproof.formats.studio.loose_yaml import read_loose_yaml
+from turnproof.formats.studio.components import read_loose_yaml
 from turnproof.model.errors import BadInput
 
 SET = """kind: EvaluationSet

@@ -4,7 +4,7 @@ import pytest
 
 from tests.generate.conftest import wrote
 from tests.judges.scripted import answers, fails, filters, says
-from turnproof.formats.bundles import files_at
+from turnproof.formats.archives import files_at
 from turnproof.model.errors import TurnproofError
 
 AGENTS = ["educoach", "finance-statement", "request-tracker-solution", "returns-new-harness"]

@@ -15,7 +15,6 @@ from turnproof.jobs.heartbeat import Heartbeat
 from turnproof.jobs.run_worker import work_on
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import TestSet as Cases
-from turnproof.store.slices import Slices
 from turnproof.workspace.results.runs import stop_run, summary_of
 from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import RunOptions, plan_run
@@ -149,10 +148,10 @@ async def test_a_worker_whose_cases_are_all_refused_does_not_abort_what_another_
     endpoint.answer = lambda call: call.ask if call.ask == "q0.0" else (403, "blocked", {})
     workspace.launcher = lambda _run: None
     run = await start(workspace, echoes(1 + blocked), concurrency=1)
-    slices = Slices(workspace.store.database, run)
+    slices = workspace.store.slices(run)
     for_the_first = slices.take(1, math.inf)
     second = asyncio.create_task(work_on(workspace, run.id, Heartbeat(workspace.store.database)))
-    await asyncio.to_thread(until, lambda: endpoint.calls and workspace.store.claims.held(run) == [range(1)])
+    await asyncio.to_thread(until, lambda: endpoint.calls and workspace.store.leases.held(run) == [range(1)])
     slices.give_back(for_the_first)
     await asyncio.gather(second, work_on(workspace, run.id, Heartbeat(workspace.store.database)))
     assert await outcome(workspace, run) == (RunStatus.COMPLETED, 1)

@@ -53,11 +53,11 @@ def test_every_column_is_of_a_kind_that_a_backup_carries():
 
 
 def test_it_is_of_one_moment_and_a_run_under_way_comes_back_interrupted(project, on_both, monkeypatch):
-    run, claim = open_run(on_both.store, 3, background=True)
-    commit(on_both.store, claim, result(0))
+    run, lease = open_run(on_both.store, 3, background=True)
+    commit(on_both.store, lease, result(0))
     lines = backup.dump(on_both.store.database, Counter())
     first = [next(lines) for _ in range(3)]
-    commit(on_both.store, claim, result(1))
+    commit(on_both.store, lease, result(1))
     (project.folder / "mid.backup").write_bytes(gzip.compress(b"".join([*first, *lines])))
     monkeypatch.setenv(ADDRESS, f"sqlite:///{project.folder / 'copy.db'}")
     project("restore", "mid.backup")

@@ -8,7 +8,6 @@ from turnproof.model.base import now
 from turnproof.model.errors import Forbidden, NotFound
 from turnproof.model.run import RunStatus
 from turnproof.store.runs import RunFilter
-from turnproof.store.schedules import Schedules
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Actor
 from turnproof.workspace.fields import BadFields
@@ -35,7 +34,7 @@ def scheduled(workspace):
 
 
 def make_due(workspace, schedule):
-    Schedules(workspace.store.database).set_next(schedule.id, now() - timedelta(days=800))
+    workspace.store.schedules.set_next(schedule.id, now() - timedelta(days=800))
     return due_schedules(workspace)
 
 

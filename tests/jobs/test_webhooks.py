@@ -13,7 +13,6 @@ from turnproof.model.base import now
 from turnproof.model.errors import Forbidden
 from turnproof.model.grades import Status
 from turnproof.model.run import RunSettings, RunStatus
-from turnproof.store.webhooks import Webhooks
 from turnproof.workspace.access import Actor
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.operations.deliveries import attempt_call, call_for_run, owed_deliveries
@@ -36,7 +35,7 @@ def send(workspace, hours_on=0):
         call, attempts = call_for_run(workspace, delivery), 0
         while call and asyncio.run(attempt_call(workspace, call, attempts)):
             attempts += 1
-        Webhooks(workspace.store.database).mark_queued(delivery)
+        workspace.store.webhooks.mark_queued(delivery)
 
 
 def run_with(workspace, *statuses, **fields):
@@ -61,7 +60,7 @@ def test_each_ending_is_told_once_with_figures_alone_and_a_signature_that_others
     assert not any(word in json.dumps(call.body) for word in ("private", "Because", '"q0"', "contains"))
     OpenAI(api_key="none").webhooks.verify_signature(to_json(call.body), call.headers, secret=added.secret)
 
-    on_both.store.claims.close(on_both.store.claims.reopen(run, background=False), RunStatus.STOPPED, None)
+    on_both.store.leases.close(on_both.store.leases.reopen(run, background=False), RunStatus.STOPPED, None)
     send(on_both)
     assert [each.body["data"]["status"] for each in receiver.calls] == ["completed", "stopped"]
 

@@ -1,9 +1,9 @@
 import pytest
 from scipy import stats
 
-from turnproof.model.changes import change_of, is_new_failure
 from turnproof.model.grades import Status
 from turnproof.model.outline import Fate
+from turnproof.model.statistics import change_of, is_new_failure
 
 
 def fate(passes, repeats, otherwise="failed"):

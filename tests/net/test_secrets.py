@@ -9,8 +9,7 @@ from urllib.parse import quote, quote_plus
 import pytest
 
 from turnproof.model.text import shorten
-from turnproof.net.credential_fields import mask_fields, may_hold_credentials
-from turnproof.net.secrets import Secrets
+from turnproof.net.secrets import Secrets, mask_fields, may_hold_credentials
 
 
 def in_json(text):

@@ -4,8 +4,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from turnproof.model.base import MAX_REPLY_BYTES
 from turnproof.model.conversation import CallError
-from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.net.http import Http
 from turnproof.net.sse import read_events
 

@@ -6,7 +6,7 @@ import pytest
 from starlette.exceptions import HTTPException
 
 from tests.team.people import bearer, person
-from turnproof.api.team_server import Team
+from turnproof.api.dependencies import Team
 from turnproof.server.safety import MAX_BODY_BYTES
 
 AGENT = {"name": "a", "settings": {"kind": "demo"}}

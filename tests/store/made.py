@@ -19,7 +19,7 @@ def snapshot(cases=10, name="Set"):
 
 
 def open_run(store, cases=10, **fields):
-    """A running run, and the claim on all of it."""
+    """A running run, and the lease on all of it."""
     frozen = snapshot(cases)
     usual = {
         "id": token_hex(5),
@@ -35,7 +35,7 @@ def open_run(store, cases=10, **fields):
         "started_at": now(),
     }
     run = Run(**usual | fields)
-    return run, store.claims.open(run, frozen)
+    return run, store.leases.open(run, frozen)
 
 
 def result(position, status=Status.PASSED, text="Hello", tags=(), **more):
@@ -48,12 +48,12 @@ def result(position, status=Status.PASSED, text="Hello", tags=(), **more):
     )
 
 
-def commit(store, claim, *results, begun=()):
-    return store.claims.commit(claim, [Rows.of(claim.run_id, each) for each in results], begun)
+def commit(store, lease, *results, begun=()):
+    return store.leases.commit(lease, [Rows.of(lease.run_id, each) for each in results], begun)
 
 
 def ended_run(store, *results, **fields):
-    run, claim = open_run(store, len(results) or 1, **fields)
-    commit(store, claim, *results)
-    store.claims.close(claim, RunStatus.COMPLETED, None)
+    run, lease = open_run(store, len(results) or 1, **fields)
+    commit(store, lease, *results)
+    store.leases.close(lease, RunStatus.COMPLETED, None)
     return store.runs.get(run.id)

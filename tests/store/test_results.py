@@ -16,8 +16,8 @@ PASSED, FAILED, ERROR = Status.PASSED, Status.FAILED, Status.ERROR
 
 def test_a_run_and_its_results_come_back_as_they_went_in(store):
     given = result(0, text=AWKWARD, tags=[AWKWARD])
-    run, claim = open_run(store, settings=RunSettings(agent={"body": AWKWARD}))
-    commit(store, claim, given)
+    run, lease = open_run(store, settings=RunSettings(agent={"body": AWKWARD}))
+    commit(store, lease, given)
     assert (store.runs.get(run.id), list(store.results.every(run.id))) == (run, [given])
     assert store.results.find(run.id, ResultFilter(tag=AWKWARD)) == ([0], 1)
     assert store.runs.get(AWKWARD) is None

@@ -7,9 +7,8 @@ import pytest
 from tests.store.made import AWKWARD, ended_run, snapshot
 from turnproof.model.errors import Conflict, NotFound
 from turnproof.model.testset import Case, Turn
-from turnproof.store.connections import ConnectionRow, Connections
-from turnproof.store.editable import Editable
-from turnproof.store.grants import Grants
+from turnproof.store.connections import ConnectionRow
+from turnproof.store.snapshots import Editable
 from turnproof.workspace.access import Actor
 
 BY = {"origin": "edit", "author": Actor("user:ann", "Ann")}
@@ -57,7 +56,7 @@ def test_part_of_a_large_set_is_read_and_changed_alone(store):
 
 
 def test_entered_settings_have_versions_and_their_sharing_goes_with_them(store):
-    connections, grants = Connections(store.database), Grants(store.database)
+    connections, grants = store.connections, store.grants
     kept = ConnectionRow("agents", "bot", {"note": AWKWARD}, "sealed", "ann", False, 1, "ann")
     connections.add(kept, "owner")
     connections.replace(replace(kept, version=2))

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from tests.serving import serving
-from turnproof.api.team_server import Team
+from turnproof.api.dependencies import Team
 from turnproof.workspace.actors import actor_of
 from turnproof.workspace.team.accounts import add_account
 from turnproof.workspace.team.credentials import add_token, open_session

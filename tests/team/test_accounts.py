@@ -11,14 +11,13 @@ from typer.testing import CliRunner
 
 from tests.team.people import COOKIE, PASSWORD, acting, bearer, person, session, team_server
 from tests.team.provider import new_browser
-from turnproof.api.team_server import Team
+from turnproof.api.dependencies import Team
 from turnproof.cli.logs import JsonLines
 from turnproof.cli.main import app
-from turnproof.identity.team_settings import public_origin
+from turnproof.identity.oidc import public_origin
 from turnproof.identity.vault import KEY_VARIABLE, new_key
 from turnproof.model.base import now
-from turnproof.store.schedules import Schedules
-from turnproof.store.team_tables import attempts, credentials
+from turnproof.store.server_tables import attempts, credentials
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.authoring import editing
 from turnproof.workspace.connections import agent_names
@@ -168,7 +167,7 @@ def test_disabling_someone_ends_all_that_acts_in_their_name(team):
 
     team.api.patch(f"/accounts/{ann.id}", json={"disabled": True}, headers=root).raise_for_status()
     assert sign_in(team.client, "ann").status_code == 401
-    assert Schedules(team.workspace.store.database).get(schedule.id).next_at is None
+    assert team.workspace.store.schedules.get(schedule.id).next_at is None
     assert team.workspace.store.runs.stop_requested(run["id"])
     assert agent_names(on_behalf_of(team.workspace, ann.id)) == []
     assert team.api.get("/profiles", headers=root).json()["items"] == []

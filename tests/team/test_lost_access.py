@@ -11,7 +11,6 @@ from tests.team.people import acting, bearer, person
 from turnproof.identity.oidc import Claimed
 from turnproof.jobs.heartbeat import Heartbeat
 from turnproof.jobs.run_worker import work_on
-from turnproof.store.grants import Grants
 from turnproof.workspace.access import Role
 from turnproof.workspace.authoring.editing import create_set
 from turnproof.workspace.operations.schedules import add_schedule, list_schedules
@@ -70,7 +69,7 @@ def test_a_run_that_was_stored_just_after_the_role_went_sends_nothing(team, endp
     root, ann = team.workspace, person(team.workspace, "ann")
     share_agent(root, "bot", ann.id, Role.VIEWER)
     run_id = start(team, ann, stored)
-    Grants(root.store.database).give("bot", ann.id, None)
+    root.store.grants.give("bot", ann.id, None)
     work(root, run_id)
     assert (root.store.runs.get(run_id).status, endpoint.calls) == ("stopped", [])
 

@@ -4,9 +4,8 @@ import pytest
 
 from tests.team.people import team_server
 from tests.team.provider import CLIENT, new_browser, provider_for, sign_in, way_back
-from turnproof.api.team_server import Team
-from turnproof.identity.oidc import Provider, claimed_in
-from turnproof.identity.team_settings import OidcSettings
+from turnproof.api.dependencies import Team
+from turnproof.identity.oidc import OidcSettings, Provider, claimed_in
 from turnproof.workspace.access import Role
 from turnproof.workspace.setup.setups import add_setup
 from turnproof.workspace.team.accounts import change_account

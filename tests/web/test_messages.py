@@ -1,6 +1,6 @@
 import pytest
 
-from turnproof.identity.refusals import login_command
+from turnproof.identity.entra import login_command
 from turnproof.web.messages import for_makers
 
 

@@ -1,4 +1,4 @@
-"""The interface that every kind of agent implements."""
+"""The interface that every kind of agent implements, and the kinds by name."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
@@ -10,6 +10,7 @@ from pydantic import Field
 
 from turnproof.model.base import Model, Texts
 from turnproof.model.conversation import Reply
+from turnproof.model.plugins import Registry
 from turnproof.model.rate import Rate
 from turnproof.model.testset import Turn
 from turnproof.net.http import Http
@@ -126,3 +127,6 @@ class Agent(Model, ABC):
     def seconds_for(self, turn: Turn) -> float:
         """The time-out of a turn."""
         return max(self.timeout, turn.wait or 0)
+
+
+AGENT_KINDS = Registry[Agent]("turnproof.agents", "kind of agent")

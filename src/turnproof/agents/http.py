@@ -1,6 +1,10 @@
 """An agent behind any HTTP endpoint that answers in JSON."""
 
+import json
+import re
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
@@ -10,14 +14,64 @@ from pydantic import AfterValidator, Field, model_validator
 
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
 from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of, new_conversation_id
-from turnproof.agents.templates import filler, placeholders, text_filler
 from turnproof.model.base import Json
 from turnproof.model.conversation import CallError, Cause, Reply
+from turnproof.model.errors import suggest
 from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
 from turnproof.net.http import Address
+from turnproof.net.loose_json import ended_naturally, finish_reason_in, is_error, is_throttling
 from turnproof.net.secrets import recordable
-from turnproof.net.service_errors import ended_naturally, finish_reason_in, is_error, is_throttling
+
+Filler = Callable[[Mapping[str, Any]], Any]
+
+_PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
+_NAMES = ("ask", "conversation_id", "history", "messages", "variables", "submit", "event", "token")
+
+
+def placeholders(template: Any) -> set[str]:
+    """The names that a template uses. An unknown one is an error."""
+    names = {
+        found.partition(".")[0] for found in _PLACEHOLDER.findall(json.dumps(template, ensure_ascii=False))
+    }
+    for name in names.difference(_NAMES):
+        raise ValueError(f"unknown placeholder {{{{{name}}}}}. {suggest(name, _NAMES)}")
+    return names
+
+
+def _reader(path: str) -> Filler:
+    name, _, key = path.partition(".")
+    return (lambda values: (values[name] or {}).get(key)) if key else itemgetter(name)
+
+
+def text_filler(template: str, escape: Callable[[str], str] = str) -> Filler:
+    """What fills in a text. A value that is not text goes in as JSON."""
+    first, *rest = _PLACEHOLDER.split(template)
+    pieces = [(_reader(path), after) for path, after in zip(rest[::2], rest[1::2], strict=True)]
+
+    def fill(values: Mapping[str, Any]) -> str:
+        text = first
+        for read, after in pieces:
+            if (value := read(values)) is not None:
+                text += escape(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+            text += after
+        return text
+
+    return fill
+
+
+def filler(template: Any) -> Filler:
+    """What fills in JSON data. A placeholder that stands alone keeps its value's type."""
+    if isinstance(template, str):
+        alone = _PLACEHOLDER.fullmatch(template)
+        return _reader(alone[1]) if alone else text_filler(template)
+    if isinstance(template, dict):
+        by_key = [(key, filler(item)) for key, item in template.items()]
+        return lambda values: {key: fill(values) for key, fill in by_key}
+    if isinstance(template, list):
+        items = list(map(filler, template))
+        return lambda values: [fill(values) for fill in items]
+    return lambda _values: template
 
 
 def _compiles(expression: str) -> str:

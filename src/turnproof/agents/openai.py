@@ -18,7 +18,7 @@ from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, F
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
 from turnproof.net.http import Address, Response, read_whole
-from turnproof.net.service_errors import error_in, is_throttling
+from turnproof.net.loose_json import error_in, is_throttling
 
 _MOST_ANSWERS_A_TURN = 20
 _NO_RESULT = "No result is available."

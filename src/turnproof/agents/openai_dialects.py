@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from turnproof.agents.replies import tool_arguments
 from turnproof.model.evidence import Progress, ToolCall
 from turnproof.model.text import readable
-from turnproof.net.service_errors import ended_naturally
+from turnproof.net.loose_json import ended_naturally
 
 Item = dict[str, Any]
 

@@ -21,12 +21,11 @@ from pydantic_core import PydanticSerializationError, to_json, to_jsonable_pytho
 
 from turnproof.agents.base import Agent, Context, Feature, Opener, Session
 from turnproof.agents.replies import Stopwatch, build_reply, history_of, new_conversation_id
+from turnproof.model.base import MAX_REPLY_BYTES
 from turnproof.model.conversation import CallError, Cause, Reply
-from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.model.testset import Turn
 from turnproof.net.http import parse_json, too_large
-from turnproof.net.loose_json import whole_characters
-from turnproof.net.service_errors import finish_reason_in
+from turnproof.net.loose_json import finish_reason_in, whole_characters
 
 _OPTIONAL: tuple[Feature, ...] = ("variables", "submit", "event")
 

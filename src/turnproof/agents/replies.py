@@ -14,7 +14,7 @@ from turnproof.model.evidence import Citation, Evidence, Progress, ToolCall, Top
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
 from turnproof.net.http import parse_json
-from turnproof.net.service_errors import ended_at_call, ended_naturally, is_error, reports_failure
+from turnproof.net.loose_json import ended_at_call, ended_naturally, is_error, reports_failure
 
 PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
 _FINISHED_CALL = ("completed", "complete", "succeeded", "success", "successful", "ok", "done", "finished")

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from turnproof.api.dependencies import Chats, CurrentWorkspace
-from turnproof.api.exact_numbers import AsWritten
+from turnproof.api.dependencies import AsWritten, Chats, CurrentWorkspace
 from turnproof.api.responses import A_FILE, download
 from turnproof.model.base import Model
 from turnproof.model.conversation import Reply

@@ -7,18 +7,28 @@ Forms and fetches need no CSRF token: `server/safety.py` refuses any change that
 server's own pages. A route only has to leave things as they are on GET.
 """
 
-from collections.abc import Callable
-from typing import Annotated
+import json
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
 
+from turnproof.model.base import Bare
 from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring.generation_jobs import Generations
 from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from turnproof.identity.oidc import Provider
+
+
 Identify = Callable[[Request], Actor]
 """Tells who is asking, or raises. It may block. The one in use is `app.state.identify`."""
+_NOBODY = Actor("nobody", "Nobody", disabled=True)
 
 
 def current_workspace(request: Request) -> Workspace:
@@ -49,3 +59,61 @@ async def _generations(request: Request) -> Generations:
 
 Drafts = Annotated[Generations, Depends(_generations)]
 """The drafts that the server is writing, or wrote lately."""
+
+
+@dataclass(frozen=True, slots=True)
+class Team:
+    """How people reach and sign in to a team server. It is `app.state.team`."""
+
+    url: str
+    provider: Provider | None = None
+
+    @property
+    def secure(self) -> bool:
+        """Whether browsers reach it over TLS, as they must unless it is on their own machine."""
+        return self.url.startswith("https://")
+
+    def cookie(self, name: str) -> str:
+        """A cookie's full name. With this prefix, no other host of the domain can set it."""
+        return f"{'__Host-' * self.secure}turnproof_{name}"
+
+    def invitation(self, secret: str) -> str:
+        """An invitation's link. Its secret is in the query, which is never logged."""
+        return f"{self.url}/sign-in/welcome?invitation={secret}"
+
+
+async def current_team(request: Request) -> Team:
+    """The team server. Another server does not have these routes."""
+    team: Team | None = request.app.state.team
+    if team is None:
+        raise HTTPException(404, "This is part of a team server, which `turnproof serve --team` starts.")
+    return team
+
+
+CurrentTeam = Annotated[Team, Depends(current_team)]
+
+
+async def _without_rights(request: Request) -> Workspace:
+    workspace: Workspace = request.app.state.workspace
+    return workspace.acting_as(_NOBODY)
+
+
+Anonymous = Annotated[Workspace, Depends(_without_rights)]
+"""The workspace for someone who has not signed in yet."""
+
+
+class _Request(Request):
+    async def json(self) -> Any:
+        return json.loads(await self.body(), parse_float=Bare)
+
+
+class AsWritten(APIRoute):
+    """A route whose body may hold cases or checks."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_as_written(request: Request) -> Response:
+            return await handle(_Request(request.scope, request.receive))
+
+        return handle_as_written

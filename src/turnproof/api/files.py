@@ -13,7 +13,7 @@ from turnproof.api.runs import figures_of, started
 from turnproof.api.schemas import RunFigures, StartedRun
 from turnproof.api.sets import Version, WhichVersion
 from turnproof.formats.blanks import write_blank
-from turnproof.formats.import_json import set_listing
+from turnproof.formats.imported import set_listing
 from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
 from turnproof.formats.tables.cells import read_data
 from turnproof.model.base import Model

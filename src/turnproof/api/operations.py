@@ -4,7 +4,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.paging import Paged, Paging
+from turnproof.api.responses import Paged, Paging
 from turnproof.model.base import Model
 from turnproof.store.schedules import Schedule
 from turnproof.workspace.operations import retention, schedules, webhooks

@@ -1,13 +1,15 @@
-"""Answers that are written as they are: JSON in the shape of `--json`, and files."""
+"""What routes answer with: a page of a list, JSON that is written already, or a file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import PureWindowsPath
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import quote
 
-from fastapi import Response
+from fastapi import Depends, Query, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
 _PIECE_BYTES = 256 * 1024
@@ -26,6 +28,8 @@ A_FILE: dict[str, Any] = {
     "responses": {200: {"description": "The file.", "content": {"application/octet-stream": {}}}},
 }
 """The options of a route that answers with a download."""
+LARGEST = 2**31 - 1
+"""The largest number that both databases take."""
 
 
 def as_json(data: Any, status: int = 200) -> Response:
@@ -52,3 +56,44 @@ def _joined(chunks: Iterable[bytes]) -> Iterator[bytes]:
             yield bytes(piece)
             piece.clear()
     yield bytes(piece)
+
+
+class Page(BaseModel):
+    """Where a page stands in its list."""
+
+    total: int
+    offset: int
+    limit: int
+    next: int | None = Field(description="The offset of the next page, if there is one.")
+
+
+class Paged[T](BaseModel):
+    """A page of a list."""
+
+    items: list[T]
+    page: Page
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The part of a list that is asked for."""
+
+    offset: Annotated[int, Query(ge=0, le=LARGEST - 1000)] = 0
+    limit: Annotated[int, Query(ge=0, le=1000)] = 100
+
+    def page(self, total: int) -> Page:
+        """Its place among so many items."""
+        stop = self.offset + self.limit
+        return Page(
+            total=total,
+            offset=self.offset,
+            limit=self.limit,
+            next=stop if self.offset < stop < total else None,
+        )
+
+    def of[T](self, items: Sequence[T]) -> Paged[T]:
+        """Its part of a whole list."""
+        return Paged(items=list(items[self.offset : self.offset + self.limit]), page=self.page(len(items)))
+
+
+Paging = Annotated[Window, Depends()]

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from pydantic import Field
 
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.paging import LARGEST, Paged, Paging, Window
-from turnproof.api.responses import as_json
+from turnproof.api.responses import LARGEST, Paged, Paging, Window, as_json
 from turnproof.api.runs import NamedRun, figures_of
 from turnproof.api.schemas import CaseResult, RunResults
 from turnproof.api.sets import Version

@@ -12,10 +12,8 @@ from pydantic import Field
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
-from turnproof.api.dependencies import CurrentWorkspace, current_workspace
-from turnproof.api.exact_numbers import AsWritten
-from turnproof.api.paging import Paged, Paging
-from turnproof.api.responses import A_FILE, as_json, download
+from turnproof.api.dependencies import AsWritten, CurrentWorkspace, current_workspace
+from turnproof.api.responses import A_FILE, Paged, Paging, as_json, download
 from turnproof.api.schemas import Changes, ComparedCase, RunFigures, StartedRun
 from turnproof.api.sets import Version
 from turnproof.formats.run_json import comparison_data, run_data

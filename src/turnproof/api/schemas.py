@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from turnproof.api.paging import Page
+from turnproof.api.responses import Page
 from turnproof.model.base import Model
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import Citation

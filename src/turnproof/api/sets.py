@@ -5,16 +5,15 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import Field, WithJsonSchema
 
-from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.exact_numbers import AsWritten
-from turnproof.api.paging import LARGEST, Page, Paged, Paging
+from turnproof.api.dependencies import AsWritten, CurrentWorkspace
+from turnproof.api.responses import LARGEST, Page, Paged, Paging
 from turnproof.model.base import Model
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.workspace import sets
 from turnproof.workspace.authoring import editing, undoing
-from turnproof.workspace.authoring.case_pages import page_of_cases
 from turnproof.workspace.authoring.remarks import set_remarks
+from turnproof.workspace.sets import page_of_cases
 
 router = APIRouter(prefix="/sets", tags=["Test sets"], route_class=AsWritten)
 

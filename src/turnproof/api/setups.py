@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from turnproof.api.dependencies import CurrentWorkspace, Drafts
-from turnproof.api.paging import Paged, Paging
+from turnproof.api.responses import Paged, Paging
 from turnproof.api.sets import Version
 from turnproof.checks.registry import CHECKS
 from turnproof.evidence.sources import EvidenceSources
@@ -15,7 +15,7 @@ from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.base import Model
 from turnproof.model.testset import Rubric
-from turnproof.workspace.operations.doctor import Diagnosis
+from turnproof.workspace.operations.doctor import Diagnosis, try_settings
 from turnproof.workspace.setup import profiles, renaming, setups
 from turnproof.workspace.setup.profiles import DeviceCode, ListedProfile
 from turnproof.workspace.setup.setups import JUDGE, Section, Setup
@@ -191,7 +191,7 @@ def delete_judge(workspace: CurrentWorkspace) -> None:
 async def test_connection(workspace: CurrentWorkspace, asked: Trial) -> Findings:
     """Greets an agent and queries its evidence sources, gets a profile's token, or asks the judge."""
     name = JUDGE if asked.section == "judge" else asked.name
-    findings = await setups.try_settings(workspace, asked.section, name, asked.settings, asked.profile)
+    findings = await try_settings(workspace, asked.section, name, asked.settings, asked.profile)
     return Findings(ok=all(each.status != "failed" for each in findings), findings=findings)
 
 

@@ -5,11 +5,10 @@ from typing import Literal
 from fastapi import APIRouter, Depends
 from pydantic import Field
 
-from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.paging import Paged, Paging
+from turnproof.api.dependencies import CurrentTeam, CurrentWorkspace, current_team
+from turnproof.api.responses import Paged, Paging
 from turnproof.api.runs import NamedRun
 from turnproof.api.setups import Sharing
-from turnproof.api.team_server import CurrentTeam, current_team
 from turnproof.model.base import Model
 from turnproof.store.accounts import Account
 from turnproof.store.audit import AuditEntry

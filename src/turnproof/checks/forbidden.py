@@ -14,8 +14,7 @@ from functools import lru_cache
 from itertools import product
 from urllib.parse import unquote
 
-from turnproof.checks.numbers import may_be_whole
-from turnproof.checks.wanted import Place, has_case, trimmed
+from turnproof.checks.wanted import Place, has_case, may_be_whole, trimmed
 from turnproof.model.reading.asides import without_asides
 from turnproof.model.reading.characters import as_typed, comparable, evenly_spaced
 from turnproof.model.reading.citation_marks import without_citation_marks

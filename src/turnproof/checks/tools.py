@@ -19,7 +19,7 @@ from turnproof.model.evidence import Evidence, Step, ToolCall
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.text import quote, shorten
 from turnproof.net.http import parse_json
-from turnproof.net.service_errors import reports_failure
+from turnproof.net.loose_json import reports_failure
 
 _NUMBER_OR_BOOLEAN = re.compile(r"true|false|-?(0|[1-9][0-9]{0,99})(\.[0-9]{1,9})?")
 _ERROR_TEXT = re.compile(r"\s*error(:| executing tool)", re.I)

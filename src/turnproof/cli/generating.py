@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from turnproof.cli.screen import columns, emit_json, note, safe, say
-from turnproof.formats.bundles import files_at
+from turnproof.formats.archives import files_at
 from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import TestSet

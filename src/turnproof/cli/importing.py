@@ -8,8 +8,7 @@ from typing import Any
 import typer
 
 from turnproof.cli.screen import dim, emit_json, note, safe, say
-from turnproof.formats.import_json import set_listing
-from turnproof.formats.imported import Detected, Imported
+from turnproof.formats.imported import Detected, Imported, set_listing
 from turnproof.formats.run_json import run_data
 from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten

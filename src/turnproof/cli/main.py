@@ -20,7 +20,7 @@ from turnproof.cli.commands import (
     start,
     transfer,
 )
-from turnproof.cli.repeated_options import StrictGroup
+from turnproof.cli.options import StrictGroup
 from turnproof.cli.screen import COULD_NOT_RUN, complain
 from turnproof.model.errors import TurnproofError
 

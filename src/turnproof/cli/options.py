@@ -1,14 +1,17 @@
 """Arguments and options that several commands share."""
 
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperGroup, TyperOption
 
 from turnproof.model.errors import TurnproofError
 
 if TYPE_CHECKING:
     from turnproof.formats.imported import ReadOptions
+
 
 RunArgument = Annotated[str, Argument(metavar="RUN", help="A run's id, a unique prefix of one, or `last`.")]
 AgentOption = Annotated[
@@ -80,3 +83,22 @@ def read_options(
             )
         mapping[role.strip().lower()] = header.strip()
     return ReadOptions(encoding, separator, sheet, mapping, has_header=not no_header)
+
+
+class StrictGroup(TyperGroup):
+    """The group of all commands."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        """Finds the command, and looks over its options before it runs."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            # Other mistakes are left to the real parse, which reports them with the command's usage.
+            lenient = command.context_class(command, parent=ctx, resilient_parsing=True)
+            _values, _leftover, given = command.make_parser(lenient).parse_args(list(rest))
+            for option, times in Counter(given).items():
+                if times > 1 and isinstance(option, TyperOption) and not (option.multiple or option.is_flag):
+                    raise TurnproofError(
+                        f"{option.opts[0]} was given {times} times, but takes one value. "
+                        "Run the command once for each."
+                    )
+        return name, command, rest

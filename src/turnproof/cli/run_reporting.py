@@ -2,15 +2,16 @@
 
 import asyncio
 import gc
+import signal
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import typer
 
-from turnproof.cli.interruption import cancelled_by_sigterm, on_sigterm
 from turnproof.cli.progress import LiveProgress
 from turnproof.cli.report_files import is_baseline, replacing_reports, write_reports
 from turnproof.cli.screen import COULD_NOT_RUN, GATE_NOT_MET, complain, emit, note, say
@@ -30,6 +31,32 @@ from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.workspace import Workspace
 
 _FAILURES_SHOWN = 20
+
+
+@contextmanager
+def on_sigterm(action: Callable[[], object]) -> Iterator[None]:
+    """Within the block, SIGTERM calls `action` instead of ending the process."""
+    if threading.current_thread() is not threading.main_thread():  # only the main thread gets signals
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, lambda _number, _frame: action())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+
+
+async def cancelled_by_sigterm[T](work: Awaitable[T]) -> T:
+    """Awaits some work, which SIGTERM cancels."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+
+    def cancel() -> None:
+        # GitHub sends SIGINT and then SIGTERM. Cancelling twice would drop what is being saved.
+        if task and not task.cancelling():
+            task.cancel()
+
+    with on_sigterm(lambda: loop.call_soon_threadsafe(cancel)):
+        return await work
 
 
 @dataclass(frozen=True, slots=True)

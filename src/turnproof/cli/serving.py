@@ -2,10 +2,16 @@
 
 import sys
 import webbrowser
+from pathlib import Path
 from threading import Thread
 
-from turnproof.cli.screen import safe, say
+from turnproof.cli.run_reporting import watch
+from turnproof.cli.screen import bold, safe, say
+from turnproof.cli.views import comparison_lines, print_run
 from turnproof.model.errors import TurnproofError
+from turnproof.workspace.results.comparing import compare_runs
+from turnproof.workspace.running.planning import RunOptions, plan_run
+from turnproof.workspace.setup.starter import DEMO_SET, demo_workspace
 from turnproof.workspace.workspace import Workspace
 
 
@@ -31,10 +37,9 @@ def serve_team(
     workspace: Workspace, port: int | None, host: str | None, url: str | None, *, work: bool
 ) -> None:
     """Serves those who sign in, until Ctrl-C or a signal to end."""
-    from turnproof.api.team_server import Team
+    from turnproof.api.dependencies import Team
     from turnproof.cli.logs import log_as_json
-    from turnproof.identity.oidc import Provider
-    from turnproof.identity.team_settings import LOOPBACK_NAMES, oidc_from_environment, public_origin
+    from turnproof.identity.oidc import LOOPBACK_NAMES, Provider, oidc_from_environment, public_origin
     from turnproof.identity.vault import Vault
     from turnproof.server.app import create_app
     from turnproof.server.listener import LOOPBACK, USUAL_PORT, Server, listen, url_of
@@ -65,3 +70,28 @@ def _advice(workspace: Workspace) -> list[str]:
         )
         for name in absent_agents(workspace)
     ]
+
+
+def run_demo(folder: Path) -> tuple[str, str]:
+    """Runs it in a folder, and gives the ids of its two runs. On a terminal it ends in the web app."""
+    ids: list[str] = []
+    for version, story in ((1, "Testing a sample help-desk agent"), (2, "Testing it again, after an update")):
+        say(*([""] if ids else []), bold(f"{version}. {story}"))
+        with demo_workspace(folder, version) as workspace:
+            plan = plan_run(workspace, folder / DEMO_SET, RunOptions(name=f"Help desk, version {version}"))
+            ids.append((run := watch(workspace, plan, lines=False)).id)
+            print_run(workspace, run, failures=5)
+            if version == 2:
+                say("", bold("3. What changed"), "", *comparison_lines(compare_runs(workspace, *ids)))
+    say("", bold("Explore it"), *([f"  cd {folder}"] if folder != Path() else []))
+    say(
+        "  turnproof serve",
+        "  turnproof runs",
+        '  turnproof show last "Reset a password"',
+        f"  turnproof run {DEMO_SET}",
+    )
+    if on_a_terminal():
+        say("")
+        with demo_workspace(folder, 2) as workspace:
+            serve_locally(workspace, None, open_at=f"/runs/{ids[1]}")
+    return ids[0], ids[1]

@@ -4,8 +4,15 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from turnproof.cli.screen import bold, coloured, columns, dim, safe, say
-from turnproof.formats.reports.figures import STATUSES, comparison_rows, count_rows, summary_remarks
-from turnproof.formats.reports.findings import NOTHING_COUNTS, findings, remarks_on
+from turnproof.formats.reports.findings import (
+    NOTHING_COUNTS,
+    STATUSES,
+    comparison_rows,
+    count_rows,
+    findings,
+    remarks_on,
+    summary_remarks,
+)
 from turnproof.model.comparison import Change, Comparison, Standing, standings
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.grades import Grade, Status

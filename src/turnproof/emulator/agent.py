@@ -6,9 +6,8 @@ import functools
 import time
 from typing import NamedTuple
 
-from turnproof.emulator.conversation import Activity, Channel, EmulatedConversation
+from turnproof.emulator.conversation import Activity, Channel, EmulatedConversation, EmulatorSettings
 from turnproof.emulator.faults import Faults
-from turnproof.emulator.settings import EmulatorSettings
 from turnproof.emulator.turn import Deliver, Script, Turn
 
 CAPACITY_SPENT = (

@@ -10,12 +10,12 @@ from aiohttp import web
 
 from turnproof.emulator.agent import ScriptedAgent
 from turnproof.emulator.app_insights import EmulatedAppInsights
+from turnproof.emulator.conversation import EmulatorSettings
 from turnproof.emulator.dataverse import EmulatedDataverse
 from turnproof.emulator.direct_to_engine import BASE_PATHS, DirectToEngine
 from turnproof.emulator.directline import TOKEN_PATHS, DirectLine
 from turnproof.emulator.gateway import Gateway
 from turnproof.emulator.plain_http import PlainHttp
-from turnproof.emulator.settings import EmulatorSettings
 from turnproof.emulator.turn import Script, Turn
 
 LONGEST_URL = 32 * 1024  # Dataverse's limit, which a batched filter can reach
@@ -29,7 +29,8 @@ class Emulator:
     """Serves a script on 127.0.0.1 over every protocol.
 
     `async with` runs it on the current event loop, and `with` in a background thread. Leaving either
-    block raises the first exception that the script raised. Other keywords are the fields of `EmulatorSettings`.
+    block raises the first exception that the script raised.
+    Other keywords are the fields of `EmulatorSettings`.
     """
 
     def __init__(

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from turnproof.emulator.conversation import Activity, EmulatedConversation, new_id
+from turnproof.emulator.conversation import Activity, EmulatedConversation, EmulatorSettings, new_id
 from turnproof.emulator.messages import Source, streamed
-from turnproof.emulator.settings import EmulatorSettings
 
 SEARCH_TOOL = "P:UniversalSearchTool"
 SEARCH_OUTCOMES = {

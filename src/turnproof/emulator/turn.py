@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from turnproof.emulator import messages
-from turnproof.emulator.conversation import Activity, EmulatedConversation, new_id
+from turnproof.emulator.conversation import Activity, EmulatedConversation, EmulatorSettings, new_id
 from turnproof.emulator.faults import Faults
 from turnproof.emulator.messages import Source
-from turnproof.emulator.settings import EmulatorSettings
 from turnproof.emulator.traces import Traces
 
 Deliver = Callable[[Activity], None]

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from turnproof.evidence.alignment import align
 from turnproof.evidence.finder import Finder, FoundEvidence, ended_at
 from turnproof.evidence.knowledge import outcome_of
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
 from turnproof.evidence.sources import AppInsights
 from turnproof.evidence.steps import short_name
 from turnproof.evidence.traces import set_steps
-from turnproof.evidence.turns import cut_into_turns, moment_of
+from turnproof.evidence.turns import align, cut_into_turns, moment_of
 from turnproof.model.base import now
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.evidence import Evidence, Step

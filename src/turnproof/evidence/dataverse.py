@@ -12,14 +12,13 @@ from urllib.parse import quote, urlencode
 from yarl import URL
 
 from turnproof.evidence.activities import read_turn
-from turnproof.evidence.alignment import align
 from turnproof.evidence.finder import Finder, FoundEvidence, is_passing
 from turnproof.evidence.shapes import at, objects, text, trace_name
 from turnproof.evidence.sources import Dataverse, TokenFor
 from turnproof.evidence.steps import short_name
 from turnproof.evidence.traces import set_steps
 from turnproof.evidence.transcripts import Transcript, transcripts_in
-from turnproof.evidence.turns import RecordedTurn, cut_into_turns, moment_of
+from turnproof.evidence.turns import RecordedTurn, align, cut_into_turns, moment_of
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.testset import Turn

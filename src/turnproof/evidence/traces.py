@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from turnproof.evidence.citations import citations_in
-from turnproof.evidence.knowledge import outcome_in, passages_in, sources_in
+from turnproof.evidence.knowledge import citations_in, outcome_in, passages_in, sources_in
 from turnproof.evidence.shapes import Activity, at
 from turnproof.evidence.steps import Trail
 from turnproof.model.evidence import Evidence, Origin, Step, ToolCall, Topic

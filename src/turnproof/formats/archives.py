@@ -1,15 +1,24 @@
-"""Zip archives and folders behind one face. Nothing is ever unpacked to disk."""
+"""Zip archives, folders and groups of files, read as one tree. Nothing is ever unpacked."""
 
 import io
 import zipfile
 import zlib
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from turnproof.formats.files import read_bytes, refusal
-from turnproof.model.limits import MAX_UNPACKED_BYTES
+from turnproof.formats.files import check_size, read_bytes, refusal
+from turnproof.model.base import MAX_UNPACKED_BYTES
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
+File = tuple[str, bytes]
+"""A file's name, or its path within a folder, and its content."""
+
+DOCUMENT_ENDINGS = frozenset(
+    (".txt", ".md", ".markdown", ".docx", ".xlsx", ".xlsm", ".xls", ".ods", ".csv", ".tsv", ".pdf")
+)
+RECORDING_ENDINGS = frozenset((".json", ".jsonl", ".ndjson"))
 
 
 class Files(Protocol):
@@ -64,3 +73,80 @@ class Folder:
     def read(self, name: str) -> bytes:
         """The content of one file."""
         return read_bytes(self._path / name)
+
+
+def ending(name: str) -> str:
+    """The last part of a file's name, such as `.pdf`."""
+    return PurePosixPath(name).suffix.lower()
+
+
+def _is_clutter(name: str) -> bool:
+    """What git, editors, macOS and an open Office document leave in a folder."""
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in name.split("/") if part.strip("."))
+
+
+class Bundle:
+    """Files by their relative paths. Reading more of them than may be unpacked is refused."""
+
+    file = "."
+
+    def __init__(self, files: Sequence[File]) -> None:
+        self._readers: dict[str, Callable[[], bytes]] = {}
+        self._unpacked = 0
+        for given, data in files:
+            name = self._free(given.replace("\\", "/"))
+            check_size(name, len(data))
+            if ending(name) == ".zip":
+                archive = Archive(name, data)
+                for member in (member for member in archive.names if not _is_clutter(member)):
+                    self._readers[f"{name}/{member}"] = partial(archive.read, member)
+            elif "/" not in name or not _is_clutter(name):
+                self._readers[name] = partial(bytes, data)
+        self.names = list(self._readers)
+
+    def _free(self, name: str) -> str:
+        path, number = PurePosixPath(name), 1
+        while name in self._readers:
+            number += 1
+            name = str(path.parent / f"{path.stem} ({number}){path.suffix}")
+        return name
+
+    def read(self, name: str) -> bytes:
+        """The content of one of them."""
+        data = self._readers[name]()
+        check_size(name, len(data))
+        self.spend(name, len(data))
+        return data
+
+    @property
+    def is_overdrawn(self) -> bool:
+        """Whether more was unpacked than may be."""
+        return self._unpacked > MAX_UNPACKED_BYTES
+
+    def spend(self, name: str, size: int) -> None:
+        """Counts what a file unpacks to, so that many small bombs fare no better than one large one."""
+        self._unpacked += size
+        if self.is_overdrawn:
+            raise refusal(name, f"the files unpack to more than {MAX_UNPACKED_BYTES >> 20} MB. Give fewer.")
+
+
+def files_at(paths: Sequence[Path]) -> list[File]:
+    """These files, and those under these folders. Of one that could be no source, only the name is taken."""
+    files, size = [], 0
+    for path in paths:
+        for name, data in _under(path) if path.is_dir() else [(path.name, read_bytes(path))]:
+            if (size := size + len(data)) > MAX_UNPACKED_BYTES:
+                raise refusal(
+                    str(path), f"the files hold more than {MAX_UNPACKED_BYTES >> 20} MB. Give fewer."
+                )
+            files.append((name, data))
+    return files
+
+
+def _under(path: Path) -> Iterator[File]:
+    folder, title = Folder(path), path.resolve().name.lstrip(".") or "folder"
+    endings = DOCUMENT_ENDINGS | RECORDING_ENDINGS | {".yml", ".yaml", ".xml"}
+    names = [name for name in folder.names if not _is_clutter(name)]
+    if not (usable := {name for name in names if ending(name) in endings or name.endswith("/data")}):
+        raise refusal(str(path), "the folder holds no agent, document or transcript. Check its name.")
+    return ((f"{title}/{name}", folder.read(name) if name in usable else b"") for name in names)

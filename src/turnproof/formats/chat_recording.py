@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from turnproof.agents.botframework.outgoing import activity_of
+from turnproof.agents.botframework.calls import activity_of
 from turnproof.evidence.shapes import Activity, at, mapping
 from turnproof.model.conversation import Reply
 from turnproof.model.testset import Turn

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from turnproof.model.base import MAX_CASES, MAX_FILE_BYTES
 from turnproof.model.errors import BadInput, Problem, TurnproofError
-from turnproof.model.limits import MAX_CASES, MAX_FILE_BYTES
 
 TOO_MANY_CASES = f"a set holds at most {MAX_CASES:,} cases. Split it."
 ZIP = b"PK\x03\x04"

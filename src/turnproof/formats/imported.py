@@ -1,13 +1,49 @@
-"""What a reader is told, and what it gives back."""
+"""What a reader is told, what it gives back, and the version that an exported set names."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from secrets import token_hex
+from typing import Any, Self
 
-from turnproof.formats.stamps import Stamp
+from turnproof.checks.registry import effective_case
+from turnproof.model.conversation import Recorded
 from turnproof.model.errors import BadInput, Problem
-from turnproof.model.recorded import Recorded
+from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, TestSet, Turn
+
+STAMP_KEY = "exported_from"
+"""Its key in YAML and JSON."""
+
+# It has no comma or semicolon, at which a spreadsheet might cut it.
+_STAMP = re.compile(r"version ([1-9][0-9]{0,8}) of set ([0-9a-f]{1,64}) \(([0-9a-f]{8})(?:-([0-9a-f]{8}))?\)")
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """One version of one stored set."""
+
+    set_id: str
+    number: int
+    digest: str
+    """Of the content. After a backup is restored, the same number may be given to another version."""
+    export_id: str | None = field(default=None, compare=False)
+    """Tells this export from others of the same version, so that its next import is known as such."""
+
+    @classmethod
+    def of(cls, stored: StoredSet) -> Self:
+        """The stamp that an export of this version gets."""
+        return cls(stored.id, stored.number, stored.snapshot[:8], token_hex(4))
+
+    @classmethod
+    def parse(cls, text: object) -> Self | None:
+        """The stamp that a file spells. A damaged one is none, so the file is merged with more care."""
+        found = _STAMP.fullmatch(str(text).strip())
+        return cls(found[2], int(found[1]), found[3], found[4]) if found else None
+
+    def __str__(self) -> str:
+        code = f"{self.digest}-{self.export_id}" if self.export_id else self.digest
+        return f"version {self.number} of set {self.set_id} ({code})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,3 +130,13 @@ class Imported:
         if self.problems:
             files = {file: index for index, file in enumerate(dict.fromkeys(p.file for p in self.problems))}
             raise BadInput(sorted(dict.fromkeys(self.problems), key=lambda p: (files[p.file], p.line or 0)))
+
+
+def set_listing(test_set: TestSet) -> dict[str, Any]:
+    """A set with every setting of its cases, and their effective checks."""
+    cases = [_case_listing(effective_case(case, test_set)) for case in test_set.cases]
+    return test_set.model_dump(exclude={"cases"}) | {"cases": cases}
+
+
+def _case_listing(case: Case) -> dict[str, Any]:
+    return vars(case) | {"name": case.title}

@@ -11,8 +11,8 @@ from turnproof.formats.sets.reading import import_set
 from turnproof.formats.tables.columns import QUESTIONS, header_key, names_question
 from turnproof.formats.tables.table import MAX_PROBLEMS
 from turnproof.formats.yaml_json import Document
+from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import BadInput, Problem
-from turnproof.model.limits import MAX_CASES
 
 
 def read_json(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:

@@ -8,17 +8,15 @@ from typing import Any
 
 from turnproof.evidence.activities import is_message, read_turn
 from turnproof.evidence.cards import without_sign_in_secrets
-from turnproof.evidence.holding import sounds_like_holding
+from turnproof.evidence.platform_errors import fault_in, sounds_like_holding
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
 from turnproof.evidence.transcripts import transcripts_in
 from turnproof.evidence.turns import RecordedTurn, cut_into_turns, is_transcript, moment_of, was_delivered
 from turnproof.formats.files import refusal
-from turnproof.model.base import as_data
-from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
+from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_REPLY_BYTES, MAX_TURNS, as_data
+from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Message, Recorded, Reply
 from turnproof.model.evidence import Citation, Origin
-from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS
 from turnproof.model.reading.citation_marks import without_citation_marks
-from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, Event, TestSet, Turn
 
 NOT_RECORDED = "(not recorded)"
@@ -181,3 +179,14 @@ def _reply(exchange: RecordedTurn, origin: Origin) -> Reply:
     if reply.sent_at and reply.received_at and reply.sent_at <= reply.received_at:
         reply.latency_ms = round((reply.received_at - reply.sent_at).total_seconds() * 1000, 1)
     return reply
+
+
+def recorded_reply(text: str | None) -> Reply:
+    """The reply in a cell. A platform's error text is no answer, and nor is an empty cell."""
+    if not text:
+        return Reply(fault=Fault(cause=Cause.AGENT, message="The file holds no reply to this question."))
+    if len(text.encode()) > MAX_REPLY_BYTES:
+        from turnproof.net.http import too_large
+
+        return Reply(fault=too_large().fault)
+    return Reply(messages=[Message(text=text)], fault=fault_in(text))

@@ -9,11 +9,11 @@ from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 
 from turnproof.formats.files import refusal
+from turnproof.model.base import MAX_CASES
 from turnproof.model.comparison import Comparison, Side, standings
 from turnproof.model.conversation import Reply
 from turnproof.model.gates import baseline_objections, objections_to_any_gate
 from turnproof.model.grades import Grade
-from turnproof.model.limits import MAX_CASES
 from turnproof.model.outline import Outline, definition_of
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary

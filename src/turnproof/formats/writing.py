@@ -8,8 +8,8 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import TestSet
 
 if TYPE_CHECKING:
+    from turnproof.formats.imported import Stamp
     from turnproof.formats.run_json import RunReport
-    from turnproof.formats.stamps import Stamp
 
 OWN_LAYOUT = "turnproof"
 

@@ -21,9 +21,8 @@ from yaml.events import (
 
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.validation_messages import Place, explain
-from turnproof.model.base import Bare
+from turnproof.model.base import MAX_CASES, MAX_DEPTH, MAX_UNPACKED_BYTES, Bare
 from turnproof.model.errors import BadInput, Problem
-from turnproof.model.limits import MAX_CASES, MAX_DEPTH, MAX_UNPACKED_BYTES
 from turnproof.model.text import shorten
 
 _TYPED = re.compile(r"true|True|TRUE|false|False|FALSE|-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]+)?")

@@ -14,8 +14,8 @@ from turnproof.generate.likeness import wording
 from turnproof.generate.request import Note, Request
 from turnproof.generate.slots import Brief, DraftPlan, Ready, Slot, in_turn, spread
 from turnproof.generate.sources import Sources
+from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS
 from turnproof.model.errors import BadInput, TurnproofError
-from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Case, CheckSpec, Turn
 from turnproof.model.text import count, quote
 

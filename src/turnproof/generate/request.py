@@ -6,8 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from turnproof.model.base import Model
-from turnproof.model.limits import MAX_CASES
+from turnproof.model.base import MAX_CASES, Model
 from turnproof.model.testset import TestSet
 
 Kind = Literal["quick", "topics", "knowledge", "out-of-scope", "transcripts"]

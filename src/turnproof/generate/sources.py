@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from turnproof.checks.naming import quoted, squashed
-from turnproof.formats.bundles import DOCUMENT_ENDINGS, RECORDING_ENDINGS, Bundle, ending
+from turnproof.formats.archives import DOCUMENT_ENDINGS, RECORDING_ENDINGS, Bundle, ending
 from turnproof.formats.files import refusal
 from turnproof.formats.studio.agent_files import read_definitions
 from turnproof.formats.studio.definition import AgentPart, Definition

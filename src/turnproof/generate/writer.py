@@ -7,7 +7,7 @@ from turnproof.generate.prompts import TURNS, Answered, Asked, DraftReview, writ
 from turnproof.generate.request import Length, Note
 from turnproof.generate.slots import Brief
 from turnproof.judges.errors import JudgeError, JudgeRefused
-from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
+from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Case, Turn
 from turnproof.model.text import quote, shorten
 

@@ -2,19 +2,20 @@
 
 import json
 import logging
+import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from secrets import compare_digest
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAuth2Mixin, OpenIDMixin
 from authlib.integrations.requests_client import OAuth2Session
 
-from turnproof.identity.team_settings import OidcSettings
 from turnproof.identity.vault import Undecryptable, Vault
 from turnproof.model.base import listed
 from turnproof.model.errors import Forbidden, TurnproofError
@@ -22,6 +23,8 @@ from turnproof.model.text import shorten
 from turnproof.net.blocking import Transport
 from turnproof.net.secrets import without_queries
 
+LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
+_USUAL_PORTS = {"http": 80, "https": 443}
 FLOW_SECONDS = 600
 _TICKET = "oidc "
 _TROUBLES = (AuthlibBaseError, requests.RequestException, ValueError, KeyError, RuntimeError)
@@ -31,6 +34,63 @@ TOO_MANY_GROUPS = (
 )
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class OidcSettings:
+    """The OpenID provider, and our registration with it."""
+
+    issuer: str
+    client_id: str
+    client_secret: str | None = field(default=None, repr=False)
+    scope: str = "openid profile email"
+    groups_claim: str = "groups"
+    allowed_groups: frozenset[str] = frozenset()
+    """If there are any, only their members are let in."""
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(f"TURNPROOF_OIDC_{name}", "").strip()
+
+
+def oidc_from_environment() -> OidcSettings | None:
+    """The provider, if one is set up."""
+    given = {name: _variable(name) for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET")}
+    if not any(given.values()):
+        return None
+    for name in ("ISSUER", "CLIENT_ID"):
+        if not given[name]:
+            raise TurnproofError(f"TURNPROOF_OIDC_{name} is not set. Single sign-on needs it.")
+    _require_secure("TURNPROOF_OIDC_ISSUER", given["ISSUER"])
+    scopes = (_variable("SCOPE") or "profile email").split()
+    return OidcSettings(
+        given["ISSUER"],
+        given["CLIENT_ID"],
+        given["CLIENT_SECRET"] or None,
+        " ".join(dict.fromkeys(["openid", *scopes])),
+        _variable("GROUPS_CLAIM") or "groups",
+        frozenset(filter(None, map(str.strip, _variable("ALLOWED_GROUPS").split(",")))),
+    )
+
+
+def _require_secure(place: str, address: str) -> None:
+    try:
+        parts = urlsplit(address)
+        secure = parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK_NAMES)
+        if secure and parts.hostname and parts.port != 0:
+            return
+    except ValueError:
+        pass
+    raise TurnproofError(f'{place}: "{address}" must be an https:// address, or sign-ins could be read.')
+
+
+def public_origin(url: str) -> str:
+    """The server's address as a browser writes it in `Origin`."""
+    _require_secure("--url", url)
+    parts = urlsplit(url.lower())
+    if parts.path.strip("/") or parts.query or parts.username:
+        raise TurnproofError(f'--url: "{url}" must end after the host. Give the server a name of its own.')
+    return f"{parts.scheme}://{parts.netloc.removesuffix(f':{_USUAL_PORTS[parts.scheme]}')}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,7 @@ from typing import Any
 
 from msal import BrowserInteractionTimeoutError
 
-from turnproof.identity.entra import Entra, scopes_in
-from turnproof.identity.refusals import login_command
+from turnproof.identity.entra import Entra, login_command, scopes_in
 
 _BROWSER_SECONDS = 600
 

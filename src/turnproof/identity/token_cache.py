@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
 
-from turnproof.identity.home import home, locked, write_private
 from turnproof.identity.profiles import Profile
-from turnproof.identity.vault import Undecryptable, Vault
+from turnproof.identity.vault import Undecryptable, Vault, home, locked, write_private
 
 
 class TokenCache:

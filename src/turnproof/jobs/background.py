@@ -1,7 +1,8 @@
 """Doing background work in this process, on the running event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
+import signal
+from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from secrets import token_hex
@@ -22,6 +23,7 @@ from turnproof.workspace.workspace import Workspace
 
 # By default it is a digest of the code, and an upgrade would strand what is waiting.
 _WORKFLOWS_VERSION = "1"
+_ENDING = (signal.SIGINT, signal.SIGTERM)
 
 
 @asynccontextmanager
@@ -102,3 +104,24 @@ async def _dbos(duty: WorkerState, *, work: bool) -> AsyncIterator[None]:
         await loop.run_in_executor(threads, DBOS.destroy)
         loop.set_default_executor(threads)
         await duty.cancel()
+
+
+def work_until_stopped(workspace: Workspace, say: Callable[[str], object]) -> None:
+    """Blocks until Ctrl-C or a signal to end, and then drains. A second one ends the process at once."""
+    asyncio.run(_work(workspace, say))
+
+
+async def _work(workspace: Workspace, say: Callable[[str], object]) -> None:
+    loop, ending = asyncio.get_running_loop(), asyncio.Event()
+
+    def end(*_: object) -> None:
+        for number in _ENDING:
+            signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(ending.set)
+
+    for number in _ENDING:
+        signal.signal(number, end)
+    async with background(workspace):
+        say(f"Working on the runs in {workspace.store.database.place}. Press Ctrl-C to stop.")
+        await ending.wait()
+        say("Stopping. Press Ctrl-C again to give up what is on its way.")

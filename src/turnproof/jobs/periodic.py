@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from turnproof.jobs import queues
 from turnproof.jobs.heartbeat import HEARTBEAT_SECONDS
-from turnproof.jobs.steps import running_in_background
+from turnproof.jobs.run_worker import running_in_background
 from turnproof.jobs.worker_state import WorkerState
 from turnproof.model.base import now
 from turnproof.model.text import count

@@ -8,14 +8,14 @@ from contextlib import asynccontextmanager, suppress
 
 from turnproof.jobs.heartbeat import Heartbeat
 from turnproof.model.grades import Status
-from turnproof.model.run import Result, Run
+from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.model.testset import Case, TestSet
 from turnproof.store.database import StoreError
 from turnproof.store.leases import Lease, LeaseLost
 from turnproof.store.outages import retry_on_outage, user_message
-from turnproof.store.slices import Slices
+from turnproof.store.runs import RunFilter
 from turnproof.workspace.actors import on_behalf_of
-from turnproof.workspace.connections import named_agent
+from turnproof.workspace.connections import entries, named_agent
 from turnproof.workspace.results.finalize import (
     abort,
     cases_at,
@@ -25,7 +25,7 @@ from turnproof.workspace.results.finalize import (
 )
 from turnproof.workspace.running.case_runner import Stopped
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker
-from turnproof.workspace.running.driver import abort_if_due, to_do
+from turnproof.workspace.running.driver import abort_if_due, fetch_evidence, to_do
 from turnproof.workspace.running.last_look import LastLook
 from turnproof.workspace.running.recorder import Recorder
 from turnproof.workspace.running.run_context import RunContext, open_run_context, prepare_checks
@@ -47,21 +47,21 @@ async def work_on(workspace: Workspace, run_id: str, presence: Heartbeat) -> Non
     """Returns when the run needs no worker any more, or when this one is leaving."""
     store = workspace.store
     while not presence.leaving.is_set() and (run := await retry_on_outage(store.runs.get, run_id)):
-        slices = Slices(store.database, run)
+        slices = store.slices(run)
         need = await retry_on_outage(slices.need, presence.expiry())
         if need == "nothing":
             return
         if need == "work":
             async with _aborting_on_failure(workspace, run):
                 await _work(await asyncio.to_thread(on_behalf_of, workspace, run.started_by), run, presence)
-        elif need == "end" and (claim := await retry_on_outage(slices.take_to_end, presence.expiry())):
+        elif need == "end" and (lease := await retry_on_outage(slices.take_to_end, presence.expiry())):
             with suppress(LeaseLost):  # another worker has ended it
-                await retry_on_outage(_end, workspace, run, claim)
+                await retry_on_outage(_end, workspace, run, lease)
         else:
             await asyncio.sleep(_LOOK_SECONDS)
 
 
-def _end(workspace: Workspace, run: Run, claim: Lease) -> None:
+def _end(workspace: Workspace, run: Run, lease: Lease) -> None:
     """Only now can it be seen that the agent answered no worker."""
     store, health = workspace.store, CircuitBreaker()
     if not (store.runs.stop_requested(run.id) or store.results.positions(run.id, unfinished=False)):
@@ -70,7 +70,7 @@ def _end(workspace: Workspace, run: Run, claim: Lease) -> None:
                 health.note(reply.fault)
     if reason := health.diagnosis(at_end=True):
         abort(workspace, run, f"{run.agent}: {reason}")
-    conclude(workspace, run, claim)
+    conclude(workspace, run, lease)
 
 
 @asynccontextmanager
@@ -87,19 +87,19 @@ async def _work(workspace: Workspace, run: Run, presence: Heartbeat) -> None:
     # The role may have gone while the run was being verified, before there was a run to stop.
     if await asyncio.to_thread(stop_if_forbidden, workspace, run):
         return
-    store, slices = workspace.store, Slices(workspace.store.database, run)
+    store, slices = workspace.store, workspace.store.slices(run)
     head = await asyncio.to_thread(store.snapshots.read, run.snapshot, 0, 0)
     talks_to = None if run.settings.regrades else run.agent
     agent = await asyncio.to_thread(named_agent, workspace, talks_to) if talks_to else None
     async with open_run_context(workspace, run, head, agent) as rig:
-        if claim := await asyncio.to_thread(slices.take, run.settings.concurrency, presence.expiry()):
+        if lease := await asyncio.to_thread(slices.take, run.settings.concurrency, presence.expiry()):
             try:
                 # While we hold the slices, or another could end as completed a run that we have cut short.
                 async with _aborting_on_failure(workspace, run):
-                    await _Stint(workspace, run, rig, claim, presence).work()
+                    await _Stint(workspace, run, rig, lease, presence).work()
             finally:
                 with suppress(StoreError):  # or else it expires
-                    await asyncio.to_thread(slices.give_back, claim)
+                    await asyncio.to_thread(slices.give_back, lease)
 
 
 class _LeavingRecorder(Recorder):
@@ -131,7 +131,7 @@ class _Stint:
         self._last_look: LastLook | None = None
         self._began_at, self._stored = time.monotonic(), 0
         self._recorder = _LeavingRecorder(
-            workspace.store.claims,
+            workspace.store.leases,
             first,
             rig.secrets,
             batch=run.settings.concurrency,
@@ -163,7 +163,7 @@ class _Stint:
         """Only we can look at our conversations again, and the run cannot end while we hold a slice."""
         while await retry_on_outage(self._only_others_have_work):  # noqa: ASYNC110
             await asyncio.sleep(_LOOK_SECONDS)
-        slices = Slices(self._workspace.store.database, self._run)
+        slices = self._workspace.store.slices(self._run)
         if await retry_on_outage(slices.need, self._presence.expiry()) == "work":
             await self._wait_for_early_looks(time.monotonic() + DRAIN_SECONDS)
 
@@ -174,9 +174,9 @@ class _Stint:
 
     def _only_others_have_work(self) -> bool:
         store, run = self._workspace.store, self._run
-        if Slices(store.database, run).need(self._presence.expiry()) != "wait":
+        if store.slices(run).need(self._presence.expiry()) != "wait":
             return False  # a slice is free again, and waiting for it would keep us from taking it
-        return any(missing_positions(store, run, positions) for positions in store.claims.held(run))
+        return any(missing_positions(store, run, positions) for positions in store.leases.held(run))
 
     def _count(self, results: Sequence[Result]) -> None:
         self._stored += len(results)
@@ -205,14 +205,14 @@ class _Stint:
 
     async def _slices(self) -> AsyncIterator[tuple[TestSet, int, list[int]]]:
         """For each slice, its cases, the number of the first, and the positions that are to be done."""
-        slices = Slices(self._workspace.store.database, self._run)
-        claim: Lease | None = self._first
-        while claim:
-            test_set, first, positions = await retry_on_outage(self._open, claim)
+        slices = self._workspace.store.slices(self._run)
+        lease: Lease | None = self._first
+        while lease:
+            test_set, first, positions = await retry_on_outage(self._open, lease)
             await prepare_checks(test_set, self._rig.grading)
             yield test_set, first, positions
-            size = self._next_size(claim, was_done=not positions)
-            claim = await retry_on_outage(
+            size = self._next_size(lease, was_done=not positions)
+            lease = await retry_on_outage(
                 lambda size: slices.take(size, self._presence.expiry(), self._first), size
             )
 
@@ -222,11 +222,43 @@ class _Stint:
         wanted = 2 * len(last.positions) if was_done else round(pace * _SLICE_SECONDS)
         return max(self._run.settings.concurrency, min(wanted, _LARGEST_SLICE))
 
-    def _open(self, claim: Lease) -> tuple[TestSet, int, list[int]]:
+    def _open(self, lease: Lease) -> tuple[TestSet, int, list[int]]:
         """What a lost holder may have begun is not said again."""
         store, run, repeat = self._workspace.store, self._run, self._run.settings.repeat
-        positions = to_do(self._workspace, run, claim.positions)
-        mark_interrupted(store, run, claim, [position for position in positions if position < claim.begun])
-        first = claim.positions.start // repeat
-        test_set = store.snapshots.read(run.snapshot, first, (claim.positions.stop - 1) // repeat + 1)
-        return test_set, first, [position for position in positions if position >= claim.begun]
+        positions = to_do(self._workspace, run, lease.positions)
+        mark_interrupted(store, run, lease, [position for position in positions if position < lease.begun])
+        first = lease.positions.start // repeat
+        test_set = store.snapshots.read(run.snapshot, first, (lease.positions.stop - 1) // repeat + 1)
+        return test_set, first, [position for position in positions if position >= lease.begun]
+
+
+async def needs_workers(workspace: Workspace, run_id: str) -> bool:
+    """Whether a run is there, has not ended, and was not taken over by a command."""
+    run = await asyncio.to_thread(workspace.store.runs.get, run_id)
+    return run is not None and run.status == RunStatus.RUNNING and run.background
+
+
+def running_in_background(workspace: Workspace) -> list[Run]:
+    """The runs that need workers."""
+    return [run for run in workspace.store.runs.newest(RunFilter(status=RunStatus.RUNNING)) if run.background]
+
+
+async def look_for_evidence(workspace: Workspace, run_id: str) -> float | None:
+    """Fetches what has arrived for a completed run. Gives the seconds until the next look, if one is due."""
+    runs = workspace.store.runs
+    run = await asyncio.to_thread(runs.get, run_id)
+    if not run or run.status != RunStatus.COMPLETED or await asyncio.to_thread(runs.stop_requested, run_id):
+        return None
+    if await asyncio.to_thread(stop_if_forbidden, workspace, run):
+        return None
+    sources: list[str] = []
+    try:
+        workspace = await asyncio.to_thread(on_behalf_of, workspace, run.started_by)
+        agent = (await asyncio.to_thread(entries, workspace, "agents")).get(run.agent or "")
+        sources = list(agent.written.get("evidence") or ()) if agent else []
+        return await fetch_evidence(workspace, run) if sources else None
+    except Exception as error:
+        failed = Stage(status="error", message=user_message(error))
+        for name in sources or run.stages:
+            await asyncio.to_thread(runs.set_stage, run_id, name, failed)
+        return None

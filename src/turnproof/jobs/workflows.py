@@ -6,10 +6,9 @@ from datetime import datetime
 from dbos import DBOS
 
 from turnproof.jobs import queues
-from turnproof.jobs.run_worker import work_on
-from turnproof.jobs.steps import look_for_evidence, needs_workers
+from turnproof.jobs.run_worker import look_for_evidence, needs_workers, work_on
 from turnproof.jobs.worker_state import WorkerState
-from turnproof.store.webhooks import Delivery, Webhooks
+from turnproof.store.webhooks import Delivery
 from turnproof.workspace.operations.deliveries import (
     WebhookCall,
     attempt_call,
@@ -85,7 +84,7 @@ async def _call_for_run(delivery: Delivery) -> WebhookCall | None:
 @DBOS.step()
 async def _mark_queued(delivery: Delivery) -> None:
     await WorkerState.perform(
-        lambda duty: asyncio.to_thread(Webhooks(duty.workspace.store.database).mark_queued, delivery)
+        lambda duty: asyncio.to_thread(duty.workspace.store.webhooks.mark_queued, delivery)
     )
 
 

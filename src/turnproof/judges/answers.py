@@ -17,8 +17,7 @@ from pydantic import BaseModel, ValidationError
 from turnproof.judges.errors import JudgeRefused
 from turnproof.judges.wire import Choice
 from turnproof.model.text import quote
-from turnproof.net.loose_json import whole_characters
-from turnproof.net.service_errors import ended_naturally
+from turnproof.net.loose_json import ended_naturally, whole_characters
 
 _THINKING_TAG = re.compile(r"</?think(?:ing)?>")
 _END_OF_THINKING = re.compile(r"</think(?:ing)?>")

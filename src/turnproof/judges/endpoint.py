@@ -3,20 +3,20 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from turnproof.judges.errors import JudgeError
-from turnproof.judges.pacing import JudgePacer
 from turnproof.judges.settings import JudgeSettings
 from turnproof.judges.wire import complaint_of, completions_url, key_header, refusal_in
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import TurnproofError
-from turnproof.model.rate import parse_limit
+from turnproof.model.rate import Limit, parse_limit
 from turnproof.model.text import quote
 from turnproof.net.http import Http, Response
+from turnproof.net.loose_json import error_in, is_throttling
 from turnproof.net.secrets import Secrets
-from turnproof.net.service_errors import error_in, is_throttling
 
 TokenSource = Callable[[str | None], Awaitable[str]]
 
@@ -33,6 +33,31 @@ _ADVICE = {
     "404": "Check the judge's base_url, which often ends in /v1, and its model.",
     "429": "Check the judge's quota, or set a lower rate for it.",
 }
+
+
+class JudgePacer:
+    """Lets calls go in turn, within the stated limits and any pause that the judge has asked for."""
+
+    def __init__(self, limits: Sequence[Limit]) -> None:
+        self._limits = limits
+        self._sent: deque[float] = deque(maxlen=max((limit.messages for limit in limits), default=0))
+        self._turn = asyncio.Lock()
+        self._paused_until = 0.0
+
+    def pause(self, seconds: float) -> None:
+        """Holds every call back."""
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+    async def wait(self) -> None:
+        """Returns when a call may go."""
+        async with self._turn:
+            while (delay := self._next_free() - time.monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(delay)
+            self._sent.append(time.monotonic())
+
+    def _next_free(self) -> float:
+        full = [limit for limit in self._limits if len(self._sent) >= limit.messages]
+        return max([self._paused_until, *(self._sent[-limit.messages] + limit.seconds for limit in full)])
 
 
 class _Outage:

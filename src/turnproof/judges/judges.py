@@ -5,9 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from turnproof.judges.cache import JudgementCache
 from turnproof.judges.errors import NoJudge
-from turnproof.judges.settings import JudgeSettings
+from turnproof.judges.settings import JudgementCache, JudgeSettings
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
 

@@ -1,8 +1,13 @@
-"""Structured answers from a language model, cached by content."""
+"""Structured answers from a language model, cached by content.
+
+Ollama drops what does not fit its context window and answers as usual. The only sign is the count of tokens
+that it reports, which is the count after the cut: the size of the window, or half of it plus two.
+"""
 
 import asyncio
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,15 +17,22 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel, ValidationError
 
 from turnproof.judges.answers import Unreadable, read_answer
-from turnproof.judges.cache import JudgementCache
-from turnproof.judges.context_window import ADVICE, fills_a_window, too_few_tokens
 from turnproof.judges.endpoint import JudgeEndpoint
 from turnproof.judges.errors import JudgeError
+from turnproof.judges.settings import JudgementCache
 from turnproof.judges.wire import Completion, Usage, as_inert_json, strict_schema
 from turnproof.model.conversation import CallError
 from turnproof.model.text import quote
 from turnproof.net.http import Response
 
+# Tokenizers split text at about these places before they merge letters, so a text has at least about one
+# token for each piece. A run of letters is limited because Chinese and Japanese have no spaces.
+_PIECE = re.compile(r"[\u3040-\u9fff]{1,3}|[^\W\d_]{1,16}|\d{1,3}|[^\w\s]{1,16}")
+_FEWEST_TOKENS_A_PIECE = 0.8
+_SMALLEST_WINDOW = 2048
+_NEAR = 4
+
+ADVICE = "Give the model a larger context window. For Ollama, set OLLAMA_CONTEXT_LENGTH and restart it."
 FRAME = """\
 {instructions}
 
@@ -32,6 +44,19 @@ Answer with one JSON object that fits this schema, and nothing else:
 {schema}"""
 
 _REMINDER = "\n\nYour last answer did not fit the schema. Be brief, and send only the object."
+
+
+def too_few_tokens(prompt: str, tokens: int) -> bool:
+    """Whether a prompt this long cannot have been read in so few tokens. 0 means that none were reported."""
+    pieces = len(_PIECE.findall(prompt))
+    # A short prompt fits any window, so a low count there only means that the server leaves out its cache.
+    return pieces > _SMALLEST_WINDOW and 0 < tokens < pieces * _FEWEST_TOKENS_A_PIECE
+
+
+def fills_a_window(tokens: int) -> bool:
+    """Whether the count is the size of a window, a power of two. That is a cut, or else a rare chance."""
+    window = 1 << ((tokens + _NEAR).bit_length() - 1)
+    return window >= _SMALLEST_WINDOW and abs(tokens - window) <= _NEAR
 
 
 @dataclass(frozen=True, slots=True)

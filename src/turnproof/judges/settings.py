@@ -1,6 +1,6 @@
-"""The `judge:` section of turnproof.yaml."""
+"""The settings of a judge, and the interface of its cache."""
 
-from typing import Self
+from typing import Protocol, Self
 
 from pydantic import Field, model_validator
 
@@ -35,3 +35,13 @@ class JudgeSettings(Model):
         if self.api_key and self.profile:
             raise ValueError("the judge has both an api_key and a profile. Keep one")
         return self
+
+
+class JudgementCache(Protocol):
+    """Keeps the judge's answers under a digest of the request. It is called from other threads."""
+
+    def get(self, digest: str) -> str | None:
+        """The answer, if it is kept."""
+
+    def put(self, digest: str, body: str) -> None:
+        """Keeps an answer, in place of any other under that digest."""

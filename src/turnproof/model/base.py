@@ -1,4 +1,4 @@
-"""What all typed data shares."""
+"""What all typed data shares, and the limits on its size."""
 
 import math
 from datetime import UTC, datetime
@@ -6,7 +6,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from turnproof.model.limits import MAX_DEPTH
+MAX_CASES = 100_000
+MAX_TURNS = 200
+MAX_MESSAGE_CHARACTERS = 100_000
+MAX_FILE_BYTES = 100 * 1024 * 1024
+MAX_UNPACKED_BYTES = 500 * 1024 * 1024
+MAX_REPLY_BYTES = 16 * 1024 * 1024
+MAX_DEPTH = 100
 
 
 class Model(BaseModel):

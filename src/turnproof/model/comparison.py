@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast, get_args
 
-from turnproof.model.changes import COMPARABLE, WRONG, change_of, is_new_failure
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import Fate, Outline
 from turnproof.model.run import Run, RunStatus
-from turnproof.model.statistics import SIGNIFICANCE, sign_test
+from turnproof.model.statistics import COMPARABLE, SIGNIFICANCE, WRONG, change_of, is_new_failure, sign_test
 from turnproof.model.summary import Summary
 from turnproof.model.text import count
 

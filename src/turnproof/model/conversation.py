@@ -9,7 +9,9 @@ from pydantic import Field
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError
 from turnproof.model.evidence import Evidence
+from turnproof.model.grades import Grade
 from turnproof.model.reading.messages import Reading, paragraphs
+from turnproof.model.testset import TestSet
 from turnproof.model.text import readable
 
 ENDED_AT_TOOL_CALL = "tool call"
@@ -134,3 +136,13 @@ class Conversation(Model):
     replies: list[Reply] = Field(default_factory=list)
     transcript: list[Any] | None = None
     """The platform's own transcript, where it was fetched and kept."""
+
+
+class Recorded(Model):
+    """A case and a conversation for each row or recording, in file order."""
+
+    test_set: TestSet
+    conversations: list[Conversation]
+    grades: list[list[Grade]] | None = None
+    """The verdicts that the file holds for each case, where it is a results export."""
+    held_at: datetime | None = None

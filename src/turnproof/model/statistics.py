@@ -1,11 +1,26 @@
-"""How far a figure can be trusted."""
+"""How far a figure can be trusted.
+
+Gates, comparisons, reports and webhooks all go by these rules, so they cannot disagree. A case regresses when
+it no longer passes every time, no longer passes at all, or passes less often than chance can explain.
+"""
 
 import math
+from functools import lru_cache
+from typing import Literal
+
+from turnproof.model.grades import Status
+from turnproof.model.outline import Fate
 
 SIGNIFICANCE = 0.05
 """A change whose p-value is below this is beyond noise."""
 
 _Z_95 = 1.959963984540054
+Flip = Literal["regressed", "fixed", "undecided"]
+
+WRONG = (Status.FAILED, Status.ERROR)
+COMPARABLE = (Status.PASSED, *WRONG)
+"""The statuses that say something of the agent. A case with another status in either run is not compared."""
+_UNREACHED = (Status.SKIPPED, Status.PENDING)
 
 
 def wilson_interval(proportion: float, trials: float) -> tuple[float, float]:
@@ -49,3 +64,33 @@ def cohens_kappa(both_pass: int, only_first: int, only_second: int, both_fail: i
     if not chance_disagreement:
         return None
     return 2 * (both_pass * both_fail - only_first * only_second) / chance_disagreement
+
+
+@lru_cache(maxsize=4096)
+def change_of(old: Fate, new: Fate) -> tuple[Flip | None, int]:
+    """How the verdict flipped, if it did; and a number that is above 0 if the case passes more often."""
+    gain = new.passes * old.repeats - old.passes * new.repeats
+    flip: Flip | None = None
+    if _got_worse(old, new, gain):
+        flip = "regressed" if new.status in WRONG else "undecided"
+    elif old.status in WRONG and new.status == Status.PASSED:
+        flip = "fixed"
+    is_compared = old.status in COMPARABLE and new.status in COMPARABLE
+    return flip, gain if is_compared else 0
+
+
+def _got_worse(old: Fate, new: Fate, gain: int) -> bool:
+    if old.status == Status.PASSED and new.status != Status.PASSED:
+        return True
+    if gain >= 0:
+        return False
+    return new.passes == 0 or fisher_test(old.passes, old.repeats, new.passes, new.repeats) < SIGNIFICANCE
+
+
+def is_new_failure(old: Fate | None, new: Fate) -> bool:
+    """Whether a case did not pass, and the base run cannot show that it was no better before."""
+    if new.status == Status.PASSED:
+        return False
+    if old is None or old.status in _UNREACHED:
+        return True
+    return old.status not in COMPARABLE and new.status in WRONG

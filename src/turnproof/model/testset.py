@@ -8,8 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from turnproof.model.base import Json, JsonObject, Model, Texts
-from turnproof.model.limits import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS
+from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS, Json, JsonObject, Model, Texts
 from turnproof.model.text import shorten
 
 CheckSpec = str | dict[str, Any]

@@ -5,6 +5,9 @@ import unicodedata
 from turnproof.model.reading.asides import without_asides
 from turnproof.model.reading.citation_marks import without_citation_marks
 
+QUESTION_ENDS = ("?", "？", "؟", "か。")
+SENTENCE_ENDS = (".", "!", "。", "！", *QUESTION_ENDS)
+
 
 def plain(text: str) -> str:
     """The text in NFC, with one kind of line break."""

@@ -18,9 +18,8 @@ from pydantic import AfterValidator
 from pydantic_core import from_json, to_json
 from yarl import URL
 
-from turnproof.model.base import as_data
+from turnproof.model.base import MAX_DEPTH, MAX_REPLY_BYTES, as_data
 from turnproof.model.conversation import CallError, Cause
-from turnproof.model.limits import MAX_DEPTH, MAX_REPLY_BYTES
 from turnproof.model.text import quote
 from turnproof.net.hosts import Guard
 from turnproof.net.loose_json import as_strict_json

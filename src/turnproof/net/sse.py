@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import aiohttp
 
-from turnproof.model.limits import MAX_REPLY_BYTES
+from turnproof.model.base import MAX_REPLY_BYTES
 from turnproof.net.http import too_large
 
 EVENT_STREAM = "text/event-stream"

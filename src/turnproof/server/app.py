@@ -9,10 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from turnproof.api import app as api
-from turnproof.api.dependencies import Identify
-from turnproof.api.team_server import Team
+from turnproof.api.dependencies import Identify, Team
 from turnproof.model.errors import TurnproofError
-from turnproof.server import health
+from turnproof.server import safety
 from turnproof.server import team as signing_in
 from turnproof.server.errors import answer_error
 from turnproof.server.safety import SafetyMiddleware
@@ -46,7 +45,7 @@ def create_app(
     app.state.generations = Generations()
     app.state.identify = signing_in.identify if team else identify
     app.state.stopping = False  # tells answers that never end by themselves, such as a run's events, to end
-    app.include_router(health.router)
+    app.include_router(safety.router)
     api.install(app)
     web.install(app)
     for kind in (TurnproofError, HTTPException, RequestValidationError, Exception):

@@ -8,6 +8,7 @@ its origin, unless it is a script's call to the API, which has no cookie to abus
 import re
 from urllib.parse import urlsplit
 
+from fastapi import APIRouter, Request, Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
@@ -15,9 +16,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from turnproof.api.app import PREFIX
 from turnproof.api.errors import Failure
-from turnproof.model.limits import MAX_FILE_BYTES
-from turnproof.server.health import HEALTH
+from turnproof.api.responses import as_json
+from turnproof.model.base import MAX_FILE_BYTES
+from turnproof.store.database import StoreError
+from turnproof.workspace.operations.doctor import live_workers
 
+HEALTH = "/health"
+
+router = APIRouter()
 MAX_BODY_BYTES = 32 * 1024 * 1024
 """The most that a form or a JSON document may hold. An upload may be as large as any file."""
 _BESIDE_THE_FILE = 1024 * 1024
@@ -36,6 +42,15 @@ HEADERS = {
     "X-Frame-Options": "DENY",
 }
 _ONLY_TLS = {"Strict-Transport-Security": "max-age=31536000"}
+
+
+@router.get(HEALTH)
+def health(request: Request) -> Response:
+    """Whether the store answers, and how many workers there are. Anyone may ask, so it says no more."""
+    try:
+        return as_json({"status": "ok", "workers": live_workers(request.app.state.workspace)})
+    except StoreError:
+        return as_json({"status": "no database"}, 503)
 
 
 class SafetyMiddleware:

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from turnproof.api.app import PREFIX
 from turnproof.model.errors import TurnproofError
 from turnproof.server.errors import answer_error, is_from_a_program
-from turnproof.server.health import HEALTH
+from turnproof.server.safety import HEALTH
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.access import Actor
 from turnproof.workspace.team.credentials import actor_with

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, false, func, or_, select
 
 from turnproof.store.database import Database
-from turnproof.store.team_tables import audit
+from turnproof.store.server_tables import audit
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from sqlalchemy import URL, Connection, DateTime, NullPool, Table, create_engine
 
 from turnproof.model.errors import Conflict
 from turnproof.model.run import RunStatus
-from turnproof.store import operations_tables, tables, team_tables
+from turnproof.store import server_tables, tables
 from turnproof.store.database import Database
 
 OPENING = b'{"format":"turnproof-backup"'
@@ -28,9 +28,9 @@ OPENING = b'{"format":"turnproof-backup"'
 _END = b'{"end":true}\n'
 _ROWS_AT_ONCE = 200
 # These say who is at work on this database, which is nobody on a copy of it.
-_LEFT_OUT = (tables.schema_version, tables.slices, operations_tables.workers)
+_LEFT_OUT = (tables.schema_version, tables.slices, server_tables.workers)
 # These fill by themselves, as when someone tries to sign in to a new server, and hold nobody's work.
-_NOBODYS_WORK = (team_tables.attempts, tables.sends)
+_NOBODYS_WORK = (server_tables.attempts, tables.sends)
 
 
 def _tables() -> dict[str, Table]:

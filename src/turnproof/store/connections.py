@@ -10,7 +10,7 @@ from turnproof.model.errors import Conflict
 from turnproof.model.run import RunStatus
 from turnproof.store.database import Database
 from turnproof.store.grants import GRANT_LOCK, clear_name, delete_rows, has_history, move_rows
-from turnproof.store.operations_tables import schedules, webhooks
+from turnproof.store.server_tables import schedules, webhooks
 from turnproof.store.tables import connections, grants, runs, sends, sets
 
 

@@ -10,7 +10,7 @@ from turnproof.model.base import now
 from turnproof.model.errors import Forbidden
 from turnproof.store.accounts import ACCOUNT_COLUMNS, ACCOUNT_LOCK, Account
 from turnproof.store.database import Database
-from turnproof.store.team_tables import accounts, credentials
+from turnproof.store.server_tables import accounts, credentials
 
 Purpose = Literal["session", "token", "invitation"]
 _USE_IS_NOTED_EVERY = timedelta(minutes=5)

@@ -1,9 +1,10 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import sqlite3
+import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import blake2b
 from importlib import import_module
@@ -29,9 +30,12 @@ from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError, Programmin
 
 from turnproof.model.errors import TurnproofError
 from turnproof.model.text import shorten
-from turnproof.store import operations_tables, tables, team_tables  # noqa: F401 (they add to the metadata)
-from turnproof.store.permissions import keep_database_private
+from turnproof.store import (
+    server_tables,  # noqa: F401 (they add to the metadata)
+    tables,
+)
 
+_SIDE_FILES = ("-wal", "-shm", "-journal")
 _BUSY_SECONDS = 30
 _VALUES_A_STATEMENT = 999  # the most that SQLite took before 3.32
 _APPLICATION = "turnproof"
@@ -50,6 +54,28 @@ _END_STALLED = text("""
       AND pid IN (SELECT unnest(pg_blocking_pids(pid)) FROM pg_stat_activity WHERE wait_event_type = 'Lock')
 """)
 _CLOCK = text("SELECT date_part('epoch', clock_timestamp())")
+
+
+def keep_private(path: Path) -> None:
+    """Takes away others' access to a file or folder, if it is there and ours to change."""
+    with suppress(OSError):
+        mode = stat.S_IMODE(path.stat().st_mode)
+        if mode & (stat.S_IRWXG | stat.S_IRWXO):
+            path.chmod(mode & stat.S_IRWXU)
+
+
+def keep_database_private(path: Path) -> None:
+    """Makes a SQLite file that only its owner can read, or restricts the one that is there.
+
+    SQLite gives new side files the permissions of the main file.
+    """
+    path = path.resolve()
+    # Never open a file that exists: closing it would release the locks that SQLite holds in this process.
+    # If the file cannot be made, SQLite reports why.
+    with suppress(OSError):
+        path.touch(mode=0o600, exist_ok=False)
+    for ending in ("", *_SIDE_FILES):
+        keep_private(Path(f"{path}{ending}"))
 
 
 class StoreError(TurnproofError):

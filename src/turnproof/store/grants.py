@@ -1,4 +1,4 @@
-"""The roles that people, groups and applications have on agents."""
+"""Who has which role on an agent, and which hosts may be called."""
 
 from collections.abc import Collection
 
@@ -6,9 +6,8 @@ from sqlalchemy import Connection, Table, select
 
 from turnproof.model.errors import Conflict
 from turnproof.store.database import Database
-from turnproof.store.operations_tables import schedules, webhooks
+from turnproof.store.server_tables import accounts, hosts, schedules, webhooks
 from turnproof.store.tables import connections, grants, runs, sets
-from turnproof.store.team_tables import accounts
 
 GRANT_LOCK = "connections"
 """Under this an agent and its grants come and go together."""
@@ -109,3 +108,22 @@ class Grants:
         with self._database.writing(GRANT_LOCK) as connection:
             delete_rows(connection, (grants,), agent)
             clear_name(connection, agent, history_as)
+
+
+class Hosts:
+    """Queries on the list."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def rules(self) -> list[str]:
+        """Its entries, in order."""
+        with self._database.reading() as connection:
+            return sorted(connection.scalars(select(hosts.c.rule)))
+
+    def replace(self, rules: Collection[str]) -> None:
+        """Stores another list in its place."""
+        with self._database.writing("hosts") as connection:
+            connection.execute(hosts.delete())
+            if rules:
+                connection.execute(hosts.insert(), [{"rule": rule} for rule in rules])

@@ -1,8 +1,12 @@
 """Who holds a run, or a slice of it. Only the holder's results are accepted."""
 
 import os
+import socket
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
@@ -12,11 +16,38 @@ from turnproof.model.base import now
 from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.run import Run, RunStatus
 from turnproof.store.database import Database
-from turnproof.store.processes import process_exists, this_process
 from turnproof.store.results import Rows, results_changed, write_results
 from turnproof.store.runs import run_lock, update_run
 from turnproof.store.snapshots import SNAPSHOT_LOCK, Snapshot
 from turnproof.store.tables import records, results, runs, slices
+
+
+@cache
+def _host() -> str:
+    # Containers can share a host name, and yet not see each other's processes.
+    namespace = Path("/proc/self/ns/pid")
+    return socket.gethostname() + (f" ({namespace.stat().st_ino})" if namespace.exists() else "")
+
+
+def this_process() -> dict[str, Any]:
+    """The columns by which a row names this process."""
+    return {"host": _host(), "pid": os.getpid(), "claimed_at": time.time()}
+
+
+def process_exists(row: Any) -> bool | None:
+    """Whether the process that a row names is running, or None where this machine cannot tell."""
+    if row.host != _host():
+        return None
+    import psutil
+
+    try:
+        process = psutil.Process(row.pid)
+        # A process that started after the row was written has only inherited the number.
+        return bool(process.status() != psutil.STATUS_ZOMBIE and process.create_time() <= row.claimed_at + 2)
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return None
 
 
 def _expiry() -> float:
@@ -55,7 +86,7 @@ class Lease:
     begun: int
     """Conversations below this position may have been begun by an earlier holder."""
     abandoned: tuple[range, ...] = ()
-    """In a claim that is taken to end a run: where its workers may have begun conversations."""
+    """In a lease that is taken to end a run: where its workers may have begun conversations."""
 
 
 def is_live(row: Any, moment: float, *, expiry: float = EXPIRY_SECONDS, trust_process: bool = False) -> bool:
@@ -71,24 +102,24 @@ def _holders(database: Database, connection: Connection, run: Run) -> list[Any]:
     return [row for row in rows if is_live(row, moment, trust_process=not run.background)]
 
 
-def write_claim(database: Database, connection: Connection, claim: Lease) -> Lease:
+def write_lease(database: Database, connection: Connection, lease: Lease) -> Lease:
     """Makes this process the holder of a slice."""
     row = {
-        "run_id": claim.run_id,
-        "first": claim.positions.start,
-        "stop": claim.positions.stop,
-        "begun": claim.begun,
-        "owner": claim.token,
+        "run_id": lease.run_id,
+        "first": lease.positions.start,
+        "stop": lease.positions.stop,
+        "begun": lease.begun,
+        "owner": lease.token,
         "heartbeat_at": database.clock(connection),
     }
     connection.execute(database.upsert(slices), row | this_process())
-    return claim
+    return lease
 
 
 def claim_whole(database: Database, connection: Connection, run: Run) -> Lease:
     """Makes this process the only holder of a run."""
     connection.execute(slices.delete().where(slices.c.run_id == run.id))
-    return write_claim(database, connection, Lease(run.id, range(run.planned), token_hex(8), 0))
+    return write_lease(database, connection, Lease(run.id, range(run.planned), token_hex(8), 0))
 
 
 def _refuse_if_held(database: Database, connection: Connection, run: Run) -> None:
@@ -100,7 +131,7 @@ def _refuse_if_held(database: Database, connection: Connection, run: Run) -> Non
 
 
 class Leases:
-    """Taking, renewing and giving up claims."""
+    """Taking, renewing and giving up leases."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -111,7 +142,7 @@ class Leases:
             return [range(row.first, row.stop) for row in _holders(self._database, connection, run)]
 
     def open(self, run: Run, snapshot: Snapshot) -> Lease:
-        """Stores a new run with its frozen set, and claims all of it."""
+        """Stores a new run with its frozen set, and leases all of it."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
             snapshot.save(connection)
             connection.execute(runs.insert().values(run.model_dump()))
@@ -145,27 +176,27 @@ class Leases:
             update_run(connection, run.id, background=background, settings=run.settings.model_dump(), **fresh)
             return claim_whole(self._database, connection, run)
 
-    def commit(self, claim: Lease, rows: Sequence[Rows], begun: Sequence[int] = ()) -> bool:
-        """Stores results and beginnings, renews the claim, and tells whether the run was asked to stop."""
-        ours = {"run": claim.run_id, "token": claim.token}
-        with self._database.writing(run_lock(claim.run_id)) as connection:
+    def commit(self, lease: Lease, rows: Sequence[Rows], begun: Sequence[int] = ()) -> bool:
+        """Stores results and beginnings, renews the lease, and tells whether the run was asked to stop."""
+        ours = {"run": lease.run_id, "token": lease.token}
+        with self._database.writing(run_lock(lease.run_id)) as connection:
             if not connection.execute(_RENEW, ours | {"at": self._database.clock(connection)}).rowcount:
-                raise LeaseLost(claim.run_id)
+                raise LeaseLost(lease.run_id)
             if begun:
                 connection.execute(_BEGIN, [ours | {"mark": position + 1} for position in reversed(begun)])
-            write_results(self._database, connection, claim.run_id, rows)
-            return bool(connection.scalar(_STOP_REQUESTED, {"run": claim.run_id}))
+            write_results(self._database, connection, lease.run_id, rows)
+            return bool(connection.scalar(_STOP_REQUESTED, {"run": lease.run_id}))
 
-    def release(self, claim: Lease) -> None:
-        """Gives a claim up, if it is still ours."""
-        ours = slices.update().where(slices.c.run_id == claim.run_id, slices.c.owner == claim.token)
-        with self._database.writing(run_lock(claim.run_id)) as connection:
+    def release(self, lease: Lease) -> None:
+        """Gives a lease up, if it is still ours."""
+        ours = slices.update().where(slices.c.run_id == lease.run_id, slices.c.owner == lease.token)
+        with self._database.writing(run_lock(lease.run_id)) as connection:
             connection.execute(ours.values(owner=None))
 
-    def close(self, claim: Lease, status: RunStatus, message: str | None) -> None:
-        """Ends a run, and with it the claim on all of it."""
-        ours = slices.delete().where(slices.c.run_id == claim.run_id, slices.c.owner == claim.token)
-        with self._database.writing(run_lock(claim.run_id)) as connection:
+    def close(self, lease: Lease, status: RunStatus, message: str | None) -> None:
+        """Ends a run, and with it the lease on all of it."""
+        ours = slices.delete().where(slices.c.run_id == lease.run_id, slices.c.owner == lease.token)
+        with self._database.writing(run_lock(lease.run_id)) as connection:
             if not connection.execute(ours).rowcount:
-                raise LeaseLost(claim.run_id)
-            update_run(connection, claim.run_id, status=status, message=message, finished_at=now())
+                raise LeaseLost(lease.run_id)
+            update_run(connection, lease.run_id, status=status, message=message, finished_at=now())

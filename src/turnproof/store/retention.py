@@ -5,7 +5,7 @@ from datetime import datetime
 from sqlalchemy import func, select
 
 from turnproof.store.database import Database
-from turnproof.store.operations_tables import retention
+from turnproof.store.server_tables import retention
 from turnproof.store.snapshots import SNAPSHOT_LOCK, delete_unused_snapshots
 from turnproof.store.tables import judgements, runs
 

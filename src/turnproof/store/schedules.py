@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import select
 
 from turnproof.store.database import Database
-from turnproof.store.operations_tables import schedules
+from turnproof.store.server_tables import schedules
 
 
 @dataclass(frozen=True, slots=True)

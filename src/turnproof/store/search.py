@@ -1,15 +1,20 @@
-"""The text in which results are searched.
+"""Searching results and cases by their words.
 
 It is worked out when a result is stored. It begins with a mark for the way in which it was made, so that
 one without the mark, from an earlier release or its backup, is made again when its run is first searched.
 """
 
+import re
+from collections.abc import Iterator
+
+from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, bindparam, select
 
 from turnproof.model.reading.characters import comparable
 from turnproof.model.run import Result
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock
+from turnproof.store.snapshots import Block
 from turnproof.store.tables import records
 
 _MARK = "\x01"
@@ -53,3 +58,23 @@ def update_words(database: Database, run_id: str) -> None:
             changes = [{"at": at, "new": words_of(Result.model_validate_json(body))} for at, body in rows]
             if changes:
                 connection.execute(update, changes)
+
+
+def _folded(text: bytes) -> bytes:
+    return text.decode().casefold().encode()
+
+
+def matching(block: Block, words: str) -> Iterator[int]:
+    """The indexes of the cases that have the words in a value, in any letter case. Ids do not count."""
+    fold = bytes.lower if words.isascii() else _folded  # the first is far quicker
+    wanted, whole = fold(to_json(words)[1:-1]), fold(block.text)
+    if wanted not in whole:
+        return
+    # A quote within a text is escaped, so only a key is followed by a bare quote and a colon.
+    search = re.compile(re.escape(wanted) + rb'(?![a-z_]*":)').search
+    cases = whole.removeprefix(b'[{"id":"').split(b'},{"id":"')
+    if len(cases) != len(block.ids):  # a card in one of them has ids of its own
+        cases = [fold(to_json(case)).removeprefix(b'{"id":"') for case in from_json(block.text)]
+    for index, (text, case_id) in enumerate(zip(cases, block.ids, strict=True)):
+        if search(text, len(case_id)):
+            yield index

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, func, select
 
 from turnproof.model.run import Run, RunStatus
 from turnproof.store.database import Database
-from turnproof.store.leases import Lease, LeaseLost, claim_whole, is_live, write_claim
+from turnproof.store.leases import Lease, LeaseLost, claim_whole, is_live, write_lease
 from turnproof.store.runs import run_lock
 from turnproof.store.tables import results, runs, slices
 
@@ -39,7 +39,7 @@ class Slices:
             return self._survey(connection, expiry).need
 
     def take(self, size: int, expiry: float, beside: Lease | None = None) -> Lease | None:
-        """Claims up to so many positions, if any are free; with `beside`, under that claim's token."""
+        """Claims up to so many positions, if any are free; with `beside`, under that lease's token."""
         token = beside.token if beside else token_hex(8)
         with self._database.writing(run_lock(self._run.id)) as connection:
             survey = self._survey(connection, expiry, token)
@@ -57,14 +57,14 @@ class Slices:
             if cut < row.stop:
                 rest = {"first": cut, "begun": max(row.begun, cut), "owner": None}
                 connection.execute(slices.insert(), {**row._mapping, **rest})
-            claim = Lease(self._run.id, range(row.first, cut), token, min(row.begun, cut))
-            return write_claim(self._database, connection, claim)
+            lease = Lease(self._run.id, range(row.first, cut), token, min(row.begun, cut))
+            return write_lease(self._database, connection, lease)
 
-    def give_back(self, claim: Lease) -> None:
-        """Gives up every slice under a claim's token, and frees those that are not finished."""
-        ours = slices.update().where(self._of_run, slices.c.owner == claim.token)
+    def give_back(self, lease: Lease) -> None:
+        """Gives up every slice under a lease's token, and frees those that are not finished."""
+        ours = slices.update().where(self._of_run, slices.c.owner == lease.token)
         with self._database.writing(run_lock(self._run.id)) as connection:
-            self._delete_finished(connection, claim.token)
+            self._delete_finished(connection, lease.token)
             connection.execute(ours.values(owner=None))
 
     def take_to_end(self, expiry: float) -> Lease | None:

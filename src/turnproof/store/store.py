@@ -1,15 +1,26 @@
-"""The store: the queries of the core, over one database."""
+"""The store: every group of queries, over one database."""
 
 from sqlalchemy import URL
 
+from turnproof.model.run import Run
+from turnproof.store.accounts import Accounts, Attempts
+from turnproof.store.audit import Audit
+from turnproof.store.connections import Connections
+from turnproof.store.credentials import Credentials, Purpose
 from turnproof.store.database import Database
+from turnproof.store.grants import Grants, Hosts
 from turnproof.store.judgements import Judgements
 from turnproof.store.leases import Leases
 from turnproof.store.results import StoredResults
+from turnproof.store.retention import Retention
 from turnproof.store.runs import Runs
+from turnproof.store.schedules import Schedules
 from turnproof.store.sends import Sends
 from turnproof.store.sets import Sets
+from turnproof.store.slices import Slices
 from turnproof.store.snapshots import Snapshots
+from turnproof.store.webhooks import Webhooks
+from turnproof.store.workers import Workers
 
 
 class Store:
@@ -17,13 +28,31 @@ class Store:
 
     def __init__(self, url: str | URL) -> None:
         self.database = Database(url)
-        self.claims = Leases(self.database)
+        self.leases = Leases(self.database)
+        self.accounts = Accounts(self.database)
+        self.sign_in_attempts = Attempts(self.database)
+        self.audit = Audit(self.database)
+        self.connections = Connections(self.database)
+        self.grants = Grants(self.database)
+        self.hosts = Hosts(self.database)
+        self.retention = Retention(self.database)
+        self.schedules = Schedules(self.database)
+        self.webhooks = Webhooks(self.database)
+        self.workers = Workers(self.database)
         self.judgements = Judgements(self.database)
         self.results = StoredResults(self.database)
         self.runs = Runs(self.database)
         self.sends = Sends(self.database)
         self.sets = Sets(self.database)
         self.snapshots = Snapshots(self.database)
+
+    def credentials(self, purpose: Purpose) -> Credentials:
+        """The sessions, the API tokens or the invitations."""
+        return Credentials(self.database, purpose)
+
+    def slices(self, run: Run) -> Slices:
+        """The slices in which workers share a run."""
+        return Slices(self.database, run)
 
     def close(self) -> None:
         """Closes the connections."""

@@ -9,7 +9,7 @@ from sqlalchemy import literal, select
 
 from turnproof.model.base import now
 from turnproof.store.database import Database
-from turnproof.store.operations_tables import deliveries, webhooks
+from turnproof.store.server_tables import deliveries, webhooks
 from turnproof.store.tables import runs
 
 _STILL_NEWS = timedelta(days=1)

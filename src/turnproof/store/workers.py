@@ -3,9 +3,8 @@
 from sqlalchemy import select
 
 from turnproof.store.database import Database
-from turnproof.store.leases import EXPIRY_SECONDS, is_live
-from turnproof.store.operations_tables import workers
-from turnproof.store.processes import this_process
+from turnproof.store.leases import EXPIRY_SECONDS, is_live, this_process
+from turnproof.store.server_tables import workers
 
 
 class Workers:

@@ -1,6 +1,6 @@
 """From accounts to actors, also for someone who is not there, as background work needs."""
 
-from turnproof.store.accounts import Account, Accounts
+from turnproof.store.accounts import Account
 from turnproof.store.grants import GROUP
 from turnproof.workspace.access import LOCAL, Actor
 from turnproof.workspace.workspace import Workspace
@@ -19,7 +19,7 @@ def actor_by_id(workspace: Workspace, actor_id: str) -> Actor:
     """Whoever a run or a schedule records, with the rights that they have now."""
     if actor_id == LOCAL.id:
         return LOCAL
-    if account := Accounts(workspace.store.database).get(actor_id):
+    if account := workspace.store.accounts.get(actor_id):
         return actor_of(account)
     return workspace.actor if workspace.actor.id == actor_id else Actor(actor_id, actor_id)
 

@@ -5,16 +5,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from turnproof.agents.base import Agent
-from turnproof.agents.registry import AGENT_KINDS
+from turnproof.agents.base import AGENT_KINDS, Agent
 from turnproof.model.base import Model
 from turnproof.model.errors import Forbidden, NotFound, TurnproofError, suggest
 from turnproof.net.secrets import Secrets
-from turnproof.store.connections import Connections
 from turnproof.workspace.access import Action
 from turnproof.workspace.config import FILE_NAME, Entry
-from turnproof.workspace.profile_access import LEND_TO, SHARED, lending_refusal, owns, serves
-from turnproof.workspace.stored_settings import StoredEntry
+from turnproof.workspace.stored_settings import LEND_TO, SHARED, StoredEntry, lending_refusal, owns, serves
 from turnproof.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -50,7 +47,7 @@ def entries(workspace: Workspace, section: str) -> dict[str, Entry]:
 def every_entry(workspace: Workspace, section: str) -> dict[str, Entry]:
     """Every entry of a section. Where both have a name, the file's stands."""
     in_file = workspace.config.entries(section)
-    kept = Connections(workspace.store.database).of(section)
+    kept = workspace.store.connections.of(section)
     return in_file | {each.name: StoredEntry.of(each) for each in kept if each.name not in in_file}
 
 

@@ -1,6 +1,7 @@
-"""Settings that were entered in the browser, read as those of turnproof.yaml are."""
+"""Settings that were entered in the browser, and whom a profile among them serves."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -8,9 +9,17 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from turnproof.formats.yaml_json import Document
+from turnproof.model.base import Model, as_data, listed
 from turnproof.net.secrets import Secrets
 from turnproof.store.connections import ConnectionRow
-from turnproof.workspace.config import Entry
+from turnproof.workspace.access import Actor
+from turnproof.workspace.config import FILE_NAME, Entry
+
+LEND_TO = "lend_to"
+"""A profile's setting: the addresses, entered by others, to which its tokens may be sent, or `any`."""
+SHARED = "shared"
+"""A setting of a profile of the file: `true` lets everyone on a team server test as it."""
+_ADDRESSES = ("url", "base_url", "token_endpoint", "connection_string", "host")
 
 
 @lru_cache(maxsize=4096)
@@ -44,3 +53,47 @@ class StoredEntry(Entry):
     def read[M: BaseModel](self, model: type[M], secrets: Secrets, *, without: tuple[str, ...] = ()) -> M:
         plain = Entry(self.unsealed(), self.document, self.place, reads_environment=False)
         return plain.read(model, secrets, without=without)
+
+
+def owns(profile: Entry, principal: str) -> bool:
+    """Whether they entered the profile. Nobody owns those of the file."""
+    return isinstance(profile, StoredEntry) and profile.kept.owner == principal
+
+
+def is_shared(profile: Entry) -> bool:
+    """Whether everyone may test as the profile."""
+    if isinstance(profile, StoredEntry):
+        return profile.kept.shared
+    return as_data(profile.written.get(SHARED)) is True
+
+
+def serves(profile: Entry, actor: Actor) -> bool:
+    """Whether the actor may test as the profile."""
+    if isinstance(profile, StoredEntry) and actor.answers_for(profile.kept.owner):
+        return True
+    return actor.local or is_shared(profile)
+
+
+def origin_of(address: str) -> str:
+    """The scheme, host and port of an address."""
+    scheme, _, rest = address.lower().partition("://")
+    return f"{scheme}://{re.split('[/?#]', rest)[0].rpartition('@')[2]}"
+
+
+def lending_refusal(name: str, profile: Entry | None, borrower: Entry, settings: Model) -> str | None:
+    """Why the profile's tokens may not go to the addresses in some settings, if they may not.
+
+    Whoever enters an address receives all that is sent to it, so they must own the profile, or be lent it.
+    """
+    if profile is None or not isinstance(borrower, StoredEntry) or owns(profile, borrower.kept.saved_by):
+        return None
+    lent = [str(each) for each in listed(profile.written.get(LEND_TO)) or ()]
+    origins = {origin_of(address) for key in _ADDRESSES if (address := getattr(settings, key, None))}
+    if "any" in lent or (origins and origins <= set(map(origin_of, lent))):
+        return None
+    setting = f"`{LEND_TO}: [{', '.join(sorted(origins)) or 'any'}]`"
+    way_out = "Its owner can add" if isinstance(profile, StoredEntry) else f"In {FILE_NAME}, give it"
+    return (
+        f'The profile "{name}" is not lent to this address, which was entered in the browser. '
+        f"{way_out} {setting}. Or use a profile of your own."
+    )

@@ -10,8 +10,7 @@ from sqlalchemy import URL
 
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
-from turnproof.store.grants import Grants
-from turnproof.store.permissions import keep_private
+from turnproof.store.database import keep_private
 from turnproof.store.store import Store
 from turnproof.workspace.access import LOCAL, Access, Actor
 from turnproof.workspace.config import FILE_NAME, Config
@@ -32,7 +31,7 @@ class Workspace:
     access: Access = field(init=False)
 
     def __post_init__(self) -> None:
-        self.access = Access(self.actor, Grants(self.store.database), self.config.entries("agents"))
+        self.access = Access(self.actor, self.store.grants, self.config.entries("agents"))
 
     @classmethod
     def open(cls, start: Path | None = None, *, database_url: str | URL | None = None) -> Self:

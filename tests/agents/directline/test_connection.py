@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from tests.agents.channels import ask, directline, one, run, run_in
 from turnproof.agents.directline import DirectLineAgent
-from turnproof.agents.directline.service import given_host
+from turnproof.agents.directline.client import given_host
 from turnproof.emulator import Emulator
 
 

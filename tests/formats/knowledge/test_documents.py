@@ -4,7 +4,7 @@ import pytest
 from pypdf import PdfWriter
 
 from tests.generate.documents import docx, paragraph, pdf, run, table, xlsx, zipped
-from turnproof.formats.bundles import Bundle
+from turnproof.formats.archives import Bundle
 from turnproof.formats.knowledge.contents import PASSAGE_CHARACTERS, pairs_in, passages_in
 from turnproof.formats.knowledge.reading import read_document
 from turnproof.model.errors import BadInput

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from turnproof.formats.reports.differences import marked
 from turnproof.formats.reports.layout import segments
-from turnproof.formats.reports.rich_text import markdown, outside_link
+from turnproof.formats.reports.rich_text import markdown, marked, outside_link
 from turnproof.formats.reports.templating import environment
 from turnproof.model.conversation import Message
 from turnproof.model.summary import Counts

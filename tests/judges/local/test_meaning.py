@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from turnproof.judges.local.grader import is_close
-from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
+from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.text import readable
 
 QUESTION = "What are the rules for annual leave?"

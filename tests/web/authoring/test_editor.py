@@ -10,8 +10,7 @@ from tests.web.authoring.using import add_check, asks, field, fill, make_set, op
 from turnproof.store.tables import grants
 from turnproof.workspace.access import Actor
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.case_pages import page_of_cases
-from turnproof.workspace.sets import list_sets
+from turnproof.workspace.sets import list_sets, page_of_cases
 
 CARD = {"type": "AdaptiveCard", "body": [{"id": "a", "n": 1.5}, {"id": "b", "text": "</textarea>"}]}
 EVERYTHING = {

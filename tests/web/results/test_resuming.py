@@ -9,7 +9,6 @@ import turnproof
 from tests.jobs.cluster import until
 from tests.web.browsing import in_thread
 from tests.web.results.test_pages import words
-from turnproof.store.slices import Slices
 from turnproof.workspace.results.finalize import conclude, mark_interrupted
 from turnproof.workspace.running import runner
 from turnproof.workspace.running.driver import store_for_workers
@@ -51,14 +50,14 @@ def test_what_a_lost_worker_had_begun_can_be_resumed_after_a_warning(project, en
     workspace, store = site.workspace, site.workspace.store
     plan = plan_run(workspace, turnproof.load(CASES[:2]), RunOptions())
     in_thread(asyncio.run, store_for_workers(workspace, plan))
-    run, slices = plan.run, Slices(store.database, plan.run)
+    run, slices = plan.run, store.slices(plan.run)
     claim = slices.take(2, expiry=30)
-    store.claims.commit(claim, [], begun=[0, 1])
+    store.leases.commit(claim, [], begun=[0, 1])
     if ended == "completed":  # as the next worker does
         mark_interrupted(store, run, claim, [0, 1])
         conclude(workspace, run, claim)
     else:
-        store.claims.release(claim)
+        store.leases.release(claim)
         site.api.post(f"/runs/{run.id}/stop")
     assert store.runs.get(run.id).status == ended
     page = site.client.get(f"/runs/{run.id}")

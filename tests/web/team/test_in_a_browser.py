@@ -7,9 +7,8 @@ from tests.team.people import COOKIE, PASSWORD
 from tests.team.provider import CLIENT, provider_for
 from tests.team.world import REPLY, furnished
 from tests.web.browsing import accessibility_faults, in_thread, scrolls_sideways
-from turnproof.api.team_server import Team
-from turnproof.identity.oidc import Provider
-from turnproof.identity.team_settings import OidcSettings
+from turnproof.api.dependencies import Team
+from turnproof.identity.oidc import OidcSettings, Provider
 
 PAGES = [
     ("nobody", "/sign-in"),

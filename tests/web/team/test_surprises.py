@@ -9,7 +9,7 @@ from tests.team.people import COOKIE, PASSWORD
 from tests.team.world import furnished
 from tests.web.browsing import accessibility_faults, in_thread
 from turnproof.model.base import now
-from turnproof.store.team_tables import credentials
+from turnproof.store.server_tables import credentials
 from turnproof.workspace.access import Role
 from turnproof.workspace.authoring.editing import create_set
 from turnproof.workspace.team.accounts import find_account

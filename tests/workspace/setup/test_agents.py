@@ -9,6 +9,7 @@ from turnproof.workspace.access import Action, Actor
 from turnproof.workspace.authoring.editing import create_set
 from turnproof.workspace.connections import named_agent
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.operations.doctor import try_settings
 from turnproof.workspace.setup.setups import (
     add_setup,
     change_setup,
@@ -16,7 +17,6 @@ from turnproof.workspace.setup.setups import (
     find_setup,
     list_setups,
     share_profile,
-    try_settings,
 )
 
 KEY = "sk-very-secret-123"

@@ -1,10 +1,13 @@
-"""Making the channels' calls, and saying what their failures mean."""
+"""The channels' calls: the activities that a chat client sends, and what a failed call means."""
 
 import asyncio
 import random
+from typing import Any
 
 from turnproof.agents.base import Agent
+from turnproof.evidence.shapes import Activity
 from turnproof.model.conversation import CallError, Cause
+from turnproof.model.testset import Turn
 from turnproof.net.http import Response
 from turnproof.net.secrets import public_url
 
@@ -12,6 +15,7 @@ NOT_DELIVERED = (Cause.UNREACHABLE, Cause.THROTTLED)
 
 _LONGEST_CALL_SECONDS = 30
 _LONGEST_BACK_OFF_SECONDS = 60
+TOKEN_EXCHANGE = "signin/tokenExchange"
 
 
 def bearer(token: str | None) -> dict[str, str]:
@@ -65,3 +69,29 @@ async def back_off(attempt: int, error: CallError) -> None:
     """Waits before another attempt: as long as the service asks, or else longer each time."""
     doubled = 0.1 * 2 ** min(attempt, 6) * random.uniform(0.75, 1)
     await asyncio.sleep(min(error.retry_after or doubled, _LONGEST_BACK_OFF_SECONDS))
+
+
+def event(name: str, value: Any = None) -> Activity:
+    """An event."""
+    return {"type": "event", "name": name} | ({} if value is None else {"value": value})
+
+
+def submission(data: dict[str, Any]) -> Activity:
+    """What a card sends."""
+    return {"type": "message", "value": data, "channelData": {"postBack": True}}
+
+
+def activity_of(turn: Turn) -> Activity:
+    """What a turn sends."""
+    if turn.event:
+        return event(turn.event.name, turn.event.value)
+    if turn.submit is not None:
+        return submission(turn.submit)
+    return {"type": "message", "text": turn.ask}
+
+
+def token_exchange(card: dict[str, Any], token: str) -> Activity:
+    """Single sign-on: the answer to the content of an OAuth card."""
+    resource, connection = card["tokenExchangeResource"], card.get("connectionName")
+    value = {"id": resource.get("id"), "connectionName": connection, "token": token}
+    return {"type": "invoke", "name": TOKEN_EXCHANGE, "value": value}

@@ -5,7 +5,7 @@ from abc import abstractmethod
 from typing import Any
 
 from turnproof.agents.base import Context, SendGate, Session
-from turnproof.agents.botframework import outgoing
+from turnproof.agents.botframework import calls
 from turnproof.agents.botframework.calls import NOT_DELIVERED, back_off, restated
 from turnproof.agents.botframework.settings import BotSettings
 from turnproof.agents.botframework.traffic import TurnTraffic
@@ -101,7 +101,7 @@ class BotSession[E: TurnTraffic](Session):
         else:
             if turn.press is not None:
                 turn = pressed(turn, [*self._amend(), opening.read()])
-            await self._post(exchange, outgoing.activity_of(turn))
+            await self._post(exchange, calls.activity_of(turn))
         self._turns.append(exchange)
         self._opening, self._greeted = None, False
         self._tests_cards = any(check_name(check) == "attachments" for check in turn.checks)
@@ -117,10 +117,10 @@ class BotSession[E: TurnTraffic](Session):
         # Variables must be set before the greeting, which may use them.
         asked = self.id is None and await self._start(opening, greet=turn.greet and not turn.variables)
         if turn.variables and not opening.fault:
-            await self._post(opening, outgoing.event("pvaSetContext", turn.variables))
+            await self._post(opening, calls.event("pvaSetContext", turn.variables))
         if turn.greet and not opening.fault:
             if not asked:
-                await self._post(opening, outgoing.event("startConversation"))
+                await self._post(opening, calls.event("startConversation"))
             await self._hear_out(opening)
             await self._answer_prompts(opening)
             self._greeted = True
@@ -136,7 +136,7 @@ class BotSession[E: TurnTraffic](Session):
                     self._may_sign_in = False
                     await self._post_reliably(exchange, await self._token_exchange(content))
                 else:
-                    await self._post_reliably(exchange, outgoing.submission(ALLOW))
+                    await self._post_reliably(exchange, calls.submission(ALLOW))
                     exchange.consents.append(_wording_of(card))
             except CallError as error:
                 # The turn itself was delivered, so it must not look like one to send again.
@@ -162,7 +162,7 @@ class BotSession[E: TurnTraffic](Session):
         assert self._context.token
         token = await self._context.token(scope_for(card["tokenExchangeResource"].get("uri")))
         self._secrets.add(token)
-        return outgoing.token_exchange(card, token)
+        return calls.token_exchange(card, token)
 
     async def _post_reliably(self, exchange: E, activity: Activity) -> None:
         for attempt in range(1, _PROMPT_ATTEMPTS):

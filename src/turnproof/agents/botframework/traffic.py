@@ -10,9 +10,8 @@ from turnproof.evidence.activities import is_message, read_turn
 from turnproof.evidence.cards import without_sign_in_secrets
 from turnproof.evidence.shapes import Activity
 from turnproof.evidence.streams import UNFINISHED_STREAM, Streams, is_only_a_chunk
-from turnproof.model.base import now
+from turnproof.model.base import MAX_REPLY_BYTES, now
 from turnproof.model.conversation import CallError, Fault, Message, Reply
-from turnproof.model.limits import MAX_REPLY_BYTES
 from turnproof.net.http import too_large
 
 

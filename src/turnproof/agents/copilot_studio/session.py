@@ -1,10 +1,10 @@
-"""A direct-to-engine conversation. Each POST is answered with its whole turn."""
+"""A Copilot Studio agent, direct to engine. Each POST of a conversation is answered with its activities."""
 
 import time
 from functools import partial
 from typing import Any
 
-from turnproof.agents.base import Context, SendGate
+from turnproof.agents.base import Context, Opener, SendGate
 from turnproof.agents.botframework.calls import before_delivery, was_refused
 from turnproof.agents.botframework.session import BotSession
 from turnproof.agents.botframework.traffic import TurnTraffic
@@ -88,3 +88,14 @@ class EngineSession(BotSession[TurnTraffic]):
         elif named and named != self.id:
             # It answers an id that it has forgotten in a new conversation, which lacks the earlier turns.
             raise CallError(Cause.CHANNEL, "The engine forgot the conversation, and answered in a new one.")
+
+
+class CopilotStudioAgent(CopilotStudioSettings):
+    """A published Copilot Studio agent that authenticates with Microsoft."""
+
+    async def connect(self, context: Context) -> Opener:
+        if not (context.token or self.token):
+            advice = "Give it tenant_id and client_id, or a token, or choose a profile (--profile)."
+            raise CallError(Cause.FATAL, f"nobody can sign in. {advice}")
+        context.secrets.add(self.token or "")
+        return partial(EngineSession, self, context, Engine(self, context))

@@ -1,5 +1,5 @@
 """Direct Line 3.0."""
 
-from turnproof.agents.directline.agent import DirectLineAgent
+from turnproof.agents.directline.session import DirectLineAgent
 
 __all__ = ["DirectLineAgent"]

@@ -1,19 +1,18 @@
-"""A Direct Line conversation: sending each activity once, and filing what is heard under its turn."""
+"""An agent behind Direct Line, and its conversations: each activity is sent once."""
 
 import asyncio
 import time
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
-from turnproof.agents.base import Context, SendGate
-from turnproof.agents.botframework.calls import before_delivery, restated, was_refused
-from turnproof.agents.botframework.outgoing import TOKEN_EXCHANGE
+from turnproof.agents.base import Context, Opener, SendGate
+from turnproof.agents.botframework.calls import TOKEN_EXCHANGE, before_delivery, restated, was_refused
 from turnproof.agents.botframework.session import BotSession
-from turnproof.agents.directline.client import TOKEN_REFUSED, ConversationClient
+from turnproof.agents.directline.client import TOKEN_REFUSED, ConversationClient, Service
 from turnproof.agents.directline.feed import Feed
 from turnproof.agents.directline.inbox import Inbox
-from turnproof.agents.directline.service import Service
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.agents.directline.silence import Habits, Listening
 from turnproof.evidence.shapes import Activity, mapping
@@ -228,3 +227,11 @@ class DirectLineSession(BotSession[Listening]):
         if self._turns:
             self._filed_when_amended = self._inbox.filed
         return replies
+
+
+class DirectLineAgent(DirectLineSettings):
+    """A Copilot Studio agent, or any Bot Framework bot, behind Direct Line."""
+
+    async def connect(self, context: Context) -> Opener:
+        context.secrets.add(self.secret or "")
+        return partial(DirectLineSession, self, context, Service(self, context.http), Habits())

@@ -14,7 +14,7 @@ from turnproof.agents.directline.order import insert_in_order
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.evidence.activities import is_message, read_turn
 from turnproof.evidence.cards import is_consent_card
-from turnproof.evidence.holding import STILL_HOLDING, asks, sounds_like_holding
+from turnproof.evidence.platform_errors import STILL_HOLDING, asks, sounds_like_holding
 from turnproof.evidence.shapes import Activity, at, text, trace_name
 from turnproof.evidence.streams import is_only_a_chunk, stream_info
 from turnproof.model.conversation import CallError, Cause, Message, Reply

@@ -133,9 +133,9 @@ def retire(agent: Annotated[str, typer.Argument(metavar="AGENT", help="Its name.
 def rotate_key() -> None:
     """Encrypt every stored secret with the first key in TURNPROOF_SECRET_KEY."""
     from turnproof.model.text import count
-    from turnproof.workspace.team import keys
+    from turnproof.workspace.team import credentials
     from turnproof.workspace.workspace import Workspace
 
     with Workspace.open() as workspace:
-        done = ", ".join(count(number, noun) for noun, number in keys.rotate_key(workspace).items())
+        done = ", ".join(count(number, noun) for noun, number in credentials.rotate_key(workspace).items())
     say(f"Encrypted with the first key: {done}.", "Older keys are now needed only for older backups.")

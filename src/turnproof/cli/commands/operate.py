@@ -17,7 +17,7 @@ app = typer.Typer()
 def worker() -> None:
     """Carry out the runs that a server on the same database starts."""
     from turnproof.cli.logs import log_as_json
-    from turnproof.jobs.worker import work_until_stopped
+    from turnproof.jobs.background import work_until_stopped
     from turnproof.workspace.team.hosts import guarding_calls
     from turnproof.workspace.workspace import Workspace
 

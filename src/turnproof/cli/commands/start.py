@@ -18,8 +18,8 @@ def demo(
     ] = None,
 ) -> None:
     """See the whole loop on a sample agent. It needs no account, key or download."""
-    from turnproof.cli.demo import run_demo
-    from turnproof.workspace.setup.demo import demo_folder
+    from turnproof.cli.serving import run_demo
+    from turnproof.workspace.setup.starter import demo_folder
 
     run_demo(folder or demo_folder())
 

@@ -167,7 +167,7 @@ def schema(
     import json
 
     from turnproof.formats.files import write_atomically
-    from turnproof.formats.sets.schema import set_schema
+    from turnproof.formats.sets.writing import set_schema
     from turnproof.workspace.overwriting import check_schema_target
 
     if output is None:

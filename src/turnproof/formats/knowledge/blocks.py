@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from turnproof.formats.punctuation import QUESTION_ENDS, SENTENCE_ENDS
 from turnproof.formats.tables.columns import QUESTIONS, header_key
+from turnproof.model.text import QUESTION_ENDS, SENTENCE_ENDS
 
 QUESTION_MARK = re.compile(
     r"(?:[QＱ]|question|pregunta|pergunta|domanda|вопрос|質問|frage|vraag) ?\d{0,4} ?[:：.．)]\s*", re.I

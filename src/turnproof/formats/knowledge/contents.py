@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from turnproof.formats.knowledge.blocks import ANSWER_MARK, CLAUSE_ENDS, LIST_MARK, QUESTION_MARK, TextBlock
-from turnproof.formats.punctuation import QUESTION_ENDS
+from turnproof.model.text import QUESTION_ENDS
 
 PASSAGE_CHARACTERS = 1500
 _LEAST_PASSAGE = 30

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from turnproof.formats.archives import Archive
-from turnproof.formats.bundles import Bundle, ending
+from turnproof.formats.archives import Archive, Bundle, ending
 from turnproof.formats.files import PACKED, ZIP, decode_text, refusal
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.knowledge.blocks import TextBlock, table_blocks

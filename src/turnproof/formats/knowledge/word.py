@@ -9,8 +9,8 @@ import mammoth
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
 from turnproof.formats.knowledge.blocks import TextBlock, table_blocks
-from turnproof.formats.punctuation import QUESTION_ENDS
-from turnproof.model.limits import MAX_FILE_BYTES
+from turnproof.model.base import MAX_FILE_BYTES
+from turnproof.model.text import QUESTION_ENDS
 
 MAX_ELEMENTS = 1_000_000
 """The library takes about a kilobyte for each element of markup, however small."""

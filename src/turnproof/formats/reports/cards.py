@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from turnproof.agents.card_inputs import CardInput
+from turnproof.agents.buttons import CardInput
 from turnproof.evidence.shapes import mapping, objects
 
 _DEEPEST = 16

@@ -7,11 +7,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from turnproof.formats.reports.findings import NOTHING_COUNTS, Finding, as_text, findings
 from turnproof.formats.run_json import RunReport
-from turnproof.model.changes import WRONG
 from turnproof.model.comparison import Change, Comparison
 from turnproof.model.gates import baseline_objections, verdict_of
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
+from turnproof.model.statistics import WRONG
 from turnproof.model.text import shorten
 
 # A case that got no verdict must not look green, so pending, unknown and skipped are errors.

@@ -4,8 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from turnproof.formats.reports.figures import comparison_rows, count_rows, summary_remarks
-from turnproof.formats.reports.findings import NOTHING_COUNTS, findings, remarks_on
+from turnproof.formats.reports.findings import (
+    NOTHING_COUNTS,
+    comparison_rows,
+    count_rows,
+    findings,
+    remarks_on,
+    summary_remarks,
+)
 from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Comparison, Standing
 from turnproof.model.gates import baseline_objections, verdict_of

@@ -11,8 +11,7 @@ from markupsafe import Markup
 
 from turnproof.formats.reports import layout
 from turnproof.formats.reports.cards import card_parts
-from turnproof.formats.reports.differences import marked
-from turnproof.formats.reports.rich_text import abridged, markdown, outside_link
+from turnproof.formats.reports.rich_text import abridged, markdown, marked, outside_link
 from turnproof.model.summary import duration, percent
 from turnproof.model.text import count, shorten
 

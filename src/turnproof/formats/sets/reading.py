@@ -7,13 +7,11 @@ from pydantic import ValidationError
 
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.files import TOO_MANY_CASES, refusal
-from turnproof.formats.imported import Imported, InputFile
-from turnproof.formats.stamps import STAMP_KEY, Stamp
+from turnproof.formats.imported import STAMP_KEY, Imported, InputFile, Stamp
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.formats.yaml_json import Document
-from turnproof.model.base import listed
+from turnproof.model.base import MAX_CASES, listed
 from turnproof.model.errors import suggest
-from turnproof.model.limits import MAX_CASES
 from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
 
 SHORT_FORM = frozenset(Turn.model_fields) - (frozenset(Case.model_fields) - {"checks"})

@@ -11,9 +11,8 @@ from turnproof.evidence.shapes import mapping, text
 from turnproof.evidence.steps import short_name
 from turnproof.formats.archives import Files
 from turnproof.formats.files import decode_text, refusal
-from turnproof.formats.studio.components import components
+from turnproof.formats.studio.components import components, read_loose_yaml
 from turnproof.formats.studio.definition import Definition
-from turnproof.formats.studio.loose_yaml import read_loose_yaml
 from turnproof.formats.yaml_json import Document
 from turnproof.model.errors import BadInput
 

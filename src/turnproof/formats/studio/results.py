@@ -8,6 +8,7 @@ from typing import Any
 
 from turnproof.checks.registry import CHECKS
 from turnproof.formats.check_specs import Spellings
+from turnproof.formats.recordings import recorded_reply
 from turnproof.formats.studio.methods import (
     CHECK_OF,
     SCORED,
@@ -18,11 +19,9 @@ from turnproof.formats.studio.methods import (
 )
 from turnproof.formats.tables.cells import read_choice, read_pass_score, unguarded
 from turnproof.formats.tables.columns import QUESTIONS, normal, vocabulary
-from turnproof.formats.tables.replies import recorded_reply
 from turnproof.formats.tables.table import Cells, Table
-from turnproof.model.conversation import Conversation
+from turnproof.model.conversation import Conversation, Recorded
 from turnproof.model.grades import STUDIO, Grade, Status
-from turnproof.model.recorded import Recorded
 from turnproof.model.testset import Case, CheckSpec, TestSet
 
 RESULTS = {"Pass": Status.PASSED, "Fail": Status.FAILED, "Invalid": Status.INVALID, "Error": Status.ERROR}

@@ -10,11 +10,10 @@ from itertools import islice
 from turnproof.formats.files import refusal
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.tables.columns import header_likeness
-from turnproof.formats.tables.lines import Lines
 from turnproof.formats.tables.readers import read_table
 from turnproof.formats.tables.table import HEADER_SEARCH, Row, Table, find_header
-from turnproof.formats.tables.unquoted import mended
-from turnproof.model.limits import MAX_FILE_BYTES
+from turnproof.formats.tables.unquoted import Lines, mended
+from turnproof.model.base import MAX_FILE_BYTES
 
 # In order of preference: a header's words hold a comma far more often than any of the others.
 _SEPARATORS = "\t;,|"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from turnproof.checks.registry import canonical_check
-from turnproof.formats.stamps import STAMP_KEY, Stamp
+from turnproof.formats.imported import STAMP_KEY, Stamp
 from turnproof.formats.studio.methods import SELF_CONTAINED, method_named, plain_check
 from turnproof.formats.tables import cells
 from turnproof.formats.tables.columns import normal

@@ -4,15 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from turnproof.formats.imported import InputFile
-from turnproof.formats.stamps import STAMP_KEY, Stamp
+from turnproof.formats.imported import STAMP_KEY, InputFile, Stamp
 from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.columns import OWN, QUESTIONS
 from turnproof.formats.tables.preamble import names_a_version, set_settings
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader, turn_fields_of
-from turnproof.model.conversation import Conversation, Reply
-from turnproof.model.recorded import Recorded
+from turnproof.model.conversation import Conversation, Recorded, Reply
 from turnproof.model.testset import Case, TestSet
 
 CONTINUED = re.compile(r"(.+) continued \d+")
@@ -242,7 +240,7 @@ def _expecting_responses(test_set: TestSet, groups: Iterable[list[_Step]]) -> Te
 
 
 def _conversation(table: Table, steps: list[_Step]) -> Conversation:
-    from turnproof.formats.tables.replies import recorded_reply
+    from turnproof.formats.recordings import recorded_reply
 
     replies = [
         Reply()

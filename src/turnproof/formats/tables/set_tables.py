@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from turnproof.formats.stamps import Stamp
+from turnproof.formats.imported import Stamp
 from turnproof.formats.tables.cells import checks_cell, json_cell, list_cell, text_cell
 from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.preamble import comments_for

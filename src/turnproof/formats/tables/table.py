@@ -11,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import Detected, Imported, ReadOptions
-from turnproof.formats.punctuation import QUESTION_ENDS
 from turnproof.formats.tables.columns import (
     Vocabulary,
     column_letter,
@@ -20,9 +19,9 @@ from turnproof.formats.tables.columns import (
     names_expected,
 )
 from turnproof.formats.validation_messages import explain
+from turnproof.model.base import MAX_CASES, MAX_TURNS
 from turnproof.model.errors import Problem, suggest
-from turnproof.model.limits import MAX_CASES, MAX_TURNS
-from turnproof.model.text import count, quote
+from turnproof.model.text import QUESTION_ENDS, count, quote
 
 Row = tuple[int, list[str]]
 """The line on which a row starts, and its cells."""

@@ -3,15 +3,31 @@
 import csv
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 
-from turnproof.formats.punctuation import QUESTION_ENDS, SENTENCE_ENDS
 from turnproof.formats.tables.columns import QUESTIONS
-from turnproof.formats.tables.lines import Lines
 from turnproof.formats.tables.table import Row, Table
+from turnproof.model.text import QUESTION_ENDS, SENTENCE_ENDS
 
+_LINE = re.compile(r".*\n|.+")
 _PROSE = frozenset(key for role in ("question", "expected", "response", "answer") for key in QUESTIONS[role])
 _THOUSANDS = re.compile(r"\d{3}(?!\d)")
 _QUOTED = re.compile(r'(?<![^,;]) *+"(?:[^"]|"")*+"?')
+
+
+class Lines:
+    """A cursor that only moves on."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._index = self._offset = 0
+
+    def starting_at(self, index: int) -> Iterator[str]:
+        """The lines from one on, each with its line break."""
+        for _ in range(index - self._index):
+            self._offset = self.text.find("\n", self._offset) + 1 or len(self.text)
+        self._index = index
+        return map(itemgetter(0), _LINE.finditer(self.text, self._offset))
 
 
 def mended(table: Table, rows: Iterator[Row], lines: Lines, separator: str) -> Iterator[Row]:

@@ -1,8 +1,11 @@
-"""What the local models conclude."""
+"""What the local models conclude, and the fitted weights that they conclude it with."""
 
+import json
 from dataclasses import dataclass
+from importlib.resources import files
 
 PASS_SCORE = 50.0
+Weights = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -16,3 +19,9 @@ class Assessment:
 def needs_judge(why: str) -> Assessment:
     """No score, and what to set up."""
     return Assessment(None, f"{why} The local models cannot grade this: a judge is needed.")
+
+
+def load_weights() -> Weights:
+    """For each kind of claim, the log-odds that a unit of each signal adds."""
+    weights: Weights = json.loads((files(__package__) / "weights.json").read_text(encoding="utf-8"))
+    return weights

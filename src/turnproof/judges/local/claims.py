@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import islice, pairwise
 
+from turnproof.judges.local.assessment import Weights
 from turnproof.judges.local.figures import (
     find_changed_figure,
     find_changed_span,
@@ -22,7 +23,6 @@ from turnproof.judges.local.prose import join
 from turnproof.judges.local.refusals import after_turn, declines
 from turnproof.judges.local.terms import NOT, Term, clauses, fold, is_among, keys, read_terms
 from turnproof.judges.local.vocabulary import ACRONYMS, MINUTES_IN, NO, YES
-from turnproof.judges.local.weights import Weights
 from turnproof.model.text import quote, shorten
 
 _PARTICLE = re.compile(r"^\W*(\w+)(?:[,.!;:]|$)")

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
+from turnproof.judges.local.assessment import PASS_SCORE, Assessment, load_weights, needs_judge
 from turnproof.judges.local.claims import Models
 from turnproof.judges.local.downloads import named_folder, write_models_folder
 from turnproof.judges.local.inference import Embedder, Entailer
@@ -13,8 +13,7 @@ from turnproof.judges.local.meaning import MeaningComparison
 from turnproof.judges.local.prose import join, read_sentences
 from turnproof.judges.local.quality import assess_answered, assess_grounding, assess_relevance, only_asks
 from turnproof.judges.local.refusals import find_refusal
-from turnproof.judges.local.weights import load_weights
-from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
+from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.text import quote
 
 __all__ = ["Assessment", "LocalGrader", "Use", "is_close", "write_models_folder"]

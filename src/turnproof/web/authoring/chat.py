@@ -12,9 +12,9 @@ from fastapi import APIRouter, Depends, Request, Response
 from turnproof.agents.buttons import Button, buttons_by_title, buttons_of, which_of
 from turnproof.api.dependencies import Chats, CurrentWorkspace
 from turnproof.api.responses import download
+from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.conversation import Message
 from turnproof.model.errors import NotFound, TurnproofError
-from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Turn
 from turnproof.web.authoring.pages import Posted, Submission, agent_to, page
 from turnproof.web.rendering import redirect, url

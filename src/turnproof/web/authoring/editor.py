@@ -19,12 +19,10 @@ from turnproof.web.rendering import Paging, redirect, url
 from turnproof.web.results.queries import PageNumber
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.case_pages import CasePage, page_of_cases
-from turnproof.workspace.authoring.default_checks import with_default_kept
-from turnproof.workspace.authoring.merging import EditClash
-from turnproof.workspace.authoring.remarks import case_remarks
+from turnproof.workspace.authoring.history import EditClash
+from turnproof.workspace.authoring.remarks import case_remarks, with_default_kept
 from turnproof.workspace.authoring.set_fields import checked_case
-from turnproof.workspace.sets import read_set
+from turnproof.workspace.sets import CasePage, page_of_cases, read_set
 from turnproof.workspace.setup.setups import list_setups
 from turnproof.workspace.workspace import Workspace
 

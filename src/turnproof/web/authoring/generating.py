@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 
 from turnproof.api.dependencies import CurrentWorkspace, Drafts
+from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import TurnproofError
-from turnproof.model.limits import MAX_CASES
 from turnproof.model.text import count
 from turnproof.web.authoring.new_set import new_set_page
 from turnproof.web.authoring.pages import Posted, Submission, after_saving, page

@@ -8,8 +8,8 @@ from fastapi import Depends, Request, Response
 from starlette.datastructures import UploadFile
 
 from turnproof.api.errors import failure_of
+from turnproof.model.base import MAX_FILE_BYTES
 from turnproof.model.errors import TurnproofError
-from turnproof.model.limits import MAX_FILE_BYTES
 from turnproof.model.stored import StoredSet
 from turnproof.net.secrets import MASK
 from turnproof.web.authoring.forms import checks, form, wording

@@ -16,7 +16,7 @@ from turnproof.web.authoring.pages import Posted, after_saving, page
 from turnproof.web.rendering import Paging, redirect, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring import editing
-from turnproof.workspace.authoring.merging import EditClash
+from turnproof.workspace.authoring.history import EditClash
 from turnproof.workspace.authoring.remarks import set_remarks
 from turnproof.workspace.authoring.undoing import undo_version
 from turnproof.workspace.connections import agent_names

@@ -13,6 +13,7 @@ from turnproof.web.authoring.forms.subjects import NAME, setup_fields
 from turnproof.web.authoring.pages import Posted, Submission, page
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.operations.doctor import try_settings
 from turnproof.workspace.setup import renaming, setups
 from turnproof.workspace.setup.profiles import list_profiles
 from turnproof.workspace.setup.setups import JUDGE, Section, Setup
@@ -102,7 +103,7 @@ async def _submit(request: Request, workspace: Workspace, subject: _Subject, pos
         elif posted["_do"] == "test":
             name, settings = subject.entered(form)
             profile = posted["_profile"] or None
-            more["findings"] = await setups.try_settings(workspace, subject.section, name, settings, profile)
+            more["findings"] = await try_settings(workspace, subject.section, name, settings, profile)
         else:
             return await asyncio.to_thread(_save, workspace, subject, form, posted)
     except TurnproofError as error:
@@ -226,5 +227,5 @@ async def test_saved(
     request: Request, workspace: CurrentWorkspace, section: Section, posted: Posted
 ) -> Response:
     """How one stands with its saved settings."""
-    findings = await setups.try_settings(workspace, section, posted["name"])
+    findings = await try_settings(workspace, section, posted["name"])
     return page(request, workspace, "findings", findings=findings)

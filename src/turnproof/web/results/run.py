@@ -12,7 +12,7 @@ from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
 from turnproof.workspace.connections import agent_names
 from turnproof.workspace.results import runs
-from turnproof.workspace.running.resuming import remainder_of
+from turnproof.workspace.running.replanning import remainder_of
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

@@ -4,8 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
-from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.team_server import CurrentTeam, current_team
+from turnproof.api.dependencies import CurrentTeam, CurrentWorkspace, current_team
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.shown_once import page_with_secret, redirect_with_secret
 from turnproof.web.team.signing_in import Text, client_of, let_in, require_twice

@@ -4,8 +4,7 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
-from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.team_server import CurrentTeam, current_team
+from turnproof.api.dependencies import CurrentTeam, CurrentWorkspace, current_team
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import PageNumber
 from turnproof.web.team.account import invite

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
 
-from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.team_server import current_team
+from turnproof.api.dependencies import CurrentWorkspace, current_team
 from turnproof.store.grants import GROUP
 from turnproof.web.rendering import TEMPLATES, redirect, render, url
 from turnproof.web.results.queries import CurrentRun

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from turnproof.api.team_server import Anonymous, CurrentTeam, Team, current_team
+from turnproof.api.dependencies import Anonymous, CurrentTeam, Team, current_team
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.store.accounts import Account
 from turnproof.store.database import StoreError

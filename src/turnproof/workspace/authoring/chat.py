@@ -13,9 +13,9 @@ from turnproof.checks.base import Grading
 from turnproof.checks.registry import effective_checks
 from turnproof.formats.chat_recording import write_recording
 from turnproof.grading.grader import Grader
+from turnproof.model.base import MAX_TURNS
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.errors import Conflict, TurnproofError
-from turnproof.model.limits import MAX_TURNS
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http

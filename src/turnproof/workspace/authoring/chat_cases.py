@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.conversation import Cause, Reply
 from turnproof.model.errors import TurnproofError
-from turnproof.model.limits import MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Case, CheckSpec, Turn
 from turnproof.net.secrets import MASK
 

@@ -7,18 +7,15 @@ unless they changed the same field: then it raises `Conflict`. What is wrongly f
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
-from turnproof.model.limits import MAX_CASES
-from turnproof.model.merge_wording import field_label
-from turnproof.model.merging import WHOLE_CASE, Merge
+from turnproof.model.merging import WHOLE_CASE, Merge, field_label
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, TestSet, natural_id
-from turnproof.store.editable import Editable
-from turnproof.store.snapshots import Snapshot
+from turnproof.store.snapshots import Editable, Snapshot
 from turnproof.workspace.access import Action
-from turnproof.workspace.authoring.default_checks import keep_defaults
-from turnproof.workspace.authoring.history import History
-from turnproof.workspace.authoring.merging import EditClash
+from turnproof.workspace.authoring.history import EditClash, History
+from turnproof.workspace.authoring.remarks import keep_defaults
 from turnproof.workspace.authoring.set_fields import CaseData, checked_case, checked_cases, checked_settings
 from turnproof.workspace.connections import choose_agent
 from turnproof.workspace.team.audit import AuditEvent, record

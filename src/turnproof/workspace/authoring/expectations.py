@@ -11,9 +11,9 @@ from turnproof.model.run import Run
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, check_name
 from turnproof.net.secrets import MASK
-from turnproof.store.editable import Editable
-from turnproof.workspace.authoring.default_checks import with_default_kept
+from turnproof.store.snapshots import Editable
 from turnproof.workspace.authoring.editing import case_of, edit, get_set
+from turnproof.workspace.authoring.remarks import with_default_kept
 from turnproof.workspace.authoring.set_fields import checked_case
 from turnproof.workspace.results.runs import read_results
 from turnproof.workspace.workspace import Workspace

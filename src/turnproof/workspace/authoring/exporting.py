@@ -8,9 +8,8 @@ from itertools import chain, count
 from pathlib import Path, PureWindowsPath
 
 from turnproof.formats.files import write_atomically
-from turnproof.formats.imported import ReadOptions
+from turnproof.formats.imported import ReadOptions, Stamp
 from turnproof.formats.reading import read_path
-from turnproof.formats.stamps import Stamp
 from turnproof.formats.writing import OWN_LAYOUT, check_layout, write_run, write_set
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.stored import StoredSet

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from turnproof.formats.bundles import Bundle, File
-from turnproof.formats.import_json import set_listing
+from turnproof.formats.archives import Bundle, File
+from turnproof.formats.imported import set_listing
 from turnproof.formats.studio.definition import Definition
-from turnproof.generate.drafting import write_draft
-from turnproof.generate.plans import plan_for
+from turnproof.generate.drafting import plan_for, write_draft
 from turnproof.generate.request import Draft, Note, Progress, Request
 from turnproof.generate.slots import DraftPlan
 from turnproof.generate.sources import Sources

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_hex
 
-from turnproof.formats.bundles import File
+from turnproof.formats.archives import File
 from turnproof.generate.request import Note, Progress, Request
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.stored import StoredSet

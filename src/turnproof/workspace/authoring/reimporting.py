@@ -13,8 +13,7 @@ from typing import Any
 
 from turnproof.model.merging import Difference, Merge, MergePlace
 from turnproof.model.testset import TestSet
-from turnproof.workspace.authoring.history import overlap
-from turnproof.workspace.authoring.merging import merge_sets
+from turnproof.workspace.authoring.history import merge_sets, overlap
 
 
 def doubts_about_copy(exported: TestSet, earlier: TestSet, file: TestSet) -> Callable[[Difference], bool]:

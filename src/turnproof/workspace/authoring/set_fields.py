@@ -9,9 +9,8 @@ from turnproof.formats.check_specs import Spellings
 from turnproof.formats.sets.reading import read_set
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.formats.yaml_json import Document
-from turnproof.model.base import listed
+from turnproof.model.base import MAX_CASES, listed
 from turnproof.model.errors import TurnproofError, suggest
-from turnproof.model.limits import MAX_CASES
 from turnproof.model.testset import Case, CheckSpec, TestSet
 from turnproof.workspace.connections import entries
 from turnproof.workspace.fields import BadFields, refuse_fields

@@ -3,19 +3,18 @@
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from turnproof.formats.bundles import RECORDING_ENDINGS
+from turnproof.formats.archives import RECORDING_ENDINGS
 from turnproof.formats.files import refusal
-from turnproof.formats.punctuation import QUESTION_ENDS
 from turnproof.formats.reading import read_file
 from turnproof.formats.recordings import NOT_RECORDED
 from turnproof.generate.request import Note, Request
 from turnproof.generate.slots import DraftPlan, Ready, in_turn, spread
 from turnproof.generate.sources import Sources
+from turnproof.model.base import MAX_CASES
 from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.errors import BadInput, TurnproofError
-from turnproof.model.limits import MAX_CASES
 from turnproof.model.testset import Case
-from turnproof.model.text import quote
+from turnproof.model.text import QUESTION_ENDS, quote
 from turnproof.workspace.authoring.chat_cases import as_conversation, as_questions, is_greeting
 
 _ADVICE = "The expected responses and checks are what the agent did then. Correct any that were wrong."

@@ -8,8 +8,7 @@ from turnproof.model.stored import StoredSet
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.editing import get_set
-from turnproof.workspace.authoring.history import History
-from turnproof.workspace.authoring.merging import merge_sets
+from turnproof.workspace.authoring.history import History, merge_sets
 from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 

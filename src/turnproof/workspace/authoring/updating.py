@@ -15,20 +15,17 @@ from typing import Literal
 from pydantic_core import to_json
 
 from turnproof.checks.coverage import unread_notices
-from turnproof.formats.imported import InputFile
-from turnproof.formats.stamps import Stamp
+from turnproof.formats.imported import InputFile, Stamp
 from turnproof.model.errors import Conflict
-from turnproof.model.merge_wording import field_label, value_text
-from turnproof.model.merging import ORDER, WHOLE_CASE, Difference, Merge, Side
+from turnproof.model.merging import ORDER, WHOLE_CASE, Difference, Merge, Side, field_label, value_text
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, TestSet
 from turnproof.model.text import count, quote
 from turnproof.store.sets import ImportedFile
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
-from turnproof.workspace.authoring.history import History, saved_by
+from turnproof.workspace.authoring.history import History, merge_sets, saved_by
 from turnproof.workspace.authoring.matching import as_edit_of
-from turnproof.workspace.authoring.merging import merge_sets
 from turnproof.workspace.authoring.reimporting import doubts_about_copy
 from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace

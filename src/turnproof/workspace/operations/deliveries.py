@@ -17,8 +17,7 @@ from turnproof.model.gates import baseline_objections
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Counts
 from turnproof.store.outages import user_message
-from turnproof.store.schedules import Schedules
-from turnproof.store.webhooks import Delivery, WebhookRow, Webhooks
+from turnproof.store.webhooks import Delivery, WebhookRow
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.operations.webhooks import NotDelivered, call
@@ -54,12 +53,12 @@ def owed_deliveries(workspace: Workspace, moment: datetime) -> list[Delivery]:
             run and recent and run.status == RunStatus.COMPLETED and summaries_of(store, [run])[0].pending
         )
 
-    return [each for each in Webhooks(store.database).owed(moment) if not awaits_evidence(each)]
+    return [each for each in store.webhooks.owed(moment) if not awaits_evidence(each)]
 
 
 def call_for_run(workspace: Workspace, delivery: Delivery) -> WebhookCall | None:
     """The call that announces the end of a run, unless the webhook is not to hear of it."""
-    webhooks = Webhooks(workspace.store.database)
+    webhooks = workspace.store.webhooks
     webhook, run = webhooks.get(delivery.webhook_id), workspace.store.runs.get(delivery.run_id)
     if not (webhook and run and run.finished_at == delivery.finished_at):
         return None
@@ -82,7 +81,7 @@ def call_for_run(workspace: Workspace, delivery: Delivery) -> WebhookCall | None
 def calls_for_failed_schedule(workspace: Workspace, schedule_id: str, due_at: str) -> list[WebhookCall]:
     """The calls that say that a schedule started no run. Its reason is for its maker alone."""
     store = workspace.store
-    schedule = Schedules(store.database).get(schedule_id)
+    schedule = store.schedules.get(schedule_id)
     if schedule is None:
         return []
     due, stored = datetime.fromisoformat(due_at), store.sets.get(schedule.set_id)
@@ -101,14 +100,14 @@ def calls_for_failed_schedule(workspace: Workspace, schedule_id: str, due_at: st
             event=event,
             subject="a schedule that could not start",
         )
-        for webhook in Webhooks(store.database).of(schedule.agent)
+        for webhook in store.webhooks.of(schedule.agent)
         if not webhook.only_regressions
     ]
 
 
 async def attempt_call(workspace: Workspace, wanted: WebhookCall, earlier_attempts: int) -> float | None:
     """Calls the webhook once. Gives the seconds until the next attempt, if there is to be one."""
-    webhooks = Webhooks(workspace.store.database)
+    webhooks = workspace.store.webhooks
     webhook = await asyncio.to_thread(webhooks.get, wanted["webhook_id"])
     if webhook is None:
         return None

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from turnproof.identity.tokens import expiry_of, token_source, verify
 from turnproof.judges.judges import Judges
@@ -25,6 +25,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.config import FILE_NAME, Config
 from turnproof.workspace.setup.profiles import identity_names, identity_of, list_profiles
+from turnproof.workspace.setup.setups import Section, as_if_saved, visible_entry
 from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
 
@@ -237,3 +238,30 @@ async def _local_models(_: Secrets) -> tuple[Health, str]:
     async with Judges(None) as judges:
         problem = await judges.local.load("meaning")
     return ("failed", problem) if problem else ("ok", "They load.")
+
+
+def live_workers(workspace: Workspace) -> int:
+    """How many processes carry out runs. It raises if the store cannot be read."""
+    return len(workspace.store.workers.live())
+
+
+async def try_settings(
+    workspace: Workspace,
+    section: Section,
+    name: str,
+    settings: dict[str, Any] | None = None,
+    profile: str | None = None,
+) -> list[Diagnosis]:
+    """Tests a connection with unsaved settings, or else with the saved ones. Raises `BadFields`."""
+    if settings is None:
+        await asyncio.to_thread(visible_entry, workspace, section, name)
+    else:
+        name = name or "new"
+        workspace = await asyncio.to_thread(as_if_saved, workspace, section, name, settings)
+    if section == "agents":
+        return await examine_agent(workspace, name, profile)
+    if section == "profiles":
+        return [await examine_profile(workspace, name)]
+    if section == "judge":
+        return [await examine_judge(workspace)]
+    raise TurnproofError("A rubric has no connection to test.")

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from turnproof.model.base import Model, now
 from turnproof.model.text import count
-from turnproof.store.retention import Retention
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
@@ -23,7 +22,7 @@ class Period(Model):
 
 def retention_period(workspace: Workspace) -> Period:
     """The period in force."""
-    return preview_retention(workspace, Retention(workspace.store.database).days())
+    return preview_retention(workspace, workspace.store.retention.days())
 
 
 def preview_retention(workspace: Workspace, days: int | None) -> Period:
@@ -33,14 +32,14 @@ def preview_retention(workspace: Workspace, days: int | None) -> Period:
         return Period(days=None, runs_due=0)
     if not 1 <= days <= _LONGEST:
         raise BadFields([(("days",), f"The retention period must be 1 to {_LONGEST:,} days, not {days}.")])
-    due = Retention(workspace.store.database).count_ended_before(now() - timedelta(days))
+    due = workspace.store.retention.count_ended_before(now() - timedelta(days))
     return Period(days=days, runs_due=due)
 
 
 def set_retention(workspace: Workspace, days: int | None) -> Period:
     """Sets the period or removes it. Workers delete what is due within the hour."""
     period = preview_retention(workspace, days)
-    Retention(workspace.store.database).set_days(days)
+    workspace.store.retention.set_days(days)
     record(workspace, AuditEvent.CONFIGURED, f"Retention period: {count(days, 'day') if days else 'none'}")
     return period
 
@@ -48,7 +47,7 @@ def set_retention(workspace: Workspace, days: int | None) -> Period:
 def delete_expired(workspace: Workspace) -> list[str]:
     """Deletes what is older than the period, and gives the ids of the runs among it."""
     workspace.access.require_administrator()
-    retention = Retention(workspace.store.database)
+    retention = workspace.store.retention
     days = retention.days()
     deleted = retention.delete_before(now() - timedelta(days)) if days else []
     if deleted:

@@ -19,7 +19,7 @@ from turnproof.model.run import RunStatus
 from turnproof.model.text import quote
 from turnproof.net.secrets import Secrets
 from turnproof.store.outages import user_message
-from turnproof.store.schedules import Schedule, Schedules
+from turnproof.store.schedules import Schedule
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import actor_by_id, on_behalf_of
 from turnproof.workspace.connections import choose_agent, named_profile
@@ -69,7 +69,7 @@ def _cron_problem(cron: str) -> str | None:
 def list_schedules(workspace: Workspace, agent: str) -> list[Schedule]:
     """An agent's schedules. Only whoever made one reads why it failed, as that is said to their identity."""
     workspace.access.require(Action.VIEW, agent)
-    return [_as_seen(workspace, each) for each in Schedules(workspace.store.database).of(agent)]
+    return [_as_seen(workspace, each) for each in workspace.store.schedules.of(agent)]
 
 
 def is_own(workspace: Workspace, schedule: Schedule) -> bool:
@@ -99,7 +99,7 @@ def add_schedule(
     if time_zone not in time_zones():
         problems["time_zone"] = f'There is no time zone {quote(time_zone, 60)}. Give one like "Europe/Paris".'
     refuse_fields(((name,), problem) for name, problem in problems.items() if problem)
-    stored, schedules = find_set(workspace, test_set, agent), Schedules(workspace.store.database)
+    stored, schedules = find_set(workspace, test_set, agent), workspace.store.schedules
     if profile:
         named_profile(workspace, profile, Secrets())
     if len(schedules.of(agent)) >= _MOST_AN_AGENT:
@@ -124,7 +124,7 @@ def add_schedule(
 
 def _to_change(workspace: Workspace, agent: str, schedule_id: str) -> Schedule:
     workspace.access.require(Action.VIEW, agent)
-    schedule = Schedules(workspace.store.database).get(schedule_id)
+    schedule = workspace.store.schedules.get(schedule_id)
     if schedule is None or schedule.agent != agent:
         raise NotFound(f"{agent} has no schedule {quote(schedule_id, 40)}.")
     if not (is_own(workspace, schedule) or workspace.access.may(Action.CONFIGURE, agent)):
@@ -138,19 +138,19 @@ def pause_schedule(workspace: Workspace, agent: str, schedule_id: str, paused: b
     if not (paused or is_own(workspace, schedule)):
         raise Forbidden("A schedule runs as whoever made it, so only they may start it again.")
     next_at = None if paused else schedule.next_at or next_time(schedule.cron, schedule.time_zone, now())
-    Schedules(workspace.store.database).set_next(schedule.id, next_at)
+    workspace.store.schedules.set_next(schedule.id, next_at)
     return _as_seen(workspace, replace(schedule, next_at=next_at))
 
 
 def delete_schedule(workspace: Workspace, agent: str, schedule_id: str) -> None:
     """Deletes a schedule. Its runs are kept."""
-    Schedules(workspace.store.database).delete(_to_change(workspace, agent, schedule_id).id)
+    workspace.store.schedules.delete(_to_change(workspace, agent, schedule_id).id)
     record(workspace, AuditEvent.DELETED, f"Schedule {schedule_id}", agent)
 
 
 def due_schedules(workspace: Workspace) -> list[tuple[str, str]]:
     """The id of each schedule whose time has come, with that time."""
-    return [(each.id, str(each.next_at)) for each in Schedules(workspace.store.database).due(now())]
+    return [(each.id, str(each.next_at)) for each in workspace.store.schedules.due(now())]
 
 
 class Fired(TypedDict):
@@ -162,7 +162,7 @@ class Fired(TypedDict):
 
 async def fire(workspace: Workspace, schedule_id: str, due_at: str) -> Fired:
     """Stores the run that is due at a time, once however often this is called."""
-    store, schedules = workspace.store, Schedules(workspace.store.database)
+    store, schedules = workspace.store, workspace.store.schedules
     schedule = await asyncio.to_thread(schedules.get, schedule_id)
     if schedule is None or str(schedule.next_at) != due_at:
         return Fired(run_id=None, failed=False)

@@ -18,7 +18,7 @@ from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.text import quote
 from turnproof.net.http import Address, Http
-from turnproof.store.webhooks import WebhookRow, Webhooks
+from turnproof.store.webhooks import WebhookRow
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import actor_by_id
 from turnproof.workspace.connections import choose_agent
@@ -79,13 +79,13 @@ def _shown(kept: WebhookRow) -> Webhook:
 def list_webhooks(workspace: Workspace, agent: str) -> list[Webhook]:
     """An agent's webhooks."""
     workspace.access.require(Action.CONFIGURE, agent)
-    return list(map(_shown, Webhooks(workspace.store.database).of(agent)))
+    return list(map(_shown, workspace.store.webhooks.of(agent)))
 
 
 def add_webhook(workspace: Workspace, agent: str, url: str, *, only_regressions: bool = False) -> NewWebhook:
     """Adds one. It is called for as long as the actor may see the agent."""
     workspace.access.require(Action.CONFIGURE, agent)
-    agent, webhooks = choose_agent(workspace, agent), Webhooks(workspace.store.database)
+    agent, webhooks = choose_agent(workspace, agent), workspace.store.webhooks
     try:
         sealed = _Sealed(url=url.strip(), secret=_SECRET_PREFIX + b64encode(token_bytes(32)).decode())
     except ValidationError:
@@ -109,7 +109,7 @@ def add_webhook(workspace: Workspace, agent: str, url: str, *, only_regressions:
 
 def _find(workspace: Workspace, agent: str, webhook_id: str) -> WebhookRow:
     workspace.access.require(Action.CONFIGURE, agent)
-    kept = Webhooks(workspace.store.database).get(webhook_id)
+    kept = workspace.store.webhooks.get(webhook_id)
     if kept is None or kept.agent != agent:
         raise NotFound(f"{agent} has no webhook {quote(webhook_id, 40)}.")
     return kept
@@ -117,7 +117,7 @@ def _find(workspace: Workspace, agent: str, webhook_id: str) -> WebhookRow:
 
 def delete_webhook(workspace: Workspace, agent: str, webhook_id: str) -> None:
     """Deletes one with its secrets."""
-    Webhooks(workspace.store.database).delete(_find(workspace, agent, webhook_id).id)
+    workspace.store.webhooks.delete(_find(workspace, agent, webhook_id).id)
     record(workspace, AuditEvent.DELETED, f"Webhook {webhook_id}", agent)
 
 
@@ -133,7 +133,7 @@ async def try_webhook(workspace: Workspace, agent: str, webhook_id: str) -> Webh
         )
     except TurnproofError as error:
         problem = str(error)
-    await asyncio.to_thread(Webhooks(workspace.store.database).note_attempt, kept.id, problem)
+    await asyncio.to_thread(workspace.store.webhooks.note_attempt, kept.id, problem)
     return _shown(await asyncio.to_thread(_find, workspace, agent, webhook_id))
 
 

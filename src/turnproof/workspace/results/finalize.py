@@ -80,41 +80,41 @@ def _interrupted(position: int, case: Case) -> Result:
 
 
 def _fill(
-    store: Store, run: Run, claim: Lease, positions: Sequence[int], result_of: Callable[[int, Case], Result]
+    store: Store, run: Run, lease: Lease, positions: Sequence[int], result_of: Callable[[int, Case], Result]
 ) -> None:
     for start in range(0, len(positions), _BATCH):
         cases = stored_cases_at(store, run, positions[start : start + _BATCH])
-        store.claims.commit(claim, [Rows.of(run.id, result_of(*at)) for at in cases])
+        store.leases.commit(lease, [Rows.of(run.id, result_of(*at)) for at in cases])
 
 
-def mark_interrupted(store: Store, run: Run, claim: Lease, positions: Sequence[int]) -> None:
+def mark_interrupted(store: Store, run: Run, lease: Lease, positions: Sequence[int]) -> None:
     """Gives an error to conversations that a lost worker may have begun."""
-    _fill(store, run, claim, positions, _interrupted)
+    _fill(store, run, lease, positions, _interrupted)
 
 
-def close_run(store: Store, run: Run, claim: Lease, early: RunStatus, message: str | None = None) -> Run:
+def close_run(store: Store, run: Run, lease: Lease, early: RunStatus, message: str | None = None) -> Run:
     """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
     doubt_unconfirmed(store.results, run.id)
-    for begun in claim.abandoned:
-        mark_interrupted(store, run, claim, missing_positions(store, run, begun))
+    for begun in lease.abandoned:
+        mark_interrupted(store, run, lease, missing_positions(store, run, begun))
     missing = missing_positions(store, run, range(run.planned))
     unfinished = store.results.positions(run.id, unfinished=True) if early != RunStatus.COMPLETED else []
-    _fill(store, run, claim, missing, _not_reached)
+    _fill(store, run, lease, missing, _not_reached)
     ended_early = RunStatus.INTERRUPTED if early == RunStatus.COMPLETED else early
     reached_the_end = RunStatus.STOPPED if run.settings.regrades_unfinished else RunStatus.COMPLETED
-    store.claims.close(claim, ended_early if message or missing or unfinished else reached_the_end, message)
+    store.leases.close(lease, ended_early if message or missing or unfinished else reached_the_end, message)
     return store.runs.get(run.id) or run
 
 
 def close_if_orphaned(store: Store, run: Run) -> Run:
     """The run, ended as interrupted if the command that held it has died. Workers recover their own."""
-    if run.status != RunStatus.RUNNING or run.background or store.claims.held(run):
+    if run.status != RunStatus.RUNNING or run.background or store.leases.held(run):
         return run
     with suppress(Conflict, StoreError):
-        if claim := store.claims.adopt(run):
+        if lease := store.leases.adopt(run):
             if COPYING in (store.runs.get(run.id) or run).stages:
                 store.runs.set_stage(run.id, COPYING, Stage(status="error", message=_NOT_COPIED))
-            close_run(store, run, claim, RunStatus.INTERRUPTED)
+            close_run(store, run, lease, RunStatus.INTERRUPTED)
         return store.runs.get(run.id) or run
     return run
 
@@ -124,10 +124,10 @@ def abort(workspace: Workspace, run: Run, reason: str) -> None:
     workspace.store.runs.update(run.id, stop_requested=True, message=reason)
 
 
-def conclude(workspace: Workspace, run: Run, claim: Lease, *, stopped: bool = False) -> Run:
-    """Ends a run, under a claim on all of it."""
+def conclude(workspace: Workspace, run: Run, lease: Lease, *, stopped: bool = False) -> Run:
+    """Ends a run, under a lease on all of it."""
     store = workspace.store
     message = (store.runs.get(run.id) or run).message
     stopped = stopped or store.runs.stop_requested(run.id)
     ending = RunStatus.ABORTED if message else RunStatus.STOPPED if stopped else RunStatus.COMPLETED
-    return close_run(store, run, claim, ending, message)
+    return close_run(store, run, lease, ending, message)

@@ -14,7 +14,6 @@ from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.model.text import quote
 from turnproof.store.runs import RunFilter
-from turnproof.store.slices import Slices
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.finalize import close_if_orphaned, conclude
 from turnproof.workspace.results.summaries import summaries_of
@@ -161,8 +160,8 @@ def stop_run(workspace: Workspace, run: Run) -> None:
     workspace.access.require(Action.MANAGE_RUNS, run.agent)
     workspace.store.runs.update(run.id, stop_requested=True)
     # With no worker at work on it, nobody else would end it.
-    if claim := Slices(workspace.store.database, run).take_to_end(expiry=math.inf):
-        conclude(workspace, run, claim)
+    if lease := workspace.store.slices(run).take_to_end(expiry=math.inf):
+        conclude(workspace, run, lease)
 
 
 def rename_run(workspace: Workspace, run: Run, name: str) -> None:

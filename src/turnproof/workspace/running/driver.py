@@ -6,8 +6,10 @@ from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 
+from turnproof.agents.base import Agent
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
+from turnproof.model.rate import Estimate, parse_limit
 from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.store.database import StoreError
 from turnproof.store.leases import Lease
@@ -21,14 +23,34 @@ from turnproof.workspace.results.finalize import (
     missing_positions,
 )
 from turnproof.workspace.results.visibility import as_seen
+from turnproof.workspace.running.case_runner import messages_of
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker
-from turnproof.workspace.running.estimates import count_messages, store_estimate
 from turnproof.workspace.running.last_look import LastLook
+from turnproof.workspace.running.pacing import least_seconds
 from turnproof.workspace.running.planning import Plan
 from turnproof.workspace.running.recorder import Recorder
 from turnproof.workspace.running.run_context import RunContext, open_run_context, prepare_checks
 from turnproof.workspace.running.runner import Runner
 from turnproof.workspace.workspace import Workspace
+
+
+def count_messages(plan: Plan, positions: Iterable[int]) -> int:
+    """How many messages the cases at these positions send."""
+    cases, repeat = plan.test_set.cases, plan.run.settings.repeat
+    return sum(messages_of(cases[position // repeat]) for position in positions)
+
+
+def store_estimate(workspace: Workspace, plan: Plan, agent: Agent, messages: int) -> None:
+    """Notes in a stored run how long so many messages take, where the rate holds them up."""
+    run, estimate = plan.run, None
+    if agent.rate:
+        # The rate holds across runs, so what earlier ones sent can hold this one up.
+        ages = workspace.store.sends.ages(run.agent or "")
+        if seconds := least_seconds(messages, list(map(parse_limit, agent.rate)), ages):
+            estimate = Estimate(seconds=seconds, rate=agent.rate)
+    if estimate != run.settings.estimate:
+        run.settings.estimate = estimate
+        workspace.store.runs.update(run.id, settings=run.settings.model_dump())
 
 
 class Observer:
@@ -83,15 +105,15 @@ async def _carry_out(
         store.runs.update(run.id, stop_requested=False)
         observer.started(run, 0, 0)
         return run
-    claim = await asyncio.to_thread(_begin, workspace, plan, background=False)
+    lease = await asyncio.to_thread(_begin, workspace, plan, background=False)
     try:
-        todo = to_do(workspace, run, claim.positions)
+        todo = to_do(workspace, run, lease.positions)
         messages = count_messages(plan, todo) if rig.line else 0
         if rig.line:
             await asyncio.to_thread(store_estimate, workspace, plan, rig.line.agent, messages)
         observer.started(run, len(todo), messages)
         concurrency = run.settings.concurrency
-        recorder = Recorder(store.claims, claim, rig.secrets, batch=concurrency, marks_beginnings=False)
+        recorder = Recorder(store.leases, lease, rig.secrets, batch=concurrency, marks_beginnings=False)
         runner = Runner(recorder, rig.grading, concurrency, stopping, observer.stored)
         if rig.line:
             rig.line.pacer.on_notice = observer.notice
@@ -104,10 +126,10 @@ async def _carry_out(
         else:
             await runner.regrade(_one_by_one(store.results.read(run.id, todo)))
         await asyncio.to_thread(abort_if_due, workspace, run, rig, runner)
-        return await asyncio.to_thread(conclude, workspace, run, claim, stopped=stopping.is_set())
+        return await asyncio.to_thread(conclude, workspace, run, lease, stopped=stopping.is_set())
     finally:
         with suppress(StoreError):
-            store.claims.release(claim)
+            store.leases.release(lease)
 
 
 def _lacks_only_evidence(plan: Plan) -> bool:
@@ -115,25 +137,25 @@ def _lacks_only_evidence(plan: Plan) -> bool:
 
 
 def _begin(workspace: Workspace, plan: Plan, *, background: bool) -> Lease:
-    """Stores the run with the results that it starts with, and claims it."""
+    """Stores the run with the results that it starts with, and leases it."""
     store, run = workspace.store, plan.run
     run.background = background
     if plan.snapshot is None:
-        return store.claims.reopen(run, background=background)
+        return store.leases.reopen(run, background=background)
     if not plan.given:
-        return store.claims.open(run, plan.snapshot)
+        return store.leases.open(run, plan.snapshot)
     # One transaction would hold up other runs. So the run says that it is not whole, until it is.
     copying = run.model_copy(update={"background": False, "stages": {COPYING: Stage(status="running")}})
-    claim, given = store.claims.open(copying, plan.snapshot), iter(plan.given)
+    lease, given = store.leases.open(copying, plan.snapshot), iter(plan.given)
     try:
         while batch := [Rows.of(run.id, result) for result in islice(given, 1000)]:
-            store.claims.commit(claim, batch)
+            store.leases.commit(lease, batch)
         store.runs.update(run.id, background=background, stages={})
     except BaseException:
         with suppress(StoreError):
-            store.claims.release(claim)
+            store.leases.release(lease)
         raise
-    return claim
+    return lease
 
 
 def to_do(workspace: Workspace, run: Run, positions: range) -> list[int]:
@@ -175,14 +197,14 @@ async def store_for_workers(workspace: Workspace, plan: Plan) -> None:
         if _lacks_only_evidence(plan):
             await asyncio.to_thread(workspace.store.runs.update, plan.run.id, stop_requested=False)
         else:
-            claim = await asyncio.to_thread(_begin, workspace, plan, background=True)
+            lease = await asyncio.to_thread(_begin, workspace, plan, background=True)
             try:
                 if rig.line:
-                    todo = await asyncio.to_thread(to_do, workspace, plan.run, claim.positions)
+                    todo = await asyncio.to_thread(to_do, workspace, plan.run, lease.positions)
                     messages = count_messages(plan, todo)
                     await asyncio.to_thread(store_estimate, workspace, plan, rig.line.agent, messages)
             finally:
-                await asyncio.to_thread(workspace.store.claims.release, claim)
+                await asyncio.to_thread(workspace.store.leases.release, lease)
 
 
 async def fetch_evidence(workspace: Workspace, run: Run) -> float | None:

@@ -10,9 +10,8 @@ from turnproof.checks.registry import canonical_check, effective_case
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
 from turnproof.formats.yaml_json import Document
-from turnproof.model.base import now
+from turnproof.model.base import MAX_CASES, now
 from turnproof.model.errors import BadInput, NotFound, TurnproofError, suggest
-from turnproof.model.limits import MAX_CASES
 from turnproof.model.run import Chosen, Result, Run, RunSettings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet

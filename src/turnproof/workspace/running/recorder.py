@@ -1,4 +1,4 @@
-"""The one writer of a claim's results. It commits in groups, and keeps the claim alive."""
+"""The one writer of a lease's results. It commits in groups, and keeps the lease alive."""
 
 import asyncio
 import threading
@@ -26,16 +26,16 @@ class Recorder:
     """Writes from a thread of its own, so that neither the disk nor a busy event loop delays the other."""
 
     def __init__(
-        self, claims: Leases, claim: Lease, secrets: Secrets, *, batch: int, marks_beginnings: bool
+        self, leases: Leases, lease: Lease, secrets: Secrets, *, batch: int, marks_beginnings: bool
     ) -> None:
-        self.claim = claim
+        self.lease = lease
         self.on_stored: Callable[[Sequence[Result]], None] = lambda _results: None
         self.on_stop: Callable[[], None] = lambda: None
         """Called when the run was asked to stop, or when `failure` is set."""
         self.failure: Exception | None = None
         self.batch = batch
         """So many results are committed without waiting for more."""
-        self._claims, self._secrets = claims, secrets
+        self._leases, self._secrets = leases, secrets
         self._marks_beginnings = marks_beginnings
         self._loop = asyncio.get_running_loop()
         self._changed = threading.Condition()
@@ -72,7 +72,7 @@ class Recorder:
         # In one go and on this thread, while the results are in its processor's cache.
         fresh, self._fresh = self._fresh, []
         try:
-            entries = [redacted(self.claim.run_id, result, self._secrets) for result in fresh]
+            entries = [redacted(self.lease.run_id, result, self._secrets) for result in fresh]
         except Exception as error:
             self.failure = error
             self.on_stop()
@@ -85,7 +85,7 @@ class Recorder:
                 self._changed.notify()
 
     async def clear_to_send(self, position: int) -> None:
-        """Returns once the claim is known to be ours and, for a worker, the store knows of this beginning."""
+        """Returns once the lease is known to be ours and, for a worker, the store knows of this beginning."""
         if self._marks_beginnings and position not in self.under_way:
             with self._changed:
                 self._beginning.add(position)
@@ -131,7 +131,7 @@ class Recorder:
         while True:
             started = time.time()
             try:
-                return started, self._claims.commit(self.claim, rows, begun)
+                return started, self._leases.commit(self.lease, rows, begun)
             except StoreError as error:
                 if not error.passing or time.monotonic() > deadline:
                     raise

@@ -4,13 +4,14 @@ from pydantic_core import to_json
 
 from turnproof.model.grades import DECIDED, Grade
 from turnproof.model.run import Result
-from turnproof.net.credential_fields import (
+from turnproof.net.secrets import (
+    Secrets,
     mask_fields,
     mask_fields_in_text,
     mask_traffic,
     may_hold_credentials,
+    replace_texts,
 )
-from turnproof.net.secrets import Secrets, replace_texts
 from turnproof.store.results import Rows
 
 

@@ -1,6 +1,7 @@
 """The one runner: it takes cases and stores results, many at once."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterable, Callable, Coroutine, Sequence
 from contextlib import suppress
 from typing import Any
@@ -9,20 +10,34 @@ from turnproof.checks.base import Grading
 from turnproof.grading.regrading import regraded
 from turnproof.model.run import Result
 from turnproof.model.testset import Case
-from turnproof.net.sockets import socket_allowance
 from turnproof.workspace.running.case_runner import AgentConnection, CaseRunner, RunState, messages_of
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker
 from turnproof.workspace.running.last_look import LastLook
 from turnproof.workspace.running.recorder import Recorder
 
+_WANTED = 4096
 _GRACE_SECONDS = 5
 _REGRADED_A_COMMIT = 200
 # A listening conversation holds a socket or two, and a server runs several runs in one process.
 _SOCKETS_A_LISTENER = 8
 
 
+def socket_allowance() -> int:
+    """The limit on open files, raised first where the system starts a process with as few as 256."""
+    if sys.platform == "win32":
+        return _WANTED
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _WANTED:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (_WANTED if hard < 0 else min(_WANTED, hard), hard))
+    soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    return _WANTED if soft < 0 else min(soft, _WANTED)
+
+
 class Runner:
-    """Works through one claim. Setting `stopping` ends it early, with what is done kept."""
+    """Works through one lease. Setting `stopping` ends it early, with what is done kept."""
 
     def __init__(
         self,

@@ -9,8 +9,6 @@ from contextlib import suppress
 from turnproof.identity.profiles import Profile
 from turnproof.identity.token_cache import TokenCache
 from turnproof.model.errors import TurnproofError
-from turnproof.store.accounts import Accounts
-from turnproof.store.connections import Connections
 from turnproof.workspace.access import LOCAL
 from turnproof.workspace.actors import actor_of
 from turnproof.workspace.connections import cache_owner, named_agent
@@ -28,7 +26,7 @@ def rename_agent(workspace: Workspace, name: str, new_name: str) -> Setup:
     if new_name != name:
         if problem := _name_problem(workspace, name, new_name):
             raise BadFields([(("name",), problem)])
-        Connections(workspace.store.database).rename_agent(name, new_name)
+        workspace.store.connections.rename_agent(name, new_name)
         record_renaming(workspace, new_name, former_name=name)
         _move_sign_ins(workspace, name, new_name)
     return find_setup(workspace.acting_as(workspace.actor), "agents", new_name)  # with the roles read anew
@@ -40,7 +38,7 @@ def _name_problem(workspace: Workspace, name: str, new_name: str) -> str | None:
     others = names_in_use(workspace, "agents") - {name.casefold()}
     if new_name.casefold() in others or new_name in workspace.config.entries("agents"):
         return f'The name "{new_name}" is in use. Choose another.'
-    if Connections(workspace.store.database).has_history(new_name):
+    if workspace.store.connections.has_history(new_name):
         return f'Runs or test sets of an earlier agent "{new_name}" are kept. Choose another name.'
     return None
 
@@ -52,6 +50,6 @@ def _move_sign_ins(workspace: Workspace, name: str, new_name: str) -> None:
     if not settings:
         return
     profile = Profile.model_validate(settings)
-    for actor in (LOCAL, *map(actor_of, Accounts(workspace.store.database).all())):
+    for actor in (LOCAL, *map(actor_of, workspace.store.accounts.all())):
         owner = cache_owner(workspace.acting_as(actor))
         TokenCache(name, profile, owner).move_to(TokenCache(new_name, profile, owner))

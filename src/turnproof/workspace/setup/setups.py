@@ -4,7 +4,6 @@ Each is a name with settings, as in the file. A secret is shown as `[secret]`: s
 leave the setting out to remove it. All but `try_settings` block.
 """
 
-import asyncio
 import json
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,21 +15,18 @@ from turnproof.identity.token_cache import TokenCache
 from turnproof.identity.vault import Undecryptable, Vault
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.base import Model, as_data
-from turnproof.model.errors import Conflict, Forbidden, NotFound, TurnproofError, suggest
+from turnproof.model.errors import Conflict, Forbidden, NotFound, suggest
 from turnproof.model.run import RunStatus
 from turnproof.net.secrets import Secrets
-from turnproof.store.accounts import Accounts
-from turnproof.store.connections import ConnectionRow, Connections
+from turnproof.store.connections import ConnectionRow
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import FOR_ALL_WHO_SEE_IT, Action, Role
 from turnproof.workspace.config import FILE_NAME, Config, Entry
 from turnproof.workspace.connections import cache_owner, entries, every_entry, named_profile
 from turnproof.workspace.fields import BadFields, refuse_fields
 from turnproof.workspace.names import retired_name, spelling_problem, tidy_name
-from turnproof.workspace.operations import doctor
-from turnproof.workspace.profile_access import is_shared, lending_refusal
 from turnproof.workspace.setup.validate_settings import accepted, destination, shown
-from turnproof.workspace.stored_settings import StoredEntry
+from turnproof.workspace.stored_settings import StoredEntry, is_shared, lending_refusal
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.lost_access import stop_runs_without_profile
 from turnproof.workspace.workspace import Workspace
@@ -65,7 +61,7 @@ def list_setups(workspace: Workspace, section: Section) -> list[Setup]:
 
 def find_setup(workspace: Workspace, section: Section, name: str) -> Setup:
     """One of them."""
-    return _setup(workspace, section, name, _find(workspace, section, name))
+    return _setup(workspace, section, name, visible_entry(workspace, section, name))
 
 
 def add_setup(workspace: Workspace, section: Section, name: str, settings: dict[str, Any]) -> Setup:
@@ -79,7 +75,7 @@ def add_setup(workspace: Workspace, section: Section, name: str, settings: dict[
         raise BadFields([*problems, *(((path,), words) for path, words in error.fields.items())]) from None
     refuse_fields(problems)
     role = Role.OWNER if section == "agents" else None
-    Connections(workspace.store.database).add(kept, role, _history_as(workspace, name))
+    workspace.store.connections.add(kept, role, _history_as(workspace, name))
     _record(workspace, AuditEvent.CONFIGURED, section, name)
     return find_setup(workspace.acting_as(workspace.actor), section, name)  # with the role just gained
 
@@ -92,7 +88,7 @@ def change_setup(
     kept = replace(_to_keep(workspace, section, name, settings, before), version=based_on + 1)
     if based_on != before.kept.version:
         raise Conflict(f'Someone changed "{name}" meanwhile. Open it again to see their change.')
-    Connections(workspace.store.database).replace(kept)
+    workspace.store.connections.replace(kept)
     _record(workspace, AuditEvent.CONFIGURED, section, name)
     return find_setup(workspace, section, name)
 
@@ -100,7 +96,7 @@ def change_setup(
 def share_profile(workspace: Workspace, name: str, shared: bool) -> Setup:
     """Lets everyone test as a profile, or only its owner."""
     kept = entry_to_change(workspace, "profiles", name).kept
-    Connections(workspace.store.database).replace(replace(kept, shared=shared, version=kept.version + 1))
+    workspace.store.connections.replace(replace(kept, shared=shared, version=kept.version + 1))
     stop_runs_without_profile(workspace, name)
     _record(workspace, AuditEvent.SHARED if shared else AuditEvent.UNSHARED, "profiles", name)
     return find_setup(workspace, "profiles", name)
@@ -114,7 +110,7 @@ def delete_setup(workspace: Workspace, section: Section, name: str) -> None:
     if section == "profiles":
         with suppress(Undecryptable):
             TokenCache(name, named_profile(workspace, name, Secrets()), cache_owner(workspace)).forget()
-    Connections(workspace.store.database).delete(section, name, _history_as(workspace, name))
+    workspace.store.connections.delete(section, name, _history_as(workspace, name))
     if section == "profiles":
         stop_runs_without_profile(workspace, name)
     _record(workspace, AuditEvent.DELETED, section, name)
@@ -122,35 +118,13 @@ def delete_setup(workspace: Workspace, section: Section, name: str) -> None:
 
 def _history_as(workspace: Workspace, name: str) -> str | None:
     """Someone who works alone may connect an agent again. In a team, the next of its name is another."""
-    alone = workspace.actor.local and not Accounts(workspace.store.database).administrators()
+    alone = workspace.actor.local and not workspace.store.accounts.administrators()
     return None if alone else retired_name(name)
 
 
 def _record(workspace: Workspace, event: AuditEvent, section: Section, name: str) -> None:
     subject = "The judge" if section == "judge" else f"The {_NOUNS[section]} {name}"
     record(workspace, event, subject, name if section == "agents" else None)
-
-
-async def try_settings(
-    workspace: Workspace,
-    section: Section,
-    name: str,
-    settings: dict[str, Any] | None = None,
-    profile: str | None = None,
-) -> list[doctor.Diagnosis]:
-    """Tests a connection with unsaved settings, or else with the saved ones. Raises `BadFields`."""
-    if settings is None:
-        await asyncio.to_thread(_find, workspace, section, name)
-    else:
-        name = name or "new"
-        workspace = await asyncio.to_thread(_as_if_saved, workspace, section, name, settings)
-    if section == "agents":
-        return await doctor.examine_agent(workspace, name, profile)
-    if section == "profiles":
-        return [await doctor.examine_profile(workspace, name)]
-    if section == "judge":
-        return [await doctor.examine_judge(workspace)]
-    raise TurnproofError("A rubric has no connection to test.")
 
 
 class _Trial(Config):
@@ -164,7 +138,7 @@ class _Trial(Config):
         return self._config.entries(section) | ({kept.name: self._entry} if section == kept.section else {})
 
 
-def _as_if_saved(workspace: Workspace, section: Section, name: str, settings: dict[str, Any]) -> Workspace:
+def as_if_saved(workspace: Workspace, section: Section, name: str, settings: dict[str, Any]) -> Workspace:
     before = entry_to_change(workspace, section, name) if name in _visible(workspace, section) else None
     if before is None:
         _require_adding(workspace, section)
@@ -180,7 +154,7 @@ def _visible(workspace: Workspace, section: Section) -> dict[str, Entry]:
     return {n: e for n, e in found.items() if section != "agents" or workspace.access.may(Action.VIEW, n)}
 
 
-def _find(workspace: Workspace, section: Section, name: str) -> Entry:
+def visible_entry(workspace: Workspace, section: Section, name: str) -> Entry:
     found = _visible(workspace, section)
     if name in found:
         return found[name]
@@ -209,7 +183,7 @@ def _setup(workspace: Workspace, section: Section, name: str, entry: Entry) -> S
 
 def entry_to_change(workspace: Workspace, section: Section, name: str) -> StoredEntry:
     """The entry, if the actor may change it."""
-    entry = _find(workspace, section, name)
+    entry = visible_entry(workspace, section, name)
     if not _may_change(workspace, section, name, entry):
         who = "its owner" if section in ("agents", "profiles") else "an administrator"
         raise Forbidden(f"Only {who} may change this {_NOUNS[section]}.")
@@ -237,7 +211,7 @@ def _name_problem(workspace: Workspace, section: Section, name: str) -> str | No
         return problem
     if name.casefold() in names_in_use(workspace, section):
         return f'The name "{name}" is in use. Choose another.'
-    inherits = section == "agents" and Connections(workspace.store.database).has_history(name)
+    inherits = section == "agents" and workspace.store.connections.has_history(name)
     if inherits and not workspace.actor.administrator:
         return f'Runs or test sets of an earlier agent "{name}" are kept. Choose another name.'
     return None

@@ -4,8 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from turnproof.agents.base import Agent
-from turnproof.agents.registry import AGENT_KINDS
+from turnproof.agents.base import AGENT_KINDS, Agent
 from turnproof.evidence.sources import EvidenceSources
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.identity.profiles import Profile
@@ -16,7 +15,7 @@ from turnproof.model.testset import Rubric
 from turnproof.net.secrets import MASK, REFERENCE, Secrets, public_settings
 from turnproof.workspace.config import FILE_NAME
 from turnproof.workspace.fields import BadFields, refuse_fields
-from turnproof.workspace.profile_access import LEND_TO, origin_of
+from turnproof.workspace.stored_settings import LEND_TO, origin_of
 
 _SAFE_KINDS = ("copilot-studio", "directline", "http", "openai", "a2a", "demo")
 _PROSE = ("description", "instructions", "capabilities", "grades", "examples")

@@ -31,19 +31,19 @@ _CHANGES = {
 
 def has_administrator(workspace: Workspace) -> bool:
     """Whether the server has been set up."""
-    return bool(Accounts(workspace.store.database).administrators())
+    return bool(workspace.store.accounts.administrators())
 
 
 def list_accounts(workspace: Workspace) -> list[Account]:
     """People and applications, by name."""
     workspace.access.require_administrator()
-    return Accounts(workspace.store.database).all()
+    return workspace.store.accounts.all()
 
 
 def invitation_states(workspace: Workspace) -> dict[str, Literal["invited", "needs an invitation"]]:
     """The people who cannot sign in until they choose a password, by id. An invitation may have expired."""
     workspace.access.require_administrator()
-    waiting = Accounts(workspace.store.database).without_password()
+    waiting = workspace.store.accounts.without_password()
     return {
         account_id: "invited" if expires_at and expires_at > now() else "needs an invitation"
         for account_id, expires_at in waiting.items()
@@ -82,7 +82,7 @@ def add_account(
     prefix = "app" if kind == "application" else "user"
     account = Account(f"{prefix}:{token_hex(8)}", kind, login, name, administrator=administrator)
     try:
-        Accounts(workspace.store.database).add(account, None if password is None else hashed(password, login))
+        workspace.store.accounts.add(account, None if password is None else hashed(password, login))
     except Conflict as error:
         raise BadFields([(("login",), str(error))]) from None
     added = "added as an administrator" if administrator else "added"
@@ -114,7 +114,7 @@ def change_account(workspace: Workspace, account_id: str, **changes: bool | None
     }
     if new:
         needed = account.administrator and account.kind != "application" and not workspace.actor.local
-        Accounts(workspace.store.database).change(account.id, new, keep_an_administrator=needed)
+        workspace.store.accounts.change(account.id, new, keep_an_administrator=needed)
         end_forbidden_work(workspace, person=account.id)
         words = ", ".join(_CHANGES[change] for change in new.items())
         record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): {words}")
@@ -123,7 +123,7 @@ def change_account(workspace: Workspace, account_id: str, **changes: bool | None
 
 def account_for(workspace: Workspace, claimed: Claimed) -> Account:
     """The account of someone whom the provider vouches for. An address can change hands; a subject cannot."""
-    account = Accounts(workspace.store.database).meet(
+    account = workspace.store.accounts.meet(
         Account(
             id=f"user:{token_hex(8)}",
             kind="oidc",

@@ -38,9 +38,7 @@ def record(workspace: Workspace, event: AuditEvent, subject: str, agent: str | N
     log.info(
         "audit", extra={"fields": {"actor": actor.id, "event": event, "agent": agent, "subject": subject}}
     )
-    Audit(workspace.store.database).add(
-        AuditEntry(token_hex(8), now(), actor.id, name, event, agent, subject)
-    )
+    workspace.store.audit.add(AuditEntry(token_hex(8), now(), actor.id, name, event, agent, subject))
 
 
 def record_renaming(workspace: Workspace, agent: str, former_name: str) -> None:
@@ -59,7 +57,7 @@ def read_audit(
 ) -> tuple[list[AuditEntry], int]:
     """A page of the log, newest first, and its length. The filters ignore letter case."""
     workspace.access.require_administrator()
-    audit = Audit(workspace.store.database)
+    audit = workspace.store.audit
     equal = {column: value.lower() for column, value in (("event", event), ("actor", actor)) if value}
     return audit.newest(equal, limit, offset, _names_of(audit, agent) if agent else None)
 

@@ -5,10 +5,14 @@ from datetime import timedelta
 from hashlib import sha256
 from secrets import token_hex, token_urlsafe
 
+from turnproof.identity.token_cache import rotate_caches
+from turnproof.identity.vault import Vault
 from turnproof.model.base import now
 from turnproof.model.errors import Forbidden, NotFound, TurnproofError
-from turnproof.store.accounts import Account, Accounts
-from turnproof.store.credentials import Credential, Credentials, Purpose
+from turnproof.store.accounts import Account
+from turnproof.store.connections import Connections
+from turnproof.store.credentials import Credential, Purpose
+from turnproof.store.webhooks import Webhooks
 from turnproof.workspace.access import Actor
 from turnproof.workspace.actors import actor_of
 from turnproof.workspace.fields import refuse_fields
@@ -41,13 +45,13 @@ def issue(
     """A new secret. The caller has checked who is to get it."""
     secret, moment = _PREFIX + token_urlsafe(32), now()
     credential = Credential(token_hex(6), account_id, name, moment, moment + life)
-    Credentials(workspace.store.database, purpose).add(credential, digest_of(secret))
+    workspace.store.credentials(purpose).add(credential, digest_of(secret))
     return NewToken(**asdict(credential), token=secret)
 
 
 def holder_of(workspace: Workspace, purpose: Purpose, secret: str) -> Account | None:
     """Whose a secret is, unless it is unknown, expired or revoked."""
-    return Credentials(workspace.store.database, purpose).holder(digest_of(secret)) if secret else None
+    return workspace.store.credentials(purpose).holder(digest_of(secret)) if secret else None
 
 
 def actor_with(workspace: Workspace, purpose: Purpose, secret: str) -> Actor | None:
@@ -63,13 +67,13 @@ def open_session(workspace: Workspace, account: Account) -> str:
 
 def close_session(workspace: Workspace, secret: str) -> None:
     """Ends one session."""
-    Credentials(workspace.store.database, "session").delete(digest=digest_of(secret))
+    workspace.store.credentials("session").delete(digest=digest_of(secret))
 
 
 def close_sessions(workspace: Workspace, account_id: str) -> None:
     """Signs someone out of every browser."""
     account = own_or_administered(workspace, account_id)
-    Credentials(workspace.store.database, "session").delete(account=account.id)
+    workspace.store.credentials("session").delete(account=account.id)
     record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): signed out everywhere")
 
 
@@ -77,14 +81,14 @@ def own_or_administered(workspace: Workspace, account_id: str) -> Account:
     """An account, by its id or as `me`, if it is the actor's or they are an administrator."""
     account_id = workspace.actor.id if account_id == "me" else account_id
     workspace.access.require_self_or_administrator(account_id)
-    if account := Accounts(workspace.store.database).get(account_id):
+    if account := workspace.store.accounts.get(account_id):
         return account
     raise NotFound("There is no such account.")
 
 
 def list_tokens(workspace: Workspace, account_id: str) -> list[Credential]:
     """An account's API tokens, newest first."""
-    return Credentials(workspace.store.database, "token").of(own_or_administered(workspace, account_id).id)
+    return workspace.store.credentials("token").of(own_or_administered(workspace, account_id).id)
 
 
 def add_token(workspace: Workspace, account_id: str, name: str, days: int = USUAL_TOKEN_DAYS) -> NewToken:
@@ -110,10 +114,23 @@ def revoke_token(workspace: Workspace, account_id: str, token_id: str) -> None:
     """Ends a token at once."""
     account, tokens = (
         own_or_administered(workspace, account_id),
-        Credentials(workspace.store.database, "token"),
+        workspace.store.credentials("token"),
     )
     token = next((each for each in tokens.of(account.id) if each.id == token_id), None)
     if token is None:
         raise NotFound("There is no such token. It may have expired, or been revoked.")
     tokens.delete(id=token.id)
     record(workspace, AuditEvent.TOKEN, f'{account.name} ({account.detail}): token "{token.name}" revoked')
+
+
+def rotate_key(workspace: Workspace) -> dict[str, int]:
+    """Encrypts every secret with the first key, and says how many there are of each kind."""
+    workspace.access.require_local("change the key")
+    vault, database = Vault.of_user(), workspace.store.database
+    counts = {
+        "connection": Connections(database).reseal(vault.rotate),
+        "webhook": Webhooks(database).reseal(vault.rotate),
+        "sign-in": rotate_caches(vault),
+    }
+    record(workspace, AuditEvent.CONFIGURED, "Secrets encrypted anew")
+    return counts

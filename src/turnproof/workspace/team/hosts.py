@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 from turnproof.net.hosts import Guard, HostPolicy, canonical_rule
 from turnproof.net.http import Http
 from turnproof.store.database import StoreError
-from turnproof.store.hosts import Hosts
 from turnproof.workspace.actors import actor_by_id
 from turnproof.workspace.connections import entries
 from turnproof.workspace.fields import BadFields
@@ -22,7 +21,7 @@ _DEFAULT = ["*"]
 def allowed_hosts(workspace: Workspace) -> list[str]:
     """The list, which is `*` until it is set."""
     workspace.access.require_administrator()
-    return Hosts(workspace.store.database).rules() or list(_DEFAULT)
+    return workspace.store.hosts.rules() or list(_DEFAULT)
 
 
 def allow_hosts(workspace: Workspace, given: Iterable[str]) -> list[str]:
@@ -35,7 +34,7 @@ def allow_hosts(workspace: Workspace, given: Iterable[str]) -> list[str]:
     if len(rules) > _MOST:
         raise BadFields([(("hosts",), f"The list holds at most {_MOST:,} entries. Use *.example.com.")])
     if rules != before:
-        Hosts(workspace.store.database).replace(rules)
+        workspace.store.hosts.replace(rules)
         changes = [
             *(f"+{rule}" for rule in sorted(rules - before)),
             *(f"-{r}" for r in sorted(before - rules)),
@@ -60,7 +59,7 @@ def _vouched_for(workspace: Workspace, agent: str | None) -> bool:
 
 def guarding_calls(workspace: Workspace) -> AbstractContextManager[None]:
     """Holds every outgoing call of this process to the list as it then stands."""
-    hosts = Hosts(workspace.store.database)
+    hosts = workspace.store.hosts
     latest = HostPolicy(hosts.rules() or _DEFAULT)
 
     def policy() -> HostPolicy:

@@ -6,9 +6,7 @@ sign-in, an administrator who steps down.
 """
 
 from turnproof.model.run import Run, RunStatus
-from turnproof.store.accounts import Accounts
 from turnproof.store.runs import RunFilter
-from turnproof.store.schedules import Schedules
 from turnproof.workspace.access import Action
 from turnproof.workspace.actors import actor_by_id, actor_of
 from turnproof.workspace.connections import entries, every_entry
@@ -21,7 +19,7 @@ def end_forbidden_work(workspace: Workspace, *, agent: str | None = None, person
     for run in workspace.store.runs.newest(under_way):
         if person in (None, run.started_by):
             stop_if_forbidden(workspace, run)
-    schedules = Schedules(workspace.store.database)
+    schedules = workspace.store.schedules
     for name in [agent] if agent else every_entry(workspace, "agents"):
         for schedule in schedules.of(name):
             if person in (None, schedule.made_by) and not _may_run(workspace, schedule.made_by, name):
@@ -46,7 +44,7 @@ def stop_runs_without_profile(workspace: Workspace, profile: str) -> None:
 
 
 def _may_run(workspace: Workspace, principal: str, agent: str | None) -> bool:
-    account = Accounts(workspace.store.database).get(principal)
+    account = workspace.store.accounts.get(principal)
     if account is None:  # the command line has no role to lose
         return True
     return workspace.acting_as(actor_of(account)).access.may(Action.RUN, agent)

@@ -10,8 +10,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
 from turnproof.model.errors import Forbidden, NotFound, TurnproofError
-from turnproof.store.accounts import Account, Accounts
-from turnproof.store.attempts import WINDOW_SECONDS, Attempts
+from turnproof.store.accounts import WINDOW_SECONDS, Account
 from turnproof.workspace.actors import actor_of
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.team.audit import AuditEvent, record
@@ -67,13 +66,13 @@ def _network_of(client: str) -> str:
 
 def check_password(workspace: Workspace, user_name: str, password: str, client: str) -> Account:
     """Whose they are. An unknown name takes as long as a known one, and gets the same answers."""
-    login, attempts = login_of(user_name), Attempts(workspace.store.database)
+    login, attempts = login_of(user_name), workspace.store.sign_in_attempts
     # People type their password where the name belongs, so the name is neither stored nor logged.
     attempt = {"login": digest_of(login), "source": _network_of(client)}
     if not attempts.begin(**attempt):
         log.warning("sign-in throttled", extra={"fields": {"client": client}})
         raise TooManyAttempts(f"There have been too many tries. Wait {WINDOW_SECONDS // 60} minutes.")
-    if found := Accounts(workspace.store.database).password_of(login):
+    if found := workspace.store.accounts.password_of(login):
         with _AT_ONCE, suppress(VerificationError):
             if _HASHER.verify(found[1], _bytes(password)) and not found[0].disabled:
                 attempts.forget(**attempt)
@@ -100,7 +99,7 @@ def reset_password(workspace: Workspace, account: Account, password: str) -> Non
     workspace.access.require_local("set someone's password")
     _require_local(account)
     _set(workspace, account, password)
-    Attempts(workspace.store.database).forget(login=digest_of(account.login))
+    workspace.store.sign_in_attempts.forget(login=digest_of(account.login))
 
 
 def invited(workspace: Workspace, invitation: str) -> Account:
@@ -122,6 +121,6 @@ def _require_local(account: Account) -> None:
 
 
 def _set(workspace: Workspace, account: Account, password: str) -> Account:
-    Accounts(workspace.store.database).set_password(account.id, hashed(password, account.login))
+    workspace.store.accounts.set_password(account.id, hashed(password, account.login))
     record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): password set")
     return account

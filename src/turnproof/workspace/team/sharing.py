@@ -5,9 +5,8 @@ from typing import Literal
 
 from turnproof.model.errors import Conflict, NotFound
 from turnproof.model.run import Run, RunStatus
-from turnproof.store.accounts import Account, Accounts
-from turnproof.store.connections import Connections
-from turnproof.store.grants import GROUP, Grants
+from turnproof.store.accounts import Account
+from turnproof.store.grants import GROUP
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import LOCAL, Action, Role
 from turnproof.workspace.connections import choose_agent, every_entry
@@ -49,18 +48,18 @@ def _principal(principal_id: str, account: Account | None) -> Principal:
 
 def _require_known(workspace: Workspace, agent: str) -> None:
     """The runs and sets of an agent that is gone can still be shared."""
-    if not Connections(workspace.store.database).has_history(agent):
+    if not workspace.store.connections.has_history(agent):
         choose_agent(workspace, agent)
 
 
 def list_grants(workspace: Workspace, agent: str) -> list[Grant]:
     """Who has which role on an agent, owners first."""
     workspace.access.require(Action.CONFIGURE, agent)
-    roles = Grants(workspace.store.database).on(agent)
+    roles = workspace.store.grants.on(agent)
     if not roles:
         _require_known(workspace, agent)
     roles.pop(LOCAL.id, None)  # it was connected in a one-person workspace, which is nobody here
-    accounts = Accounts(workspace.store.database).among(roles)
+    accounts = workspace.store.accounts.among(roles)
     grants = [Grant(_principal(each, accounts.get(each)), Role(role)) for each, role in roles.items()]
     return sorted(grants, key=lambda grant: (list(Role).index(grant.role), grant.principal.name.casefold()))
 
@@ -68,7 +67,7 @@ def list_grants(workspace: Workspace, agent: str) -> list[Grant]:
 def list_principals(workspace: Workspace, agent: str) -> list[Principal]:
     """With whom an owner could share: everyone who has an account, and the groups that they are in."""
     workspace.access.require(Action.CONFIGURE, agent)
-    accounts = [each for each in Accounts(workspace.store.database).all() if not each.disabled]
+    accounts = [each for each in workspace.store.accounts.all() if not each.disabled]
     groups = sorted({GROUP + group for account in accounts for group in account.groups})
     return [*(_principal(each.id, each) for each in accounts), *(_principal(each, None) for each in groups)]
 
@@ -77,11 +76,11 @@ def share_agent(workspace: Workspace, agent: str, principal_id: str, role: Role)
     """Gives an account, by its id, or `group:NAME` a role, in place of any that it has."""
     workspace.access.require(Action.CONFIGURE, agent)
     _require_known(workspace, agent)
-    account = Accounts(workspace.store.database).get(principal_id)
+    account = workspace.store.accounts.get(principal_id)
     is_group = principal_id.startswith(GROUP) and 0 < len(principal_id) - len(GROUP) <= _LONGEST_GROUP
     if not (account or is_group):
         raise BadFields([(("principal",), "Choose a person or an application, or name a group.")])
-    entered = {each.name for each in Connections(workspace.store.database).of("agents")}
+    entered = {each.name for each in workspace.store.connections.of("agents")}
     if agent in entered and agent in workspace.config.entries("agents"):
         raise Conflict(f'"{agent}" in turnproof.yaml hides an agent that was entered here. Rename it there.')
     principal = _principal(principal_id, account)
@@ -103,7 +102,7 @@ def unshare_agent(workspace: Workspace, agent: str, principal_id: str) -> None:
 
 def _give(workspace: Workspace, agent: str, principal_id: str, role: Role | None) -> None:
     keep = None if workspace.actor.administrator else Role.OWNER
-    Grants(workspace.store.database).give(agent, principal_id, role, keep=keep)
+    workspace.store.grants.give(agent, principal_id, role, keep=keep)
     end_forbidden_work(workspace, agent=agent)
 
 
@@ -118,14 +117,14 @@ def share_run(workspace: Workspace, run: Run, shared: bool) -> None:
 def starter_of(workspace: Workspace, run: Run) -> str:
     """The name of whoever started a run."""
     workspace.access.require(Action.VIEW, run.agent)
-    account = Accounts(workspace.store.database).get(run.started_by)
+    account = workspace.store.accounts.get(run.started_by)
     return account.name if account else "the command line"
 
 
 def absent_agents(workspace: Workspace) -> list[str]:
     """The names that are shared but no longer set up, as after an edit of turnproof.yaml."""
     workspace.access.require_administrator()
-    absent = Grants(workspace.store.database).agents().difference(every_entry(workspace, "agents"))
+    absent = workspace.store.grants.agents().difference(every_entry(workspace, "agents"))
     return sorted(name for name in absent if not is_retired(name))
 
 
@@ -134,10 +133,10 @@ def retire_agent(workspace: Workspace, agent: str) -> str:
     workspace.access.require_administrator()
     if agent in every_entry(workspace, "agents"):
         raise Conflict(f'"{agent}" is still set up. Delete it, or remove it from turnproof.yaml, first.')
-    if not (agent in absent_agents(workspace) or Connections(workspace.store.database).has_history(agent)):
+    if not (agent in absent_agents(workspace) or workspace.store.connections.has_history(agent)):
         raise NotFound(f'Nothing is kept under the name "{agent}".')
     if workspace.store.runs.count(RunFilter([agent], status=RunStatus.RUNNING)):
         raise Conflict(f'A run of "{agent}" is under way. Stop it first.')
-    Grants(workspace.store.database).retire(agent, kept_as := retired_name(agent))
+    workspace.store.grants.retire(agent, kept_as := retired_name(agent))
     record(workspace, AuditEvent.DELETED, f"The agent {agent}", agent)
     return kept_as

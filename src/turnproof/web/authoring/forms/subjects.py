@@ -12,9 +12,9 @@ from turnproof.model.testset import Case, Rubric, TestSet, Turn
 from turnproof.web.authoring.forms.fields import Field, changed, fields_of
 from turnproof.web.authoring.forms.form import Fields, Form
 from turnproof.workspace.fields import refuse_fields
-from turnproof.workspace.profile_access import LEND_TO
 from turnproof.workspace.setup.setups import Section
 from turnproof.workspace.setup.validate_settings import agent_kinds
+from turnproof.workspace.stored_settings import LEND_TO
 
 NAME = Field("name", "text", "Name", required=True, common=True)
 _ACTIONS = {"ask": "Asks", "press": "Presses a button", "submit": "Submits a card", "event": "Sends an event"}

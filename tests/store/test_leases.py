@@ -8,41 +8,39 @@ from turnproof.model.errors import Conflict
 from turnproof.model.rate import Limit
 from turnproof.model.run import RunStatus
 from turnproof.store.leases import LeaseLost
-from turnproof.store.slices import Slices
-from turnproof.store.workers import Workers
 
 PATIENT, AT_ONCE = math.inf, 0
 """Expiries: nobody counts as lost, or everybody else does."""
 
 
 def shared_out(store, cases=10):
-    run, claim = open_run(store, cases, background=True)
-    store.claims.release(claim)
-    return run, Slices(store.database, run)
+    run, lease = open_run(store, cases, background=True)
+    store.leases.release(lease)
+    return run, store.slices(run)
 
 
 def test_a_held_run_is_refused_and_reopening_clears_only_the_unfinished(store):
-    run, claim = open_run(store)
-    commit(store, claim, result(0), result(1, unfinished=True))
+    run, lease = open_run(store)
+    commit(store, lease, result(0), result(1, unfinished=True))
     with pytest.raises(Conflict, match="still running"):
-        store.claims.reopen(run, background=False)
-    store.claims.close(claim, RunStatus.STOPPED, None)
+        store.leases.reopen(run, background=False)
+    store.leases.close(lease, RunStatus.STOPPED, None)
     with pytest.raises(LeaseLost):
-        commit(store, claim, result(2))
-    store.claims.reopen(run, background=False)
-    assert (store.results.positions(run.id), store.claims.held(run)) == ([0], [range(10)])
+        commit(store, lease, result(2))
+    store.leases.reopen(run, background=False)
+    assert (store.results.positions(run.id), store.leases.held(run)) == ([0], [range(10)])
 
 
 def test_workers_that_take_at_once_get_every_position_once(store):
     _, slices = shared_out(store, 100)
 
     def work(_):
-        taken, claim = [], slices.take(3, PATIENT)
-        first = claim
-        while claim:
-            taken += claim.positions
-            commit(store, first, *map(result, claim.positions))
-            claim = slices.take(3, PATIENT, first)
+        taken, lease = [], slices.take(3, PATIENT)
+        first = lease
+        while lease:
+            taken += lease.positions
+            commit(store, first, *map(result, lease.positions))
+            lease = slices.take(3, PATIENT, first)
         if first:
             slices.give_back(first)
         return taken
@@ -53,7 +51,7 @@ def test_workers_that_take_at_once_get_every_position_once(store):
         )
     whole = slices.take_to_end(PATIENT)
     assert slices.take_to_end(PATIENT) is None
-    store.claims.close(whole, RunStatus.COMPLETED, None)
+    store.leases.close(whole, RunStatus.COMPLETED, None)
     assert slices.need(PATIENT) == "nothing"
 
 
@@ -77,16 +75,16 @@ def test_a_lost_worker_loses_all_its_slices_and_each_remembers_what_had_begun(st
 
 def test_a_stopped_run_ends_once_its_holders_have_let_go(store):
     run, slices = shared_out(store)
-    claim = slices.take(2, PATIENT)
+    lease = slices.take(2, PATIENT)
     store.runs.update(run.id, stop_requested=True)
-    assert (commit(store, claim), slices.take(2, PATIENT), slices.need(PATIENT)) == (True, None, "wait")
-    slices.give_back(claim)
+    assert (commit(store, lease), slices.take(2, PATIENT), slices.need(PATIENT)) == (True, None, "wait")
+    slices.give_back(lease)
     assert slices.need(PATIENT) == "end"
 
 
 def test_workers_leave_a_command_s_run_alone(store):
     run, _ = open_run(store)
-    assert Slices(store.database, run).take(1, AT_ONCE) is None
+    assert store.slices(run).take(1, AT_ONCE) is None
 
 
 def test_a_rate_holds_across_threads_and_a_refund_makes_room(store):
@@ -101,7 +99,7 @@ def test_a_rate_holds_across_threads_and_a_refund_makes_room(store):
 
 
 def test_a_worker_is_on_the_roll_until_it_is_silent_or_leaves(store):
-    workers = Workers(store.database)
+    workers = store.workers
     for name in ("a", "b"):
         workers.beat(name)
     workers.leave("a")

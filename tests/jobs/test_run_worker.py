@@ -12,7 +12,7 @@ async def test_a_shift_that_was_left_over_calls_for_no_other_once_a_command_has_
     with project.workspace() as workspace:
         async with background(workspace, work=False):
             run = await launch(workspace, plan_run(workspace, echoes(5), RunOptions()))
-        workspace.store.claims.reopen(run, background=False)
+        workspace.store.leases.reopen(run, background=False)
         async with background(workspace):
             await asyncio.to_thread(until, lambda: DBOS.list_workflows(name="shift", status="SUCCESS"))
             assert len(await DBOS.list_workflows_async(name="shift")) == 1

@@ -5,7 +5,6 @@ import pytest
 from tests.store.made import commit, open_run, result
 from turnproof.model.run import RunStatus
 from turnproof.store.leases import LeaseLost
-from turnproof.store.slices import Slices
 from turnproof.workspace.results.finalize import close_if_orphaned, close_run
 from turnproof.workspace.running.driver import keep
 from turnproof.workspace.running.planning import RunOptions
@@ -35,16 +34,16 @@ def test_a_grading_that_is_killed_while_its_replies_are_stored_is_not_resumed_wi
 def test_a_worker_that_stalls_while_it_ends_a_run_cannot_end_it_once_it_is_resumed(project):
     with project.workspace() as workspace:
         store = workspace.store
-        run, claim = open_run(store, background=True)
-        store.claims.release(claim)
+        run, lease = open_run(store, background=True)
+        store.leases.release(lease)
         store.runs.update(run.id, stop_requested=True)
-        stalled, other = (Slices(store.database, run).take_to_end(expiry=0) for _ in range(2))
+        stalled, other = (store.slices(run).take_to_end(expiry=0) for _ in range(2))
         close_run(store, run, other, RunStatus.STOPPED)
-        resumed = store.claims.reopen(run, background=False)
+        resumed = store.leases.reopen(run, background=False)
         with pytest.raises(LeaseLost):
             close_run(store, run, stalled, RunStatus.STOPPED)
         with pytest.raises(LeaseLost):
-            store.claims.close(stalled, RunStatus.COMPLETED, None)
+            store.leases.close(stalled, RunStatus.COMPLETED, None)
         commit(store, resumed, result(0))
         assert (store.runs.get(run.id).status, store.results.positions(run.id)) == (RunStatus.RUNNING, [0])
 
@@ -52,9 +51,9 @@ def test_a_worker_that_stalls_while_it_ends_a_run_cannot_end_it_once_it_is_resum
 def test_a_look_at_an_orphan_does_not_end_it_once_workers_have_it(project):
     with project.workspace() as workspace:
         store = workspace.store
-        orphan, claim = open_run(store)
-        store.claims.release(claim)
-        store.claims.release(store.claims.reopen(orphan, background=True))
+        orphan, lease = open_run(store)
+        store.leases.release(lease)
+        store.leases.release(store.leases.reopen(orphan, background=True))
         close_if_orphaned(store, orphan)
         assert store.runs.get(orphan.id).status == RunStatus.RUNNING
 
