@@ -9,6 +9,7 @@ from pydantic import Field
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError
 from turnproof.model.evidence import Evidence
+from turnproof.model.figures import LATENCY, FigureValues
 from turnproof.model.grades import Grade
 from turnproof.model.reading.messages import Reading, paragraphs
 from turnproof.model.testset import TestSet
@@ -109,6 +110,8 @@ class Reply(Model):
     received_at: datetime | None = None
     latency_ms: float | None = None
     """From sending to the last message: never our queueing, pacing, retries or listening."""
+    figures: FigureValues = Field(default_factory=dict)
+    """What else was measured, by the names in `model/figures.py`."""
     ended_by: str | None = None
     """The signal that ended the turn."""
     consents: list[str] = Field(default_factory=list)
@@ -127,6 +130,13 @@ class Reply(Model):
     def reading(self) -> Reading:
         """Its messages and cards as written, as shown and as sent."""
         return Reading(self.messages)
+
+    @property
+    def all_figures(self) -> FigureValues:
+        """Its figures, with the latency among them."""
+        if self.latency_ms is None:
+            return self.figures
+        return {LATENCY.name: self.latency_ms, **self.figures}
 
 
 class Conversation(Model):

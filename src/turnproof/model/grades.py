@@ -10,6 +10,7 @@ from pydantic import Field
 
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError, suggest
+from turnproof.model.figures import FigureValues
 
 
 class Status(StrEnum):
@@ -54,6 +55,8 @@ class Verdict(Model):
     """The model that decided, where one did."""
     close_call: bool = False
     details: dict[str, Any] = Field(default_factory=dict)
+    figures: FigureValues = Field(default_factory=dict)
+    """What it took to reach the verdict, by the names in `model/figures.py`."""
 
     @classmethod
     def of(cls, passed: bool, reason: str, **more: Any) -> Self:
