@@ -1,11 +1,17 @@
 """Errors whose message is written for the user: the place, the value and the way out."""
 
+from turnproof.model.advice import Advice, advice_in, joined
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 
 class TurnproofError(Exception):
     """The operation could not be done, for the reason given."""
+
+    @property
+    def advice(self) -> tuple[Advice, ...]:
+        """The ways out that its message gives."""
+        return advice_in(self)
 
 
 class NotFound(TurnproofError):
@@ -31,14 +37,15 @@ class Problem:
     """For a remark on a table, the row as a spreadsheet numbers it. In a CSV, one row may have many lines."""
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}: {self.message}" if self.line else f"{self.file}: {self.message}"
+        place = f"{self.file}:{self.line}:" if self.line else f"{self.file}:"
+        return joined(place, self.message)
 
 
 class BadInput(TurnproofError):
     """Every problem found in a file."""
 
     def __init__(self, problems: Sequence[Problem]) -> None:
-        super().__init__("\n".join(map(str, problems)))
+        super().__init__(joined(*map(str, problems), separator="\n"))
         self.problems = list(problems)
 
 

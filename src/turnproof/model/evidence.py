@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from turnproof.model.advice import Advice, Advised
 from turnproof.model.base import Model
 
 Outcome = Literal["answered", "not_answered", "moderated", "no_search_results"]
@@ -85,6 +86,12 @@ class Evidence(Model):
     """The fields that may lack something. What they hold did happen; what they lack may have."""
     unavailable: dict[str, str] = Field(default_factory=dict)
     """The fields that the evidence sources were asked for in vain, each with the reason."""
+    advice: tuple[Advice, ...] = ()
+    """The ways out that those reasons give."""
+
+    def why_unavailable(self, field: str) -> Advised:
+        """The reason with its advice. It is empty if the field is not among the unavailable."""
+        return Advised(self.unavailable.get(field, ""), self.advice)
 
     def is_whole(self, field: str) -> bool:
         """Whether what the field lacks is known not to have happened."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from turnproof.model.advice import joined
 from turnproof.formats.validation_messages import Place
 from turnproof.model.errors import TurnproofError
 
@@ -12,7 +13,7 @@ class BadFields(TurnproofError):
     def __init__(self, problems: Iterable[tuple[Place, str]]) -> None:
         self.fields = {".".join(map(str, place)): message for place, message in problems}
         """A message for each field, by its path, such as `turns.0.ask`. The empty path is the whole."""
-        super().__init__("\n".join(self.fields.values()))
+        super().__init__(joined(*self.fields.values(), separator="\n"))
 
 
 def refuse_fields(problems: Iterable[tuple[Place, str]]) -> None:
