@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from turnproof.evidence.shapes import objects, text
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause, Message, Reply
 from turnproof.model.testset import Turn
 from turnproof.model.text import count, folded, quote
@@ -223,7 +224,8 @@ def find_button(turn: Turn, replies: Sequence[Reply]) -> tuple[Button, str | Non
     names = ", ".join(quote(which, _LONGEST_LABEL) for _, which in choices if which)
     if found:
         message = f"{len(found)} buttons are titled {title}, so none was pressed."
-        raise CallError(Cause.CHANNEL, f"{message} Say `which`: {names}.", code="ambiguous button")
+        advice = joined(advise("Say `which`:"), f"{names}.")
+        raise CallError(Cause.CHANNEL, joined(message, advice), code="ambiguous button")
     offered = names or f"{count(len(choices), 'button')} of that title"
     message = f"There is no button {title} for {quote(turn.which or '')} to press. Offered: {offered}."
     raise CallError(Cause.NO_BUTTON, message)
@@ -247,6 +249,6 @@ def pressed(turn: Turn, replies: Sequence[Reply]) -> Turn:
     if isinstance(button.sends, dict):
         return turn.model_copy(update=no_press | {"submit": _card_data(button, turn.submit or {})})
     if turn.submit:
-        message = f"The button {quote(button.title)} sends only a text, so it cannot carry `submit`."
-        raise CallError(Cause.CHANNEL, f"{message} Remove `submit`, or use it without `press`.")
+        message = f"The button {quote(button.title)} sends only a text, so it cannot carry values."
+        raise CallError(Cause.CHANNEL, joined(message, advise("Remove `submit`, or use it without `press`.")))
     return turn.model_copy(update=no_press | {"submit": None, "ask": button.sends})

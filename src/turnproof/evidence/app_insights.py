@@ -13,6 +13,7 @@ from turnproof.evidence.sources import AppInsights
 from turnproof.evidence.steps import short_name
 from turnproof.evidence.traces import set_steps
 from turnproof.evidence.turns import align, cut_into_turns, moment_of
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import now
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.evidence import Evidence, Step
@@ -32,7 +33,9 @@ class AppInsightsFinder(Finder[AppInsights, list[Activity]]):
     """A conversation's record is its events in order, each in the shape of an activity."""
 
     batch = 100
-    access_advice = 'Check `app_id`, and that the profile "{profile}" has the role Reader on that resource.'
+    access_advice = advise(
+        "Check `app_id`, and that the profile has the role Reader on that resource.", page="agent"
+    )
     nothing_found = (
         "Application Insights had no such event by the deadline. Check that the agent is connected to that "
         "resource, and that it logs activities."
@@ -75,7 +78,8 @@ def _rows_in(answer: Any) -> list[dict[str, Any]]:
         raise CallError(Cause.CHANNEL, f"The query gave only part of its result: {quote(str(error))}")
     table = next(iter(objects(at(answer, "tables"))), {})
     if not isinstance(table.get("rows"), list):
-        raise CallError(Cause.FATAL, "The answer is not one of the query API. Check `url`.")
+        advice = advise("Check `url`.", page="agent")
+        raise CallError(Cause.FATAL, joined("The answer is not one of the query API.", advice))
     columns = [text(column.get("name")) for column in objects(table.get("columns"))]
     return [dict(zip(columns, row, strict=False)) for row in table["rows"] if isinstance(row, list)]
 

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from turnproof.evidence.shapes import Activity, at, mapping, nested_objects, objects, text
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Cause, Fault
 from turnproof.net.secrets import public_url, without_queries
 
@@ -50,9 +51,13 @@ def sign_in_fault(activity: Activity) -> Fault | None:
         return None
     if (card := oauth_card(activity)) is not None:
         link = next((text(button.get("value")) for button in objects(card.get("buttons"))), "")
-        message = (
-            "The agent asks the user to sign in. Add a profile for single sign-on, sign it in "
-            "(`turnproof login`), and test as that profile (--profile)."
+        message = joined(
+            "The agent asks the user to sign in.",
+            advise(
+                "Add a profile for single sign-on, sign it in, and test as that profile.",
+                command="`turnproof login`, then --profile",
+                page="profiles",
+            ),
         )
     elif is_connection_manager_card(activity):
         link = next(iter(_links(activity)), "")
@@ -62,7 +67,7 @@ def sign_in_fault(activity: Activity) -> Fault | None:
         )
     else:
         return None
-    return Fault(cause=Cause.SIGN_IN, message=f"{message} Link: {public_url(link)}" if link else message)
+    return Fault(cause=Cause.SIGN_IN, message=joined(message, link and f"Link: {public_url(link)}"))
 
 
 def without_sign_in_secrets(activity: Activity) -> Activity:

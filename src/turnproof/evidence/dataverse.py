@@ -19,6 +19,7 @@ from turnproof.evidence.steps import short_name
 from turnproof.evidence.traces import set_steps
 from turnproof.evidence.transcripts import Transcript, transcripts_in
 from turnproof.evidence.turns import RecordedTurn, align, cut_into_turns, moment_of
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.testset import Turn
@@ -41,7 +42,9 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
     """A conversation's record is its transcript, followed by those of the connected agents that took part."""
 
     batch = 40
-    access_advice = 'Check `url`, and that the profile "{profile}" has the role Bot Transcript Viewer there.'
+    access_advice = advise(
+        "Check `url`, and that the profile has the role Bot Transcript Viewer there.", page="agent"
+    )
     nothing_found = (
         "Dataverse had no whole transcript by the deadline. Developer environments write none; "
         "elsewhere, check that saving transcripts is on."
@@ -86,7 +89,8 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
             read.add(url)
             page = await self.call(url, headers=_HEADERS)
             if not isinstance(at(page, "value"), list):
-                raise CallError(Cause.FATAL, f"{self._origin} did not answer as Dataverse does. Check `url`.")
+                message = f"{self._origin} did not answer as Dataverse does."
+                raise CallError(Cause.FATAL, joined(message, advise("Check `url`.", page="agent")))
             rows += objects(at(page, "value"))
             url = text(page.get("@odata.nextLink"))
         return rows

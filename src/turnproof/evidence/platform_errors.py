@@ -2,6 +2,7 @@
 
 import re
 
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Cause, Fault, Message
 from turnproof.model.reading.messages import Reading
 from turnproof.model.text import folded, plain, quote, readable
@@ -104,17 +105,25 @@ _TRANSLATED_FOOTER = re.compile(
 )
 _NO_CAPACITY = re.compile(r"\A\W*this (?:agent|copilot|bot)\b.{0,80}reached its usage limit", re.I | re.S)
 _WRONG_HARNESS = re.compile(r"doesn['’]t support agents built with the .{0,60}harness", re.I)
-# Notices that come without a code. An answer that only quotes one does not begin with it.
-_NO_ACCESS = re.compile(r"\W*you do(?:n['’]t| not) have access to talk to this (?:bot|agent|copilot)\b", re.I)
+# Notices that come without a code. An answer that only quotes one does not begin with it, or with
+# a label such as "Error:" and then it.
+_NO_ACCESS = re.compile(
+    r"\W*+(?:(?:error|sorry|warning|access denied|forbidden|unauthorized)(?: code)?(?:\W++40[13])?\W++){0,3}"
+    r"you do(?:n['’]t| not) have access to talk to this (?:bot|agent|copilot)\b",
+    re.I,
+)
 _OUT_OF_ORDER = re.compile(
     r"\W*(?:sorry, the (?:bot|agent|copilot) can['’]t talk for a while"
     r"|the (?:bot|agent|skill) encount(?:er)?ed (?:an error or bug|(?:an )?unhandled error))",
     re.I,
 )
-_NO_ACCESS_ADVICE = (
-    "The platform refused this user: {said} Check that the agent is shared with the user, and that its "
-    "authentication suits this channel. To test for this refusal, use `outcome: no_access`."
+_NO_ACCESS_ADVICE = advise(
+    "Check that the agent is shared with the user, and that its authentication suits this channel. "
+    "To test for this refusal, expect the outcome No access.",
+    command="`outcome: no_access`",
+    page="profiles",
 )
+LOWER_THE_RATE = advise("Lower the agent's `rate`.", page="agent")
 
 _CAUSES = {
     code.lower(): cause
@@ -126,7 +135,7 @@ _CAUSES = {
     for code in codes
 }
 _WORDING = {
-    Cause.QUOTA: "The platform throttled the agent ({code}). Lower the agent's `rate`.",
+    Cause.QUOTA: "The platform throttled the agent ({code}).",
     Cause.FATAL: "The agent's capacity is spent ({code}). Add capacity in the Power Platform admin center.",
     Cause.MODERATED: "The platform's content filter blocked the answer ({code}).",
     Cause.AGENT: "The agent reported the error {code}: {said}",
@@ -155,22 +164,29 @@ _ADVICE = re.compile(
 _LONGEST_HOLDING_MESSAGE = 160
 _CONTROLS = re.compile(r"'(Action\.|Input\.|buttons')")
 
-STILL_HOLDING = (
-    "But the last message sounds as if more was to come. If the agent is slow, give the turn a `wait`. "
-    "If that was its whole answer, give the agent an `end_marker`."
+STILL_HOLDING = joined(
+    "But the last message sounds as if more was to come.",
+    advise(
+        "If the agent is slow, give the turn a `wait`. "
+        "If that was its whole answer, give the agent an `end_marker`.",
+        page="agent",
+    ),
 )
 
 
 def fault_of(code: str, said: str) -> Fault:
     """The fault that a platform error code stands for."""
     cause = _CAUSES.get(code.lower(), Cause.AGENT)
-    return Fault(cause=cause, code=code, message=_WORDING[cause].format(code=code, said=quote(said, 300)))
+    message = _WORDING[cause].format(code=code, said=quote(said, 300))
+    advice = LOWER_THE_RATE if cause == Cause.QUOTA else None
+    return Fault(cause=cause, code=code, message=joined(message, advice))
 
 
 def fault_in(text: str) -> Fault | None:
     """The platform error that a message reports. A message that only talks about an error has none."""
     if _NO_ACCESS.match(text) and len(text) <= _LONGEST_NOTICE:
-        return Fault(cause=Cause.NO_ACCESS, message=_NO_ACCESS_ADVICE.format(said=quote(text)))
+        message = f"The platform refused this user: {quote(text)}"
+        return Fault(cause=Cause.NO_ACCESS, message=joined(message, _NO_ACCESS_ADVICE))
     if code := _code_in_footer(text) or _listed_code(text):
         return fault_of(code, text)
     if len(text) > _LONGEST_NOTICE:
@@ -180,8 +196,9 @@ def fault_in(text: str) -> Fault | None:
     if _NO_CAPACITY.search(text):
         return fault_of(_CAPACITY_CODES[0], text)
     if "harness" in text.lower() and _WRONG_HARNESS.search(text):
-        advice = "The agent is built on the new runtime, which this address does not serve"
-        return Fault(cause=Cause.FATAL, message=f"{advice}. Set `runtime: new`. It said: {quote(text)}")
+        message = "The agent is built on the new runtime, which this address does not serve."
+        advice = advise("Set `runtime` to new.", page="agent")
+        return Fault(cause=Cause.FATAL, message=joined(message, f"It said: {quote(text)}", advice))
     return None
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from turnproof.formats.writing import OWN_LAYOUT, check_layout, write_set
+from turnproof.model.advice import advise, joined
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import TestSet
 
@@ -32,9 +33,8 @@ def write_blank(
 
         return iter([template([], conversations=conversations)])
     if conversations:
-        raise TurnproofError(
-            "Only Studio has a template of its own for conversations. Choose its layout (--layout studio)."
-        )
+        advice = advise("Choose its layout.", command="--layout studio")
+        raise TurnproofError(joined("Only Studio has a template of its own for conversations.", advice))
     if ending.lower() in (".yaml", ".yml"):
         return iter([_YAML.format(name=json.dumps(name, ensure_ascii=False)).encode()])
     return write_set(TestSet(name=name), ending)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from turnproof.model.advice import reworded
 from turnproof.model.errors import suggest
 from turnproof.model.text import shorten
 
@@ -41,7 +42,8 @@ def _wording(detail: ErrorDetails, place: Place, model: type[BaseModel] | None) 
         return f'"{key}" is missing. Add it'
     if kind == "value_error":
         message = detail["msg"].removeprefix("Value error, ")
-        return f"{key}: {message}" if place and place[-1] == key else message
+        cause = detail.get("ctx", {}).get("error")
+        return reworded(f"{key}: {message}" if place and place[-1] == key else message, cause)
     message = "Input should be keys with values" if kind in ("model_type", "dict_type") else detail["msg"]
     message = re.sub(r"^(Input|String|List) should", "should", message).replace(" after validation", "")
     message = message.replace("a valid string", "a text (in quotes, if it holds a colon or brackets)")
@@ -76,5 +78,5 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _sentence(text: str) -> str:
-    text = text.strip()
-    return text if text.endswith((".", "?")) else text + "."
+    words = text.strip()
+    return reworded(words if words.endswith((".", "?")) else words + ".", text)

@@ -11,6 +11,7 @@ from turnproof.generate.slots import Brief, DraftPlan, Rank, Ready
 from turnproof.generate.sources import Sources
 from turnproof.generate.writer import MOST_A_CALL, Writer
 from turnproof.judges.errors import NoJudge
+from turnproof.model.advice import SET_UP_A_JUDGE, joined
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, TestSet
 from turnproof.model.text import count, quote, shorten
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
 
 _TRIES_A_CASE = 3
 _NOTES_A_KIND = 50
-WITHOUT_A_JUDGE = (
-    "Set one up under Settings, or as a judge section in turnproof.yaml. Without one, single questions can "
-    "be taken from trigger phrases, conversation starters, FAQ documents and question tables, and cases of "
-    "either kind from transcripts."
+WITHOUT_A_JUDGE = joined(
+    SET_UP_A_JUDGE,
+    "Without one, single questions can be taken from trigger phrases, conversation starters, FAQ documents "
+    "and question tables, and cases of either kind from transcripts.",
 )
 
 
@@ -115,10 +116,14 @@ class _Drafting:
         reason = self._given_up or ("The judge failed on some." if has_failed else plan.why_no_more)
         if not self._cases:
             causes = [note.message for note in notes if note.kind != "advice"]
-            raise TurnproofError("\n".join([f"No case could be generated. {reason}", *causes]))
+            raise TurnproofError(
+                joined(joined("No case could be generated.", reason), *causes, separator="\n")
+            )
         is_promised = request.count or plan.kind in ("quick", "out-of-scope") or self._given_up or has_failed
         if len(self._cases) < plan.count and is_promised:
-            notes.append(Note("fewer", f"{count(len(self._cases), 'case')} of {plan.count:,}. {reason}"))
+            notes.append(
+                Note("fewer", joined(f"{count(len(self._cases), 'case')} of {plan.count:,}.", reason))
+            )
         name = shorten(request.name or "") or shorten(plan.title, 120)
         cases = [case for _, case in sorted(self._cases, key=lambda ranked: ranked[0])]
         return Draft(TestSet(name=name, draft=True, cases=cases), plan.kind, notes)
@@ -143,7 +148,7 @@ def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool)
         raise TurnproofError("Out-of-scope cases are single questions. Leave out conversations.")
     if not has_judge and (request.conversations or kind == "out-of-scope"):
         what = "conversations" if request.conversations else "out-of-scope questions"
-        raise NoJudge(f"A judge is needed to write {what}. {WITHOUT_A_JUDGE}")
+        raise NoJudge(joined(f"A judge is needed to write {what}.", WITHOUT_A_JUDGE))
     if kind == "knowledge":
         from turnproof.generate.from_knowledge import plan_knowledge
 
@@ -153,7 +158,7 @@ def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool)
         plan = planner(sources, request, has_judge)
         sources.check_unread_files(kind)
     if not has_judge:
-        plan.why_no_more += f" Writing others needs a judge. {WITHOUT_A_JUDGE}"
+        plan.why_no_more = joined(plan.why_no_more, "Writing others needs a judge.", WITHOUT_A_JUDGE)
     if request.conversations:
         plan.title += f", {request.conversations} conversations"
     return plan

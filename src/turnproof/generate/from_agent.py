@@ -13,6 +13,7 @@ from turnproof.generate.likeness import wording
 from turnproof.generate.request import Note, Request
 from turnproof.generate.slots import Brief, DraftPlan, Ready, Slot, in_turn
 from turnproof.generate.sources import Sources
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, CheckSpec, Turn
@@ -80,10 +81,11 @@ def plan_topics(sources: Sources, request: Request, has_judge: bool) -> DraftPla
     """Cases that expect a topic or a tool, spread evenly over them."""
     agent, notes = sources.agent, sources.notes
     if not (parts := sources.chosen_parts(_offered(agent))):
-        raise TurnproofError(
-            f"{agent.name} has no topics of its own and no tools that a user can start. Give its cloned "
-            "folder or solution, or generate from its description (--from quick)."
+        message = f"{agent.name} has no topics of its own and no tools that a user can start."
+        advice = advise(
+            "Give its cloned folder or solution, or generate from its description.", command="--from quick"
         )
+        raise TurnproofError(joined(message, advice))
     topics = _Topics(agent, notes)
     phrases = [[] for _ in parts] if request.conversations else topics.lanes(parts)
     briefs = [topics.brief(index, part) for index, part in enumerate(parts)] if has_judge else []

@@ -9,6 +9,7 @@ from turnproof.formats.files import refusal
 from turnproof.formats.studio.agent_files import read_definitions
 from turnproof.formats.studio.definition import AgentPart, Definition
 from turnproof.generate.request import Kind, Note
+from turnproof.model.advice import advise, joined
 from turnproof.model.errors import NotFound, TurnproofError, suggest
 
 _READABLE = (
@@ -35,12 +36,11 @@ class Sources:
         chosen = [each for each in definitions if squashed(each.name) in self._only]
         if len(candidates := chosen or definitions) > 1:
             names = ", ".join(f'"{each.name}"' for each in candidates)
-            raise TurnproofError(
-                f"The files hold several agents: {names}. Name the only one to use (--only NAME)."
-            )
+            advice = advise("Name the only one to use.", command="--only NAME")
+            raise TurnproofError(joined(f"The files hold several agents: {names}.", advice))
         for definition in candidates:
             self._only.pop(squashed(definition.name), None)
-            self.notes += [Note("skipped", f"Left out {problem}") for problem in definition.notes]
+            self.notes += [Note("skipped", joined("Left out", str(problem))) for problem in definition.notes]
         return candidates[0] if candidates else None
 
     @property
@@ -86,9 +86,9 @@ class Sources:
         unread = list(dict.fromkeys(self._loose_documents + self.recordings()))
         if not unread:
             return
-        message = (
-            f'The source "{kind}" does not read {quoted(unread)}. '
-            "Choose knowledge for documents, or transcripts for conversations (--from)."
+        message = joined(
+            f'The source "{kind}" does not read {quoted(unread)}.',
+            advise("Choose knowledge for documents, or transcripts for conversations.", command="--from"),
         )
         if not self._defined:
             raise TurnproofError(message)
@@ -98,9 +98,8 @@ class Sources:
         """What the files call for."""
         loose = self._loose_documents
         if loose and self.recordings():
-            raise TurnproofError(
-                "There are both documents and JSON files. Choose knowledge or transcripts (--from)."
-            )
+            advice = advise("Choose knowledge or transcripts.", command="--from")
+            raise TurnproofError(joined("There are both documents and JSON files.", advice))
         if loose or self.recordings():
             return "knowledge" if loose else "transcripts"
         if self.bundle.names and not self._defined:

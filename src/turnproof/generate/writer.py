@@ -7,6 +7,7 @@ from turnproof.generate.prompts import TURNS, Answered, Asked, DraftReview, writ
 from turnproof.generate.request import Length, Note
 from turnproof.generate.slots import Brief
 from turnproof.judges.errors import JudgeError, JudgeRefused
+from turnproof.model.advice import joined
 from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Case, Turn
 from turnproof.model.text import quote, shorten
@@ -51,7 +52,7 @@ class Writer:
     def _note(self, error: JudgeError, what: str) -> None:
         self.answers += isinstance(error, JudgeRefused)
         self._notes.append(
-            Note("refused" if isinstance(error, JudgeRefused) else "failed", f"{what}. {error}")
+            Note("refused" if isinstance(error, JudgeRefused) else "failed", joined(f"{what}.", error))
         )
 
     async def _scripts(self, brief: Brief, count: int) -> list[list[Turn]]:

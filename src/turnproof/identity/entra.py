@@ -14,13 +14,14 @@ from urllib3 import Retry
 from turnproof.identity.profiles import IDENTITY_SCOPE, Profile
 from turnproof.identity.token_cache import TokenCache
 from turnproof.identity.vault import Undecryptable
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.text import shorten
 from turnproof.net.blocking import Transport
 from turnproof.net.hosts import Guard
 from turnproof.net.secrets import Secrets, without_queries
 
-_CONSENT = "Give the app registration that API permission and consent to it, then {sign_in}."
+_CONSENT = "Give the app registration that API permission and consent to it."
 _FIXES = {
     50011: "Add http://localhost to the app registration as a mobile and desktop redirect URI.",
     65001: _CONSENT,
@@ -46,20 +47,21 @@ _RETRY = Retry(
 )
 
 
-def login_command(name: str) -> str:
-    """The command that signs a profile in, and the way to do it in the browser."""
+def sign_in_advice(name: str, text: str = "Sign in again.") -> str:
+    """Advice that is followed by signing a profile in."""
     quoted = name if re.fullmatch(r"[\w.-]+", name) else f'"{name}"'
-    return f"`turnproof login {quoted}` or sign in under Settings"
+    return advise(text, command=f"turnproof login {quoted}", page="profiles")
 
 
 def explain_refusal(answer: Mapping[str, Any], name: str, kind: str) -> str:
     """Entra's reason, without its trace ids, and the way out."""
     reason = str(answer.get("error_description") or answer.get("error")).partition("Trace ID")[0]
     code = _CODE.search(reason)
-    sign_in = f"run {login_command(name)}" if kind == "user" else "try again"
-    usual = f"To sign in again, {sign_in}." if kind == "user" else "Check the profile's settings."
-    fix = _FIXES[int(code[1])].format(sign_in=sign_in) if code and int(code[1]) in _FIXES else usual
-    return f"{shorten(reason, 400).rstrip('.')}. {fix}"
+    cause = f"{shorten(reason, 400).rstrip('.')}."
+    fix = _FIXES.get(int(code[1])) if code else None
+    if kind == "user" and fix in (None, _CONSENT):
+        return joined(cause, fix, sign_in_advice(name))
+    return joined(cause, advise(fix or "Check the profile's settings.", page="profiles"))
 
 
 def _root_of(error: BaseException) -> BaseException:
@@ -101,12 +103,17 @@ class Entra:
             )
         except ValueError, KeyError:
             raise self.failure(
-                f'{profile.authority} knows no tenant "{profile.tenant_id}". Check `tenant_id`.'
+                joined(
+                    f'{profile.authority} knows no tenant "{profile.tenant_id}".',
+                    advise("Check `tenant_id`.", page="profiles"),
+                )
             ) from None
 
     def failure(self, message: str, code: str | None = None) -> CallError:
         """An error that names the profile."""
-        return CallError(Cause.FATAL, self._secrets.scrub(f'Profile "{self.name}": {message}'), code=code)
+        return CallError(
+            Cause.FATAL, self._secrets.scrub(joined(f'Profile "{self.name}":', message)), code=code
+        )
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -116,8 +123,10 @@ class Entra:
         except (requests.RequestException, RuntimeError, ValueError) as error:
             detail = shorten(without_queries(str(_root_of(error))))
             raise self.failure(
-                f"no usable answer from {self.profile.authority} ({detail}). "
-                "Check the network, the proxy (HTTPS_PROXY) and `authority`."
+                joined(
+                    f"no usable answer from {self.profile.authority} ({detail}).",
+                    advise("Check the network, the proxy (HTTPS_PROXY) and `authority`.", page="profiles"),
+                )
             ) from None
 
     def granted(self, answer: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -149,7 +158,7 @@ class Entra:
                 account = next(iter(client.get_accounts()), None)
                 answer = client.acquire_token_silent_with_error(scopes, account)
         if not answer:
-            raise self.failure(f"nobody is signed in. Run {login_command(self.name)}, then try again.")
+            raise self.failure(joined("nobody is signed in.", sign_in_advice(self.name, "Sign in first.")))
         return dict(answer)
 
     @contextmanager
@@ -159,5 +168,5 @@ class Entra:
                 yield
         except Undecryptable:
             raise self.failure(
-                f"its sign-in was saved under another key, or is damaged. Run {login_command(self.name)}."
+                joined("its sign-in was saved under another key, or is damaged.", sign_in_advice(self.name))
             ) from None

@@ -6,7 +6,8 @@ from typing import Any
 
 from msal import BrowserInteractionTimeoutError
 
-from turnproof.identity.entra import Entra, login_command, scopes_in
+from turnproof.identity.entra import Entra, scopes_in, sign_in_advice
+from turnproof.model.advice import advise, joined
 
 _BROWSER_SECONDS = 600
 
@@ -24,7 +25,8 @@ def in_browser(entra: Entra, show_address: Callable[[str], None]) -> str:
                 auth_uri_callback=show_address,
             )
         except BrowserInteractionTimeoutError:
-            raise entra.failure("nobody signed in. Try again, with --device-code if need be.") from None
+            advice = advise("Try again.", command="with --device-code if need be")
+            raise entra.failure(joined("nobody signed in.", advice)) from None
     return _keep(entra, answer)
 
 
@@ -37,7 +39,7 @@ def start_device_flow(entra: Entra) -> dict[str, Any]:
 def poll_device_flow(entra: Entra, flow: dict[str, Any]) -> str | None:
     """The account once the person has signed in. The flow is updated in place, and sets the pace."""
     if time.time() > flow["expires_at"]:
-        raise entra.failure(f"the code has expired. To start again, run {login_command(entra.name)}.")
+        raise entra.failure(joined("the code has expired.", sign_in_advice(entra.name, "Start again.")))
     if time.time() < flow.get("latest_attempt_at", 0) + flow["interval"]:
         return None
     with entra.explained():
@@ -50,6 +52,7 @@ def _keep(entra: Entra, answer: Mapping[str, Any]) -> str:
     account: str = next((account["username"] for account in entra.client.get_accounts()), "")
     wanted = entra.profile.username
     if wanted and account.casefold() != wanted.casefold():
-        raise entra.failure(f"{account} signed in, but its `username` is {wanted}. Sign in as that account.")
+        advice = advise("Sign in as that account, or change `username`.", page="profiles")
+        raise entra.failure(joined(f"{account} signed in, but the profile is for {wanted}.", advice))
     entra.cache.replace(entra.tokens)
     return account

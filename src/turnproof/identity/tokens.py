@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from turnproof.identity.profiles import IDENTITY_SCOPE, Profile
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import TurnproofError
 from turnproof.net.secrets import Secrets
@@ -64,7 +65,7 @@ def expiry_of(token: str) -> datetime | None:
 
 
 def _fatal(name: str, message: str) -> CallError:
-    return CallError(Cause.FATAL, f'Profile "{name}": {message}')
+    return CallError(Cause.FATAL, joined(f'Profile "{name}":', message))
 
 
 class _GivenToken:
@@ -76,11 +77,15 @@ class _GivenToken:
 
     async def __call__(self, scope: str | None) -> str:
         if not (self._token.isascii() and self._token.isprintable()):
-            raise _fatal(self._name, "`token` holds a line break or other stray character. Copy it again.")
-        if self._expiry and self._expiry.timestamp() <= time.time():
             raise _fatal(
-                self._name, f"its token expired at {self._expiry:%Y-%m-%d %H:%M} UTC. Get a new one."
+                self._name,
+                advise(
+                    "`token` holds a line break or other stray character. Copy it again.", page="profiles"
+                ),
             )
+        if self._expiry and self._expiry.timestamp() <= time.time():
+            message = f"its token expired at {self._expiry:%Y-%m-%d %H:%M} UTC."
+            raise _fatal(self._name, joined(message, advise("Get a new one.", page="profiles")))
         return self._token
 
 
@@ -106,7 +111,12 @@ class _RenewedTokens:
     async def __call__(self, scope: str | None) -> str:
         scope = scope or self._profile.scope
         if not scope:
-            raise _fatal(self._name, "it has no `scope`. Add the agent's, such as api://my-agent/.default.")
+            raise _fatal(
+                self._name,
+                advise(
+                    "it has no `scope`. Add the agent's, such as api://my-agent/.default.", page="profiles"
+                ),
+            )
         if (held := self._held.get(scope)) and time.time() < held.renew_at:
             return held.token
         if scope not in self._renewals or self._renewals[scope].done():

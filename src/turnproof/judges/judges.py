@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from turnproof.judges.errors import NoJudge
 from turnproof.judges.settings import JudgementCache, JudgeSettings
+from turnproof.model.advice import SET_UP_A_JUDGE, joined
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
 
@@ -46,9 +47,7 @@ class Judges:
     def llm(self) -> Llm:
         """The configured judge. Raises `NoJudge` if there is none."""
         if self._settings is None:
-            raise NoJudge(
-                "A judge is needed. Set one up under Settings, or as a judge section in turnproof.yaml."
-            )
+            raise NoJudge(joined("A judge is needed.", SET_UP_A_JUDGE))
         from turnproof.judges.endpoint import JudgeEndpoint
         from turnproof.judges.llm import Llm
 

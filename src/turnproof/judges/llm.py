@@ -21,6 +21,7 @@ from turnproof.judges.endpoint import JudgeEndpoint
 from turnproof.judges.errors import JudgeError
 from turnproof.judges.settings import JudgementCache
 from turnproof.judges.wire import Completion, Usage, as_inert_json, strict_schema
+from turnproof.model.advice import advise, joined, reworded
 from turnproof.model.conversation import CallError
 from turnproof.model.text import quote
 from turnproof.net.http import Response
@@ -133,7 +134,7 @@ class Llm:
                 return Judgement(answer, model, input_tokens, output_tokens)
             except Unreadable as problem:
                 if reminder:
-                    message = f"The judge's answer could not be read, twice: {problem}."
+                    message = reworded(f"The judge's answer could not be read, twice: {problem}.", problem)
                     raise JudgeError(self._endpoint.secrets.scrub(message)) from None
                 # At temperature 0 the same request would get the same answer.
                 reminder = _REMINDER
@@ -144,7 +145,8 @@ def _completion(response: Response) -> Completion:
         return Completion.model_validate(response.json())
     except CallError, ValidationError:
         text = quote(response.body[:1000].decode(errors="replace"), 120)
-        raise Unreadable(f"{text} is not a chat completion. Check the judge's base_url") from None
+        advice = advise("Check the judge's `base_url`", page="judge")
+        raise Unreadable(joined(f"{text} is not a chat completion.", advice)) from None
 
 
 def _require_whole_prompt(prompt: str, tokens: int, tokens_before: int) -> None:

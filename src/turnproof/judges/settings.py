@@ -4,6 +4,7 @@ from typing import Protocol, Self
 
 from pydantic import Field, model_validator
 
+from turnproof.model.advice import advise
 from turnproof.model.base import JsonObject, Model
 from turnproof.model.rate import Rate
 from turnproof.net.http import Address
@@ -33,7 +34,7 @@ class JudgeSettings(Model):
     @model_validator(mode="after")
     def _signs_in_one_way(self) -> Self:
         if self.api_key and self.profile:
-            raise ValueError("the judge has both an api_key and a profile. Keep one")
+            raise ValueError(advise("the judge has both `api_key` and `profile`. Keep one"))
         return self
 
 

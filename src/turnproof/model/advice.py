@@ -69,6 +69,10 @@ def advise(text: str, *, command: str | None = None, page: Page | None = None) -
     return Advised(str(advice), [advice])
 
 
+CHOOSE_A_PROFILE = advise("Choose a profile.", command="--profile", page="profiles")
+SET_UP_A_JUDGE = advise("Set up a judge.", command="in Settings, or in turnproof.yaml", page="judge")
+
+
 def advice_in(*messages: object) -> tuple[Advice, ...]:
     """The advice that some messages or errors carry."""
     texts = [str(each) if isinstance(each, Exception) else each for each in messages]

@@ -1,8 +1,9 @@
 """Errors whose message is written for the user: the place, the value and the way out."""
 
-from turnproof.model.advice import Advice, advice_in, joined
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+
+from turnproof.model.advice import Advice, advice_in, joined
 
 
 class TurnproofError(Exception):

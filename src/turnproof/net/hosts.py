@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import ClassVar
 
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.text import quote
 
@@ -102,8 +103,12 @@ class HostPolicy:
 
 def refused(host: str, why: str) -> CallError:
     """The error for a host that is not called."""
-    advice = "An administrator can add it under Administration, Allowed hosts (`turnproof admin hosts`)."
-    return CallError(Cause.FATAL, f"{host} {why}, so it was not called. {advice}")
+    advice = advise(
+        "An administrator can add it under Administration, Allowed hosts.",
+        command="turnproof admin hosts",
+        page="hosts",
+    )
+    return CallError(Cause.FATAL, joined(f"{host} {why}, so it was not called.", advice))
 
 
 def resolve(host: str) -> list[IP]:

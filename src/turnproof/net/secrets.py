@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
 
 from pydantic import BaseModel
 
+from turnproof.model.advice import Advised, reworded
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import ToolCall
 from turnproof.net.escapes import SHORTEST, beginning_pattern, plain_piece, replace_escaped
@@ -209,7 +210,7 @@ class Secrets:
         """
         scrubbed: Any = replace_texts(data, self._scrub_text)
         if isinstance(scrubbed, str):
-            scrubbed = mask_fields_in_text(WEB_TOKEN.sub(MASK, scrubbed))
+            scrubbed = reworded(mask_fields_in_text(WEB_TOKEN.sub(MASK, scrubbed)), data)
         elif isinstance(scrubbed, Reply):
             scrubbed = mask_traffic(scrubbed)
         return cast(T, scrubbed)
@@ -238,6 +239,8 @@ def replace_texts[T](data: T, change: Callable[[str], str]) -> T:
     changed: Any = data
     if type(data) is str:
         changed = change(str(data))
+    elif isinstance(data, Advised):
+        changed = Advised(change(data), data.advice)
     elif isinstance(data, list):
         changed = [replace_texts(item, change) for item in data]
     elif isinstance(data, dict):

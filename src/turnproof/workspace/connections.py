@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from turnproof.agents.base import AGENT_KINDS, Agent
+from turnproof.model.advice import advise, joined, reworded
 from turnproof.model.base import Model
 from turnproof.model.errors import Forbidden, NotFound, TurnproofError, suggest
 from turnproof.net.secrets import Secrets
@@ -56,15 +57,24 @@ def agent_names(workspace: Workspace) -> list[str]:
     return [name for name in entries(workspace, "agents") if workspace.access.may(Action.VIEW, name)]
 
 
+NO_AGENT = joined(
+    "No agent is set up.",
+    advise(
+        "Connect one.", command=f"run `turnproof init`, then describe yours in {FILE_NAME}", page="connect"
+    ),
+)
+
+
 def choose_agent(workspace: Workspace, name: str | None) -> str:
     """The name of the agent that is meant. It may be left out where there is only one."""
     names = agent_names(workspace)
     if name in names or (name is None and len(names) == 1):
         return name or names[0]
     if not names:
-        raise NotFound(f"No agent is set up. Run `turnproof init`, then describe yours in {FILE_NAME}.")
+        raise NotFound(NO_AGENT)
     if name is None:
-        raise TurnproofError(f"There are several agents. Choose one (--agent): {', '.join(names)}.")
+        advice = advise("Choose one", command="--agent")
+        raise TurnproofError(reworded(f"There are several agents. {advice}: {', '.join(names)}.", advice))
     raise NotFound(f'There is no agent "{name}". {suggest(name, names)}')
 
 

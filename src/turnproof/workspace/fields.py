@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from turnproof.model.advice import joined
 from turnproof.formats.validation_messages import Place
+from turnproof.model.advice import joined
 from turnproof.model.errors import TurnproofError
 
 

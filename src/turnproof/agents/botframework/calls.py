@@ -6,6 +6,7 @@ from typing import Any
 
 from turnproof.agents.base import Agent
 from turnproof.evidence.shapes import Activity
+from turnproof.model.advice import joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.testset import Turn
 from turnproof.net.http import Response
@@ -47,7 +48,7 @@ def field_of(response: Response, *path: str) -> str:
 
 def restated(error: CallError, advice: str = "", cause: Cause | None = None) -> CallError:
     """The same failure, with the way out or with another cause."""
-    message = f"{error} {advice}".strip()
+    message = joined(error, advice)
     code = error.fault.code
     return CallError(
         cause or error.fault.cause, message, code=code, retry_after=error.retry_after, raw=error.raw

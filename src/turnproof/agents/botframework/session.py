@@ -13,6 +13,7 @@ from turnproof.agents.buttons import pressed
 from turnproof.evidence.activities import is_message
 from turnproof.evidence.cards import ALLOW, is_consent_card, oauth_card
 from turnproof.evidence.shapes import Activity, at, nested_objects, text
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause, Fault, Reply
 from turnproof.model.testset import Turn, check_name
 from turnproof.model.text import shorten
@@ -21,9 +22,9 @@ from turnproof.net.secrets import Secrets
 _MOST_CONSENTS = 10
 _PROMPT_ATTEMPTS = 5
 _STOPS_THE_QUESTION = (Cause.SIGN_IN, Cause.NO_ACCESS, Cause.QUOTA, Cause.FATAL)
-_NO_CONSENT = (
-    "The agent asks for consent to use a connector. Add a turn `press: Allow`, "
-    "or set `allow_consent: true` on the agent."
+_NO_CONSENT = joined(
+    "The agent asks for consent to use a connector.",
+    advise("Add a turn that presses Allow, or turn on the agent's `allow_consent`.", page="agent"),
 )
 
 

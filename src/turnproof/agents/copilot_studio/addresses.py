@@ -6,6 +6,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from turnproof.agents.botframework.calls import field_of
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import Response
 from turnproof.net.secrets import public_url
@@ -97,6 +98,6 @@ def discovered_endpoints(answer: Response) -> Endpoints:
         address, cloud = URL(url), cloud_of(str(answer.url))
         in_the_cloud = cloud and cloud_of(url) == cloud and (address.scheme, address.port) == ("https", 443)
         if not (in_the_cloud or (address.absolute and address.origin() == answer.url.origin())):
-            message = f"Discovery named {public_url(url)}, which is outside the environment. Set `runtime`."
-            raise CallError(Cause.FATAL, message)
+            message = f"Discovery named {public_url(url)}, which is outside the environment."
+            raise CallError(Cause.FATAL, joined(message, advise("Set `runtime`.", page="agent")))
     return Endpoints(*urls)

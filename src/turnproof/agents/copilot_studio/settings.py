@@ -7,6 +7,7 @@ from yarl import URL
 
 from turnproof.agents.botframework.settings import BotSettings, Credential
 from turnproof.agents.copilot_studio.addresses import CLOUDS, Cloud, CloudName, Runtime, cloud_of
+from turnproof.model.advice import advise, joined
 from turnproof.net.http import Address
 
 # Microsoft's clients have more names than there are clouds.
@@ -30,31 +31,39 @@ class CopilotStudioSettings(BotSettings):
         None, pattern=r"^[\w.-]+$", description="From Settings > Advanced > Metadata."
     )
     url: Address | None = Field(
-        None, description="The agent's address before /conversations, or with schema_name its host alone."
+        None, description="The agent's address before /conversations, or with `schema_name` its host alone."
     )
     cloud: Annotated[CloudName | None, BeforeValidator(_cloud_name)] = Field(
         None, description="By default, the cloud of the address, or else prod."
     )
     runtime: Runtime | None = Field(None, description="By default, the one that the environment names.")
     tenant_id: str | None = Field(
-        None, pattern=r"^[\w.-]+$", description="The directory (tenant) ID, for `turnproof login`."
+        None, pattern=r"^[\w.-]+$", description="The directory (tenant) ID, for signing in."
     )
-    client_id: str | None = Field(None, description="The application (client) ID, for `turnproof login`.")
+    client_id: str | None = Field(None, description="The application (client) ID, for signing in.")
     token: Credential | None = Field(None, repr=False, description="An access token. It is not renewed.")
 
     @model_validator(mode="after")
     def _names_one_agent(self) -> Self:
         given = [name for name in ("connection_string", "environment_id", "url") if getattr(self, name)]
         if not given:
-            raise ValueError("give connection_string, or environment_id and schema_name, or url")
+            raise ValueError(
+                advise("give `connection_string`, or `environment_id` and `schema_name`, or `url`")
+            )
         if len(given) > 1:
-            raise ValueError(f"give only one of {' and '.join(given)}")
+            keys = " and ".join(f"`{name}`" for name in given)
+            raise ValueError(advise(f"give only one of {keys}"))
         if self.environment_id and not self.schema_name:
-            raise ValueError("environment_id needs schema_name, from Settings > Advanced > Metadata")
+            raise ValueError(
+                advise("`environment_id` needs `schema_name`, from Settings > Advanced > Metadata")
+            )
         if "/directline/token" in (self.address or ""):
-            raise ValueError("this is a token endpoint. Use kind: directline, with token_endpoint")
+            advice = advise(
+                "Give it as the `token_endpoint` of a Direct Line agent", command="kind: directline"
+            )
+            raise ValueError(joined("this is a token endpoint.", advice))
         if bool(self.tenant_id) != bool(self.client_id):
-            raise ValueError("give both tenant_id and client_id, or neither")
+            raise ValueError(advise("give both `tenant_id` and `client_id`, or neither"))
         return self
 
     @property

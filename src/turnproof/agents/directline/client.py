@@ -13,6 +13,7 @@ from yarl import URL
 from turnproof.agents.botframework.calls import back_off, bearer, call_seconds, field_of, restated
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.evidence.shapes import Activity, text
+from turnproof.model.advice import advise
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import Http, Response
 from turnproof.net.secrets import Secrets
@@ -153,7 +154,8 @@ class Service:
             )
         except CallError as error:
             if error.fault.cause is Cause.UNAUTHORIZED:
-                raise restated(error, "Check the secret or token endpoint, and the `region`.") from None
+                advice = advise("Check the secret or token endpoint, and the `region`.", page="agent")
+                raise restated(error, advice) from None
             raise
         return ConversationClient(self._agent, self._http, secrets, url, user, credential, started)
 
@@ -162,7 +164,10 @@ class Service:
             granted = await self._http.call("GET", self._agent.token_endpoint or "", timeout=self._seconds)
         except CallError as error:
             if error.fault.code in ("401", "403", "404"):
-                advice = "Check `token_endpoint`, and that the agent is published and needs no secret."
+                advice = advise(
+                    "Check `token_endpoint`, and that the agent is published and needs no secret.",
+                    page="agent",
+                )
                 raise restated(error, advice) from None
             raise
         return field_of(granted, "token")
@@ -179,5 +184,8 @@ class Service:
             answer = await self._http.call("GET", url, timeout=self._seconds)
             return field_of(answer, "channelUrlsById", "directline")
         except CallError as error:
-            advice = "The region could not be found. Set `region` (global, europe or india) or `url`."
+            advice = advise(
+                "The region could not be found. Set `region` (global, europe or india) or `url`.",
+                page="agent",
+            )
             raise restated(error, advice) from None

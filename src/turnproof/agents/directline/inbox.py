@@ -15,15 +15,16 @@ from turnproof.agents.directline.silence import Listening
 from turnproof.evidence.activities import is_message
 from turnproof.evidence.shapes import Activity, at, text
 from turnproof.evidence.turns import moment_of
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause
 
-_OVERTAKEN = (
-    "But this turn was sent before the agent had finished an earlier one. Give that turn a `wait`, "
-    "or raise the agent's `pause`."
+_OVERTAKEN = joined(
+    "But this turn was sent before the agent had finished an earlier one.",
+    advise("Give that turn a `wait`, or raise the agent's `pause`.", page="agent"),
 )
-_AMBIGUOUS = (
-    "A late message did not say which turn it answers. Give the slow turn a `wait`, "
-    "or raise the agent's `pause` to its `patience`."
+_AMBIGUOUS = joined(
+    "A late message did not say which turn it answers.",
+    advise("Give the slow turn a `wait`, or raise the agent's `pause` to its `patience`.", page="agent"),
 )
 _REPEATED_IDS = (
     "Direct Line gave two turns the same id, so a reply to it may answer either. Run the case again."

@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from turnproof.agents.botframework.settings import BotSettings, Credential
+from turnproof.model.advice import advise
 from turnproof.net.http import Address
 
 
@@ -28,9 +29,11 @@ class DirectLineSettings(BotSettings):
     @model_validator(mode="after")
     def _names_one_way_in(self) -> Self:
         if not (self.token_endpoint or self.secret or self.url):
-            raise ValueError("give token_endpoint or secret. Both are under Channels in Copilot Studio")
+            raise ValueError(
+                advise("give `token_endpoint` or `secret`. Both are under Channels in Copilot Studio")
+            )
         if self.token_endpoint and self.secret:
-            raise ValueError("give token_endpoint or secret, not both")
+            raise ValueError(advise("give `token_endpoint` or `secret`, not both"))
         if self.url and self.region:
             raise ValueError("give url or region, not both")
         return self

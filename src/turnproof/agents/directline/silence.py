@@ -17,6 +17,7 @@ from turnproof.evidence.cards import is_consent_card
 from turnproof.evidence.platform_errors import STILL_HOLDING, asks, sounds_like_holding
 from turnproof.evidence.shapes import Activity, at, text, trace_name
 from turnproof.evidence.streams import is_only_a_chunk, stream_info
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause, Message, Reply
 
 _END_EVENTS = ("turn.complete", "turn.awaitConsent")
@@ -279,7 +280,7 @@ class Listening(TurnTraffic):
             message = f"The agent ended its turn ({self._signal}) without a message."
         else:
             message = f"The agent timed out: no reply in {round(self.whole_at - self.sent, 1):g} s."
-        advice = "" if self._signal else " If it is only slow, raise `timeout`, or give the turn a `wait`."
-        return CallError(
-            Cause.TIMEOUT, f"{message} {self.post_failure}" if self.post_failure else message + advice
-        )
+        advice = advise("If it is only slow, raise `timeout`, or give the turn a `wait`.", page="agent")
+        if self.post_failure:
+            return CallError(Cause.TIMEOUT, joined(message, self.post_failure))
+        return CallError(Cause.TIMEOUT, message if self._signal else joined(message, advice))

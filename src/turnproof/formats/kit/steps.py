@@ -5,6 +5,7 @@ from typing import Any
 
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.tables.table import Table
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import as_data
 from turnproof.model.testset import CheckSpec
 from turnproof.model.text import quote
@@ -139,7 +140,8 @@ class KitStep:
         if outcome in ("moderated", "no_search_results"):
             return {"outcome": outcome}
         if "rubric" in row:
-            self._remark(f"The export lacks the rubric {quote(row['rubric'])}. Define it in turnproof.yaml.")
+            advice = advise("Define it as a shared rubric.", command="in turnproof.yaml", page="rubrics")
+            self._remark(joined(f"The export lacks the rubric {quote(row['rubric'])}.", advice))
             return {
                 "rubric": {"name": row["rubric"], "pass_grade": row.get("pass_grade", 5), **self._message()}
             }

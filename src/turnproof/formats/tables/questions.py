@@ -10,6 +10,7 @@ from turnproof.formats.tables.columns import OWN, QUESTIONS
 from turnproof.formats.tables.preamble import names_a_version, set_settings
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader, turn_fields_of
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Conversation, Recorded, Reply
 from turnproof.model.testset import Case, TestSet
 
@@ -127,8 +128,10 @@ def _give_roles(table: Table, *, is_own: bool) -> None:
             # To graders' tools "reference" is the expected response; in an FAQ it is the answer's source.
             table.problem(
                 None,
-                'it is unclear whether "answer" or "reference" is the expected response. '
-                "Choose the column (--column expected=reference).",
+                joined(
+                    'it is unclear whether "answer" or "reference" is the expected response.',
+                    advise("Choose the column.", command="--column expected=reference"),
+                ),
             )
         if role not in mapped:
             roles.setdefault(role, index)
@@ -224,7 +227,7 @@ def _may_be_expected(table: Table) -> bool:
     if "response" in table.options.columns or table.keys[index] not in ("response", "reply", "output"):
         return False
     message = (
-        f'"{table.header[index]}" is the expected response for `run` and `import`, and the reply for `grade`.'
+        f'"{table.header[index]}" is the expected response in a test set, and the reply when it is graded.'
     )
     table.note(table.header_line, message)
     return True

@@ -19,6 +19,7 @@ from turnproof.formats.tables.columns import (
     names_expected,
 )
 from turnproof.formats.validation_messages import explain
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES, MAX_TURNS
 from turnproof.model.errors import Problem, suggest
 from turnproof.model.text import QUESTION_ENDS, count, quote
@@ -119,9 +120,12 @@ class Table:
     def no_header(self) -> str:
         """What to say if no column is known to hold the questions."""
         seen = ", ".join(quote(cell, 40) for cell in self.header[:8] if cell.strip())
-        return (
-            f'no column is headed "question"{f" (the first row has {seen})" if seen else ""}. '
-            "Add that header, or choose the column (--column question=HEADER, or --no-header if it has none)."
+        return joined(
+            f'no column is headed "question"{f" (the first row has {seen})" if seen else ""}.',
+            advise(
+                "Add that header, or choose the column.",
+                command="--column question=HEADER, or --no-header if it has none",
+            ),
         )
 
     @cached_property

@@ -10,14 +10,15 @@ from pathlib import Path
 
 import platformdirs
 
+from turnproof.model.advice import advise, joined
 from turnproof.model.errors import TurnproofError
 
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 _GRAPH_VERSION = 1  # raise it when graphs.py changes what it writes
-_OFFLINE_HELP = (
-    "On a machine with no internet, set TURNPROOF_MODELS to a folder written elsewhere by "
-    "`turnproof models FOLDER`."
+_OFFLINE_HELP = advise(
+    "On a machine with no internet, set TURNPROOF_MODELS to a folder of models that were downloaded elsewhere.",
+    command="turnproof models FOLDER",
 )
 
 
@@ -125,11 +126,11 @@ def _download(model: HubModel, draft: Path) -> None:
             hf_hub_download(model.repository, name, revision=model.revision, local_dir=published, token=False)
     except Exception as error:  # the library lets its HTTP client's many errors through
         cause = str(error).partition("\n")[0]
-        raise TurnproofError(
+        message = (
             f"Cannot download {model.repository} ({cause}). Check the connection to the Hugging Face Hub "
-            f"(HTTPS_PROXY names a proxy, HF_ENDPOINT a mirror) and the free space in {draft.parent}. "
-            f"{_OFFLINE_HELP}"
-        ) from error
+            f"(HTTPS_PROXY names a proxy, HF_ENDPOINT a mirror) and the free space in {draft.parent}."
+        )
+        raise TurnproofError(joined(message, _OFFLINE_HELP)) from error
     convert(published, draft / GRAPH)
     shutil.copyfile(published / TOKENIZER, draft / TOKENIZER)
     shutil.rmtree(published)

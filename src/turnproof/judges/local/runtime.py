@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from turnproof.judges.errors import NoJudge
 from turnproof.judges.local.assessment import Assessment
 from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, named_folder
+from turnproof.model.advice import joined
 from turnproof.model.errors import TurnproofError
 
 if TYPE_CHECKING:
@@ -77,5 +78,5 @@ class LocalModels:
     async def assess(self, use: Use, *texts: str | tuple[str, ...] | None) -> Assessment:
         """Calls the method of `LocalGrader` that `use` names. Raises `NoJudge` without its model."""
         if problem := await self.load(use):
-            raise NoJudge(f"The local models are not available. {problem}")
+            raise NoJudge(joined("The local models are not available.", problem))
         return await on_worker(_assess, self._folder, use, *texts)

@@ -11,6 +11,7 @@ from turnproof.formats.files import write_atomically
 from turnproof.formats.imported import ReadOptions, Stamp
 from turnproof.formats.reading import read_path
 from turnproof.formats.writing import OWN_LAYOUT, check_layout, write_run, write_set
+from turnproof.model.advice import advise, joined
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import TestSet
@@ -136,8 +137,10 @@ def export_either(
         except NotFound:
             if source == "last":
                 raise
-            advice = "`turnproof sets` and `turnproof runs` list them."
-            raise NotFound(f'There is no file, stored set or run "{source}". {advice}') from None
+            advice = advise(
+                "Look in their lists.", command="`turnproof sets` and `turnproof runs`", page="runs"
+            )
+            raise NotFound(joined(f'There is no file, stored set or run "{source}".', advice)) from None
     if path:
         check_not_needed(path, [source])
     from turnproof.workspace.running.planning import one_set

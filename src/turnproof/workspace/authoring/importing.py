@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 
 from turnproof.checks.coverage import unread_notices
 from turnproof.formats.imported import Imported, InputFile
+from turnproof.model.advice import advise, joined
 from turnproof.model.errors import Conflict, Problem, TurnproofError
 from turnproof.model.run import Run
 from turnproof.model.stored import StoredSet
@@ -67,8 +68,8 @@ def import_notes(imported: Imported, file: str, updates: Sequence[UpdateReport] 
     unread = [Problem(file, None, notice) for notice in notices]
     if len(sets) == len(imported.sets):
         return imported.notes + unread
-    advice = "only the questions are imported. The replies can be graded instead (`turnproof grade FILE`)."
-    return [*imported.notes, *unread, Problem(file, None, advice)]
+    advice = advise("The replies can be graded instead.", command="turnproof grade FILE")
+    return [*imported.notes, *unread, Problem(file, None, joined("only the questions are imported.", advice))]
 
 
 def preview_updates(workspace: Workspace, imported: Imported, to: Destination) -> list[UpdateReport]:
@@ -132,9 +133,8 @@ def _plan_updates(workspace: Workspace, imported: Imported, to: Destination) -> 
     sets = sets_in(imported)
     graded = [each for each in imported.recorded if each.grades is not None]
     if to.name is not None and (len(sets) + len(graded) > 1 or not to.name.strip()):
-        raise TurnproofError(
-            "A name needs a word in it, and a file with one set. Choose one sheet (--sheet)."
-        )
+        advice = advise("Choose one sheet.", command="--sheet")
+        raise TurnproofError(joined("A name needs a word in it, and a file with one set.", advice))
     if not (to.update or to.target):
         return [None] * len(sets)
     if to.target and not sets:
@@ -160,16 +160,15 @@ def _plan_updates(workspace: Workspace, imported: Imported, to: Destination) -> 
 def _which_sheet(imported: Imported) -> TurnproofError:
     if sheets := [quote(each.sheet) for each in imported.detected if each.sheet]:
         found = f"The workbook has cases on more than one sheet: {', '.join(sheets)}."
-        return TurnproofError(f"{found} Choose the sheet to update from (--sheet).")
+        return TurnproofError(joined(found, advise("Choose the sheet to update from.", command="--sheet")))
     names = ", ".join(quote(test_set.name) for test_set in imported.every_set())
     return TurnproofError(f"The file has several test sets: {names}. Import it to update each by its name.")
 
 
 def _refuse_nameless_export(test_set: TestSet, source: InputFile) -> None:
     if source.is_table and "name" not in source.settings and any(case.id for case in test_set.cases):
-        raise TurnproofError(
-            "This export has lost the row that names its test set. Name the set to update (--name)."
-        )
+        advice = advise("Name the set to update.", command="--name")
+        raise TurnproofError(joined("This export has lost the row that names its test set.", advice))
 
 
 def _target(workspace: Workspace, test_set: TestSet, source: InputFile, to: Destination) -> StoredSet | None:

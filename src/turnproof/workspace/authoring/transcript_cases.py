@@ -10,6 +10,7 @@ from turnproof.formats.recordings import NOT_RECORDED
 from turnproof.generate.request import Note, Request
 from turnproof.generate.slots import DraftPlan, Ready, in_turn, spread
 from turnproof.generate.sources import Sources
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES
 from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.errors import BadInput, TurnproofError
@@ -46,9 +47,8 @@ def plan_transcripts(sources: Sources, request: Request) -> DraftPlan:
 def _cases_in(sources: Sources, name: str, *, whole: bool) -> Iterator[Case]:
     imported = read_file(name, sources.bundle.read(name))
     if not imported.recorded:
-        raise refusal(
-            name, "it holds no replies. Import it to store its questions (`turnproof import FILE`)."
-        )
+        advice = advise("Import it to store its questions.", command="turnproof import FILE")
+        raise refusal(name, joined("it holds no replies.", advice))
     for recorded in imported.recorded:
         held = zip(recorded.test_set.cases, recorded.conversations, strict=True)
         for number, (case, conversation) in enumerate(held, 1):

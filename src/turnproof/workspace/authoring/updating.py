@@ -16,6 +16,7 @@ from pydantic_core import to_json
 
 from turnproof.checks.coverage import unread_notices
 from turnproof.formats.imported import InputFile, Stamp
+from turnproof.model.advice import advise, joined
 from turnproof.model.errors import Conflict
 from turnproof.model.merging import ORDER, WHOLE_CASE, Difference, Merge, Side, field_label, value_text
 from turnproof.model.stored import StoredSet
@@ -132,8 +133,8 @@ class Clashes(Conflict):
         lines = [f"{why}. Nothing was saved. These clash:", *map(str, self.clashes[:_CLASHES_IN_A_MESSAGE])]
         if more := self.clashes[_CLASHES_IN_A_MESSAGE:]:
             lines.append(f"And {len(more):,} more.")
-        lines.append("Say which side to keep (--on-clash file, or --on-clash stored).")
-        super().__init__("\n".join(lines))
+        lines.append(advise("Say which side to keep.", command="--on-clash file, or --on-clash stored"))
+        super().__init__(joined(*lines, separator="\n"))
 
 
 def plan_update(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from turnproof.formats.run_json import RunReport
+from turnproof.model.advice import advise, joined
 from turnproof.model.comparison import standings
 from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
 from turnproof.model.grades import Status
@@ -27,9 +28,11 @@ def find_run(workspace: Workspace, reference: str) -> Run:
     which = RunFilter(workspace.access.visible_agents(), prefix=None if reference == "last" else reference)
     found = workspace.store.runs.newest(which, limit=1 if reference == "last" else 5) if reference else []
     if not found and reference == "last":
-        raise NotFound("There are no runs yet. Run a test set first (`turnproof run SET`).")
+        advice = advise("Run a test set first.", command="turnproof run SET")
+        raise NotFound(joined("There are no runs yet.", advice))
     if not found:
-        raise NotFound(f'There is no run "{reference}". Look in the list of runs (`turnproof runs`).')
+        advice = advise("Look in the list of runs.", command="turnproof runs", page="runs")
+        raise NotFound(joined(f'There is no run "{reference}".', advice))
     if len(found) > 1:
         raise TurnproofError(f'Several runs start with "{reference}": {", ".join(run.id for run in found)}.')
     return as_seen(workspace, close_if_orphaned(workspace.store, found[0]))

@@ -11,6 +11,7 @@ from turnproof.identity import sign_in
 from turnproof.identity.entra import Entra
 from turnproof.identity.profiles import Profile
 from turnproof.identity.vault import Undecryptable, Vault
+from turnproof.model.advice import advise, joined
 from turnproof.model.errors import NotFound, TurnproofError, suggest
 from turnproof.net.secrets import Secrets
 from turnproof.workspace.config import FILE_NAME
@@ -73,7 +74,7 @@ def identity_of(workspace: Workspace, name: str, secrets: Secrets) -> Profile:
     problem = (
         f'The agent "{name}" has no sign-in of its own.' if is_agent else f'There is no profile "{name}".'
     )
-    raise NotFound(f"{problem} {_choices(workspace, name)}")
+    raise NotFound(joined(problem, _choices(workspace, name)))
 
 
 def list_profiles(workspace: Workspace) -> list[ListedProfile]:
@@ -147,13 +148,14 @@ def _entra(workspace: Workspace, name: str) -> Entra:
     secrets = Secrets()
     profile = identity_of(workspace, name, secrets)
     if profile.kind != "user":
-        raise TurnproofError(
-            f'Profile "{name}" is of kind {profile.kind}, which needs no sign-in. '
-            "Test its connection (`turnproof doctor`)."
-        )
+        message = f'Profile "{name}" is of kind {profile.kind}, which needs no sign-in.'
+        advice = advise("Test its connection.", command="turnproof doctor", page="profiles")
+        raise TurnproofError(joined(message, advice))
     return Entra(name, profile, secrets, cache_owner(workspace))
 
 
 def _choices(workspace: Workspace, wrong: str) -> str:
     names = identity_names(workspace)
-    return suggest(wrong, names) if names else f"Add one under Settings, or under `profiles:` in {FILE_NAME}."
+    if names:
+        return suggest(wrong, names)
+    return advise("Add one under Settings.", command=f"or under `profiles:` in {FILE_NAME}", page="profiles")

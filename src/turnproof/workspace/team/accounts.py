@@ -5,6 +5,7 @@ from datetime import timedelta
 from secrets import token_hex
 from typing import TYPE_CHECKING, Literal
 
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
 from turnproof.store.accounts import Account, Accounts, Kind
@@ -95,10 +96,10 @@ def invite(workspace: Workspace, account_id: str) -> str:
     workspace.access.require_administrator()
     account, database = own_or_administered(workspace, account_id), workspace.store.database
     if account.kind != "local" or Accounts(database).password_of(account.login):
-        raise Conflict(
-            f"{account.name} needs no invitation. A forgotten password is set on the server, "
-            "with `turnproof admin password`."
+        advice = advise(
+            "Whoever runs the server can set a forgotten password there.", command="turnproof admin password"
         )
+        raise Conflict(joined(f"{account.name} needs no invitation.", advice))
     Credentials(database, "invitation").delete(account=account.id)
     secret = issue(workspace, "invitation", account.id, INVITATION_LIFE).token
     record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): invited")
