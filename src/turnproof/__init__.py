@@ -49,8 +49,7 @@ else:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'turnproof' has no attribute '{name}'")
-        with import_module("turnproof.model.gc_tuning").collecting_less():
-            globals()[name] = getattr(import_module(f"turnproof.{_HOMES[name]}"), name)
+        globals()[name] = getattr(import_module(f"turnproof.{_HOMES[name]}"), name)
         return globals()[name]
 
     def __dir__():

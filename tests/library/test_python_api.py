@@ -1,6 +1,7 @@
 import asyncio
-import gc
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -123,37 +124,24 @@ def test_a_folder_or_a_result_that_is_not_there_is_refused(project):
         results[2]
 
 
-async def test_the_collector_rests_during_runs_and_is_left_as_it_was(project):
-    before, during, begun, ended = gc.get_threshold(), [], asyncio.Event(), asyncio.Event()
+def test_the_interpreter_of_the_host_is_never_tuned(project):
+    host = """
+        import gc, sys
 
-    async def outlasting(ask):
-        begun.set()
-        await ended.wait()
-        during.append(gc.get_threshold()[0])
-        return ask
+        changes, finders = [], list(sys.meta_path)
+        for name in ("set_threshold", "disable", "enable", "freeze"):
+            setattr(gc, name, lambda *_, name=name: changes.append(name))
+        sys.setswitchinterval = changes.append
 
-    async def overlapped(ask):
-        await begun.wait()
-        return ask
+        import turnproof
 
-    first = asyncio.create_task(turnproof.run_async(CASES, overlapped))
-    second = asyncio.create_task(turnproof.run_async(CASES, outlasting))
-    await first
-    ended.set()
-    await second
-    with pytest.raises(turnproof.TurnproofError):
-        turnproof.load("missing.yaml")
-    assert min(during) > before[0]
-    assert (gc.get_threshold(), gc.isenabled()) == (before, True)
-
-
-def test_a_threshold_that_the_process_sets_meanwhile_stays(project):
-    before = gc.get_threshold()
-    try:
-        turnproof.run(CASES, lambda ask: gc.set_threshold(1234) or ask)
-        assert gc.get_threshold()[0] == 1234
-    finally:
-        gc.set_threshold(*before)
+        results = turnproof.run(turnproof.load("cases.csv"), lambda ask: ask, checks=["equals"])
+        turnproof.compare(results, results)
+        print(len(results.failures()), changes, sys.meta_path == finders)
+    """
+    project.write("cases.csv", "question,expected\na,a\nb,x\n")
+    printed = subprocess.check_output([sys.executable, project.write("host.py", host)], encoding="utf-8")
+    assert printed.strip() == "1 [] True"
 
 
 @pytest.mark.parametrize("rate", [0.9, float("nan")])

@@ -118,9 +118,27 @@ def test_a_case_that_left_the_file_after_collection_does_not_pass(project, endpo
     assert "FAILED desk.turnproof.yaml::b" in pytest_().stdout
 
 
-def test_pytest_does_not_compile_the_product_again(project):
-    code = "import turnproof.model.text as ours\ndef test_it():\n    assert '@py_builtins' not in vars(ours)"
-    assert pytest_(project.write("test_plain.py", code)).returncode == 0
+def test_the_plugin_changes_neither_the_garbage_collector_nor_the_import_system(project, endpoint):
+    watching = """
+        import gc, sys
+
+        gc.changes = []
+        for name in ("set_threshold", "disable", "enable", "freeze"):
+            setattr(gc, name, lambda *_, name=name: gc.changes.append(name))
+        sys.setswitchinterval = gc.changes.append
+    """
+    last_test = """
+        import gc, sys
+
+        def test_it(talk):
+            talk().ask("a")
+            assert gc.changes == []
+            assert not [finder for finder in sys.meta_path if "turnproof" in finder.__module__]
+    """
+    project.write("conftest.py", watching)
+    project.write("desk.turnproof.yaml", "checks: [not_empty]\ncases: [a]")
+    project.write("test_last.py", last_test)
+    assert "2 passed" in pytest_().stdout
 
 
 def test_a_mistake_with_the_fixture_shows_none_of_our_frames(project, endpoint):

@@ -20,7 +20,6 @@ from turnproof.formats import run_json
 from turnproof.formats.writing import check_run_ending
 from turnproof.model.comparison import Side, compare
 from turnproof.model.gates import check_percentage, objections, verdict_of
-from turnproof.model.gc_tuning import collector_paused
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.text import count
 from turnproof.workspace.results import runs
@@ -94,14 +93,24 @@ def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tup
         baseline = baseline_of(workspace, ending.baseline).read_now() if ending.baseline else None
         if baseline:
             note(warning_about(baseline.run) or _introduction_of(baseline))
-        with collector_paused():
+        with _kept_from_garbage_collection():
             plan = planner(workspace)
-            gc.freeze()
         # Marked from the start, so that a run which is killed does not become a baseline either.
         plan.run.settings.gate_unmet |= ending.has_gate
         run = watch(workspace, plan, wait=ending.wait)
         with on_sigterm(lambda: None):  # the reports are all that is left to do
             return run, _report(workspace, run, baseline, ending)
+
+
+@contextmanager
+def _kept_from_garbage_collection() -> Iterator[None]:
+    """For building what lives as long as the command, which every collection would only walk again."""
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _introduction_of(baseline: Side) -> str:

@@ -5,7 +5,6 @@ from pathlib import Path, PureWindowsPath
 
 from turnproof.formats.files import PACKED, ZIP, check_size, decode, read_bytes, refusal, unfenced
 from turnproof.formats.imported import Detected, Imported, ReadOptions
-from turnproof.model.gc_tuning import collector_paused
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
 
@@ -31,8 +30,7 @@ def read_file(name: str, data: bytes, options: ReadOptions | None = None) -> Imp
     check_size(name, len(data))
     imported = Imported()
     read = _read_packed if data.startswith(PACKED) else _read_text
-    with collector_paused():
-        read(name, data, options or ReadOptions(), imported)
+    read(name, data, options or ReadOptions(), imported)
     return _finished(name, imported)
 
 

@@ -11,7 +11,6 @@ from turnproof.formats.reports.findings import as_text, findings
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import TurnproofError
 from turnproof.model.gates import objections
-from turnproof.model.gc_tuning import collecting_less
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
@@ -76,7 +75,6 @@ class Results:
                 )
             return runs.read_results(workspace, self.run, [index(case) % self.run.planned])[0]
 
-    @collecting_less()
     def failures(self, limit: int | None = None) -> list[Result]:
         """The results that did not pass, the worst first."""
         with workspace_at(self.folder) as workspace:
@@ -123,7 +121,6 @@ def results(run: str = "last", *, folder: Place | None = None) -> Results:
         return Results.of(workspace, runs.find_run(workspace, run))
 
 
-@collecting_less()
 def compare(base: Results | Place, run: Results | Place, *, folder: Place | None = None) -> Comparison:
     """What changed between two runs. Each is `Results`, a run's id, or the path of a JSON export."""
     given = (base, run)

@@ -15,7 +15,6 @@ from turnproof.formats.yaml_json import Document
 from turnproof.library.blocking import LoopThread
 from turnproof.library.results import Place, Results, workspace_at
 from turnproof.model.errors import BadInput, Problem, TurnproofError
-from turnproof.model.gc_tuning import collecting_less
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import Case, CheckSpec, TestSet
 from turnproof.net.secrets import Secrets, public_settings
@@ -44,7 +43,6 @@ class _Warner(Observer):
         warnings.warn(text, stacklevel=1)
 
 
-@collecting_less()
 def load(source: Place | SetData) -> TestSet:
     """A test set from any file that Turnproof reads, or from data in the shape of its YAML."""
     if isinstance(source, str | PathLike):
@@ -113,7 +111,7 @@ async def run_async(
         source = test_set if isinstance(test_set, str) else Path(test_set)
     else:
         source = load(test_set)
-    with collecting_less(), workspace_at(folder) as workspace:
+    with workspace_at(folder) as workspace:
         plan = plan_run(workspace, source, _run_options(agent, dict(options)))
         done = await carry_out(workspace, plan, _Warner())
         if done.status == RunStatus.ABORTED:

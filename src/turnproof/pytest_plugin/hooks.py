@@ -1,31 +1,15 @@
 """What pytest loads in every project. It imports the product only for a file or a fixture that needs it."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
     from turnproof.library.dialogue import Dialogue
     from turnproof.library.runs import AgentChoice
-
-
-class _AsInstalled:
-    """Finds our modules before pytest does, which would compile all of a plugin's package again."""
-
-    @staticmethod
-    def find_spec(name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        return PathFinder.find_spec(name, path, target) if name.startswith("turnproof.") else None
-
-
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    finder = _AsInstalled()
-    sys.meta_path.insert(0, finder)
-    early_config.add_cleanup(lambda: sys.meta_path.remove(finder))
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -40,10 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if not file_path.name.endswith((".turnproof.yaml", ".turnproof.yml")):
         return None
-    from turnproof.model.gc_tuning import collecting_less
-
-    with collecting_less():
-        from turnproof.pytest_plugin.collecting import SetFile
+    from turnproof.pytest_plugin.collecting import SetFile
 
     return SetFile.from_parent(parent, path=file_path)
 
