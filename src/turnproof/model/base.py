@@ -18,7 +18,10 @@ MAX_DEPTH = 100
 class Model(BaseModel):
     """Typed data that refuses unknown fields."""
 
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+    # A command uses few of the models that it imports, so each builds its validator on first use.
+    model_config = ConfigDict(
+        extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
 
 
 class Bare(str):
