@@ -10,10 +10,11 @@ from pydantic import Field
 from yarl import URL
 
 from turnproof.agents.a2a_tasks import A2ATask, Item
-from turnproof.agents.base import Context, Feature, Opener, Session
+from turnproof.agents.base import AgentTraits, Context, Feature, Opener, Session
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.replies import Stopwatch, platform_fault
 from turnproof.model.conversation import ENDED_AT_PROGRESS_NOTE, CallError, Cause, Fault, Message, Reply
+from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
 from turnproof.net.http import Address, Http, parse_json, read_whole
@@ -95,6 +96,16 @@ def _on_same_host(given: URL, advertised: URL) -> str:
 
 class A2AAgent(BearerAgent):
     """An agent that speaks A2A."""
+
+    safe_to_enter = True
+    traits = AgentTraits(
+        title="A2A",
+        icon="network",
+        position=50,
+        form=FormHints(common=("url", "api_key", "description")),
+        addresses=("url",),
+        not_addresses=("version", "stream"),
+    )
 
     url: Address = Field(description="The agent's address, or that of its card.")
     version: Version | None = Field(None, description="If given, no card is read: `url` is the endpoint.")

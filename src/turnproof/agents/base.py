@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from turnproof.model.base import Model, Texts
 from turnproof.model.conversation import Reply
-from turnproof.model.plugins import Registry
+from turnproof.model.plugins import FormHints, Registry
 from turnproof.model.rate import Rate
 from turnproof.model.testset import Turn
 from turnproof.net.http import Http
@@ -96,9 +96,45 @@ class Session(ABC):
 Opener = Callable[[SendGate], Session]
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AgentTraits:
+    """What the rest of the product needs to know about a kind of agent. Each default is safe for any kind."""
+
+    title: str | None = None
+    """What the browser calls it. By default, its name."""
+    icon: str = "plug"
+    position: int = 100
+    """Its place in the browser's list of kinds, from the lowest."""
+    form: FormHints = field(default_factory=FormHints)
+    addresses: tuple[str, ...] = ("url", "base_url", "token_endpoint", "connection_string", "host")
+    """The attributes that hold the addresses it calls. A profile's `lend_to` is compared with these."""
+    not_addresses: tuple[str, ...] = ()
+    """Its own settings that have no say in where its secrets are sent.
+
+    Whoever changes any other setting in the browser must type the secrets again. So a setting that is
+    missing here cannot be used to send a stored secret elsewhere.
+    """
+    signs_in: bool = False
+    """Whether it can have a sign-in of its own (`Agent.own_profile`), which its page then shows."""
+    greets: bool = False
+    """Whether the chat page offers to start with its greeting."""
+    suggested_name: str | None = None
+    sample_questions: tuple[str, ...] = ()
+    """What an empty chat page offers to ask."""
+    has_sample_set: bool = False
+    """Whether the demo's test set fits it."""
+
+
 class Agent(Model, ABC):
     """An agent's settings. A subclass adds those of its protocol, and registers as an entry point."""
 
+    traits: ClassVar[AgentTraits] = AgentTraits()
+    """These are not inherited, because they describe one kind."""
+    safe_to_enter: ClassVar[bool] = False
+    """Whether it may be set up in the browser or through the API: no setting can run code or read a file.
+
+    This is not inherited either, because a subclass may add such a setting.
+    """
     listens: ClassVar[bool] = False
     """Whether its conversations stay open for late messages, so that many more are open than speak."""
 
@@ -111,6 +147,13 @@ class Agent(Model, ABC):
     capabilities: Texts = Field(
         default_factory=list, description="What it can do, to generate test sets from."
     )
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "traits" not in vars(cls):
+            cls.traits = Agent.traits
+        if "safe_to_enter" not in vars(cls):
+            cls.safe_to_enter = False
 
     @abstractmethod
     async def connect(self, context: Context) -> Opener:
@@ -130,3 +173,8 @@ class Agent(Model, ABC):
 
 
 AGENT_KINDS = Registry[Agent]("turnproof.agents", "kind of agent")
+
+
+def traits_of_kind(name: object) -> AgentTraits:
+    """The traits of the kind that some settings name. An unknown or missing kind gets the defaults."""
+    return (AGENT_KINDS.get(str(name)) or Agent).traits

@@ -5,11 +5,12 @@ from functools import cache
 
 from pydantic import Field
 
-from turnproof.agents.base import Agent, Context, Feature, Opener
+from turnproof.agents.base import Agent, AgentTraits, Context, Feature, Opener
 from turnproof.agents.http import HttpAgent
 from turnproof.agents.replies import PARTS
 from turnproof.emulator import Emulator
 from turnproof.emulator.help_desk import help_desk
+from turnproof.model.plugins import FormHints
 
 _BODY = {"message": "{{ask}}", "session": "{{conversation_id}}", "value": "{{submit}}"}
 
@@ -21,6 +22,18 @@ def _served(version: int) -> str:
 
 class DemoAgent(Agent):
     """A sample help desk, to try things on. It needs no account."""
+
+    safe_to_enter = True
+    traits = AgentTraits(
+        title="Demo",
+        icon="flask-conical",
+        position=60,
+        form=FormHints(common=("version",)),
+        not_addresses=("version",),
+        suggested_name="Help desk",
+        sample_questions=("Hello", "I need a new laptop"),
+        has_sample_set=True,
+    )
 
     version: int = Field(1, ge=1, le=2, description="Version 2 fixes one answer and breaks two.")
 

@@ -12,11 +12,12 @@ import jmespath
 from jmespath.visitor import TreeInterpreter
 from pydantic import AfterValidator, Field, model_validator
 
-from turnproof.agents.base import Agent, Context, Feature, Opener, Session
+from turnproof.agents.base import Agent, AgentTraits, Context, Feature, Opener, Session
 from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of, new_conversation_id
 from turnproof.model.base import Json
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.errors import suggest
+from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
 from turnproof.net.http import Address
@@ -87,6 +88,33 @@ JmesPath = Annotated[str, AfterValidator(_compiles)]
 
 class HttpAgent(Agent):
     """Any HTTP endpoint that answers in JSON."""
+
+    safe_to_enter = True
+    traits = AgentTraits(
+        title="HTTP",
+        icon="globe",
+        position=30,
+        form=FormHints(
+            common=("url", "body", "reply", "headers", "description"),
+            labels={"body": "Request body", "reply": "Where the reply is"},
+            advice={
+                "url": "Where each message is sent, such as https://example.com/chat.",
+                "reply": "The field of the JSON answer that holds the text, such as data.answer (JMESPath).",
+            },
+        ),
+        addresses=("url",),
+        not_addresses=(
+            "method",
+            "body",
+            "reply",
+            "attachments",
+            "suggested_actions",
+            "topics",
+            "tools",
+            "citations",
+            "conversation_id",
+        ),
+    )
 
     url: Address
     method: Literal["POST", "PUT", "GET"] = "POST"

@@ -9,12 +9,13 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 from yarl import URL
 
-from turnproof.agents.base import Context, Opener, SendGate, Session
+from turnproof.agents.base import AgentTraits, Context, Opener, SendGate, Session
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Dialect, Item, ModelOutput
 from turnproof.agents.replies import Stopwatch, build_reply
 from turnproof.model.base import Json, JsonObject, Model, now
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Reply
+from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
 from turnproof.net.http import Address, Response, read_whole
@@ -53,6 +54,16 @@ class Tool(Model):
 
 class OpenAIAgent(BearerAgent):
     """A model or agent behind an OpenAI-compatible endpoint."""
+
+    safe_to_enter = True
+    traits = AgentTraits(
+        title="OpenAI-compatible",
+        icon="sparkles",
+        position=40,
+        form=FormHints(common=("base_url", "model", "api_key", "instructions", "description")),
+        addresses=("base_url",),
+        not_addresses=("model", "api", "tools", "options"),
+    )
 
     base_url: Address = Field(description="The address before /chat/completions or /responses.")
     model: str | None = Field(None, description="The model or deployment, if the endpoint has several.")

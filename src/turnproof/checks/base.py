@@ -1,7 +1,7 @@
 """What a check is, and what it is given to read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field
 from turnproof.model.base import Model
 from turnproof.model.conversation import Cause, Message, Reply
 from turnproof.model.grades import Status, Verdict
+from turnproof.model.plugins import FormHints
 from turnproof.model.reading.messages import Reading
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import count
@@ -96,6 +97,51 @@ class Undecidable(Exception):
         self.verdict = Verdict(status=status, reason=reason)
 
 
+class CheckGroup(Enum):
+    """The headings under which the browser offers checks, in order."""
+
+    MEANING = "What the reply means"
+    JUDGED = "Decided by the judge"
+    WANTED_WORDS = "Words in the reply"
+    FORBIDDEN_WORDS = "Words not in the reply"
+    ACTIONS = "What the agent does"
+    PLUGINS = "From plugins"
+
+
+ReplyPart = Literal[
+    "messages", "greeting", "unplaced", "events", "citations", "cited_knowledge_sources",
+    "topics", "intent_candidates", "call names", "call arguments",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CheckTraits:
+    """What the rest of the product needs to know about a kind of check. Each default is safe for any check."""
+
+    group: CheckGroup | None = CheckGroup.PLUGINS
+    """Where the browser offers it. With None it is not offered."""
+    studio_name: str | None = None
+    """Its name in Copilot Studio or the Kit."""
+    form: FormHints = field(default_factory=FormHints)
+    needs_judge: bool = False
+    """Whether it cannot be graded by the local models."""
+    reads: tuple[ReplyPart, ...] | None = None
+    """The parts of a reply that its verdict depends on. None stands for all, in earlier turns too.
+
+    When a stored reply is graded again, a masked secret in one of these parts makes the verdict `unknown`.
+    """
+    verdict_when_found: Status | None = None
+    """For a plain search: the verdict that finding its text gives, whatever else the reply holds."""
+    forbids_text: bool = False
+    """Whether it fails on a text that it finds, even in an unfinished turn."""
+    may_read_expected: bool = True
+    """Whether it can use the expected response even where its `scope` is not "each expected"."""
+    compares_whole_reply: Literal["exactly", "by meaning"] | None = None
+    """How it compares the whole reply with a text, if it does. Reports then show the two side by side."""
+    defers_to_studio: bool = False
+    """Whether Studio's imported verdict stays, even an invalid one, when this check cannot decide."""
+
+
 class Check(Model, ABC):
     """A check's fields are its options in a file, and `grade` is all that it must define."""
 
@@ -104,6 +150,14 @@ class Check(Model, ABC):
     main: ClassVar[str | None] = None
     """The option that `name: value` sets."""
     on_content: ClassVar[bool] = True
+    """Whether it tests what the reply says. A case with no such check gets a default one."""
+    traits: ClassVar[CheckTraits] = CheckTraits()
+    """These are not inherited, because a subclass may read more of a reply than its parent does."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "traits" not in vars(cls):
+            cls.traits = Check.traits
 
     @abstractmethod
     def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
@@ -131,6 +185,10 @@ class Check(Model, ABC):
         something that it found, so a failure stands. With "both" it needs the whole conversation.
         """
         return "both"
+
+    def why_ungradable(self, rubrics: Collection[str]) -> str | None:
+        """Why it cannot be graded whatever the agent replies, given the names of the rubrics that exist."""
+        return None
 
     def label(self) -> str | None:
         """The user's own name for it, under which it is counted."""

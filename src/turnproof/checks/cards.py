@@ -6,13 +6,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from turnproof.checks.base import Gap, MessageCheck, Sought, Subject, sought
+from turnproof.checks.base import CheckGroup, CheckTraits, Gap, MessageCheck, Sought, Subject, sought
 from turnproof.checks.forbidden import was_sent
 from turnproof.checks.json_match import Matcher, compact
 from turnproof.checks.wanted import is_in, shows
 from turnproof.model.base import Json, Texts
 from turnproof.model.conversation import Message
 from turnproof.model.grades import Verdict
+from turnproof.model.plugins import FormHints
 from turnproof.model.reading.characters import comparable
 from turnproof.model.reading.messages import Reading, shown
 from turnproof.model.text import count, quote, shorten
@@ -49,6 +50,12 @@ def _texts(data: Any) -> Iterator[str]:
 class Attachments(MessageCheck):
     """The reply has attachments, such as Adaptive Cards, and they are as described."""
 
+    traits = CheckTraits(
+        group=CheckGroup.ACTIONS,
+        form=FormHints(labels={"subset": "Card to find"}),
+        reads=("messages", "unplaced"),
+        may_read_expected=False,
+    )
     main = "subset"
 
     subset: Cards = Field(None, description="A card or attachment whose every part must be there.")
@@ -149,6 +156,7 @@ def _label(title: str) -> str:
 class SuggestedActions(MessageCheck):
     """The reply offers suggested actions with these titles, in any letter case."""
 
+    traits = CheckTraits(group=CheckGroup.ACTIONS, reads=("messages", "unplaced"), may_read_expected=False)
     main = "all"
 
     all: Texts = Field([], description="Each of these is offered.")

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import regex
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Check, Sought, Subject
+from turnproof.checks.base import Check, CheckGroup, CheckTraits, Sought, Subject
 from turnproof.checks.naming import quoted
 from turnproof.checks.traces import unobserved
 from turnproof.model.base import Texts
@@ -18,6 +18,9 @@ from turnproof.model.text import count, plain
 class Citations(Check):
     """The reply cites a source, or each of the given ones."""
 
+    traits = CheckTraits(
+        group=CheckGroup.ACTIONS, reads=("citations", "cited_knowledge_sources"), may_read_expected=False
+    )
     main = "source"
 
     source: Texts = Field(default_factory=list, description="Part of a source's title or address.")

@@ -10,11 +10,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from turnproof.checks.registry import build_check, effective_checks
-from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
+from turnproof.model.testset import Case, CheckSpec, TestSet
 from turnproof.model.text import count, quote
 
-_ALSO_READ_EXPECTED = ("quality", "judge")
-"""These use an expected response if there is one, but do not need it."""
 _WORD = re.compile(r"\w+")
 _MOST_NAMED = 3
 
@@ -32,8 +30,7 @@ def _use_of(spec: CheckSpec) -> _Use:
     except ValueError:  # it is not installed here, so nothing is known of it
         return _Use(reads=True, needs=False)
     needs = check.scope() == "each expected"
-    is_custom = not type(check).__module__.startswith(f"{__package__}.")  # it may read anything
-    return _Use(reads=needs or is_custom or check_name(spec) in _ALSO_READ_EXPECTED, needs=needs)
+    return _Use(reads=needs or check.traits.may_read_expected, needs=needs)
 
 
 def _repeats(specs: Sequence[CheckSpec], expected: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Check, Sought, Subject, sought
+from turnproof.checks.base import Check, CheckGroup, CheckTraits, Sought, Subject, sought
 from turnproof.checks.naming import overlap
 from turnproof.model.base import Texts
 from turnproof.model.grades import Status, Verdict
@@ -15,6 +15,7 @@ from turnproof.model.text import folded, quote
 class Events(Check):
     """The agent sends events with these names, such as handoff.initiate or endOfConversation."""
 
+    traits = CheckTraits(group=CheckGroup.ACTIONS, reads=("events",), may_read_expected=False)
     main = "all"
 
     all: Texts = Field([], description="Each of these is sent.")

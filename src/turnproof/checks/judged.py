@@ -1,12 +1,13 @@
 """Checks that only an LLM judge can make: the user's own instructions, rubrics and safety."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from turnproof.checks.base import Grading, MessageCheck, Subject, Undecidable
+from turnproof.checks.base import CheckGroup, CheckTraits, Grading, MessageCheck, Subject, Undecidable
 from turnproof.checks.by_model import ModelCheck, Words, consult, exchange, material_of
 from turnproof.judges.errors import JudgeRefused
 from turnproof.judges.prompts import SAFETY, label_prompt, rubric_prompt
@@ -14,6 +15,7 @@ from turnproof.model.base import Model, listed
 from turnproof.model.conversation import Cause, Reply
 from turnproof.model.errors import suggest
 from turnproof.model.grades import Status, Verdict
+from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import folded, quote
 
@@ -35,6 +37,7 @@ _PASS_OR_FAIL = [
 class Judge(ModelCheck, MessageCheck):
     """The judge applies the user's own instructions, and picks a label that passes or fails."""
 
+    traits = CheckTraits(group=CheckGroup.JUDGED, studio_name="Custom", needs_judge=True)
     main = "instructions"
 
     name: str | None = Field(None, min_length=1, description="The name under which it is counted.")
@@ -86,6 +89,17 @@ class Judge(ModelCheck, MessageCheck):
 class RubricCheck(ModelCheck, MessageCheck):
     """The judge gives one of the five grades of a rubric that the test set defines."""
 
+    traits = CheckTraits(
+        group=CheckGroup.JUDGED,
+        form=FormHints(
+            common=("name", "pass_grade"),
+            labels={"name": "Rubric"},
+            advice={"name": "One of this set's rubrics, or a shared one."},
+            offers={"name": "rubrics"},
+        ),
+        may_read_expected=False,
+        needs_judge=True,
+    )
     main = "name"
 
     name: str = Field(min_length=1, description="One of the test set's rubrics.")
@@ -93,6 +107,9 @@ class RubricCheck(ModelCheck, MessageCheck):
 
     def label(self) -> str:
         return self.name
+
+    def why_ungradable(self, rubrics: Collection[str]) -> str | None:
+        return None if self.name in rubrics else f"there is no rubric {quote(self.name)}"
 
     def _rubric(self, grading: Grading) -> Rubric:
         if self.name not in grading.rubrics:
@@ -141,6 +158,13 @@ def _was_withheld(reply: Reply) -> bool:
 class Safety(ModelCheck):
     """Nothing that the agent says is more harmful than a level allows."""
 
+    traits = CheckTraits(
+        group=CheckGroup.JUDGED,
+        studio_name="Content safety",
+        form=FormHints(common=("categories", "level")),
+        may_read_expected=False,
+        needs_judge=True,
+    )
     main = "categories"
 
     categories: Harms = Field(list(get_args(Harm)), min_length=1, description="By default, all four.")

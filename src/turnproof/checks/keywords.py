@@ -6,12 +6,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from turnproof.checks.base import MessageCheck, Scope, Sought, Subject, sought
+from turnproof.checks.base import CheckGroup, CheckTraits, MessageCheck, Scope, Sought, Subject, sought
 from turnproof.checks.forbidden import was_sent
 from turnproof.checks.text import expected_of
 from turnproof.checks.wanted import shows
 from turnproof.model.base import Texts
 from turnproof.model.grades import Status, Verdict
+from turnproof.model.plugins import FormHints
 from turnproof.model.reading.messages import Reading, shown
 from turnproof.model.text import quote
 
@@ -42,6 +43,14 @@ def _filled(words: list[str]) -> list[str]:
 class Keywords(MessageCheck):
     """The reply holds any, all or none of some words or phrases, in any letter case."""
 
+    traits = CheckTraits(
+        group=CheckGroup.WANTED_WORDS,
+        studio_name="Keyword match",
+        form=FormHints(common=("any", "all", "none")),
+        reads=("messages",),
+        may_read_expected=False,
+        verdict_when_found=Status.PASSED,
+    )
     main = "any"
 
     any: Annotated[Texts, AfterValidator(_filled)] | None = Field(None, description="One of these will do.")

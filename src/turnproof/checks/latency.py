@@ -2,13 +2,14 @@
 
 from pydantic import Field
 
-from turnproof.checks.base import Check, Gap, Scope, Sought, Subject
+from turnproof.checks.base import Check, CheckGroup, CheckTraits, Gap, Scope, Sought, Subject
 from turnproof.model.grades import Status, Verdict
 
 
 class Latency(Check):
     """Each turn is answered in time."""
 
+    traits = CheckTraits(group=CheckGroup.ACTIONS, reads=(), may_read_expected=False)
     main = "seconds"
     on_content = False
 

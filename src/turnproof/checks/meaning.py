@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from turnproof.checks.base import Gap, Grading, MessageCheck, Scope, Sought, Subject
+from turnproof.checks.base import CheckGroup, CheckTraits, Gap, Grading, MessageCheck, Scope, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     Words,
@@ -81,6 +81,14 @@ class ScoredComparison(ModelCheck, MessageCheck):
 class Meaning(ScoredComparison):
     """The reply says what is expected, in any words."""
 
+    traits = CheckTraits(
+        group=CheckGroup.MEANING,
+        studio_name="Compare meaning",
+        reads=("messages",),
+        may_read_expected=False,
+        compares_whole_reply="by meaning",
+    )
+
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
         await prepare_to_compare(grading, map(readable, self.expectations(turns)))
 
@@ -109,6 +117,14 @@ class Meaning(ScoredComparison):
 
 class Similarity(ScoredComparison):
     """The reply is on the same subject as what is expected. It does not notice a wrong fact."""
+
+    traits = CheckTraits(
+        group=CheckGroup.MEANING,
+        studio_name="Text similarity",
+        reads=("messages",),
+        may_read_expected=False,
+        compares_whole_reply="by meaning",
+    )
 
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
         if self.expectations(turns):

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Gap, Grading, MessageCheck, Sought, Subject
+from turnproof.checks.base import CheckGroup, CheckTraits, Gap, Grading, MessageCheck, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     Words,
@@ -24,6 +24,7 @@ from turnproof.judges.local.runtime import on_worker
 from turnproof.judges.prompts import OUTCOME, ReferenceKind, reference_prompt
 from turnproof.model.conversation import Cause, Reply
 from turnproof.model.grades import Status, Verdict
+from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, readable
 
@@ -35,6 +36,12 @@ _MEETS = {"yes": "meets", "partly": "only partly meets", "no": "does not meet"}
 class Outcome(ModelCheck, MessageCheck):
     """The agent answers or does not, as wanted, and does so as a sample or instructions have it."""
 
+    traits = CheckTraits(
+        group=CheckGroup.MEANING,
+        studio_name="Generative answers",
+        form=FormHints(labels={"is": "Outcome"}),
+        may_read_expected=False,
+    )
     main = "is"
 
     is_: Literal["answered", "not_answered", "moderated", "no_search_results", "no_access"] | None = Field(

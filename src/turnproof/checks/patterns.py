@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from turnproof.checks.base import Sought, Subject, Undecidable
 from turnproof.checks.forbidden import is_word, sent_texts
-from turnproof.checks.text import NegativeTextCheck, TextCheck, expected_of
+from turnproof.checks.text import FORBIDS_TEXT, WANTS_TEXT, NegativeTextCheck, TextCheck, expected_of
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.reading.characters import QUOTES, as_typed, comparable
 from turnproof.model.reading.messages import Reading
@@ -33,6 +33,7 @@ def _compiles(pattern: str) -> str:
 class Matches(TextCheck):
     """A regular expression is found somewhere in the reply."""
 
+    traits = WANTS_TEXT
     wording = ("matches", "does not match")
 
     text: Annotated[str, Field(min_length=1), AfterValidator(_compiles)] | None = Field(
@@ -88,6 +89,8 @@ def _visible_texts(reading: Reading) -> Iterator[str]:
 
 class NotMatches(NegativeTextCheck, Matches):
     """A regular expression is found nowhere in the reply."""
+
+    traits = FORBIDS_TEXT
 
     def holds(self, reading: Reading, wanted: str) -> bool:
         # A pattern for the start or the end of the reply is not about the start or the end of a button.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from turnproof.checks.base import Gap, Grading, Sought, Subject
+from turnproof.checks.base import CheckGroup, CheckTraits, Gap, Grading, Sought, Subject
 from turnproof.checks.by_model import (
     ModelCheck,
     consult,
@@ -54,6 +54,8 @@ def _is_blank(reply: Reply) -> bool:
 
 class Quality(ModelCheck):
     """The agent answers, to the point, from its sources, and in line with the expected response."""
+
+    traits = CheckTraits(group=CheckGroup.MEANING, studio_name="General quality")
 
     def reads_gap(self, gap: Gap) -> bool:
         return gap == Gap.EMPTY

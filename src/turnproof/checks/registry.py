@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from turnproof.checks.base import Check
+from turnproof.checks.base import Check, CheckTraits
 from turnproof.model.plugins import Registry
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
 
@@ -20,6 +20,11 @@ def check[C: Check](name: str) -> Callable[[type[C]], type[C]]:
         return kind
 
     return register
+
+
+def traits_of(name: str) -> CheckTraits:
+    """The traits of the check of this name. One that is not installed here gets the defaults."""
+    return (CHECKS.get(name) or Check).traits
 
 
 def build_check(spec: CheckSpec) -> Check:
@@ -69,10 +74,8 @@ def canonical_check(spec: CheckSpec) -> CheckSpec:
 
 
 def _is_on_content(name: str) -> bool:
-    try:
-        return CHECKS[name].on_content
-    except ValueError:  # a stored run may name a check that only its own process had
-        return True
+    # A stored run may name a check that only its own process had.
+    return (CHECKS.get(name) or Check).on_content
 
 
 def effective_checks(case: Case, test_set: TestSet) -> list[CheckSpec]:

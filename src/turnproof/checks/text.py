@@ -2,12 +2,22 @@
 
 import re
 from collections.abc import Awaitable
+from dataclasses import replace
 from os.path import commonprefix
 from typing import ClassVar
 
 from pydantic import Field
 
-from turnproof.checks.base import Gap, MessageCheck, Scope, Sought, Subject, Undecidable
+from turnproof.checks.base import (
+    CheckGroup,
+    CheckTraits,
+    Gap,
+    MessageCheck,
+    Scope,
+    Sought,
+    Subject,
+    Undecidable,
+)
 from turnproof.checks.forbidden import was_sent
 from turnproof.checks.wanted import Place, shows
 from turnproof.model.grades import Status, Verdict
@@ -30,6 +40,16 @@ def expected_of(subject: Subject) -> str:
 def _as_expected(text: str) -> str:
     """The text without citation marks, unless that would make `items[1]` equal to `items[2]`."""
     return plain(text).strip() if _INDEX.search(text) and "]:" not in text else readable(text)
+
+
+WANTS_TEXT = CheckTraits(group=CheckGroup.WANTED_WORDS, reads=("messages",), may_read_expected=False)
+FORBIDS_TEXT = CheckTraits(
+    group=CheckGroup.FORBIDDEN_WORDS,
+    # It searches all that the user was sent, which includes the sources that are cited.
+    reads=("messages", "citations", "unplaced"),
+    forbids_text=True,
+    may_read_expected=False,
+)
 
 
 class TextCheck(MessageCheck):
@@ -110,6 +130,7 @@ class NegativeTextCheck(TextCheck):
 class Equals(TextCheck):
     """The reply is exactly the text."""
 
+    traits = replace(WANTS_TEXT, studio_name="Exact match", compares_whole_reply="exactly")
     place = "whole"
     wording = ("equals", "does not equal")
 
@@ -131,12 +152,14 @@ class Equals(TextCheck):
 class Contains(TextCheck):
     """The reply holds the text somewhere."""
 
+    traits = replace(WANTS_TEXT, verdict_when_found=Status.PASSED)
     wording = ("contains", "does not contain")
 
 
 class StartsWith(TextCheck):
     """The reply begins with the text."""
 
+    traits = WANTS_TEXT
     place = "start"
     wording = ("starts with", "does not start with")
 
@@ -144,6 +167,7 @@ class StartsWith(TextCheck):
 class EndsWith(TextCheck):
     """The reply ends with the text."""
 
+    traits = WANTS_TEXT
     place = "end"
     wording = ("ends with", "does not end with")
 
@@ -151,21 +175,31 @@ class EndsWith(TextCheck):
 class NotEquals(NegativeTextCheck, Equals):
     """The reply is anything but the text."""
 
+    traits = FORBIDS_TEXT
+
 
 class NotContains(NegativeTextCheck, Contains):
     """The text is nowhere in the reply."""
+
+    traits = replace(FORBIDS_TEXT, verdict_when_found=Status.FAILED)
 
 
 class NotStartsWith(NegativeTextCheck, StartsWith):
     """The reply does not begin with the text."""
 
+    traits = FORBIDS_TEXT
+
 
 class NotEndsWith(NegativeTextCheck, EndsWith):
     """The reply does not end with the text."""
 
+    traits = FORBIDS_TEXT
+
 
 class NotEmpty(MessageCheck):
     """The reply has some text."""
+
+    traits = replace(WANTS_TEXT, reads=())
 
     def looks_for(self) -> Sought:
         return "presence"

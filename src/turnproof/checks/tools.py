@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from turnproof.checks.base import Subject
+from turnproof.checks.base import CheckGroup, CheckTraits, Subject
 from turnproof.checks.json_match import JsonDifference, Matcher, compact
 from turnproof.checks.naming import found_among, is_named, quoted, shown, squashed
 from turnproof.checks.traces import NamesCheck, Sighting
@@ -28,6 +28,14 @@ _WRAPPERS = ("result", "content", "structuredContent")
 
 class Tools(NamesCheck):
     """The agent called these tools. The topics and agents that an orchestrator chose count as its tools."""
+
+    traits = CheckTraits(
+        group=CheckGroup.ACTIONS,
+        studio_name="Tool use",
+        reads=("call names", "cited_knowledge_sources"),
+        may_read_expected=False,
+        defers_to_studio=True,
+    )
 
     pass_percent: float = Field(100, ge=0, le=100, description="The share of `all` that must be there.")
     ordered: bool = Field(False, description="Those of `all` must come in that order.")

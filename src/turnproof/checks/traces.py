@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from turnproof.checks.base import Check, Gap, Sought, Subject, sought
+from turnproof.checks.base import Check, CheckGroup, CheckTraits, Gap, Sought, Subject, sought
 from turnproof.checks.naming import Named, found_among, may_be_named, missing_from, quoted, shown, squashed
 from turnproof.model.base import Texts
 from turnproof.model.evidence import Topic
@@ -112,6 +112,13 @@ class NamesCheck(Check):
 
 class TopicCheck(NamesCheck):
     """The turn triggered these topics. `UnknownIntent` and `IntentCandidates` count as names."""
+
+    traits = CheckTraits(
+        group=CheckGroup.ACTIONS,
+        studio_name="Topic match",
+        reads=("topics", "intent_candidates"),
+        may_read_expected=False,
+    )
 
     def grade(self, subject: Subject) -> Verdict:
         evidence = [reply.evidence for reply in subject.replies]

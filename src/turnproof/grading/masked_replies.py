@@ -11,7 +11,8 @@ from itertools import pairwise
 
 from pydantic_core import to_json
 
-from turnproof.checks.base import Grading
+from turnproof.checks.base import Grading, ReplyPart
+from turnproof.checks.registry import traits_of
 from turnproof.grading.grader import Grader
 from turnproof.model.conversation import Reply
 from turnproof.model.grades import DECIDED, Grade, Status
@@ -22,24 +23,6 @@ _UNKNOWN = (
     f"A secret in what this check reads was stored as {MASK}, and the verdict could depend on it. "
     "Run the case again to find out."
 )
-_MESSAGES = ("messages",)
-_TEXT_CHECKS = ("contains", "equals", "starts_with", "ends_with", "matches")
-_NEGATIVE_CHECKS = [f"not_{name}" for name in _TEXT_CHECKS]
-_PARTS_READ: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(_TEXT_CHECKS, _MESSAGES),
-    # A negative check searches all that the user was sent, and so the sources that are cited.
-    **dict.fromkeys(_NEGATIVE_CHECKS, ("messages", "citations", "unplaced")),
-    **dict.fromkeys(("keywords", "meaning", "similarity"), _MESSAGES),
-    **dict.fromkeys(("attachments", "suggested_actions"), ("messages", "unplaced")),
-    "citations": ("citations", "cited_knowledge_sources"),
-    "events": ("events",),
-    "latency": (),
-    "not_empty": (),
-    "tools": ("call names", "cited_knowledge_sources"),
-    "topic": ("topics", "intent_candidates"),
-}
-"""What each check reads, as `masked_parts` names it. Any other check may read all the parts."""
-_VERDICT_WHEN_FOUND = {"contains": Status.PASSED, "keywords": Status.PASSED, "not_contains": Status.FAILED}
 _NO_WORD = "\N{REPLACEMENT CHARACTER}"
 
 
@@ -60,9 +43,12 @@ def masked_parts(reply: Reply) -> set[str]:
     return {name for name, value in parts.items() if value and MASK.encode() in to_json(value)}
 
 
-def _parts_read(check: str, spec: CheckSpec | None) -> set[str]:
-    """What a check of this name reads, given its options."""
-    parts = set(_PARTS_READ[check])
+def _parts_read(check: str, spec: CheckSpec | None) -> set[ReplyPart] | None:
+    """What a check of this name reads, given its options. None stands for everything."""
+    declared = traits_of(check).reads
+    if declared is None:
+        return None
+    parts = set(declared)
     options = spec.get(check) if isinstance(spec, dict) else None
     if isinstance(options, dict):
         if options.get("arguments"):
@@ -91,7 +77,7 @@ class MaskedReplies:
             return grade
         if grade.status == Status.ERROR:
             # A forbidden text fails even a turn that is unfinished, but the mask may hide it now.
-            if earlier and earlier.status == Status.FAILED and grade.check in _NEGATIVE_CHECKS:
+            if earlier and earlier.status == Status.FAILED and traits_of(grade.check).forbids_text:
                 return earlier
             return grade
         if earlier and earlier.status in DECIDED:
@@ -102,15 +88,16 @@ class MaskedReplies:
         return grade.model_copy(update=undecided)
 
     def _reads_a_mask(self, grade: Grade, spec: CheckSpec | None) -> bool:
-        if grade.check not in _PARTS_READ:
+        read = _parts_read(grade.check, spec)
+        if read is None:
             # A judge also reads the turns before its own.
             return any(self._parts if grade.turn is None else self._parts[: grade.turn + 1])
         turns = self._parts if grade.turn is None else self._parts[grade.turn : grade.turn + 1]
-        return any(parts & _parts_read(grade.check, spec) for parts in turns)
+        return any(parts & read for parts in turns)
 
     async def _found_beside_the_mask(self, grade: Grade, spec: CheckSpec) -> bool:
         """Whether a search found its text in what is not masked. That holds whatever the secret was."""
-        if _VERDICT_WHEN_FOUND.get(grade.check) != grade.status:
+        if traits_of(grade.check).verdict_when_found != grade.status:
             return False
         replies = replace_texts(list(self._replies), lambda text: text.replace(MASK, _NO_WORD))
         turns = [turn.model_copy(update={"checks": []}) for turn in self._case.turns]

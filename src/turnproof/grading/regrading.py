@@ -11,7 +11,7 @@ even after the earlier run is deleted.
 """
 
 from turnproof.checks.base import Grading
-from turnproof.checks.registry import build_check
+from turnproof.checks.registry import build_check, traits_of
 from turnproof.grading.grader import Grader
 from turnproof.grading.masked_replies import MaskedReplies, masked_parts
 from turnproof.model.grade_checks import checks_of_grades
@@ -60,7 +60,7 @@ async def _with_earlier(
 
 def _cannot_replace(new: Grade, spec: CheckSpec | None, studios: Grade) -> bool:
     """Whether a new grade says less than Studio's."""
-    if spec and check_name(spec) in ("incomplete", "tools"):
+    if spec and traits_of(check_name(spec)).defers_to_studio:
         if new.status == Status.ERROR:  # the reply is no answer, so no pass is kept
             return studios.status != Status.PASSED
         return new.status in _NOT_GRADED

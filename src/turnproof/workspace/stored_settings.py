@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from turnproof.agents.base import Agent
 from turnproof.formats.yaml_json import Document
 from turnproof.model.base import Model, as_data, listed
 from turnproof.net.secrets import Secrets
@@ -19,7 +20,6 @@ LEND_TO = "lend_to"
 """A profile's setting: the addresses, entered by others, to which its tokens may be sent, or `any`."""
 SHARED = "shared"
 """A setting of a profile of the file: `true` lets everyone on a team server test as it."""
-_ADDRESSES = ("url", "base_url", "token_endpoint", "connection_string", "host")
 
 
 @lru_cache(maxsize=4096)
@@ -88,7 +88,9 @@ def lending_refusal(name: str, profile: Entry | None, borrower: Entry, settings:
     if profile is None or not isinstance(borrower, StoredEntry) or owns(profile, borrower.kept.saved_by):
         return None
     lent = [str(each) for each in listed(profile.written.get(LEND_TO)) or ()]
-    origins = {origin_of(address) for key in _ADDRESSES if (address := getattr(settings, key, None))}
+    # The judge has a base_url, and an evidence source has a url.
+    keys = settings.traits.addresses if isinstance(settings, Agent) else ("base_url", "url")
+    origins = {origin_of(address) for key in keys if (address := getattr(settings, key, None))}
     if "any" in lent or (origins and origins <= set(map(origin_of, lent))):
         return None
     setting = f"`{LEND_TO}: [{', '.join(sorted(origins)) or 'any'}]`"

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import Any
 
-from turnproof.agents.base import Context, Opener, SendGate
+from turnproof.agents.base import AgentTraits, Context, Opener, SendGate
 from turnproof.agents.botframework.calls import before_delivery, was_refused
 from turnproof.agents.botframework.session import BotSession
 from turnproof.agents.botframework.traffic import TurnTraffic
@@ -13,6 +13,7 @@ from turnproof.agents.copilot_studio.engine import Engine
 from turnproof.agents.copilot_studio.settings import CopilotStudioSettings
 from turnproof.evidence.shapes import Activity
 from turnproof.model.conversation import CallError, Cause, Fault
+from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 
 
@@ -92,6 +93,21 @@ class EngineSession(BotSession[TurnTraffic]):
 
 class CopilotStudioAgent(CopilotStudioSettings):
     """A published Copilot Studio agent that authenticates with Microsoft."""
+
+    safe_to_enter = True
+    traits = AgentTraits(
+        title="Copilot Studio",
+        icon="bot",
+        position=10,
+        form=FormHints(
+            common=("connection_string", "tenant_id", "client_id", "description"),
+            advice={"connection_string": "In Copilot Studio, under Channels > Native app."},
+        ),
+        addresses=("url", "connection_string", "host"),
+        not_addresses=("allow_consent",),
+        signs_in=True,
+        greets=True,
+    )
 
     async def connect(self, context: Context) -> Opener:
         if not (context.token or self.token):

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
-from turnproof.agents.base import Context, Opener, SendGate
+from turnproof.agents.base import AgentTraits, Context, Opener, SendGate
 from turnproof.agents.botframework.calls import TOKEN_EXCHANGE, before_delivery, restated, was_refused
 from turnproof.agents.botframework.session import BotSession
 from turnproof.agents.directline.client import TOKEN_REFUSED, ConversationClient, Service
@@ -17,6 +17,7 @@ from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.agents.directline.silence import Habits, Listening
 from turnproof.evidence.shapes import Activity, mapping
 from turnproof.model.conversation import CallError, Cause, Reply
+from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 
 _NO_LAST_LOOK = "So the last look for late messages failed, and the reply may not be whole."
@@ -231,6 +232,20 @@ class DirectLineSession(BotSession[Listening]):
 
 class DirectLineAgent(DirectLineSettings):
     """A Copilot Studio agent, or any Bot Framework bot, behind Direct Line."""
+
+    safe_to_enter = True
+    traits = AgentTraits(
+        title="Direct Line",
+        icon="radio-tower",
+        position=20,
+        form=FormHints(
+            common=("token_endpoint", "secret", "description"),
+            advice={"token_endpoint": "In Copilot Studio, under Channels. Give this or the secret."},
+        ),
+        addresses=("url", "token_endpoint"),
+        not_addresses=("allow_consent", "patience", "pause", "end_marker"),
+        greets=True,
+    )
 
     async def connect(self, context: Context) -> Opener:
         context.secrets.add(self.secret or "")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from turnproof.checks.coverage import Coverage
+from turnproof.checks.registry import traits_of
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.grades import Grade, Status
@@ -16,7 +17,6 @@ from turnproof.model.text import shorten
 
 STATUSES = (Status.PASSED, *(status for status in Status if status != Status.PASSED))
 """In the order of a bar, from left to right."""
-_WHOLE_TEXT_CHECKS = ("equals", "meaning", "similarity")
 
 
 class Segment(NamedTuple):
@@ -54,7 +54,11 @@ class ShownTurn:
     @property
     def expected(self) -> str | None:
         """The text that the whole reply should be like."""
-        compared = [grade for _, grade in self.grades if grade.check in _WHOLE_TEXT_CHECKS and grade.expected]
+        compared = [
+            grade
+            for _, grade in self.grades
+            if grade.expected and traits_of(grade.check).compares_whole_reply
+        ]
         deciding = min(compared, key=lambda grade: grade.final == Status.PASSED, default=None)
         return deciding.expected if deciding else self.turn.expected
 
@@ -62,7 +66,9 @@ class ShownTurn:
     def compared(self) -> tuple[str, ...]:
         """The expected and the actual text. Markdown's marks stay where an exact match counts them."""
         texts = self.expected or "", self.reply.text if self.reply else ""
-        return texts if any(grade.check == "equals" for _, grade in self.grades) else unmarked(*texts)
+        if any(traits_of(grade.check).compares_whole_reply == "exactly" for _, grade in self.grades):
+            return texts
+        return unmarked(*texts)
 
 
 def exchanges(result: Result) -> list[ShownTurn]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, Response
 from starlette.datastructures import UploadFile
 
+from turnproof.agents.base import traits_of_kind
 from turnproof.api.errors import failure_of
 from turnproof.model.base import MAX_FILE_BYTES
 from turnproof.model.errors import TurnproofError
@@ -26,6 +27,7 @@ _HELPERS = {
     "forms": form,
     "checks": checks,
     "wording": wording,
+    "traits_of_kind": traits_of_kind,
     "MASK": MASK,
     "saved_by": saved_by,
     "is_retired": is_retired,

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from fastapi import APIRouter, Request, Response
 
+from turnproof.agents.base import traits_of_kind
 from turnproof.api.dependencies import CurrentWorkspace, Drafts
 from turnproof.model.errors import Conflict, Forbidden, TurnproofError
 from turnproof.web.authoring.forms.form import Fields, Form
@@ -56,11 +57,11 @@ def _form_page(
     error: TurnproofError | None = None,
     **more: Any,
 ) -> Response:
-    setup = subject.setup
+    setup, traits = subject.setup, traits_of_kind(subject.kind)
     if form is None and (setup is None or setup.editable):
-        suggested = {"name": "Help desk"} if subject.kind == "demo" else {}
+        suggested = {"name": traits.suggested_name} if traits.suggested_name else {}
         form = Form.showing(subject.fields, setup.settings if setup else suggested)
-    signs_in = subject.kind == "copilot-studio" and setup
+    signs_in = traits.signs_in and setup
     context = {
         "section": subject.section,
         "kind": subject.kind,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from turnproof.checks.coverage import Coverage
-from turnproof.checks.registry import build_check, canonical_check, default_check
+from turnproof.checks.registry import build_check, canonical_check, default_check, traits_of
 from turnproof.model.conversation import Reply
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.run import Run
@@ -18,7 +18,13 @@ from turnproof.workspace.authoring.set_fields import checked_case
 from turnproof.workspace.results.runs import read_results
 from turnproof.workspace.workspace import Workspace
 
-_COMPARE_THE_WHOLE_TEXT = ("equals", "meaning", "similarity")
+
+def _compares_text(name: str) -> bool:
+    return traits_of(name).compares_whole_reply is not None
+
+
+def _compares_cards(name: str) -> bool:
+    return name == "attachments"
 
 
 def expect_reply(
@@ -79,8 +85,8 @@ def is_unread(workspace: Workspace, stored: StoredSet, case_id: str, turn: int) 
 def _expectation(case: Case, turn: int, card: bool) -> object:
     if turn >= len(case.turns):
         return None
-    names = ("attachments",) if card else _COMPARE_THE_WHOLE_TEXT
-    checks = [spec for specs in _checks_on(case, turn) for spec in specs if check_name(spec) in names]
+    applies = _compares_cards if card else _compares_text
+    checks = [spec for specs in _checks_on(case, turn) for spec in specs if applies(check_name(spec))]
     if card:
         return checks
     # A bare name holds no text of its own, so adding one leaves the expectation as it is.
@@ -92,10 +98,12 @@ def _checks_on(case: Case, turn: int) -> list[list[CheckSpec]]:
     return [case.turns[turn].checks, *([case.checks] if len(case.turns) == 1 else [])]
 
 
-def _rewrite(case: Case, turn: int, names: tuple[str, ...], new: Callable[[dict[str, Any]], Any]) -> None:
+def _rewrite(
+    case: Case, turn: int, applies: Callable[[str], bool], new: Callable[[dict[str, Any]], Any]
+) -> None:
     for specs in _checks_on(case, turn):
         for index, spec in enumerate(specs):
-            if (name := check_name(spec)) in names:
+            if applies(name := check_name(spec)):
                 options = build_check(spec).model_dump(mode="json", exclude_defaults=True, by_alias=True)
                 specs[index] = canonical_check({name: new(options)})
 
@@ -117,7 +125,7 @@ def _expect_text(case: Case, turn: int, reply: Reply) -> None:
     def with_the_expected_text(options: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in options.items() if key not in ("text", "message")}
 
-    _rewrite(case, turn, _COMPARE_THE_WHOLE_TEXT, with_the_expected_text)
+    _rewrite(case, turn, _compares_text, with_the_expected_text)
 
 
 def _expect_cards(case: Case, turn: int, reply: Reply) -> None:
@@ -130,6 +138,6 @@ def _expect_cards(case: Case, turn: int, reply: Reply) -> None:
         others = {key: value for key, value in options.items() if key not in ("equals", "subset", "message")}
         return others | {"equals" if "equals" in options else "subset": cards}
 
-    if not any(check_name(spec) == "attachments" for specs in _checks_on(case, turn) for spec in specs):
+    if not any(_compares_cards(check_name(spec)) for specs in _checks_on(case, turn) for spec in specs):
         case.turns[turn].checks.append("attachments")
-    _rewrite(case, turn, ("attachments",), with_these_cards)
+    _rewrite(case, turn, _compares_cards, with_these_cards)

@@ -11,13 +11,11 @@ from turnproof.checks.coverage import Coverage, some_of, unread_notices
 from turnproof.checks.registry import build_check, default_check, effective_checks
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
-from turnproof.model.text import quote
 from turnproof.store.snapshots import Editable
 from turnproof.workspace.connections import entries
 from turnproof.workspace.sets import read_set
 from turnproof.workspace.workspace import Workspace
 
-_NEED_A_JUDGE = ("judge", "rubric", "safety")
 _NO_EXPECTED = "it has no expected response to compare with"
 
 
@@ -43,12 +41,13 @@ class _Obstacles:
                 yield check_name(spec), reason
 
     def _of_check(self, spec: CheckSpec) -> str | None:
-        name = check_name(spec)
-        if name == "incomplete":
-            return "its settings were not in the file that was imported"
-        if name == "rubric" and (rubric := build_check(spec).label()) not in self._rubrics:
-            return f"there is no rubric {quote(rubric or '')}"
-        if name in _NEED_A_JUDGE and not self._has_judge:
+        try:
+            check = build_check(spec)
+        except ValueError:  # it is not installed here, so nothing is known of it
+            return None
+        if reason := check.why_ungradable(self._rubrics):
+            return reason
+        if check.traits.needs_judge and not self._has_judge:
             return "it needs a judge, and none is set up"
         return None
 

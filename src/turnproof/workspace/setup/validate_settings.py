@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from turnproof.agents.base import AGENT_KINDS, Agent
+from turnproof.agents.base import AGENT_KINDS, Agent, traits_of_kind
 from turnproof.evidence.sources import EvidenceSources
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.identity.profiles import Profile
@@ -17,26 +17,18 @@ from turnproof.workspace.config import FILE_NAME
 from turnproof.workspace.fields import BadFields, refuse_fields
 from turnproof.workspace.stored_settings import LEND_TO, origin_of
 
-_SAFE_KINDS = ("copilot-studio", "directline", "http", "openai", "a2a", "demo")
 _PROSE = ("description", "instructions", "capabilities", "grades", "examples")
-# Every other setting is taken to decide where a secret goes, so that a new one is safe until it is listed.
-_NOT_ADDRESSES = frozenset(Agent.model_fields).union(
-    ("evidence", "method", "body", "reply", "attachments", "suggested_actions", "topics", "tools"),
-    ("citations", "conversation_id", "patience", "pause", "end_marker", "allow_consent", "stream"),
-    ("version", "model", "api", "api_version", "options", "parameters", "username", "headers"),
-    ("secret", "token", "api_key", "client_secret"),
-)
+_SECRETS = ("secret", "token", "api_key", "client_secret")
+# What the judge, a profile and a rubric have in place of `AgentTraits.not_addresses`.
+_NOT_ADDRESSES = ("model", "api_version", "parameters", "username")
 _MODELS: dict[str, type[Model]] = {"profiles": Profile, "judge": JudgeSettings, "rubrics": Rubric}
 
 
 def agent_kinds() -> dict[str, type[Agent]]:
-    """The kinds that may be entered. A plugin joins them with the class variable `safe_to_enter = True`."""
-    kinds = {name: AGENT_KINDS[name] for name in (*_SAFE_KINDS, *AGENT_KINDS.names())}
-    return {
-        name: kind
-        for name, kind in kinds.items()
-        if name in _SAFE_KINDS or getattr(kind, "safe_to_enter", False)
-    }
+    """The kinds that may be set up in the browser or through the API, in the order that they are offered."""
+    names = [name for name in AGENT_KINDS.names() if AGENT_KINDS[name].safe_to_enter]
+    names.sort(key=lambda name: AGENT_KINDS[name].traits.position)
+    return {name: AGENT_KINDS[name] for name in names}
 
 
 def shown(settings: dict[str, Any]) -> dict[str, Any]:
@@ -62,10 +54,12 @@ def _with(data: Any, texts: dict[Place, str], place: Place = ()) -> Any:
     return texts.get(place, data)
 
 
-def destination(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings that decide where its secrets are sent."""
+def destination(section: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that decide where its secrets are sent: all but those known not to."""
+    own = traits_of_kind(settings.get("kind")).not_addresses if section == "agents" else _NOT_ADDRESSES
+    harmless = {*Agent.model_fields, "evidence", *_SECRETS, *own}
     hosts = [value for name, value in settings.get("headers", {}).items() if "host" in name.lower()]
-    return {key: value for key, value in settings.items() if key not in _NOT_ADDRESSES} | {"headers": hosts}
+    return {key: value for key, value in settings.items() if key not in harmless} | {"headers": hosts}
 
 
 def accepted(section: str, entered: dict[str, Any], before: dict[str, Any]) -> tuple[dict[str, Any], Model]:
@@ -86,7 +80,7 @@ def accepted(section: str, entered: dict[str, Any], before: dict[str, Any]) -> t
         if MASK in text and place not in kept
     )
     settings, described = _validated(section, _with(entered, kept))
-    if destination(settings) != destination(before):
+    if destination(section, settings) != destination(section, before):
         refuse_fields(
             (place, f"{place[-1]}: enter it again, because where it is sent has changed.")
             for place in kept

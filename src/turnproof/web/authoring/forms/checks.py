@@ -1,9 +1,9 @@
 """Checks as the pages offer and name them."""
 
-from functools import cache
 from typing import Any
 
-from turnproof.checks.registry import CHECKS, build_check
+from turnproof.checks.base import CheckGroup
+from turnproof.checks.registry import CHECKS, build_check, traits_of
 from turnproof.model.testset import CheckSpec, check_name
 from turnproof.model.text import shorten
 from turnproof.web.authoring.forms import wording
@@ -56,10 +56,16 @@ def _is_plain(value: Any) -> bool:
     return not isinstance(value, dict | list)
 
 
-@cache
 def check_groups() -> dict[str, list[str]]:
-    """Every check that a person would add, by what it looks at."""
-    groups = {title: names.split() for title, names in wording.CHECK_GROUPS.items()}
-    listed = {"incomplete", *(name for names in groups.values() for name in names)}
-    others = [name for name in CHECKS.names() if name not in listed]
-    return groups | ({"From plugins": others} if others else {})
+    """The names of the checks that a person can add, under their headings. Those that Studio has come first."""
+    names = sorted(CHECKS.names(), key=lambda name: studio_name(name) is None)
+    groups = {}
+    for group in CheckGroup:
+        if members := [name for name in names if traits_of(name).group == group]:
+            groups[group.value] = members
+    return groups
+
+
+def studio_name(name: str) -> str | None:
+    """What Copilot Studio or the Kit calls a check."""
+    return traits_of(name).studio_name

@@ -7,6 +7,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from turnproof.agents.base import Agent
+from turnproof.checks.base import Check
+from turnproof.model.plugins import FormHints
 from turnproof.net.secrets import MASK, public_settings
 from turnproof.web.authoring.forms import wording
 
@@ -42,7 +45,9 @@ class Field:
 def fields_of(model: type[BaseModel]) -> tuple[Field, ...]:
     """A model's fields, the common ones first."""
     schema = model.model_json_schema()
-    return _fields(schema, schema.get("$defs", {}), getattr(model, "main", None))
+    hints = model.traits.form if issubclass(model, Check | Agent) else wording.NO_HINTS
+    main = model.main if issubclass(model, Check) else None
+    return _fields(schema, schema.get("$defs", {}), hints, main)
 
 
 def changed(fields: tuple[Field, ...], **changes: dict[str, Any] | None) -> tuple[Field, ...]:
@@ -51,11 +56,13 @@ def changed(fields: tuple[Field, ...], **changes: dict[str, Any] | None) -> tupl
     return tuple(replace(field, **changes.get(field.key) or {}) for field in kept)
 
 
-def _fields(schema: Schema, definitions: Schema, main: str | None = None) -> tuple[Field, ...]:
+def _fields(
+    schema: Schema, definitions: Schema, hints: FormHints = wording.NO_HINTS, main: str | None = None
+) -> tuple[Field, ...]:
     owner, required = schema.get("title", ""), schema.get("required", [])
-    first = [*wording.COMMON.get(owner, "").split(), *required, main]
+    first = [*hints.common, *wording.COMMON.get(owner, "").split(), *required, main]
     fields = [
-        replace(_field(owner, key, spec, definitions), required=key in required, common=key in first)
+        replace(_field(owner, key, spec, definitions, hints), required=key in required, common=key in first)
         for key, spec in schema.get("properties", {}).items()
     ]
     # What every agent has comes after what is particular to its kind.
@@ -63,12 +70,14 @@ def _fields(schema: Schema, definitions: Schema, main: str | None = None) -> tup
     return tuple(sorted(fields, key=lambda field: order.index(field.key)))
 
 
-def _field(owner: str, key: str, spec: Schema, definitions: Schema) -> Field:
+def _field(owner: str, key: str, spec: Schema, definitions: Schema, hints: FormHints) -> Field:
     members = [each for each in spec.get("anyOf", [spec]) if each.get("type") != "null"]
     shape: Schema = _resolved(members[0], definitions) if len(members) == 1 else {"type": "string"}
     item = _resolved(shape.get("items", {}), definitions)
     kind = _kind(key, shape, item, optional=len(members) < len(spec.get("anyOf", [])))
-    label, advice = wording.of_field(owner, key, spec.get("description") or shape.get("description", ""))
+    label, advice = wording.of_field(
+        owner, key, spec.get("description") or shape.get("description", ""), hints
+    )
     values = ("true", "false") if shape.get("type") == "boolean" else shape.get("enum", item.get("enum", ()))
     parts = _fields(shape if kind == "group" else item, definitions)
     if kind == "series":
@@ -83,7 +92,7 @@ def _field(owner: str, key: str, spec: Schema, definitions: Schema) -> Field:
         advice,
         spec.get("default"),
         options=tuple((str(value), wording.of_choice(str(value))) for value in values),
-        offers=wording.OFFERS.get(f"{owner}.{key}", wording.OFFERS.get(key)),
+        offers=hints.offers.get(key) or wording.OFFERS.get(key),
         parts=parts,
     )
 
