@@ -116,7 +116,7 @@ ReplyPart = Literal[
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CheckTraits:
-    """What the rest of the product needs to know about a kind of check. Each default is safe for any check."""
+    """What the rest of the product needs to know about a check. Each default is safe for any check."""
 
     group: CheckGroup | None = CheckGroup.PLUGINS
     """Where the browser offers it. With None it is not offered."""

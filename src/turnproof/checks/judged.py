@@ -37,7 +37,12 @@ _PASS_OR_FAIL = [
 class Judge(ModelCheck, MessageCheck):
     """The judge applies the user's own instructions, and picks a label that passes or fails."""
 
-    traits = CheckTraits(group=CheckGroup.JUDGED, studio_name="Custom", needs_judge=True)
+    traits = CheckTraits(
+        group=CheckGroup.JUDGED,
+        studio_name="Custom",
+        form=FormHints(labels={"on": "What it reads"}),
+        needs_judge=True,
+    )
     main = "instructions"
 
     name: str | None = Field(None, min_length=1, description="The name under which it is counted.")

@@ -233,9 +233,8 @@ def _to_keep(
         section, name, shown(settings), sealed, actor, shared=False, version=1, saved_by=actor
     )
     if before:
-        moved = destination(section, settings) != destination(section, old) or settings.get(
-            "evidence"
-        ) != old.get("evidence")
+        has_new_address = destination(section, settings) != destination(section, old)
+        moved = has_new_address or settings.get("evidence") != old.get("evidence")
         saved_by = actor if moved else before.kept.saved_by
         kept = replace(before.kept, public=kept.public, sealed=sealed, saved_by=saved_by)
     refuse_fields(_profile_problems(workspace, StoredEntry.of(kept), described))

@@ -57,7 +57,7 @@ def _is_plain(value: Any) -> bool:
 
 
 def check_groups() -> dict[str, list[str]]:
-    """The names of the checks that a person can add, under their headings. Those that Studio has come first."""
+    """The checks that a person can add, under their headings. Those that Studio has come first."""
     names = sorted(CHECKS.names(), key=lambda name: studio_name(name) is None)
     groups = {}
     for group in CheckGroup:

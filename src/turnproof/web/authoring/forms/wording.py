@@ -52,7 +52,6 @@ _LABELS = {
     "all": "All of",
     "any": "Any of",
     "none": "None of",
-    "on": "What it reads",
     "greet": "Start with the agent's greeting",
     "timeout": "Time-out",
     "Case.name": "Name of the case",
