@@ -6,6 +6,8 @@ from typing import Any
 
 from pydantic import Field
 
+from turnproof.model.advice import Advice, Advised, advice_in
+from pydantic import model_validator
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError
 from turnproof.model.evidence import Evidence
@@ -56,6 +58,19 @@ class Fault(Model):
     cause: Cause
     message: str
     code: str | None = None
+    advice: tuple[Advice, ...] = ()
+    """The ways out that the message gives."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_advice(cls, fields: Any) -> Any:
+        advice = advice_in(fields.get("message")) if isinstance(fields, dict) else ()
+        return fields | {"advice": advice} if advice else fields
+
+    @property
+    def explanation(self) -> Advised:
+        """The message with its advice."""
+        return Advised(self.message, self.advice)
 
 
 class CallError(TurnproofError):
@@ -118,6 +133,8 @@ class Reply(Model):
     """The connectors that `allow_consent` allowed in this turn, as their cards named them."""
     doubt: str | None = None
     """Why the reply may not be whole, as a sentence that begins with "But". Its checks err."""
+    advice: tuple[Advice, ...] = ()
+    """The ways out that the doubt gives."""
     raw: list[Any] = Field(default_factory=list)
     """The traffic, in order."""
 

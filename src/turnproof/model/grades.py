@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from turnproof.model.advice import Advice, Advised, advice_in
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError, suggest
 from turnproof.model.figures import FigureValues
@@ -55,6 +56,18 @@ class Verdict(Model):
     """The model that decided, where one did."""
     close_call: bool = False
     details: dict[str, Any] = Field(default_factory=dict)
+    advice: tuple[Advice, ...] = ()
+    """The ways out that the reason gives."""
+
+    @property
+    def explanation(self) -> Advised:
+        """The reason with its advice."""
+        return Advised(self.reason, self.advice)
+
+    @classmethod
+    def explained(cls, status: Status, reason: str, **more: Any) -> Self:
+        """A verdict that keeps the advice in its reason."""
+        return cls(status=status, reason=reason, advice=advice_in(reason), **more)
     figures: FigureValues = Field(default_factory=dict)
     """What it took to reach the verdict, by the names in `model/figures.py`."""
 
