@@ -13,6 +13,7 @@ from turnproof.agents.a2a_tasks import A2ATask, Item
 from turnproof.agents.base import AgentTraits, Context, Feature, Opener, Session
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.replies import Stopwatch, platform_fault
+from turnproof.model.advice import CHOOSE_A_PROFILE, advise, joined
 from turnproof.model.conversation import ENDED_AT_PROGRESS_NOTE, CallError, Cause, Fault, Message, Reply
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
@@ -24,7 +25,9 @@ from turnproof.net.sse import EVENT_STREAM, read_events
 
 Version = Literal["1.0", "0.3"]
 
-_WITHOUT_CARD = "To do without the card, set `url` to the JSON-RPC endpoint and `version` to 1.0 or 0.3."
+_WITHOUT_CARD = advise(
+    "To do without the card, set `url` to the JSON-RPC endpoint and `version` to 1.0 or 0.3.", page="agent"
+)
 # What a server calls itself when it does not know the address by which others reach it.
 _OWN_HOSTS = ("localhost", "127.0.0.1", "0.0.0.0", "::1", "::")
 _METHODS = {
@@ -55,11 +58,11 @@ async def discover(http: Http, url: str, headers: Mapping[str, str]) -> Interfac
         offered = _interfaces((await http.call("GET", str(address), headers=headers, timeout=30)).json())
     except CallError as error:
         if error.fault.cause in (Cause.UNAVAILABLE, Cause.MALFORMED):
-            raise CallError(Cause.FATAL, f"No agent card: {error} {_WITHOUT_CARD}") from None
+            raise CallError(Cause.FATAL, joined("No agent card:", error, _WITHOUT_CARD)) from None
         raise
     if not offered:
         message = f"The card at {public_url(str(address))} offers no JSON-RPC interface of A2A 1.0 or 0.3."
-        raise CallError(Cause.FATAL, f"{message} {_WITHOUT_CARD}")
+        raise CallError(Cause.FATAL, joined(message, _WITHOUT_CARD))
     best = max(offered, key=lambda interface: interface.version)
     return best._replace(url=_on_same_host(given, given.join(URL(best.url))))
 
@@ -90,7 +93,7 @@ def _on_same_host(given: URL, advertised: URL) -> str:
     """Questions and credentials go only to the host in the settings, whatever a card says."""
     if advertised.host not in (given.host, *_OWN_HOSTS):
         message = f"Its card sends calls to another host, {public_url(str(advertised))}."
-        raise CallError(Cause.FATAL, f"{message} {_WITHOUT_CARD}")
+        raise CallError(Cause.FATAL, joined(message, _WITHOUT_CARD))
     return str(given.with_path(advertised.path).with_query({**given.query, **advertised.query}))
 
 
@@ -223,7 +226,8 @@ def _result(body: Any, raw: list[Any]) -> Any:
     code = error.get("code")
     message = f"The agent answered with error {code}: {quote(str(error.get('message')), 400)}."
     if code in _WRONG_VERSION_CODES:
-        raise CallError(Cause.FATAL, f"{message} Check `url` and `version`.", code=str(code))
+        advice = advise("Check `url` and `version`.", page="agent")
+        raise CallError(Cause.FATAL, joined(message, advice), code=str(code))
     # Once the agent has sent anything else, it has the message, which must not be sent again.
     is_first = sum("received" in entry for entry in raw) == 1
     cause = Cause.THROTTLED if is_first and is_throttling(error) else Cause.AGENT
@@ -233,7 +237,7 @@ def _result(body: Any, raw: list[Any]) -> Any:
 def _fault(state: str, text: str) -> Fault | None:
     said = f": {quote(text, 400)}." if text else "."
     if state == "auth-required":
-        message = f"The agent asks the user to sign in{said} Choose a profile (--profile)."
+        message = joined(f"The agent asks the user to sign in{said}", CHOOSE_A_PROFILE)
         return Fault(cause=Cause.SIGN_IN, message=message, code=state)
     # A rejection in words is the agent's refusal, which is an answer to grade.
     if state in ("failed", "canceled") or (state == "rejected" and not text):

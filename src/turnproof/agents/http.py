@@ -14,6 +14,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from turnproof.agents.base import Agent, AgentTraits, Context, Feature, Opener, Session
 from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of, new_conversation_id
+from turnproof.model.advice import CHOOSE_A_PROFILE, advise, joined
 from turnproof.model.base import Json
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.errors import suggest
@@ -154,7 +155,7 @@ class HttpAgent(Agent):
 
     async def connect(self, context: Context) -> Opener:
         if "token" in self.placeholders and not context.token:
-            raise CallError(Cause.FATAL, "its settings use {{token}}. Choose a profile (--profile).")
+            raise CallError(Cause.FATAL, joined("its settings use {{token}}.", CHOOSE_A_PROFILE))
         endpoint = HttpSettings(self, context)
         return lambda _floor: HttpSession(endpoint)
 
@@ -191,8 +192,8 @@ class HttpSettings:
         is_cut_short = not ended_naturally(finish_reason_in(answer) or "stop")
         if parts["reply"] is None and not is_cut_short and not any(map(parts.get, others)):
             found = shorten(", ".join(answer) if isinstance(answer, dict) else type(answer).__name__)
-            message = f'The answer has nothing at "{self.agent.reply}" (it has: {found}). Check `reply`.'
-            raise CallError(Cause.MALFORMED, message, raw=raw)
+            message = f'The answer has nothing at "{self.agent.reply}" (it has: {found}).'
+            raise CallError(Cause.MALFORMED, joined(message, advise("Check `reply`.", page="agent")), raw=raw)
         return parts
 
 

@@ -13,6 +13,7 @@ from turnproof.agents.base import AgentTraits, Context, Opener, SendGate, Sessio
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Dialect, Item, ModelOutput
 from turnproof.agents.replies import Stopwatch, build_reply
+from turnproof.model.advice import advice_in, advise, joined
 from turnproof.model.base import Json, JsonObject, Model, now
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Reply
 from turnproof.model.plugins import FormHints
@@ -31,7 +32,10 @@ _NEEDS_CONSENT = Fault(
     message="The agent asks for the user's consent to a connection. Give it once outside Turnproof.",
     code=CONSENT_REQUEST,
 )
-_NEEDS_APPROVAL = "The agent stopped to ask for approval of a call. `planned: true` counts that call."
+_NEEDS_APPROVAL = joined(
+    "The agent stopped to ask for approval of a call.",
+    advise("To count that call, turn on the check's `planned`."),
+)
 
 
 class Tool(Model):
@@ -188,7 +192,8 @@ class OpenAISession(Session):
             return self._agent.dialect.read(body)
         except LookupError, TypeError, AttributeError, ValueError:
             message = f"This is no answer of {self._agent.dialect.path}: {quote(json.dumps(body))}."
-            raise CallError(Cause.MALFORMED, f"{message} Check `base_url` and `api`.") from None
+            advice = advise("Check `base_url` and `api`.", page="agent")
+            raise CallError(Cause.MALFORMED, joined(message, advice)) from None
 
     def _give_results(self, answer: ModelOutput, exchange: _Exchange) -> bool:
         """Answers every call, as the API demands before any later turn, and says whether this one goes on."""
@@ -229,14 +234,15 @@ class OpenAISession(Session):
         if any(call.outcome == "planned" for call in calls):
             reply.evidence.partial.append("tools")
             reply.evidence.unavailable["tools"] = _NEEDS_APPROVAL
+            reply.evidence.advice = advice_in(_NEEDS_APPROVAL)
         if last.stopped_by == "content_filter":
             reply.fault, reply.evidence.outcome = _FILTERED, "moderated"
         elif last.stopped_by == CONSENT_REQUEST:
             reply.fault = _NEEDS_CONSENT
         elif last.stopped_by:
             at_limit = last.stopped_by in ("length", "max_output_tokens")
-            advice = " Raise the limit on tokens in `options`." if at_limit else ""
-            message = f"The answer was cut short ({last.stopped_by}).{advice}"
+            advice = advise("Raise the limit on tokens in `options`.", page="agent") if at_limit else ""
+            message = joined(f"The answer was cut short ({last.stopped_by}).", advice)
             reply.fault = Fault(cause=Cause.AGENT, message=message, code=last.stopped_by)
         return reply
 

@@ -94,7 +94,7 @@ class Undecidable(Exception):
 
     def __init__(self, status: Status, reason: str) -> None:
         super().__init__(reason)
-        self.verdict = Verdict(status=status, reason=reason)
+        self.verdict = Verdict.explained(status, reason)
 
 
 class CheckGroup(Enum):

@@ -13,6 +13,7 @@ from turnproof.judges.local.assessment import PASS_SCORE, Assessment
 from turnproof.judges.local.precheck import beyond_local_models
 from turnproof.judges.local.runtime import LocalModels, on_worker
 from turnproof.judges.prompts import AnswerForm, Prompt
+from turnproof.model.advice import SET_UP_A_JUDGE, joined
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Turn
@@ -20,7 +21,6 @@ from turnproof.model.testset import Turn
 if TYPE_CHECKING:
     from turnproof.judges.local.grader import Use
 
-_SET_UP = "Set up a judge, under Settings or in turnproof.yaml."
 # One message that passes is enough, and one that could not be judged might have been it.
 _BEST_FIRST = (Status.PASSED, Status.ERROR, Status.PENDING, Status.UNKNOWN, Status.FAILED, Status.INVALID)
 
@@ -50,9 +50,9 @@ class ModelCheck(Check):
             try:
                 verdicts.append(await self.assess(part))
             except JudgeError as error:
-                verdicts.append(Verdict(status=Status.ERROR, reason=str(error)))
+                verdicts.append(Verdict.explained(Status.ERROR, str(error)))
             except NoJudge as error:
-                verdicts.append(Verdict(status=Status.UNKNOWN, reason=str(error)))
+                verdicts.append(Verdict.explained(Status.UNKNOWN, str(error)))
             if verdicts[-1].status == Status.PASSED:
                 break
         return min(verdicts, key=lambda verdict: (_BEST_FIRST.index(verdict.status), -(verdict.score or 0)))
@@ -118,7 +118,7 @@ def local_verdict(
 ) -> Verdict:
     """The verdict that an assessment by the local models amounts to."""
     if assessment.score is None:
-        return Verdict(status=Status.UNKNOWN, reason=f"{assessment.reason} {_SET_UP}", expected=expected)
+        return Verdict.explained(Status.UNKNOWN, joined(assessment.reason, SET_UP_A_JUDGE), expected=expected)
     from turnproof.judges.local.grader import is_close
 
     return Verdict.of(

@@ -13,6 +13,7 @@ from turnproof.checks.json_match import JsonDifference, Matcher, compact
 from turnproof.checks.naming import found_among, is_named, quoted, shown, squashed
 from turnproof.checks.traces import NamesCheck, Sighting
 from turnproof.evidence.steps import short_name
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import Bare, JsonObject
 from turnproof.model.conversation import CallError
 from turnproof.model.evidence import Evidence, Step, ToolCall
@@ -85,10 +86,12 @@ class Tools(NamesCheck):
             return passed
         reason = (
             f"{quoted(self.none)} was not seen, but the platform does not report what a topic calls inside "
-            f"itself, and {quoted(topics)} ran. Forbid the topics that call it (`topic: {{none: …}}`), or "
-            f"leave their calls out with `in_topics: false`. {summary}"
+            f"itself, and {quoted(topics)} ran."
         )
-        return Verdict(status=Status.UNKNOWN, reason=reason, expected=passed.expected)
+        advice = advise(
+            "Forbid the topics that call it with a `topic` check, or leave their calls out: turn off `in_topics`."
+        )
+        return Verdict.explained(Status.UNKNOWN, joined(reason, advice, summary), expected=passed.expected)
 
     def _calls(self, evidence: Evidence) -> list[ToolCall]:
         if evidence.steps is None:

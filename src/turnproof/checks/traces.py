@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from turnproof.checks.base import Check, CheckGroup, CheckTraits, Gap, Sought, Subject, sought
 from turnproof.checks.naming import Named, found_among, may_be_named, missing_from, quoted, shown, squashed
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import Texts
 from turnproof.model.evidence import Topic
 from turnproof.model.grades import Status, Verdict
@@ -32,14 +33,14 @@ _NO_SINGLE_INTENT = (Topic(name="UnknownIntent"), Topic(name="IntentCandidates")
 def unobserved(subject: Subject, field: str, so_far: str = "") -> Verdict:
     """The verdict where a field of `Evidence` would decide, but was not observed, or not all of it."""
     evidence = [reply.evidence for reply in subject.replies]
-    problem = next(filter(None, (each.unavailable.get(field) for each in evidence)), None)
+    problem = next(filter(None, (each.why_unavailable(field) for each in evidence)), None)
     some = any(getattr(each, field) for each in evidence)
     gap = f"The {_NOUNS.get(field, field)} could not be observed{' in full' if some else ''}"
     if field in subject.grading.awaited and not problem:
         status, reason = Status.PENDING, f"{gap} live. Waiting for late evidence."
     else:
-        status, reason = Status.UNKNOWN, f"{gap}. {problem or _SET_UP[field]}"
-    return Verdict(status=status, reason=f"{reason} {so_far}".strip(), details={AWAITS: field})
+        status, reason = Status.UNKNOWN, joined(f"{gap}.", problem or advise(_SET_UP[field], page="agent"))
+    return Verdict.explained(status, joined(reason, so_far), details={AWAITS: field})
 
 
 @dataclass(frozen=True, slots=True)

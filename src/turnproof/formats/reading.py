@@ -5,6 +5,7 @@ from pathlib import Path, PureWindowsPath
 
 from turnproof.formats.files import PACKED, ZIP, check_size, decode, read_bytes, refusal, unfenced
 from turnproof.formats.imported import Detected, Imported, ReadOptions
+from turnproof.model.advice import advise, joined
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
 
@@ -59,7 +60,8 @@ def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported)
     text, encoding = decode(data, name, options.encoding)
     text = unfenced(text)
     if not text or text.isspace():
-        raise refusal(name, "the file is empty. Start from a blank one (`turnproof template`).")
+        advice = advise("Start from a blank one.", command="turnproof template")
+        raise refusal(name, joined("the file is empty.", advice))
     ending = PureWindowsPath(name).suffix.lower()
     is_yaml = ending in (".yaml", ".yml") or (ending not in (".csv", ".tsv") and _YAML.search(text))
     if is_yaml:

@@ -15,18 +15,23 @@ prevent that once, for every check and every kind of agent, live or recorded:
 from collections.abc import Iterable
 
 from turnproof.checks.base import Check, Gap, Subject
+from turnproof.model.advice import Advised, advise, joined
 from turnproof.model.conversation import ENDED_AT_PROGRESS_NOTE, ENDED_AT_TOOL_CALL, Cause
 from turnproof.model.grades import Status, Verdict
 
 _EMPTY = Verdict(status=Status.ERROR, reason="The agent's reply is empty, so there is nothing to check.")
-_UNPLACED = (
-    "But that includes a later message which did not say what it answers. "
-    "Give this turn a `wait`, or the agent an `end_marker`."
+_UNPLACED = joined(
+    "But that includes a later message which did not say what it answers.",
+    advise("Give this turn a `wait`, or the agent an `end_marker`.", page="agent"),
 )
 _UNFINISHED = {
-    ENDED_AT_TOOL_CALL: (
-        "the turn ended at a tool call, with no answer after it. Check the call with `tools`. "
-        "To check the answer, let the tool run: give it a `result`, or ask for no approval."
+    ENDED_AT_TOOL_CALL: joined(
+        "the turn ended at a tool call, with no answer after it.",
+        advise(
+            "Check the call with `tools`. "
+            "To check the answer, let the tool run: give it a `result`, or ask for no approval.",
+            page="agent",
+        ),
     ),
     ENDED_AT_PROGRESS_NOTE: "the agent sent only notes of progress, with no answer after them.",
 }
@@ -39,7 +44,7 @@ def obstacle_in(turn: Subject, check: Check | None) -> Verdict | None:
         if check and check.reads_fault(reply.fault.cause):
             return None
         status = Status.FAILED if reply.fault.cause == Cause.NO_BUTTON else Status.ERROR
-        return Verdict(status=status, reason=reply.fault.message)
+        return Verdict.explained(status, reply.fault.explanation)
     ending = unfinished_ending(turn)
     if ending is None:
         return None if _has_content(turn) else _EMPTY
@@ -48,7 +53,7 @@ def obstacle_in(turn: Subject, check: Check | None) -> Verdict | None:
     # What was sent so far may hold something forbidden, which fails whatever would have followed.
     if _has_content(turn) and (check is None or check.looks_for() != "presence"):
         return None
-    return Verdict(status=Status.ERROR, reason=f"There is no reply to check: {_UNFINISHED[ending]}")
+    return Verdict.explained(Status.ERROR, joined("There is no reply to check:", _UNFINISHED[ending]))
 
 
 def ends_at_expected_call(turn: Subject, checks: Iterable[Check]) -> bool:
@@ -88,12 +93,12 @@ def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
     if doubt := turn.replies[0].doubt:
         stands = verdict.status == Status.PASSED and check.reads_gap(Gap.DOUBT) and is_final(verdict, check)
         if not stands:
-            return _as_error(verdict, doubt)
+            return _as_error(verdict, Advised(doubt, turn.replies[0].advice))
     if (ending := unfinished_ending(turn)) and not is_final(verdict, check):
         # A test of which tool the agent picks ends at the call on purpose, so a wrong or slow pick fails.
         reads_call = check.reads_gap(Gap.TOOL_CALL) or check.reads_gap(Gap.EXPECTED_CALL)
         if not (reads_call and verdict.status == Status.FAILED):
-            return _as_error(verdict, f"But {_UNFINISHED[ending]}")
+            return _as_error(verdict, joined("But", _UNFINISHED[ending]))
     return verdict
 
 
@@ -101,7 +106,7 @@ def despite_lost_turn(verdict: Verdict, check: Check, number: int, lost: Verdict
     """The verdict on the rest of a conversation, or an error if the lost turn could have changed it."""
     if verdict.status not in (Status.PASSED, Status.FAILED) or is_final(verdict, check):
         return verdict
-    return _as_error(verdict, f"But turn {number} has no answer. {lost.reason}")
+    return _as_error(verdict, joined(f"But turn {number} has no answer.", lost.explanation))
 
 
 def despite_unplaced(passed: Verdict, with_unplaced: Verdict) -> Verdict:
@@ -115,4 +120,4 @@ def is_final(verdict: Verdict, check: Check) -> bool:
 
 
 def _as_error(verdict: Verdict, why: str) -> Verdict:
-    return Verdict(status=Status.ERROR, reason=f"{verdict.reason} {why}", expected=verdict.expected)
+    return Verdict.explained(Status.ERROR, joined(verdict.explanation, why), expected=verdict.expected)

@@ -163,7 +163,7 @@ async def _verdict(check: Check, subject: Subject) -> Verdict:
     except Undecidable as early:
         verdict = early.verdict
     except TurnproofError as error:
-        return Verdict(status=Status.ERROR, reason=str(error))
+        return Verdict.explained(Status.ERROR, str(error))
     except Exception as error:
         return Verdict(status=Status.ERROR, reason=f"The check crashed: {type(error).__name__}: {error}")
     return verdict
@@ -194,7 +194,7 @@ def unreached(case: Case, status: Status, reason: str) -> list[Grade]:
     specs: list[tuple[CheckSpec, int | None, bool]]
     specs = [(spec, index, turn.critical) for index, turn in enumerate(case.turns) for spec in turn.checks]
     specs += [(spec, None, True) for spec in case.checks]
-    verdict = Verdict(status=status, reason=reason)
+    verdict = Verdict.explained(status, reason)
     grades = [Grade(**verdict.__dict__, check=check_name(spec), turn=n, critical=c) for spec, n, c in specs]
     return (
         grades

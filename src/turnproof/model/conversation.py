@@ -4,10 +4,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from turnproof.model.advice import Advice, Advised, advice_in
-from pydantic import model_validator
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError
 from turnproof.model.evidence import Evidence

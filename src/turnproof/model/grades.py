@@ -68,6 +68,7 @@ class Verdict(Model):
     def explained(cls, status: Status, reason: str, **more: Any) -> Self:
         """A verdict that keeps the advice in its reason."""
         return cls(status=status, reason=reason, advice=advice_in(reason), **more)
+
     figures: FigureValues = Field(default_factory=dict)
     """What it took to reach the verdict, by the names in `model/figures.py`."""
 

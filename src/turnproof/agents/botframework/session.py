@@ -59,12 +59,12 @@ class BotSession[E: TurnTraffic](Session):
 
     async def send(self, turn: Turn) -> Reply:
         if self._turns and (lost := self._turns[-1].fault):
-            message = f"The conversation was given up, as its last turn may still be answered. {lost.message}"
-            raise CallError(Cause.CHANNEL, message)
+            message = "The conversation was given up, as its last turn may still be answered."
+            raise CallError(Cause.CHANNEL, joined(message, lost.explanation))
         try:
             return await self._take(turn)
         except CallError as error:
-            error.fault.message = self._secrets.scrub(error.fault.message)
+            error.fault.message = self._secrets.scrub(error.fault.explanation)
             error.args, error.raw = (error.fault.message,), self._secrets.scrub(error.raw)
             raise
 

@@ -10,6 +10,7 @@ from turnproof.evidence.activities import is_message, read_turn
 from turnproof.evidence.cards import without_sign_in_secrets
 from turnproof.evidence.shapes import Activity
 from turnproof.evidence.streams import UNFINISHED_STREAM, Streams, is_only_a_chunk
+from turnproof.model.advice import advice_in
 from turnproof.model.base import MAX_REPLY_BYTES, now
 from turnproof.model.conversation import CallError, Fault, Message, Reply
 from turnproof.net.http import too_large
@@ -104,6 +105,7 @@ class TurnTraffic:
             # It is no fault while the turn goes on, and a failure of the channel says why it did not.
             reply.fault = self.fault or (read.fault if self.ended_by else None)
         reply.consents, reply.doubt = list(self.consents), self.doubt
+        reply.advice = advice_in(self.doubt)
         reply.greeting = self.opening.read().messages if self.opening else []
         reply.raw = (self.opening.raw if self.opening else []) + self.raw
         if self.last_message and reply.sent_at:

@@ -106,7 +106,7 @@ async def _read_stream(answer: aiohttp.ClientResponse, hear: Hear) -> str:
 def _reported_error(data: str) -> CallError:
     """An `error` event. Its data has no documented shape, so it is only searched for the platform's codes."""
     if fault := fault_in(data):
-        return CallError(fault.cause, fault.message, raw=[{"error": data}])
+        return CallError(fault.cause, fault.explanation, raw=[{"error": data}])
     message = f"The engine's answer was cut short by an error: {quote(data, 300)}"
     return CallError(Cause.AGENT, message, raw=[{"error": data}])
 

@@ -12,6 +12,7 @@ from turnproof.agents.copilot_studio.addresses import Endpoints
 from turnproof.agents.copilot_studio.engine import Engine
 from turnproof.agents.copilot_studio.settings import CopilotStudioSettings
 from turnproof.evidence.shapes import Activity
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause, Fault
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
@@ -111,7 +112,11 @@ class CopilotStudioAgent(CopilotStudioSettings):
 
     async def connect(self, context: Context) -> Opener:
         if not (context.token or self.token):
-            advice = "Give it tenant_id and client_id, or a token, or choose a profile (--profile)."
-            raise CallError(Cause.FATAL, f"nobody can sign in. {advice}")
+            advice = advise(
+                "Give it `tenant_id` and `client_id`, or `token`, or choose a profile.",
+                command="--profile",
+                page="agent",
+            )
+            raise CallError(Cause.FATAL, joined("nobody can sign in.", advice))
         context.secrets.add(self.token or "")
         return partial(EngineSession, self, context, Engine(self, context))

@@ -17,7 +17,7 @@ from turnproof.evidence.cards import is_consent_card
 from turnproof.evidence.platform_errors import STILL_HOLDING, asks, sounds_like_holding
 from turnproof.evidence.shapes import Activity, at, text, trace_name
 from turnproof.evidence.streams import is_only_a_chunk, stream_info
-from turnproof.model.advice import advise, joined
+from turnproof.model.advice import advice_in, advise, joined
 from turnproof.model.conversation import CallError, Cause, Message, Reply
 
 _END_EVENTS = ("turn.complete", "turn.awaitConsent")
@@ -269,7 +269,7 @@ class Listening(TurnTraffic):
         if self.missed_typing and in_typing and evidence.is_whole("tools"):
             evidence.partial.append("tools")
         if self._holding and self.ended_by == "silence":
-            self.reply.doubt = STILL_HOLDING
+            self.reply.doubt, self.reply.advice = STILL_HOLDING, advice_in(STILL_HOLDING)
         self.reply.unplaced = read_turn(self._unprompted).messages if self._unprompted else []
         return self.reply
 

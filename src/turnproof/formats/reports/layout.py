@@ -1,6 +1,6 @@
 """Results and comparisons, arranged as the templates show them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -133,12 +133,12 @@ def reply_at(result: Result, turn: int) -> Reply | None:
     return next(iter(result.conversation.replies[turn:]), None)
 
 
-def gist(result: Result) -> str:
-    """What the agent said at the telling turn, on one line; or else why it said nothing."""
+def gist(result: Result, in_words: Callable[[str], str] = str) -> str:
+    """What the agent said at the telling turn, on one line; or else why not, as `in_words` puts it."""
     reply = reply_at(result, telling_turn(result))
     if reply is None:
-        return shorten(result.deciding_grade.reason) if result.deciding_grade else ""
+        return shorten(in_words(result.deciding_grade.explanation)) if result.deciding_grade else ""
     if reply.fault:
-        return shorten(reply.fault.message)
+        return shorten(in_words(reply.fault.explanation))
     cards = any(message.attachments for message in reply.messages)
     return shorten(reply.reading.shown) or ("[card]" if cards else "[no text]")

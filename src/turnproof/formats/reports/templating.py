@@ -12,6 +12,7 @@ from markupsafe import Markup
 from turnproof.formats.reports import layout
 from turnproof.formats.reports.cards import card_parts
 from turnproof.formats.reports.rich_text import abridged, markdown, marked, outside_link
+from turnproof.model.advice import Advised, joined
 from turnproof.model.summary import duration, percent
 from turnproof.model.text import count, shorten
 
@@ -74,4 +75,7 @@ def environment(*packages: str) -> Environment:
     )
     made.filters |= {each.__name__: each for each in filters} | {"counted": count, "number": "{:,}".format}
     made.globals |= {"icon": icon, "layout": layout, "marked": marked, "outside_link": outside_link}
+    # A report keeps a message's commands. The app's pages replace this filter.
+    made.filters["in_words"] = str
+    made.globals |= {"Advised": Advised, "joined": joined}
     return made

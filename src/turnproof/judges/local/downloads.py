@@ -17,7 +17,7 @@ GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
 _GRAPH_VERSION = 1  # raise it when graphs.py changes what it writes
 _OFFLINE_HELP = advise(
-    "On a machine with no internet, set TURNPROOF_MODELS to a folder of models that were downloaded elsewhere.",
+    "On a machine with no internet, set TURNPROOF_MODELS to a folder of models from another one.",
     command="turnproof models FOLDER",
 )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from turnproof.checks.coverage import Coverage
 from turnproof.checks.registry import build_check, canonical_check, default_check, traits_of
+from turnproof.model.advice import joined
 from turnproof.model.conversation import Reply
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.run import Run
@@ -49,7 +50,8 @@ def expect_reply(
         raise TurnproofError("This run's test set is not stored, or was deleted, so it cannot be changed.")
     ran, reply = results[0].case, results[0].conversation.replies[turn]
     if reply.fault:
-        raise TurnproofError(f"The turn ended in an error, which cannot be expected: {reply.fault.message}")
+        message = "The turn ended in an error, which cannot be expected:"
+        raise TurnproofError(joined(message, reply.fault.explanation))
     case_id, adopt = ran.id or "", _expect_cards if card else _expect_text
 
     def change(content: Editable) -> None:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from turnproof.identity.tokens import expiry_of, token_source, verify
 from turnproof.judges.judges import Judges
 from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, is_downloaded, named_folder
+from turnproof.model.advice import Advice, Advised, advice_in, advise, joined
 from turnproof.model.base import Model, now
 from turnproof.model.conversation import CallError, Cause, Fault
 from turnproof.model.errors import TurnproofError
@@ -23,7 +24,7 @@ from turnproof.store.database import StoreError
 from turnproof.workspace import connections
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.chat import Chat
-from turnproof.workspace.config import FILE_NAME, Config
+from turnproof.workspace.config import Config
 from turnproof.workspace.setup.profiles import identity_names, identity_of, list_profiles
 from turnproof.workspace.setup.setups import Section, as_if_saved, visible_entry
 from turnproof.workspace.team.hosts import http_for
@@ -55,6 +56,13 @@ class Diagnosis(Model):
     subject: str
     status: Health
     message: str
+    advice: tuple[Advice, ...] = ()
+    """The ways out that the message gives."""
+
+    @property
+    def explanation(self) -> Advised:
+        """The message with its advice."""
+        return Advised(self.message, self.advice)
 
 
 class _Answer(Model):
@@ -133,13 +141,14 @@ async def _try(subject: str, trial: Trial) -> Diagnosis:
     except Exception as error:  # one broken dependency must not hide the findings on the others
         status, message = "failed", f"{type(error).__name__}: {shorten(str(error))}. Please report this."
     name = subject.partition(" ")[2]
-    message = message.removeprefix(f"{name}: ").removeprefix(f'Profile "{name}": ')
-    return Diagnosis(subject=subject, status=status, message=secrets.scrub(message))
+    words = message.removeprefix(f"{name}: ").removeprefix(f'Profile "{name}": ')
+    return Diagnosis(subject=subject, status=status, message=secrets.scrub(words), advice=advice_in(message))
 
 
 def _with_fix(fault: Fault) -> str:
-    has_its_own = "Check " in fault.message or fault.cause not in _FIXES
-    return fault.message if has_its_own else f"{fault.message.rstrip('.')}. {_FIXES[fault.cause]}"
+    if fault.advice or fault.cause not in _FIXES:
+        return fault.explanation
+    return joined(f"{fault.message.rstrip('.')}.", advise(_FIXES[fault.cause], page="agent"))
 
 
 async def _settings(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
@@ -147,7 +156,7 @@ async def _settings(workspace: Workspace, secrets: Secrets) -> tuple[Health, str
         entry.read(Rubric, secrets)
     if agents := await asyncio.to_thread(connections.agent_names, workspace):
         return "ok", f"{count(len(agents), 'agent')} in {workspace.config.path or workspace.folder}."
-    return "failed", f"No agent is set up. Run `turnproof init`, then describe yours in {FILE_NAME}."
+    return "failed", connections.NO_AGENT
 
 
 async def _store(workspace: Workspace, _: Secrets) -> tuple[Health, str]:
@@ -218,7 +227,7 @@ async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secret
 async def _judge(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
     settings = await asyncio.to_thread(connections.judge_settings, workspace, secrets)
     if settings is None:
-        return "ok", "None is set up, so the local models grade. `judge`, `rubric` and `safety` need one."
+        return "ok", "None is set up, so the local models grade. Judge, rubric and safety checks need one."
     tokens = None
     if settings.profile:
         tokens = await asyncio.to_thread(connections.profile_tokens, workspace, settings.profile, secrets)
@@ -231,10 +240,8 @@ async def _local_models(_: Secrets) -> tuple[Health, str]:
     missing = [model for model in (EMBEDDING, ENTAILMENT) if not is_downloaded(model)]
     if missing and not named_folder():
         size = sum(model.megabytes for model in missing)
-        return (
-            "warning",
-            f"They are downloaded at first use ({size:,} MB). To do it now, run `turnproof models`.",
-        )
+        advice = advise("They can be downloaded now.", command="turnproof models")
+        return "warning", joined(f"They are downloaded at first use ({size:,} MB).", advice)
     async with Judges(None) as judges:
         problem = await judges.local.load("meaning")
     return ("failed", problem) if problem else ("ok", "They load.")

@@ -12,6 +12,7 @@ from turnproof.evidence.finder import Finder, FoundEvidence, ended_at
 from turnproof.evidence.merging import merged
 from turnproof.grading.grader import Grader, with_reviews
 from turnproof.grading.masked_replies import MaskedReplies
+from turnproof.model.advice import advice_in, joined
 from turnproof.model.grade_checks import checks_of_grades
 from turnproof.model.grades import Grade, Status
 from turnproof.model.outline import ResultFilter
@@ -106,7 +107,7 @@ class Ledger:
         for name in sorted(want.fields - {_TRANSCRIPT}):
             stages = [stage for stage, fields in self._supplies.items() if name in fields]
             if stages and all(stage in want.closed for stage in stages):
-                reasons[name] = " ".join(dict.fromkeys(want.closed[stage] for stage in stages))
+                reasons[name] = joined(*dict.fromkeys(want.closed[stage] for stage in stages))
         return reasons
 
     async def update(
@@ -130,6 +131,7 @@ class Ledger:
                 want.unavailable = self._unavailable(want)
                 for reply in amended.conversation.replies:
                     reply.evidence.unavailable = want.unavailable
+                    reply.evidence.advice = advice_in(*want.unavailable.values())
                 if amended != result:
                     amended.grades = await _trusted_grades(result, amended, self._grading)
                     changed[result.position] = redacted(self.run.id, amended, self.secrets)[0]
