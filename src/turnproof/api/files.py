@@ -85,7 +85,7 @@ class GradingRequest(Upload):
     """A file of recorded replies."""
 
     agent: str | None = Field(None, description="The agent that the run is kept with. It is not called.")
-    name: str | None = Field(None, min_length=1, max_length=200, description="By default, the file's.")
+    name: str | None = Field(None, description="By default, the file's. A long one is shortened.")
     # Read as a file is, so that the text 1.10 does not become 1.1.
     checks: Annotated[Any, BeforeValidator(lambda text: read_data(str(text)), json_schema_input_type=str)] = (
         Field(

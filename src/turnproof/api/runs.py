@@ -29,7 +29,7 @@ from turnproof.workspace.authoring.set_fields import checked_checks
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.running.driver import launch
-from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.running.planning import MAX_CONCURRENCY, Plan, RunOptions, plan_stored
 from turnproof.workspace.running.repeating import plan_again
 from turnproof.workspace.running.replanning import plan_regrade, plan_rerun, plan_resume
 from turnproof.workspace.workspace import Workspace
@@ -51,13 +51,15 @@ NamedRun = Annotated[Run, Depends(_named_run)]
 class Resuming(Model):
     """How to go on with a run."""
 
-    concurrency: int | None = Field(None, ge=1, le=1000, description="How many cases are worked on at once.")
+    concurrency: int | None = Field(
+        None, description=f"How many cases are worked on at once, from 1 to {MAX_CONCURRENCY:,}."
+    )
 
 
 class Naming(Resuming):
     """What any new run may be given."""
 
-    name: str | None = Field(None, min_length=1, max_length=200, description="By default, the set's name.")
+    name: str | None = Field(None, description="By default, the set's name. A long one is shortened.")
 
 
 class Regrading(Naming):
@@ -83,7 +85,7 @@ class NewRun(Regrading):
     profile: str | None = Field(None, description="The identity to test as. By default, the set's.")
     tags: list[str] = Field([], description="Only the cases with one of these tags.")
     case_ids: list[str] = Field([], description="Only these cases.")
-    repeat: int = Field(1, ge=1)
+    repeat: int = Field(1, description="How many times each case is run.")
 
 
 class Repeating(Model):

@@ -29,7 +29,7 @@ CheckOption = Annotated[
 ]
 ConcurrencyOption = Annotated[
     int | None,
-    Option("--concurrency", "-c", min=1, max=1000, metavar="N", help="How many conversations speak at once."),
+    Option("--concurrency", "-c", metavar="N", help="How many conversations speak at once, from 1 to 1,000."),
 ]
 NameOption = Annotated[str | None, Option("--name", help="A name for the run.")]
 OutputOption = Annotated[

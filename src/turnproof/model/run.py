@@ -85,6 +85,8 @@ class Run(Model):
     settings: RunSettings
     status: RunStatus = RunStatus.RUNNING
     message: str | None = None
+    notice: str | None = None
+    """What holds it up at the moment, such as throttling. None once it has ended."""
     stages: dict[str, Stage] = Field(default_factory=dict)
     started_by: str
     shared: bool = False
@@ -115,9 +117,9 @@ class Result(Model):
     conversation: Conversation
     grades: list[Grade]
     unfinished: bool = False
-    """The run ended before this case had its chance, so `resume` holds it again."""
+    """The run ended before this case had its chance, so `resume` runs it again."""
     awaits_last_look: bool = False
-    """Its conversation may yet get a message, and the process that held it has not looked again."""
+    """Its conversation may yet get a message, and the process that ran it has not looked again."""
     earlier_grades: list[EarlierGrade] = Field(default_factory=list)
     """While it waits to be regraded, the grades from which verdicts and reviews may be kept."""
 

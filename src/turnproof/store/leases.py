@@ -77,7 +77,7 @@ class LeaseLost(Conflict):
 
 @dataclass(frozen=True, slots=True)
 class Lease:
-    """The right to hold the conversations at some positions."""
+    """The right to run the cases at some positions."""
 
     run_id: str
     positions: range
@@ -158,7 +158,7 @@ class Leases:
             return claim_whole(self._database, connection, run)
 
     def reopen(self, run: Run, *, background: bool) -> Lease:
-        """Claims a whole run to finish it, and clears away the results that are to be held again."""
+        """Claims a whole run to finish it, and clears away the results that are to be run again."""
         with self._database.writing(run_lock(run.id)) as connection:
             _refuse_if_held(self._database, connection, run)
             if not run.settings.regrades:
@@ -199,4 +199,6 @@ class Leases:
         with self._database.writing(run_lock(lease.run_id)) as connection:
             if not connection.execute(ours).rowcount:
                 raise LeaseLost(lease.run_id)
-            update_run(connection, lease.run_id, status=status, message=message, finished_at=now())
+            update_run(
+                connection, lease.run_id, status=status, message=message, notice=None, finished_at=now()
+            )

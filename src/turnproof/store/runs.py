@@ -92,6 +92,12 @@ class Runs:
         with self._database.writing() as connection:
             update_run(connection, run_id, **values)
 
+    def set_notice(self, run_id: str, notice: str | None) -> None:
+        """Says what holds a run up, unless it has ended."""
+        running = runs.update().where(runs.c.id == run_id, runs.c.status == RunStatus.RUNNING)
+        with self._database.writing(run_lock(run_id)) as connection:
+            connection.execute(running.values(notice=notice))
+
     def set_stage(self, run_id: str, name: str, stage: Stage) -> None:
         """Sets one stage, leaving the others as they are."""
         with self._database.writing(run_lock(run_id)) as connection:

@@ -37,7 +37,7 @@ def run(
     agent: AgentOption = None,
     check: CheckOption = None,
     concurrency: ConcurrencyOption = None,
-    repeat: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Run each case N times.")] = 1,
+    repeat: Annotated[int, typer.Option(metavar="N", help="Run each case N times.")] = 1,
     tag: Annotated[
         list[str] | None, typer.Option(metavar="T", help="Run only the cases with this tag.")
     ] = None,

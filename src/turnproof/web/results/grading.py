@@ -60,7 +60,7 @@ def _checks(form: Form) -> list[CheckSpec]:
 
 
 def _plan(workspace: Workspace, preview: Preview, posted: Submission, form: Form) -> Plan:
-    options = RunOptions(posted["agent"] or None, _checks(form), name=posted["name"].strip()[:200] or None)
+    options = RunOptions(posted["agent"] or None, _checks(form), name=posted["name"])
     return plan_replies(workspace, preview.imported, preview.file, options)
 
 

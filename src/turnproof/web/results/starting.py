@@ -42,7 +42,7 @@ class Choices:
     def options(self) -> RunOptions:
         """The same for the planner."""
         repeat = self.repeat.strip() or "1"
-        if not repeat.isdecimal() or len(repeat) > 7:
+        if not repeat.isdecimal() or len(repeat) > 20:
             raise TurnproofError(f'The number of repeats is a whole number from 1, not "{repeat[:20]}".')
         return RunOptions(
             self.agent or None,
@@ -50,7 +50,7 @@ class Choices:
             case_ids=[self.case] if self.case else [],
             repeat=int(repeat),
             profile=self.profile or None,
-            name=self.name.strip()[:200] or None,
+            name=self.name,
         )
 
 
@@ -101,7 +101,7 @@ async def evaluate(
 
 @router.post("/runs/{run_id}/rerun")
 async def rerun(workspace: CurrentWorkspace, run: CurrentRun, only: Field = "") -> Response:
-    """Holds the same cases again: all, or those of some statuses."""
+    """Runs the same cases again: all, or those of some statuses."""
     statuses = parse_statuses(only) if only else []
     return await start(workspace, lambda: plan_rerun(workspace, run, statuses, RunOptions()))
 

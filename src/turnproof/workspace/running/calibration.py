@@ -160,12 +160,14 @@ async def _measure(
 
     async def work() -> None:
         for index, item in waiting:
-            grade = await item.grade(check, rig.grading)
-            grades[index] = grade.model_copy(update={"reason": rig.secrets.scrub(grade.reason)})
+            grade = await item.grade(check, context.grading)
+            grades[index] = grade.model_copy(update={"reason": context.secrets.scrub(grade.reason)})
             if progress:
                 progress(len(grades), len(items))
 
-    async with open_run_context(workspace, plan.run, plan.test_set, None) as rig:
-        await build_check(check).prepare(rig.grading, [turn for item in items for turn in item.case.turns])
+    async with open_run_context(workspace, plan.run, plan.test_set, None) as context:
+        await build_check(check).prepare(
+            context.grading, [turn for item in items for turn in item.case.turns]
+        )
         await asyncio.gather(*(work() for _ in range(plan.run.settings.concurrency)))
     return calibrate([(item, grades[index]) for index, item in enumerate(items)])

@@ -1,6 +1,19 @@
-"""Telling an agent that is down, or refuses us, from a few cases that went wrong."""
+"""Telling an agent that is down, or refuses us, from a few cases that went wrong.
+
+A run is aborted after a streak of refusals, which may be longer once the agent has answered. A driver sees
+only the turns that it sends itself. So before it aborts, it asks the store whether the agent answered an
+earlier attempt or another worker.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
 
 from turnproof.model.conversation import Cause, Fault
+from turnproof.model.grades import Status
+from turnproof.model.run import Result, Run
+from turnproof.store.outages import retry_on_outage
+from turnproof.store.store import Store
+from turnproof.workspace.results.finalize import missing_positions
 
 _ADVICE = {
     Cause.UNREACHABLE: "The agent is down, or its address is wrong.",
@@ -12,6 +25,7 @@ _ADVICE = {
 _STREAK = 5
 # A firewall answers 403 to single questions, and a safety set may hold many such in a row.
 _STREAK_ONCE_ANSWERED = 25
+_POLL_SECONDS = 0.1
 
 
 def turned_away(fault: Fault | None) -> bool:
@@ -20,10 +34,12 @@ def turned_away(fault: Fault | None) -> bool:
 
 
 class CircuitBreaker:
-    """Follows how turns end. One that sees only part of a run must take it that the rest was `answered`."""
+    """Follows how turns end, and says when the run should be aborted."""
 
-    def __init__(self, *, answered: bool = False) -> None:
-        self._answered = answered
+    def __init__(self, answered_elsewhere: Callable[[int], Awaitable[bool]]) -> None:
+        """`answered_elsewhere` is `answered_in_store` for the run."""
+        self._answered_elsewhere = answered_elsewhere
+        self._answered = False
         self._streak = 0
         self._latest: Fault | None = None
 
@@ -34,12 +50,56 @@ class CircuitBreaker:
         else:
             self._streak, self._latest, self._answered = 0, None, True
 
-    def diagnosis(self, *, at_end: bool = False) -> str | None:
-        """Why the run should stop, if it should."""
+    @property
+    def is_tripped(self) -> bool:
+        """Whether the streak is long enough by what this driver knows. `reason_to_abort` decides."""
         if self._latest is None:
+            return False
+        is_beyond_doubt = self._latest.cause == Cause.UNREACHABLE or self._latest.code == "401"
+        if self._answered and not is_beyond_doubt:
+            return self._streak >= _STREAK_ONCE_ANSWERED
+        return self._streak >= _STREAK
+
+    async def reason_to_abort(self, position: int) -> str | None:
+        """Why the run should not go on to this position. The driver's own results must be stored by now."""
+        if self.is_tripped and not self._answered:
+            self._answered = await self._answered_elsewhere(position)
+        return _reason(self._latest) if self._latest and self.is_tripped else None
+
+
+def _reason(refusal: Fault) -> str:
+    return f"{_ADVICE[refusal.cause]} {refusal.message}"
+
+
+async def answered_in_store(store: Store, run: Run, position: int) -> bool:
+    """Whether the agent has answered any case. It first waits for other workers' earlier cases."""
+
+    def earlier_cases_are_under_way() -> bool:
+        earlier = (range(held.start, min(held.stop, position)) for held in store.leases.held(run))
+        return any(missing_positions(store, run, positions) for positions in earlier)
+
+    while await retry_on_outage(earlier_cases_are_under_way):  # noqa: ASYNC110
+        await asyncio.sleep(_POLL_SECONDS)
+    return await retry_on_outage(lambda: any(map(_was_answered, store.results.every(run.id))))
+
+
+def why_never_answered(store: Store, run: Run) -> str | None:
+    """The reason to abort a run in which the agent refused every message, however few."""
+    # The first result nearly always settles it, and is far cheaper to read than a batch.
+    if any(map(_was_answered, store.results.read(run.id, [0]))):
+        return None
+    refusal = None
+    for result in store.results.every(run.id):
+        if _was_answered(result):
             return None
-        plain = self._latest.cause == Cause.UNREACHABLE or self._latest.code == "401"
-        enough = (
-            (1 if at_end else _STREAK) if not self._answered else _STREAK if plain else _STREAK_ONCE_ANSWERED
-        )
-        return f"{_ADVICE[self._latest.cause]} {self._latest.message}" if self._streak >= enough else None
+        for reply in result.conversation.replies:
+            refusal = reply.fault
+    return _reason(refusal) if refusal and refusal.cause in _ADVICE else None
+
+
+def _was_answered(result: Result) -> bool:
+    """A refusal counts as an answer in a case that tests for it, which is then graded as any other."""
+    if result.status in (Status.PASSED, Status.FAILED):
+        return True
+    faults = [reply.fault for reply in result.conversation.replies]
+    return any(fault is None or fault.cause not in (*_ADVICE, Cause.INTERRUPTED) for fault in faults)

@@ -49,10 +49,6 @@ class _Kept:
     """Whether the session has heard something that the stored result lacks."""
 
 
-async def _at_once() -> None:
-    """A run that has one runner need wait for no other."""
-
-
 class LastLook:
     """One runner's finished conversations that can still get a message."""
 
@@ -64,11 +60,12 @@ class LastLook:
         grading: Grading,
         *,
         on_changed: Callable[[Status, Result], None] = lambda _before, _result: None,
-        wait_for_others: Callable[[], Awaitable[None]] = _at_once,
     ) -> None:
         """`on_changed` gets a case's earlier status and its new result, once that is stored."""
         self._results, self._run_id, self._secrets, self._grading = results, run_id, secrets, grading
-        self._on_changed, self._wait_for_others = on_changed, wait_for_others
+        self._on_changed = on_changed
+        self.wait_for_others: Callable[[], Awaitable[None]] | None = None
+        """Returns when the run's other workers have their results too."""
         self._kept: list[_Kept] = []
         self._staying_reachable: list[asyncio.Task[None]] = []
         self._regraded = 0
@@ -92,7 +89,8 @@ class LastLook:
         """Looks until nothing more comes. The kept results must have been stored."""
         if not self._kept:
             return
-        await self._wait_for_others()
+        if self.wait_for_others:
+            await self.wait_for_others()
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             regraded_before = self._regraded
             await self._look_at_all(_OUTAGE_SECONDS, listen=rounds_left > 0)
@@ -149,7 +147,7 @@ class LastLook:
         """Lets these results stand, whatever becomes of this process."""
         marked = [kept.result for kept in looked_at if kept.result.awaits_last_look]
         positions = [result.position for result in marked]
-        await _patiently(lambda: confirm(self._results, self._run_id, positions))
+        await _write_with_retries(lambda: confirm(self._results, self._run_id, positions))
         for result in marked:
             result.awaits_last_look = False
 
@@ -176,11 +174,13 @@ class LastLook:
         def keeping_reviews(stored: Result) -> Result:
             return masked.model_copy(update={"grades": with_reviews(masked.grades, stored.grades)})
 
-        await _patiently(lambda: self._results.amend(self._run_id, [result.position], keeping_reviews))
+        await _write_with_retries(
+            lambda: self._results.amend(self._run_id, [result.position], keeping_reviews)
+        )
         return masked
 
 
-async def _patiently(write: Callable[[], object]) -> None:
+async def _write_with_retries(write: Callable[[], object]) -> None:
     """Writes to the store, and waits out an outage."""
     give_up = time.monotonic() + _STORE_OUTAGE_SECONDS
     while True:

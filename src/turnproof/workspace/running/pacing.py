@@ -152,11 +152,15 @@ class Pacer:
         self._sends = sends
         self._turn = asyncio.Lock()
         self._quota = Quota()
-        self._announced: float | None = None
         self.accepted = 0
         """How many messages the agent has taken."""
         self.overtakings = Overtakings()
-        self.on_notice: Callable[[str], None] = lambda _text: None
+
+    @property
+    def notice(self) -> str | None:
+        """What to tell the user while throttling has held the run up for a long time."""
+        since = self._quota.throttled_since
+        return _WAITING if since is not None and time.monotonic() - since > _NOTICE_AFTER else None
 
     async def wait(self, *, first: bool = True) -> float | None:
         """The monotonic time at which a message may go, once it has come.
@@ -221,9 +225,6 @@ class Pacer:
         moment = time.monotonic()
         self._quota.throttled(sent_at, moment)
         since = self._quota.throttled_since or moment
-        if moment - since > _NOTICE_AFTER and since != self._announced:
-            self._announced = since
-            self.on_notice(_WAITING)
         if moment - since > _LONGEST_THROTTLE:
             raise CallError(Cause.FATAL, "The agent has throttled every message for over an hour.")
         if self._limits:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from pathlib import Path
 from secrets import token_hex
 
@@ -15,21 +16,25 @@ from turnproof.model.errors import BadInput, NotFound, TurnproofError, suggest
 from turnproof.model.run import Chosen, Result, Run, RunSettings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
+from turnproof.model.text import shorten
 from turnproof.net.secrets import Secrets
 from turnproof.store.snapshots import Snapshot, blocks_of
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent, choose_agent, entries, named_agent
+from turnproof.workspace.fields import refuse_fields
 from turnproof.workspace.names import is_retired
 from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace
 
 _MOST_RESULTS = 10 * MAX_CASES
 _GRADING_AT_ONCE = 32
+_LONGEST_NAME = 200
+MAX_CONCURRENCY = 1000
 
 
 @dataclass(frozen=True, slots=True)
 class RunOptions:
-    """What a user may choose for one run."""
+    """What a user may choose for one run. Every front end leaves their validation to this class."""
 
     agent: str | NamedAgent | None = None
     """A name; or, from Python, an agent that is in no settings."""
@@ -43,6 +48,33 @@ class RunOptions:
     name: str | None = None
     case_ids: Sequence[str] = ()
     """Only these cases are run."""
+
+    def __post_init__(self) -> None:
+        problems: list[tuple[tuple[str], str]] = []
+        if not _is_whole_number(self.repeat, _MOST_RESULTS):
+            message = f"The number of repeats must be a whole number from 1 to {_MOST_RESULTS:,}"
+            problems.append((("repeat",), f"{message}, not {shorten(repr(self.repeat), 20)}."))
+        if self.concurrency is not None and not _is_whole_number(self.concurrency, MAX_CONCURRENCY):
+            message = f"The concurrency must be from 1 to {MAX_CONCURRENCY:,}"
+            problems.append((("concurrency",), f"{message}, not {shorten(repr(self.concurrency), 20)}."))
+        if not isinstance(self.name, str | None):
+            problems.append((("name",), "A run's name must be text."))
+        refuse_fields(problems)
+
+    @property
+    def run_name(self) -> str | None:
+        """The name as it is stored. A long one, such as a commit message, is no reason to refuse a run."""
+        return shorten(self.name or "", _LONGEST_NAME) or None
+
+    def notices(self) -> list[str]:
+        """What the user should know of how the options were taken."""
+        if len(" ".join((self.name or "").split())) > _LONGEST_NAME:
+            return [f"The run's name was shortened to {_LONGEST_NAME} characters."]
+        return []
+
+
+def _is_whole_number(value: object, most: int) -> bool:
+    return isinstance(value, Integral) and 1 <= int(value) <= most
 
 
 @dataclass(slots=True)
@@ -202,8 +234,6 @@ def new_plan(
         raise TurnproofError(f'The test set "{as_run.name}" has no cases. Add a question.')
     if not 0 < len(as_run.cases) * options.repeat <= _MOST_RESULTS:
         raise TurnproofError(f"A run holds 1 to {_MOST_RESULTS:,} results. Change the number of repeats.")
-    if options.concurrency is not None and not 1 <= options.concurrency <= 1000:
-        raise TurnproofError(f"The concurrency must be from 1 to 1,000, not {options.concurrency}.")
     blocks = snapshot.blocks if snapshot and as_run.cases is test_set.cases else blocks_of(as_run.cases)
     snapshot = Snapshot.of_blocks(as_run, blocks)
     judge = entries(workspace, "judge").get("judge")
@@ -224,7 +254,7 @@ def new_plan(
     set_name = stored.name if stored and stored.path is None else as_run.name
     run = Run(
         id=token_hex(5),
-        name=options.name or set_name,
+        name=options.run_name or set_name,
         agent=agent.name if agent else None,
         set_id=stored.id if stored else None,
         set_name=set_name,
@@ -236,4 +266,4 @@ def new_plan(
         started_at=now(),
     )
     notices = [f'"{set_name}" is a generated draft that nobody has reviewed yet.'] if as_run.draft else []
-    return Plan(run, as_run, agent, snapshot, notices=notices + unread_notices(as_run))
+    return Plan(run, as_run, agent, snapshot, notices=notices + options.notices() + unread_notices(as_run))

@@ -82,7 +82,7 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
     chosen.replaces_checks |= before.replaces_checks
     if not chosen.case_ids:
         chosen.tags, chosen.case_ids = before.tags, before.case_ids
-    run.name, run.agent = options.name or earlier.set_name, run.agent or earlier.agent
+    run.name, run.agent = options.run_name or earlier.set_name, run.agent or earlier.agent
     return plan
 
 
@@ -114,7 +114,7 @@ def plan_regrade(workspace: Workspace, earlier: Run, options: RunOptions) -> Pla
     """A run's stored replies graded again, into a new run."""
     workspace.access.require_reading(earlier)
     plan = _plan_after(workspace, earlier, None, options)
-    plan.run.name = options.name or earlier.name
+    plan.run.name = options.run_name or earlier.name
     plan.run.settings.regrades = earlier.id
     # The replies were given to this profile, so it decides the run's base, and whom Run again speaks as.
     plan.run.settings.profile = earlier.settings.profile
@@ -222,7 +222,7 @@ def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) 
     agent = (
         named_agent(workspace, run.agent) if needs_agent and run.agent and not run.settings.regrades else None
     )
-    run.settings.concurrency = concurrency or run.settings.concurrency
+    run.settings.concurrency = RunOptions(concurrency=concurrency).concurrency or run.settings.concurrency
     plan = Plan(run, workspace.store.snapshots.read(run.snapshot), agent, None)
     if warning := remainder_of(workspace, run).warning:
         plan.notices.append(warning)

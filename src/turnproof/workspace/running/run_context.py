@@ -46,7 +46,7 @@ class RunContext:
     secrets: Secrets
     grading: Grading
     sources: EvidenceSources | None
-    line: AgentConnection | None
+    connection: AgentConnection | None
 
 
 @asynccontextmanager
@@ -60,13 +60,13 @@ async def open_run_context(
         await http_for(workspace, run.agent) as http,
         await asyncio.to_thread(judges_for, workspace, secrets) as judges,
     ):
-        line = await connect_agent(workspace, agent, run.settings.profile, http) if agent else None
+        connection = await connect_agent(workspace, agent, run.settings.profile, http) if agent else None
         for profile in sources.profiles() if sources else ():
             await asyncio.to_thread(named_profile, workspace, profile, secrets)
         if agent:
             _refuse_unsupported(agent, test_set.cases)
         grading = Grading(judges, test_set.rubrics, sources.awaited() if sources else frozenset())
-        yield RunContext(http, secrets, grading, sources, line)
+        yield RunContext(http, secrets, grading, sources, connection)
 
 
 def judges_for(workspace: Workspace, secrets: Secrets) -> Judges:

@@ -1,4 +1,8 @@
-"""The one runner: it takes cases and stores results, many at once."""
+"""The runner: it takes cases and stores results, many at once.
+
+Each case is a task. Two semaphores bound them: one for the conversations that speak at once, and one for the
+cases that are begun but not yet stored, which is what a crash can lose.
+"""
 
 import asyncio
 import sys
@@ -15,7 +19,7 @@ from turnproof.workspace.running.circuit_breaker import CircuitBreaker
 from turnproof.workspace.running.last_look import LastLook
 from turnproof.workspace.running.recorder import Recorder
 
-_WANTED = 4096
+_WANTED_OPEN_FILES = 4096
 _GRACE_SECONDS = 5
 _REGRADED_A_COMMIT = 200
 # A listening conversation holds a socket or two, and a server runs several runs in one process.
@@ -25,15 +29,18 @@ _SOCKETS_A_LISTENER = 8
 def socket_allowance() -> int:
     """The limit on open files, raised first where the system starts a process with as few as 256."""
     if sys.platform == "win32":
-        return _WANTED
+        return _WANTED_OPEN_FILES
     import resource
 
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _WANTED:
+    if 0 <= soft < _WANTED_OPEN_FILES:
         with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (_WANTED if hard < 0 else min(_WANTED, hard), hard))
+            resource.setrlimit(
+                resource.RLIMIT_NOFILE,
+                (_WANTED_OPEN_FILES if hard < 0 else min(_WANTED_OPEN_FILES, hard), hard),
+            )
     soft, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
-    return _WANTED if soft < 0 else min(soft, _WANTED)
+    return _WANTED_OPEN_FILES if soft < 0 else min(soft, _WANTED_OPEN_FILES)
 
 
 class Runner:
@@ -51,7 +58,7 @@ class Runner:
         self._recorder, self._grading, self._concurrency = recorder, grading, concurrency
         self._stopping, self._on_results = stopping, on_results
         self._tasks: set[asyncio.Task[None]] = set()
-        self._talks: set[CaseRunner] = set()
+        self._case_runners: set[CaseRunner] = set()
         self._last_look: LastLook | None = None
         self._crash: BaseException | None = None
         # Bounds what a crash can lose: the cases that are begun but not yet stored.
@@ -60,24 +67,24 @@ class Runner:
 
     async def converse(
         self,
-        line: AgentConnection,
+        connection: AgentConnection,
         cases: AsyncIterable[tuple[int, Case]],
-        health: CircuitBreaker,
+        breaker: CircuitBreaker,
         last_look: LastLook,
     ) -> None:
-        """Holds and grades a conversation for each case, at its position, and then takes the last look."""
+        """Runs and grades a conversation for each case, at its position, and then takes the last look."""
         self._last_look = last_look
         listeners = socket_allowance() // _SOCKETS_A_LISTENER
-        if line.agent.listens:
+        if connection.agent.listens:
             self._unstored = asyncio.Semaphore(2 * self._concurrency + listeners)
         slots = asyncio.Semaphore(self._concurrency)
-        room = RunState(line, self._grading, self._recorder, slots, health, self._stopping, self._abort)
+        state = RunState(
+            connection, self._grading, self._recorder, slots, breaker, self._stopping, self._abort
+        )
         try:
-            await self._until_stopped(self._start_conversations(room, cases, last_look))
+            await self._until_stopped(self._start_conversations(connection, state, cases, last_look))
         finally:
             await last_look.close()
-        if not self._stopping.is_set() and (reason := health.diagnosis(at_end=True)):
-            self._abort(reason)
 
     async def regrade(self, results: AsyncIterable[Result]) -> None:
         """Grades recorded conversations."""
@@ -86,28 +93,40 @@ class Runner:
         await self._until_stopped(self._start_gradings(results))
 
     async def _start_conversations(
-        self, room: RunState, cases: AsyncIterable[tuple[int, Case]], last_look: LastLook
+        self,
+        connection: AgentConnection,
+        state: RunState,
+        cases: AsyncIterable[tuple[int, Case]],
+        last_look: LastLook,
     ) -> None:
+        pacer, breaker, position = connection.pacer, state.health, 0
         async for position, case in cases:
             await self._unstored.acquire()
-            if room.line.pacer.has_long_limits:
-                await room.line.pacer.wait_for_room(messages_of(case), self._messages_left)
-            await room.slots.acquire()
-            if room.health.diagnosis():
-                # Refusals come back faster than answers, so those still under way are heard first.
-                room.slots.release()
-                await self._drain()
-                if reason := room.health.diagnosis():
-                    return self._abort(reason)
-                await room.slots.acquire()
-            self._talks.add(talk := CaseRunner(room, position, case))
-            self._spawn(self._hold(talk, last_look))
+            if pacer.has_long_limits:
+                await pacer.wait_for_room(messages_of(case), self._messages_left)
+            await state.slots.acquire()
+            if breaker.is_tripped:
+                state.slots.release()
+                if await self._abort_if_agent_is_down(breaker, position):
+                    return
+                await state.slots.acquire()
+            self._case_runners.add(case_runner := CaseRunner(state, position, case))
+            self._spawn(self._run_case(case_runner, last_look))
         await self._drain()
         await self._recorder.wait_until_stored()
-        return await last_look.take()
+        await last_look.take()
+        await self._abort_if_agent_is_down(breaker, position)
+
+    async def _abort_if_agent_is_down(self, breaker: CircuitBreaker, position: int) -> bool:
+        # Refusals come back faster than answers, so the cases still under way are heard first.
+        await self._drain()
+        await self._recorder.wait_until_stored()
+        if reason := await breaker.reason_to_abort(position):
+            self._abort(reason)
+        return reason is not None
 
     def _messages_left(self) -> int:
-        return sum(talk.messages_left for talk in self._talks)
+        return sum(case_runner.messages_left for case_runner in self._case_runners)
 
     async def _start_gradings(self, results: AsyncIterable[Result]) -> None:
         slots = asyncio.Semaphore(self._concurrency)
@@ -117,13 +136,13 @@ class Runner:
             self._spawn(self._grade(result, slots))
         await self._drain()
 
-    async def _hold(self, talk: CaseRunner, last_look: LastLook) -> None:
+    async def _run_case(self, case_runner: CaseRunner, last_look: LastLook) -> None:
         try:
-            result = await talk.hold()
+            result = await case_runner.hold()
         except asyncio.CancelledError:
-            result = talk.cut_short()
-        self._talks.discard(talk)
-        last_look.keep(talk.session, result)
+            result = case_runner.cut_short()
+        self._case_runners.discard(case_runner)
+        last_look.keep(case_runner.session, result)
         self._recorder.record(result)
 
     async def _grade(self, result: Result, slots: asyncio.Semaphore) -> None:
