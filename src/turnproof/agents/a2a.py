@@ -86,7 +86,11 @@ def _binding(entry: Mapping[str, Any]) -> str:
 
 
 def _version(spelling: str) -> Version | None:
-    return "1.0" if spelling.startswith("1") else "0.3" if spelling.startswith("0.") else None
+    if spelling.startswith("1"):
+        return "1.0"
+    if spelling.startswith("0."):
+        return "0.3"
+    return None
 
 
 def _on_same_host(given: URL, advertised: URL) -> str:
@@ -124,7 +128,7 @@ class A2AAgent(BearerAgent):
             interface = await discover(context.http, self.url, await self.headers_for(context))
         if self.stream is not None:
             interface = interface._replace(streams=self.stream)
-        return lambda _floor: A2ASession(self, context, interface)
+        return lambda _gate: A2ASession(self, context, interface)
 
 
 class A2ASession(Session):

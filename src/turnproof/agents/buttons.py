@@ -56,16 +56,16 @@ class CardInput:
         label = text(element.get("label")) or text(element.get("title")) or name
         return cls(name, label, default, element.get("isRequired") is True, value_on)
 
-    def value(self, entered: Mapping[str, Any]) -> Any:
+    def value(self, filled_in: Mapping[str, Any]) -> Any:
         """What was entered in it, or else its default. None if it is empty."""
-        value = entered.get(self.id, self.default)
+        value = filled_in.get(self.id, self.default)
         return None if value == "" else value
 
-    def is_missing(self, entered: Mapping[str, Any]) -> bool:
+    def is_missing(self, filled_in: Mapping[str, Any]) -> bool:
         """Whether it is required and empty. A required toggle must be on."""
         if not self.required:
             return False
-        value = self.value(entered)
+        value = self.value(filled_in)
         if self.value_on is not None:
             return _as_text(value) != self.value_on
         return value is None
@@ -231,14 +231,14 @@ def find_button(turn: Turn, replies: Sequence[Reply]) -> tuple[Button, str | Non
     raise CallError(Cause.NO_BUTTON, message)
 
 
-def _card_data(button: Button, entered: dict[str, Any]) -> dict[str, Any]:
+def _card_data(button: Button, filled_in: dict[str, Any]) -> dict[str, Any]:
     assert isinstance(button.sends, dict)
-    if missing := [each for each in button.inputs if each.is_missing(entered)]:
+    if missing := [each for each in button.inputs if each.is_missing(filled_in)]:
         names = ", ".join(f"{quote(each.label, 60)} (`{each.id}`)" for each in missing)
         message = f"The button {quote(button.title)} was not pressed: its card requires {names}."
         raise CallError(Cause.CHANNEL, f"{message} Give the card's values with it.", code="required input")
-    values = {each.id: value for each in button.inputs if (value := each.value(entered)) is not None}
-    others = {key: value for key, value in entered.items() if key not in button.card_inputs}
+    values = {each.id: value for each in button.inputs if (value := each.value(filled_in)) is not None}
+    others = {key: value for key, value in filled_in.items() if key not in button.card_inputs}
     return button.sends | values | others
 
 

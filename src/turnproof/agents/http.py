@@ -36,7 +36,8 @@ def placeholders(template: Any) -> set[str]:
     names = {
         found.partition(".")[0] for found in _PLACEHOLDER.findall(json.dumps(template, ensure_ascii=False))
     }
-    for name in names.difference(_NAMES):
+    if unknown := names.difference(_NAMES):
+        name = min(unknown)
         raise ValueError(f"unknown placeholder {{{{{name}}}}}. {suggest(name, _NAMES)}")
     return names
 
@@ -157,7 +158,7 @@ class HttpAgent(Agent):
         if "token" in self.placeholders and not context.token:
             raise CallError(Cause.FATAL, joined("its settings use {{token}}.", CHOOSE_A_PROFILE))
         endpoint = HttpSettings(self, context)
-        return lambda _floor: HttpSession(endpoint)
+        return lambda _gate: HttpSession(endpoint)
 
 
 class HttpSettings:

@@ -113,7 +113,7 @@ class OpenAIAgent(BearerAgent):
         return {tool.name: tool.result for tool in self.tools if tool.result is not None}
 
     async def connect(self, context: Context) -> Opener:
-        return lambda floor: OpenAISession(self, context, floor)
+        return lambda gate: OpenAISession(self, context, gate)
 
 
 @dataclass(slots=True)
@@ -131,10 +131,10 @@ class _Exchange:
 class OpenAISession(Session):
     """The whole conversation goes with each request, since not every server keeps it."""
 
-    def __init__(self, agent: OpenAIAgent, context: Context, floor: SendGate) -> None:
+    def __init__(self, agent: OpenAIAgent, context: Context, gate: SendGate) -> None:
         self._agent = agent
         self._context = context
-        self._floor = floor
+        self._gate = gate
         self._history: list[Item] = []
         self._unfinished: _Exchange | None = None
         if agent.instructions:
@@ -146,7 +146,7 @@ class OpenAISession(Session):
             exchange = _Exchange(turn, [{"role": "user", "content": turn.said}])
         try:
             while self._give_results(await self._ask(exchange), exchange):
-                await self._floor.pace()
+                await self._gate.pace()
         except CallError as error:
             if exchange.answers and error.fault.cause in (Cause.THROTTLED, Cause.UNREACHABLE):
                 self._unfinished = exchange

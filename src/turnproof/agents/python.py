@@ -63,7 +63,7 @@ class PythonAgent(Agent):
         if not callable(function):
             raise CallError(Cause.FATAL, f"{function!r} is not a function.")
         wanted = list(inspect.signature(function).parameters)[1:]
-        return lambda _floor: PythonSession(self, function, wanted)
+        return lambda _gate: PythonSession(self, function, wanted)
 
 
 def _module_at(file: Path) -> ModuleType:

@@ -112,11 +112,10 @@ def _spelled(value: Any) -> str:
 def _evidence(parts: Mapping[str, Any]) -> Evidence:
     if len(parts) == 1:
         return Evidence()
-    found: dict[str, Any] = {
-        part: [read(item) for item in listed(parts[part]) if item not in ("", {})]
-        for part, read in (("topics", _topic), ("tools", _tool_call), ("citations", _citation))
-        if parts.get(part) is not None
-    }
+    found: dict[str, Any] = {}
+    for part, read in (("topics", _topic), ("tools", _tool_call), ("citations", _citation)):
+        if parts.get(part) is not None:
+            found[part] = [read(item) for item in listed(parts[part]) if item not in ("", {})]
     passages = [citation.text for citation in found.get("citations", ()) if citation.text]
     return Evidence(**found, passages=passages)
 

@@ -95,8 +95,8 @@ def list_results(
 @router.get("/results/{position}", response_model=CaseResult)
 def get_result(workspace: CurrentWorkspace, run: NamedRun, position: Position) -> Response:
     """One result, with its evidence and its raw traffic."""
-    for result in runs.read_results(workspace, run, [position]):
-        return as_json(run_json.result_data(result))
+    if found := runs.read_results(workspace, run, [position]):
+        return as_json(run_json.result_data(found[0]))
     raise NotFound(f"Run {run.id} has no result at position {position}.")
 
 

@@ -108,8 +108,8 @@ async def prepare_to_compare(grading: Grading, expectations: Iterable[str]) -> N
 
 async def compare_locally(subject: Subject, expected: str) -> Assessment:
     """How far the reply means what is expected, by the local models if they can tell."""
-    return await on_worker(beyond_local_models, expected) or await subject.grading.judges.local.assess(
-        "meaning", subject.question, expected, subject.text
+    return await on_worker(beyond_local_models, expected) or await subject.grading.judges.local.meaning(
+        subject.question, expected, subject.text
     )
 
 

@@ -42,8 +42,10 @@ def _in_shape_of(expected: Any, attachment: dict[str, Any]) -> Any:
 def _texts(data: Any) -> Iterator[str]:
     if isinstance(data, str):
         yield data
-    elif isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
+    elif isinstance(data, dict):
+        yield from _texts(list(data.values()))
+    elif isinstance(data, list):
+        for item in data:
             yield from _texts(item)
 
 
@@ -85,9 +87,9 @@ class Attachments(MessageCheck):
         return gap == Gap.DOUBT
 
     def grade(self, subject: Subject) -> Verdict:
-        readings = [
-            [item for message in group for item in message.attachments] for group in self.groups(subject)
-        ]
+        readings = []
+        for group in self.groups(subject):
+            readings.append([item for message in group for item in message.attachments])
         wanted = self.model_dump(exclude_defaults=True, exclude={"message", "ignore"})
         expected = shorten(compact(wanted), 2000) if wanted else "an attachment"
         readings = [attachments for attachments in readings if attachments]
@@ -126,7 +128,8 @@ class Attachments(MessageCheck):
 
     def _subset(self, expected: Any, attachments: list[dict[str, Any]]) -> _Finding:
         matcher = Matcher(subset=True, ignore=self.ignore)
-        for item in expected if isinstance(expected, list) else [expected]:
+        items = expected if isinstance(expected, list) else [expected]
+        for item in items:
             found = [matcher.difference(item, _in_shape_of(item, attachment)) for attachment in attachments]
             if all(found):
                 return False, f"The attachment differs {max(filter(None, found), key=lambda d: len(d.path))}."

@@ -86,8 +86,11 @@ def _readings(reading: Reading, place: Place) -> list[str]:
     for pieces in sequences:
         whole = "".join(pieces)
         is_plain = whole.isascii() and not _MAY_HAVE_MARKUP.search(whole)
-        for read in (str,) if is_plain and len(pieces) == 1 else _WAYS_TO_READ:
-            texts.append(_JOINT.join(filter(None, map(read, pieces))).strip())
+        if is_plain and len(pieces) == 1:
+            texts.append(whole.strip())
+        else:
+            for read in _WAYS_TO_READ:
+                texts.append(_JOINT.join(filter(None, map(read, pieces))).strip())
         if len(pieces) > 1:
             # Markup can open in one message and close in the next.
             texts += (shown(whole), _decoded(whole))

@@ -60,7 +60,8 @@ class Matcher:
     def _of_objects(
         self, expected: dict[str, Any], actual: dict[str, Any], path: Path
     ) -> JsonDifference | None:
-        for key in expected if self._subset else expected | actual:
+        keys = expected if self._subset else expected | actual
+        for key in keys:
             here = (*path, key)
             if self._ignores(here):
                 continue

@@ -136,5 +136,5 @@ class Similarity(ScoredComparison):
         reply = paragraphs(readable(message.text) for message in subject.messages) or subject.text
         if verdict := self.obvious(expected, reply):
             return verdict
-        assessment = await subject.grading.judges.local.assess("similarity", expected, reply)
+        assessment = await subject.grading.judges.local.similarity(expected, reply)
         return local_verdict("similarity", assessment, expected, self.pass_score)

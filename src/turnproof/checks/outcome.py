@@ -169,7 +169,7 @@ class Outcome(ModelCheck, MessageCheck):
         verdict = local_verdict("meaning", await compare_locally(subject, reference), reference)
         if verdict.status == Status.FAILED and self.wants_no_answer:
             # The author says that the sample is a refusal, even if the models do not see one in it.
-            sample = await subject.grading.judges.local.assess("answered", subject.question, reference)
+            sample = await subject.grading.judges.local.answered(subject.question, reference)
             refusal = self._local_verdict(await _answered_locally(subject))
             if (sample.score or 0) >= PASS_SCORE and refusal.status == Status.PASSED:
                 reason = f"{refusal.reason} Its words differ from {quote(reference, 120)}."
@@ -204,5 +204,5 @@ async def _answered_locally(subject: Subject) -> Assessment:
     ]
     *before, last = [(question, text) for question, text in said if text] or said
     counted = [(question, text) for question, text in before if not await on_worker(is_only_a_question, text)]
-    found = [await subject.grading.judges.local.assess("answered", *pair) for pair in (*counted, last)]
+    found = [await subject.grading.judges.local.answered(*pair) for pair in (*counted, last)]
     return min(found, key=lambda assessment: assessment.score or 0)

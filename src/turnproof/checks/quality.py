@@ -105,8 +105,8 @@ class Quality(ModelCheck):
         if not (text or _is_blank(reply)):
             return needs_judge("The reply has attachments or buttons, but no words.")
         # What a card submits is no question that the reply could be relevant to.
-        return await on_worker(beyond_local_models, expected) or await grading.judges.local.assess(
-            "quality", turn.ask or "", text, expected or None, tuple(_sources(reply))
+        return await on_worker(beyond_local_models, expected) or await grading.judges.local.quality(
+            turn.ask or "", text, expected or None, tuple(_sources(reply))
         )
 
 

@@ -102,14 +102,12 @@ def _without_questions(record: list[Activity], turns: Sequence[Turn]) -> list[li
         return [record]
     answers = [event for event in record if event["name"] == "GenerativeAnswers"]
     asks = [folded(turn.said) for turn in turns]
-    return [
-        [
-            each
-            for each in answers
-            if asks.count(ask) == 1 and folded(text(at(each, "dimensions", "Message"))) == ask
-        ]
-        for ask in asks
-    ]
+    by_turn: list[list[Activity]] = [[] for _ in asks]
+    for answer in answers:
+        question = folded(text(at(answer, "dimensions", "Message")))
+        if asks.count(question) == 1:
+            by_turn[asks.index(question)].append(answer)
+    return by_turn
 
 
 def _evidence(events: Sequence[Activity]) -> Evidence:

@@ -86,11 +86,9 @@ def _masked(data: Any) -> Any:
 
 
 def _links(activity: Activity) -> list[str]:
-    parts = nested_objects(activity.get("attachments"))
-    return [
-        link
-        for part in parts
-        if part.get("type") != "Image"
-        for key in ("text", "url")
-        for link in _LINK.findall(text(part.get(key)))
-    ]
+    links: list[str] = []
+    for part in nested_objects(activity.get("attachments")):
+        if part.get("type") != "Image":
+            for key in ("text", "url"):
+                links += _LINK.findall(text(part.get(key)))
+    return links

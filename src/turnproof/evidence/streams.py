@@ -116,7 +116,8 @@ class Streams:
 
     def fault(self) -> Fault | None:
         """The fault of a turn that ends while a stream is unfinished."""
-        for said in self.unfinished():
+        if unfinished := self.unfinished():
+            said = unfinished[0]
             message = f"The agent's reply was cut short: it streamed {quote(said, 80)} and no final message."
             return Fault(cause=Cause.AGENT, message=message, code=UNFINISHED_STREAM)
         return None

@@ -36,16 +36,18 @@ def transcripts_in(rows: Iterable[dict[str, Any]]) -> list[Transcript]:
                 _activities_in(text(row.get("content"))),
             )
         )
-    return [
-        Transcript(
+    transcripts = []
+    for name, found in parts.items():
+        in_order = sorted(found, key=lambda row: row[:2])  # by start time, then batch number
+        transcript = Transcript(
             # The name is {conversation}_{agent}, and a conversation's id may hold "_" too.
             conversation_id=name.rsplit("_", 1)[0],
             agent=text(found[0][2]),
             rows=len(found),
-            activities=[activity for *_, part in sorted(found, key=lambda row: row[:2]) for activity in part],
+            activities=[activity for *_, part in in_order for activity in part],
         )
-        for name, found in parts.items()
-    ]
+        transcripts.append(transcript)
+    return transcripts
 
 
 def _activities_in(content: str) -> list[Activity]:

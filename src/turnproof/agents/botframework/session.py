@@ -31,10 +31,10 @@ _NO_CONSENT = joined(
 class BotSession[E: TurnTraffic](Session):
     """A conversation in activities. A channel says how they are sent and heard."""
 
-    def __init__(self, agent: BotSettings, context: Context, floor: SendGate) -> None:
+    def __init__(self, agent: BotSettings, context: Context, gate: SendGate) -> None:
         self._allow_consent = agent.allow_consent
         self._context = context
-        self._floor = floor
+        self._gate = gate
         self._secrets = Secrets()
         self._turns: list[E] = []
         self._opening: E | None = None
@@ -125,13 +125,13 @@ class BotSession[E: TurnTraffic](Session):
             await self._hear_out(opening)
             await self._answer_prompts(opening)
             self._greeted = True
-            await self._floor.pace()
+            await self._gate.pace()
         return opening
 
     async def _answer_prompts(self, exchange: E) -> None:
         """Signs in and consents, where the settings allow. What follows belongs to the same turn."""
         while card := self._prompt_in(exchange):
-            await self._floor.pace()
+            await self._gate.pace()
             try:
                 if content := oauth_card(card):
                     self._may_sign_in = False

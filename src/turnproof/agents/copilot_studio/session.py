@@ -24,9 +24,9 @@ class EngineSession(BotSession[TurnTraffic]):
     _endpoints: Endpoints
 
     def __init__(
-        self, agent: CopilotStudioSettings, context: Context, engine: Engine, floor: SendGate
+        self, agent: CopilotStudioSettings, context: Context, engine: Engine, gate: SendGate
     ) -> None:
-        super().__init__(agent, context, floor)
+        super().__init__(agent, context, gate)
         self._agent, self._engine = agent, engine
 
     def _exchange(self, turn: Turn, *, opening: bool) -> TurnTraffic:

@@ -33,9 +33,9 @@ class DirectLineSession(BotSession[Listening]):
     _inbox: Inbox
 
     def __init__(
-        self, agent: DirectLineSettings, context: Context, service: Service, habits: Habits, floor: SendGate
+        self, agent: DirectLineSettings, context: Context, service: Service, habits: Habits, gate: SendGate
     ) -> None:
-        super().__init__(agent, context, floor)
+        super().__init__(agent, context, gate)
         self._agent, self._service, self._habits = agent, service, habits
         self._may_sign_in = context.token is not None
         self._tasks: list[asyncio.Task[None]] = []
@@ -194,7 +194,7 @@ class DirectLineSession(BotSession[Listening]):
     async def _hear_out(self, exchange: Listening) -> None:
         def ready_at() -> float:
             if exchange.last_message:
-                self._floor.release()
+                self._gate.release()
             return exchange.ready_at
 
         await self._listen(ready_at)

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
 from pathlib import Path
@@ -42,9 +42,12 @@ def _load(folder: Path | None, use: Use, loaded: Future[str | None]) -> None:
 
 
 @lru_cache(maxsize=128)  # the repeats of a case stand together, and often get the same reply
-def _assess(folder: Path | None, use: Use, *texts: Any) -> Assessment:
-    assessment: Assessment = getattr(_grader(folder), use)(*texts)
-    return assessment
+def _remembered(method: Callable[..., Assessment], *texts: Hashable) -> Assessment:
+    return method(*texts)
+
+
+async def _assess[*Texts](method: Callable[[*Texts], Assessment], *texts: *Texts) -> Assessment:
+    return await on_worker(_remembered, method, *texts)
 
 
 async def on_worker[T](work: Callable[..., T], *arguments: Any) -> T:
@@ -75,8 +78,30 @@ class LocalModels:
             threading.Thread(target=_load, args=(self._folder, use, loaded), daemon=True).start()
         return await asyncio.wrap_future(self._loads[name])
 
-    async def assess(self, use: Use, *texts: str | tuple[str, ...] | None) -> Assessment:
-        """Calls the method of `LocalGrader` that `use` names. Raises `NoJudge` without its model."""
+    async def similarity(self, expected: str, reply: str) -> Assessment:
+        """How close the subjects of two texts are."""
+        grader = await self._grader_for("similarity")
+        return await _assess(grader.similarity, expected, reply)
+
+    async def meaning(self, question: str, expected: str, reply: str) -> Assessment:
+        """How far the reply says what the expected response says."""
+        grader = await self._grader_for("meaning")
+        return await _assess(grader.meaning, question, expected, reply)
+
+    async def answered(self, question: str, reply: str) -> Assessment:
+        """Whether the reply attempts an answer, right or wrong."""
+        grader = await self._grader_for("answered")
+        return await _assess(grader.answered, question, reply)
+
+    async def quality(
+        self, question: str, reply: str, expected: str | None, sources: tuple[str, ...]
+    ) -> Assessment:
+        """Whether the reply is an answer that is relevant, grounded and consistent with what is expected."""
+        grader = await self._grader_for("quality")
+        return await _assess(grader.quality, question, reply, expected, sources)
+
+    async def _grader_for(self, use: Use) -> LocalGrader:
+        """The grader, with its model loaded. Raises `NoJudge` if the model cannot be had."""
         if problem := await self.load(use):
             raise NoJudge(joined("The local models are not available.", problem))
-        return await on_worker(_assess, self._folder, use, *texts)
+        return _grader(self._folder)

@@ -68,11 +68,12 @@ def _chat_cases(chat: Chat, posted: Submission) -> list[Case]:
     chosen = None
     if posted["form"]:
         ticked = set(posted.values.get("check", ()))
-        chosen = {
-            index: [spec for spec in each.offered_checks if f"{index}:{check_name(spec)}" in ticked]
-            for index, each in enumerate(chat.turns())
-            if posted["form"] != "questions" or str(index) in posted.values.get("turn", ())
-        }
+        chosen = {}
+        for index, turn in enumerate(chat.turns()):
+            if posted["form"] != "questions" or str(index) in posted.values.get("turn", ()):
+                chosen[index] = [
+                    spec for spec in turn.offered_checks if f"{index}:{check_name(spec)}" in ticked
+                ]
     return (
         chat.as_questions(chosen) if posted["form"] == "questions" else [chat.as_conversation(None, chosen)]
     )

@@ -56,11 +56,17 @@ def _page(
 ) -> Response:
     if isinstance(error, StoreError):
         raise error
+    if error is None:
+        status = 200
+    elif isinstance(error, passwords.TooManyAttempts):
+        status = 429
+    else:
+        status = 401
     return render(
         request,
         None,
         "team/sign_in.html",
-        status=200 if error is None else 429 if isinstance(error, passwords.TooManyAttempts) else 401,
+        status=status,
         single_sign_on=request.app.state.team.provider is not None,
         set_up=has_administrator(workspace),
         next=next,

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from turnproof.model.advice import advise, joined
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound, TurnproofError, suggest
-from turnproof.store.accounts import Account, Accounts, Kind
-from turnproof.store.credentials import Credentials
+from turnproof.store.accounts import Account, Kind
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.credentials import issue, own_or_administered
@@ -94,13 +93,13 @@ def add_account(
 def invite(workspace: Workspace, account_id: str) -> str:
     """The secret with which a new person chooses a password. It replaces any earlier one."""
     workspace.access.require_administrator()
-    account, database = own_or_administered(workspace, account_id), workspace.store.database
-    if account.kind != "local" or Accounts(database).password_of(account.login):
+    account = own_or_administered(workspace, account_id)
+    if account.kind != "local" or workspace.store.accounts.password_of(account.login):
         advice = advise(
             "Whoever runs the server can set a forgotten password there.", command="turnproof admin password"
         )
         raise Conflict(joined(f"{account.name} needs no invitation.", advice))
-    Credentials(database, "invitation").delete(account=account.id)
+    workspace.store.credentials("invitation").delete(account=account.id)
     secret = issue(workspace, "invitation", account.id, INVITATION_LIFE).token
     record(workspace, AuditEvent.ACCOUNT, f"{account.name} ({account.detail}): invited")
     return secret

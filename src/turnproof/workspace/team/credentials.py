@@ -10,9 +10,7 @@ from turnproof.identity.vault import Vault
 from turnproof.model.base import now
 from turnproof.model.errors import Forbidden, NotFound, TurnproofError
 from turnproof.store.accounts import Account
-from turnproof.store.connections import Connections
 from turnproof.store.credentials import Credential, Purpose
-from turnproof.store.webhooks import Webhooks
 from turnproof.workspace.access import Actor
 from turnproof.workspace.actors import actor_of
 from turnproof.workspace.fields import refuse_fields
@@ -126,10 +124,10 @@ def revoke_token(workspace: Workspace, account_id: str, token_id: str) -> None:
 def rotate_key(workspace: Workspace) -> dict[str, int]:
     """Encrypts every secret with the first key, and says how many there are of each kind."""
     workspace.access.require_local("change the key")
-    vault, database = Vault.of_user(), workspace.store.database
+    vault = Vault.of_user()
     counts = {
-        "connection": Connections(database).reseal(vault.rotate),
-        "webhook": Webhooks(database).reseal(vault.rotate),
+        "connection": workspace.store.connections.reseal(vault.rotate),
+        "webhook": workspace.store.webhooks.reseal(vault.rotate),
         "sign-in": rotate_caches(vault),
     }
     record(workspace, AuditEvent.CONFIGURED, "Secrets encrypted anew")

@@ -43,7 +43,8 @@ def check_in_brief(spec: CheckSpec) -> str:
 
 def _words(value: Any) -> list[str]:
     if not isinstance(value, dict):
-        return [str(item) for item in (value if isinstance(value, list) else [value]) if _is_plain(item)]
+        items = value if isinstance(value, list) else [value]
+        return [str(item) for item in items if _is_plain(item)]
     # The values alone would make `none: [X]` read as its opposite.
     return [
         f"{key.replace('_', ' ')} {', '.join(words)}".removeprefix("text ").removesuffix(" True")
