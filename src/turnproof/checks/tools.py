@@ -89,7 +89,7 @@ class Tools(NamesCheck):
             f"itself, and {quoted(topics)} ran."
         )
         advice = advise(
-            "Forbid the topics that call it with a `topic` check, or leave their calls out: turn off `in_topics`."
+            "Forbid the topics that call it with a `topic` check, or turn off `in_topics`."
         )
         return Verdict.explained(Status.UNKNOWN, joined(reason, advice, summary), expected=passed.expected)
 

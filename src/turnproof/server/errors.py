@@ -6,6 +6,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
+from turnproof.model.advice import advice_in, advise, joined, reworded
 from turnproof.api import app as api
 from turnproof.api.errors import failure_of
 from turnproof.server.safety import HEADERS
@@ -31,7 +32,7 @@ def answer_error(request: Request, error: Exception) -> Response:
     if is_from_a_program(request):
         response = JSONResponse(failure.model_dump(), status)
     else:
-        response = web.error_page(request, status, failure.message)
+        response = web.error_page(request, status, reworded(failure.message, error))
     if isinstance(error, HTTPException):
         response.headers.update(error.headers or {})
     if status == 500:  # a crash is answered outside all middleware, and then uvicorn hangs up

@@ -8,7 +8,6 @@ from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from turnproof import web
-from turnproof.web.messages import for_makers
 from turnproof.web.rendering import render
 
 _TITLES = {
@@ -35,5 +34,4 @@ def error_page(request: Request, status: int, message: str) -> Response:
     title = _TITLES.get(HTTPStatus(status), "That could not be done")
     # No workspace is asked who this is, because the store may be what failed.
     actor = getattr(request.state, "actor", None)
-    problem = for_makers(message)
-    return render(request, None, "error.html", status=status, title=title, problem=problem, actor=actor)
+    return render(request, None, "error.html", status=status, title=title, problem=message, actor=actor)

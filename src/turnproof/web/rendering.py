@@ -2,6 +2,10 @@
 
 Templates are looked up in `web/templates/`, then in `formats/templates/`. Each gets `request`, `url` and
 `href`, and, where a workspace is given, `actor`, `access` and `Action`.
+
+A message that carries advice (`model/advice.py`) is printed without its commands, with the forms' labels for
+its settings, and with a link to the page that mends it. Where a link cannot go, or the message is to be cut
+or joined to other text, use the filter `in_words`.
 """
 
 from dataclasses import dataclass
@@ -11,14 +15,30 @@ from urllib.parse import quote, unquote, urlencode
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from turnproof.model.advice import Advice, Advised, Page
+from contextvars import ContextVar
+from typing import cast
+from markupsafe import Markup, escape
+from turnproof.model.run import Run
+from turnproof.web.authoring.forms.wording import labelled
 from turnproof.formats.reports.templating import environment
 from turnproof.web.authoring.forms.wording import kind_title
-from turnproof.web.messages import for_makers, reply_for_makers, result_for_makers
 from turnproof.workspace.access import Action, keeper_of
 from turnproof.workspace.workspace import Workspace
 
 _NOTICE = "turnproof_notice"
 _REMARK = "remark:"
+_PAGES: dict[Page, tuple[str, str]] = {
+    "agent": ("Open the agent's settings", "/agents"),
+    "connect": ("Connect an agent", "/connect"),
+    "judge": ("Open the judge's settings", "/settings#judge"),
+    "profiles": ("Open profiles and sign-in", "/settings#profiles"),
+    "rubrics": ("Open shared rubrics", "/settings#rubrics"),
+    "hosts": ("Open allowed hosts", "/admin/hosts"),
+    "runs": ("Open the list of runs", "/runs"),
+}
+# Messages are printed deep inside imported macros, which do not see the page's variables.
+_AGENT: ContextVar[str | None] = ContextVar("agent", default=None)
 
 
 def url(*segments: object, **query: object) -> str:
@@ -32,9 +52,42 @@ def _with_query(path: str, query: dict[str, object]) -> str:
     return f"{path}?{urlencode(given)}" if given else path
 
 
+def in_words(message: str) -> str:
+    """A message for someone who has no terminal: its advice has labels for keys, and no commands."""
+    if not isinstance(message, Advised):
+        return message
+    return "".join(part if isinstance(part, str) else labelled(part.text) for part in message.parts())
+
+
+def _link_to(page: Page) -> Markup:
+    title, address = _PAGES[page]
+    if page == "agent" and (agent := _AGENT.get()):
+        address = url("agents", agent, "settings")
+    return Markup(' <a class="advice" href="{}">{}</a>').format(address, title)
+
+
+def _printed(value: object) -> object:
+    """What a template prints for a value."""
+    if not isinstance(value, Advised):
+        return value
+    pages = dict.fromkeys(part.page for part in value.parts() if isinstance(part, Advice) and part.page)
+    return escape(in_words(value)) + Markup(" ·").join(map(_link_to, pages))
+
+
+def _agent_of(request: Request, context: dict[str, Any]) -> str | None:
+    """The agent that a page is about."""
+    if request.scope["path"].startswith("/agents/"):
+        return request.path_params.get("name")
+    if run := context.get("run"):
+        return cast(Run, run).agent
+    return context.get("agent_name")
+
+
 TEMPLATES = environment("turnproof.web")
+TEMPLATES.finalize = _printed
+TEMPLATES.filters["in_words"] = in_words
 TEMPLATES.globals |= {"url": url, "Action": Action, "kind_title": kind_title, "keeper_of": keeper_of}
-TEMPLATES.globals |= {each.__name__: each for each in (for_makers, reply_for_makers, result_for_makers)}
+TEMPLATES.globals["in_words"] = in_words
 
 
 def render(
@@ -57,7 +110,8 @@ def render(
         "actor": workspace and workspace.actor,
         "access": workspace and workspace.access,
     }
-    response = HTMLResponse(TEMPLATES.get_template(template).render(common | context), status)
+    with _AGENT.set(_agent_of(request, context)):
+        response = HTMLResponse(TEMPLATES.get_template(template).render(common | context), status)
     if notice:
         response.delete_cookie(_NOTICE)
     return response
@@ -67,7 +121,7 @@ def redirect(address: str, notice: str | None = None, *, is_success: bool = True
     """Sends the browser on after a form. The next page shows the notice, once."""
     response = RedirectResponse(address, 303)
     if notice:
-        marked = quote(("" if is_success else _REMARK) + notice[:300])
+        marked = quote(("" if is_success else _REMARK) + in_words(notice)[:300])
         response.set_cookie(_NOTICE, marked, max_age=30, httponly=True, samesite="strict")
     return response
 

@@ -4,6 +4,7 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from turnproof.model.advice import advice_in, advise, joined, reworded
 from turnproof.agents.botframework.settings import BotSettings, Credential
 from turnproof.model.advice import advise
 from turnproof.net.http import Address
@@ -35,5 +36,5 @@ class DirectLineSettings(BotSettings):
         if self.token_endpoint and self.secret:
             raise ValueError(advise("give `token_endpoint` or `secret`, not both"))
         if self.url and self.region:
-            raise ValueError("give url or region, not both")
+            raise ValueError(advise("give `url` or `region`, not both"))
         return self

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, Response
 from starlette.datastructures import UploadFile
 
+from turnproof.model.advice import advice_in, advise, joined, reworded
 from turnproof.agents.base import traits_of_kind
 from turnproof.api.errors import failure_of
 from turnproof.model.base import MAX_FILE_BYTES
@@ -14,7 +15,6 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.net.secrets import MASK
 from turnproof.web.authoring.forms import checks, form, wording
-from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.history import saved_by
@@ -71,7 +71,7 @@ def page(
 ) -> Response:
     """One of these pages. After an error it has that error's status, and its message as `problem`."""
     status, failure = failure_of(error) if error else (200, None)
-    common = _HELPERS | {"problem": failure and for_makers(failure.message), "offers": {}}
+    common = _HELPERS | {"problem": failure and reworded(failure.message, error), "offers": {}}
     return render(request, workspace, f"authoring/{name}.html", status=status, **common | context)
 
 

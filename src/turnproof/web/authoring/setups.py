@@ -229,4 +229,5 @@ async def test_saved(
 ) -> Response:
     """How one stands with its saved settings."""
     findings = await try_settings(workspace, section, posted["name"])
-    return page(request, workspace, "findings", findings=findings)
+    agent_name = posted["name"] if section == "agents" else None
+    return page(request, workspace, "findings", findings=findings, agent_name=agent_name)

@@ -8,7 +8,6 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import Conflict, NotFound
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
-from turnproof.web.messages import result_for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters
 from turnproof.workspace.access import Action
@@ -74,7 +73,7 @@ def _page(
         status=409 if clash else 200,
         clash=clash,
         run=run,
-        result=result_for_makers(result),
+        result=result,
         filters=filters,
         listed=listed,
         note=note,

@@ -7,7 +7,6 @@ from fastapi import APIRouter, Form, Request, Response
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.model.run import Run
-from turnproof.web.messages import result_for_makers, run_for_makers
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
 from turnproof.workspace.connections import agent_names
@@ -49,11 +48,11 @@ def _page(
         workspace,
         "results/run.html",
         status=422 if refused_name else 200,
-        run=run_for_makers(run),
+        run=run,
         summary=runs.summary_of(workspace, run),
         readable=readable,
         outlines=outlines,
-        results={result.position: result_for_makers(result) for result in results},
+        results={result.position: result for result in results},
         filters=filters,
         paging=Paging(page, _ROWS, total),
         others=runs.runs_like(workspace, run),

@@ -7,6 +7,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from turnproof.web.rendering import in_words
 from turnproof.formats.validation_messages import Place
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import check_name
@@ -78,15 +79,12 @@ class Form:
         """Puts each problem beside the field that it is about, or as near as the form gets."""
         for path, message in (error.fields if isinstance(error, BadFields) else {"": str(error)}).items():
             reached, owner, _, parts = self._follow(path)
-            message = re.sub(r'^check "\w+": ', "", message)
+            message = re.sub(r'^check "\w+": ', "", in_words(message))
             named = re.match(r"(\w+)(:| should) ", message)
             if named and (inner := next((part for part in parts if part.key == named[1]), None)):
                 reached, owner = f"{reached}.{inner.key}".lstrip("."), inner
             if owner and named and named[1] == owner.key:
                 message = message[named.end() :] if named[2] == ":" else f"This{message[named.end(1) :]}"
-            for part in parts or self.fields:
-                if "_" in part.key or part.key == "url":
-                    message = re.sub(rf"(?<![\w/=]){part.key}\b", f"“{part.label}”", message)
             sentence = message[:1].upper() + message[1:]
             self.errors[reached] = f"{self.errors.get(reached, '')} {sentence}".strip()
 

@@ -7,6 +7,7 @@ A check or a kind of agent has its own exceptions in its `traits.form`.
 
 import re
 
+from turnproof.agents.base import AGENT_KINDS
 from turnproof.agents.base import traits_of_kind
 from turnproof.model.plugins import FormHints
 
@@ -104,6 +105,12 @@ def of_field(owner: str, key: str, description: str, hints: FormHints = NO_HINTS
 def of_choice(value: str) -> str:
     """The label of one of a field's values."""
     return _CHOICES.get(value) or (value if value.isupper() else spelled_out(value))
+
+
+def labelled(advice: str) -> str:
+    """A piece of advice with the settings that it names as their labels. It may be about any kind of agent."""
+    labels = {key: label for kind in AGENT_KINDS.names() for key, label in traits_of_kind(kind).form.labels.items()}
+    return plain(advice, FormHints(labels=labels))
 
 
 def plain(description: str, hints: FormHints = NO_HINTS) -> str:
