@@ -10,6 +10,7 @@ from turnproof.checks.base import CheckGroup, CheckTraits, Gap, MessageCheck, So
 from turnproof.checks.forbidden import was_sent
 from turnproof.checks.json_match import Matcher, compact
 from turnproof.checks.wanted import is_in, shows
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import Json, Texts
 from turnproof.model.conversation import Message
 from turnproof.model.grades import Verdict
@@ -172,7 +173,10 @@ class SuggestedActions(MessageCheck):
         if "all" in self.model_fields_set and not (
             self.all or self.any or self.none or self.exactly is not None
         ):
-            raise ValueError("the list is empty. To expect no suggested actions, write {exactly: []}")
+            advice = advise(
+                "To expect no suggested actions, give an empty list under `exactly`", command="{exactly: []}"
+            )
+            raise ValueError(joined("the list is empty.", advice))
         return self
 
     def looks_for(self) -> Sought:

@@ -24,7 +24,7 @@ class Events(Check):
     @model_validator(mode="after")
     def _names_one(self) -> Self:
         if not (self.all or self.none) or not all(map(str.strip, self.all + self.none)):
-            raise ValueError("name an event, as in {events: handoff.initiate}")
+            raise ValueError("name an event, such as handoff.initiate")
         return self
 
     def looks_for(self) -> Sought:

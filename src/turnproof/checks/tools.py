@@ -88,9 +88,7 @@ class Tools(NamesCheck):
             f"{quoted(self.none)} was not seen, but the platform does not report what a topic calls inside "
             f"itself, and {quoted(topics)} ran."
         )
-        advice = advise(
-            "Forbid the topics that call it with a `topic` check, or turn off `in_topics`."
-        )
+        advice = advise("Forbid the topics that call it with a `topic` check, or turn off `in_topics`.")
         return Verdict.explained(Status.UNKNOWN, joined(reason, advice, summary), expected=passed.expected)
 
     def _calls(self, evidence: Evidence) -> list[ToolCall]:

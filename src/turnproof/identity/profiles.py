@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
+from turnproof.model.advice import advise
 from turnproof.model.base import Model
 
 IDENTITY_SCOPE = "email"
@@ -55,11 +56,14 @@ class Profile(Model):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         if missing := [name for name in _NEEDS[self.kind] if not getattr(self, name)]:
-            raise ValueError(f"a profile of kind {self.kind} needs {' and '.join(missing)}")
+            keys = " and ".join(f"`{name}`" for name in missing)
+            raise ValueError(advise(f"a profile of kind {self.kind} needs {keys}"))
         for name in type(self).model_fields:
             if getattr(self, name) and name not in self.fields_of(self.kind) and name != "authority":
                 fitting = " or ".join(kind for kind in _NEEDS if name in self.fields_of(kind))
-                raise ValueError(f"{name} is for kind {fitting}. Remove it, or change kind: {self.kind}")
+                raise ValueError(
+                    advise(f"`{name}` is for kind {fitting}. Remove it, or change `kind` from {self.kind}")
+                )
         return self
 
     @staticmethod

@@ -7,6 +7,8 @@ from typing import Literal, Self
 Origin = Literal["file", "import", "edit", "generated"]
 LOCAL_ID, LOCAL_NAME = "local", "You"
 """Whoever works without an account: on the command line, or in a one-person workspace."""
+COMMAND_LINE = "Command line"
+"""What the members of a team call them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,4 +35,4 @@ class StoredSet:
     def seen_by(self, viewer_id: str) -> Self:
         """The version as someone is shown it. On a team, a save without an account is not by "You"."""
         had_no_account = self.author_id in (LOCAL_ID, None) and self.author == LOCAL_NAME
-        return replace(self, author="Command line") if had_no_account and viewer_id != LOCAL_ID else self
+        return replace(self, author=COMMAND_LINE) if had_no_account and viewer_id != LOCAL_ID else self

@@ -6,9 +6,9 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from turnproof.model.advice import advice_in, advise, joined, reworded
 from turnproof.api import app as api
 from turnproof.api.errors import failure_of
+from turnproof.model.advice import reworded
 from turnproof.server.safety import HEADERS
 from turnproof.store.database import StoreError
 from turnproof.web import app as web

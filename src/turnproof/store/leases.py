@@ -12,6 +12,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.run import Run, RunStatus
@@ -124,10 +125,9 @@ def claim_whole(database: Database, connection: Connection, run: Run) -> Lease:
 
 def _refuse_if_held(database: Database, connection: Connection, run: Run) -> None:
     for holder in _holders(database, connection, run):
-        raise Conflict(
-            f"Run {run.id} is still running, in process {holder.pid} on {holder.host}. "
-            f"Wait for it, or stop it (`turnproof stop {run.id}`)."
-        )
+        message = f"Run {run.id} is still running, in process {holder.pid} on {holder.host}."
+        advice = advise("Wait for it, or stop it.", command=f"turnproof stop {run.id}")
+        raise Conflict(joined(message, advice))
 
 
 class Leases:

@@ -8,21 +8,19 @@ its settings, and with a link to the page that mends it. Where a link cannot go,
 or joined to other text, use the filter `in_words`.
 """
 
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-
-from turnproof.model.advice import Advice, Advised, Page
-from contextvars import ContextVar
-from typing import cast
 from markupsafe import Markup, escape
-from turnproof.model.run import Run
-from turnproof.web.authoring.forms.wording import labelled
+
 from turnproof.formats.reports.templating import environment
-from turnproof.web.authoring.forms.wording import kind_title
+from turnproof.model.advice import Advice, Advised, Page
+from turnproof.model.run import Run
+from turnproof.web.authoring.forms.wording import kind_title, labelled
 from turnproof.workspace.access import Action, keeper_of
 from turnproof.workspace.workspace import Workspace
 

@@ -4,7 +4,6 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from turnproof.model.advice import advice_in, advise, joined, reworded
 from turnproof.agents.botframework.settings import BotSettings, Credential
 from turnproof.model.advice import advise
 from turnproof.net.http import Address

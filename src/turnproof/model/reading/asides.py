@@ -10,10 +10,17 @@ _OPENING = rf"<{_NAME}(?:\s[^<>]{{0,200}}+)?>|(?-i:\[THINK\])|◁think▷|<\|beg
 _OPENING += r"|<\|channel\|>analysis|<\|channel>thought"
 _CLOSING = rf"</{_NAME}\s*+>|(?-i:\[/THINK\])|◁/think▷|<\|end_of_thought\|>"
 _CLOSING += r"|<\|channel\|>final<\|message\|>|<channel\|>"
+# Open WebUI's form. Any other <details> is a fold that the user can read.
+_FOLDED = r"""<details\s(?:[^<>]{0,200}?\s)?type\s*+=\s*+["']?reasoning\b[^<>]{0,200}+>"""
 _NEXT = re.compile(
-    rf"{CODE}|(?P<reasoning>{_OPENING})|(?P<closing>{_CLOSING})|(?P<comment><!--)", re.I | re.S
+    rf"{CODE}|(?P<reasoning>{_OPENING})|(?P<closing>{_CLOSING})|(?P<comment><!--)|(?P<folded>{_FOLDED})",
+    re.I | re.S,
 )
-_ENDS = {"reasoning": re.compile(_CLOSING, re.I), "comment": re.compile("-->")}
+_ENDS = {
+    "reasoning": re.compile(_CLOSING, re.I),
+    "comment": re.compile("-->"),
+    "folded": re.compile(r"</details\s*+>", re.I),
+}
 
 
 def without_asides(text: str) -> str:

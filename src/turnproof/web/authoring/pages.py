@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, Response
 from starlette.datastructures import UploadFile
 
-from turnproof.model.advice import advice_in, advise, joined, reworded
 from turnproof.agents.base import traits_of_kind
 from turnproof.api.errors import failure_of
+from turnproof.model.advice import reworded
 from turnproof.model.base import MAX_FILE_BYTES
 from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.errors import failure_of
+from turnproof.model.advice import joined, reworded
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import parse_statuses
-from turnproof.web.messages import for_makers
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.workspace.access import Action
@@ -58,21 +58,23 @@ async def start(workspace: Workspace, planning: Callable[[], Plan]) -> Response:
     """Launches a run, and opens its page."""
     plan = await asyncio.to_thread(planning)
     run = await launch(workspace, plan)
-    return redirect(url("runs", run.id), " ".join(map(for_makers, plan.notices)), is_success=False)
+    return redirect(url("runs", run.id), joined(*plan.notices), is_success=False)
 
 
 def _form(
     request: Request, workspace: Workspace, set_id: str, choices: Choices, error: Exception | None = None
 ) -> Response:
     status, failure = failure_of(error) if error else (200, None)
+    stored = find_set(workspace, set_id)
     return render(
         request,
         workspace,
         "results/start.html",
         status=status,
-        stored=find_set(workspace, set_id),
+        stored=stored,
         choices=choices,
-        problem=failure and failure.message,
+        problem=failure and reworded(failure.message, error),
+        agent_name=choices.agent or stored.agent,
         agents=[name for name in agent_names(workspace) if workspace.access.may(Action.RUN, name)],
         profiles=list(entries(workspace, "profiles")),
     )

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from turnproof.agents.base import Session
 from turnproof.checks.base import Grading
 from turnproof.grading.grader import Grader, with_reviews
+from turnproof.model.advice import advice_in, advise, joined
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
@@ -32,9 +33,10 @@ _OUTAGE_SECONDS = 30
 _STORE_OUTAGE_SECONDS = 600
 _RETRY_SECONDS = 0.5
 _STILL_TALKING = "But the agent was still adding to its reply when the run ended."
-_ENDED_TOO_SOON = (
+_ENDED_TOO_SOON = joined(
     "Not reached: an earlier turn seemed to have failed, and the rest of its reply came after the "
-    "conversation had ended. Give that turn a `wait`."
+    "conversation had ended.",
+    advise("Give that turn a `wait`."),
 )
 
 
@@ -196,4 +198,6 @@ async def _write_with_retries(write: Callable[[], object]) -> None:
 def _skipped_as_error(grade: Grade) -> Grade:
     if grade.status != Status.SKIPPED:
         return grade
-    return grade.model_copy(update={"status": Status.ERROR, "reason": _ENDED_TOO_SOON})
+    return grade.model_copy(
+        update={"status": Status.ERROR, "reason": _ENDED_TOO_SOON, "advice": advice_in(_ENDED_TOO_SOON)}
+    )

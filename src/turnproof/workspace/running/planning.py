@@ -11,6 +11,7 @@ from turnproof.checks.registry import canonical_check, effective_case
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
 from turnproof.formats.yaml_json import Document
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES, now
 from turnproof.model.errors import BadInput, NotFound, TurnproofError, suggest
 from turnproof.model.run import Chosen, Result, Run, RunSettings
@@ -124,7 +125,8 @@ def plan_stored(workspace: Workspace, stored: StoredSet, options: RunOptions) ->
     """A run of one version of a stored set, by default on the agent that it belongs to."""
     if stored.agent and is_retired(stored.agent) and not options.agent:
         # The only agent that is left may be quite another, and acts on what it is sent.
-        raise TurnproofError("The agent of this test set was deleted. Choose the agent to ask (--agent).")
+        advice = advise("Choose the agent to ask.", command="--agent")
+        raise TurnproofError(joined("The agent of this test set was deleted.", advice))
     own = stored.agent if stored.agent in entries(workspace, "agents") else None
     return new_plan(
         workspace, read_set(workspace, stored), stored, agent_for(workspace, options.agent or own), options

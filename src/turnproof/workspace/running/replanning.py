@@ -10,6 +10,7 @@ from turnproof.checks.registry import effective_case
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
 from turnproof.grading.regrading import grades_to_keep
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Conversation, Recorded
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import Status
@@ -100,9 +101,8 @@ def plan_rerun(workspace: Workspace, earlier: Run, only: Collection[Status], opt
     if only:
         workspace.access.require_reading(earlier)
         if earlier.agent not in (None, plan.run.agent):
-            raise TurnproofError(
-                f"--only would mix {earlier.agent}'s results with {plan.run.agent}'s. Leave it out."
-            )
+            message = f"Rerunning some cases would mix {earlier.agent}'s results with {plan.run.agent}'s."
+            raise TurnproofError(joined(message, advise("Rerun them all.", command="leave out --only")))
         results, others = workspace.store.results, set(Status).difference(only)
         kept = results.find(earlier.id, ResultFilter(others), failures_first=False)[0] if others else []
         plan.given = results.read(earlier.id, kept)

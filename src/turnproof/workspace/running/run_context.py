@@ -11,6 +11,7 @@ from turnproof.agents.base import Context, Feature
 from turnproof.checks.base import Check, Grading
 from turnproof.checks.registry import CHECKS, build_check, effective_checks
 from turnproof.judges.judges import Judges
+from turnproof.model.advice import joined
 from turnproof.model.conversation import CallError
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
@@ -85,7 +86,9 @@ async def connect_agent(
         tokens = await agent_tokens(workspace, named, profile)
         opener = await agent.connect(Context(named.name, http, named.secrets, workspace.folder, tokens))
     except CallError as error:
-        raise CallError(error.fault.cause, f"{named.name}: {named.secrets.scrub(str(error))}") from None
+        raise CallError(
+            error.fault.cause, joined(f"{named.name}:", named.secrets.scrub(str(error)))
+        ) from None
     if profile and "profile" not in agent.features():
         raise TurnproofError(
             f'{named.name}: this agent cannot be tested as a profile. Leave out "{profile}".'

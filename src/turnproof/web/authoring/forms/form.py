@@ -7,7 +7,6 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from turnproof.web.rendering import in_words
 from turnproof.formats.validation_messages import Place
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import check_name
@@ -15,6 +14,7 @@ from turnproof.model.text import shorten
 from turnproof.web.authoring.forms.checks import check_fields, check_options
 from turnproof.web.authoring.forms.fields import Field
 from turnproof.web.authoring.forms.texts import as_text, as_value
+from turnproof.web.rendering import in_words
 from turnproof.workspace.fields import BadFields, refuse_fields
 
 Typed = dict[str, Any]

@@ -7,8 +7,7 @@ A check or a kind of agent has its own exceptions in its `traits.form`.
 
 import re
 
-from turnproof.agents.base import AGENT_KINDS
-from turnproof.agents.base import traits_of_kind
+from turnproof.agents.base import AGENT_KINDS, traits_of_kind
 from turnproof.model.plugins import FormHints
 
 NO_HINTS = FormHints()
@@ -109,7 +108,9 @@ def of_choice(value: str) -> str:
 
 def labelled(advice: str) -> str:
     """A piece of advice with the settings that it names as their labels. It may be about any kind of agent."""
-    labels = {key: label for kind in AGENT_KINDS.names() for key, label in traits_of_kind(kind).form.labels.items()}
+    labels = {
+        key: label for kind in AGENT_KINDS.names() for key, label in traits_of_kind(kind).form.labels.items()
+    }
     return plain(advice, FormHints(labels=labels))
 
 
