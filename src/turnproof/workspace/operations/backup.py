@@ -37,14 +37,14 @@ class Contents:
 def back_up(workspace: Workspace, path: Path) -> Contents:
     """Writes the whole store to a file, while others may go on using it. It replaces only another backup."""
     workspace.access.require_local("back the store up")
-    store, rows = workspace.store, Counter[str]()
-    if store.is_empty():
+    database, rows = workspace.store.database, Counter[str]()
+    if backup.is_empty(database):
         raise TurnproofError(
-            f"{store.place} holds nothing to back up. Check the folder and TURNPROOF_DATABASE_URL."
+            f"{database.place} holds nothing to back up. Check the folder and TURNPROOF_DATABASE_URL."
         )
     if path.is_file() and not _is_backup(path):
         raise refusal(str(path), "this file is not a backup, so it is not replaced. Choose another name.")
-    write_atomically(path, _compressed(store.dump(rows)), private=True)
+    write_atomically(path, _compressed(backup.dump(database, rows)), private=True)
     return Contents.of(rows)
 
 
@@ -58,7 +58,7 @@ def restore(workspace: Workspace, path: Path) -> Contents:
         raise refusal(str(path), "this is not a backup. Name a file that `turnproof backup` wrote.")
     try:
         with gzip.open(path) as lines:
-            rows = store.load(lines)
+            rows = backup.load(store.database, lines)
     except (*_DAMAGE, IntegrityError) as error:
         cause = error.orig if isinstance(error, IntegrityError) else error
         message = f"the backup is damaged or cut short ({cause}). Nothing was restored; use another copy."
