@@ -29,6 +29,8 @@ TIME = "2027-01-02T10:00:00.123Z"
         (f"Fehlercode: 3002\nUnterhaltungs-ID: {ID}", "3002", Cause.AGENT),
         (f"エラー コード: 3002\n会話 ID: {ID}", "3002", Cause.AGENT),
         ("You don’t have access to talk to this bot, contact the owner.", None, Cause.NO_ACCESS),
+        ("Error: You don't have access to talk to this bot, contact the owner.", None, Cause.NO_ACCESS),
+        ("**Error 403:** Sorry, you do not have access to talk to this agent.", None, Cause.NO_ACCESS),
         ("Sorry, the bot can't talk for a while. Its owner must look into it.", None, Cause.AGENT),
         (
             "Not your fault. Error details: Platform runtime - DataverseSearchFailed.",

@@ -55,6 +55,13 @@ def test_brackets_that_cite_nothing_stay(text):
     assert readable(text) == text
 
 
+@pytest.mark.parametrize("attributes", ['type="reasoning" done="true"', "open TYPE='reasoning'"])
+def test_folded_reasoning_is_not_read_but_other_folds_are(attributes):
+    fold = "<details><summary>More</summary>Ask HR.</details>"
+    sent = f"<details {attributes}>\n<summary>Thought</summary>\n> Maybe 30.\n</details>\n25 days. {fold}"
+    assert readable(sent) == f"25 days. {fold}"
+
+
 @pytest.mark.parametrize(
     ("rate", "shown"),
     [(62.5, "63%"), (100, "100%"), (99.96, "99.9%"), (0.2, "<1%"), (0, "0%"), (None, "n/a")],

@@ -1,7 +1,7 @@
 import pytest
+from turnproof.web.messages import for_makers
 
 from turnproof.identity.entra import login_command
-from turnproof.web.messages import for_makers
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ earlier attempt or another worker.
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Cause, Fault
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
@@ -16,11 +17,17 @@ from turnproof.store.store import Store
 from turnproof.workspace.results.finalize import missing_positions
 
 _ADVICE = {
-    Cause.UNREACHABLE: "The agent is down, or its address is wrong.",
-    Cause.UNAVAILABLE: "The agent is down, or its address is wrong.",
-    Cause.UNAUTHORIZED: "The agent refuses our credentials.",
+    Cause.UNREACHABLE: joined(
+        "The agent is down, or its address is wrong.", advise("Check its settings.", page="agent")
+    ),
+    Cause.UNAVAILABLE: joined(
+        "The agent is down, or its address is wrong.", advise("Check its settings.", page="agent")
+    ),
+    Cause.UNAUTHORIZED: joined(
+        "The agent refuses our credentials.", advise("Check its settings.", page="agent")
+    ),
     Cause.NO_ACCESS: "The agent does not let this user in.",
-    Cause.THROTTLED: "The agent keeps turning us away. Lower its `rate`.",
+    Cause.THROTTLED: joined("The agent keeps turning us away.", advise("Lower its `rate`.", page="agent")),
 }
 _STREAK = 5
 # A firewall answers 403 to single questions, and a safety set may hold many such in a row.
@@ -68,7 +75,7 @@ class CircuitBreaker:
 
 
 def _reason(refusal: Fault) -> str:
-    return f"{_ADVICE[refusal.cause]} {refusal.message}"
+    return joined(_ADVICE[refusal.cause], refusal.explanation)
 
 
 async def answered_in_store(store: Store, run: Run, position: int) -> bool:

@@ -107,7 +107,7 @@ def of_choice(value: str) -> str:
 
 
 def labelled(advice: str) -> str:
-    """A piece of advice with the settings that it names as their labels. It may be about any kind of agent."""
+    """A piece of advice, which may be about any kind of agent, with its settings as their labels."""
     labels = {
         key: label for kind in AGENT_KINDS.names() for key, label in traits_of_kind(kind).form.labels.items()
     }
