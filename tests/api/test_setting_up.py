@@ -83,7 +83,7 @@ def test_a_chat_becomes_a_set(project, api):
     assert (api.delete(chat).status_code, api.get(chat).status_code) == (204, 404)
 
 
-def test_a_person_signs_in_to_an_entered_profile_with_a_code(tenant, api):
+def test_a_person_signs_in_to_a_stored_profile_with_a_code(tenant, api):
     def accounts():
         return [each["account"] for each in api.get("/sign-ins").json()["items"]]
 

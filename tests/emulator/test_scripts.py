@@ -91,7 +91,7 @@ async def test_the_new_runtime_reports_a_tool_in_typing(web):
     assert activities[0]["entities"][0]["filledParameters"] == {"city": '"Oslo"'}
 
 
-async def test_live_traces_can_be_withheld(web):
+async def test_live_traces_can_be_switched_off(web):
     async with Emulator(use_a_tool, live_traces=False) as emulator:
         assert kinds(await engine_turn(web, emulator, "Go")) == ["message"]
         assert "tools" not in await (await chat(web, emulator, "Go")).json()

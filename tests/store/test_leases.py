@@ -98,7 +98,7 @@ def test_a_rate_holds_across_threads_and_a_refund_makes_room(store):
     assert [reserve() == 0, reserve() == 0] == [True, False]
 
 
-def test_a_worker_is_on_the_roll_until_it_is_silent_or_leaves(store):
+def test_a_worker_is_listed_until_it_is_silent_or_leaves(store):
     workers = store.workers
     for name in ("a", "b"):
         workers.beat(name)

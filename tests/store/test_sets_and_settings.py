@@ -55,7 +55,7 @@ def test_part_of_a_large_set_is_read_and_changed_alone(store):
     assert [case.turns[0].ask for case in cases] == ["q399", AWKWARD, "q400"]
 
 
-def test_entered_settings_have_versions_and_their_sharing_goes_with_them(store):
+def test_stored_settings_have_versions_and_their_sharing_goes_with_them(store):
     connections, grants = store.connections, store.grants
     kept = ConnectionRow("agents", "bot", {"note": AWKWARD}, "sealed", "ann", False, 1, "ann")
     connections.add(kept, "owner")

@@ -173,7 +173,7 @@ def test_an_evidence_source_does_not_get_the_token_of_a_profile_that_is_not_shar
     assert "that is shared with you" in tried.text and endpoint.calls == []
 
 
-def test_whoever_entered_a_name_first_gains_nothing_on_the_files_agent_of_that_name(project, team):
+def test_whoever_took_a_name_first_gains_nothing_on_the_files_agent_of_that_name(project, team):
     ann = person(team.workspace, "ann")
     add_setup(acting(team.workspace, ann), "agents", "bot", {"kind": "demo"})
     project.agent(kind="demo")

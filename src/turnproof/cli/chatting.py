@@ -1,4 +1,8 @@
-"""A chat in the terminal. The keyboard has the main thread, so that late messages appear while one types."""
+"""A chat in the terminal.
+
+The main thread reads the keyboard, and the conversation runs on an event loop in a second thread. That way a
+late message from the agent appears while the user is still typing.
+"""
 
 import asyncio
 import json
@@ -43,7 +47,7 @@ _LOOK_SECONDS = 0.2
 
 @contextmanager
 def _loop_in_a_thread[T]() -> Iterator[Callable[[Coroutine[Any, Any, T]], T]]:
-    """Gives a function that runs a coroutine there, and cancels it on Ctrl-C."""
+    """Starts an event loop in a thread. Yields a function that runs a coroutine on it, until Ctrl-C."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
 
@@ -120,7 +124,7 @@ class Terminal:
         return None if line in ("/quit", "/exit") else line
 
     async def do(self, line: str) -> None:
-        """Carries out a line. One that cannot be is explained, and the chat goes on."""
+        """Carries out one typed line. If that fails, it prints why, and the chat goes on."""
         try:
             if line.startswith("/") and not line.startswith("//"):
                 command, _, rest = line.partition(" ")
@@ -132,7 +136,7 @@ class Terminal:
             complain(str(error))
 
     async def finish(self) -> None:
-        """A script cannot wait for a late reply as a person would, so that is done for it."""
+        """Waits for late replies before the chat ends, because piped input does not wait as a person would."""
         if not self.by_hand:
             await self._chat.settle()
         self._show()

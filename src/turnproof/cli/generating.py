@@ -51,7 +51,7 @@ def generate_set(
 
 
 def _check_output(path: Path) -> None:
-    """Before the judge is paid for. The file could be a source, or a draft that someone has reviewed."""
+    """Checks the output path before any judge is paid. It could be a source, or a reviewed draft."""
     if path.exists():
         raise TurnproofError(f"{path} exists, and the draft would replace it. Choose another name.")
     set_files(TestSet(name=path.stem or "Draft"), path.name)

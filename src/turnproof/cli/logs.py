@@ -9,7 +9,7 @@ from turnproof.net.secrets import without_queries
 
 
 class JsonLines(logging.Formatter):
-    """Leaves out queries, and what an exception says: that can quote a secret or a reply."""
+    """Formats a record as JSON. Query strings and exception messages are left out: they may quote secrets."""
 
     def format(self, record: logging.LogRecord) -> str:
         line = {
@@ -27,7 +27,7 @@ class JsonLines(logging.Formatter):
 
 
 def log_as_json() -> None:
-    """Sends this process's log there. Libraries are held to warnings: below that, some log secrets."""
+    """Logs to standard error. Libraries log only warnings and errors, since some log secrets below that."""
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

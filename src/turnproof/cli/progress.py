@@ -23,7 +23,7 @@ _SECONDS_BETWEEN_COUNTS = 5
 
 
 class LiveProgress(Observer):
-    """A line for each result and a bar on a terminal; in a log, the lines and now and then a count."""
+    """Prints a line for each result. A terminal also gets a progress bar, and a log an occasional count."""
 
     def __init__(self, *, lines: bool = True) -> None:
         self.run: Run | None = None

@@ -1,4 +1,4 @@
-"""Serving the web app to whoever is at this machine, or to a team."""
+"""Starting the web app from the command line: on this machine, for a team, or at the end of the demo."""
 
 import sys
 import webbrowser
@@ -59,21 +59,8 @@ def serve_team(
     Server(create_app(workspace, team=team, work=work), listener, announce).serve_until_stopped()
 
 
-def _advice(workspace: Workspace) -> list[str]:
-    from turnproof.workspace.team.accounts import has_administrator
-    from turnproof.workspace.team.sharing import absent_agents
-
-    first = "There is no administrator yet. Make the first with: turnproof admin add NAME"
-    return ([] if has_administrator(workspace) else [first]) + [
-        safe(
-            f'"{name}" is shared but no longer set up. Before reusing the name, run `turnproof admin retire`.'
-        )
-        for name in absent_agents(workspace)
-    ]
-
-
 def run_demo(folder: Path) -> tuple[str, str]:
-    """Runs it in a folder, and gives the ids of its two runs. On a terminal it ends in the web app."""
+    """Runs the demo in a folder, and returns the ids of its two runs. On a terminal it opens the web app."""
     ids: list[str] = []
     for version, story in ((1, "Testing a sample help-desk agent"), (2, "Testing it again, after an update")):
         say(*([""] if ids else []), bold(f"{version}. {story}"))
@@ -95,3 +82,16 @@ def run_demo(folder: Path) -> tuple[str, str]:
         with demo_workspace(folder, 2) as workspace:
             serve_locally(workspace, None, open_at=f"/runs/{ids[1]}")
     return ids[0], ids[1]
+
+
+def _advice(workspace: Workspace) -> list[str]:
+    from turnproof.workspace.team.accounts import has_administrator
+    from turnproof.workspace.team.sharing import absent_agents
+
+    first = "There is no administrator yet. Make the first with: turnproof admin add NAME"
+    return ([] if has_administrator(workspace) else [first]) + [
+        safe(
+            f'"{name}" is shared but no longer set up. Before reusing the name, run `turnproof admin retire`.'
+        )
+        for name in absent_agents(workspace)
+    ]

@@ -101,7 +101,9 @@ def conversation_lines(result: Result) -> Iterator[str]:
     for index, turn in enumerate(case.turns):
         reply = replies[index] if index < len(replies) else None
         yield ""
-        yield from (spoken("Agent", _message_text(message)) for message in (reply.greeting if reply else ()))
+        if reply:
+            for message in reply.greeting:
+                yield spoken("Agent", _message_text(message))
         yield spoken("User", turn.said) + ("" if reply else dim("  (not sent)"))
         if reply:
             yield from reply_lines(reply)

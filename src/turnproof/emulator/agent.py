@@ -1,4 +1,9 @@
-"""The agent behind every channel: it takes activities and runs the script."""
+"""The agent behind every channel: it takes activities and runs the script.
+
+A channel, such as Direct Line, only translates between its protocol and activities. Everything else happens
+here, so that one script behaves the same on all channels: capacity and quotas, choosing the script for a
+message, and running each turn in its own task.
+"""
 
 import asyncio
 import bisect
@@ -25,7 +30,7 @@ class Received(NamedTuple):
 
 
 class ScriptedAgent:
-    """Holds the conversations, and does what the platform does around a script."""
+    """Keeps the conversations, and does what the platform does before and after a script runs."""
 
     def __init__(self, script: Script, greeting: str | Script | None, settings: EmulatorSettings) -> None:
         self.script = script

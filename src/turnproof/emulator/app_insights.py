@@ -1,4 +1,8 @@
-"""Application Insights' customEvents, written from the conversations that were held."""
+"""Application Insights' query API, over the telemetry of the emulator's conversations.
+
+`Query` parses the small part of Kusto that Turnproof sends. Any other query is refused, so that a test cannot
+pass on a query that the emulator only seemed to understand.
+"""
 
 import ast
 import json

@@ -1,4 +1,4 @@
-"""A conversation's log, and the settings that shape how the emulator answers."""
+"""The emulator's state: its settings, and the log of each conversation."""
 
 import itertools
 import time
@@ -85,7 +85,7 @@ class EmulatedConversation:
 
 @dataclass(slots=True, kw_only=True)
 class EmulatorSettings:
-    """Read at each use, so a test may change them while the emulator runs. Times are in seconds."""
+    """How the emulator answers, with times in seconds. A test may change them while it runs."""
 
     schema_name: str = "tp_agent"
     runtime: Literal["standard", "new"] = "standard"

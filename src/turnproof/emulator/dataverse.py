@@ -1,4 +1,4 @@
-"""Dataverse's conversation transcripts, written from the conversations that were held."""
+"""Dataverse's conversation transcripts, built from the emulator's conversations."""
 
 import bisect
 import json
@@ -78,7 +78,7 @@ class EmulatedDataverse:
                     yield from self._transcript(conversation, name, schema_name)
 
     def _candidates(self, prefixes: tuple[str, ...]) -> list[EmulatedConversation]:
-        """The conversations whose rows may match, found by index, or a soak would take quadratic time."""
+        """The conversations whose rows may match. They are looked up by index, to keep a soak test linear."""
         held = self.agent.conversations
         if len(self._sorted_ids) != len(held):
             self._sorted_ids = sorted(held)

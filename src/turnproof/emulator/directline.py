@@ -1,4 +1,8 @@
-"""Direct Line 3.0, with Copilot Studio's token endpoint and regional settings."""
+"""Direct Line 3.0, with Copilot Studio's token endpoint and regional settings.
+
+Each conversation has an `EmulatedFeed`, which keeps its activities in order. `DirectLine` serves the HTTP
+calls, and a client reads the feed by polling with a watermark or through a WebSocket.
+"""
 
 import asyncio
 import contextlib

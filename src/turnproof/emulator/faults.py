@@ -1,4 +1,4 @@
-"""Faults on demand: scripted for a test, or seeded and random for a soak."""
+"""Injected faults: scripted for a test, or seeded and random for a soak test."""
 
 import random
 from collections import Counter
@@ -44,7 +44,7 @@ class _Scripted:
 
 
 class Faults:
-    """Decides which fault, if any, strikes at each point."""
+    """Decides which fault, if any, is injected at each point."""
 
     def __init__(self) -> None:
         self.struck: Counter[str] = Counter()
@@ -53,14 +53,14 @@ class Faults:
         self._random = random.Random(0)
 
     def next(self, fault: str, times: int = 1, *, on: str | None = None, after: int = 0) -> None:
-        """Strike the next `times` chances, once `after` of them have gone by unharmed."""
+        """Inject a fault at the next `times` opportunities, after letting `after` of them pass."""
         points = _points(fault)
         if on is not None and on not in points:
             raise ValueError(f'"{fault}" cannot strike on "{on}". Choose from: {", ".join(points)}.')
         self._scripted.append(_Scripted(fault, on or points[0], times, after))
 
     def randomly(self, *, seed: int, **chances: float) -> None:
-        """Strike with each fault's chance, from 0 to 1, wherever it can."""
+        """Inject each fault wherever it applies, with a probability from 0 to 1."""
         for fault in chances:
             _points(fault)
         self._random = random.Random(seed)

@@ -1,4 +1,4 @@
-"""What every call passes through: the record of calls, the faults of transport, and credentials."""
+"""The emulator's middleware: it records each call, injects transport faults and checks credentials."""
 
 import asyncio
 import json

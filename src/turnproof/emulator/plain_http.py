@@ -41,18 +41,15 @@ def _activity(body: dict[str, Any]) -> Activity:
 
 
 def _reply(messages: list[Activity]) -> dict[str, Any]:
+    attachments, actions, citations = [], [], []
+    for message in messages:
+        attachments += message.get("attachments", [])
+        actions += message.get("suggestedActions", {}).get("actions", [])
+        for entity in message.get("entities", ()):
+            citations += [claim["appearance"] for claim in entity.get("citation", ())]
     return {
         "reply": "\n\n".join(message["text"] for message in messages if message.get("text")),
-        "attachments": [each for message in messages for each in message.get("attachments", ())],
-        "suggested_actions": [
-            action["title"]
-            for message in messages
-            for action in message.get("suggestedActions", {}).get("actions", ())
-        ],
-        "citations": [
-            {"title": claim["appearance"]["name"], "url": claim["appearance"].get("url")}
-            for message in messages
-            for entity in message.get("entities", ())
-            for claim in entity.get("citation", ())
-        ],
+        "attachments": attachments,
+        "suggested_actions": [action["title"] for action in actions],
+        "citations": [{"title": cited["name"], "url": cited.get("url")} for cited in citations],
     }

@@ -1,4 +1,4 @@
-"""The emulator as its users hold it: started, addressed, inspected and stopped."""
+"""The emulator's public interface: starting it, its addresses, what it received, and stopping it."""
 
 import asyncio
 import threading

@@ -1,4 +1,8 @@
-"""Zip archives, folders and groups of files, read as one tree. Nothing is ever unpacked."""
+"""Zip archives, folders and groups of uploaded files, all read through one interface, `Files`.
+
+Nothing is unpacked to disk. An archive and a bundle count the bytes that they unpack, so that a small zip
+cannot fill the memory.
+"""
 
 import io
 import zipfile
@@ -124,18 +128,23 @@ class Bundle:
         return self._unpacked > MAX_UNPACKED_BYTES
 
     def spend(self, name: str, size: int) -> None:
-        """Counts what a file unpacks to, so that many small bombs fare no better than one large one."""
+        """Adds what a file unpacks to, so that the size limit covers all files together."""
         self._unpacked += size
         if self.is_overdrawn:
             raise refusal(name, f"the files unpack to more than {MAX_UNPACKED_BYTES >> 20} MB. Give fewer.")
 
 
 def files_at(paths: Sequence[Path]) -> list[File]:
-    """These files, and those under these folders. Of one that could be no source, only the name is taken."""
+    """These files, and those under these folders.
+
+    A file in a folder that is no source is listed but not read.
+    """
     files, size = [], 0
     for path in paths:
-        for name, data in _under(path) if path.is_dir() else [(path.name, read_bytes(path))]:
-            if (size := size + len(data)) > MAX_UNPACKED_BYTES:
+        found = _under(path) if path.is_dir() else [(path.name, read_bytes(path))]
+        for name, data in found:
+            size += len(data)
+            if size > MAX_UNPACKED_BYTES:
                 raise refusal(
                     str(path), f"the files hold more than {MAX_UNPACKED_BYTES >> 20} MB. Give fewer."
                 )

@@ -1,4 +1,4 @@
-"""A chat as a recording that can be shown to strangers, and that `recordings` reads back."""
+"""A chat as a recording without private details, which `recordings` reads back."""
 
 import json
 import re
@@ -64,7 +64,7 @@ def _as_understood(turn: Turn, reply: Reply) -> Iterator[Activity]:
 
 
 def _failure(reply: Reply) -> Iterator[Activity]:
-    """A time-out leaves no activity, and would otherwise read back as an empty answer."""
+    """Records why a turn failed. A time-out leaves no activity, and would read back as an empty answer."""
     if fault := reply.fault:
         error = {"errorCode": fault.code or fault.cause.value, "errorMessage": fault.message}
         yield {"type": "trace", "from": _AGENT, "valueType": "ErrorTraceData", "value": error}
@@ -75,7 +75,7 @@ def _stamp(moment: datetime | None) -> dict[str, str]:
 
 
 class _Scrubber:
-    """Each id and address gets one stand-in throughout, so that what referred to each other still does."""
+    """Replaces each id and address with the same placeholder throughout, so that references still match."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}

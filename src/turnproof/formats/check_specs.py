@@ -1,4 +1,4 @@
-"""Checks as files spell them, brought to the one spelling that is stored."""
+"""Converting the ways in which files spell a check to the one spelling that is stored."""
 
 from typing import Any
 

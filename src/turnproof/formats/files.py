@@ -1,4 +1,4 @@
-"""Bytes from disk, bytes to disk, and bytes as text."""
+"""Reading and writing files, and decoding their text."""
 
 import os
 from collections.abc import Iterable
@@ -70,7 +70,10 @@ def decode_text(data: bytes, file: str = "the file") -> str:
 
 
 def unfenced(text: str) -> str:
-    """A text that was pasted from a chat, without its fence. The lines keep their numbers."""
+    """Removes the Markdown code fence around a text that was pasted from a chat.
+
+    Line numbers stay the same.
+    """
     is_fenced = text.startswith("```") and text.rstrip().endswith("\n```")
     return text[text.index("\n") :].rstrip().removesuffix("```") if is_fenced else text
 

@@ -1,4 +1,4 @@
-"""Telling a report that may be replaced from a file of the user's. Only the start of a file is read."""
+"""Recognising Turnproof's own reports, which may be overwritten. Only the start of a file is read."""
 
 import re
 from pathlib import Path
@@ -40,7 +40,10 @@ def is_set_schema(path: Path) -> bool:
 
 
 def _is_results_workbook(path: Path) -> bool:
-    """We write the headers in the sheet. Excel moves them out, so a workbook that was edited is kept."""
+    """Whether this is an unedited results workbook.
+
+    Excel moves the headers out of the sheet when it saves.
+    """
     import zipfile
     import zlib
 

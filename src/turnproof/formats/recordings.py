@@ -24,7 +24,7 @@ NOT_RECORDED = "(not recorded)"
 
 _MARK = re.compile(r"(?<!\n)\[([1-9]\d{0,2})\](?!\()")
 
-Held = tuple[list[Turn], Conversation]
+Recording = tuple[list[Turn], Conversation]
 
 
 def read_recordings(name: str, data: Any) -> Recorded | None:
@@ -32,37 +32,37 @@ def read_recordings(name: str, data: Any) -> Recorded | None:
     if not (isinstance(data, list) or mapping(data).keys() & {"activities", "content", "value"}):
         return None
     try:
-        held = _conversations(as_data(data))
-        if held is None:
+        recordings = _conversations(as_data(data))
+        if recordings is None:
             return None
-        _check_limits(held)
+        _check_limits(recordings)
     except (ValueError, CallError) as error:
         raise refusal(name, f"{str(error).rstrip('.')}.") from None
     title = PurePath(name).stem or name
     # Exports are full of visits that ended at the greeting. A file of nothing else gives one skipped case.
-    held = [(turns, conversation) for turns, conversation in held if turns] or [
-        ([Turn(ask=NOT_RECORDED)], Conversation())
-    ]
+    recordings = [(turns, conversation) for turns, conversation in recordings if turns]
+    if not recordings:
+        recordings = [([Turn(ask=NOT_RECORDED)], Conversation())]
     cases = [
-        Case(name=title if len(held) == 1 else conversation.id or f"{title} {number}", turns=turns)
-        for number, (turns, conversation) in enumerate(held, 1)
+        Case(name=title if len(recordings) == 1 else conversation.id or f"{title} {number}", turns=turns)
+        for number, (turns, conversation) in enumerate(recordings, 1)
     ]
-    conversations = [conversation for _, conversation in held]
+    conversations = [conversation for _, conversation in recordings]
     moments = (reply.sent_at for each in conversations for reply in each.replies)
     held_at = min(filter(None, moments), default=None)
     return Recorded(test_set=TestSet(name=title, cases=cases), conversations=conversations, held_at=held_at)
 
 
-def _check_limits(held: Sequence[Held]) -> None:
-    if len(held) > MAX_CASES:
+def _check_limits(recordings: Sequence[Recording]) -> None:
+    if len(recordings) > MAX_CASES:
         raise ValueError(
-            f"it holds {len(held):,} conversations, and the limit is {MAX_CASES:,}. Split the file"
+            f"it holds {len(recordings):,} conversations, and the limit is {MAX_CASES:,}. Split the file"
         )
-    if (longest := max((len(turns) for turns, _ in held), default=0)) > MAX_TURNS:
+    if (longest := max((len(turns) for turns, _ in recordings), default=0)) > MAX_TURNS:
         raise ValueError(f"a conversation has {longest:,} turns, and the limit is {MAX_TURNS}. Split it")
 
 
-def _conversations(data: Any) -> list[Held] | None:
+def _conversations(data: Any) -> list[Recording] | None:
     items = objects(at(data, "value") or [data] if isinstance(data, dict) else data)
     if not items:
         return None
@@ -79,14 +79,14 @@ def _conversations(data: Any) -> list[Held] | None:
     return None
 
 
-def _from_activities(recorded: list[Any], identity: str | None = None) -> Held:
+def _from_activities(recorded: list[Any], identity: str | None = None) -> Recording:
     activities = objects(recorded)
     ids = (text(at(activity, "conversation", "id")) for activity in activities)
     origin: Origin = "transcript" if is_transcript(activities) else "live"
-    return _held(cut_into_turns(activities), origin, identity or next(filter(None, ids), None))
+    return _recording(cut_into_turns(activities), origin, identity or next(filter(None, ids), None))
 
 
-def _from_responses(responses: Sequence[dict[str, Any]]) -> Held:
+def _from_responses(responses: Sequence[dict[str, Any]]) -> Recording:
     """The engine's JSON answers, without the requests. The first is the one that opened the conversation."""
     exchanges = [RecordedTurn(None)]
     for response in responses:
@@ -95,7 +95,7 @@ def _from_responses(responses: Sequence[dict[str, Any]]) -> Held:
             exchanges.append(RecordedTurn({}))
     if len(exchanges) > 1 and not exchanges[-1].answers:
         exchanges.pop()
-    return _held(exchanges, "live", None)
+    return _recording(exchanges, "live", None)
 
 
 def _cited_numbers(text: str) -> Counter[str]:
@@ -103,9 +103,9 @@ def _cited_numbers(text: str) -> Counter[str]:
     return Counter(_MARK.findall(text)) - Counter(_MARK.findall(without_citation_marks(text)))
 
 
-def _from_messages(messages: Sequence[dict[str, Any]]) -> Held:
+def _from_messages(messages: Sequence[dict[str, Any]]) -> Recording:
     """The new runtime's export, which marks citations but does not say what they cite."""
-    turns, conversation = _held(cut_into_turns([*map(_activity_of, messages)]), "transcript", None)
+    turns, conversation = _recording(cut_into_turns([*map(_activity_of, messages)]), "transcript", None)
     for reply in conversation.replies:
         marks = {mark for message in reply.messages for mark in _cited_numbers(message.text)}
         if marks and not reply.evidence.citations:
@@ -140,7 +140,7 @@ def _activity_of(message: dict[str, Any]) -> Activity:
     }
 
 
-def _held(exchanges: Sequence[RecordedTurn], origin: Origin, identity: str | None) -> Held:
+def _recording(exchanges: Sequence[RecordedTurn], origin: Origin, identity: str | None) -> Recording:
     greeting, *rest = exchanges
     replies = [_reply(exchange, origin) for exchange in rest]
     if replies:

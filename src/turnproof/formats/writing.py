@@ -1,4 +1,4 @@
-"""The way out for runs and sets. A writer loads only when its file is asked for."""
+"""Writing runs and sets. The tables below name each writer, which is imported only when it is needed."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -32,7 +32,7 @@ SET_WRITERS = {
 
 
 def check_run_ending(ending: str, layout: str = OWN_LAYOUT) -> None:
-    """Raises if a run cannot be written so, which is best known before the run."""
+    """Raises if no writer has this ending and layout. Call it before the run, to fail early."""
     _target(RUN_WRITERS, "run", layout, ending)
 
 

@@ -1,4 +1,8 @@
-"""YAML and JSON documents, read so that every problem can name its line."""
+"""YAML and JSON documents, read so that every problem can name its line.
+
+Data is built from the YAML parser's events. An unquoted `007` or `no` becomes a `Bare` string, so a text
+field gets it as written. Nesting and the expansion of aliases are limited.
+"""
 
 import json
 import re
@@ -84,7 +88,10 @@ class _Builder:
             value = event.value
             self._size += _BYTES_A_VALUE + len(value)
             if value[:1] in _TYPED_STARTS and event.implicit[0] and not event.style:
-                value = None if value in _NULLS else Bare(value) if _TYPED.fullmatch(value) else value
+                if value in _NULLS:
+                    value = None
+                elif _TYPED.fullmatch(value):
+                    value = Bare(value)
             if self._cuts and event.end_mark.index in self._cuts and not (event.style or type(value) is Bare):
                 advice = 'Put quotes around it, or start a comment with "# ".'
                 raise _Refused(event, f'YAML cuts the text at "{self._cuts[event.end_mark.index]}". {advice}')

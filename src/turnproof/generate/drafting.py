@@ -1,4 +1,9 @@
-"""Filling a plan's slots, round after round, until there are enough cases or no more can be had."""
+"""Writing a draft test set from a plan.
+
+A plan is a sequence of slots, each of which can give one case. Some have a case ready, and for the others the
+judge writes one. A case may be rejected, so slots are drawn round after round, until there are enough cases
+or no more can be had.
+"""
 
 import asyncio
 from collections import Counter
@@ -29,6 +34,28 @@ WITHOUT_A_JUDGE = joined(
 )
 
 
+def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool) -> DraftPlan:
+    """The plan for any kind but transcripts."""
+    if kind == "out-of-scope" and request.conversations:
+        raise TurnproofError("Out-of-scope cases are single questions. Leave out conversations.")
+    if not has_judge and (request.conversations or kind == "out-of-scope"):
+        what = "conversations" if request.conversations else "out-of-scope questions"
+        raise NoJudge(joined(f"A judge is needed to write {what}.", WITHOUT_A_JUDGE))
+    if kind == "knowledge":
+        from turnproof.generate.from_knowledge import plan_knowledge
+
+        plan = plan_knowledge(sources, request, has_judge)
+    else:
+        planner = {"quick": plan_quick, "topics": plan_topics, "out-of-scope": plan_out_of_scope}[kind]
+        plan = planner(sources, request, has_judge)
+        sources.check_unread_files(kind)
+    if not has_judge:
+        plan.why_no_more = joined(plan.why_no_more, "Writing others needs a judge.", WITHOUT_A_JUDGE)
+    if request.conversations:
+        plan.title += f", {request.conversations} conversations"
+    return plan
+
+
 async def write_draft(
     plan: DraftPlan, request: Request, llm: Llm | None, progress: Progress | None = None
 ) -> Draft:
@@ -50,7 +77,7 @@ async def write_draft(
 
 
 async def _is_stopped(calls: asyncio.Future[Any], stopping: asyncio.Event) -> bool:
-    """Waits for the calls, or gives them up once it is told to stop."""
+    """Waits for the calls to end. If the user stops the writing first, it abandons them and returns True."""
     told = asyncio.ensure_future(stopping.wait())
     try:
         await asyncio.wait([calls, told], return_when=asyncio.FIRST_COMPLETED)
@@ -92,7 +119,7 @@ class _Drafting:
         return wanted
 
     async def fill(self, writer: Writer, brief: Brief, number: int) -> None:
-        """One call follows another, so that each knows what the last one wrote."""
+        """Has the judge write cases one call after another, so that each call knows what the last one wrote."""
         while number > 0 and not brief.is_spent:
             cases = await writer.write(brief, min(number, MOST_A_CALL))
             brief.is_spent = not sum(self._keep(brief.rank, case) for case in cases)
@@ -130,7 +157,7 @@ class _Drafting:
 
 
 def _abridged(notes: list[Note]) -> list[Note]:
-    """Each note once. Every refusal is named; of the other kinds, as many as someone would read."""
+    """The notes without repeats. All refusals are kept, and only the first few of each other kind."""
     kept, totals = [], Counter[str]()
     for note in dict.fromkeys(notes):
         totals[note.kind] += 1
@@ -140,25 +167,3 @@ def _abridged(notes: list[Note]) -> list[Note]:
         if (more := totals[kind] - _NOTES_A_KIND) > 0:
             kept.append(Note(kind, f"And {more:,} more ({kind})."))
     return kept
-
-
-def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool) -> DraftPlan:
-    """The plan for any kind but transcripts."""
-    if kind == "out-of-scope" and request.conversations:
-        raise TurnproofError("Out-of-scope cases are single questions. Leave out conversations.")
-    if not has_judge and (request.conversations or kind == "out-of-scope"):
-        what = "conversations" if request.conversations else "out-of-scope questions"
-        raise NoJudge(joined(f"A judge is needed to write {what}.", WITHOUT_A_JUDGE))
-    if kind == "knowledge":
-        from turnproof.generate.from_knowledge import plan_knowledge
-
-        plan = plan_knowledge(sources, request, has_judge)
-    else:
-        planner = {"quick": plan_quick, "topics": plan_topics, "out-of-scope": plan_out_of_scope}[kind]
-        plan = planner(sources, request, has_judge)
-        sources.check_unread_files(kind)
-    if not has_judge:
-        plan.why_no_more = joined(plan.why_no_more, "Writing others needs a judge.", WITHOUT_A_JUDGE)
-    if request.conversations:
-        plan.title += f", {request.conversations} conversations"
-    return plan

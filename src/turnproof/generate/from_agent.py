@@ -27,7 +27,7 @@ _NO_MORE = "The judge found nothing more to ask."
 
 
 def plan_quick(sources: Sources, request: Request, has_judge: bool) -> DraftPlan:
-    """A few cases across all that the agent does. Its maker's own phrases make up for what is not written."""
+    """A few cases across all that the agent does. Its trigger phrases fill in where the judge writes none."""
     agent, notes = sources.agent, sources.notes
     parts = sources.chosen_parts([*_offered(agent), *agent.knowledge])
     slots: Iterator[Slot] = iter(())

@@ -68,13 +68,14 @@ def plan_knowledge(sources: Sources, request: Request, has_judge: bool) -> Draft
     """Questions spread evenly over the documents, and over the length of each."""
     documents, notes = list(_read(sources, all_passages=bool(request.conversations))), sources.notes
     _drop_unusable_pairs(documents, notes)
-    for document in () if has_judge else documents:
-        if document.passages:
-            prose = count(len(document.passages), "passage")
-            notes.append(
-                Note("skipped", f"{document.name}: {prose} of prose left out, as there is no judge.")
-            )
-        document.passages = []
+    if not has_judge:
+        for document in documents:
+            if document.passages:
+                prose = count(len(document.passages), "passage")
+                notes.append(
+                    Note("skipped", f"{document.name}: {prose} of prose left out, as there is no judge.")
+                )
+            document.passages = []
     pairs, writes = sum(len(each.pairs) for each in documents), any(each.passages for each in documents)
     slots: Iterator[Slot]
     if request.count:

@@ -1,4 +1,4 @@
-"""Telling a question that was asked before, in time that does not grow with how many were."""
+"""Detecting near-duplicate questions. Signatures keep the time for each constant as the set grows."""
 
 import re
 from collections import defaultdict
@@ -55,7 +55,7 @@ class _Entry:
         return questions >= (0.6 if is_telling else 0.85) and self.answer.share(other.answer) >= 0.8
 
     def signatures(self) -> list[int]:
-        """Two questions share one if they differ by a word, or have the same answer."""
+        """Keys under which to look for near-duplicates: questions that differ by a word, or share an answer."""
         hashes = list(map(hash, self.question.words))
         whole = sum(hashes)
         return [
@@ -73,7 +73,10 @@ class Seen:
         self._near: defaultdict[int, list[_Entry]] = defaultdict(list)
 
     def twin_of(self, case: Case, *, exactly: bool = False) -> str | None:
-        """What an earlier case that is much the same asks. If there is none, this one is remembered."""
+        """The question of an earlier case that is nearly the same.
+
+        If there is none, this one is remembered.
+        """
         asked = " ".join(turn.said for turn in case.turns)
         if twin := self._titles.get(key := wording(asked)):
             return twin

@@ -81,7 +81,7 @@ def in_turn[T](lanes: Iterable[Iterable[T]]) -> Iterator[T]:
 
 
 def spread[T](items: Sequence[T]) -> Iterator[T]:
-    """All the items, in an order of which every beginning is spread evenly over them."""
+    """Reorders items so that the first few, however many are taken, are spread evenly over all of them."""
     spans = deque([(0, len(items))] if items else [])
     while spans:
         start, end = spans.popleft()

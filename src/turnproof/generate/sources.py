@@ -116,7 +116,7 @@ class Sources:
 
     def _chosen(self, choices: Sequence[tuple[str, str]]) -> list[int]:
         keys = [set(map(squashed, names)) for names in choices]
-        for missing in self._only.keys() - set().union(*keys):
-            name = self._only[missing]
+        if missing := self._only.keys() - set().union(*keys):
+            name = self._only[min(missing)]
             raise NotFound(f'There is no source "{name}" to use. {suggest(name, (n for n, _ in choices))}')
         return [index for index, own in enumerate(keys) if not self._only or own & self._only.keys()]

@@ -20,7 +20,7 @@ _REMEMBERED = 50
 
 
 class Writer:
-    """Writes on briefs. What goes wrong with one becomes a note, and costs no other."""
+    """Has the judge write cases from briefs. A brief that fails becomes a note, and the others go on."""
 
     def __init__(self, llm: Llm, length: Length | None, notes: list[Note]) -> None:
         self._llm = llm

@@ -48,7 +48,7 @@ class Labelled:
 
 
 class Share(Model):
-    """So many of so many, as a percentage with its 95% Wilson interval."""
+    """A count out of a total, as a percentage with its 95% Wilson interval."""
 
     count: int
     total: int
@@ -107,7 +107,7 @@ class Calibration(Model):
 
 
 def mark_of(grade: Grade) -> bool | None:
-    """Whether a person held the reply to be right: by their verdict, or by a thumb on the machine's."""
+    """Whether a person found the reply right: by their own verdict, or by their thumb on the machine's."""
     review = grade.review
     if review and review.verdict:
         return review.verdict == Status.PASSED
@@ -154,7 +154,10 @@ def _disagreement(item: Labelled, grade: Grade) -> Disagreement:
 
 
 def _suggestion(graded: Sequence[tuple[Labelled, Grade]]) -> Suggestion | None:
-    """Weighs the two kinds of mistake by their rates, so that the commoner label does not decide."""
+    """The best pass score.
+
+    It weighs false passes and false failures by rate, so the commoner label cannot decide.
+    """
     name = graded[0][1].check
     fields = CHECKS[name].model_fields if name != REPLY_CHECK else {}
     option = next((option for option in _THRESHOLDS if option in fields), None)

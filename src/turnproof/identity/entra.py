@@ -76,7 +76,7 @@ def scopes_in(scope: str | None) -> list[str]:
 
 
 class Entra:
-    """One profile's dealings with its tenant."""
+    """The calls that one profile makes to its tenant."""
 
     def __init__(self, name: str, profile: Profile, secrets: Secrets, owner: str = "") -> None:
         self.name = name
@@ -136,7 +136,7 @@ class Entra:
         return answer
 
     def token(self, scope: str) -> tuple[str, float]:
-        """An access token and the seconds that it has left, without troubling anyone."""
+        """An access token and its remaining seconds. It never asks the user to sign in."""
         with self._one_at_a_time, self.explained():
             if self.profile.kind == "application":
                 answer = self.client.acquire_token_for_client(scopes_in(scope))

@@ -1,4 +1,8 @@
-"""Signing in at an OpenID provider: the code flow with PKCE, through Authlib. Every call blocks."""
+"""Signing in to a team server at an OpenID provider, and the settings for that. Every call blocks.
+
+It uses the authorization code flow with PKCE, through Authlib. The state of a sign-in travels with the
+browser in an encrypted ticket, so any server of a team can finish what another began.
+"""
 
 import json
 import logging

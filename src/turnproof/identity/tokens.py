@@ -90,8 +90,11 @@ class _GivenToken:
 
 
 @dataclass(slots=True)
-class _Held:
-    """Times are of the wall clock, which goes on while a laptop sleeps."""
+class _CachedToken:
+    """A cached token.
+
+    Its times are wall-clock times, because that clock keeps running while a laptop sleeps.
+    """
 
     token: str
     renew_at: float
@@ -104,7 +107,7 @@ class _RenewedTokens:
         self._profile = profile
         self._secrets = secrets
         self._owner = owner
-        self._held: dict[str, _Held] = {}
+        self._held: dict[str, _CachedToken] = {}
         self._renewals: dict[str, asyncio.Task[str]] = {}
         secrets.add(profile.client_secret or "")
 
@@ -142,5 +145,7 @@ class _RenewedTokens:
             return held.token
         self._secrets.add(token)
         expires_at = asked_at + seconds
-        self._held[scope] = _Held(token, expires_at - min(_RENEW_SECONDS_EARLY, seconds / 2), expires_at)
+        self._held[scope] = _CachedToken(
+            token, expires_at - min(_RENEW_SECONDS_EARLY, seconds / 2), expires_at
+        )
         return token

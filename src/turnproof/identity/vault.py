@@ -1,4 +1,8 @@
-"""Encryption at rest, and the user's own folder that holds the key."""
+"""Encryption at rest, and the user's own folder that holds the key.
+
+The keys come from the environment, or else from a file in the user's folder. That folder is outside every
+project, so a copy of a project or its database does not reveal the secrets in it.
+"""
 
 import base64
 import os

@@ -1,7 +1,8 @@
-"""Structured answers from a language model, cached by content.
+"""Structured answers from a language model, cached by the content of the request.
 
-Ollama drops what does not fit its context window and answers as usual. The only sign is the count of tokens
-that it reports, which is the count after the cut: the size of the window, or half of it plus two.
+It also detects a prompt that the server cut short. Ollama drops what does not fit its context window and
+answers as usual. The only sign is the count of tokens that it reports, which is the count after the cut: the
+size of the window, or half of it plus two.
 """
 
 import asyncio
@@ -45,19 +46,6 @@ Answer with one JSON object that fits this schema, and nothing else:
 {schema}"""
 
 _REMINDER = "\n\nYour last answer did not fit the schema. Be brief, and send only the object."
-
-
-def too_few_tokens(prompt: str, tokens: int) -> bool:
-    """Whether a prompt this long cannot have been read in so few tokens. 0 means that none were reported."""
-    pieces = len(_PIECE.findall(prompt))
-    # A short prompt fits any window, so a low count there only means that the server leaves out its cache.
-    return pieces > _SMALLEST_WINDOW and 0 < tokens < pieces * _FEWEST_TOKENS_A_PIECE
-
-
-def fills_a_window(tokens: int) -> bool:
-    """Whether the count is the size of a window, a power of two. That is a cut, or else a rare chance."""
-    window = 1 << ((tokens + _NEAR).bit_length() - 1)
-    return window >= _SMALLEST_WINDOW and abs(tokens - window) <= _NEAR
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +135,19 @@ def _completion(response: Response) -> Completion:
         text = quote(response.body[:1000].decode(errors="replace"), 120)
         advice = advise("Check the judge's `base_url`", page="judge")
         raise Unreadable(joined(f"{text} is not a chat completion.", advice)) from None
+
+
+def too_few_tokens(prompt: str, tokens: int) -> bool:
+    """Whether a prompt this long cannot have been read in so few tokens. 0 means that none were reported."""
+    pieces = len(_PIECE.findall(prompt))
+    # A short prompt fits any window, so a low count there only means that the server leaves out its cache.
+    return pieces > _SMALLEST_WINDOW and 0 < tokens < pieces * _FEWEST_TOKENS_A_PIECE
+
+
+def fills_a_window(tokens: int) -> bool:
+    """Whether the count is a power of two, as context windows are. That almost always means a cut prompt."""
+    window = 1 << ((tokens + _NEAR).bit_length() - 1)
+    return window >= _SMALLEST_WINDOW and abs(tokens - window) <= _NEAR
 
 
 def _require_whole_prompt(prompt: str, tokens: int, tokens_before: int) -> None:

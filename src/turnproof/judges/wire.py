@@ -34,12 +34,12 @@ def completions_url(settings: JudgeSettings) -> URL:
 
 
 def key_header(url: URL, key: str) -> dict[str, str]:
-    """Azure's dated API takes a bearer token to be Entra's, so its key has a header of its own."""
+    """The header for an API key. Azure's dated API needs its own, as it reads a bearer token as Entra's."""
     return {"api-key": key} if "api-version" in url.query else {"Authorization": f"Bearer {key}"}
 
 
 def as_inert_json(material: Any) -> str:
-    """JSON in which no text can end its string, or the message, or the turn."""
+    """JSON that is escaped so that no text in it can close its string, or imitate the end of a chat message."""
     text = json.dumps(material, ensure_ascii=False, indent=1)
     return _CONTROL_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
@@ -105,7 +105,7 @@ class Completion(BaseModel):
 
 
 def complaint_of(error: CallError) -> dict[str, Any]:
-    """The error object of an HTTP error, or else its text as the message."""
+    """The error object in the body of an HTTP error. A body that is not JSON becomes its `message`."""
     text = error.raw[0].get("received", "") if error.raw else ""
     try:
         complaint = json.loads(text)["error"]

@@ -1,4 +1,8 @@
-"""How each case fared in a run, and what changed between two runs."""
+"""How each case fared in a run, and what changed between two runs.
+
+A `Side` holds one run's outcomes as lists, by case number. Two sides are paired by case id, and whole cases
+are read only for the changes that are shown. That keeps a comparison of large runs small in memory.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -35,7 +35,8 @@ STUDIO = "Copilot Studio"
 def parse_statuses(text: str) -> list[Status]:
     """Statuses written as "failed,error"."""
     names = [name.strip().lower() for name in text.split(",")]
-    for name in set(names).difference(Status):
+    if unknown := set(names).difference(Status):
+        name = min(unknown)
         raise TurnproofError(f'unknown status "{name}". {suggest(name, Status)}')
     return [Status(name) for name in names]
 

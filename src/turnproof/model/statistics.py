@@ -1,4 +1,4 @@
-"""How far a figure can be trusted.
+"""Statistical tests, and the rules for when a case has regressed.
 
 Gates, comparisons, reports and webhooks all go by these rules, so they cannot disagree. A case regresses when
 it no longer passes every time, no longer passes at all, or passes less often than chance can explain.

@@ -67,7 +67,7 @@ class Summary(Counts):
 
 
 def percent(rate: float | None) -> str:
-    """A rate for display, rounded half up as Studio does, but never to 100% or 0% unless it is that."""
+    """A rate for display, rounded half up as Studio does. It shows 100% or 0% only if that is exact."""
     if rate is None:
         return "n/a"
     whole = int(rate + 0.5)

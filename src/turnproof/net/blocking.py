@@ -16,7 +16,7 @@ _SECONDS = 20
 
 
 class Transport(HTTPAdapter):
-    """Has a time-out, and trusts the operating system's certificates, through a proxy too."""
+    """An adapter for requests that sets a time-out and trusts the operating system's certificates."""
 
     def __init__(self, retry: Retry | int = 0, guard: Guard | None = None) -> None:
         super().__init__(max_retries=retry)
@@ -24,7 +24,7 @@ class Transport(HTTPAdapter):
         self._certificates = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
     def serve[S: requests.Session](self, session: S, *schemes: str) -> S:
-        """Carries all of a session's calls, which may use only these schemes and follow no redirect."""
+        """Mounts this adapter on a session, which may then use only these schemes and follows no redirect."""
         session.adapters.clear()
         session.max_redirects = 0
         for scheme in schemes:

@@ -1,4 +1,9 @@
-"""Which hosts a team server and its workers may call."""
+"""Which hosts a team server and its workers may call.
+
+People on a team server can type any address, and the server would call it from inside the network.
+`HostPolicy` decides by a host's name and by the addresses that it resolves to, and `Guard` applies that to
+every outgoing call.
+"""
 
 import re
 import socket
@@ -123,7 +128,7 @@ def resolve(host: str) -> list[IP]:
 
 
 class Guard:
-    """Stands before every outgoing call of a process, so that no caller can forget to ask it."""
+    """Checks every outgoing call of a process against the policy, so that no caller can forget to."""
 
     current: ClassVar[Guard | None] = None
 

@@ -1,4 +1,9 @@
-"""HTTP and WebSocket calls whose every failure is a `CallError` with its cause."""
+"""HTTP and WebSocket calls whose every failure is a `CallError` with its cause.
+
+Agents, judges and evidence sources all call through `Http`, so proxies, certificates, allowed hosts and size
+limits are handled in one place. It never retries: only the caller knows whether a request is safe to send
+twice.
+"""
 
 import asyncio
 import math
@@ -233,7 +238,8 @@ class Http:
         secure, host = url.scheme in ("https", "wss"), url.host or ""
         if (url.scheme, host) not in self._routes:
             direct = host in ("localhost", "::1") or host.startswith("127.") or proxy_bypass(host)
-            proxy = None if direct else getproxies().get("https" if secure else "http")
+            scheme = "https" if secure else "http"
+            proxy = None if direct else getproxies().get(scheme)
             self._routes[url.scheme, host] = {
                 "proxy": proxy if not proxy or "://" in proxy else f"http://{proxy}",
                 "ssl": system_certificates() if secure else True,
@@ -241,7 +247,7 @@ class Http:
         return self._routes[url.scheme, host]
 
     async def _way_to(self, url: str, headers: Mapping[str, str] | None) -> dict[str, Any]:
-        """The arguments of a call. On a team server it raises unless the host is allowed."""
+        """The connection arguments for a URL. On a team server it raises unless the host is allowed."""
         address = URL(url)
         route = self._route(address)
         if self._pins and url not in self._own:

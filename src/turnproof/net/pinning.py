@@ -1,4 +1,8 @@
-"""Making aiohttp connect to the addresses that the guard checked, and to no other."""
+"""Making aiohttp connect to the addresses that the guard checked, and to no other.
+
+If aiohttp looked a host up again after the check, DNS could give it another address, such as an internal one.
+So its resolver answers only with the addresses that were checked.
+"""
 
 import asyncio
 import math
@@ -47,7 +51,10 @@ class Pins(AbstractResolver):
         return url.with_host(str(addresses[0])), {"Host": url.host_port_subcomponent or "", **(headers or {})}
 
     async def _checked(self, host: str) -> tuple[list[IP], bool]:
-        """A host in use is checked again in the background, as a wait would count as the agent's latency."""
+        """A host's checked addresses.
+
+        They are refreshed in the background, as a wait would count as latency.
+        """
         age = time.monotonic() - self._admitted[host][0] if host in self._admitted else math.inf
         if age > _SECONDS_FRESH and (host not in self._checks or self._checks[host].done()):
             self._checks[host] = asyncio.create_task(self._check(host))

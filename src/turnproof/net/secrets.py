@@ -1,7 +1,9 @@
-"""Finding the secrets in settings, and keeping them out of what is stored or shown.
+"""Finding secrets, and keeping them out of what is stored or shown.
 
-An agent may hand out a token that is in no setting. It is masked in the traffic, and in the results of tools,
-which are copied from the traffic. The agent's messages are left alone.
+There are two ways to know a secret. `Secrets` holds the values that come from settings, and masks them
+wherever they appear. The `mask_` functions go by the name of a field, for a token that an agent hands out and
+that is in no setting. Those are masked in the traffic, and in the results of tools, which are copied from the
+traffic. The agent's messages are left alone.
 """
 
 import re

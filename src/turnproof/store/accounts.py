@@ -1,4 +1,4 @@
-"""People and applications, and the tries at their passwords."""
+"""The accounts of people and applications, and their sign-in attempts."""
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
@@ -144,12 +144,12 @@ def _end_activity(connection: Connection, account_id: str) -> None:
     connection.execute(schedules.update().where(schedules.c.made_by == account_id).values(next_at=None))
     running = runs.update().where(runs.c.started_by == account_id, runs.c.status == RunStatus.RUNNING)
     connection.execute(running.values(stop_requested=True))
-    lent = connections.update().where(connections.c.owner == account_id, connections.c.shared)
-    connection.execute(lent.values(shared=False, version=connections.c.version + 1))
+    shared = connections.update().where(connections.c.owner == account_id, connections.c.shared)
+    connection.execute(shared.values(shared=False, version=connections.c.version + 1))
 
 
 class Attempts:
-    """A try counts from when it begins, so that many at once gain nothing."""
+    """Sign-in attempts. Each counts as soon as it begins, so that guessing in parallel gains nothing."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""The agents, profiles, judge and rubrics that were entered in the browser or through the API."""
+"""The agents, profiles, judge and rubrics that were saved from the browser or through the API."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -36,7 +36,7 @@ def _is(section: str, name: str) -> ColumnElement[bool]:
 
 
 class Connections:
-    """Queries on entered settings."""
+    """Queries on stored settings."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

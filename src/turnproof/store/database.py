@@ -1,4 +1,8 @@
-"""Connections and transactions, alike on SQLite and PostgreSQL."""
+"""Connections and transactions, alike on SQLite and PostgreSQL.
+
+Every write goes through `writing`, which can take a named lock. Times that several machines compare come from
+the database's `clock`, since their own clocks may differ.
+"""
 
 import sqlite3
 import stat
@@ -166,7 +170,7 @@ class Database:
 
     @contextmanager
     def at_one_moment(self) -> Iterator[Connection]:
-        """A connection that sees no later change, and holds up no writer."""
+        """A read-only snapshot: it sees no later change, and blocks no writer."""
         with self.reading() as connection:
             connection.exec_driver_sql(
                 "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
@@ -240,7 +244,10 @@ def _upsert(dialect: str, table: Table) -> Insert:
 
 @cache
 def _upsert_text(is_sqlite: bool, table: Table, rows: int) -> str:
-    """SQLAlchemy would compile each value of each row anew, which takes longer than storing it."""
+    """The SQL of an upsert, built once.
+
+    SQLAlchemy would take longer to compile the rows than to store them.
+    """
     row = f"({','.join(['?' if is_sqlite else '%s'] * len(table.c))})"
     columns, key = (", ".join(f'"{column.name}"' for column in part) for part in (table.c, table.primary_key))
     others = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.c if not c.primary_key)

@@ -68,7 +68,7 @@ class Grants:
     def held_by(self, principals: Collection[str], in_file: Collection[str] = ()) -> list[tuple[str, str]]:
         """The agent and role of every grant to any of them.
 
-        Where an agent of the file hides an entered one of its name, the hidden one's grants do not count.
+        Where an agent of the file hides a stored one of its name, the hidden one's grants do not count.
         """
         hidden = select(connections.c.name).where(
             connections.c.section == "agents", connections.c.name.in_(in_file)

@@ -10,7 +10,7 @@ from turnproof.store.tables import judgements
 
 
 class Judgements:
-    """The judge's cache. It is only a saving, so an outage of the store is a miss."""
+    """The judge's cache. While the store is unreachable, every look-up is a miss and not an error."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""Waiting out a database that is away, and telling that from other failures."""
+"""Retrying while the database is unreachable, and telling an outage from other failures."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ _RETRY_SECONDS = 0.5
 
 
 async def retry_async_on_outage[T](attempt: Callable[[], Awaitable[T]]) -> T:
-    """Does something that is safe to repeat, again and again for as long as the database is away."""
+    """Repeats an action until the database is reachable again. The action must be safe to repeat."""
     while True:
         try:
             return await attempt()
@@ -30,7 +30,7 @@ async def retry_on_outage[**P, T](call: Callable[P, T], *args: P.args, **kwargs:
 
 
 def user_message(error: Exception) -> str:
-    """What to tell a user who is not there of a failure. An outage is raised again, to be outlasted."""
+    """The message to store for a failure of background work. An outage is raised again, to be retried."""
     if isinstance(error, StoreError) and error.passing:
         raise error
     if isinstance(error, TurnproofError):

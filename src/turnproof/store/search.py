@@ -1,7 +1,8 @@
 """Searching results and cases by their words.
 
-It is worked out when a result is stored. It begins with a mark for the way in which it was made, so that
-one without the mark, from an earlier release or its backup, is made again when its run is first searched.
+A result's search text is worked out when the result is stored. The text begins with a mark for the way in
+which it was made. One without the mark, from an earlier release or its backup, is made again when its run is
+first searched. A set's cases are searched as they are, with no stored text.
 """
 
 import re

@@ -89,7 +89,9 @@ class Slices:
         }
         free = [row for row in rows if row.owner not in live]
         held = [row for row in rows if row.owner in live]
-        return _Survey("work" if free and not stopping else "wait" if held else "end", free, held)
+        if free and not stopping:
+            return _Survey("work", free, held)
+        return _Survey("wait" if held else "end", free, held)
 
     def _delete_finished(self, connection: Connection, token: str) -> None:
         stored = select(func.count()).where(

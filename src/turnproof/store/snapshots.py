@@ -1,4 +1,9 @@
-"""Test sets frozen under the digest of their content, in blocks that can be read and changed alone."""
+"""Test sets frozen under the digest of their content, in blocks that can be read and changed alone.
+
+A run keeps the exact set that it ran, and every save of a set is a version. Storing the cases in blocks lets
+versions share what did not change, so editing one case of a large set writes one block. `Editable` is the
+view of a set that such an edit works on.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -24,7 +24,7 @@ from turnproof.store.workers import Workers
 
 
 class Store:
-    """Safe to use from many threads, and from many processes at once."""
+    """All queries, grouped by subject. It is safe to use from many threads and processes at once."""
 
     def __init__(self, url: str | URL) -> None:
         self.database = Database(url)

@@ -31,7 +31,7 @@ class Workers:
             connection.execute(workers.delete().where(workers.c.id == worker))
 
     def forget_silent(self, seconds: float) -> None:
-        """Strikes off those that have been silent for so long."""
+        """Deletes the workers that have sent no heartbeat for this long."""
         with self._database.writing() as connection:
             long_ago = self._database.clock(connection) - seconds
             connection.execute(workers.delete().where(workers.c.heartbeat_at < long_ago))

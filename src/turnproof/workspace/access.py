@@ -1,4 +1,9 @@
-"""Who may do what. It is decided here alone, and denied unless granted."""
+"""Who may do what. It is decided here alone, and denied unless granted.
+
+Functions of the workspace ask `Access` before they act, so the command line, the API and the web app get the
+same answers. An agent that the actor may not see is reported as not found, which does not reveal that it
+exists.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -30,7 +35,7 @@ class Actor:
     by_token: bool = False
 
     def answers_for(self, principal: str) -> bool:
-        """Whether what that principal made is theirs to read and share.
+        """Whether the actor may read and share what that principal made.
 
         The command line and a one-person workspace have no account, so administrators answer for them.
         """
@@ -87,7 +92,7 @@ class Access:
         return self._actor.administrator or action in self._actions.get(agent or "", ())
 
     def require(self, action: Action, agent: str | None) -> None:
-        """Raises unless they may. What they cannot see does not exist for them."""
+        """Raises unless the actor may do this. An agent that they cannot see is reported as not found."""
         if not self.may(Action.VIEW, agent):
             raise NotFound("It does not exist, or it is not shared with you.")
         if not self.may(action, agent):
@@ -109,12 +114,15 @@ class Access:
             raise Forbidden(f"Only the command line may {what}.")
 
     def may_read(self, run: Run) -> bool:
-        """Whether they may see a run's replies and reasons, which its starter's identity revealed."""
+        """Whether the actor may see a run's replies and reasons.
+
+        Those may hold what only its starter can access.
+        """
         mine = self._actor.answers_for(run.started_by)
         return self.may(Action.VIEW, run.agent) and (mine or run.shared)
 
     def require_starter(self, run: Run) -> None:
-        """Raises unless the run is the actor's own: it speaks with its starter's identity."""
+        """Raises unless the actor started the run, since the run calls the agent with its starter's identity."""
         self.require(Action.VIEW, run.agent)
         if not (self._actor.local or run.started_by == self._actor.id):
             raise Forbidden("Only whoever started this run may do that.")
@@ -142,5 +150,5 @@ class Access:
 
 
 def keeper_of(run: Run) -> str:
-    """Who reads a private run and can share it, in words that follow "Only"."""
+    """Who can read and share a private run, worded to follow "Only" in a message."""
     return "an administrator" if run.started_by == LOCAL.id else "whoever started it"

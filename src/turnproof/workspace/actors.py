@@ -1,4 +1,4 @@
-"""From accounts to actors, also for someone who is not there, as background work needs."""
+"""Finding the actor, with their current rights, for a request or for background work."""
 
 from turnproof.store.accounts import Account
 from turnproof.store.grants import GROUP

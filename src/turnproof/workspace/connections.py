@@ -1,4 +1,8 @@
-"""From a name to the agent, profile, evidence sources or judge that it stands for."""
+"""Looking up an agent, a profile, evidence sources or the judge by name.
+
+Settings come from turnproof.yaml and from the store, and the file wins where both have a name. Before a
+profile's tokens go to an address from the store, the profile must allow that address.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -12,7 +16,7 @@ from turnproof.model.errors import Forbidden, NotFound, TurnproofError, suggest
 from turnproof.net.secrets import Secrets
 from turnproof.workspace.access import Action
 from turnproof.workspace.config import FILE_NAME, Entry
-from turnproof.workspace.stored_settings import LEND_TO, SHARED, StoredEntry, lending_refusal, owns, serves
+from turnproof.workspace.stored_settings import LEND_TO, SHARED, StoredEntry, address_refusal, owns, serves
 from turnproof.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -46,7 +50,7 @@ def entries(workspace: Workspace, section: str) -> dict[str, Entry]:
 
 
 def every_entry(workspace: Workspace, section: str) -> dict[str, Entry]:
-    """Every entry of a section. Where both have a name, the file's stands."""
+    """Every entry of a section. Where the file and the store have the same name, the file's entry wins."""
     in_file = workspace.config.entries(section)
     kept = workspace.store.connections.of(section)
     return in_file | {each.name: StoredEntry.of(each) for each in kept if each.name not in in_file}
@@ -103,7 +107,7 @@ def evidence_sources(workspace: Workspace, agent: str | None, secrets: Secrets) 
 
     sources = entry.part("evidence").read(EvidenceSources, secrets)
     for source in sources.configured().values():
-        _require_lent(workspace, source.profile, entry, source)
+        _require_profile_allows(workspace, source.profile, entry, source)
     return sources
 
 
@@ -115,12 +119,12 @@ def judge_settings(workspace: Workspace, secrets: Secrets) -> JudgeSettings | No
 
     judge = entry.read(JudgeSettings, secrets)
     if judge.profile:
-        _require_lent(workspace, judge.profile, entry, judge)
+        _require_profile_allows(workspace, judge.profile, entry, judge)
     return judge
 
 
-def _require_lent(workspace: Workspace, name: str, borrower: Entry, settings: Model) -> None:
-    if refusal := lending_refusal(name, every_entry(workspace, "profiles").get(name), borrower, settings):
+def _require_profile_allows(workspace: Workspace, name: str, entry: Entry, settings: Model) -> None:
+    if refusal := address_refusal(name, every_entry(workspace, "profiles").get(name), entry, settings):
         raise Forbidden(refusal)
 
 
@@ -171,7 +175,7 @@ def _profile_to_test_as(workspace: Workspace, named: NamedAgent, name: str | Non
     if not name:
         return Profile.model_validate(named.agent.own_profile())
     profile = named_profile(workspace, name, named.secrets)
-    borrower = entries(workspace, "agents").get(named.name)
-    if borrower and not owns(entries(workspace, "profiles")[name], workspace.actor.id):
-        _require_lent(workspace, name, borrower, named.agent)
+    agent_entry = entries(workspace, "agents").get(named.name)
+    if agent_entry and not owns(entries(workspace, "profiles")[name], workspace.actor.id):
+        _require_profile_allows(workspace, name, agent_entry, named.agent)
     return profile

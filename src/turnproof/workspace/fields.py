@@ -1,4 +1,4 @@
-"""Errors in what was entered, each at its field."""
+"""Errors in a form or a request, each at its field."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""What an agent, profile or rubric that is entered may be called.
+"""The names that a stored agent, profile or rubric may have.
 
 Any ordinary text will do, such as "HR & IT (test)": addresses, pages and exports all escape it.
 """
@@ -36,7 +36,7 @@ def spelling_problem(name: str) -> str | None:
 
 
 def retired_name(agent: str) -> str:
-    """What a deleted agent's runs and sets are kept under. No agent that is entered can have such a name."""
+    """What a deleted agent's runs and sets are kept under. No stored agent can have such a name."""
     return f"{agent} (deleted {now():%Y-%m-%d}, {token_hex(2)})"
 
 

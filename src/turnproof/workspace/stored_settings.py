@@ -1,4 +1,9 @@
-"""Settings that were entered in the browser, and whom a profile among them serves."""
+"""Settings that were saved from the browser or the API, and who may use a profile.
+
+A stored entry shows its secrets masked, and decrypts them only when it is read. Whoever saves an agent's
+address receives every token that is sent there. So someone else's profile is used with that agent only if the
+profile's `lend_to` lists the address.
+"""
 
 import json
 import re
@@ -17,7 +22,7 @@ from turnproof.workspace.access import Actor
 from turnproof.workspace.config import FILE_NAME, Entry
 
 LEND_TO = "lend_to"
-"""A profile's setting: the addresses, entered by others, to which its tokens may be sent, or `any`."""
+"""A profile's setting: the addresses, saved by others, to which its tokens may be sent, or `any`."""
 SHARED = "shared"
 """A setting of a profile of the file: `true` lets everyone on a team server test as it."""
 
@@ -56,7 +61,7 @@ class StoredEntry(Entry):
 
 
 def owns(profile: Entry, principal: str) -> bool:
-    """Whether they entered the profile. Nobody owns those of the file."""
+    """Whether this principal created the profile. Nobody owns the profiles in turnproof.yaml."""
     return isinstance(profile, StoredEntry) and profile.kept.owner == principal
 
 
@@ -80,22 +85,22 @@ def origin_of(address: str) -> str:
     return f"{scheme}://{re.split('[/?#]', rest)[0].rpartition('@')[2]}"
 
 
-def lending_refusal(name: str, profile: Entry | None, borrower: Entry, settings: Model) -> str | None:
+def address_refusal(name: str, profile: Entry | None, entry: Entry, settings: Model) -> str | None:
     """Why the profile's tokens may not go to the addresses in some settings, if they may not.
 
-    Whoever enters an address receives all that is sent to it, so they must own the profile, or be lent it.
+    Whoever saved the address must own the profile, or the profile's `lend_to` must list the address.
     """
-    if profile is None or not isinstance(borrower, StoredEntry) or owns(profile, borrower.kept.saved_by):
+    if profile is None or not isinstance(entry, StoredEntry) or owns(profile, entry.kept.saved_by):
         return None
-    lent = [str(each) for each in listed(profile.written.get(LEND_TO)) or ()]
+    allowed = [str(each) for each in listed(profile.written.get(LEND_TO)) or ()]
     # The judge has a base_url, and an evidence source has a url.
     keys = settings.traits.addresses if isinstance(settings, Agent) else ("base_url", "url")
     origins = {origin_of(address) for key in keys if (address := getattr(settings, key, None))}
-    if "any" in lent or (origins and origins <= set(map(origin_of, lent))):
+    if "any" in allowed or (origins and origins <= set(map(origin_of, allowed))):
         return None
     setting = f"`{LEND_TO}: [{', '.join(sorted(origins)) or 'any'}]`"
     way_out = "Its owner can add" if isinstance(profile, StoredEntry) else f"In {FILE_NAME}, give it"
     return (
-        f'The profile "{name}" is not lent to this address, which was entered in the browser. '
+        f'The profile "{name}" does not allow this address, which was set in the browser. '
         f"{way_out} {setting}. Or use a profile of your own."
     )

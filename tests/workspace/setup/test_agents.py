@@ -40,7 +40,7 @@ def refused(operation, *arguments, **more):
     return caught.value.fields
 
 
-def test_an_entered_agent_runs_from_the_command_line_and_its_secrets_are_nowhere_to_read(
+def test_a_stored_agent_runs_from_the_command_line_and_its_secrets_are_nowhere_to_read(
     project, endpoint, workspace
 ):
     setup = add_setup(workspace, "agents", "Help desk", keyed(endpoint.url))
@@ -138,7 +138,7 @@ async def test_anyone_can_try_an_agent_before_it_exists(endpoint, workspace):
         ),
     ],
 )
-def test_what_cannot_be_entered_is_refused_at_its_field(workspace, settings, field, words):
+def test_what_cannot_be_saved_is_refused_at_its_field(workspace, settings, field, words):
     assert words in refused(add_setup, workspace, "agents", "a", settings)[field]
     assert list_setups(workspace, "agents") == []
 
@@ -161,7 +161,7 @@ def test_the_files_entries_are_read_only_and_keep_their_names(endpoint, workspac
 
 
 @pytest.mark.parametrize("lent", [False, True])
-async def test_a_profile_of_the_file_goes_only_where_it_is_lent(project, endpoint, monkeypatch, lent):
+async def test_a_profile_of_the_file_goes_only_where_it_allows(project, endpoint, monkeypatch, lent):
     monkeypatch.setenv("THE_TOKEN", KEY)
     profile = {"kind": "token", "token": "${THE_TOKEN}", "lend_to": [endpoint.url if lent else NOWHERE]}
     project.write("turnproof.yaml", {"profiles": {"staff": profile}})
@@ -172,7 +172,9 @@ async def test_a_profile_of_the_file_goes_only_where_it_is_lent(project, endpoin
         assert [call.headers["X-Token"] for call in endpoint.calls] == ([KEY] if lent else [])
         assert lent or "lend_to" in finding.message
         judge = {"base_url": "https://judge.example", "model": "m", "profile": "staff"}
-        assert "not lent" in refused(add_setup, workspace, "judge", "judge", judge)["profile"]
+        assert (
+            "does not allow this address" in refused(add_setup, workspace, "judge", "judge", judge)["profile"]
+        )
         evidence = {"evidence": {"dataverse": {"url": "https://crm.example", "profile": "staff"}}}
         assert list(refused(add_setup, workspace, "agents", "b", settings | evidence)) == [
             "evidence.dataverse.profile"
@@ -187,7 +189,7 @@ async def test_a_profile_serves_its_owner_and_sharing_it_does_not_hand_over_its_
     [seen] = list_setups(workspace.acting_as(BOB), "profiles")
     assert (seen.settings, seen.editable) == ({"kind": "token"}, False)
     [bobs] = await try_settings(workspace.acting_as(BOB), "agents", "b", settings, "anns")
-    assert "not lent" in bobs.message and not endpoint.calls
+    assert "does not allow this address" in bobs.message and not endpoint.calls
     [anns] = await try_settings(workspace.acting_as(ANN), "agents", "a", settings, "anns")
     assert anns.status == "ok"
 
@@ -227,7 +229,7 @@ def test_a_change_based_on_an_old_version_is_refused(workspace):
         change_setup(workspace, "agents", "a", {"kind": "demo", "timeout": 9}, based_on=1)
 
 
-def test_with_the_key_lost_an_agent_is_still_listed_and_can_be_entered_again(workspace, monkeypatch):
+def test_with_the_key_lost_an_agent_is_still_listed_and_can_be_set_up_again(workspace, monkeypatch):
     add_setup(workspace, "agents", "a", keyed(NOWHERE))
     monkeypatch.setenv(KEY_VARIABLE, new_key())
     [setup] = list_setups(workspace, "agents")
@@ -239,7 +241,7 @@ def test_with_the_key_lost_an_agent_is_still_listed_and_can_be_entered_again(wor
     assert named_agent(workspace, "a").agent.headers == {"X-Key": KEY}
 
 
-def test_an_entered_rubric_is_frozen_into_runs(project, endpoint, workspace):
+def test_a_stored_rubric_is_frozen_into_runs(project, endpoint, workspace):
     add_setup(workspace, "rubrics", "tone", {"grades": list("abcde")})
     run = project.run([{"ask": "Hi", "checks": ["not_empty"]}]).json
     assert json.loads(workspace.store.snapshots.read(run["snapshot"]).model_dump_json())["rubrics"]["tone"][

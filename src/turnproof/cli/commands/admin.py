@@ -15,7 +15,7 @@ Who = Annotated[str, typer.Argument(metavar="ACCOUNT", help="A user name, an e-m
 
 
 def _new_password() -> str:
-    """An argument would show in the list of processes, so it is typed, or piped in."""
+    """Reads a password from a prompt or a pipe. As an argument it would show in the list of processes."""
     if sys.stdin.isatty():
         return str(typer.prompt("Password", hide_input=True, confirmation_prompt=True))
     return sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")

@@ -1,4 +1,4 @@
-"""The commands for getting through to an agent."""
+"""The commands that connect to an agent: signing in, chatting and diagnosing."""
 
 from typing import Annotated
 

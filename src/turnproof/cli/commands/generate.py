@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -56,9 +56,14 @@ def generate(
     from turnproof.cli.generating import generate_set
     from turnproof.generate.request import Request
 
+    length: Literal["long", "short"] | None = None
+    if long:
+        length = "long"
+    elif conversations:
+        length = "short"
     request = Request(
         kind=origin.value if origin else None,
-        conversations="long" if long else "short" if conversations else None,
+        conversations=length,
         count=count,
         only=only or [],
         name=name,

@@ -1,4 +1,4 @@
-"""The commands of whoever runs a server."""
+"""The commands that operate a server."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -47,7 +47,9 @@ class KitStep:
             return "invoke" if row.get("operation") == "invoke" and "payload" in row else "compare"
         if "operation" in row:
             return str(row["operation"])
-        return "judge" if row.get("operator") == "judge" else "compare" if "question" in row else "invoke"
+        if row.get("operator") == "judge":
+            return "judge"
+        return "compare" if "question" in row else "invoke"
 
     @property
     def _reads_greeting(self) -> bool:
@@ -62,7 +64,7 @@ class KitStep:
         return {"ask": self.row["question"]}
 
     def _message(self) -> dict[str, Any]:
-        """The Kit judges one message, and counts the greeting among them."""
+        """Which message a test is about. The Kit judges a single message, and counts the greeting as one."""
         position = self.row.get("position", 0)
         if not self.row.get("greet"):
             return {"message": position}

@@ -167,7 +167,9 @@ def passages_in(blocks: Sequence[TextBlock], taken: set[int]) -> Iterator[Docume
     headings: dict[int, str] = {}
     held, size, opening = list[str](), 0, (0, "", "")
     for position, block in enumerate(blocks):
-        for piece in () if position in taken else _pieces(block):
+        if position in taken:
+            continue
+        for piece in _pieces(block):
             if size + len(piece) > PASSAGE_CHARACTERS or (block.level and size > PASSAGE_CHARACTERS / 5):
                 yield from _passage(opening, held, size)
                 held, size = [], 0
@@ -176,7 +178,9 @@ def passages_in(blocks: Sequence[TextBlock], taken: set[int]) -> Iterator[Docume
             if not held:
                 opening = position, block.place, " > ".join(headings.values())
             held.append(piece)
-            size += 0 if block.level and len(held) < 10 else len(piece) + 1
+            is_leading_heading = block.level and len(held) < 10
+            if not is_leading_heading:
+                size += len(piece) + 1
     yield from _passage(opening, held, size)
 
 

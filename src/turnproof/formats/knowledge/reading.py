@@ -1,4 +1,4 @@
-"""The way in for a knowledge document. Its content decides which reader loads."""
+"""Reading a knowledge document. Its content decides which reader is imported."""
 
 import re
 from collections.abc import Iterator

@@ -41,7 +41,7 @@ def text_blocks(text: str) -> Iterator[TextBlock]:
 
 
 def _blanked(found: re.Match[str]) -> str:
-    """The lines keep their numbers, and code stays as it is."""
+    """Blanks out what is not shown. The lines keep their numbers, and code stays as it is."""
     return found[0] if found.lastgroup == "code" else "\n" * found[0].count("\n")
 
 

@@ -18,7 +18,7 @@ _LATENCIES = {"mean": "mean_ms", "median": "median_ms", "95th percentile": "p95_
 
 
 class Finding(NamedTuple):
-    """A grade at fault, with its question, expected, actual and reason, where it has them."""
+    """A grade that did not pass, with its question, expected and actual values and reason, where known."""
 
     grade: Grade
     facts: dict[str, str]
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
 
 
 def findings(result: Result) -> list[Finding]:
-    """One for each distinct reason. Turns that were skipped because of another's fault are left out."""
+    """A finding for each distinct reason. Turns that were skipped after another turn failed are left out."""
     fine = (Status.PASSED,) if result.status == Status.SKIPPED else (Status.PASSED, Status.SKIPPED)
     by_reason: dict[str, Grade] = {}
     for grade in sorted(result.grades, key=lambda grade: not grade.critical):

@@ -43,7 +43,9 @@ def write_comparison(
     """What the baseline gate sees: a case that was no better before is not at fault."""
     run, names = comparison.later.run, _Names()
     faults = _faults(comparison)
-    why = {r.position: findings(r) for r in (later.at(list(faults)) if later else ())}
+    why = {}
+    if later:
+        why = {result.position: findings(result) for result in later.at(list(faults))}
     cases = comparison.later.standings(range(run.cases)).values()
 
     def elements() -> Iterator[Element]:

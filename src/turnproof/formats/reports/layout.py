@@ -28,7 +28,7 @@ class Segment(NamedTuple):
 
 
 def segments(counts: Counts, whole: int = 0) -> Iterator[Segment]:
-    """The stretches of a bar. One failure among thousands stays visible."""
+    """The coloured segments of a status bar. One failure among thousands stays visible."""
     numbers = {status: number for status in STATUSES if (number := getattr(counts, status))}
     widths = {status: max(number / max(whole, counts.total), 0.025) for status, number in numbers.items()}
     scale, start = 100 / max(1, sum(widths.values())), 0.0
@@ -103,7 +103,7 @@ def whole_conversation_grades(result: Result) -> list[tuple[int, Grade]]:
 
 
 def at_fault(result: Result) -> dict[Status, list[Grade]]:
-    """A grade of each check that did not pass, by status, worst first.
+    """One grade for each check that did not pass, grouped by status, worst first.
 
     Skipped and invalid ones are left out unless the case has that status: they do not explain another.
     """

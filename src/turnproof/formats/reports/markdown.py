@@ -36,7 +36,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([head, "|:--|" + "--:|" * (len(rows[0]) - 1), *body])
 
 
-def _within_room(blocks: Iterable[str], total: int, room: int, noun: str = "case") -> Iterator[str]:
+def _within_limit(blocks: Iterable[str], total: int, room: int, noun: str = "case") -> Iterator[str]:
     shown = 0
     for block in islice(blocks, _MOST_CASES):
         if (room := room - len(block)) < 0:
@@ -64,7 +64,7 @@ def write(report: RunReport) -> Iterator[bytes]:
     worst = [
         each.position for each in sorted(at_fault, key=lambda each: PRECEDENCE[each.status])[:_MOST_CASES]
     ]
-    blocks += _within_room(map(_case, report.at(worst)), len(at_fault), _ROOM, summary.unit)
+    blocks += _within_limit(map(_case, report.at(worst)), len(at_fault), _ROOM, summary.unit)
     yield ("\n\n".join(filter(None, blocks)) + "\n").encode()
 
 
@@ -100,11 +100,11 @@ def write_comparison(
         if pairs:
             blocks += [
                 f"### {kind.capitalize()} ({len(pairs):,})",
-                "\n".join(_within_room(lines, len(pairs), 4000)),
+                "\n".join(_within_limit(lines, len(pairs), 4000)),
             ]
     if later and regressed:
         results = later.at([change.after.worst.position for change in regressed[:_MOST_CASES]])
-        blocks += ["## Why they regressed", *_within_room(map(_case, results), len(regressed), _ROOM // 2)]
+        blocks += ["## Why they regressed", *_within_limit(map(_case, results), len(regressed), _ROOM // 2)]
     yield ("\n\n".join(blocks) + "\n").encode()
 
 

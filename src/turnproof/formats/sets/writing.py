@@ -1,4 +1,8 @@
-"""A test set as YAML or JSON in its shortest form, and the JSON Schema from which editors complete it."""
+"""Writing a test set as YAML or JSON, and the JSON Schema of such a file.
+
+A set is written in its shortest form, without defaults, and reads back unchanged. The schema lets editors
+complete and check a file. It includes the short forms and every installed check.
+"""
 
 import json
 import re
@@ -90,7 +94,11 @@ def _scalar(value: Any) -> Any:
     if not isinstance(value, str):
         return events.ScalarEvent(None, None, (True, False), json.dumps(value))
     is_quoted = _NOT_PLAIN.fullmatch(value) or _OTHER_BREAKS.search(value)
-    style = '"' if is_quoted else "|" if "\n" in value else None
+    style = None
+    if is_quoted:
+        style = '"'
+    elif "\n" in value:
+        style = "|"
     return events.ScalarEvent(None, None, (True, True), str(value), style=style)
 
 

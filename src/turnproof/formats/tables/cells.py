@@ -33,7 +33,7 @@ _YES_OR_NO = {
 
 
 def guarded(cell: str) -> str:
-    """The cell, with an apostrophe in front if a spreadsheet would take it for a formula."""
+    """Puts an apostrophe before a cell that a spreadsheet would take for a formula."""
     return "'" + cell if not cell[:1].isalnum() and _FORMULA.match(cell) else cell
 
 
@@ -119,14 +119,14 @@ def read_choice[T](cell: str, choices: Mapping[str, T], shown: Iterable[str]) ->
 
 
 def list_cell(items: list[str]) -> str:
-    """Texts parted by commas, or a JSON list if they would not come back from that."""
+    """Texts separated by commas, or a JSON list if they would not read back from that."""
     cell = ", ".join(items)
     is_plain = not cell.startswith("[") and text_cell(cell) == cell and read_list(cell) == items
     return cell if is_plain or not items else json_cell(items)
 
 
 def read_list(cell: str) -> list[Any]:
-    """Texts parted by commas, semicolons, bars or line breaks, or a JSON list."""
+    """Reads texts that are separated by commas, semicolons, bars or line breaks, or a JSON list."""
     if cell.startswith("["):
         with suppress(ValueError):
             if isinstance(items := read_data(cell), list):

@@ -1,4 +1,4 @@
-"""The role that a column plays, from the many ways in which people head it."""
+"""Recognising a column's role, such as question or expected response, from its header."""
 
 import re
 import unicodedata

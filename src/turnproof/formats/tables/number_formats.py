@@ -1,4 +1,8 @@
-"""A value as Excel shows it under a number format: it stores $1,200.00 as 1200, and 15% as 0.15."""
+"""A value as Excel shows it under a number format: it stores $1,200.00 as 1200, and 15% as 0.15.
+
+A workbook stores a number apart from its format, and the library that reads it gives only the number.
+`CellStyles` finds each cell's format code in the workbook's XML, and `shown` applies that code.
+"""
 
 import operator
 import re
@@ -117,7 +121,12 @@ def _number(value: Decimal, sections: list[_Section]) -> str:
         fitting = (s for s in sections if not s.condition or _TESTS[s.condition[0]](value, s.condition[1]))
         section, has_sign = next(fitting, _sections("General")[0]), value < 0
     else:
-        index = 1 if value < 0 else 2 if value == 0 else 0
+        if value < 0:
+            index = 1
+        elif value == 0:
+            index = 2
+        else:
+            index = 0
         section = sections[index if index < len(sections) else 0]
         has_sign = value < 0 and len(sections) == 1
     tokens = list(section.tokens)

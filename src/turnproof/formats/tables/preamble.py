@@ -44,13 +44,11 @@ def comments_for(test_set: TestSet, stamp: Stamp | None) -> Iterator[str]:
 def _spelled(value: Any) -> list[str]:
     if isinstance(value, list):
         return [cells.checks_cell([check]) for check in value]
-    return [
-        "yes"
-        if value is True
-        else cells.text_cell(value)
-        if isinstance(value, str)
-        else cells.json_cell(value)
-    ]
+    if value is True:
+        return ["yes"]
+    if isinstance(value, str):
+        return [cells.text_cell(value)]
+    return [cells.json_cell(value)]
 
 
 def set_settings(table: Table, reader: RowReader) -> dict[str, Any]:

@@ -1,4 +1,8 @@
-"""Tables with a question in each row: Copilot Studio's, Turnproof's own, and home-made ones."""
+"""Tables with a question in each row: Copilot Studio's, Turnproof's own, and home-made ones.
+
+The columns get their roles from the header. Rows are then grouped into cases, and each row becomes a turn. A
+table that also has the agent's replies gives recorded conversations, which can be graded.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -68,11 +72,16 @@ def read_questions(table: Table) -> None:
         table.imported.sources.append((test_set, _source(table, stated, stamp)))
     elif table.sheet:
         table.note(None, "The sheet has no cases.")
-    table.finish("turnproof" if is_own else "replies" if has_replies else _dialect(table, settings))
+    if is_own:
+        table.finish("turnproof")
+    elif has_replies:
+        table.finish("replies")
+    else:
+        table.finish(_dialect(table, settings))
 
 
 def _is_export(table: Table) -> bool:
-    """Whether Turnproof wrote the table. People delete the columns that they do not need."""
+    """Whether Turnproof wrote the table, even if some of its columns have been deleted since."""
     keys = set(table.keys)
     if keys.isdisjoint(("caseid", "casechecks")):
         return False
@@ -80,7 +89,7 @@ def _is_export(table: Table) -> bool:
 
 
 def _source(table: Table, stated: dict[str, Any], stamp: Stamp | None) -> InputFile:
-    """Only in an export that still has its comment rows does a missing row mean an emptied setting."""
+    """Which fields the table has a place for. A setting counts as emptied only if the comment rows remain."""
     is_whole = stamp is not None and "name" in stated
     settings = TestSet.model_fields if is_whole else [name for name, value in stated.items() if value]
     case_fields = {name for role, name in _CASE_FIELDS.items() if role in table.roles}
@@ -96,7 +105,7 @@ def _source(table: Table, stated: dict[str, Any], stamp: Stamp | None) -> InputF
 
 
 def _as_written(table: Table, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
-    """The rows of a table that Turnproof wrote, with the guards taken off and long texts joined."""
+    """The rows of a table that Turnproof wrote, without the apostrophes that guard formulas, long texts joined."""
     found = {index: CONTINUED.fullmatch(title) for index, title in enumerate(header)}
     parts = {index: header.index(part[1]) for index, part in found.items() if part and part[1] in header}
     for line, row in rows:
@@ -167,8 +176,9 @@ def _grouped(table: Table, steps: Iterator[_Step]) -> Iterable[list[_Step]]:
         table.limit_turns(step.line, len(group))
         # A row without a key belongs with the one above.
         latest[key] = latest[None] = group
-    for group in groups if is_numbered else ():
-        group.sort(key=lambda step: step.values.get("turn", 1))
+    if is_numbered:
+        for group in groups:
+            group.sort(key=lambda step: step.values.get("turn", 1))
     return groups
 
 
@@ -222,7 +232,7 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
 
 
 def _may_be_expected(table: Table) -> bool:
-    """A lone "Response" is what the agent said to whoever grades, and what it should say to whoever runs."""
+    """Whether a lone "Response" column may be the expected response. For grading, it is the agent's reply."""
     index = table.roles["response"]
     if "response" in table.options.columns or table.keys[index] not in ("response", "reply", "output"):
         return False

@@ -181,9 +181,11 @@ def _summary(report: RunReport) -> Sheet:
     groups |= {f"Check {name}": counts for name, counts in summary.checks.items()}
     groups |= {f"Tag {name}": counts for name, counts in summary.tags.items()}
     titles = ("Pass rate (%)", "95% from", "95% to", "Total", *(status.title() for status in Status))
-    rows = [
-        [name, *map(_rounded, (counts.pass_rate, *(counts.interval or (None, None)))), counts.total]
-        + [getattr(counts, status) for status in Status]
-        for name, counts in groups.items()
-    ]
+    rows: list[list[Cell]] = []
+    for name, counts in groups.items():
+        low, high = counts.interval or (None, None)
+        by_status = [getattr(counts, status) for status in Status]
+        rows.append(
+            [name, _rounded(counts.pass_rate), _rounded(low), _rounded(high), counts.total, *by_status]
+        )
     return Sheet("Summary", [Column("Of", 32), *map(Column, titles)], rows, facts)

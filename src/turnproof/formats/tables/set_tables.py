@@ -76,15 +76,21 @@ def _sheet(test_set: TestSet, stamp: Stamp | None) -> Sheet:
         Column(f"{_COLUMNS[index].title} continued {start // CELL_CHARACTERS}") for index, start in overflow
     ]
     if overflow:
-        rows = [
-            [*(_part(cell, 0) for cell in row), *(_part(row[index], start) for index, start in overflow)]
-            for row in rows
-        ]
+        rows = [_split_row(row, overflow) for row in rows]
     return Sheet("Cases", [*_COLUMNS, *more], rows, list(comments_for(test_set, stamp)))
 
 
+def _split_row(row: list[Cell], overflow: list[tuple[int, int]]) -> list[Cell]:
+    """The row with its long texts cut, and their other parts in the extra columns."""
+    first_parts = [_part(cell, 0) for cell in row]
+    return first_parts + [_part(row[index], start) for index, start in overflow]
+
+
 def _part(cell: Cell, start: int) -> Cell:
-    return cell[start : start + CELL_CHARACTERS] if isinstance(cell, str) else None if start else cell
+    """The part of a long text that fits a cell, from `start` on. Any other value has one part."""
+    if isinstance(cell, str):
+        return cell[start : start + CELL_CHARACTERS]
+    return cell if start == 0 else None
 
 
 def _rows(case: Case, identity: str) -> Iterator[list[Cell]]:

@@ -1,4 +1,8 @@
-"""Rows under a header, with the means to say what is wrong with one."""
+"""Rows under a header, with the means to say what is wrong with one.
+
+CSV, workbooks and JSON records all become a `Table`, so a layout's reader never knows which it was. Problems
+are collected with their lines instead of raised, so that the user sees all of them at once.
+"""
 
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -185,7 +189,7 @@ class Table:
         self._note_unused(unused)
 
     def _aside(self, line: int, row: list[str]) -> str | None:
-        """What a row is, if it is there for the reader's eye."""
+        """Describes a row that is no case, such as a comment or a heading. None for an ordinary row."""
         first = row[0].strip() if row else ""
         if first[:2] in ("#", "# ") and not "".join(row[1:]).strip():
             return 'a comment (a row with one cell, which starts with "# ")'
@@ -204,7 +208,7 @@ class Table:
             self.note(self.header_line, f"Columns that are not used: {', '.join(map(quote, names))}.")
 
     def problem(self, line: int | None, message: str) -> None:
-        """Gathers a fault. Past a number that nobody would read, it stops."""
+        """Records a problem. At `MAX_PROBLEMS` it raises them all, as nobody would read more."""
         self.imported.problems.append(Problem(self.file, line, message))
         if len(self.imported.problems) >= MAX_PROBLEMS:
             self.imported.raise_problems()

@@ -44,7 +44,12 @@ def _fill(book: Any, sheet: Sheet) -> None:
             raise TurnproofError(
                 f"a sheet holds {_EXCEL_ROWS:,} rows, and there are more. Export CSV instead."
             )
-        style = text if line > top else title if line == top else comment
+        if line < top:
+            style = comment
+        elif line == top:
+            style = title
+        else:
+            style = text
         for index, cell in enumerate(row):
             if isinstance(cell, str) and cell.startswith("<r>"):
                 # XlsxWriter would take this for its own markup, and write it unescaped.

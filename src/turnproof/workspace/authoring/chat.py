@@ -52,7 +52,7 @@ class ChatTurn:
 
 
 class Chat:
-    """One conversation, which goes on listening between turns. It is its session's `Floor`."""
+    """One conversation, which goes on listening between turns. It is its session's `SendGate`."""
 
     def __init__(self, named: NamedAgent, line: AgentConnection, http: Http) -> None:
         self.agent = named.name

@@ -21,7 +21,7 @@ def is_greeting(turn: Turn) -> bool:
 
 
 def offered_checks(reply: Reply) -> list[CheckSpec]:
-    """Checks that hold the agent to what it was seen to do."""
+    """Checks that expect the agent to do again what it did in this turn."""
     # A recording that ends before the answer still shows which topics and tools the agent chose.
     if reply.fault and (reply.fault.cause != Cause.INTERRUPTED or reply.messages):
         cause = reply.fault.cause

@@ -28,7 +28,7 @@ __all__ = ["Draft", "Note", "Request", "draft_report", "generate_draft", "has_ju
 
 @dataclass(frozen=True, slots=True)
 class Commission:
-    """A draft whose sources are read, and that is yet to be written."""
+    """A planned draft: its sources have been read, and its cases are not written yet."""
 
     agent: str | None
     request: Request
@@ -97,7 +97,7 @@ def commission(workspace: Workspace, name: str | None, request: Request, files: 
 
 
 def _described(workspace: Workspace, agent: str) -> Definition:
-    """Read as written, since generating needs none of the agent's secrets."""
+    """The agent's description from its unresolved settings, since generating needs none of its secrets."""
     written = entries(workspace, "agents")[agent].written
     return Definition(
         name=agent,

@@ -1,7 +1,10 @@
-"""A case's checks as it is saved: keeping its default check, and what its author should know.
+"""A case's checks as it is saved: what its author should know, and keeping its default check.
 
-The default applies only while nothing else checks a case's content. So adding a check would take the default
-away, and could turn a failure into a pass. These functions write the default into the case first.
+The remarks name expected responses that no check reads, and checks that cannot be graded.
+
+The default check applies only while nothing else checks a case's content. So adding a check would take the
+default away, and could turn a failure into a pass. `with_default_kept` and `keep_defaults` write the default
+into the case first.
 """
 
 from collections import defaultdict

@@ -22,7 +22,7 @@ CaseData = Case | dict[str, Any]
 MAX_NAME_CHARACTERS = 200
 
 
-class _Entered(Document):
+class _FormData(Document):
     """Data that has no lines, so that its problems are noted by field."""
 
     def __init__(self, data: Any, skipped: int) -> None:
@@ -39,7 +39,7 @@ class _Entered(Document):
 
 def _read(cases: Sequence[CaseData], skipped: int) -> list[Case]:
     data = [case.model_dump(exclude_defaults=True) if isinstance(case, Case) else case for case in cases]
-    return read_set(_Entered({"cases": data}, skipped)).cases if data else []
+    return read_set(_FormData({"cases": data}, skipped)).cases if data else []
 
 
 def checked_case(case: CaseData) -> Case:

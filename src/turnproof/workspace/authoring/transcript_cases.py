@@ -1,4 +1,4 @@
-"""Cases from recorded conversations, which hold the agent to what it was seen to do."""
+"""Cases from recorded conversations, which expect the agent to do again what it did there."""
 
 from collections.abc import Iterator
 from pathlib import PurePosixPath

@@ -1,4 +1,8 @@
-"""Trying each thing that a workspace depends on, and naming the fix for each failure."""
+"""Trying each thing that a workspace depends on, and naming the fix for each failure.
+
+Each dependency is tried as a run would use it, and gives a `Diagnosis`. A failure of one does not stop the
+others. The command line and the web app's connection tests both use these functions.
+"""
 
 import asyncio
 import tempfile
@@ -108,7 +112,11 @@ async def examine(
 
 def _subjects(workspace: Workspace, agent: str | None, profile: str | None) -> tuple[list[str], list[str]]:
     agents = [connections.choose_agent(workspace, agent)] if agent else connections.agent_names(workspace)
-    return agents, [profile] if profile else [] if agent else list(connections.entries(workspace, "profiles"))
+    if profile:
+        return agents, [profile]
+    if agent:
+        return agents, []
+    return agents, list(connections.entries(workspace, "profiles"))
 
 
 async def examine_agent(workspace: Workspace, name: str, profile: str | None = None) -> list[Diagnosis]:
@@ -198,7 +206,10 @@ async def _agent(workspace: Workspace, name: str, profile: str | None, _: Secret
 
 def _evidence_trials(workspace: Workspace, agent: str) -> Iterator[tuple[str, Trial]]:
     written = connections.entries(workspace, "agents")[agent].written.get("evidence")
-    for name in written if isinstance(written, dict) else ["evidence"] if written else []:
+    if not written:
+        return
+    names = written if isinstance(written, dict) else ["evidence"]
+    for name in names:
         yield f"agent {agent}, {name}", partial(_evidence, workspace, agent, name)
 
 

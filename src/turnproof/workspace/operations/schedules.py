@@ -67,7 +67,7 @@ def _cron_problem(cron: str) -> str | None:
 
 
 def list_schedules(workspace: Workspace, agent: str) -> list[Schedule]:
-    """An agent's schedules. Only whoever made one reads why it failed, as that is said to their identity."""
+    """An agent's schedules. Only a schedule's maker sees why it failed, since it ran with their identity."""
     workspace.access.require(Action.VIEW, agent)
     return [_as_seen(workspace, each) for each in workspace.store.schedules.of(agent)]
 

@@ -129,5 +129,10 @@ def conclude(workspace: Workspace, run: Run, lease: Lease, *, stopped: bool = Fa
     store = workspace.store
     message = (store.runs.get(run.id) or run).message
     stopped = stopped or store.runs.stop_requested(run.id)
-    ending = RunStatus.ABORTED if message else RunStatus.STOPPED if stopped else RunStatus.COMPLETED
+    if message:
+        ending = RunStatus.ABORTED
+    elif stopped:
+        ending = RunStatus.STOPPED
+    else:
+        ending = RunStatus.COMPLETED
     return close_run(store, run, lease, ending, message)

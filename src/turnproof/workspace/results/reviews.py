@@ -1,4 +1,4 @@
-"""A person's word on a grade. A grade is named by its result's position and its index in that result."""
+"""People's reviews of grades. A grade is named by its result's position and its index in that result."""
 
 from typing import Any, Literal
 

@@ -1,4 +1,4 @@
-"""Looking at runs, and keeping house among them."""
+"""Finding, reading and managing stored runs."""
 
 import math
 from collections.abc import Sequence
@@ -26,7 +26,8 @@ from turnproof.workspace.workspace import Workspace
 def find_run(workspace: Workspace, reference: str) -> Run:
     """The run with this id or unique prefix of one, or the `last`."""
     which = RunFilter(workspace.access.visible_agents(), prefix=None if reference == "last" else reference)
-    found = workspace.store.runs.newest(which, limit=1 if reference == "last" else 5) if reference else []
+    limit = 1 if reference == "last" else 5
+    found = workspace.store.runs.newest(which, limit=limit) if reference else []
     if not found and reference == "last":
         advice = advise("Run a test set first.", command="turnproof run SET")
         raise NotFound(joined("There are no runs yet.", advice))

@@ -1,6 +1,6 @@
 """Results whose last look was never taken, because their process was killed or their worker was lost.
 
-Only the process that held a conversation can read it again. So a result is stored with `awaits_last_look`,
+Only the process that ran a conversation can read it again. So a result is stored with `awaits_last_look`,
 which that process clears once it has looked. Where the mark is still there when the run ends, a verdict that
 a late message could change becomes an error, and the case is unfinished, so that `resume` holds it again.
 """

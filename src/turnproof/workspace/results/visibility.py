@@ -1,4 +1,4 @@
-"""What is left out of a run for someone who may see only its status and figures."""
+"""Hiding the parts of a run that the actor may not read."""
 
 from collections.abc import Iterable
 
@@ -34,7 +34,7 @@ def knows_cases(workspace: Workspace, run: Run) -> bool:
 
 
 def outlines_seen(workspace: Workspace, run: Run, outlines: Iterable[Outline]) -> list[Outline]:
-    """The outlines, numbered in place of named for someone who may not see the cases."""
+    """The outlines. For someone who may not see the cases, their names are replaced with numbers."""
     if knows_cases(workspace, run):
         return list(outlines)
     return [each._replace(name=f"Case {each.position // run.settings.repeat + 1}") for each in outlines]

@@ -1,4 +1,4 @@
-"""Renaming an agent that was entered in the browser or through the API.
+"""Renaming an agent that was set up in the browser or through the API.
 
 An agent is known by its name alone. So all that the store keeps under the name moves in one transaction, and
 then people's sign-ins, which are files.

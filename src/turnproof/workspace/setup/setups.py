@@ -26,7 +26,7 @@ from turnproof.workspace.connections import cache_owner, entries, every_entry, n
 from turnproof.workspace.fields import BadFields, refuse_fields
 from turnproof.workspace.names import retired_name, spelling_problem, tidy_name
 from turnproof.workspace.setup.validate_settings import accepted, destination, shown
-from turnproof.workspace.stored_settings import StoredEntry, is_shared, lending_refusal
+from turnproof.workspace.stored_settings import StoredEntry, address_refusal, is_shared
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.team.lost_access import stop_runs_without_profile
 from turnproof.workspace.workspace import Workspace
@@ -218,16 +218,16 @@ def _name_problem(workspace: Workspace, section: Section, name: str) -> str | No
 
 
 def _to_keep(
-    workspace: Workspace, section: Section, name: str, entered: dict[str, Any], before: StoredEntry | None
+    workspace: Workspace, section: Section, name: str, submitted: dict[str, Any], before: StoredEntry | None
 ) -> ConnectionRow:
     try:
-        entered = as_data(entered)
+        submitted = as_data(submitted)
     except ValueError as error:
         raise BadFields([((), f"{error}.")]) from None
     old: dict[str, Any] = {}
     with suppress(Undecryptable):  # its secrets are then asked for again
         old = before.unsealed() if before else old
-    settings, described = accepted(section, entered, old)
+    settings, described = accepted(section, submitted, old)
     actor, sealed = workspace.actor.id, Vault.of_user().encrypt(json.dumps(settings))
     kept = ConnectionRow(
         section, name, shown(settings), sealed, actor, shared=False, version=1, saved_by=actor
@@ -251,6 +251,6 @@ def _profile_problems(workspace: Workspace, entry: StoredEntry, described: Model
     for place, user in ((place, user) for place, user in users.items() if user.profile):
         profile, known = every_entry(workspace, "profiles").get(user.profile), entries(workspace, "profiles")
         missing = None if profile else f'There is no profile "{user.profile}". {suggest(user.profile, known)}'
-        if problem := missing or lending_refusal(user.profile, profile, entry, user):
+        if problem := missing or address_refusal(user.profile, profile, entry, user):
             problems.append(((*place, "profile"), problem))
     return problems

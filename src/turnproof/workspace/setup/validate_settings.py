@@ -1,4 +1,4 @@
-"""Checking settings as they are entered, and keeping their secrets write-only."""
+"""Validating settings from the browser or the API. Their secrets can be written but never read back."""
 
 import json
 from collections.abc import Iterator
@@ -41,7 +41,8 @@ def _texts(data: Any, place: Place = ()) -> Iterator[tuple[Place, str]]:
     if isinstance(data, str):
         yield place, data
     elif isinstance(data, dict | list):
-        for key, item in data.items() if isinstance(data, dict) else enumerate(data):
+        items = data.items() if isinstance(data, dict) else enumerate(data)
+        for key, item in items:
             if place or key not in _PROSE:
                 yield from _texts(item, (*place, key))
 
@@ -62,9 +63,9 @@ def destination(section: str, settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key not in harmless} | {"headers": hosts}
 
 
-def accepted(section: str, entered: dict[str, Any], before: dict[str, Any]) -> tuple[dict[str, Any], Model]:
+def accepted(section: str, submitted: dict[str, Any], before: dict[str, Any]) -> tuple[dict[str, Any], Model]:
     """The settings to store, and what they describe. A value left as it was shown keeps its secret."""
-    given = dict(_texts(entered))
+    given = dict(_texts(submitted))
     real, masked = dict(_texts(before)), dict(_texts(shown(before)))
     kept = {
         place: real[place] for place, text in given.items() if text == masked.get(place) != real.get(place)
@@ -79,7 +80,7 @@ def accepted(section: str, entered: dict[str, Any], before: dict[str, Any]) -> t
         for place, text in given.items()
         if MASK in text and place not in kept
     )
-    settings, described = _validated(section, _with(entered, kept))
+    settings, described = _validated(section, _with(submitted, kept))
     if destination(section, settings) != destination(section, before):
         refuse_fields(
             (place, f"{place[-1]}: enter it again, because where it is sent has changed.")
@@ -100,7 +101,7 @@ def _validated(section: str, settings: dict[str, Any]) -> tuple[dict[str, Any], 
     else:
         model = _MODELS[section]
     if section == "profiles":
-        beside = {"kind": settings.get("kind", "user"), **_lent(settings.pop(LEND_TO, None))}
+        beside = {"kind": settings.get("kind", "user"), **_allowed_addresses(settings.pop(LEND_TO, None))}
     described = _read(model, settings, ())
     _refuse_foreign_sign_in(described)
     return beside | _as_settings(described), described
@@ -119,7 +120,7 @@ def _kind(name: Any) -> type[Agent]:
     raise BadFields([(("kind",), f"kind: {problem}")])
 
 
-def _lent(value: Any) -> dict[str, list[str]]:
+def _allowed_addresses(value: Any) -> dict[str, list[str]]:
     addresses = [str(each).strip() for each in listed(value) or ()]
     if all(each == "any" or each.lower().startswith(("http://", "https://")) for each in addresses):
         origins = [each if each == "any" else origin_of(each) for each in addresses]

@@ -58,7 +58,7 @@ def _vouched_for(workspace: Workspace, agent: str | None) -> bool:
 
 
 def guarding_calls(workspace: Workspace) -> AbstractContextManager[None]:
-    """Holds every outgoing call of this process to the list as it then stands."""
+    """Checks every outgoing call of this process against the current list of hosts."""
     hosts = workspace.store.hosts
     latest = HostPolicy(hosts.rules() or _DEFAULT)
 

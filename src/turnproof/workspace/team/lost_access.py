@@ -20,7 +20,8 @@ def end_forbidden_work(workspace: Workspace, *, agent: str | None = None, person
         if person in (None, run.started_by):
             stop_if_forbidden(workspace, run)
     schedules = workspace.store.schedules
-    for name in [agent] if agent else every_entry(workspace, "agents"):
+    names = [agent] if agent else every_entry(workspace, "agents")
+    for name in names:
         for schedule in schedules.of(name):
             if person in (None, schedule.made_by) and not _may_run(workspace, schedule.made_by, name):
                 schedules.set_next(schedule.id, None)

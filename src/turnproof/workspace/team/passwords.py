@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 class WrongPassword(Forbidden):
-    """It does not say which of the name and the password is wrong."""
+    """The name or the password is wrong. The message does not say which."""
 
 
 class TooManyAttempts(Forbidden):
@@ -65,7 +65,7 @@ def _network_of(client: str) -> str:
 
 
 def check_password(workspace: Workspace, user_name: str, password: str, client: str) -> Account:
-    """Whose they are. An unknown name takes as long as a known one, and gets the same answers."""
+    """The account with this name and password. An unknown name takes as long, and gets the same error."""
     login, attempts = login_of(user_name), workspace.store.sign_in_attempts
     # People type their password where the name belongs, so the name is neither stored nor logged.
     attempt = {"login": digest_of(login), "source": _network_of(client)}
@@ -95,7 +95,10 @@ def change_password(workspace: Workspace, current: str, password: str, client: s
 
 
 def reset_password(workspace: Workspace, account: Account, password: str) -> None:
-    """Sets a forgotten one. An administrator who could do so in the browser could read anyone's runs."""
+    """Sets a forgotten password.
+
+    It is not offered in the browser, where it would open anyone's runs to administrators.
+    """
     workspace.access.require_local("set someone's password")
     _require_local(account)
     _set(workspace, account, password)

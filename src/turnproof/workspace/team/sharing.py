@@ -47,7 +47,7 @@ def _principal(principal_id: str, account: Account | None) -> Principal:
 
 
 def _require_known(workspace: Workspace, agent: str) -> None:
-    """The runs and sets of an agent that is gone can still be shared."""
+    """Raises unless the agent is known. One that is gone counts, as its runs and sets can still be shared."""
     if not workspace.store.connections.has_history(agent):
         choose_agent(workspace, agent)
 
@@ -80,9 +80,9 @@ def share_agent(workspace: Workspace, agent: str, principal_id: str, role: Role)
     is_group = principal_id.startswith(GROUP) and 0 < len(principal_id) - len(GROUP) <= _LONGEST_GROUP
     if not (account or is_group):
         raise BadFields([(("principal",), "Choose a person or an application, or name a group.")])
-    entered = {each.name for each in workspace.store.connections.of("agents")}
-    if agent in entered and agent in workspace.config.entries("agents"):
-        raise Conflict(f'"{agent}" in turnproof.yaml hides an agent that was entered here. Rename it there.')
+    stored = {each.name for each in workspace.store.connections.of("agents")}
+    if agent in stored and agent in workspace.config.entries("agents"):
+        raise Conflict(f'"{agent}" in turnproof.yaml hides an agent that was set up here. Rename it there.')
     principal = _principal(principal_id, account)
     _give(workspace, agent, principal.id, role)
     record(workspace, AuditEvent.SHARED, f"With {principal.name} ({principal.detail}), as {role}", agent)
