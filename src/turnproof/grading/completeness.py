@@ -12,6 +12,7 @@ prevent that once, for every check and every kind of agent, live or recorded:
   that was found. If it rests on something that is missing, it is an error.
 """
 
+import re
 from collections.abc import Iterable
 
 from turnproof.checks.base import Check, Gap, Subject
@@ -24,6 +25,8 @@ _UNPLACED = joined(
     "But that includes a later message which did not say what it answers.",
     advise("Give this turn a `wait`, or the agent an `end_marker`.", page="agent"),
 )
+_BEGINS_WITH_WORD = re.compile(r"[#*>\- ]*+[^\W_]")
+"""Also in a heading, a list or bold type. Such a reply is known to show something without being parsed."""
 _UNFINISHED = {
     ENDED_AT_TOOL_CALL: joined(
         "the turn ended at a tool call, with no answer after it.",
@@ -81,7 +84,9 @@ def unfinished_ending(turn: Subject) -> str | None:
 def _has_content(turn: Subject) -> bool:
     """Whether the user would see anything: words, a picture, a card or a button."""
     text = turn.text
-    if text[:1].isalnum() or any(sent.attachments or sent.suggested_actions for sent in turn.messages):
+    if _BEGINS_WITH_WORD.match(text) or any(
+        sent.attachments or sent.suggested_actions for sent in turn.messages
+    ):
         return True
     return bool(turn.reading.shown) or "![" in text or "<img" in text.lower()
 

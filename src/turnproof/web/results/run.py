@@ -30,6 +30,12 @@ def run_page(
     return _page(request, workspace, run, filters, page)
 
 
+@router.get("/runs/{run_id}/status")
+def run_status(run: CurrentRun) -> Response:
+    """The run's status alone, which its page asks for between refreshes."""
+    return Response(run.status, media_type="text/plain")
+
+
 def _page(
     request: Request,
     workspace: Workspace,

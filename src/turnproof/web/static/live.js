@@ -2,6 +2,8 @@
 // The server renders them as it would the page, so nobody is sent more than they may see.
 import { localiseTimes, toast } from "./app.js";
 
+const BUSY_PAUSE = 700;
+const LONGEST_PAUSE = 10000;
 const statuses = new Map();
 const shown = new Map();
 const offline = Object.assign(document.createElement("div"), {
@@ -39,8 +41,27 @@ function swap(part, fresh, asked) {
 }
 
 function schedule(page, atLeast = 0) {
-  const pause = page.querySelector("[data-busy]") ? 700 : page.querySelector("[data-waiting]") ? 5000 : 15000;
-  timer = setTimeout(refresh, Math.max(pause, atLeast));
+  const pause = page.querySelector("[data-busy]") ? BUSY_PAUSE : page.querySelector("[data-waiting]") ? 5000 : 15000;
+  const running = page.querySelector("[data-status-address]");
+  if (running) watchForEnd(running.dataset.statusAddress, performance.now() + Math.max(pause, atLeast), underWay);
+  else timer = setTimeout(refresh, Math.max(pause, atLeast));
+}
+
+// A run's status costs the server almost nothing, so its end is seen at once however rarely the page is drawn.
+function watchForEnd(address, due, lastRefresh) {
+  timer = setTimeout(async () => {
+    const goesOn = performance.now() < due && (await statusAt(address)) === "running";
+    if (underWay !== lastRefresh) return;
+    if (goesOn) watchForEnd(address, due, lastRefresh);
+    else refresh();
+  }, BUSY_PAUSE);
+}
+
+function statusAt(address) {
+  return fetch(address).then(
+    (answer) => answer.text(),
+    () => null,
+  );
 }
 
 async function refresh(asked = false) {
@@ -59,7 +80,8 @@ async function refresh(asked = false) {
     document.title = page.title;
     announceEndings(page);
     // A large run is slower to sum up, and must not be starved by those who watch it.
-    schedule(page, 4 * (performance.now() - started));
+    const took = performance.now() - started;
+    schedule(page, Math.max(4 * took, Math.min(20 * took, LONGEST_PAUSE)));
     const swapped = [...document.querySelectorAll("[data-live]")].map((part) =>
       swap(part, page.getElementById(part.id), asked),
     );
