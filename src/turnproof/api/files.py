@@ -9,12 +9,12 @@ from pydantic import BeforeValidator, Field, Json
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.responses import A_FILE, as_json, download
-from turnproof.api.runs import figures_of, started
-from turnproof.api.schemas import RunFigures, StartedRun
+from turnproof.api.runs import StartedRun, figures_of, started
 from turnproof.api.sets import Version, WhichVersion
 from turnproof.formats.blanks import write_blank
 from turnproof.formats.imported import set_listing
 from turnproof.formats.reading import Detected, Imported, ReadOptions, read_file
+from turnproof.formats.run_json import RunFigures
 from turnproof.formats.tables.cells import read_data
 from turnproof.model.base import Model
 from turnproof.model.errors import Problem

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Depends, Path, Query, Response
 from pydantic import Field
 
 from turnproof.api.dependencies import CurrentWorkspace
-from turnproof.api.responses import LARGEST, Paged, Paging, Window, as_json
-from turnproof.api.runs import NamedRun, figures_of
-from turnproof.api.schemas import CaseResult, RunResults
+from turnproof.api.responses import LARGEST, Page, Paged, Paging, Window, as_json
+from turnproof.api.runs import NamedRun
 from turnproof.api.sets import Version
 from turnproof.formats import run_json
+from turnproof.formats.run_json import CaseResult, RunDocument
 from turnproof.model.base import Model
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import Status, parse_statuses
@@ -41,6 +41,13 @@ def _filter(
 
 
 Filter = Annotated[ResultFilter, Depends(_filter)]
+
+
+class RunResults(RunDocument):
+    """A run as `--json` prints it, with one page of its results."""
+
+    page: Page
+    readable: bool = Field(description="If not, its starter has not shared it, and no result is given.")
 
 
 class Reviewing(Model):
@@ -74,12 +81,11 @@ def get_run(
 ) -> Response:
     """A run as `--json` prints it, with one page of its results. The summary is always of the whole run."""
     if not workspace.access.may_read(run):
-        return as_json(
-            figures_of(workspace, run) | {"results": [], "page": paging.page(0), "readable": False}
-        )
+        summary = runs.summary_of(workspace, run)
+        return as_json(RunResults.of(run, summary, page=paging.page(0), readable=False))
     results, total = _found(workspace, run, which, order, paging)
     report = replace(runs.report_of(workspace, run), results=lambda: iter(results))
-    document = b"".join(run_json.write(report, page=paging.page(total), readable=True))
+    document = b"".join(run_json.write(report, RunResults, page=paging.page(total), readable=True))
     return Response(document, media_type="application/json")
 
 
@@ -89,14 +95,14 @@ def list_results(
 ) -> Response:
     """A page of the results that pass a filter."""
     results, total = _found(workspace, run, which, order, paging)
-    return as_json({"items": list(map(run_json.result_data, results)), "page": paging.page(total)})
+    return as_json({"items": list(map(CaseResult.of, results)), "page": paging.page(total)})
 
 
 @router.get("/results/{position}", response_model=CaseResult)
 def get_result(workspace: CurrentWorkspace, run: NamedRun, position: Position) -> Response:
     """One result, with its evidence and its raw traffic."""
     if found := runs.read_results(workspace, run, [position]):
-        return as_json(run_json.result_data(found[0]))
+        return as_json(CaseResult.of(found[0]))
     raise NotFound(f"Run {run.id} has no result at position {position}.")
 
 
@@ -106,13 +112,13 @@ def review_grade(
 ) -> Response:
     """Overrules a grade, comments on it, or marks how well it was judged. Grades are counted from 0."""
     changes = asked.model_dump(exclude_unset=True)
-    return as_json(run_json.result_data(reviews.review(workspace, run, position, index, **changes)))
+    return as_json(CaseResult.of(reviews.review(workspace, run, position, index, **changes)))
 
 
 @router.delete("/results/{position}/grades/{index}/review", response_model=CaseResult)
 def clear_review(workspace: CurrentWorkspace, run: NamedRun, position: Position, index: int) -> Response:
     """Gives a grade back to the machine."""
-    return as_json(run_json.result_data(reviews.clear(workspace, run, position, index)))
+    return as_json(CaseResult.of(reviews.clear(workspace, run, position, index)))
 
 
 @router.post("/results/{position}/expect")

@@ -13,10 +13,9 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 
 from turnproof.api.dependencies import AsWritten, CurrentWorkspace, current_workspace
-from turnproof.api.responses import A_FILE, Paged, Paging, as_json, download
-from turnproof.api.schemas import Changes, ComparedCase, RunFigures, StartedRun
+from turnproof.api.responses import A_FILE, Page, Paged, Paging, as_json, download
 from turnproof.api.sets import Version
-from turnproof.formats.run_json import comparison_data, run_data
+from turnproof.formats.run_json import Changes, RunFigures
 from turnproof.formats.writing import write_run
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError
@@ -38,6 +37,33 @@ router = APIRouter(prefix="/runs", tags=["Runs"], route_class=AsWritten)
 
 _SECONDS_BETWEEN_LOOKS = 0.3
 _SECONDS_OF_SILENCE = 15
+
+
+class StartedRun(RunFigures):
+    """A run that was handed to the background."""
+
+    notices: list[str]
+
+
+class ComparedCase(Model):
+    """Where a case whose verdict or definition changed stands in each run."""
+
+    case: str
+    base_position: int
+    base_status: Status
+    position: int
+    status: Status
+
+
+class PagedChanges(Changes):
+    """What changed from a base run to a later one, with one page of the cases that changed."""
+
+    pairs: list[ComparedCase] = Field(
+        description="A page of the regressed, fixed, undecided and changed cases."
+    )
+    page: Page
+
+
 _STARTS: dict[str, Any] = {"status_code": 201, "response_model": StartedRun}
 
 
@@ -100,16 +126,17 @@ class Renaming(Model):
     name: str
 
 
-def figures_of(workspace: Workspace, run: Run) -> dict[str, Any]:
+def figures_of(workspace: Workspace, run: Run) -> RunFigures:
     """A run without its results."""
-    return run_data(run, runs.summary_of(workspace, run))
+    return RunFigures.of(run, runs.summary_of(workspace, run))
 
 
 async def started(workspace: Workspace, planning: Callable[[], Plan]) -> Response:
     """Plans a run off the event loop, and launches it."""
     plan = await asyncio.to_thread(planning)
-    figures = await asyncio.to_thread(figures_of, workspace, await launch(workspace, plan))
-    return as_json(figures | {"notices": plan.notices}, 201)
+    run = await launch(workspace, plan)
+    summary = await asyncio.to_thread(runs.summary_of, workspace, run)
+    return as_json(StartedRun.of(run, summary, notices=plan.notices), 201)
 
 
 def _options(asked: Naming) -> RunOptions:
@@ -125,7 +152,7 @@ def list_runs(
     found, total = runs.list_runs(
         workspace, agent=agent, set_id=set_id, limit=paging.limit, offset=paging.offset
     )
-    return as_json({"items": [run_data(*each) for each in found], "page": paging.page(total)})
+    return as_json({"items": [RunFigures.of(*each) for each in found], "page": paging.page(total)})
 
 
 @router.post("", **_STARTS)
@@ -188,7 +215,7 @@ async def regrade(workspace: CurrentWorkspace, run: NamedRun, asked: Regrading |
     return await started(workspace, lambda: plan_regrade(workspace, run, _options(asked or Regrading())))
 
 
-@router.get("/{run_id}/compare", response_model=Changes)
+@router.get("/{run_id}/compare", response_model=PagedChanges)
 def compare_runs(
     workspace: CurrentWorkspace,
     run: NamedRun,
@@ -210,7 +237,7 @@ def compare_runs(
             (was.worst, now.worst) for _, was, now in comparison.pairs(page.items) if was and now
         )
     ]
-    return as_json(comparison_data(comparison) | {"pairs": pairs, "page": page.page})
+    return as_json(PagedChanges.of(comparison, pairs=pairs, page=page.page))
 
 
 @router.get("/{run_id}/export", **A_FILE)
@@ -238,16 +265,19 @@ def follow_run(request: Request, run: NamedRun) -> Response:
 
 
 async def _events(request: Request, run_id: str) -> AsyncIterator[bytes]:
-    def look() -> dict[str, Any]:
+    def look() -> RunFigures:
         workspace = current_workspace(request)  # rights may be withdrawn while someone listens
         return figures_of(workspace, runs.find_run(workspace, run_id))
+
+    def is_running() -> bool:
+        return runs.find_run(current_workspace(request), run_id).status == RunStatus.RUNNING
 
     last, sent_at = None, 0.0
     with suppress(TurnproofError, HTTPException):
         while not request.app.state.stopping:
             began = time.monotonic()
             figures = await asyncio.to_thread(look)
-            if figures["status"] != RunStatus.RUNNING:
+            if figures.status != RunStatus.RUNNING:
                 yield b"event: end\ndata: " + to_json(figures) + b"\n\n"
                 return
             cost = time.monotonic() - began
@@ -255,4 +285,9 @@ async def _events(request: Request, run_id: str) -> AsyncIterator[bytes]:
                 yield b"event: progress\ndata: " + to_json(figures) + b"\n\n"
                 last, sent_at = figures, began
             # A large run's figures take long to derive, and must not slow the run itself.
-            await asyncio.sleep(max(_SECONDS_BETWEEN_LOOKS, 10 * cost))
+            due = time.monotonic() + min(20 * cost, _SECONDS_OF_SILENCE)
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            while time.monotonic() < due and not request.app.state.stopping:
+                if not await asyncio.to_thread(is_running):
+                    break
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)

@@ -9,7 +9,7 @@ import typer
 
 from turnproof.cli.screen import dim, emit_json, note, safe, say
 from turnproof.formats.imported import Detected, Imported, set_listing
-from turnproof.formats.run_json import run_data
+from turnproof.formats.run_json import RunFigures
 from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten
 from turnproof.workspace.authoring.importing import (
@@ -92,7 +92,7 @@ def _data(imported: Imported, stored: Stored | None) -> dict[str, Any]:
     workspace, kept = stored
     for listing, saved in zip(sets, kept.sets, strict=True):
         listing |= {"name": saved.name, "id": saved.id, "version": saved.number}
-    return {"sets": sets, "runs": [run_data(run, summary_of(workspace, run)) for run in kept.runs]}
+    return {"sets": sets, "runs": [RunFigures.of(run, summary_of(workspace, run)) for run in kept.runs]}
 
 
 def _how(detected: Detected) -> str:

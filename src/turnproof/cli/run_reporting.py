@@ -131,8 +131,8 @@ def _report(workspace: Workspace, run: Run, baseline: Side | None, ending: Endin
         run.settings.gate_unmet, run.settings.gate_met = bool(unmet), not unmet
     report = replace(report, objections=unmet)
     if ending.as_json:
-        against = {"comparison": run_json.comparison_data(comparison)} if comparison else {}
-        emit(run_json.write(report, gate=run_json.gate_data(unmet), **against))
+        changes = run_json.Changes.of(comparison) if comparison else None
+        emit(run_json.write(report, run_json.GatedRun, gate=run_json.Gate.of(unmet), comparison=changes))
     else:
         print_run(workspace, run, failures=0 if run.status == RunStatus.ABORTED else _FAILURES_SHOWN)
         if comparison:

@@ -1,19 +1,24 @@
-"""Runs and comparisons as JSON: the shape of `--json`, of exports and of the REST API."""
+"""Runs and comparisons as JSON: the shape of `--json`, of exports and of the REST API.
+
+The models here are that shape. They write the JSON, and OpenAPI describes the same models, so the two cannot
+differ. A run's document is written a result at a time, so that a large one is never whole in memory.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 from pydantic_core import from_json, to_json
 
 from turnproof.formats.files import refusal
-from turnproof.model.base import MAX_CASES
-from turnproof.model.comparison import Comparison, Side, standings
+from turnproof.model.base import MAX_CASES, Model
+from turnproof.model.comparison import Comparison, Kind, Side, standings
 from turnproof.model.conversation import Reply
+from turnproof.model.evidence import Citation
 from turnproof.model.gates import baseline_objections, objections_to_any_gate
-from turnproof.model.grades import Grade
+from turnproof.model.grades import Grade, Status
 from turnproof.model.outline import Outline, definition_of
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
@@ -39,63 +44,184 @@ class RunReport:
         return objections_to_any_gate(self.run, self.summary) if self.objections is None else self.objections
 
 
-def run_data(run: Run, summary: Summary) -> dict[str, Any]:
-    """A run without its results."""
-    return run.model_dump(mode="json") | {"summary": summary.model_dump(mode="json")}
+def _is_none(value: Any) -> bool:
+    return value is None
 
 
-def result_data(result: Result) -> dict[str, Any]:
-    """One result. A turn that was not reached has no reply."""
-    case, replies = result.case, result.conversation.replies
-    data = {
-        "case": case.title,
-        "status": result.status,
-        "position": result.position,
-        "case_id": case.id,
-        "definition": definition_of(case),
-        "tags": case.tags,
-        "conversation_id": result.conversation.id,
-        "turns": [
-            _turn_data(turn, replies[n] if n < len(replies) else None) for n, turn in enumerate(case.turns)
-        ],
-        "grades": [_grade_data(grade) for grade in result.grades],
-    }
-    return (
-        data
-        if result.conversation.transcript is None
-        else data | {"transcript": result.conversation.transcript}
-    )
+class RunFigures(Run):
+    """A run with its figures."""
+
+    summary: Summary
+
+    @classmethod
+    def of(cls, run: Run, summary: Summary, **more: Any) -> Self:
+        """A run without its results. `more` are the fields of a subclass."""
+        return cls(**run.__dict__, summary=summary, **more)
 
 
-def _turn_data(turn: Turn, reply: Reply | None) -> dict[str, Any]:
-    record = reply or Reply()
-    evidence = record.evidence
-    return {
-        "ask": turn.said,
-        "expected": turn.expected,
-        "critical": turn.critical,
-        "reply": record.text if reply and (record.messages or not record.fault) else None,
-        "topics": [topic.name for topic in evidence.topics or ()],
-        "tools": [tool.name for tool in evidence.tools or () if tool.outcome != "planned"],
-        "citations": evidence.citations or [],
-        **record.__dict__,
-    }
+class TurnResult(Reply):
+    """What was said in a turn, and all that came back."""
+
+    ask: str
+    expected: str | None
+    critical: bool
+    reply: str | None = Field(description="Null if the turn was not reached, or erred without a message.")
+    topics: list[str]
+    tools: list[str]
+    citations: list[Citation]
+
+    @classmethod
+    def of(cls, turn: Turn, reply: Reply | None) -> Self:
+        """A turn that was not reached has no reply."""
+        record = reply or Reply()
+        evidence = record.evidence
+        return cls(
+            ask=turn.said,
+            expected=turn.expected,
+            critical=turn.critical,
+            reply=record.text if reply and (record.messages or not record.fault) else None,
+            topics=[topic.name for topic in evidence.topics or ()],
+            tools=[tool.name for tool in evidence.tools or () if tool.outcome != "planned"],
+            citations=evidence.citations or [],
+            **record.__dict__ | {"figures": record.all_figures},
+        )
 
 
-def _grade_data(grade: Grade) -> dict[str, Any]:
-    return grade.__dict__ | {"status": grade.final, "machine_status": grade.status}
+class GradeResult(Grade):
+    """A grade. Its `status` is a person's verdict where there is one."""
+
+    machine_status: Status
+
+    @classmethod
+    def of_grade(cls, grade: Grade) -> Self:
+        """A stored grade as it is reported."""
+        return cls(**grade.__dict__ | {"status": grade.final}, machine_status=grade.status)
 
 
-def write(report: RunReport, **more: Any) -> Iterator[bytes]:
-    """The whole run as one document, a result to a line."""
-    head = run_data(report.run, report.summary) | more
+class CaseResult(Model):
+    """One case's conversation and grades."""
+
+    case: str
+    status: Status
+    position: int = Field(description="Its place in the run, from 0.")
+    case_id: str
+    definition: str = Field(description="A digest of its turns and checks.")
+    tags: list[str]
+    conversation_id: str | None
+    turns: list[TurnResult]
+    grades: list[GradeResult]
+    transcript: list[Any] | None = Field(None, exclude_if=_is_none)
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        """A stored result as it is reported."""
+        case, replies = result.case, result.conversation.replies
+        return cls(
+            case=case.title,
+            status=result.status,
+            position=result.position,
+            case_id=case.id or "",
+            definition=definition_of(case),
+            tags=case.tags,
+            conversation_id=result.conversation.id,
+            turns=[
+                TurnResult.of(turn, replies[n] if n < len(replies) else None)
+                for n, turn in enumerate(case.turns)
+            ],
+            grades=[GradeResult.of_grade(grade) for grade in result.grades],
+            transcript=result.conversation.transcript,
+        )
+
+
+class Repeats(Model):
+    """How often a repeated case passed."""
+
+    case: str
+    passed: int
+    total: int
+
+
+class Gate(Model):
+    """Whether a gate is met, and why not."""
+
+    met: bool
+    objections: list[str]
+
+    @classmethod
+    def of(cls, objections: Sequence[str]) -> Self:
+        """A gate is met when there are no objections."""
+        return cls(met=not objections, objections=list(objections))
+
+
+class Changes(Model):
+    """What changed from a base run to a later one, as `compare --json` prints it."""
+
+    fixed: list[str]
+    regressed: list[str]
+    undecided: list[str] = Field(description="Cases that passed, and now have no verdict.")
+    changed: list[str] = Field(description="Cases whose turns or checks were edited.")
+    added: list[str]
+    removed: list[str]
+    p_value: float
+    beyond_noise: bool
+    set_regressed: bool = Field(description="Whether the set as a whole got worse beyond noise.")
+    not_compared: int = Field(description="How many cases lack a verdict in one of the runs.")
+    gate: Gate = Field(description="What `--baseline` would say, with the base run as the baseline.")
+    base: RunFigures
+    run: RunFigures
+
+    @classmethod
+    def of(cls, comparison: Comparison, **more: Any) -> Self:
+        """A comparison, with cases by name. `more` are the fields of a subclass."""
+
+        def names(kind: Kind) -> list[str]:
+            return [case.worst.name for case in comparison.cases(kind)]
+
+        return cls(
+            fixed=names("fixed"),
+            regressed=names("regressed"),
+            undecided=names("undecided"),
+            changed=names("edited"),
+            added=names("added"),
+            removed=names("removed"),
+            p_value=comparison.p_value,
+            beyond_noise=comparison.beyond_noise,
+            set_regressed=comparison.set_regressed,
+            not_compared=comparison.not_compared,
+            gate=Gate.of(baseline_objections(comparison)),
+            base=RunFigures.of(comparison.base.run, comparison.base.summary),
+            run=RunFigures.of(comparison.later.run, comparison.later.summary),
+            **more,
+        )
+
+
+class RunDocument(RunFigures):
+    """A run with its results."""
+
+    repeats: list[Repeats] | None = Field(None, exclude_if=_is_none)
+    unstable: list[str] | None = Field(None, exclude_if=_is_none)
+    results: list[CaseResult] = Field(default_factory=list)
+
+
+class GatedRun(RunDocument):
+    """A run as the command that made it prints it, with what its gate and its baseline say."""
+
+    gate: Gate
+    comparison: Changes | None = Field(None, exclude_if=_is_none)
+
+
+def write(report: RunReport, shape: type[RunDocument] = RunDocument, **more: Any) -> Iterator[bytes]:
+    """The whole run as one document, a result to a line. `more` are the fields that `shape` adds."""
+    head = shape.of(report.run, report.summary, **more)
     if report.run.settings.repeat > 1:
         cases = standings(report.outlines(), report.run.settings.repeat).values()
-        head["repeats"] = [{"case": c.worst.name, "passed": c.passes, "total": c.repeats} for c in cases]
-        head["unstable"] = [case.worst.name for case in cases if case.unstable]
-    yield to_json(head)[:-1] + b',"results":['
+        head.repeats = [
+            Repeats(case=case.worst.name, passed=case.passes, total=case.repeats) for case in cases
+        ]
+        head.unstable = [case.worst.name for case in cases if case.unstable]
+    yield to_json(head, exclude={"results"}).removesuffix(b"}") + b',"results":['
     for index, result in enumerate(report.results()):
-        yield (b",\n" if index else b"\n") + to_json(result_data(result), inf_nan_mode="null")
+        yield (b",\n" if index else b"\n") + to_json(CaseResult.of(result))
     yield b"\n]}\n"
 
 
@@ -120,28 +246,6 @@ def read_side(name: str, text: str) -> Side:
         raise refusal(name, message) from None
 
 
-def gate_data(objections: Sequence[str]) -> dict[str, Any]:
-    """Whether a gate is met, and why not."""
-    return {"met": not objections, "objections": list(objections)}
-
-
-def comparison_data(comparison: Comparison) -> dict[str, Any]:
-    """A comparison, with cases by name."""
-    return {
-        **{
-            "changed" if kind == "edited" else kind: [case.worst.name for case in comparison.cases(kind)]
-            for kind in comparison.places
-        },
-        "p_value": comparison.p_value,
-        "beyond_noise": comparison.beyond_noise,
-        "set_regressed": comparison.set_regressed,
-        "not_compared": comparison.not_compared,
-        "gate": gate_data(baseline_objections(comparison)),
-        "base": run_data(comparison.base.run, comparison.base.summary),
-        "run": run_data(comparison.later.run, comparison.later.summary),
-    }
-
-
 def write_comparison(comparison: Comparison, *_reports: RunReport | None) -> Iterator[bytes]:
     """A comparison as a document."""
-    yield to_json(comparison_data(comparison), indent=2) + b"\n"
+    yield to_json(Changes.of(comparison), indent=2) + b"\n"

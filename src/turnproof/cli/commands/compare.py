@@ -26,7 +26,7 @@ def compare(
     """Show what changed between two runs."""
     from turnproof.cli.report_files import replacing_reports
     from turnproof.cli.views import comparison_lines
-    from turnproof.formats.run_json import comparison_data
+    from turnproof.formats.run_json import Changes
     from turnproof.workspace.results.comparing import check_comparison_ending, compare_runs, export_comparison
     from turnproof.workspace.workspace import Workspace
 
@@ -36,6 +36,6 @@ def compare(
             export_comparison(workspace, comparison, path)
             note(f"Wrote {path}.")
         if as_json:
-            emit_json(comparison_data(comparison))
+            emit_json(Changes.of(comparison))
         else:
             say(*comparison_lines(comparison))

@@ -17,7 +17,7 @@ def runs(
     as_json: JsonOption = False,
 ) -> None:
     """List runs, newest first."""
-    from turnproof.formats.run_json import run_data
+    from turnproof.formats.run_json import RunFigures
     from turnproof.model.summary import percent
     from turnproof.model.text import shorten
     from turnproof.workspace.results.runs import list_runs
@@ -26,7 +26,7 @@ def runs(
     with Workspace.open() as workspace:
         found, total = list_runs(workspace, agent=agent, limit=limit)
     if as_json:
-        return emit_json({"runs": [run_data(run, summary) for run, summary in found], "total": total})
+        return emit_json({"runs": [RunFigures.of(run, summary) for run, summary in found], "total": total})
     if not found:
         return say("There are no runs yet. Start one with `turnproof run SET`.")
     rows = [["run", "started", "status", "cases", "passed", "failed", "error", "pass rate", "agent", "name"]]

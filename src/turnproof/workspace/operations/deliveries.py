@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 
 from pydantic_core import to_jsonable_python
 
-from turnproof.formats.run_json import gate_data
+from turnproof.formats.run_json import Gate
 from turnproof.model.base import now
 from turnproof.model.errors import Forbidden
 from turnproof.model.gates import baseline_objections
@@ -155,7 +155,7 @@ def _run_event(workspace: Workspace, webhook: WebhookRow, run: Run) -> dict[str,
             "beyond_noise": changes.beyond_noise,
             "set_regressed": changes.set_regressed,
             "not_compared": changes.not_compared,
-            "gate": gate_data(baseline_objections(changes)),
+            "gate": Gate.of(baseline_objections(changes)),
         }
         regressed = changes.got_worse
     if webhook.only_regressions and not regressed:
