@@ -4,7 +4,7 @@ from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check, canonical_check
 from turnproof.grading.grader import Grader
 from turnproof.judges.judges import Judges
-from turnproof.model.conversation import Message, Reply, SuggestedAction
+from turnproof.model.conversation import Conversation, Message, Reply, SuggestedAction
 from turnproof.model.testset import Case, Turn
 
 CARD = {
@@ -20,7 +20,7 @@ async def graded(check, *messages, expected=None, latency_ms=100):
     case = Case(turns=[Turn(ask="q", expected=expected, checks=[canonical_check(check)])])
     messages = [Message(text=each) if isinstance(each, str) else each for each in messages]
     [grade] = await Grader(
-        case, [Reply(messages=messages, latency_ms=latency_ms)], Grading(Judges(None))
+        case, Conversation(replies=[Reply(messages=messages, latency_ms=latency_ms)]), Grading(Judges(None))
     ).grade()
     return grade
 

@@ -13,7 +13,7 @@ from turnproof.formats.studio.methods import Method, keyword_check
 from turnproof.formats.yaml_json import Document
 from turnproof.grading.grader import Grader
 from turnproof.judges.judges import Judges
-from turnproof.model.conversation import Message, Reply, SuggestedAction
+from turnproof.model.conversation import Conversation, Message, Reply, SuggestedAction
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, Turn
 
@@ -31,7 +31,7 @@ async def grade(check, sent, expected=None):
         parts = sent if isinstance(sent, list) else [sent]
         sent = Reply(messages=[Message(text=part) if isinstance(part, str) else part for part in parts])
     case = Case(turns=[Turn(ask="q", expected=expected, checks=[canonical_check(check)])])
-    [found] = await Grader(case, [sent], Grading(Judges(None))).grade()
+    [found] = await Grader(case, Conversation(replies=[sent]), Grading(Judges(None))).grade()
     return found
 
 

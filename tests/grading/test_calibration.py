@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from turnproof.grading.calibration import Labelled, calibrate, mark_of
 from turnproof.model.base import now
+from turnproof.model.conversation import Conversation
 from turnproof.model.grades import Grade, Review
 from turnproof.model.testset import Case, Turn
 
@@ -14,7 +15,7 @@ def graded(right, wrong, check="meaning", pass_score=50):
     def pair(label, score):
         status = "unknown" if score is None else "passed" if score >= pass_score else "failed"
         grade = Grade(check=check, status=status, reason="", score=score, pass_score=pass_score)
-        return Labelled(0, CASE, [], None, label), grade
+        return Labelled(0, CASE, Conversation(), None, label), grade
 
     return [pair(True, score) for score in right] + [pair(False, score) for score in wrong]
 

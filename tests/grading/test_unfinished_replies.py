@@ -11,6 +11,7 @@ from turnproof.model.conversation import (
     ENDED_AT_PROGRESS_NOTE,
     ENDED_AT_TOOL_CALL,
     Cause,
+    Conversation,
     Fault,
     Message,
     Reply,
@@ -67,7 +68,7 @@ UNFINISHED = {
 async def status(replies, *, turns=None, checks=()):
     turns = [{"ask": "q", **turn} for turn in turns or [{}] * len(replies)]
     case = Case(turns=turns, checks=list(checks))
-    return roll_up(await Grader(case, replies, Grading(judges=None)).grade())
+    return roll_up(await Grader(case, Conversation(replies=replies), Grading(judges=None)).grade())
 
 
 @pytest.mark.parametrize("spec", NEGATIVE, ids=str)

@@ -3,7 +3,7 @@
 from turnproof.checks.base import Grading
 from turnproof.grading.grader import Grader
 from turnproof.judges.judges import Judges
-from turnproof.model.conversation import Fault, Message, Reply
+from turnproof.model.conversation import Conversation, Fault, Message, Reply
 from turnproof.model.testset import Case, Turn
 
 ASK = "How many days of leave do I get?"
@@ -27,7 +27,7 @@ def card(*body):
 async def grade_case(case, replies, judge=None, models=None, **grading):
     replies = [reply(each) if isinstance(each, str) else each for each in replies]
     async with Judges(judge and judge.settings(), models=models) as judges:
-        return await Grader(case, replies, Grading(judges, **grading)).grade()
+        return await Grader(case, Conversation(replies=replies), Grading(judges, **grading)).grade()
 
 
 async def grade(check, said, judge=None, *, ask=ASK, expected=None, **more):

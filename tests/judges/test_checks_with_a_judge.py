@@ -19,7 +19,7 @@ from turnproof.checks.registry import build_check, canonical_check
 from turnproof.grading.grader import Grader
 from turnproof.judges.judges import Judges
 from turnproof.model.base import Bare
-from turnproof.model.conversation import Message, Reply
+from turnproof.model.conversation import Conversation, Message, Reply
 from turnproof.model.testset import Case, Rubric, Turn
 
 FINE = {"abstention": "none", "relevant": "yes", "complete": "yes", "grounded": "yes", "consistent": "yes"}
@@ -248,7 +248,7 @@ async def test_a_rubric_passes_from_its_passing_grade(judge, given, status):
 async def test_an_undefined_rubric_is_unknown_so_that_a_kit_export_still_runs():
     case = Case(turns=[Turn(ask="Hi", checks=[{"rubric": "Tonne"}])])
     replies = [Reply(messages=[Message(text="Hello")])]
-    [grade] = await Grader(case, replies, Grading(Judges(None), {"Tone": TONE})).grade()
+    [grade] = await Grader(case, Conversation(replies=replies), Grading(Judges(None), {"Tone": TONE})).grade()
     assert (grade.status, 'Did you mean "Tone"' in grade.reason) == ("unknown", True)
 
 

@@ -4,13 +4,13 @@ import asyncio
 import json
 import uuid
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, assert_never
 
 from pydantic import Field
 from yarl import URL
 
 from turnproof.agents.a2a_tasks import A2ATask, Item
-from turnproof.agents.base import AgentTraits, Context, Feature, Opener, Session
+from turnproof.agents.base import AgentTraits, Context, Opener, Session, cannot_send
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.replies import Stopwatch, platform_fault
 from turnproof.model.advice import CHOOSE_A_PROFILE, advise, joined
@@ -22,6 +22,7 @@ from turnproof.net.http import Address, Http, parse_json, read_whole
 from turnproof.net.loose_json import is_throttling
 from turnproof.net.secrets import public_url
 from turnproof.net.sse import EVENT_STREAM, read_events
+from turnproof.turns.actions import Ask, Feature, Press, SendEvent, Submit, action_of
 
 Version = Literal["1.0", "0.3"]
 
@@ -165,7 +166,7 @@ class A2ASession(Session):
         return await self._agent.headers_for(self._context) | {"A2A-Version": self._interface.version}
 
     def _parameters(self, turn: Turn, task: A2ATask) -> Item:
-        kind, content = ("text", turn.ask) if turn.submit is None else ("data", turn.submit)
+        kind, content = _part_of(turn)
         ids = {"messageId": str(uuid.uuid4()), "contextId": task.context_id, "taskId": task.id}
         message: Item = {name: value for name, value in ids.items() if value}
         if self._interface.version == "1.0":
@@ -221,6 +222,19 @@ class A2ASession(Session):
                     raise
             raw += polled if task.ended else []
             pause = min(pause * 1.5, 1)
+
+
+def _part_of(turn: Turn) -> tuple[str, Any]:
+    """The kind and the content of the message part that a turn sends."""
+    match action := action_of(turn):
+        case Ask(text):
+            return "text", text
+        case Submit(data):
+            return "data", data
+        case Press() | SendEvent():
+            raise cannot_send(turn)
+        case _:
+            assert_never(action)
 
 
 def _result(body: Any, raw: list[Any]) -> Any:

@@ -4,19 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
 from pydantic import Field
 
 from turnproof.model.base import Model, Texts
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.plugins import FormHints, Registry
 from turnproof.model.rate import Rate
 from turnproof.model.testset import Turn
+from turnproof.model.text import quote
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
-
-Feature = Literal["greet", "variables", "submit", "event", "profile"]
+from turnproof.turns.actions import Feature
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,7 +141,7 @@ class Agent(Model, ABC):
     timeout: float = Field(120, gt=0, description="Seconds to wait for a turn.")
     rate: Rate = Field(default_factory=list, description="Such as 50/minute, a list of such limits, or none.")
     concurrency: int = Field(8, ge=1, le=1000, description="How many conversations speak at once.")
-    safe_to_repeat: bool = Field(False, description="Whether a conversation may be held again unasked.")
+    safe_to_repeat: bool = Field(False, description="Whether a conversation may be run again unasked.")
     description: str | None = Field(None, description="What the agent is for, to generate test sets from.")
     instructions: str | None = Field(None, description="Its instructions, to generate test sets from.")
     capabilities: Texts = Field(
@@ -170,6 +170,11 @@ class Agent(Model, ABC):
     def seconds_for(self, turn: Turn) -> float:
         """The time-out of a turn."""
         return max(self.timeout, turn.wait or 0)
+
+
+def cannot_send(turn: Turn) -> CallError:
+    """The error for an action that a kind of agent has no way to deliver."""
+    return CallError(Cause.CHANNEL, f"This kind of agent cannot be sent {quote(turn.said)}.")
 
 
 AGENT_KINDS = Registry[Agent]("turnproof.agents", "kind of agent")

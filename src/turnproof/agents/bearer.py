@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from turnproof.agents.base import Agent, Context, Feature
+from turnproof.agents.base import Agent, Context
+from turnproof.turns.actions import Feature
 
 
 def _one_line(value: str) -> str:

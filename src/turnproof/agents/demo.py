@@ -5,12 +5,13 @@ from functools import cache
 
 from pydantic import Field
 
-from turnproof.agents.base import Agent, AgentTraits, Context, Feature, Opener
+from turnproof.agents.base import Agent, AgentTraits, Context, Opener
 from turnproof.agents.http import HttpAgent
 from turnproof.agents.replies import PARTS
 from turnproof.emulator import Emulator
 from turnproof.emulator.help_desk import help_desk
 from turnproof.model.plugins import FormHints
+from turnproof.turns.actions import Feature
 
 _BODY = {"message": "{{ask}}", "session": "{{conversation_id}}", "value": "{{submit}}"}
 

@@ -12,8 +12,17 @@ import jmespath
 from jmespath.visitor import TreeInterpreter
 from pydantic import AfterValidator, Field, model_validator
 
-from turnproof.agents.base import Agent, AgentTraits, Context, Feature, Opener, Session
-from turnproof.agents.replies import PARTS, Stopwatch, build_reply, history_of, new_conversation_id
+from turnproof.agents.base import Agent, AgentTraits, Context, Opener, Session
+from turnproof.agents.replies import (
+    PARTS,
+    Stopwatch,
+    action_values,
+    build_reply,
+    history_note,
+    history_of,
+    new_conversation_id,
+    without_history,
+)
 from turnproof.model.advice import CHOOSE_A_PROFILE, advise, joined
 from turnproof.model.base import Json
 from turnproof.model.conversation import CallError, Cause, Reply
@@ -24,6 +33,7 @@ from turnproof.model.text import shorten
 from turnproof.net.http import Address
 from turnproof.net.loose_json import ended_naturally, finish_reason_in, is_error, is_throttling
 from turnproof.net.secrets import recordable
+from turnproof.turns.actions import Feature
 
 Filler = Callable[[Mapping[str, Any]], Any]
 
@@ -170,7 +180,8 @@ class HttpSettings:
         self.url = text_filler(agent.url, partial(quote, safe=""))
         body = None if agent.method == "GET" else agent.body
         self.body = filler(body)
-        self.recorded_body = filler(shown) if (shown := recordable(body)) != body else None
+        self.recorded_body = filler(recordable(body))
+        self.hides_values = recordable(body) != body
         self.headers = [(name, text_filler(value)) for name, value in agent.headers.items()]
         self.remembers = bool(agent.placeholders & {"history", "messages"})
         written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id", "error")}
@@ -213,7 +224,7 @@ class HttpSession(Session):
         agent, context = endpoint.agent, endpoint.context
         values = self._values(turn, context.token and await context.token(None))
         url, headers, body = endpoint.url(values), self._headers(values), endpoint.body(values)
-        raw: list[Any] = [{"sent": endpoint.recorded_body(values) if endpoint.recorded_body else body}]
+        raw: list[Any] = [{"sent": self._recorded(body, values)}]
         stopwatch = Stopwatch()
         try:
             response = await context.http.call(
@@ -224,7 +235,7 @@ class HttpSession(Session):
         except CallError as error:
             error.raw[:0] = raw
             raise
-        raw.append({"status": response.status, "received": answer})
+        raw.append({"status": response.status, "received": without_history(answer, self._history)})
         for name, cookie in response.cookies.items():
             self._cookies[name] = cookie.coded_value
         parts = endpoint.parts_of(answer, raw)
@@ -242,15 +253,22 @@ class HttpSession(Session):
     def _values(self, turn: Turn, token: str | None) -> dict[str, Any]:
         self._variables = self._variables | turn.variables
         return {
-            "ask": turn.ask,
+            **action_values(turn),
             "conversation_id": self.id,
             "history": self._history,
             "messages": self._endpoint.remembers and [*self._history, {"role": "user", "content": turn.said}],
             "variables": self._variables,
-            "submit": turn.submit,
-            "event": turn.event and turn.event.model_dump(),
             "token": token,
         }
+
+    def _recorded(self, body: Any, values: dict[str, Any]) -> Any:
+        """The body as it is stored: without values from the environment, or the earlier turns."""
+        if self._history:
+            note = history_note(self._history)
+            values = values | {"history": [note], "messages": [note, values["messages"][-1]]}
+        elif not self._endpoint.hides_values:
+            return body
+        return self._endpoint.recorded_body(values)
 
     def _headers(self, values: dict[str, Any]) -> dict[str, str]:
         headers = {}

@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, assert_never
 
 from pydantic import Field, model_validator
 from yarl import URL
 
-from turnproof.agents.base import AgentTraits, Context, Opener, SendGate, Session
+from turnproof.agents.base import AgentTraits, Context, Opener, SendGate, Session, cannot_send
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Dialect, Item, ModelOutput
 from turnproof.agents.replies import Stopwatch, build_reply
@@ -21,6 +21,7 @@ from turnproof.model.testset import Turn
 from turnproof.model.text import quote
 from turnproof.net.http import Address, Response, read_whole
 from turnproof.net.loose_json import error_in, is_throttling
+from turnproof.turns.actions import Ask, Press, SendEvent, Submit, action_of
 
 _MOST_ANSWERS_A_TURN = 20
 _NO_RESULT = "No result is available."
@@ -143,7 +144,7 @@ class OpenAISession(Session):
     async def send(self, turn: Turn) -> Reply:
         exchange, self._unfinished = self._unfinished, None
         if not exchange or exchange.turn is not turn:
-            exchange = _Exchange(turn, [{"role": "user", "content": turn.said}])
+            exchange = _Exchange(turn, [{"role": "user", "content": _text_of(turn)}])
         try:
             while self._give_results(await self._ask(exchange), exchange):
                 await self._gate.pace()
@@ -245,6 +246,16 @@ class OpenAISession(Session):
             message = joined(f"The answer was cut short ({last.stopped_by}).", advice)
             reply.fault = Fault(cause=Cause.AGENT, message=message, code=last.stopped_by)
         return reply
+
+
+def _text_of(turn: Turn) -> str:
+    match action := action_of(turn):
+        case Ask(text):
+            return text
+        case Press() | Submit() | SendEvent():
+            raise cannot_send(turn)
+        case _:
+            assert_never(action)
 
 
 def _error_code(response: Response) -> Any:

@@ -19,13 +19,21 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
 
-from turnproof.agents.base import Agent, Context, Feature, Opener, Session
-from turnproof.agents.replies import Stopwatch, build_reply, history_of, new_conversation_id
+from turnproof.agents.base import Agent, Context, Opener, Session
+from turnproof.agents.replies import (
+    Stopwatch,
+    action_values,
+    build_reply,
+    history_of,
+    new_conversation_id,
+    without_history,
+)
 from turnproof.model.base import MAX_REPLY_BYTES
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.testset import Turn
 from turnproof.net.http import parse_json, too_large
 from turnproof.net.loose_json import finish_reason_in, whole_characters
+from turnproof.turns.actions import Feature
 
 _OPTIONAL: tuple[Feature, ...] = ("variables", "submit", "event")
 
@@ -107,19 +115,19 @@ class PythonSession(Session):
 
     async def send(self, turn: Turn) -> Reply:
         self._variables |= turn.variables
-        offered = {
+        offered: dict[str, Any] = {
             "conversation_id": self.id,
             "history": self._history,
             "variables": self._variables,
-            "submit": turn.submit,
-            "event": turn.event and turn.event.model_dump(),
+            **action_values(turn),
         }
+        ask = offered.pop("ask")
         arguments = {name: deepcopy(offered[name]) for name in self._wanted if name in offered}
         seconds = self._agent.seconds_for(turn)
         stopwatch, deadline = Stopwatch(), asyncio.timeout(seconds)
         try:
             async with deadline:
-                returned = await self._call(turn.ask, arguments)
+                returned = await self._call(ask, arguments)
             timing = stopwatch.stop()
             data = _as_json(returned)
         except (Exception, SystemExit) as error:
@@ -133,9 +141,8 @@ class PythonSession(Session):
             raise too_large()
         answer = parse_json(data, "The function")
         parts = answer if isinstance(answer, Mapping) else {"reply": answer}
-        reply = build_reply(
-            parts, [{"sent": turn.said}, {"received": answer}], timing, finish_reason_in(answer)
-        )
+        raw = [{"sent": turn.said}, {"received": without_history(answer, self._history)}]
+        reply = build_reply(parts, raw, timing, finish_reason_in(answer))
         self._history += history_of(turn, reply)
         return reply
 

@@ -4,8 +4,9 @@ import json
 import time
 from collections.abc import Mapping
 from random import Random
-from typing import Any
+from typing import Any, assert_never
 
+from turnproof.agents.base import cannot_send
 from turnproof.evidence.activities import suggested_action
 from turnproof.evidence.platform_errors import fault_in
 from turnproof.model.base import listed, now
@@ -15,6 +16,7 @@ from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
 from turnproof.net.http import parse_json
 from turnproof.net.loose_json import ended_at_call, ended_naturally, is_error, reports_failure
+from turnproof.turns.actions import Ask, Press, SendEvent, Submit, action_of
 
 PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
 _FINISHED_CALL = ("completed", "complete", "succeeded", "success", "successful", "ok", "done", "finished")
@@ -40,6 +42,44 @@ class Stopwatch:
         """The timing fields of a reply that has just arrived."""
         elapsed = round((time.perf_counter() - self._start) * 1000, 1)
         return {"sent_at": self._sent_at, "received_at": now(), "latency_ms": elapsed}
+
+
+def action_values(turn: Turn) -> dict[str, Any]:
+    """A turn's action, under the names that an `http` agent's templates and a Python agent's function use."""
+    unused = {"ask": None, "submit": None, "event": None}
+    match action := action_of(turn):
+        case Ask(text):
+            return unused | {"ask": text}
+        case Submit(data):
+            return unused | {"submit": data}
+        case SendEvent(name, value):
+            return unused | {"event": {"name": name, "value": value}}
+        case Press():
+            raise cannot_send(turn)
+        case _:
+            assert_never(action)
+
+
+def without_history(data: Any, history: list[dict[str, str]]) -> Any:
+    """JSON data to record, with a note in place of the history in any list that begins with it.
+
+    The earlier turns have those messages already. Keeping them at every turn would make the record grow with
+    the square of the conversation's length.
+    """
+    if not history:
+        return data
+    if isinstance(data, dict):
+        return {key: without_history(value, history) for key, value in data.items()}
+    if not isinstance(data, list):
+        return data
+    if data[: len(history)] == history:
+        return [history_note(history), *data[len(history) :]]
+    return [without_history(item, history) for item in data]
+
+
+def history_note(history: list[dict[str, str]]) -> str:
+    """What stands for the history in recorded traffic."""
+    return f"[the {len(history)} messages of the earlier turns]"
 
 
 def history_of(turn: Turn, reply: Reply) -> list[dict[str, str]]:

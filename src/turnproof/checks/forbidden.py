@@ -16,7 +16,7 @@ from urllib.parse import unquote
 
 from turnproof.checks.wanted import Place, has_case, may_be_whole, trimmed
 from turnproof.model.reading.asides import without_asides
-from turnproof.model.reading.characters import as_typed, comparable, evenly_spaced
+from turnproof.model.reading.characters import as_typed, comparable, evenly_spaced, text_cache
 from turnproof.model.reading.citation_marks import without_citation_marks
 from turnproof.model.reading.messages import Reading, rendered, shown
 from turnproof.model.text import readable
@@ -127,7 +127,7 @@ def _unescaped(escape: re.Match[str]) -> str:
     return chr(int(escape[1], 16)) if escape[1] else escape[2] or "\n"
 
 
-@lru_cache(maxsize=8)  # most replies have no reasoning, so the next way to read them is the same
+@text_cache(maxsize=8)  # most replies have no reasoning, so the next way to read them is the same
 def _unmarked(text: str) -> str:
     """The text without anything that looks like markup, even where no parser reads it, as in reasoning."""
     return _MARKS.sub(_JOINT, _decoded(without_citation_marks(text).strip()))

@@ -94,12 +94,12 @@ def failure_lines(result: Result) -> Iterator[str]:
 
 def conversation_lines(result: Result) -> Iterator[str]:
     """One case as the conversation that it was, with each grade under its turn."""
-    case, replies = result.case, result.conversation.replies
+    case = result.case
     yield f"{bold(f'{result.position + 1}. {case.label}')}  {coloured(result.status)}"
     if result.conversation.id:
         yield dim(f"Conversation {result.conversation.id}")
-    for index, turn in enumerate(case.turns):
-        reply = replies[index] if index < len(replies) else None
+    for exchange in result.exchanges:
+        turn, reply = exchange.turn, exchange.reply
         yield ""
         if reply:
             for message in reply.greeting:
@@ -109,7 +109,8 @@ def conversation_lines(result: Result) -> Iterator[str]:
             yield from reply_lines(reply)
         if turn.expected:
             yield spoken("Expected", turn.expected)
-        yield from _grade_lines([grade for grade in result.grades if grade.turn == index])
+        if exchange.ends_turn:
+            yield from _grade_lines([grade for grade in result.grades if grade.turn == exchange.index])
     if whole := [grade for grade in result.grades if grade.turn is None]:
         yield from ("", bold("Whole conversation"), *_grade_lines(whole))
 

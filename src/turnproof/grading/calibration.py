@@ -11,7 +11,7 @@ from turnproof.checks.base import Grading
 from turnproof.checks.registry import CHECKS
 from turnproof.grading.grader import Grader
 from turnproof.model.base import Model
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import Conversation
 from turnproof.model.grades import PRECEDENCE, REPLY_CHECK, Grade, Status
 from turnproof.model.reading.messages import Reading
 from turnproof.model.statistics import cohens_kappa, sign_test, wilson_interval
@@ -28,7 +28,7 @@ class Labelled:
 
     position: int
     case: Case
-    replies: Sequence[Reply]
+    conversation: Conversation
     turn: int | None
     right: bool
 
@@ -42,7 +42,7 @@ class Labelled:
 
     async def grade(self, check: CheckSpec, grading: Grading) -> Grade:
         """What a check makes of it. Where that is a grade for each turn, the worst."""
-        grades = await Grader(self.case_with(check), self.replies, grading).grade()
+        grades = await Grader(self.case_with(check), self.conversation, grading).grade()
         own = (grade for grade in grades if grade.check != REPLY_CHECK)
         return min(own, key=lambda grade: (PRECEDENCE[grade.status], grade.score or 0))
 
@@ -140,7 +140,8 @@ def _label(item: Labelled) -> Status:
 
 
 def _disagreement(item: Labelled, grade: Grade) -> Disagreement:
-    replies = item.replies if item.turn is None else item.replies[item.turn : item.turn + 1]
+    exchanges = item.conversation.exchanges(item.case.turns)
+    replies = [each.reply for each in exchanges if each.reply and item.turn in (None, each.index)]
     return Disagreement(
         position=item.position,
         case=item.case.title,

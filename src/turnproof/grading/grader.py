@@ -1,4 +1,9 @@
-"""Grading a recorded conversation. Live runs, late evidence and regrading all come through here."""
+"""Grading a recorded conversation. Live runs, late evidence and regrading all come through here.
+
+Checks read the exchanges that were recorded, and a grade names the turn of the case that it is for. A turn
+usually has one exchange. If it has several, a check reads them as it would read a whole conversation: all
+together, or each one, or the last against the expected response, as its scope says.
+"""
 
 import inspect
 from collections import defaultdict
@@ -15,10 +20,10 @@ from turnproof.grading.completeness import (
     on_whole_turn,
     unfinished_ending,
 )
-from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Reply
+from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Conversation, Reply
 from turnproof.model.errors import TurnproofError
-from turnproof.model.grades import REPLY_CHECK, Grade, Review, Status, Verdict
-from turnproof.model.testset import Case, CheckSpec, check_name
+from turnproof.model.grades import PRECEDENCE, REPLY_CHECK, Grade, Review, Status, Verdict
+from turnproof.model.testset import Case, CheckSpec, Turn, check_name
 
 STOPPED = "Not reached: the run ended first. Resume the run to finish it."
 _NOT_REACHED = "Not reached: the conversation ended before this turn."
@@ -30,12 +35,22 @@ def ends_conversation(grades: Sequence[Grade]) -> bool:
 
 
 class Grader:
-    """Grades one case, whose checks are the effective ones, against its replies so far."""
+    """Grades one case, whose checks are the effective ones, against its conversation so far."""
 
-    def __init__(self, case: Case, replies: Sequence[Reply], grading: Grading) -> None:
+    def __init__(self, case: Case, conversation: Conversation, grading: Grading) -> None:
         self._turns = case.turns
         self._checks = case.checks
-        self._replies = replies
+        self._exchanges: list[tuple[Turn, Reply]] = []
+        """What was sent and what came back. A *place* is an index into this list."""
+        self._indexes: list[int] = []
+        """The turn that each exchange belongs to."""
+        self._places: list[list[int]] = [[] for _ in case.turns]
+        """The exchanges of each turn: none if it was not reached."""
+        for exchange in conversation.exchanges(case.turns):
+            if exchange.reply is not None:
+                self._places[exchange.index].append(len(self._exchanges))
+                self._indexes.append(exchange.index)
+                self._exchanges.append((exchange.turn, exchange.reply))
         self._grading = grading
         self._subjects: dict[int, Subject] = {}
 
@@ -83,44 +98,61 @@ class Grader:
 
     def _case_reads(self, index: int) -> bool:
         """Whether a check of the case speaks for this turn's fault, so that the turn needs no grade."""
-        fault = self._replies[index].fault if index < len(self._replies) else None
-        return fault is not None and any(build_check(spec).reads_fault(fault.cause) for spec in self._checks)
+        faults = [reply.fault for _, reply in (self._exchanges[place] for place in self._places[index])]
+        causes = [fault.cause for fault in faults if fault]
+        return any(build_check(spec).reads_fault(cause) for cause in causes for spec in self._checks)
 
-    def _subject(self, index: int) -> Subject:
-        if index not in self._subjects:
-            earlier = list(zip(self._turns[:index], self._replies, strict=False)) if index else ()
-            self._subjects[index] = Subject(
-                [self._turns[index]], [self._replies[index]], self._grading, earlier
-            )
-        return self._subjects[index]
+    def _subject(self, place: int) -> Subject:
+        if place not in self._subjects:
+            turn, reply = self._exchanges[place]
+            self._subjects[place] = Subject([turn], [reply], self._grading, self._exchanges[:place])
+        return self._subjects[place]
 
     def _obstacle(self, check: Check | None, index: int) -> Verdict | None:
-        """The verdict of a turn that has no answer to read."""
-        if index >= len(self._replies):
+        """The verdict of a turn that was not reached, or in which an exchange has no answer to read."""
+        if not self._places[index]:
             return Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
-        subject = self._subject(index)
+        for place in self._places[index]:
+            if obstacle := self._obstacle_at(check, place):
+                return obstacle
+        return None
+
+    def _obstacle_at(self, check: Check | None, place: int) -> Verdict | None:
+        subject = self._subject(place)
         if check and check.reads_gap(Gap.EXPECTED_CALL):
-            others = map(build_check, (*self._turns[index].checks, *self._checks))
+            others = map(build_check, (*subject.turns[0].checks, *self._checks))
             if ends_at_expected_call(subject, others):
                 return None
         return obstacle_in(subject, check)
 
     async def _on_turn(self, check: Check, index: int) -> Verdict:
+        places = self._places[index]
+        if len(places) == 1:
+            return await self._on_exchange(check, places[0])
         if obstacle := self._obstacle(check, index):
+            return obstacle
+        scope = check.scope()
+        if scope == "conversation":
+            return await self._on_exchanges(check, places)
+        if scope == "each expected":
+            return await self._on_exchange(check, places[-1])
+        verdicts = [await self._on_exchange(check, place) for place in places]
+        return min(verdicts, key=lambda verdict: PRECEDENCE[verdict.status])
+
+    async def _on_exchange(self, check: Check, place: int) -> Verdict:
+        subject = self._subject(place)
+        if obstacle := self._obstacle_at(check, place):
             if not may_fail_for(obstacle, check):
                 return obstacle
-            verdict = await _verdict(check, self._subject(index))
+            verdict = await _verdict(check, subject)
             return verdict if verdict.status == Status.FAILED else obstacle
-        subject = self._subject(index)
-        verdict = await self._verdict_with_unplaced(check, subject, self._replies[index:])
+        verdict = await self._verdict_with_unplaced(check, subject, place)
         return on_whole_turn(verdict, check, subject)
 
-    async def _verdict_with_unplaced(
-        self, check: Check, subject: Subject, onwards: Sequence[Reply]
-    ) -> Verdict:
+    async def _verdict_with_unplaced(self, check: Check, subject: Subject, first: int) -> Verdict:
         """A check that forbids something must also pass with the messages that may belong to its turns."""
         verdict = await _verdict(check, subject)
-        unplaced = [message for reply in onwards for message in reply.unplaced]
+        unplaced = [message for _, reply in self._exchanges[first:] for message in reply.unplaced]
         if not unplaced or verdict.status != Status.PASSED or check.looks_for() == "presence":
             return verdict
         already_read = subject.messages
@@ -131,26 +163,43 @@ class Grader:
         return despite_unplaced(verdict, await _verdict(check, wider))
 
     async def _on_conversation(self, check: Check) -> Verdict:
-        turns, replies = self._turns, self._replies
-        if len(turns) == 1:
+        if len(self._turns) == 1:
             return await self._on_turn(check, 0)
-        obstacles = [self._obstacle(check, index) for index in range(len(turns))]
-        answered = [index for index, obstacle in enumerate(obstacles) if obstacle is None]
-        for index, obstacle in enumerate(obstacles):
-            if obstacle and (not answered or obstacle.status == Status.SKIPPED or self._must_answer(index)):
-                return obstacle
-        subject = Subject([turns[i] for i in answered], [replies[i] for i in answered], self._grading)
-        verdict = await self._verdict_with_unplaced(check, subject, replies)
-        for index, obstacle in enumerate(obstacles):
+        places = range(len(self._exchanges))
+        if all(self._places):
+            return await self._on_exchanges(check, places)
+        # What ended the conversation says more than that a later turn was not reached.
+        obstacles = {place: self._obstacle_at(check, place) for place in places}
+        return self._deciding(obstacles) or Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
+
+    async def _on_exchanges(self, check: Check, places: Sequence[int]) -> Verdict:
+        """The verdict on several exchanges, read together."""
+        obstacles = {place: self._obstacle_at(check, place) for place in places}
+        if deciding := self._deciding(obstacles):
+            return deciding
+        answered = [self._exchanges[place] for place in places if obstacles[place] is None]
+        turns, replies = [turn for turn, _ in answered], [reply for _, reply in answered]
+        subject = Subject(turns, replies, self._grading, self._exchanges[: places[0]])
+        verdict = await self._verdict_with_unplaced(check, subject, places[0])
+        for place, obstacle in obstacles.items():
             if obstacle is None:
-                verdict = on_whole_turn(verdict, check, self._subject(index))
+                verdict = on_whole_turn(verdict, check, self._subject(place))
             elif obstacle.status == Status.ERROR:
-                verdict = despite_lost_turn(verdict, check, index + 1, obstacle)
+                verdict = despite_lost_turn(verdict, check, self._indexes[place] + 1, obstacle)
         return verdict
 
-    def _must_answer(self, index: int) -> bool:
-        """Whether the conversation cannot be judged without this turn's answer."""
-        return self._turns[index].critical and unfinished_ending(self._subject(index)) != ENDED_AT_TOOL_CALL
+    def _deciding(self, obstacles: Mapping[int, Verdict | None]) -> Verdict | None:
+        """The first obstacle that keeps these exchanges from being judged together, if there is one."""
+        none_answered = all(obstacles.values())
+        for place, obstacle in obstacles.items():
+            if obstacle and (none_answered or self._must_answer(place)):
+                return obstacle
+        return None
+
+    def _must_answer(self, place: int) -> bool:
+        """Whether the conversation cannot be judged without this exchange's answer."""
+        subject = self._subject(place)
+        return subject.turns[0].critical and unfinished_ending(subject) != ENDED_AT_TOOL_CALL
 
 
 async def _verdict(check: Check, subject: Subject) -> Verdict:

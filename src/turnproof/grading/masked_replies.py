@@ -6,7 +6,6 @@ gave before, or else is `unknown`. The mask itself is the only sign needed, so t
 and for exports that are graded again.
 """
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 from pydantic_core import to_json
@@ -14,7 +13,7 @@ from pydantic_core import to_json
 from turnproof.checks.base import Grading, ReplyPart
 from turnproof.checks.registry import traits_of
 from turnproof.grading.grader import Grader
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import Conversation, Reply
 from turnproof.model.grades import DECIDED, Grade, Status
 from turnproof.model.testset import Case, CheckSpec
 from turnproof.net.secrets import MASK, replace_texts
@@ -61,9 +60,12 @@ def _parts_read(check: str, spec: CheckSpec | None) -> set[ReplyPart] | None:
 class MaskedReplies:
     """A case's stored replies, and what their masks mean for new grades."""
 
-    def __init__(self, case: Case, replies: Sequence[Reply], grading: Grading) -> None:
-        self._case, self._replies, self._grading = case, replies, grading
-        self._parts = [masked_parts(reply) for reply in replies]
+    def __init__(self, case: Case, conversation: Conversation, grading: Grading) -> None:
+        self._case, self._conversation, self._grading = case, conversation, grading
+        self._parts: list[set[str]] = [set() for _ in case.turns]
+        for exchange in conversation.exchanges(case.turns):
+            if exchange.reply:
+                self._parts[exchange.index] |= masked_parts(exchange.reply)
         # A message that names no turn may belong to any earlier one.
         for parts, later_parts in reversed(list(pairwise(self._parts))):
             parts |= later_parts & {"unplaced"}
@@ -99,7 +101,8 @@ class MaskedReplies:
         """Whether a search found its text in what is not masked. That holds whatever the secret was."""
         if traits_of(grade.check).verdict_when_found != grade.status:
             return False
-        replies = replace_texts(list(self._replies), lambda text: text.replace(MASK, _NO_WORD))
+        replies = replace_texts(self._conversation.replies, lambda text: text.replace(MASK, _NO_WORD))
+        conversation = self._conversation.model_copy(update={"replies": replies})
         turns = [turn.model_copy(update={"checks": []}) for turn in self._case.turns]
         checks = []
         if grade.turn is None:
@@ -107,5 +110,5 @@ class MaskedReplies:
         else:
             turns[grade.turn].checks.append(spec)
         case = self._case.model_copy(update={"turns": turns, "checks": checks})
-        again = await Grader(case, replies, self._grading).grade()
+        again = await Grader(case, conversation, self._grading).grade()
         return all(each.status == grade.status for each in again if each.check == grade.check)

@@ -35,9 +35,9 @@ def grades_to_keep(result: Result) -> list[EarlierGrade]:
 
 async def regraded(result: Result, grading: Grading) -> Result:
     """The finished result of a conversation that waited to be graded."""
-    case, replies = result.case, result.conversation.replies
-    grades = await Grader(case, replies, grading).grade()
-    masked = MaskedReplies(case, replies, grading)
+    case, conversation = result.case, result.conversation
+    grades = await Grader(case, conversation, grading).grade()
+    masked = MaskedReplies(case, conversation, grading)
     if masked or result.earlier_grades:
         grades = await _with_earlier(case, grades, list(result.earlier_grades), masked)
     return result.model_copy(update={"grades": grades, "earlier_grades": [], "unfinished": False})

@@ -131,5 +131,5 @@ class Dialogue:
     def faults(self, index: int, checks: list[CheckSpec], expected: str | None) -> list[Finding]:
         """The findings of those checks on a turn that do not pass."""
         result = self._thread.call(self._chat.grade(self._workspace, index, checks, expected))
-        turns, replies = result.case.turns, result.conversation.replies
-        return [Finding.of(grade, turns, replies) for grade in result.grades if grade.status != Status.PASSED]
+        exchanges = result.exchanges
+        return [Finding.of(grade, exchanges) for grade in result.grades if grade.status != Status.PASSED]

@@ -1,7 +1,10 @@
 """The record of a conversation: all that checks ever read."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from itertools import zip_longest
 from typing import Any
 
 from pydantic import Field, model_validator
@@ -13,7 +16,7 @@ from turnproof.model.evidence import Evidence
 from turnproof.model.figures import LATENCY, FigureValues
 from turnproof.model.grades import Grade
 from turnproof.model.reading.messages import Reading, paragraphs
-from turnproof.model.testset import TestSet
+from turnproof.model.testset import TestSet, Turn
 from turnproof.model.text import readable
 
 ENDED_AT_TOOL_CALL = "tool call"
@@ -155,13 +158,68 @@ class Reply(Model):
         return {LATENCY.name: self.latency_ms, **self.figures}
 
 
+class Sent(Model):
+    """One thing that the user did."""
+
+    turn: int
+    """The index of the case's turn that it belongs to. One turn may send several things."""
+    action: dict[str, Any]
+    """Spelled as in a set's file, such as `{"press": "Approve"}`."""
+
+
+@dataclass(slots=True)
+class Exchange:
+    """What the user did, and what came back. A turn that was not reached has no reply."""
+
+    index: int
+    """The index of the case's turn, as `Grade.turn` gives it."""
+    turn: Turn
+    """That turn, with the action that was really sent."""
+    reply: Reply | None
+    ends_turn: bool = True
+    """Whether it is the last exchange of its turn, which the turn's expected response is about."""
+
+
 class Conversation(Model):
-    """A reply for each turn that was reached."""
+    """What was sent, and what came back. Read the two together through `exchanges`."""
 
     id: str | None = None
+    sent: list[Sent] = Field(default_factory=list)
+    """What each reply answers. If empty, as in an imported file, the case's turns were sent as written."""
     replies: list[Reply] = Field(default_factory=list)
     transcript: list[Any] | None = None
     """The platform's own transcript, where it was fetched and kept."""
+
+    def add(self, index: int, turn: Turn, reply: Reply) -> None:
+        """Records what the user did for the case's turn at `index`, and the reply to it."""
+        self.sent.append(Sent(turn=index, action=turn.action_fields()))
+        self.replies.append(reply)
+
+    def exchanges(self, turns: Sequence[Turn]) -> list[Exchange]:
+        """The conversation in order, given its case's turns. Every turn has at least one exchange."""
+        if not self.sent:
+            pairs = zip_longest(turns, self.replies[: len(turns)])
+            return [Exchange(index, turn, reply) for index, (turn, reply) in enumerate(pairs)]
+        by_turn: dict[int, list[tuple[Sent, Reply]]] = {}
+        for sent, reply in zip(self.sent, self.replies, strict=True):
+            by_turn.setdefault(sent.turn, []).append((sent, reply))
+        exchanges = []
+        for index, turn in enumerate(turns):
+            if index in by_turn:
+                exchanges += _exchanges_of_turn(index, turn, by_turn[index])
+            else:
+                exchanges.append(Exchange(index, turn, None))
+        return exchanges
+
+
+def _exchanges_of_turn(index: int, turn: Turn, recorded: list[tuple[Sent, Reply]]) -> Iterator[Exchange]:
+    for number, (sent, reply) in enumerate(recorded, 1):
+        as_sent, is_last = turn.with_action(sent.action), number == len(recorded)
+        if number > 1:
+            as_sent = as_sent.model_copy(update={"greet": False, "variables": {}})
+        if not is_last:
+            as_sent = as_sent.model_copy(update={"expected": None})
+        yield Exchange(index, as_sent, reply, ends_turn=is_last)
 
 
 class Recorded(Model):

@@ -18,7 +18,7 @@ from typing import Any, Literal
 
 from pydantic_core import to_json, to_jsonable_python
 
-from turnproof.model.testset import Case, TestSet, Turn, check_name
+from turnproof.model.testset import ACTION_FIELDS, Case, TestSet, Turn, check_name
 
 Side = Literal["mine", "theirs"]
 
@@ -26,7 +26,6 @@ ACTION = "action"
 """Stands for a turn's `ask`, `press`, `which`, `submit` and `event`, which only make sense together."""
 WHOLE_CASE = "case"
 ORDER = "order"
-ACTION_FIELDS = ("ask", "press", "which", "submit", "event")
 SETTINGS = tuple(name for name in TestSet.model_fields if name != "cases")
 CASE_FIELDS = tuple(name for name in Case.model_fields if name not in ("id", "turns"))
 TURN_FIELDS = tuple(name for name in Turn.model_fields if name not in ACTION_FIELDS)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from turnproof.model.base import Model
-from turnproof.model.conversation import Conversation
+from turnproof.model.conversation import Conversation, Exchange
 from turnproof.model.grades import Grade, Status, roll_up
 from turnproof.model.rate import Estimate
 from turnproof.model.testset import Case, CheckSpec
@@ -127,6 +127,15 @@ class Result(Model):
     def status(self) -> Status:
         """The roll-up of its grades."""
         return roll_up(self.grades)
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        """What the user did and what came back, in order, with the turns that were not reached."""
+        return self.conversation.exchanges(self.case.turns)
+
+    def last_exchange(self, turn: int) -> Exchange | None:
+        """The exchange that ends a turn, or None if the case has no such turn."""
+        return next((each for each in self.exchanges if each.index == turn and each.ends_turn), None)
 
     @property
     def deciding_grade(self) -> Grade | None:

@@ -29,6 +29,10 @@ class Event(Model):
     value: Json = None
 
 
+ACTION_FIELDS = ("ask", "press", "which", "submit", "event")
+"""The fields of a turn that say what the user does. `turns/actions.py` gives them their meaning."""
+
+
 class Turn(Model):
     """One thing that the user does, and the checks on the reply."""
 
@@ -60,6 +64,18 @@ class Turn(Model):
         if self.ask is not None and not self.ask.strip():
             raise ValueError("the question is empty. Write what the user says")
         return self
+
+    def action_fields(self) -> dict[str, Any]:
+        """What the user does, spelled as in a set's file, such as `{"ask": "Hello"}`."""
+        if self.ask is not None:  # most turns, and far quicker
+            return {"ask": self.ask}
+        return self.model_dump(include=set(ACTION_FIELDS), exclude_defaults=True)
+
+    def with_action(self, action_fields: dict[str, Any]) -> Self:
+        """The same turn, in which the user does what these fields say."""
+        if action_fields == self.action_fields():
+            return self
+        return self.model_validate(self.__dict__ | dict.fromkeys(ACTION_FIELDS) | action_fields)
 
     @property
     def button(self) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 from pydantic_core import from_json, to_json
 from sqlalchemy import ColumnElement, Connection, Select, Text, bindparam, cast, func, literal, select
+from sqlalchemy import case as sql_case
 
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import PRECEDENCE, Status
@@ -19,6 +20,7 @@ from turnproof.store.search import has_words, update_words, words_of
 from turnproof.store.tables import records, results, runs, storable
 
 _BATCH = 200
+_LARGE_BODY = 200_000
 _PLACES = 10_000_000
 """More than any position, so that a rank and a position make one number to sort by."""
 _STATUSES, _PASSED = list(Status), PRECEDENCE[Status.PASSED]
@@ -99,14 +101,22 @@ class StoredResults:
             return connection.execute(query).all()
 
     def read(self, run_id: str, positions: Sequence[int]) -> Iterator[Result]:
-        """The results at some positions, in that order, a batch in memory at a time."""
+        """The results at some positions, in that order, a batch in memory at a time.
+
+        A large result is left out of its batch and read alone, or a batch could take gigabytes.
+        """
+        ours = records.c.run_id == run_id
+        unless_large = sql_case((func.length(records.c.body) < _LARGE_BODY, records.c.body))
         for start in range(0, len(positions), _BATCH):
             batch = positions[start : start + _BATCH]
-            query = select(records.c.position, records.c.body).where(records.c.run_id == run_id)
-            bodies = dict(self._all(query.where(records.c.position.in_(batch))))
-            yield from (
-                Result.model_validate_json(bodies[position]) for position in batch if position in bodies
-            )
+            query = select(records.c.position, unless_large).where(ours, records.c.position.in_(batch))
+            bodies = dict(self._all(query))
+            for position in batch:
+                if bodies.get(position):
+                    yield Result.model_validate_json(bodies[position])
+                elif position in bodies:
+                    alone = select(records.c.body).where(ours, records.c.position == position)
+                    yield from [Result.model_validate_json(body) for (body,) in self._all(alone)]
 
     def every(self, run_id: str) -> Iterator[Result]:
         """All of a run's results, in the order of the cases."""

@@ -27,8 +27,8 @@ _IS_OUTDATED = ~records.c.words.startswith(_MARK)
 def words_of(result: Result) -> str:
     """The case's name, questions and expectations, and each reply both as shown and as sent."""
     texts = [result.case.name or ""]
-    for turn in result.case.turns:
-        texts += (turn.said, turn.expected or "")
+    for exchange in result.exchanges:
+        texts += (exchange.turn.said, exchange.turn.expected or "")
     for reply in result.conversation.replies:
         texts.append(reply.reading.shown)
         for message in reply.messages:

@@ -2,15 +2,16 @@
 
 import asyncio
 import random
-from typing import Any
+from typing import Any, assert_never
 
-from turnproof.agents.base import Agent
+from turnproof.agents.base import Agent, cannot_send
 from turnproof.evidence.shapes import Activity
 from turnproof.model.advice import joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.testset import Turn
 from turnproof.net.http import Response
 from turnproof.net.secrets import public_url
+from turnproof.turns.actions import Ask, Press, SendEvent, Submit, action_of
 
 NOT_DELIVERED = (Cause.UNREACHABLE, Cause.THROTTLED)
 
@@ -84,11 +85,17 @@ def submission(data: dict[str, Any]) -> Activity:
 
 def activity_of(turn: Turn) -> Activity:
     """What a turn sends."""
-    if turn.event:
-        return event(turn.event.name, turn.event.value)
-    if turn.submit is not None:
-        return submission(turn.submit)
-    return {"type": "message", "text": turn.ask}
+    match action := action_of(turn):
+        case Ask(text):
+            return {"type": "message", "text": text}
+        case Submit(data):
+            return submission(data)
+        case SendEvent(name, value):
+            return event(name, value)
+        case Press():
+            raise cannot_send(turn)
+        case _:
+            assert_never(action)
 
 
 def token_exchange(card: dict[str, Any], token: str) -> Activity:

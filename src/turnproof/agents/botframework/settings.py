@@ -4,8 +4,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from turnproof.agents.base import Agent, Feature
+from turnproof.agents.base import Agent
 from turnproof.model.rate import Rate
+from turnproof.turns.actions import Feature
 
 
 def _fits_a_header(credential: str) -> str:

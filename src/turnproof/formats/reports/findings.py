@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from turnproof.model.comparison import Comparison
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import Exchange
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.summary import Counts, Summary, duration, percent
-from turnproof.model.testset import Turn
 from turnproof.model.text import count, shorten
 
 NOTHING_COUNTS = "No grade counts: give a critical turn, or the case, a check."
@@ -24,13 +23,14 @@ class Finding(NamedTuple):
     facts: dict[str, str]
 
     @classmethod
-    def of(cls, grade: Grade, turns: Sequence[Turn], replies: Sequence[Reply]) -> Finding:
+    def of(cls, grade: Grade, exchanges: Sequence[Exchange]) -> Finding:
         """The finding of one grade of a conversation."""
-        read = slice(None) if grade.turn is None else slice(grade.turn, grade.turn + 1)
+        read = [each for each in exchanges if grade.turn in (None, each.index)]
+        turns, replies = [each.turn for each in read], [each.reply for each in read if each.reply]
         facts = {
-            "Question": "\n".join(turn.said for turn in turns[read]),
-            "Expected": grade.expected or "\n".join(turn.expected for turn in turns[read] if turn.expected),
-            "Actual": "\n".join(reply.reading.written for reply in replies[read] if not reply.fault).strip(),
+            "Question": "\n".join(turn.said for turn in turns),
+            "Expected": grade.expected or "\n".join(turn.expected for turn in turns if turn.expected),
+            "Actual": "\n".join(reply.reading.written for reply in replies if not reply.fault).strip(),
             "Reason": grade.reason,
         }
         return cls(grade, {name: text for name, text in facts.items() if text})
@@ -43,7 +43,8 @@ def findings(result: Result) -> list[Finding]:
     for grade in sorted(result.grades, key=lambda grade: not grade.critical):
         if grade.final not in fine:
             by_reason.setdefault(grade.reason, grade)
-    return [Finding.of(grade, result.case.turns, result.conversation.replies) for grade in by_reason.values()]
+    exchanges = result.exchanges
+    return [Finding.of(grade, exchanges) for grade in by_reason.values()]
 
 
 def remarks_on(grade: Grade) -> str:

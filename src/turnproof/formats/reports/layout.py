@@ -1,18 +1,17 @@
 """Results and comparisons, arranged as the templates show them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from turnproof.checks.coverage import Coverage
 from turnproof.checks.registry import traits_of
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import Exchange, Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.grades import Grade, Status
 from turnproof.model.reading.messages import shown
 from turnproof.model.run import Result
 from turnproof.model.summary import Counts
-from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
 
 STATUSES = (Status.PASSED, *(status for status in Status if status != Status.PASSED))
@@ -42,14 +41,11 @@ def worst_first(groups: dict[str, Counts]) -> list[tuple[str, Counts]]:
     return sorted(groups.items(), key=lambda group: group[1].pass_rate or 0)
 
 
-@dataclass(frozen=True, slots=True)
-class ShownTurn:
-    """A turn with its reply, if it was reached, and its grades by their index in the result."""
+@dataclass(slots=True)
+class ShownExchange(Exchange):
+    """An exchange with the grades that are shown under it, each by its index in the result."""
 
-    index: int
-    turn: Turn
-    reply: Reply | None
-    grades: list[tuple[int, Grade]]
+    grades: list[tuple[int, Grade]] = field(default_factory=list)
 
     @property
     def expected(self) -> str | None:
@@ -71,13 +67,13 @@ class ShownTurn:
         return unmarked(*texts)
 
 
-def exchanges(result: Result) -> list[ShownTurn]:
-    """The turns of a case. Where it has only one, the grades of the whole conversation are that turn's."""
-    turns, replies = result.case.turns, result.conversation.replies
-    found = [ShownTurn(n, turn, replies[n] if n < len(replies) else None, []) for n, turn in enumerate(turns)]
+def exchanges(result: Result) -> list[ShownExchange]:
+    """A case's exchanges. A turn's grades follow its last one, as do those of a case of one turn."""
+    found = [ShownExchange(each.index, each.turn, each.reply, each.ends_turn) for each in result.exchanges]
+    last_of_turn = {each.index: each for each in found}
     for index, grade in enumerate(result.grades):
-        if grade.turn is not None or len(turns) == 1:
-            found[grade.turn or 0].grades.append((index, grade))
+        if grade.turn is not None or len(last_of_turn) == 1:
+            last_of_turn[grade.turn or 0].grades.append((index, grade))
     return found
 
 
@@ -125,12 +121,14 @@ def telling_turn(*results: Result | None) -> int:
     given = [result for result in results if result]
     deciding = (result.deciding_grade for result in given if result.status != Status.PASSED)
     wrong = [grade.turn for grade in deciding if grade and grade.turn is not None]
-    return min(wrong, default=max(0, *(len(result.conversation.replies) - 1 for result in given)))
+    reached = [each.index for result in given for each in result.exchanges if each.reply]
+    return min(wrong, default=max(reached, default=0))
 
 
 def reply_at(result: Result, turn: int) -> Reply | None:
-    """The reply to a turn, if it was reached."""
-    return next(iter(result.conversation.replies[turn:]), None)
+    """The last reply in a turn, if it was reached."""
+    exchange = result.last_exchange(turn)
+    return exchange.reply if exchange else None
 
 
 def gist(result: Result, in_words: Callable[[str], str] = str) -> str:

@@ -18,6 +18,7 @@ from turnproof.checks.registry import CHECKS
 from turnproof.formats.imported import STAMP_KEY, Stamp
 from turnproof.formats.sets.reading import SHORT_FORM
 from turnproof.model.testset import TestSet, case_ids
+from turnproof.turns.actions import ACTION_KINDS
 
 # What this or another reader of YAML could take for something other than a text.
 _NOT_PLAIN = re.compile(
@@ -28,7 +29,6 @@ _CASE_ORDER = ("id", "name", "tags", "source", "greet", "variables")
 _LINE_WIDTH = 1_000_000
 _TEXT = {"type": ["string", "number", "boolean"]}
 _CHECK = {"$ref": "#/$defs/Check"}
-_ACTIONS = ("ask", "press", "submit", "event")
 
 
 def set_data(test_set: TestSet, stamp: Stamp | None = None) -> dict[str, Any]:
@@ -143,7 +143,7 @@ def _with_short_forms(definitions: dict[str, Any]) -> dict[str, Any]:
             "description": about,
             "anyOf": [{"type": "array", "items": _CHECK}, _CHECK],
         }
-    turn["anyOf"] = [{"required": [action]} for action in _ACTIONS]
+    turn["anyOf"] = [{"required": [action]} for action in ACTION_KINDS]
     own = {name: value for name, value in case["properties"].items() if name != "turns"}
     of_turn = {name: value for name, value in turn["properties"].items() if name in SHORT_FORM}
     short = turn | {"title": "Case", "description": "A case of one turn.", "properties": own | of_turn}

@@ -1,7 +1,6 @@
 """A run in the layout of Copilot Studio's results export, for the reports that people have built on it."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from turnproof.formats.studio.methods import CHECK_OF, SCORED, SELF_CONTAINED, Method
@@ -35,7 +34,7 @@ def write(report: RunReport) -> Iterator[bytes]:
     width, has_conversations = 1, False
     for result in report.results():
         width = max(width, len(result.grades))
-        has_conversations |= len(result.case.turns) > 1
+        has_conversations |= len(result.exchanges) > 1
     titles = ["conversation"] if has_conversations else ["conversationId", "question"]
     titles += ["expectedResponse", "actualResponse"]
     titles += [f"{header}_{number}" for number in range(1, width + 1) for header in GRADE_HEADERS]
@@ -44,16 +43,17 @@ def write(report: RunReport) -> Iterator[bytes]:
 
 
 def _row(result: Result, width: int, *, as_conversation: bool) -> list[Cell]:
-    turns, replies = result.case.turns, result.conversation.replies
+    turns, exchanges = result.case.turns, result.exchanges
     row: list[Cell]
     if as_conversation:
         lines = (
-            f"{QUESTION}{turn.said}\n{RESPONSE}{_response(reply) or NO_RESPONSE}"
-            for turn, reply in zip_longest(turns, replies[: len(turns)])
+            f"{QUESTION}{each.turn.said}\n{RESPONSE}{_response(each.reply) or NO_RESPONSE}"
+            for each in exchanges
         )
         row = ["\n".join(lines), turns[0].expected if len(turns) == 1 else None, None]
     else:
-        row = [result.conversation.id, turns[0].said, turns[0].expected, _response(next(iter(replies), None))]
+        [only] = exchanges
+        row = [result.conversation.id, only.turn.said, only.turn.expected, _response(only.reply)]
     for grade, spec in zip(result.grades, checks_of_grades(result.case, result.grades), strict=True):
         row += _cells(grade, spec, is_conversation=len(turns) > 1)
     return row + [None] * (len(GRADE_HEADERS) * (width - len(result.grades)))

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
+from turnproof.turns.actions import ACTION_COLUMNS
+
 Vocabulary = Mapping[str, Sequence[str]]
 """From each role to its headers, normalised, the surest first."""
 
@@ -68,11 +70,7 @@ QUESTIONS = vocabulary(
 
 OWN = QUESTIONS | vocabulary(
     critical="critical",
-    press="press",
-    which="which button",
-    submit="submit",
-    event="event",
-    event_value="event value",
+    **{each.role: each.title.lower() for each in ACTION_COLUMNS if each.role not in QUESTIONS},
     wait="wait",
     turn_name="turn name",
     turn_greet="turn greet",

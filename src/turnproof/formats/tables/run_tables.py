@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import Exchange, Reply
 from turnproof.model.evidence import Evidence
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
@@ -84,37 +84,44 @@ def _grades(report: RunReport) -> Sheet:
 
 
 def _rows(result: Result) -> Iterator[list[Cell]]:
-    case, turns = result.case, range(len(result.case.turns))
+    case, exchanges = result.case, result.exchanges
     by_turn: dict[int | None, list[Grade]] = {}
     for grade in result.grades:
-        by_turn.setdefault(0 if len(turns) == 1 else grade.turn, []).append(grade)
+        by_turn.setdefault(0 if len(case.turns) == 1 else grade.turn, []).append(grade)
     of_case = _BLANK | {
         "Case": case.title,
         "Case result": result.status.value,
         "Tags": ", ".join(case.tags),
         "Conversation id": result.conversation.id,
     }
-    for turn in (*turns, *([None] if None in by_turn else [])):
-        cells = of_case | _of_turn(result, turn)
+    parts = [
+        (_of_exchange(each), by_turn.get(each.index, []) if each.ends_turn else []) for each in exchanges
+    ]
+    if None in by_turn:
+        parts.append((_of_conversation(exchanges), by_turn[None]))
+    for of_part, grades in parts:
+        cells = of_case | of_part
         # A turn without checks keeps its row, so that the conversation can be read.
-        for of_grade in [_of_grade(grade) for grade in by_turn.get(turn, ())] or [{}]:
+        for of_grade in [_of_grade(grade) for grade in grades] or [{}]:
             yield list((cells | of_grade).values())
 
 
-def _of_turn(result: Result, index: int | None) -> dict[str, Cell]:
-    replies = result.conversation.replies
-    if index is None:
-        return {
-            "Turn": "all",
-            "Question": "\n\n".join(turn.said for turn in result.case.turns),
-            "Response": "\n\n".join(map(response_of, replies)),
-            "Message sent": _time(replies[0].sent_at) if replies else None,
-            "Response received": _time(replies[-1].received_at) if replies else None,
-            **_of_evidence([reply.evidence for reply in replies]),
-        }
-    turn, reply = result.case.turns[index], replies[index] if index < len(replies) else Reply()
+def _of_conversation(exchanges: Sequence[Exchange]) -> dict[str, Cell]:
+    replies = [each.reply for each in exchanges if each.reply]
     return {
-        "Turn": index + 1,
+        "Turn": "all",
+        "Question": "\n\n".join(each.turn.said for each in exchanges),
+        "Response": "\n\n".join(map(response_of, replies)),
+        "Message sent": _time(replies[0].sent_at) if replies else None,
+        "Response received": _time(replies[-1].received_at) if replies else None,
+        **_of_evidence([reply.evidence for reply in replies]),
+    }
+
+
+def _of_exchange(exchange: Exchange) -> dict[str, Cell]:
+    turn, reply = exchange.turn, exchange.reply or Reply()
+    return {
+        "Turn": exchange.index + 1,
         "Question": turn.said,
         "Expected response": turn.expected,
         "Response": response_of(reply),

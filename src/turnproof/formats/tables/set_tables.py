@@ -8,6 +8,7 @@ from turnproof.formats.tables.cells import checks_cell, json_cell, list_cell, te
 from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.preamble import comments_for
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
+from turnproof.turns.actions import ACTION_COLUMNS
 
 _SWITCH = ("yes", "no")
 _COMMON_CHECKS = (
@@ -34,11 +35,7 @@ _COLUMNS = (
     Column("Tags", hint="Parted by commas."),
     Column("Greet", 9, _SWITCH, "Send startConversation first."),
     Column("Variables", hint='To set first, such as {"Language": "fr"}.'),
-    Column("Press", hint="The title of a button to press, in place of a question."),
-    Column("Which button", hint="If several have that title: a text shown with it, or its place from 1."),
-    Column("Submit", hint='The data that a card submits, such as {"action": "Allow"}.'),
-    Column("Event", hint="The name of an event to send, in place of a question."),
-    Column("Event value"),
+    *(Column(each.title, hint=each.hint) for each in ACTION_COLUMNS if each.role != "question"),
     Column("Wait", 9, hint="Seconds to wait for a slow reply."),
     Column("Turn name"),
     Column("Turn greet", choices=_SWITCH),
@@ -110,16 +107,12 @@ def _rows(case: Case, identity: str) -> Iterator[list[Cell]]:
 
 
 def _of_turn(turn: Turn) -> dict[str, Cell]:
+    action = {each.title: (_data if each.is_data else _text)(each.value_in(turn)) for each in ACTION_COLUMNS}
     return {
-        "Question": _text(turn.ask),
+        **action,
         "Expected response": _text(turn.expected),
         "Checks": checks_cell(turn.checks),
         "Critical": None if turn.critical else "no",
-        "Press": _text(turn.press),
-        "Which button": _text(turn.which),
-        "Submit": _data(turn.submit),
-        "Event": _text(turn.event.name) if turn.event else None,
-        "Event value": _data(turn.event.value) if turn.event else None,
         "Wait": None if turn.wait is None else repr(turn.wait).removesuffix(".0"),
         "Turn name": _text(turn.name),
         "Turn greet": "yes" if turn.greet else None,

@@ -11,21 +11,18 @@ from turnproof.formats.tables import cells as values
 from turnproof.formats.tables.table import Cells, Table
 from turnproof.model.testset import CheckSpec
 from turnproof.model.text import SENTENCE_ENDS
+from turnproof.turns.actions import ACTION_COLUMNS, ACTION_KINDS
 
 _TURN_FIELDS = {
-    "question": "ask",
     "expected": "expected",
     "checks": "checks",
     "critical": "critical",
-    "press": "press",
-    "which": "which",
-    "submit": "submit",
     "wait": "wait",
     "turn_name": "name",
     "turn_greet": "greet",
     "turn_variables": "variables",
 }
-_TEXTS = ("question", "expected", "press", "which", "event", "turn_name", "name", "source", "id")
+_TEXTS = ("expected", "turn_name", "name", "source", "id")
 # People fill these down past their last question.
 _FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name"))
 _SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")
@@ -36,8 +33,7 @@ _METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools")
 def turn_fields_of(roles: Collection[str]) -> frozenset[str]:
     """The fields of a turn that columns with these roles can fill."""
     fields = {_TURN_FIELDS[role] for role in roles if role in _TURN_FIELDS}
-    if "event" in roles:
-        fields.add("event")
+    fields.update(column.field for column in ACTION_COLUMNS if column.role in roles)
     if not _METHOD_ROLES.isdisjoint(roles):
         fields.add("checks")
     return frozenset(fields)
@@ -50,11 +46,13 @@ class RowReader:
         self._table = table
         self._spellings = Spellings()
         self._has_methods = not _METHOD_ROLES.isdisjoint(table.roles)
+        read_text = values.read_text if is_own else str
         self._readers: dict[str, Callable[[str], object]] = {
             **dict.fromkeys(("conversation", "conversation_id", "response", "keywords", "topic"), str),
-            **dict.fromkeys(_TEXTS, values.read_text if is_own else str),
+            **dict.fromkeys(_TEXTS, read_text),
+            **{column.role: values.read_data if column.is_data else read_text for column in ACTION_COLUMNS},
             **dict.fromkeys(("critical", "greet", "turn_greet"), values.read_yes_or_no),
-            **dict.fromkeys(("submit", "event_value", "variables", "turn_variables"), values.read_data),
+            **dict.fromkeys(("variables", "turn_variables"), values.read_data),
             **dict.fromkeys(("tags", "tools"), values.read_list),
             **dict.fromkeys(("checks", "case_checks"), self.checks),
             "turn": values.read_whole_number,
@@ -80,9 +78,14 @@ class RowReader:
     def turn(self, line: int, row: dict[str, Any]) -> dict[str, Any] | None:
         """The fields of the turn in a row's values, or None if it has none."""
         turn = {_TURN_FIELDS[role]: value for role, value in row.items() if role in _TURN_FIELDS}
-        if "event" in row or "event_value" in row:
-            turn["event"] = {"name": row.get("event"), "value": row.get("event_value")}
-        elif not ("ask" in turn or "press" in turn or "submit" in turn):
+        for column in ACTION_COLUMNS:
+            if column.role not in row:
+                continue
+            if column.part:
+                turn.setdefault(column.field, {})[column.part] = row[column.role]
+            else:
+                turn[column.field] = row[column.role]
+        if turn.keys().isdisjoint(ACTION_KINDS):
             if _FILLED_DOWN.issuperset(row):
                 self._table.remark(line, "Skipped a row with neither a question nor an expected response.")
             else:

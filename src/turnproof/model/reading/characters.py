@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, wraps
+from typing import Any
 
+_LONG_TEXT = 100_000
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u180b-\u180f\u200b-\u200f\u202a-\u202e"
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e0fff]"
@@ -30,6 +33,21 @@ _OTHER_SPACE = re.compile(r"[^\S \n]")
 _ASCII_CONTROLS = dict.fromkeys([*range(0x09), *range(0x0E, 0x20), 0x7F])
 
 
+def text_cache(maxsize: int) -> Callable[[Callable[..., str]], Callable[..., str]]:
+    """Like `lru_cache` for a function of a text, but it keeps only two long texts, as one can have 16 MB."""
+
+    def decorate(function: Callable[..., str]) -> Callable[..., str]:
+        of_short, of_long = lru_cache(maxsize)(function), lru_cache(2)(function)
+
+        @wraps(function)
+        def cached(text: str, *more: Any) -> str:
+            return (of_short if len(text) < _LONG_TEXT else of_long)(text, *more)
+
+        return cached
+
+    return decorate
+
+
 def as_typed(text: str, *, invisible: str = "") -> str:
     """The text with the keyboard's quotes, hyphens and spaces. `invisible` replaces what cannot be seen."""
     if text.isascii():
@@ -50,7 +68,7 @@ def evenly_spaced(text: str) -> str:
     return _LINE_BREAK.sub("\n", _SPACES.sub(" ", text).replace(" \n", "\n"))
 
 
-@lru_cache(maxsize=128)  # each check of a turn needs it, and so does search
+@text_cache(maxsize=128)  # each check of a turn needs it, and so does search
 def normalized(text: str) -> str:
     """The text as typed and evenly spaced."""
     return evenly_spaced(as_typed(text))

@@ -7,7 +7,8 @@ also send marks that nothing defines, and those are told by where they stand: se
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+
+from turnproof.model.reading.characters import text_cache
 
 CODE = r"```.*?(?:```|\Z)|`[^`\n]*+`"
 """A pattern for Markdown's code blocks and spans, in which nothing is markup. It needs `re.DOTALL`."""
@@ -75,7 +76,7 @@ def without_citation_marks(text: str, *, linked_too: bool = False) -> str:
     return _without_marks(text, linked_too and "(" in text)
 
 
-@lru_cache(maxsize=64)  # each way to read a message starts here
+@text_cache(maxsize=64)  # each way to read a message starts here
 def _without_marks(text: str, linked_too: bool) -> str:
     text, targets = _without_definitions(f"\n{text}")
     kept, start, highest = [], 0, 0

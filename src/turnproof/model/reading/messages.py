@@ -12,12 +12,12 @@ Each is worked out only when it is asked for, and a plain reply needs no parser.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from turnproof.model.reading.asides import wholly_reasoning, without_asides
 from turnproof.model.reading.cards import all_values, visible_lines
-from turnproof.model.reading.characters import as_typed
+from turnproof.model.reading.characters import as_typed, text_cache
 from turnproof.model.reading.citation_marks import without_citation_marks
 from turnproof.model.text import plain, readable
 
@@ -38,7 +38,7 @@ def shown(text: str) -> str:
     return rendered(without_citation_marks(without_asides(plain(text)), linked_too=True).strip())
 
 
-@lru_cache(maxsize=64)  # the checks of a turn and its search text all need it
+@text_cache(maxsize=64)  # the checks of a turn and its search text all need it
 def rendered(text: str) -> str:
     """The text without the marks of Markdown and HTML."""
     if not (_INLINE_MARKUP.search(text) or _BLOCK_MARKUP.search(f"\n{text}")):

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from turnproof.agents.base import Feature
 from turnproof.agents.botframework.settings import BotSettings
 from turnproof.agents.buttons import find_button, pressed
 from turnproof.checks.base import Grading
@@ -19,17 +18,16 @@ from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http
+from turnproof.turns.actions import Feature, features_needed
 from turnproof.workspace.authoring import chat_cases
 from turnproof.workspace.connections import NamedAgent
 from turnproof.workspace.running.case_runner import AgentConnection, fault_of
 from turnproof.workspace.running.planning import agent_for, shared_rubrics
 from turnproof.workspace.running.redaction import redacted_for_display
 from turnproof.workspace.running.run_context import (
-    TURN_FEATURES,
     connect_agent,
     judges_for,
     prepare_checks,
-    uses,
 )
 from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
@@ -117,9 +115,8 @@ class Chat:
         """Says, presses or submits. It raises, and the chat stays as it was, if nothing was delivered."""
         if self.ended:
             raise Conflict(self.ended)
-        for feature in TURN_FEATURES:
-            if uses(turn, feature):
-                self._require(feature)
+        for feature in features_needed(turn):
+            self._require(feature)
         if self._under_way:
             raise Conflict("The agent is still answering. Wait for its reply.")
         if len(self._turns) >= MAX_TURNS:
@@ -177,7 +174,7 @@ class Chat:
         async with await asyncio.to_thread(judges_for, workspace, secrets) as judges:
             grading = Grading(judges, await asyncio.to_thread(shared_rubrics, workspace))
             await prepare_checks(TestSet(name="Chat", cases=[Case(turns=[turn])]), grading)
-            grades = await Grader(case, self._replies, grading).grade_turn(index)
+            grades = await Grader(case, Conversation(replies=self._replies), grading).grade_turn(index)
         conversation = Conversation(replies=self._replies[: index + 1])
         result = Result(position=0, case=case, conversation=conversation, grades=grades)
         return redacted_for_display(result, secrets)

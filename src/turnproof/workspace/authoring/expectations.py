@@ -44,11 +44,12 @@ def expect_reply(
     """
     workspace.access.require_publishing(run)
     results = read_results(workspace, run, [position])
-    if not results or not 0 <= turn < len(results[0].conversation.replies):
+    exchange = results[0].last_exchange(turn) if results else None
+    if exchange is None or exchange.reply is None:
         raise NotFound(f"Case {position + 1} has no reply to turn {turn + 1}.")
     if run.set_id is None or run.set_version is None:
         raise TurnproofError("This run's test set is not stored, or was deleted, so it cannot be changed.")
-    ran, reply = results[0].case, results[0].conversation.replies[turn]
+    ran, reply = results[0].case, exchange.reply
     if reply.fault:
         message = "The turn ended in an error, which cannot be expected:"
         raise TurnproofError(joined(message, reply.fault.explanation))

@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
 
 from turnproof.formats.imported import InputFile
-from turnproof.model.merging import ACTION_FIELDS, CASE_FIELDS, SETTINGS, TURN_FIELDS, Merge
-from turnproof.model.testset import Case, TestSet, Turn, case_ids
+from turnproof.model.merging import CASE_FIELDS, SETTINGS, TURN_FIELDS, Merge
+from turnproof.model.testset import ACTION_FIELDS, Case, TestSet, Turn, case_ids
 
 
 def as_edit_of(base: TestSet, read: TestSet, source: InputFile, stored_ids: Collection[str]) -> TestSet:

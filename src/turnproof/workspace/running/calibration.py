@@ -37,7 +37,7 @@ def marks_of(workspace: Workspace, run: Run) -> dict[str, list[tuple[Labelled, G
     for result in workspace.store.results.every(run.id):
         for grade in result.grades:
             if (right := mark_of(grade)) is not None:
-                item = Labelled(result.position, result.case, result.conversation.replies, grade.turn, right)
+                item = Labelled(result.position, result.case, result.conversation, grade.turn, right)
                 marks[grade.title].append((item, grade))
     if not marks:
         raise TurnproofError(
@@ -106,7 +106,7 @@ async def calibrate_file(
             strict=True,
         )
         items = [
-            Labelled(position, case, conversation.replies, None, right)
+            Labelled(position, case, conversation, None, right)
             for position, (case, conversation, right) in enumerate(rows)
             if right is not None
         ]

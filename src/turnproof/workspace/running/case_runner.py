@@ -1,4 +1,9 @@
-"""Holding one case's conversation: its turns in order, with retries where they are safe."""
+"""Running one case: sending what its user does, with retries where they are safe, and grading the replies.
+
+A run has `concurrency` slots. A case needs one only while it sends and awaits a reply, and gives it up while
+it waits out a quota or listens for late messages. A message that may have been delivered is never sent again.
+The exception is a conversation that the platform throttled: it starts over, if that cannot repeat an effect.
+"""
 
 import asyncio
 import random
@@ -15,6 +20,7 @@ from turnproof.model.conversation import CallError, Cause, Conversation, Fault, 
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, Turn
+from turnproof.turns.users import User, user_for
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker, turned_away
 from turnproof.workspace.running.pacing import Pacer
 from turnproof.workspace.running.recorder import Recorder
@@ -44,28 +50,34 @@ class AgentConnection:
 class RunState:
     """What the conversations of one slice share."""
 
-    line: AgentConnection
+    connection: AgentConnection
     grading: Grading
     recorder: Recorder
     slots: asyncio.Semaphore
-    health: CircuitBreaker
+    breaker: CircuitBreaker
     stopping: asyncio.Event
     abort: Callable[[str], None]
 
 
 class CaseRunner:
-    """One case's conversation. It starts with a slot in hand, and is its session's `Floor`."""
+    """Runs one case. The caller has acquired a slot for it. It is also its session's `SendGate`."""
 
-    def __init__(self, room: RunState, position: int, case: Case) -> None:
-        self._room, self._position, self._case = room, position, case
+    def __init__(self, state: RunState, position: int, case: Case) -> None:
+        self._state, self._position, self._case = state, position, case
         self._has_slot = True
         self._sent = 0
         self._sent_at = 0.0
+        self._current = 0, case.turns[0]
+        """The index of the turn under way, and what the user does in it."""
         self._awaits_reply = False
         self._throttle_noted: float | None = None
         self.session: Session | None = None
-        self._replies: list[Reply] = []
+        self._conversation = Conversation()
         self._known: dict[int, list[Grade]] = {}
+
+    @property
+    def _replies(self) -> list[Reply]:
+        return self._conversation.replies
 
     @property
     def messages_left(self) -> int:
@@ -74,39 +86,39 @@ class CaseRunner:
 
     async def pace(self) -> None:
         """Waits for the right to send a message."""
-        pacer = self._room.line.pacer
+        pacer = self._state.connection.pacer
         while (sent_at := await pacer.wait(first=not self._replies)) is None:
             self.release()
             await pacer.recovery()
             await self._take_slot()
         self._sent, self._sent_at = self._sent + 1, sent_at
-        await self._room.recorder.clear_to_send(self._position)
-        if self._room.stopping.is_set():
+        await self._state.recorder.clear_to_send(self._position)
+        if self._state.stopping.is_set():
             raise Stopped
 
     async def _take_slot(self) -> None:
         if not self._has_slot:
-            await self._room.slots.acquire()
+            await self._state.slots.acquire()
             self._has_slot = True
 
     def release(self) -> None:
         """Gives the slot back."""
         if self._has_slot:
             self._has_slot = False
-            self._room.slots.release()
+            self._state.slots.release()
 
-    async def hold(self) -> Result:
-        """The graded conversation."""
+    async def run(self) -> Result:
+        """Has the conversation, and grades it."""
         try:
             while not await self._converse():
-                self._replies, self._known, self._sent = [], {}, 0
+                self._conversation, self._known, self._sent = Conversation(), {}, 0
         except Stopped:
             return self.cut_short()
         # Replies come in bursts. Grading them one after another, apart from reading them, is quicker.
         await asyncio.sleep(0)
         fatal = self._fault(Cause.FATAL)
         if fatal:
-            self._room.abort(fatal.message)
+            self._state.abort(fatal.message)
         refused = len(self._replies) == 1 and turned_away(self._unexpected(self._replies[0].fault, 0))
         unfinished = fatal is not None or refused
         return self._result(await self._grader().grade(self._known), unfinished=unfinished)
@@ -115,46 +127,57 @@ class CaseRunner:
         """What was said before the run ended. It is not graded, because a reply may not be whole."""
         if self._awaits_reply:
             self._awaits_reply = False
-            self._replies.append(Reply(fault=Fault(cause=Cause.INTERRUPTED, message=_NO_REPLY_YET)))
+            no_reply = Reply(fault=Fault(cause=Cause.INTERRUPTED, message=_NO_REPLY_YET))
+            self._conversation.add(*self._current, no_reply)
         reason = _NOT_FINISHED if self._replies else STOPPED
         return self._result(unreached(self._case, Status.SKIPPED, reason), unfinished=True)
 
     def _result(self, grades: list[Grade], *, unfinished: bool) -> Result:
-        conversation = Conversation(id=self.session and self.session.id, replies=self._replies)
+        self._conversation.id = self.session.id if self.session else None
         return Result(
             position=self._position,
             case=self._case,
-            conversation=conversation,
+            conversation=self._conversation,
             grades=grades,
             unfinished=unfinished,
         )
 
     def _grader(self) -> Grader:
-        return Grader(self._case, self._replies, self._room.grading)
+        return Grader(self._case, self._conversation, self._state.grading)
 
     async def _converse(self) -> bool:
-        """Holds the conversation once. False if it was throttled and is to be held again."""
-        session = self.session = self._room.line.open(self)
-        script = self._case.script()
+        """Has the conversation once. False if it was throttled and must start over."""
+        session = self.session = self._state.connection.open(self)
+        user, last = user_for(self._case), len(self._case.turns) - 1
         try:
-            for index, turn in enumerate(script):
-                self._replies.append(await self._exchange(session, turn))
-                if index == len(script) - 1 or self._must_restart() or await self._ends_here(session, index):
+            for index in range(last + 1):
+                await self._take_turn(session, user, index)
+                if index == last or self._must_restart() or await self._ends_here(session, index):
                     break
             await self._settle(session)
             if not self._fault(Cause.QUOTA):
                 return True
             self.release()
             await self._note_throttled()  # it may have come only while the session settled
-            singled_out = self._room.line.pacer.overtakings.is_singled_out(self._position)
+            singled_out = self._state.connection.pacer.overtakings.is_singled_out(self._position)
             return singled_out or not self._must_restart()
         finally:
             self.release()
             with suppress(Exception):
                 await session.close()
 
+    async def _take_turn(self, session: Session, user: User, index: int) -> None:
+        """Sends what the user does in one turn of the case, until they are done or a reply fails."""
+        while turn := await user.next_action(index, self._conversation):
+            reply = await self._exchange(session, index, turn)
+            self._conversation.add(index, turn, reply)
+            if reply.fault:
+                return
+
     async def _ends_here(self, session: Session, index: int) -> bool:
-        fault = self._replies[index].fault
+        """Whether this turn went so wrong that the later ones are not sent."""
+        sent = self._conversation.sent
+        fault = self._replies[-1].fault if sent and sent[-1].turn == index else None
         if fault and (fault.cause == Cause.FATAL or self._case.turns[index].critical):
             return True
         if not self._case.turns[index].critical:
@@ -195,33 +218,35 @@ class CaseRunner:
             return False
         tools = self._replies[0].evidence.tools or []
         harmless = len(self._replies) == 1 and all(tool.outcome == "planned" for tool in tools)
-        return harmless or self._room.line.agent.safe_to_repeat
+        return harmless or self._state.connection.agent.safe_to_repeat
 
     async def _note_throttled(self) -> None:
         if self._throttle_noted == self._sent_at:
             return
         self._throttle_noted = self._sent_at
-        self._room.line.pacer.overtakings.throttled(self._position, self._sent_at)
+        self._state.connection.pacer.overtakings.throttled(self._position, self._sent_at)
         try:
-            await self._room.line.pacer.note_throttled(self._sent_at)
+            await self._state.connection.pacer.note_throttled(self._sent_at)
         except CallError as error:
-            self._room.abort(error.fault.message)
+            self._state.abort(error.fault.message)
 
-    async def _exchange(self, session: Session, turn: Turn) -> Reply:
+    async def _exchange(self, session: Session, index: int, turn: Turn) -> Reply:
+        to_send = turn
         if turn.press is not None and not turn.greet:
             try:
-                turn = await self._resolve_press(session, turn)
+                to_send = await self._resolve_press(session, turn)
             except CallError as error:
                 earlier = next((reply.fault for reply in self._replies if reply.fault), None)
                 # The button may have been in a reply that never came, which is not the agent's failure.
                 return Reply(fault=earlier or error.fault)
         await self._take_slot()
-        reply = await self._send_with_retries(session, turn)
-        self._room.health.note(self._unexpected(reply.fault, len(self._replies)))
+        self._current = index, turn
+        reply = await self._send_with_retries(session, to_send)
+        self._state.breaker.note(self._unexpected(reply.fault, index))
         if reply.fault and reply.fault.cause == Cause.QUOTA:
             await self._note_throttled()
         elif not turned_away(reply.fault):
-            self._room.line.pacer.note_accepted(self._sent_at)
+            self._state.connection.pacer.note_accepted(self._sent_at)
         return reply
 
     async def _resolve_press(self, session: Session, turn: Turn) -> Turn:
@@ -242,7 +267,7 @@ class CaseRunner:
         return reply
 
     async def _send_with_retries(self, session: Session, turn: Turn) -> Reply:
-        pacer, attempt, waited = self._room.line.pacer, 0, 0.0
+        pacer, attempt, waited = self._state.connection.pacer, 0, 0.0
         while True:
             await self.pace()
             accepted = pacer.accepted

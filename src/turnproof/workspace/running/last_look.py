@@ -159,8 +159,8 @@ class LastLook:
         for reply in kept.session.so_far():
             if not reply.ended_by:
                 reply.doubt = _STILL_TALKING
-        before, replies = kept.result.status, kept.result.conversation.replies
-        grades = await Grader(kept.result.case, replies, self._grading).grade()
+        before = kept.result.status
+        grades = await Grader(kept.result.case, kept.result.conversation, self._grading).grade()
         result = kept.result.model_copy(update={"grades": grades})
         if result.status == Status.SKIPPED:
             result.grades = list(map(_skipped_as_error, grades))

@@ -158,7 +158,7 @@ def _with_finding(result: Result, finding: FoundEvidence | None) -> Result:
 async def _trusted_grades(before: Result, after: Result, grading: Grading) -> list[Grade]:
     """The grades that follow from late evidence, but for those that a mask in the stored reply could sway."""
     grades = await _regraded(before, after, grading)
-    masked = MaskedReplies(before.case, before.conversation.replies, grading)
+    masked = MaskedReplies(before.case, before.conversation, grading)
     if not masked:
         return grades
     earlier: list[Grade | None] = [*before.grades]
@@ -172,7 +172,7 @@ async def _regraded(before: Result, after: Result, grading: Grading) -> list[Gra
     """Asks again only the checks that waited, and so no judge, unless a turn has proved to be an error."""
     case, replies = after.case, after.conversation.replies
     if [reply.fault for reply in replies] != [reply.fault for reply in before.conversation.replies]:
-        return await Grader(case, replies, grading).grade()
+        return await Grader(case, after.conversation, grading).grade()
     waited = {grade.check for grade in before.grades if AWAITS in grade.details}
     turns = [
         turn.model_copy(update={"checks": [spec for spec in turn.checks if check_name(spec) in waited]})
@@ -180,7 +180,7 @@ async def _regraded(before: Result, after: Result, grading: Grading) -> list[Gra
     ]
     checks = [spec for spec in case.checks if check_name(spec) in waited]
     grades = await Grader(
-        case.model_copy(update={"turns": turns, "checks": checks}), replies, grading
+        case.model_copy(update={"turns": turns, "checks": checks}), after.conversation, grading
     ).grade()
     fresh = (grade for grade in grades if grade.check in waited)
     return [next(fresh) if grade.check in waited else grade for grade in before.grades]

@@ -18,6 +18,7 @@ from turnproof.workspace.running.redaction import redacted
 _LINGER_SECONDS = 0.02
 _HEARTBEAT_SECONDS = 0.5
 _OUTAGE_SECONDS = 600
+_MOST_UNSTORED_CHARACTERS = 32_000_000
 # Well inside the expiry, so that we fall silent before anyone can take over.
 _LEASE_SECONDS = EXPIRY_SECONDS / 3
 
@@ -42,6 +43,7 @@ class Recorder:
         self._fresh: list[Result] = []
         self._waiting: list[Rows] = []
         self._unannounced: deque[Result] = deque()
+        self._unstored_characters = 0
         self._closing = False
         self.under_way: set[int] = set()
         """The positions that were cleared to send and have no result yet."""
@@ -78,6 +80,7 @@ class Recorder:
             self.on_stop()
             return
         self._unannounced += [result for result, _ in entries]
+        self._unstored_characters += _characters([rows for _, rows in entries])
         with self._changed:
             was_idle = not self._waiting
             self._waiting += [rows for _, rows in entries]
@@ -85,7 +88,12 @@ class Recorder:
                 self._changed.notify()
 
     async def clear_to_send(self, position: int) -> None:
-        """Returns once the lease is known to be ours and, for a worker, the store knows of this beginning."""
+        """Returns once the lease is known to be ours and, for a worker, the store knows of this beginning.
+
+        It also waits while very large results are being stored, so that no more of them pile up in memory.
+        """
+        while self._unstored_characters > _MOST_UNSTORED_CHARACTERS:
+            await self._committed.wait()
         if self._marks_beginnings and position not in self.under_way:
             with self._changed:
                 self._beginning.add(position)
@@ -117,7 +125,7 @@ class Recorder:
                 with self._changed:
                     self._beginning.difference_update(begun)
                 self._renewed_at = started
-                self._loop.call_soon_threadsafe(self._announce, len(rows), stop)
+                self._loop.call_soon_threadsafe(self._announce, len(rows), _characters(rows), stop)
         except Exception as error:
             self.failure, self._renewed_at = error, 0.0
             with suppress(RuntimeError):  # the loop has closed
@@ -137,10 +145,15 @@ class Recorder:
                     raise
                 time.sleep(_HEARTBEAT_SECONDS)
 
-    def _announce(self, stored: int, stop: bool) -> None:
+    def _announce(self, stored: int, characters: int, stop: bool) -> None:
+        self._unstored_characters -= characters
         if stop:
             self.on_stop()
         self._committed.set()
         self._committed.clear()
         if stored:
             self.on_stored([self._unannounced.popleft() for _ in range(stored)])
+
+
+def _characters(rows: list[Rows]) -> int:
+    return sum(len(each.record["body"]) for each in rows)

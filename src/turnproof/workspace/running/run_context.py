@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from turnproof.agents.base import Context, Feature
+from turnproof.agents.base import Context
 from turnproof.checks.base import Check, Grading
 from turnproof.checks.registry import CHECKS, build_check, effective_checks
 from turnproof.judges.judges import Judges
@@ -20,6 +20,7 @@ from turnproof.model.testset import Case, CheckSpec, TestSet, Turn, check_name
 from turnproof.model.text import count, quote
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
+from turnproof.turns.actions import Feature, features_needed
 from turnproof.workspace.connections import (
     NamedAgent,
     agent_tokens,
@@ -35,8 +36,6 @@ from turnproof.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from turnproof.evidence.sources import EvidenceSources
-
-TURN_FEATURES: tuple[Feature, ...] = ("greet", "variables", "submit", "event")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,27 +98,19 @@ async def connect_agent(
 
 
 def _refuse_unsupported(named: NamedAgent, cases: Sequence[Case]) -> None:
-    unsupported = set(TURN_FEATURES) - named.agent.features()
-    special = [
-        (case, turn)
-        for case in cases
-        for turn in case.script()
-        if turn.ask is None or turn.greet or turn.variables
-    ]
+    needing: defaultdict[Feature, list[Case]] = defaultdict(list)
+    for case in cases:
+        for feature in {feature for turn in case.script() for feature in features_needed(turn)}:
+            needing[feature].append(case)
     problems = []
-    for feature in sorted(unsupported):
-        if using := list({id(case): case for case, turn in special if uses(turn, feature)}.values()):
-            problems.append(
-                f"{named.name}: this agent cannot honour `{feature}`, which {count(len(using), 'case')} "
-                f"would need, first {quote(using[0].title, 60)}. Remove it, or use an agent that supports it."
-            )
+    for feature in sorted(needing.keys() - named.agent.features()):
+        using = needing[feature]
+        problems.append(
+            f"{named.name}: this agent cannot honour `{feature}`, which {count(len(using), 'case')} "
+            f"would need, first {quote(using[0].title, 60)}. Remove it, or use an agent that supports it."
+        )
     if problems:
         raise TurnproofError("\n".join(problems))
-
-
-def uses(turn: Turn, feature: Feature) -> bool:
-    """Whether a turn needs a feature."""
-    return turn.submit is not None if feature == "submit" else bool(getattr(turn, feature))
 
 
 async def prepare_checks(test_set: TestSet, grading: Grading) -> None:

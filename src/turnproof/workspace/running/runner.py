@@ -99,7 +99,7 @@ class Runner:
         cases: AsyncIterable[tuple[int, Case]],
         last_look: LastLook,
     ) -> None:
-        pacer, breaker, position = connection.pacer, state.health, 0
+        pacer, breaker, position = connection.pacer, state.breaker, 0
         async for position, case in cases:
             await self._unstored.acquire()
             if pacer.has_long_limits:
@@ -138,7 +138,7 @@ class Runner:
 
     async def _run_case(self, case_runner: CaseRunner, last_look: LastLook) -> None:
         try:
-            result = await case_runner.hold()
+            result = await case_runner.run()
         except asyncio.CancelledError:
             result = case_runner.cut_short()
         self._case_runners.discard(case_runner)

@@ -8,7 +8,8 @@ from turnproof.evidence.sources import EvidenceSources
 from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.errors import NotFound
-from turnproof.model.testset import Case, Rubric, TestSet, Turn
+from turnproof.model.testset import ACTION_FIELDS, Case, Rubric, TestSet, Turn
+from turnproof.turns.actions import ACTION_KINDS
 from turnproof.web.authoring.forms.fields import Field, changed, fields_of
 from turnproof.web.authoring.forms.form import Fields, Form
 from turnproof.workspace.fields import refuse_fields
@@ -17,7 +18,7 @@ from turnproof.workspace.setup.validate_settings import agent_kinds
 from turnproof.workspace.stored_settings import LEND_TO
 
 NAME = Field("name", "text", "Name", required=True, common=True)
-_ACTIONS = {"ask": "Asks", "press": "Presses a button", "submit": "Submits a card", "event": "Sends an event"}
+_ACTIONS = {name: kind.title for name, kind in ACTION_KINDS.items()}
 _DOES = Field("does", "choice", "The user", default="ask", common=True, options=tuple(_ACTIONS.items()))
 _LENT = "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
 
@@ -25,14 +26,11 @@ _LENT = "Addresses that other people entered, to which this profile's tokens may
 @cache
 def case_fields() -> Fields:
     """A case with its turns. What the user does in a turn decides which of its fields apply."""
-    turn = changed(
-        fields_of(Turn),
-        ask={"when": ("does", "ask"), "required": True},
-        press={"when": ("does", "press"), "required": True},
-        which={"when": ("does", "press")},
-        submit={"when": ("does", "press", "submit")},
-        event={"when": ("does", "event"), "required": True},
-    )
+    rules: dict[str, Any] = {}
+    for name in ACTION_FIELDS:
+        kinds = [does for does, kind in ACTION_KINDS.items() if name in kind.fields]
+        rules[name] = {"when": ("does", *kinds), "required": kinds == [name]}
+    turn = changed(fields_of(Turn), **rules)
     return changed(fields_of(Case), id=None, turns={"parts": (_DOES, *turn)})
 
 
