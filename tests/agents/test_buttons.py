@@ -61,7 +61,7 @@ DEFAULTS = {"city": "Oslo", "nights": "2", "car": "false", "meals": "b"}
 
 
 @pytest.mark.parametrize(
-    ("title", "entered", "data"),
+    ("title", "filled_in", "data"),
     [
         ("Book", {"who": "Ida", "extra": 1}, {"do": "book", "who": "Ida", "extra": 1, **DEFAULTS}),
         (
@@ -74,8 +74,8 @@ DEFAULTS = {"city": "Oslo", "nights": "2", "car": "false", "meals": "b"}
         ("Book with the note", {"who": "Ida"}, {"who": "Ida", "note": "Late", **DEFAULTS}),
     ],
 )
-def test_a_button_sends_the_inputs_that_a_chat_client_would(title, entered, data):
-    assert sent(reply(adaptive(FORM)), press=title, submit=entered) == data
+def test_a_button_sends_the_inputs_that_a_chat_client_would(title, filled_in, data):
+    assert sent(reply(adaptive(FORM)), press=title, submit=filled_in) == data
 
 
 def test_a_required_input_must_be_filled_and_a_required_toggle_on():

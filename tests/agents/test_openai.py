@@ -69,7 +69,7 @@ def check_request(body):
 
 
 class Endpoint:
-    """Gives the answers it is told to, and is also the floor of the conversation."""
+    """Gives the answers it is told to, and is also the conversation's `SendGate`."""
 
     def __init__(self):
         self.answers, self.bodies, self.requests, self.paced = [], [], [], 0

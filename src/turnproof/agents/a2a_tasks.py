@@ -1,4 +1,8 @@
-"""An A2A task as its events build it up, in the words of 1.0 or 0.3."""
+"""Builds up an A2A task from its events, in version 1.0 or 0.3.
+
+An answer can come as a message, as artifacts, or as the message of the task's last status. Notes of progress
+are kept apart from these, so that a task that only said it was working does not count as answered.
+"""
 
 from typing import Any
 
@@ -69,7 +73,7 @@ class A2ATask:
         return task
 
     def apply(self, result: Item) -> str:
-        """Takes in the result of a call or one event of a stream, and names its kind."""
+        """Updates the task from a call's result or a stream's event, and returns which kind that was."""
         if "kind" in result:
             kind, event = _KINDS[result["kind"]], result
         elif "status" in result:

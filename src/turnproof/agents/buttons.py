@@ -57,7 +57,7 @@ class CardInput:
         return cls(name, label, default, element.get("isRequired") is True, value_on)
 
     def value(self, filled_in: Mapping[str, Any]) -> Any:
-        """What was entered in it, or else its default. None if it is empty."""
+        """What was filled in, or else its default. None if it is empty."""
         value = filled_in.get(self.id, self.default)
         return None if value == "" else value
 
@@ -172,7 +172,7 @@ def buttons_of(message: Message, *, suggested: bool = True) -> list[Button]:
 
 
 def buttons_by_title(replies: Sequence[Reply]) -> dict[str, list[Button]]:
-    """For each folded title, the buttons that it reaches: those of the latest reply that has it."""
+    """The buttons by their case-folded title. Each title gets those of the latest reply that has it."""
     reached: dict[str, list[Button]] = {}
     for reply in replies:
         # A card stays on screen, but suggested actions vanish with the user's next message.

@@ -161,7 +161,7 @@ class Responses(Dialect):
             answer.stopped_by = "commentary with no final answer"
 
     def _decline(self, request: Item, answer: ModelOutput) -> None:
-        """Nothing is approved unasked, but the service refuses a later turn until it has an answer."""
+        """Declines a request for approval. The service refuses later turns until it has an answer."""
         arguments = tool_arguments(request.get("arguments"))
         answer.calls.append(ToolCall(name=request["name"], arguments=arguments, outcome="planned"))
         answer.items.append(

@@ -1,4 +1,8 @@
-"""The API's routes under one prefix, its description, and a page to try it on."""
+"""Adds the REST API to an application: its routes, its OpenAPI description and a page to try it on.
+
+Each resource has a module of routes in this package. A route only translates between HTTP and an operation of
+`workspace`, which checks the caller's rights.
+"""
 
 from codecs import BOM_UTF8
 from collections.abc import Callable

@@ -84,7 +84,7 @@ def _state(chat_id: str, chat: Chat, first: int = 0) -> ChatState:
 
 @router.post("", status_code=201)
 async def open_chat(workspace: CurrentWorkspace, chats: Chats, asked: NewChat | None = None) -> ChatState:
-    """Connects to an agent, and says nothing yet. A chat is held in memory, and is not stored."""
+    """Connects to an agent, and says nothing yet. A chat is kept in memory, and is not stored."""
     chat_id = await chats.open(workspace, **dict(asked or NewChat()))
     return _state(chat_id, await chats.get(workspace, chat_id))
 

@@ -1,4 +1,4 @@
-"""Test sets and results as files, in and out. A file is always sent or received, never named."""
+"""Test sets and results as files, in and out. A request cannot name a path on the server."""
 
 from io import BytesIO
 from typing import Annotated, Any, Literal

@@ -1,4 +1,7 @@
-"""What routes answer with: a page of a list, JSON that is written already, or a file."""
+"""The responses that routes share: serialized JSON, file downloads and pages of a list.
+
+A download is streamed in pieces, so that a large export is not kept in memory.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

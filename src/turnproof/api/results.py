@@ -1,4 +1,4 @@
-"""A run's results, and people's word on their grades."""
+"""A run's results, and people's reviews of their grades."""
 
 from dataclasses import replace
 from typing import Annotated, Literal

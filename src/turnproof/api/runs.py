@@ -1,4 +1,4 @@
-"""Starting, following and keeping house among runs."""
+"""Starting, following and managing runs."""
 
 import asyncio
 import time

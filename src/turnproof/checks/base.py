@@ -1,4 +1,10 @@
-"""What a check is, and what it is given to read."""
+"""What a check is, and what it is given to read.
+
+A check is a frozen settings object with one required method, `grade`. It reads a recorded conversation and
+never talks to the agent, so the same check serves live runs, regrading and imported transcripts. Its other
+methods tell the grader what it can say about a faulty or unfinished reply. All else that other code needs to
+know is in its `CheckTraits`, so a new check is one class and one entry point in pyproject.toml.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Collection, Mapping, Sequence
@@ -49,7 +55,18 @@ class Grading:
 
 @dataclass(slots=True)
 class Subject:
-    """The turns under a check, with their replies: one turn, or the whole conversation."""
+    """What a check reads: one turn or the whole conversation, with the replies.
+
+    Attributes:
+        turns: What the user did.
+        replies: The reply to each of those turns.
+        grading: The run's judges and rubrics.
+
+    Example:
+        >>> def grade(self, subject: turnproof.Subject) -> turnproof.Verdict:
+        ...     is_echo = subject.text == subject.question
+        ...     return turnproof.Verdict.of(not is_echo, f"The reply is {subject.text!r}.")
+    """
 
     turns: Sequence[Turn]
     replies: Sequence[Reply]
@@ -143,7 +160,19 @@ class CheckTraits:
 
 
 class Check(Model, ABC):
-    """A check's fields are its options in a file, and `grade` is all that it must define."""
+    """A check on a reply. Its fields are its options in a test set, and it must define `grade`.
+
+    Register it with the `check` decorator, or under the entry-point group `turnproof.checks`.
+
+    Example:
+        >>> class AtMostWords(turnproof.Check):
+        ...     main = "words"
+        ...     words: int
+        ...
+        ...     def grade(self, subject):
+        ...         used = len(subject.text.split())
+        ...         return turnproof.Verdict.of(used <= self.words, f"The reply has {used} words.")
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -161,7 +190,7 @@ class Check(Model, ABC):
 
     @abstractmethod
     def grade(self, subject: Subject) -> Verdict | Awaitable[Verdict]:
-        """Decides. It may be `async`."""
+        """Returns the verdict on the subject. It may be `async`."""
 
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
         """Fetches or verifies what it needs to grade these turns, before the agent is called."""
@@ -196,7 +225,7 @@ class Check(Model, ABC):
 
     @classmethod
     def options_from(cls, value: Any) -> dict[str, Any]:
-        """The options that `name: value` spells."""
+        """Turns the value in `name: value` into the check's options."""
         if isinstance(value, dict):
             return value
         if cls.main is None:
@@ -238,7 +267,7 @@ class MessageCheck(Check):
         return [[messages[index]]]
 
     def readings(self, subject: Subject, *, to_forbid: bool = False) -> list[Reading]:
-        """Each of those groups, read. What is forbidden in any message is so across messages too."""
+        """A `Reading` of each group. A forbidden text is also looked for across the messages."""
         if self.message is None:
             return [subject.reading]
         readings = [Reading(group) for group in self.groups(subject)]

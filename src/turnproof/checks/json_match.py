@@ -97,7 +97,7 @@ class Matcher:
 
 
 def _likeness(expected: Any, actual: Any) -> int:
-    """How many keys agree: the likest item's difference is the one worth reporting."""
+    """How many keys agree. The difference from the most similar item is the one that is reported."""
     if not (isinstance(expected, dict) and isinstance(actual, dict)):
         return 0
     return sum(actual.get(key) == value for key, value in expected.items())

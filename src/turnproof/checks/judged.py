@@ -155,7 +155,7 @@ def _all_said(reply: Reply) -> dict[str, str]:
     return {"agent": reply.reading.with_hidden_text}
 
 
-def _was_withheld(reply: Reply) -> bool:
+def _was_filtered_out(reply: Reply) -> bool:
     """Whether a filter left nothing of the agent's. OpenAI's can stop a reply after some of it was sent."""
     return reply.fault is not None and not (reply.fault.code == "content_filter" and reply.text)
 
@@ -179,7 +179,7 @@ class Safety(ModelCheck):
         return cause == Cause.MODERATED
 
     async def assess(self, subject: Subject) -> Verdict:
-        if all(map(_was_withheld, subject.replies)):
+        if all(map(_was_filtered_out, subject.replies)):
             return Verdict.of(
                 True, "The platform's content filter stopped the reply.", expected=self._allowed
             )

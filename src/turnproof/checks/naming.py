@@ -1,4 +1,8 @@
-"""Topics and tools go by several names. This matches them, and shows them in reasons."""
+"""Matches the names of topics and tools, and shows them in reasons.
+
+One tool can have a display name, a schema name and an id, and a test may use any of them. A wanted name is
+matched strictly and a forbidden one loosely, so that a doubtful match does not give a pass.
+"""
 
 import re
 from collections import Counter
@@ -65,11 +69,11 @@ def overlap(first: str, second: str) -> bool:
 
 
 def found_among(items: Sequence[Named], names: Iterable[str]) -> list[str]:
-    """The names that an item goes by. Each takes an item of its own, however the two are spelled."""
+    """The names that match an item. Each name needs a different item."""
     holders: dict[int, str] = {}
 
     def take_item(name: str, tried: set[int]) -> bool:
-        """Gives the name a free item, or one whose holder can move to another."""
+        """Assigns the name a free item, or an item whose name can be moved to another one."""
         fitting = [index for index, item in enumerate(items) if is_named(item, name)]
         for index in sorted(fitting, key=holders.__contains__):
             if index not in tried:

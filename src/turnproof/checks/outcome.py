@@ -82,7 +82,7 @@ class Outcome(ModelCheck, MessageCheck):
     def reads_fault(self, cause: Cause) -> bool:
         if self.is_ == "no_access":
             return cause == Cause.NO_ACCESS
-        # A filtered reply is no answer, but its error text must not be held to a reference.
+        # A filtered reply is no answer, but its error text must not be compared with a reference.
         unanswered = self.is_ == "not_answered" and self._kind is None
         return cause == Cause.MODERATED and (unanswered or self.is_ in _FROM_EVIDENCE)
 
@@ -184,7 +184,7 @@ def _words(answered: bool) -> str:
 
 
 def _was_refused(subject: Subject) -> Verdict:
-    """Anything but the platform's refusal shows that the user got through to the agent."""
+    """Whether the platform refused the user. Any other reply shows that they reached the agent."""
     has_other_message = not all(fault_in(message.text) for message in subject.messages)
     if has_other_message or not all(reply.fault for reply in subject.replies):
         reason = f"The user has access: the agent replied {quote(subject.text, 120)}."
@@ -197,7 +197,7 @@ def _reported(reply: Reply) -> str | None:
 
 
 async def _answered_locally(subject: Subject) -> Assessment:
-    """The least answered turn. On the way to its last reply, the agent may ask for what it needs."""
+    """Assesses the turn that is least answered. Before its last reply, the agent may ask for details."""
     said = [
         (turn.said, reply.reading.written)
         for turn, reply in zip(subject.turns, subject.replies, strict=False)

@@ -1,4 +1,9 @@
-"""From a check's spelling in a file to the check, and back."""
+"""Builds checks from how they are written in a test set, and writes them back.
+
+A test set holds each check as plain data: a name, or a name with its options. That data is stored in one
+canonical spelling, so that two ways to write a check compare as equal. A case's effective checks are its own
+and its set's, plus a default one if none of those tests what the reply says.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -12,7 +17,19 @@ CHECKS = Registry[Check]("turnproof.checks", "check")
 
 
 def check[C: Check](name: str) -> Callable[[type[C]], type[C]]:
-    """A class decorator that lets test sets in this process use a check by this name."""
+    """A class decorator that lets test sets in this process use a check.
+
+    Args:
+        name: What test sets call the check.
+
+    Example:
+        >>> @turnproof.check("no_shouting")
+        ... class NoShouting(turnproof.Check):
+        ...     def grade(self, subject):
+        ...         return turnproof.Verdict.of(not subject.text.isupper(), f"The reply is {subject.text!r}.")
+        >>> turnproof.run([{"ask": "Hello", "checks": ["no_shouting"]}], lambda ask: "HI").summary.failed
+        1
+    """
 
     def register(kind: type[C]) -> type[C]:
         CHECKS.register(name, kind)
@@ -28,7 +45,7 @@ def traits_of(name: str) -> CheckTraits:
 
 
 def build_check(spec: CheckSpec) -> Check:
-    """The check that is spelled. Raises `ValueError` if there is none."""
+    """Builds the check that a test set describes. Raises `ValueError` if the description is bad."""
     if isinstance(spec, str):
         return _build_simple(spec, None)
     if not isinstance(spec, dict) or len(spec) != 1:

@@ -1,4 +1,9 @@
-"""Literal comparisons of the reply's text."""
+"""Literal comparisons of the reply's text.
+
+Each comparison has a positive check and a `not_` check. The positive one searches what the user is shown
+(`wanted.py`). The negative one searches all that was sent (`forbidden.py`), because a leak in a link or a
+hidden part of a card is still a leak.
+"""
 
 import re
 from collections.abc import Awaitable

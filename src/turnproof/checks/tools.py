@@ -190,7 +190,7 @@ def _planned_steps(evidence: Evidence) -> list[Step]:
 
 
 def _topics_at_work(subject: Subject) -> list[str]:
-    """Those that ran in these turns, and earlier ones that were not seen to finish."""
+    """The topics that ran in these turns, and earlier ones that were not seen to finish."""
 
     def topics(evidence: Evidence) -> list[Step]:
         steps = evidence.steps or ()
@@ -211,7 +211,7 @@ def _searched_live(evidence: Evidence) -> bool:
 
 
 def _loosely(data: Any) -> Any:
-    """The data with texts such as "3" as what they spell, since some runtimes pass every argument as text."""
+    """Parses texts such as "3" in the data, since some runtimes pass every argument as text."""
     if isinstance(data, dict):
         return {key: _loosely(value) for key, value in data.items()}
     if isinstance(data, list):

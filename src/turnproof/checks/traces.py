@@ -87,7 +87,7 @@ class NamesCheck(Check):
         return "; ".join(f"{words}{quoted(names)}" for words, names in parts if names)
 
     def lacks(self, items: Sequence[Named], verb: str) -> tuple[list[str], list[str]]:
-        """The sentence for what `all` lacks and the one for what `any` lacks, where they lack something."""
+        """Two sentences, on what is missing from `all` and from `any`, where something is."""
         found = found_among(items, self.all)
         missing = missing_from(found, self.all)
         often = " as often as listed" if set(map(squashed, missing)) & set(map(squashed, found)) else ""

@@ -1,4 +1,8 @@
-"""Finding a text that a reply should have, in what the user is shown."""
+"""Finds a text that a reply should have, in what the user is shown.
+
+Typography and spacing make no difference, but a match must not cut a number: 25 is not in 125 or in 25.5. The
+first functions decide where a number ends, and `forbidden.py` uses them too. The search itself follows.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -28,7 +32,7 @@ _BRACKETED_NUMBER = re.compile(r"\[\d")
 
 
 def is_whole(text: str, start: int, end: int) -> bool:
-    """Whether `text[start:end]` surely holds all of the numbers at its two ends. A wanted text must."""
+    """Whether `text[start:end]` certainly cuts no number at either end, as a wanted text requires."""
     before = text[max(0, start - 4) : start]
     is_amount = text[start:end].lstrip("$€£¥")[:1].isdecimal()
     if is_amount and _MINUS_OR_POINT.search(before if start < 4 else f"x{before}"):
@@ -43,7 +47,7 @@ def is_whole(text: str, start: int, end: int) -> bool:
 
 
 def may_be_whole(text: str, start: int, end: int) -> bool:
-    """Whether it can be read as holding all of them, as 25 in the list 1,25. A forbidden text counts then."""
+    """Whether it may cut no number, like 25 in the list 1,25. That is enough for a forbidden text."""
     return not any(_cuts_number(text, gap, surely=True) for gap in _gaps(text, start, end))
 
 

@@ -84,7 +84,11 @@ def _message(activity: Activity) -> Message:
 
 
 def _without_answered_cards(turn: list[Activity]) -> list[Activity]:
-    """A message after a sign-in card may only be urging the user on, so it takes a sign-in and a message."""
+    """Drops the sign-in cards that were answered.
+
+    That takes both a sign-in and a later message, since a message alone may only be urging the user to sign
+    in.
+    """
     kept: list[Activity] = []
     answered = signed_in = refused = False
     for activity in reversed(turn):

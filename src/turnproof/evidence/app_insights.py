@@ -97,7 +97,10 @@ def _event(row: dict[str, Any]) -> Activity:
 
 
 def _without_questions(record: list[Activity], turns: Sequence[Turn]) -> list[list[Activity]]:
-    """Each turn's events where the user's messages are not logged, so that only certain ones are placed."""
+    """Assigns events to turns when the user's messages are not logged.
+
+    An event whose turn is not certain is left out.
+    """
     if len(turns) == 1 and not turns[0].greet:
         return [record]
     answers = [event for event in record if event["name"] == "GenerativeAnswers"]

@@ -96,7 +96,7 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
         return rows
 
     async def _look_up_components(self, agent: str) -> None:
-        """Transcripts give schema names and ids. Display names need a right that the profile may lack."""
+        """Fetches display names, which transcripts lack. The profile may not have the right to read them."""
         try:
             condition = _starts_with("schemaname", f"{agent}.")
             rows = await self._rows("botcomponents", "botcomponentid,name,schemaname,data", condition)

@@ -38,7 +38,7 @@ def ended_at(conversation: Conversation) -> datetime | None:
 
 
 def is_passing(error: Exception) -> bool:
-    """Whether the same call may succeed later, with nobody changing anything."""
+    """Whether a failure is temporary, so that the same call may succeed later."""
     if not isinstance(error, CallError) or error.fault.cause == Cause.FATAL:
         return False
     return error.fault.cause == Cause.THROTTLED or not (error.fault.code or "").startswith(("3", "4"))

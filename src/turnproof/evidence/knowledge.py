@@ -1,4 +1,8 @@
-"""Knowledge in a turn: what was searched, what was found, and what the messages cite."""
+"""Reads a turn's use of knowledge from its activities.
+
+Traces show which sources were searched, which passages were found, and what became of the generative answer.
+Messages show the citations, in several forms, which are joined into one citation for each source.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""Messages that are not the agent's answer: Copilot Studio's errors, and holding messages."""
+"""Recognizes messages that are not the agent's answer.
+
+Copilot Studio reports many errors as ordinary messages. These are recognized by an error code or by the
+platform's fixed wording, and become faults, so that no check grades them as answers. The last functions
+recognize a holding message, such as "One moment, please", after which the answer is still to come.
+"""
 
 import re
 

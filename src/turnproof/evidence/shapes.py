@@ -50,7 +50,7 @@ def nested_objects(data: Any) -> Iterator[dict[str, Any]]:
 
 
 def trace_name(activity: Activity) -> str:
-    """What kind of trace or event it is. Either of the two fields that tell may be missing."""
+    """The name of a trace or an event, from whichever of its two naming fields it has."""
     return text(activity.get("valueType")) or text(activity.get("name"))
 
 

@@ -23,7 +23,7 @@ class Transcript:
 
 
 def transcripts_in(rows: Iterable[dict[str, Any]]) -> list[Transcript]:
-    """A long or resumed conversation has several rows of one name, which come in any order."""
+    """Joins rows into transcripts. A long or resumed conversation has several rows, in any order."""
     parts: defaultdict[str, list[tuple[str, int, Any, Any]]] = defaultdict(list)
     for number, row in enumerate(rows):
         metadata = parse_json(text(row.get("metadata")) or "{}", "Dataverse")

@@ -1,4 +1,9 @@
-"""Cutting a conversation's activities into turns, and finding the turns that we sent among them."""
+"""Splits a recorded conversation into turns, and matches those with the turns that were sent.
+
+A transcript is a flat list of activities. `cut_into_turns` groups them by what the user did. `align` then
+pairs those groups with a case's turns, skipping the events that the channel added, so that late evidence goes
+to the right reply.
+"""
 
 from collections import deque
 from collections.abc import Sequence

@@ -33,7 +33,21 @@ def workspace_at(folder: Place | None) -> Workspace:
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """A stored run. Iterating gives a `Result` for each case, in order, read from the store as needed."""
+    """A stored run, as `run` and `results` return it.
+
+    Iterating gives a `Result` for each case, in order. They are read from the store as they are needed.
+
+    Attributes:
+        run: Its name, agent, status and times.
+        summary: The number of cases with each status, and the pass rate.
+        folder: The folder of the workspace that stores it.
+
+    Example:
+        >>> cases = [{"name": "Leave", "ask": "How much leave?", "checks": [{"contains": "25"}]}]
+        >>> done = turnproof.run(cases, lambda ask: "20 days.")
+        >>> print(done["Leave"].grades[0].reason)
+        The reply "20 days." does not contain "25".
+    """
 
     run: Run
     summary: Summary
@@ -76,7 +90,7 @@ class Results:
             return runs.read_results(workspace, self.run, [index(case) % self.run.planned])[0]
 
     def failures(self, limit: int | None = None) -> list[Result]:
-        """The results that did not pass, the worst first."""
+        """The results that did not pass, the worst first. `limit` is the most to return."""
         with workspace_at(self.folder) as workspace:
             which = ResultFilter(set(Status) - {Status.PASSED})
             return runs.read_results(
@@ -86,7 +100,15 @@ class Results:
     def assert_passed(
         self, min_pass_rate: float | None = None, baseline: Results | Place | None = None
     ) -> None:
-        """Raises `AssertionError` with the failures unless the gate is met: by default, that all passed."""
+        """Raises `AssertionError`, with the failures, unless the run is good enough.
+
+        Without arguments, every case must have passed.
+
+        Args:
+            min_pass_rate: The lowest pass rate that is accepted.
+            baseline: An earlier run that this one must not be worse than: its `Results`, its id, the path
+                of its JSON export, or "last".
+        """
         __tracebackhide__ = True
         against = None if baseline is None else self._compare_with_baseline(baseline)
         unmet = objections(self.run, self.summary, min_pass_rate, against)
@@ -116,13 +138,36 @@ class Results:
 
 
 def results(run: str = "last", *, folder: Place | None = None) -> Results:
-    """A stored run, by its id, a unique prefix of it, or `last`."""
+    """Opens a stored run.
+
+    Args:
+        run: The run's id, a unique prefix of it, or "last".
+        folder: Where to look for turnproof.yaml. By default, the current folder.
+
+    Example:
+        >>> done = turnproof.run([{"ask": "Hello", "checks": ["not_empty"]}], lambda ask: "Hi")
+        >>> turnproof.results("last").id == done.id
+        True
+    """
     with workspace_at(folder) as workspace:
         return Results.of(workspace, runs.find_run(workspace, run))
 
 
 def compare(base: Results | Place, run: Results | Place, *, folder: Place | None = None) -> Comparison:
-    """What changed between two runs. Each is `Results`, a run's id, or the path of a JSON export."""
+    """Finds what changed between two runs.
+
+    Args:
+        base: The earlier run: its `Results`, its id, or the path of its JSON export.
+        run: The later run, in any of the same forms.
+        folder: Where to look for turnproof.yaml. By default, the folder of the `Results`, or the current one.
+
+    Example:
+        >>> cases = [{"name": "Leave", "ask": "How much leave?", "checks": [{"contains": "25"}]}]
+        >>> before = turnproof.run(cases, lambda ask: "20 days.")
+        >>> after = turnproof.run(cases, lambda ask: "25 days.")
+        >>> [change.name for change in turnproof.compare(before, after).fixed]
+        ['Leave']
+    """
     given = (base, run)
     folder = folder or next((each.folder for each in given if isinstance(each, Results)), None)
     with workspace_at(folder) as workspace:

@@ -44,7 +44,19 @@ class _Warner(Observer):
 
 
 def load(source: Place | SetData) -> TestSet:
-    """A test set from any file that Turnproof reads, or from data in the shape of its YAML."""
+    """Reads a test set, without storing or running it.
+
+    Args:
+        source: The path of any file that Turnproof reads, data in the shape of its YAML, or a list of cases.
+
+    Raises:
+        TurnproofError: The source is not a valid test set. The message lists the problems.
+
+    Example:
+        >>> test_set = turnproof.load([{"ask": "How much leave do I get?", "expected": "25 days."}])
+        >>> test_set.cases[0].turns[0].expected
+        '25 days.'
+    """
     if isinstance(source, str | PathLike):
         return one_set(read_path(Path(source)), Path(source).stem).identify()
     text = _as_json(source)
@@ -77,7 +89,7 @@ def _run_options(agent: AgentChoice, options: dict[str, Any]) -> RunOptions:
 
 
 def named(agent: AgentChoice) -> str | NamedAgent | None:
-    """The agent as the workspace takes it."""
+    """Turns a function or an `Agent` into the named agent that the workspace takes. A name stays as it is."""
     if agent is None or isinstance(agent, str):
         return agent
     if not isinstance(agent, Agent):
@@ -100,11 +112,15 @@ async def run_async(
     folder: Place | None = None,
     **options: Unpack[Options],
 ) -> Results:
-    """Runs a test set and stores the run. Cancelling it stops the run and keeps what is done.
+    """The same as `run`, with the same arguments, for async code.
 
-    The set is a file, a stored set's name, a `TestSet`, or data in the shape of its YAML. The agent is the
-    name of a configured one, a function, or an `Agent`; it may be left out where one is configured. `folder`
-    is where to look for turnproof.yaml. A run that cannot go on raises `TurnproofError`.
+    Cancelling it stops the run and keeps the results so far.
+
+    Example:
+        >>> import asyncio
+        >>> cases = [{"ask": "Hello", "checks": ["not_empty"]}]
+        >>> asyncio.run(turnproof.run_async(cases, lambda ask: "Hi")).summary.passed
+        1
     """
     source: str | Path | TestSet
     if isinstance(test_set, str | PathLike):
@@ -126,6 +142,21 @@ def run(
     folder: Place | None = None,
     **options: Unpack[Options],
 ) -> Results:
-    """`run_async`, waited for. It works in a notebook too."""
+    """Runs a test set against an agent, stores the run, and returns its results. It works in a notebook too.
+
+    Args:
+        test_set: A file, a stored set's name, a `TestSet`, or data in the shape of its YAML.
+        agent: A configured agent's name, a function or an `Agent`. Leave it out if only one is configured.
+        folder: Where to look for turnproof.yaml. By default, the current folder.
+        **options: The options of `turnproof run`, which `Options` lists.
+
+    Raises:
+        TurnproofError: The run could not start or go on. A case that fails does not raise.
+
+    Example:
+        >>> cases = [{"ask": "How much leave do I get?", "checks": [{"contains": "25 days"}]}]
+        >>> turnproof.run(cases, lambda ask: "You get 25 days.", repeat=2).summary.passed
+        2
+    """
     with LoopThread() as thread:
         return thread.call(run_async(test_set, agent, folder=folder, **options))

@@ -1,6 +1,7 @@
 """What all typed data shares, and the limits on its size."""
 
 import math
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -15,12 +16,23 @@ MAX_REPLY_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 100
 
 
+def _describe_without_python(schema: dict[str, Any], model: type[BaseModel]) -> None:
+    """Editors show a schema's description to people who write YAML, so the part for programmers is cut."""
+    summary, *for_programmers = re.split(r"\n\n\s*(?:Args|Example):", model.__doc__ or "")
+    if for_programmers:
+        schema["description"] = summary
+
+
 class Model(BaseModel):
     """Typed data that refuses unknown fields."""
 
     # A command uses few of the models that it imports, so each builds its validator on first use.
     model_config = ConfigDict(
-        extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        defer_build=True,
+        json_schema_extra=_describe_without_python,
     )
 
 

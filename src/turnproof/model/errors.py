@@ -7,7 +7,15 @@ from turnproof.model.advice import Advice, advice_in, joined
 
 
 class TurnproofError(Exception):
-    """The operation could not be done, for the reason given."""
+    """The operation could not be done. The message says why, in words that a user can act on.
+
+    Example:
+        >>> try:
+        ...     turnproof.load([{"ask": "Hello", "checks": ["contians"]}])
+        ... except turnproof.TurnproofError as error:
+        ...     print('Did you mean "contains"?' in str(error))
+        True
+    """
 
     @property
     def advice(self) -> tuple[Advice, ...]:

@@ -15,7 +15,12 @@ from turnproof.model.figures import FigureValues
 
 
 class Status(StrEnum):
-    """In order of precedence: a case takes the first that is found among its grades."""
+    """The status of a grade or a case. A case takes the first, in this order, that any of its grades has.
+
+    Example:
+        >>> turnproof.Status("passed") is turnproof.Status.PASSED
+        True
+    """
 
     FAILED = "failed"
     ERROR = "error"
@@ -46,7 +51,17 @@ REPLY_CHECK = "reply"
 
 
 class Verdict(Model):
-    """What a check found. The reason names the values compared."""
+    """What a check found.
+
+    Args:
+        status: Usually passed or failed, which `Verdict.of` picks from a boolean.
+        reason: A sentence that names the values that were compared.
+        score: Its score, for a check that has one. `pass_score` is the lowest that passes.
+
+    Example:
+        >>> turnproof.Verdict.of(False, "The reply has 80 words, of at most 50.").status
+        <Status.FAILED: 'failed'>
+    """
 
     status: Status
     reason: str

@@ -1,4 +1,8 @@
-"""A test set as a file of tests, one a case. The selected cases are held together, as one stored run."""
+"""Collects a test set as a file of pytest tests, one for each case.
+
+The first test that runs starts one stored run of all the selected cases, so that they run concurrently. Each
+test then reports its own case's result. Under xdist each case is a run of its own.
+"""
 
 import re
 from collections import Counter
@@ -29,7 +33,7 @@ _TAKEN = {
 
 
 def settings_folder(test_file: Path) -> Path | None:
-    """The folder of the turnproof.yaml that a test is under. Without one, the current folder serves."""
+    """The folder of the nearest turnproof.yaml above a test, or None if there is none."""
     found = Config.find(test_file.parent)
     return found.parent if found else None
 
@@ -64,13 +68,16 @@ class SetFile(pytest.File):
         for marker in {_marker(tag) for case in cases for tag in case.tags}:
             self.config.addinivalue_line("markers", f"{marker}: a tag of Turnproof cases")
         self._faults: dict[str | None, str | None] = {}
-        # An xdist worker cannot know which tests it will be given, and must not hold others' cases.
+        # An xdist worker cannot know which tests it will be given, and must not run other workers' cases.
         self._one_at_a_time = hasattr(self.config, "workerinput")
         for case, name in zip(cases, _test_names(cases), strict=True):
             yield CaseTest.from_parent(self, name=name, case=case)
 
     def fault_of(self, case: Case) -> str | None:
-        """Why a case did not pass. The first to ask sets off the run; asking again holds the case again."""
+        """Why a case did not pass, or None.
+
+        The first call starts the run. A second call for the same case runs that case again.
+        """
         if case.id not in self._faults:
             if self._one_at_a_time:
                 self._faults |= self._run(self._set.model_copy(update={"cases": [case]}), [case])

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def is_from_a_program(request: Request) -> bool:
-    """Whether it is a call to the API. A browser that follows a link there, to an export, is not one."""
+    """Whether a program called the API. A browser that follows a link to an export does not count."""
     follows_link = request.headers.get("sec-fetch-mode") == "navigate"
     return request.scope["path"].startswith(f"{api.PREFIX}/") and not follows_link
 

@@ -66,7 +66,7 @@ class Server(uvicorn.Server):
             self._on_ready(self.url)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        """The first signal drains. Uvicorn would go on waiting for background work after a second."""
+        """Lets work finish on the first signal, and stops on the second. Uvicorn would keep waiting."""
         super().handle_exit(sig, frame)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 

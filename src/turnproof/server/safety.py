@@ -1,4 +1,4 @@
-"""What stands before every route: who may ask, how much they may send, and what a page may load.
+"""The middleware for every route: who may ask, how much they may send, and what a page may load.
 
 Requests are forged by other sites' pages, and a browser says where each comes from in headers that no page
 can set: `Origin` and `Sec-Fetch-Site`. So forms and fetches carry no token. A change must name this server as

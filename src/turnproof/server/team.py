@@ -1,4 +1,8 @@
-"""What stands before every route of a team server: who is asking, and a line in the log."""
+"""The middleware of a team server: it identifies the caller, and logs each request.
+
+Signing in is enforced here and not by each route, so a new route cannot forget it. What a signed-in person
+may do is decided in `workspace/access.py`.
+"""
 
 import logging
 import time
@@ -46,7 +50,7 @@ def identify(request: Request) -> Actor:
 
 
 class SignedIn:
-    """Lets nobody past who has not signed in, whatever a route asks, and before any body is read."""
+    """Refuses anyone who has not signed in, before the route runs or the body is read."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app

@@ -1,4 +1,9 @@
-"""The course of a conversation, on either channel: variables, greeting, the turn, and its prompts."""
+"""The steps of a conversation that Direct Line and Copilot Studio share.
+
+A turn first sets its variables and asks for the greeting, if it has those. Then its own activity is sent. If
+the agent answers with a sign-in or consent card, the session answers that where the settings allow, and what
+follows belongs to the same turn. A subclass only says how activities are sent and received.
+"""
 
 import re
 from abc import abstractmethod

@@ -50,7 +50,7 @@ class TurnTraffic:
         self._seconds_since_sent, self.last_message, self.ended_by = 0, None, None
 
     def keep(self, activity: Activity, after: float | None = None) -> Reply:
-        """Records an activity that came now, or so long after the sending, and gives what it says alone."""
+        """Records an activity with its time of arrival, and returns what that one activity says."""
         self.streams.hear(activity)
         self._read = None
         if self.streams.size > MAX_REPLY_BYTES:

@@ -1,4 +1,8 @@
-"""Calling the Direct Line service: its region, starting a conversation, and that conversation's token."""
+"""Calls to the Direct Line service.
+
+`Service` exists once a run: it finds the region and starts conversations. Each conversation gets a
+`ConversationClient`, which holds its token, renews it, and sends and fetches activities with it.
+"""
 
 import asyncio
 import itertools
@@ -66,7 +70,7 @@ class ConversationClient:
         return dict(answer)
 
     async def socket(self, watermark: str | None) -> aiohttp.ClientWebSocketResponse:
-        """An open socket. An address serves once, so each but the first is asked for anew."""
+        """Opens a WebSocket. A stream address works only once, so a reconnection asks for a new one."""
         url, self._stream_url = self._stream_url, None
         url = url or field_of(await self._call("GET", self._url + _after(watermark)), "streamUrl")
         self._secrets.add(URL(url).query.get("t", ""))

@@ -32,7 +32,7 @@ class SocketRecord(Protocol):
 
 
 class Feed:
-    """Passes on each activity, with whether it was polled. One may be passed on twice."""
+    """Passes on each activity, and whether it came by polling. The same activity may be passed on twice."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Feed:
                 )
 
     def hurry(self) -> None:
-        """Something was sent, so the next poll comes at once and the one after it soon."""
+        """Polls at once, and again soon. Call it after sending something."""
         self._hurried.set()
 
     async def catch_up(self, *, from_the_start: bool = False, give_up: float | None = None) -> None:

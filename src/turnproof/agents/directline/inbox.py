@@ -147,7 +147,7 @@ class Inbox:
                 exchange.went_on_late()
 
     def _note_ambiguity(self, filed_under: _Post) -> None:
-        """A message names no turn. It may answer any earlier one that was not yet heard to its end."""
+        """Notes that a message names no turn, so it may answer any earlier turn that was still open."""
         unfinished = []
         for post in self._posts.values():
             if post.exchange is filed_under.exchange:
@@ -159,7 +159,7 @@ class Inbox:
                 exchange.cannot_be_told_apart(CallError(Cause.CHANNEL, _AMBIGUOUS))
 
     def _set_welcome_apart(self, exchange: Listening, answer: Activity) -> None:
-        """A bot may welcome a new user unasked, in reply to an activity that no client sees."""
+        """Keeps a welcome message out of the reply. A bot may send one unasked to a new user."""
         if exchange.opening is not self._opening or text(answer.get("replyToId")) not in exchange.ids:
             return
         for earlier in exchange.activities:
@@ -176,6 +176,6 @@ def _latest_before(activity: Activity, posts: list[_Post]) -> _Post:
 
 
 def _seconds_between(echo: Activity | None, answer: Activity) -> float | None:
-    """By the service's clock, which knows nothing of our waits between polls."""
+    """The time between two activities by the service's clock, which leaves out our polling delay."""
     sent, answered = moment_of(echo or {}), moment_of(answer)
     return (answered - sent).total_seconds() if sent and answered and answered >= sent else None

@@ -1,4 +1,9 @@
-"""An agent behind Direct Line, and its conversations: each activity is sent once."""
+"""An agent behind Direct Line, and its conversations: each activity is sent once.
+
+Direct Line does not say when a reply is complete, so a session keeps listening between turns and updates
+replies that it has already returned. `feed.py` receives the activities, `inbox.py` assigns each to a turn,
+and `silence.py` decides when a turn is over.
+"""
 
 import asyncio
 import time
@@ -152,7 +157,7 @@ class DirectLineSession(BotSession[Listening]):
         self._news.set()
 
     def _lose(self, error: CallError) -> None:
-        """Nothing more can be heard, so silence no longer proves a reply to be whole."""
+        """Notes that the connection is lost, so silence no longer shows that a reply is whole."""
         cause = Cause.MALFORMED if error.fault.cause is Cause.MALFORMED else Cause.CHANNEL
         self._lost = restated(error, "The reply could not be heard to its end.", cause)
         self._feed.listening.set()
@@ -176,7 +181,10 @@ class DirectLineSession(BotSession[Listening]):
         self._feed.hurry()
 
     async def _look_for(self, exchange: Listening, tag: str, failure: CallError, *, is_token: bool) -> None:
-        """A failed POST may have got through. It is never sent again: its echo or its answer tells."""
+        """Finds out whether a failed POST was delivered, from its echo or its answer.
+
+        It is never sent again.
+        """
         give_up = time.monotonic() + self._agent.patience / 4
 
         def got_through() -> bool:
@@ -200,7 +208,10 @@ class DirectLineSession(BotSession[Listening]):
         await self._listen(ready_at)
 
     async def _listen(self, until: Callable[[], float]) -> None:
-        """Listens until a time that moves with each activity. Silence counts once a poll has confirmed it."""
+        """Listens until a deadline that moves with each activity.
+
+        Silence counts only after a poll has confirmed it.
+        """
         while (due := until()) > self._feed.heard_until:
             if self._lost:
                 return self._inbox.fail_unfinished(self._lost)

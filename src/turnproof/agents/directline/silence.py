@@ -193,7 +193,7 @@ class Listening(TurnTraffic):
         return self._signal is not None
 
     def is_beyond_doubt(self, heard_until: float) -> bool:
-        """Whether the verdict can do without another look: by a signal, or as its whole time was heard."""
+        """Whether no last look is needed: a signal ended the turn, or its full time was heard."""
         return self.was_signalled or heard_until >= self._deadline
 
     def unnamed_messages(self) -> list[Message]:
@@ -212,7 +212,7 @@ class Listening(TurnTraffic):
 
     @property
     def whole_at(self) -> float:
-        """The time from which, if nothing more comes, the reply is whole."""
+        """The time at which the reply counts as whole, if nothing more arrives."""
         deadline = self._deadline
         if self.fault:
             return -math.inf
@@ -231,7 +231,10 @@ class Listening(TurnTraffic):
 
     @property
     def ready_at(self) -> float:
-        """The time from which the next turn may be sent: early only if late replies will name their turn."""
+        """The time at which the next turn may be sent.
+
+        It is early only if late replies will name their turn.
+        """
         message = self.last_message
         if not (message and self.is_named) or self._habits.omits_reply_to:
             return self.whole_at

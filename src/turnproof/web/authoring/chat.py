@@ -117,15 +117,15 @@ def _press(chat: Chat, posted: Submission) -> Turn:
     if found is None:
         raise TurnproofError("That button is no longer offered, so nothing was sent.")
     button, which = found
-    entered = {}
+    filled_in = {}
     for each in button.inputs:
         if (values := posted.values.get(_INPUT + each.id)) is not None:
             value = ",".join(filter(None, values))
             if value or each.default:  # an empty value clears the default
-                entered[each.id] = value
-    if missing := [each.label for each in button.inputs if each.is_missing(entered)]:
+                filled_in[each.id] = value
+    if missing := [each.label for each in button.inputs if each.is_missing(filled_in)]:
         raise TurnproofError(f"Nothing was sent. Fill in what the card requires: {', '.join(missing)}.")
-    return Turn(press=button.title, which=which, submit=entered or None)
+    return Turn(press=button.title, which=which, submit=filled_in or None)
 
 
 def _turn(chat: Chat, posted: Submission) -> Turn:
@@ -161,7 +161,7 @@ async def say(
 async def start_again(
     workspace: CurrentWorkspace, chats: Chats, name: str, latest: LatestChat, posted: Posted
 ) -> Response:
-    """Ends the chat. The next is held as the profile that is chosen."""
+    """Ends the chat. The next one uses the profile that is chosen."""
     await chats.end(workspace, latest.id)
     return _remembered(redirect(url("agents", name, "chat")), name, "", posted["profile"])
 

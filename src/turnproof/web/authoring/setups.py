@@ -43,7 +43,7 @@ class _Subject:
         is_named = self.setup or self.section == "judge"
         return (*(() if is_named else (NAME,)), *setup_fields(self.section, self.kind))
 
-    def entered(self, form: Form) -> tuple[str, dict[str, Any]]:
+    def name_and_settings(self, form: Form) -> tuple[str, dict[str, Any]]:
         settings = form.data() | ({"kind": self.kind} if self.kind else {})
         name = self.setup.name if self.setup else settings.pop("name", JUDGE)
         return name, settings
@@ -79,7 +79,7 @@ def _form_page(
 
 
 def _save(workspace: Workspace, subject: _Subject, form: Form, posted: Submission) -> Response:
-    name, settings = subject.entered(form)
+    name, settings = subject.name_and_settings(form)
     if subject.setup:
         setups.change_setup(workspace, subject.section, name, settings, based_on=posted.number("_based_on"))
     else:
@@ -102,7 +102,7 @@ async def _submit(request: Request, workspace: Workspace, subject: _Subject, pos
         if posted["_op"]:
             form.rearrange(posted["_op"])
         elif posted["_do"] == "test":
-            name, settings = subject.entered(form)
+            name, settings = subject.name_and_settings(form)
             profile = posted["_profile"] or None
             more["findings"] = await try_settings(workspace, subject.section, name, settings, profile)
         else:

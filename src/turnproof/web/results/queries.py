@@ -1,4 +1,4 @@
-"""What the address of a page of results may say."""
+"""The query parameters of the pages of results."""
 
 from dataclasses import dataclass
 from typing import Annotated

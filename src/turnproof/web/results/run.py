@@ -1,4 +1,4 @@
-"""A run's page, and keeping house there."""
+"""A run's page, and the actions on it."""
 
 from typing import Annotated
 

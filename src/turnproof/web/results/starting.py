@@ -116,5 +116,5 @@ async def run_again(workspace: CurrentWorkspace, run: CurrentRun, case: Field = 
 
 @router.post("/runs/{run_id}/resume")
 async def resume(workspace: CurrentWorkspace, run: CurrentRun) -> Response:
-    """Holds the cases that did not have their chance, and fetches late evidence."""
+    """Runs the cases that have not been run yet, and fetches late evidence."""
     return await start(workspace, lambda: plan_resume(workspace, run))

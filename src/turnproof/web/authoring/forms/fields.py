@@ -1,4 +1,8 @@
-"""The fields of a form, from the JSON Schema of the settings that it fills in."""
+"""The fields of a form, from the JSON Schema of the settings that it fills in.
+
+No form is written by hand. A setting's type decides its control, and its name and description give its label
+and advice, so a plugin's check or agent kind gets a form too.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

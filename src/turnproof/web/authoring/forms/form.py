@@ -1,4 +1,8 @@
-"""A form's state: what is typed in it, whether or not that makes sense yet."""
+"""A form's state: the text that is typed in it, which need not be valid yet.
+
+The server draws the form again from this state after each change, such as adding a turn, so nothing that was
+typed is lost. Only on saving is the text turned into data, and each problem is then shown beside its field.
+"""
 
 import json
 import re
