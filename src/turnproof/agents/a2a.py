@@ -1,4 +1,9 @@
-"""An agent that speaks the Agent2Agent protocol, 1.0 or 0.3, over JSON-RPC."""
+"""An agent that speaks the Agent2Agent protocol, 1.0 or 0.3, over JSON-RPC.
+
+Connecting reads the agent's card to find its JSON-RPC address and version, unless the settings give the
+version. The card cannot redirect credentials to another host. Each conversation is one A2A context, and
+`a2a_tasks.py` turns its events into a reply.
+"""
 
 import asyncio
 import json
@@ -95,7 +100,7 @@ def _version(spelling: str) -> Version | None:
 
 
 def _on_same_host(given: URL, advertised: URL) -> str:
-    """Questions and credentials go only to the host in the settings, whatever a card says."""
+    """Keeps questions and credentials on the host in the settings, whatever the card says."""
     if advertised.host not in (given.host, *_OWN_HOSTS):
         message = f"Its card sends calls to another host, {public_url(str(advertised))}."
         raise CallError(Cause.FATAL, joined(message, _WITHOUT_CARD))
@@ -133,7 +138,7 @@ class A2AAgent(BearerAgent):
 
 
 class A2ASession(Session):
-    """One context. A task that asks for input gets the next turn; any other ends with its own."""
+    """One A2A context. The next turn continues a task only if that task asked for input."""
 
     def __init__(self, agent: A2AAgent, context: Context, interface: Interface) -> None:
         self._agent = agent

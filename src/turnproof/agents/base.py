@@ -1,4 +1,10 @@
-"""The interface that every kind of agent implements, and the kinds by name."""
+"""The interface that every kind of agent implements, and the kinds by name.
+
+An `Agent` is a settings object. Its `connect` is called once a run, and returns a function that opens a
+`Session` for each conversation. A session sends turns and records replies; it never grades them. All that
+other code needs to know about a kind is in its `AgentTraits`, so a new kind is one module and one entry point
+in pyproject.toml.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
@@ -21,7 +27,16 @@ from turnproof.turns.actions import Feature
 
 @dataclass(frozen=True, slots=True)
 class Context:
-    """What an agent is given for the length of a run."""
+    """What `Agent.connect` is given. It lasts for the whole run.
+
+    Attributes:
+        name: The agent's name.
+        http: The client for its calls. It applies the proxy, the allowed hosts and the limit on size.
+
+    Example:
+        >>> async def fetch_answer(context: turnproof.Context, question: str):
+        ...     return await context.http.call("POST", "https://example.com/chat", json={"ask": question})
+    """
 
     name: str
     http: Http
@@ -34,17 +49,25 @@ class Context:
 
 
 class SendGate(Protocol):
-    """A conversation's right to speak. The runner obtains it before each turn."""
+    """Applies the run's rate limit and concurrency to one conversation. The runner paces each turn itself."""
 
     async def pace(self) -> None:
-        """Waits for the right to send one more message, such as a consent, within the same turn."""
+        """Waits until the rate limit allows one more message within the turn, such as a consent."""
 
     def release(self) -> None:
-        """Says that the conversation is only listening now, so that another may start."""
+        """Frees this conversation's slot while it only listens, so that another can start."""
 
 
 class Session(ABC):
-    """One conversation."""
+    """One conversation with an agent. A subclass must define `send`.
+
+    The other methods are for channels on which a message can arrive after the reply seemed whole.
+
+    Example:
+        >>> class ParrotSession(turnproof.Session):
+        ...     async def send(self, turn):
+        ...         return turnproof.Reply(messages=[turnproof.Message(text=turn.said)])
+    """
 
     id: str | None = None
     hears_late = False
@@ -70,14 +93,14 @@ class Session(ABC):
         return not self.hears_late
 
     def so_far(self) -> Sequence[Reply]:
-        """The replies with all that has been heard, the one under way too, without waiting."""
+        """The replies as they stand now, including the one under way. It does not wait."""
         return ()
 
     async def settle(self) -> None:  # noqa: B027
-        """Listens until they are, and amends them in place."""
+        """Listens until the replies are known to be whole, and updates them in place."""
 
     async def close(self) -> None:  # noqa: B027
-        """Lets go of what the conversation holds."""
+        """Releases the conversation's resources, such as a socket."""
 
     async def stay_reachable(self, on_look: Callable[[bool], Awaitable[object]]) -> None:  # noqa: B027
         """After `close`, keeps `look_again` possible until it is cancelled, as by renewing a token.
@@ -126,7 +149,19 @@ class AgentTraits:
 
 
 class Agent(Model, ABC):
-    """An agent's settings. A subclass adds those of its protocol, and registers as an entry point."""
+    """A kind of agent. Its fields are its settings in turnproof.yaml, and it must define `connect`.
+
+    Pass an instance to `run`, or register the class under the entry-point group `turnproof.agents`.
+
+    Example:
+        >>> class Parrot(turnproof.Agent):
+        ...     prefix: str = ""
+        ...
+        ...     async def connect(self, context):
+        ...         return lambda gate: ParrotSession(self.prefix)
+        >>> Parrot(prefix="You said: ", timeout=30).timeout
+        30.0
+    """
 
     traits: ClassVar[AgentTraits] = AgentTraits()
     """These are not inherited, because they describe one kind."""
@@ -157,10 +192,10 @@ class Agent(Model, ABC):
 
     @abstractmethod
     async def connect(self, context: Context) -> Opener:
-        """Does what is needed once a run, and gives the function that opens each conversation."""
+        """Does the work that is needed once a run, and returns a function that opens a `Session`."""
 
     def features(self) -> set[Feature]:
-        """What it can honour beyond a question. A set that needs more is refused before the run."""
+        """What it supports besides questions. A set that needs more is refused before the run."""
         return set()
 
     def own_profile(self) -> dict[str, Any] | None:

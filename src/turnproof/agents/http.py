@@ -1,4 +1,9 @@
-"""An agent behind any HTTP endpoint that answers in JSON."""
+"""An agent behind any HTTP endpoint that answers in JSON.
+
+The settings describe the request as a template with placeholders such as `{{ask}}`, and the answer as
+JMESPath expressions. The first part of this module fills in templates. The rest is the agent, which makes one
+call for each turn.
+"""
 
 import json
 import re
@@ -58,7 +63,7 @@ def _reader(path: str) -> Filler:
 
 
 def text_filler(template: str, escape: Callable[[str], str] = str) -> Filler:
-    """What fills in a text. A value that is not text goes in as JSON."""
+    """Returns a function that fills in a text's placeholders. A value that is not text goes in as JSON."""
     first, *rest = _PLACEHOLDER.split(template)
     pieces = [(_reader(path), after) for path, after in zip(rest[::2], rest[1::2], strict=True)]
 
@@ -74,7 +79,7 @@ def text_filler(template: str, escape: Callable[[str], str] = str) -> Filler:
 
 
 def filler(template: Any) -> Filler:
-    """What fills in JSON data. A placeholder that stands alone keeps its value's type."""
+    """Returns a function that fills in JSON data. A placeholder that stands alone keeps its value's type."""
     if isinstance(template, str):
         alone = _PLACEHOLDER.fullmatch(template)
         return _reader(alone[1]) if alone else text_filler(template)

@@ -1,4 +1,9 @@
-"""A model or agent behind an OpenAI-compatible endpoint."""
+"""A model or agent behind an OpenAI-compatible endpoint.
+
+Every request carries the whole conversation. A turn takes several requests when the model calls tools: no
+tool is run, and the model is given the result from the settings. `openai_dialects.py` hides the differences
+between chat completions and responses.
+"""
 
 import json
 from dataclasses import dataclass, field
@@ -119,7 +124,7 @@ class OpenAIAgent(BearerAgent):
 
 @dataclass(slots=True)
 class _Exchange:
-    """A turn so far. It outlives a refused request, so that sending the turn again repeats nothing."""
+    """The requests of a turn so far. It is kept after a refusal, so that a retry repeats none of them."""
 
     turn: Turn
     items: list[Item]
@@ -130,7 +135,7 @@ class _Exchange:
 
 
 class OpenAISession(Session):
-    """The whole conversation goes with each request, since not every server keeps it."""
+    """One conversation. Each request carries all of it, since not every server keeps it."""
 
     def __init__(self, agent: OpenAIAgent, context: Context, gate: SendGate) -> None:
         self._agent = agent

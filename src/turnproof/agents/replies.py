@@ -26,13 +26,20 @@ _RANDOM = Random()
 
 
 def new_conversation_id() -> str:
-    """A version 4 UUID. It guards nothing, so it is not worth a call to the system."""
+    """A version 4 UUID. It is not a secret, so a fast random source will do."""
     digits = _RANDOM.randbytes(15).hex()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[12:15]}-a{digits[15:18]}-{digits[18:]}"
 
 
 class Stopwatch:
-    """Times a turn from the moment it is made."""
+    """Times a turn. Make it just before sending, and call `stop` when the reply has arrived.
+
+    Example:
+        >>> stopwatch = turnproof.Stopwatch()
+        >>> reply = turnproof.Reply(messages=[turnproof.Message(text="Hi")], **stopwatch.stop())
+        >>> reply.latency_ms >= 0
+        True
+    """
 
     def __init__(self) -> None:
         self._sent_at = now()
@@ -122,7 +129,7 @@ def _reported_fault(error: Any) -> Fault | None:
 
 
 def tool_arguments(given: Any) -> dict[str, Any]:
-    """A call's arguments. A model can write some that are not JSON: that is its answer, not a fault."""
+    """A tool call's arguments. Text that is not JSON is kept under `input`, and is not a fault."""
     try:
         parsed = parse_json(given or "{}", "The model") if isinstance(given, str) else given or {}
     except CallError:

@@ -79,7 +79,7 @@ def sent_texts(reading: Reading, place: Place = "anywhere") -> list[str]:
 
 
 def _readings(reading: Reading, place: Place) -> list[str]:
-    """Only the messages and cards have a start and an end: a button's data is neither."""
+    """The texts to search. For a match at the start or end, only messages and cards count."""
     sent = reading.sent_pieces() if place == "anywhere" else reading.sent_lines()
     sequences = [list(map(_with_files_opened, pieces)) for pieces in sent]
     texts = list(reading.visible_forms())
@@ -159,7 +159,7 @@ def _normalized(text: str) -> str:
 
 
 def _squeezed(text: str) -> str:
-    """The text without all that a match may differ in. İ and ı are I and i in another case."""
+    """The text without the differences that a match ignores. İ and ı count as I and i."""
     if text.isascii():
         return text.lower().translate(_IGNORED_AT_FIRST)
     text = unicodedata.normalize("NFKC", as_typed(text)).replace("İ", "i").replace("ı", "i")
@@ -216,7 +216,7 @@ def _pattern(needle: str, place: Place) -> re.Pattern[str]:
 
 
 def _has_whole_numbers(text: str, start: int, end: int, needle: str) -> bool:
-    """Digits that belong to a code are no number: the key sk-12 is in sk-1234."""
+    """Whether the match cuts no number. Digits in a code are not a number, so sk-12 is in sk-1234."""
     is_phone_number = sum(map(str.isdecimal, needle)) >= _DIGITS_OF_PHONE_NUMBER and _COUNTRY_CODE.search(
         text, max(0, start - 4), start
     )

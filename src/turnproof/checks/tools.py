@@ -61,7 +61,12 @@ class Tools(NamesCheck):
         calls = [call for call in every if self.planned or call.outcome != "planned"]
         # A forbidden call is no less forbidden for having failed, so `none` reads all the calls.
         counted = [call for call in calls if not self.succeeded or call.outcome == "completed"]
-        verb = "called with success" if self.succeeded else "planned" if self.planned else "called"
+        if self.succeeded:
+            verb = "called with success"
+        elif self.planned:
+            verb = "planned"
+        else:
+            verb = "called"
         of_all, of_any = self.lacks(counted, verb)
         found = found_among(counted, self.all)
         score = 100 * len(found) / len(self.all) if self.all else 100
@@ -95,7 +100,9 @@ class Tools(NamesCheck):
         if evidence.steps is None:
             return evidence.tools or []
         calls: list[ToolCall] = [step for step in evidence.steps if step.kind != "subtopic"]
-        for source in evidence.cited_knowledge_sources if self.planned else ():
+        if not self.planned:
+            return calls
+        for source in evidence.cited_knowledge_sources:
             # The schema name of a knowledge source ends in random letters.
             calls.append(
                 Step(kind="knowledge", name=short_name(source).rsplit("_", 1)[0], schema_name=source)

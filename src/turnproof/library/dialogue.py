@@ -1,4 +1,9 @@
-"""Talking to an agent from a test, a turn at a time."""
+"""Talking to an agent from a test, a turn at a time.
+
+`Dialogue` is a blocking wrapper around the async `Chat` that the browser's chat page uses too. Some channels
+deliver a message after the reply seemed whole. So every expectation that passed is remembered, and is graded
+again on closing if more has arrived.
+"""
 
 from collections.abc import Coroutine
 from contextlib import ExitStack
@@ -35,14 +40,30 @@ class Answer:
         return reply.text
 
     def expect(self, *checks: CheckSpec, expected: str | None = None) -> Self:
-        """Raises `AssertionError` unless each check passes. With none, the default check applies."""
+        """Raises `AssertionError` unless each check passes. Returns this answer, so calls can be chained.
+
+        Args:
+            *checks: Written as in a test set: `"meaning"`, `{"contains": "25"}`. With none, the default applies.
+            expected: The expected response, for the checks that compare with one.
+        """
         __tracebackhide__ = True
         self._dialogue.require(self._index, checks_from(checks), expected)
         return self
 
 
 class Dialogue:
-    """One conversation with an agent: a name, a function or an `Agent`. It is not stored."""
+    """One conversation with an agent, a turn at a time. It is not stored. Use it in a `with` block.
+
+    Args:
+        agent: A configured agent's name, a function or an `Agent`. Leave it out if only one is configured.
+        profile: The name of the profile to test as.
+        folder: Where to look for turnproof.yaml. By default, the current folder.
+
+    Example:
+        >>> with turnproof.Dialogue(lambda ask: "You get 25 days.") as dialogue:
+        ...     dialogue.ask("How much leave do I get?").expect({"contains": "25 days"}).text
+        'You get 25 days.'
+    """
 
     def __init__(
         self, agent: AgentChoice = None, *, profile: str | None = None, folder: Place | None = None
@@ -79,7 +100,7 @@ class Dialogue:
         return self._answer(self._chat.greet(variables))
 
     def ask(self, text: str) -> Answer:
-        """Says something."""
+        """Sends a message as the user."""
         return self.send(Turn(ask=text))
 
     def press(self, title: str, **inputs: Any) -> Answer:
@@ -104,7 +125,7 @@ class Dialogue:
         return self.send(Turn(event=Event(name=name, value=value)))
 
     def send(self, turn: Turn) -> Answer:
-        """Takes any turn. Its checks are left to `Answer.expect`."""
+        """Sends any `Turn`. The turn's own checks are not graded: use `Answer.expect`."""
         return self._answer(self._chat.send(turn))
 
     def _answer(self, sending: Coroutine[Any, Any, object]) -> Answer:
@@ -113,7 +134,7 @@ class Dialogue:
         return Answer(self, self._turns - 1)
 
     def whole_reply(self, index: int) -> Reply:
-        """The reply to a turn, once nothing more can come."""
+        """Waits until no more can come, and returns the reply to a turn."""
 
         async def read() -> Reply:
             await self._chat.settle()

@@ -102,7 +102,17 @@ class SuggestedAction(Model):
 
 
 class Message(Model):
-    """One message from the agent, as it was sent."""
+    """One message from the agent, as it was sent.
+
+    Args:
+        text: Its text, which may be Markdown.
+        attachments: Cards and files, in the Bot Framework's shape.
+        suggested_actions: The quick replies that it offers.
+
+    Example:
+        >>> turnproof.Message(text="You get **25 days**.").text
+        'You get **25 days**.'
+    """
 
     text: str = ""
     attachments: list[dict[str, Any]] = Field(default_factory=list)
@@ -112,7 +122,17 @@ class Message(Model):
 
 
 class Reply(Model):
-    """All that came back for one turn."""
+    """All that came back for one turn. Every field is optional.
+
+    Args:
+        messages: The agent's messages, in order.
+        evidence: The topics, tool calls and citations that were observed.
+        fault: Why the turn failed, if it did. Its checks then give `error`.
+
+    Example:
+        >>> turnproof.Reply(messages=[turnproof.Message(text="Hello.")]).text
+        'Hello.'
+    """
 
     messages: list[Message] = Field(default_factory=list)
     greeting: list[Message] = Field(default_factory=list)

@@ -34,7 +34,16 @@ ACTION_FIELDS = ("ask", "press", "which", "submit", "event")
 
 
 class Turn(Model):
-    """One thing that the user does, and the checks on the reply."""
+    """One thing that the user does, and the checks on the reply.
+
+    Args:
+        ask: A message to send. Or else give `press`, `submit` or `event`.
+        expected: The expected response, for the checks that compare with one.
+        checks: The checks on this turn's reply.
+
+    Example:
+        >>> turn = turnproof.Turn(ask="How much leave do I get?", checks=[{"contains": "25 days"}])
+    """
 
     name: str | None = None
     ask: MessageText | None = None
@@ -95,7 +104,17 @@ class Turn(Model):
 
 
 class Case(Model):
-    """A conversation of one or more turns."""
+    """A conversation of one or more turns.
+
+    Args:
+        turns: What the user does, in order.
+        name: What results call it. By default, its first question.
+        checks: The checks on the whole conversation.
+
+    Example:
+        >>> turns = [turnproof.Turn(ask="I need a laptop"), turnproof.Turn(press="Order")]
+        >>> case = turnproof.Case(name="Ordering", turns=turns, checks=[{"contains": "ordered"}])
+    """
 
     id: str | None = Field(None, max_length=64, description="Keeps the case's history when it is renamed.")
     name: str | None = None
@@ -143,7 +162,19 @@ class Rubric(Model):
 
 
 class TestSet(Model):
-    """Cases, and the checks that all of them get."""
+    """Cases, and the checks that all of them get.
+
+    Args:
+        name: The set's name.
+        cases: Its cases.
+        checks: The checks that are added to every case.
+
+    Example:
+        >>> case = turnproof.Case(turns=[turnproof.Turn(ask="Hello")])
+        >>> test_set = turnproof.TestSet(name="Greetings", cases=[case], checks=["not_empty"])
+        >>> turnproof.run(test_set, lambda ask: "Hi").summary.passed
+        1
+    """
 
     __test__: ClassVar[bool] = False  # pytest would collect it by its name
 

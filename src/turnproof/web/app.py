@@ -1,15 +1,39 @@
 """Joins the pages to an application."""
 
 from http import HTTPStatus
-from importlib import import_module
-from pkgutil import walk_packages
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from turnproof import web
+from turnproof.web.authoring import chat, editor, generating, importing, new_set, sets, setups
+from turnproof.web.authoring import signing_in as profile_sign_in
+from turnproof.web.operations import schedules
 from turnproof.web.rendering import render
+from turnproof.web.results import case, compare, grading, home, run, starting
+from turnproof.web.team import account, administration, sharing, signing_in
 
+_ROUTERS = (
+    chat.router,
+    editor.router,
+    generating.router,
+    importing.router,
+    new_set.router,
+    sets.router,
+    setups.router,
+    profile_sign_in.router,
+    schedules.router,
+    account.router,
+    administration.router,
+    sharing.router,
+    signing_in.router,
+    # The pages of results come last, or `/agents/{name}` would take `/agents/{name}/chat`.
+    case.router,
+    compare.router,
+    grading.router,
+    home.router,
+    run.router,
+    starting.router,
+)
 _TITLES = {
     HTTPStatus.UNAUTHORIZED: "Please sign in",
     HTTPStatus.FORBIDDEN: "This is not open to you",
@@ -19,13 +43,9 @@ _TITLES = {
 
 
 def install(app: FastAPI) -> None:
-    """Adds the static files, and the `router` of every module in this package or below it."""
+    """Adds the static files, and every page."""
     app.mount("/static", StaticFiles(packages=[("turnproof.web", "static"), ("turnproof.formats", "static")]))
-    names = [module.name for module in walk_packages(web.__path__, f"{web.__name__}.")]
-    # The results' pages come last: `/agents/{name}` would otherwise take `/agents/{name}/chat`.
-    names.sort(key=lambda name: name.startswith(f"{web.__name__}.results"))
-    routers = (getattr(import_module(name), "router", None) for name in names)
-    for router in {id(each): each for each in routers if isinstance(each, APIRouter)}.values():
+    for router in _ROUTERS:
         app.include_router(router, include_in_schema=False)
 
 

@@ -1,4 +1,9 @@
-"""The channels' calls: the activities that a chat client sends, and what a failed call means."""
+"""What Direct Line and Copilot Studio share: the meaning of a failed call, and the activities to send.
+
+The agent may act on a message, so a call is tried again only when it certainly was not delivered. The first
+functions tell those failures from the others. The last ones build the activities that a chat client would
+send.
+"""
 
 import asyncio
 import random
@@ -31,7 +36,7 @@ def call_seconds(agent: Agent) -> float:
 
 
 def field_of(response: Response, *path: str) -> str:
-    """A text in an answer that may hold a token, and so is never quoted."""
+    """Reads a text from an answer. The answer may hold a token, so errors never quote it."""
     source = public_url(str(response.url))
     try:
         value = response.json()
@@ -62,7 +67,10 @@ def was_refused(error: CallError) -> bool:
 
 
 def before_delivery(error: CallError) -> CallError:
-    """A failure to start a conversation. The agent has been told nothing, so a passing one is retried."""
+    """The error for a conversation that failed to start.
+
+    Nothing was delivered, so a temporary failure can be retried.
+    """
     lasting = was_refused(error) or error.fault.cause is Cause.FATAL
     return error if lasting else restated(error, cause=Cause.UNREACHABLE)
 

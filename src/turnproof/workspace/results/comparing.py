@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from turnproof.formats.files import decode_text, read_bytes, write_atomically
 from turnproof.formats.run_json import RunReport, read_side
+from turnproof.formats.writing import comparison_ending, write_comparison
 from turnproof.model.comparison import Comparison, Pairing, Side, Standing, compare, pairing, standings
-from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.workspace.overwriting import check_report_target
 from turnproof.workspace.results.baselines import last_accepted, last_not_refused
@@ -17,7 +16,6 @@ from turnproof.workspace.results.runs import find_run, report_of, summary_of
 from turnproof.workspace.results.visibility import outlines_seen
 from turnproof.workspace.workspace import Workspace
 
-_WRITERS = {".json": "run_json", ".xml": "reports.junit", ".md": "reports.markdown", ".html": "reports.html"}
 _latest_pairing: dict[object, Pairing] = {}
 """Each page and tab of a comparison needs the same one, and no review changes it."""
 
@@ -87,22 +85,16 @@ def _stored_side(workspace: Workspace, run: Run) -> Side:
 
 def check_comparison_ending(path: Path) -> None:
     """Raises if a comparison cannot be written to a file of this name."""
-    if path.suffix.lower() not in _WRITERS:
-        endings = ", ".join(_WRITERS)
-        raise TurnproofError(
-            f'a comparison cannot be written as "{path.suffix}". End the name with one of: {endings}.'
-        )
+    comparison_ending(path.suffix)
 
 
 def export_comparison(workspace: Workspace, comparison: Comparison, path: Path) -> None:
     """Writes a comparison in the format that the file's ending names."""
     workspace.access.require_local("write a file")
-    check_comparison_ending(path)
+    ending = comparison_ending(path.suffix)
     check_report_target(path)
-    write = import_module(f"turnproof.formats.{_WRITERS[path.suffix.lower()]}").write_comparison
-    write_atomically(
-        path, write(comparison, _report(workspace, comparison.base), _report(workspace, comparison.later))
-    )
+    base, later = _report(workspace, comparison.base), _report(workspace, comparison.later)
+    write_atomically(path, write_comparison(comparison, base, later, ending))
 
 
 def _report(workspace: Workspace, side: Side) -> RunReport | None:

@@ -209,7 +209,9 @@ def _value(each: Field, typed: Typed, place: Place, problems: list[tuple[Place, 
     held = typed[each.key]
     if each.kind in ("group", "series"):
         inner = _data(each.parts, held, place, problems) if each.required or filled(each.parts, held) else {}
-        return (list(inner.values()) if each.kind == "series" else inner) if inner or each.required else None
+        if not (inner or each.required):
+            return None
+        return list(inner.values()) if each.kind == "series" else inner
     if each.kind in ("items", "checks"):
         return list(_items(each, held, place, problems)) or None
     if each.kind in ("flag", "ticks"):

@@ -20,7 +20,9 @@ from turnproof.workspace.stored_settings import LEND_TO
 NAME = Field("name", "text", "Name", required=True, common=True)
 _ACTIONS = {name: kind.title for name, kind in ACTION_KINDS.items()}
 _DOES = Field("does", "choice", "The user", default="ask", common=True, options=tuple(_ACTIONS.items()))
-_LENT = "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
+_LEND_TO_ADVICE = (
+    "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
+)
 
 
 @cache
@@ -84,7 +86,7 @@ def settings_data(form: Form) -> dict[str, Any]:
 def setup_fields(section: Section, kind: str) -> Fields:
     """The settings of an agent of some kind, a profile, the judge or a shared rubric."""
     if section == "profiles":
-        return (*map(_for_its_kinds, fields_of(Profile)), Field(LEND_TO, "lines", "Lend to", _LENT))
+        return (*map(_for_its_kinds, fields_of(Profile)), Field(LEND_TO, "lines", "Lend to", _LEND_TO_ADVICE))
     if section != "agents":
         return fields_of(JudgeSettings if section == "judge" else Rubric)
     if kind not in agent_kinds():
