@@ -145,3 +145,24 @@ def test_an_agent_gets_it_or_the_user_is_told(agent, project):
         else:
             # Direct to engine greets by a flag of the request that starts the conversation.
             assert wanted.lower() in json.dumps(last["raw"]).lower(), name
+
+
+@pytest.mark.parametrize("kind", ["http", "python"])
+def test_a_press_whose_data_cannot_be_sent_is_an_error(kind, project, endpoint):
+    content = {
+        "type": "AdaptiveCard",
+        "actions": [{"type": "Action.Submit", "title": "Go", "data": {"a": 1}}],
+    }
+    answer = {
+        "reply": "Hello",
+        "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "content": content}],
+    }
+    if kind == "http":
+        endpoint.answer = lambda _call: answer
+        project.agent(kind=kind, url=endpoint.url, attachments="attachments")
+    else:
+        project.write("card_agent.py", f"def answer(ask):\n    return {answer}")
+        project.agent(kind=kind, function="card_agent.py:answer")
+    ran = project.run([{"turns": [{"ask": "Hi"}, {"press": "Go", "checks": [{"not_contains": "Sorry"}]}]}])
+    assert ran.statuses == ["error"]
+    assert "submits a card" in ran.json["results"][0]["turns"][1]["fault"]["message"]

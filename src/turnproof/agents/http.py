@@ -227,6 +227,11 @@ class HttpSession(Session):
     async def send(self, turn: Turn) -> Reply:
         endpoint = self._endpoint
         agent, context = endpoint.agent, endpoint.context
+        # A press can turn into a submit, which the check before the run cannot foresee.
+        if turn.submit is not None and agent.placeholders.isdisjoint(("submit", "messages")):
+            raise CallError(
+                Cause.CHANNEL, 'The button submits a card. Put "{{submit}}" in the body to send it.'
+            )
         values = self._values(turn, context.token and await context.token(None))
         url, headers, body = endpoint.url(values), self._headers(values), endpoint.body(values)
         raw: list[Any] = [{"sent": self._recorded(body, values)}]

@@ -114,6 +114,11 @@ class PythonSession(Session):
         self.id = new_conversation_id()
 
     async def send(self, turn: Turn) -> Reply:
+        # A press can turn into a submit, which the check before the run cannot foresee.
+        if turn.submit is not None and "submit" not in self._wanted:
+            raise CallError(
+                Cause.CHANNEL, "The button submits a card. Give the function a `submit` parameter."
+            )
         self._variables |= turn.variables
         offered: dict[str, Any] = {
             "conversation_id": self.id,

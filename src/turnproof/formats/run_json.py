@@ -15,14 +15,13 @@ from pydantic_core import from_json, to_json
 from turnproof.formats.files import refusal
 from turnproof.model.base import MAX_CASES, Model
 from turnproof.model.comparison import Comparison, Kind, Side, standings
-from turnproof.model.conversation import Reply
+from turnproof.model.conversation import Exchange, Reply
 from turnproof.model.evidence import Citation
 from turnproof.model.gates import baseline_objections, objections_to_any_gate
 from turnproof.model.grades import Grade, Status
 from turnproof.model.outline import Outline, definition_of
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
-from turnproof.model.testset import Turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +59,9 @@ class RunFigures(Run):
 
 
 class TurnResult(Reply):
-    """What was said in a turn, and all that came back."""
+    """One thing that the user did, and all that came back."""
 
+    turn: int = Field(description="The index of the case's turn that it belongs to, as in a grade's `turn`.")
     ask: str
     expected: str | None
     critical: bool
@@ -71,11 +71,13 @@ class TurnResult(Reply):
     citations: list[Citation]
 
     @classmethod
-    def of(cls, turn: Turn, reply: Reply | None) -> Self:
+    def of(cls, exchange: Exchange) -> Self:
         """A turn that was not reached has no reply."""
+        turn, reply = exchange.turn, exchange.reply
         record = reply or Reply()
         evidence = record.evidence
         return cls(
+            turn=exchange.index,
             ask=turn.said,
             expected=turn.expected,
             critical=turn.critical,
@@ -115,7 +117,7 @@ class CaseResult(Model):
     @classmethod
     def of(cls, result: Result) -> Self:
         """A stored result as it is reported."""
-        case, replies = result.case, result.conversation.replies
+        case = result.case
         return cls(
             case=case.title,
             status=result.status,
@@ -124,10 +126,7 @@ class CaseResult(Model):
             definition=definition_of(case),
             tags=case.tags,
             conversation_id=result.conversation.id,
-            turns=[
-                TurnResult.of(turn, replies[n] if n < len(replies) else None)
-                for n, turn in enumerate(case.turns)
-            ],
+            turns=[TurnResult.of(exchange) for exchange in result.exchanges],
             grades=[GradeResult.of_grade(grade) for grade in result.grades],
             transcript=result.conversation.transcript,
         )

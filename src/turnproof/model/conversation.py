@@ -223,7 +223,7 @@ class Conversation(Model):
         by_turn: dict[int, list[tuple[Sent, Reply]]] = {}
         for sent, reply in zip(self.sent, self.replies, strict=True):
             by_turn.setdefault(sent.turn, []).append((sent, reply))
-        exchanges = []
+        exchanges: list[Exchange] = []
         for index, turn in enumerate(turns):
             if index in by_turn:
                 exchanges += _exchanges_of_turn(index, turn, by_turn[index])
