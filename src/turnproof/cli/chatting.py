@@ -136,7 +136,7 @@ class Terminal:
             complain(str(error))
 
     async def finish(self) -> None:
-        """Waits for late replies before the chat ends, because piped input does not wait as a person would."""
+        """Waits for late replies before the chat ends, as piped input does not wait as a person would."""
         if not self.by_hand:
             await self._chat.settle()
         self._show()

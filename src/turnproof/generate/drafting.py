@@ -119,7 +119,7 @@ class _Drafting:
         return wanted
 
     async def fill(self, writer: Writer, brief: Brief, number: int) -> None:
-        """Has the judge write cases one call after another, so that each call knows what the last one wrote."""
+        """Has the judge write cases one call after another, so that each knows what the last one wrote."""
         while number > 0 and not brief.is_spent:
             cases = await writer.write(brief, min(number, MOST_A_CALL))
             brief.is_spent = not sum(self._keep(brief.rank, case) for case in cases)

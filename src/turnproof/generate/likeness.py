@@ -55,7 +55,7 @@ class _Entry:
         return questions >= (0.6 if is_telling else 0.85) and self.answer.share(other.answer) >= 0.8
 
     def signatures(self) -> list[int]:
-        """Keys under which to look for near-duplicates: questions that differ by a word, or share an answer."""
+        """Keys that find near-duplicates: questions that differ by a word, or share an answer."""
         hashes = list(map(hash, self.question.words))
         whole = sum(hashes)
         return [

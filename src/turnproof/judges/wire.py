@@ -39,7 +39,7 @@ def key_header(url: URL, key: str) -> dict[str, str]:
 
 
 def as_inert_json(material: Any) -> str:
-    """JSON that is escaped so that no text in it can close its string, or imitate the end of a chat message."""
+    """JSON, escaped so that no text in it can close its string, or imitate the end of a chat message."""
     text = json.dumps(material, ensure_ascii=False, indent=1)
     return _CONTROL_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 

@@ -122,7 +122,7 @@ class Access:
         return self.may(Action.VIEW, run.agent) and (mine or run.shared)
 
     def require_starter(self, run: Run) -> None:
-        """Raises unless the actor started the run, since the run calls the agent with its starter's identity."""
+        """Raises unless the actor started the run, since it calls the agent with its starter's identity."""
         self.require(Action.VIEW, run.agent)
         if not (self._actor.local or run.started_by == self._actor.id):
             raise Forbidden("Only whoever started this run may do that.")

@@ -105,7 +105,7 @@ def _source(table: Table, stated: dict[str, Any], stamp: Stamp | None) -> InputF
 
 
 def _as_written(table: Table, header: list[str], rows: Iterator[Row]) -> Iterator[Row]:
-    """The rows of a table that Turnproof wrote, without the apostrophes that guard formulas, long texts joined."""
+    """The rows of a table that Turnproof wrote, with formula guards removed and long texts joined."""
     found = {index: CONTINUED.fullmatch(title) for index, title in enumerate(header)}
     parts = {index: header.index(part[1]) for index, part in found.items() if part and part[1] in header}
     for line, row in rows:
