@@ -1,12 +1,12 @@
 """What the sources of late evidence share: asking a service about a batch of conversations."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, ClassVar
 
+from tenacity import AsyncRetrying, RetryCallState, stop_after_attempt, wait_exponential
 from yarl import URL
 
 from turnproof.evidence.sources import EvidenceSource, TokenFor
@@ -16,6 +16,7 @@ from turnproof.net.http import Http
 
 _ATTEMPTS = 5
 _LONGEST_BACK_OFF_SECONDS = 300
+_BACK_OFF = wait_exponential(multiplier=0.15, exp_base=3)
 _CALL_SECONDS = 120
 
 
@@ -42,6 +43,27 @@ def is_passing(error: Exception) -> bool:
     if not isinstance(error, CallError) or error.fault.cause == Cause.FATAL:
         return False
     return error.fault.cause == Cause.THROTTLED or not (error.fault.code or "").startswith(("3", "4"))
+
+
+def _failed_call(state: RetryCallState) -> CallError | None:
+    """The error of the last attempt, if it was a call that failed."""
+    error = state.outcome.exception() if state.outcome else None
+    return error if isinstance(error, CallError) else None
+
+
+def _should_retry(state: RetryCallState) -> bool:
+    error = _failed_call(state)
+    if error is None:
+        return False
+    # The token may just have expired, and each attempt asks for one anew.
+    is_first_401 = error.fault.code == "401" and state.attempt_number == 1
+    return is_first_401 or is_passing(error)
+
+
+def _seconds_to_wait(state: RetryCallState) -> float:
+    error = _failed_call(state)
+    asked_for = error.retry_after if error else None
+    return min(asked_for or _BACK_OFF(state), _LONGEST_BACK_OFF_SECONDS)
 
 
 class Finder[S: EvidenceSource, Record](ABC):
@@ -72,26 +94,23 @@ class Finder[S: EvidenceSource, Record](ABC):
 
     async def call(self, url: str, *, headers: Mapping[str, str] | None = None, json: Any = None) -> Any:
         """The JSON answer to a query. A query changes nothing, so it is safe to send again."""
-        scope = f"{URL(self.source.url).origin()}/.default"
-        attempt = 0
-        while True:
-            attempt += 1
-            token = await self._token(self.source.profile, scope)
-            sent = {"Authorization": f"Bearer {token}", "Accept": "application/json", **(headers or {})}
-            try:
-                method = "GET" if json is None else "POST"
-                return (
-                    await self._http.call(method, url, headers=sent, json=json, timeout=_CALL_SECONDS)
-                ).json()
-            except CallError as error:
-                expired = error.fault.code == "401" and attempt == 1
-                if attempt == _ATTEMPTS or not (expired or is_passing(error)):
-                    raise self._explained(error, token) from None
-                await asyncio.sleep(min(error.retry_after or 0.05 * 3**attempt, _LONGEST_BACK_OFF_SECONDS))
+        retrying = AsyncRetrying(
+            retry=_should_retry, wait=_seconds_to_wait, stop=stop_after_attempt(_ATTEMPTS), reraise=True
+        )
+        return await retrying(self._call_once, url, headers or {}, json)
+
+    async def _call_once(self, url: str, headers: Mapping[str, str], json: Any) -> Any:
+        token = await self._token(self.source.profile, f"{URL(self.source.url).origin()}/.default")
+        sent = {"Authorization": f"Bearer {token}", "Accept": "application/json", **headers}
+        method = "GET" if json is None else "POST"
+        try:
+            response = await self._http.call(method, url, headers=sent, json=json, timeout=_CALL_SECONDS)
+            return response.json()
+        except CallError as error:
+            raise self._explained(error, token) from None
 
     def _explained(self, error: CallError, token: str) -> CallError:
         advice = self.access_advice.format(profile=self.source.profile)
         message = f"{error} {advice}" if error.fault.code in ("401", "403", "404") else str(error)
-        return CallError(
-            error.fault.cause, message.replace(f"Bearer {token}", "our token"), code=error.fault.code
-        )
+        message = message.replace(f"Bearer {token}", "our token")
+        return CallError(error.fault.cause, message, code=error.fault.code, retry_after=error.retry_after)

@@ -1,11 +1,17 @@
-"""Calls to the judge's endpoint: paced, tried again where that can help, and given up on quickly."""
+"""Calls to the judge's chat completions endpoint.
+
+Three things stand between a check and the endpoint. `JudgePacer` keeps all calls within the judge's rate.
+`_RetryPolicy` tells tenacity when one call is worth repeating. `_Outage` is a circuit breaker: once
+several calls in a row have failed for good, the rest fail at once instead of each waiting out its retries.
+"""
 
 import asyncio
-import random
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
+
+from tenacity import AsyncRetrying, RetryCallState, wait_exponential_jitter
 
 from turnproof.judges.errors import JudgeError
 from turnproof.judges.settings import JudgeSettings
@@ -20,9 +26,15 @@ from turnproof.net.secrets import Secrets
 
 TokenSource = Callable[[str | None], Awaitable[str]]
 
-_ATTEMPTS = {Cause.THROTTLED: 8, Cause.TIMEOUT: 2, Cause.UNAUTHORIZED: 1, Cause.MALFORMED: 1}
+_ATTEMPTS: dict[Cause | None, int] = {
+    Cause.THROTTLED: 8,
+    Cause.TIMEOUT: 2,
+    Cause.UNAUTHORIZED: 1,
+    Cause.MALFORMED: 1,
+}
 _OTHER_ATTEMPTS = 3
-_FIRST_WAIT_SECONDS = 0.5
+_BACK_OFF = wait_exponential_jitter(multiplier=0.5, jitter=0.25)
+_BAD_REQUEST_CODES = ("400", "413", "422")
 _LONGEST_WAIT_SECONDS = 90
 # One failure may be the fault of one request, and must not cost the other cases their grades.
 _FAILURES_UNTIL_DOWN = 3
@@ -36,7 +48,7 @@ _ADVICE = {
 
 
 class JudgePacer:
-    """Lets calls go in turn, within the stated limits and any pause that the judge has asked for."""
+    """Delays calls to stay within the rate limits, and during any pause that the judge has asked for."""
 
     def __init__(self, limits: Sequence[Limit]) -> None:
         self._limits = limits
@@ -45,7 +57,7 @@ class JudgePacer:
         self._paused_until = 0.0
 
     def pause(self, seconds: float) -> None:
-        """Holds every call back."""
+        """Delays every call by at least this long."""
         self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     async def wait(self) -> None:
@@ -56,8 +68,11 @@ class JudgePacer:
             self._sent.append(time.monotonic())
 
     def _next_free(self) -> float:
-        full = [limit for limit in self._limits if len(self._sent) >= limit.messages]
-        return max([self._paused_until, *(self._sent[-limit.messages] + limit.seconds for limit in full)])
+        moment = self._paused_until
+        for limit in self._limits:
+            if len(self._sent) >= limit.messages:
+                moment = max(moment, self._sent[-limit.messages] + limit.seconds)
+        return moment
 
 
 class _Outage:
@@ -90,6 +105,50 @@ class _Outage:
         self._failures += 1
         self._message, self._until = message, time.monotonic() + _DOWN_SECONDS
         return JudgeError(message)
+
+
+def _failed_call(state: RetryCallState) -> CallError | None:
+    error = state.outcome.exception() if state.outcome else None
+    return error if isinstance(error, CallError) else None
+
+
+class _RetryPolicy:
+    """When one call is repeated, and after how long. Each method is one of tenacity's hooks."""
+
+    def __init__(self, outage: _Outage, pacer: JudgePacer) -> None:
+        self._outage, self._pacer = outage, pacer
+        self._successes = outage.successes
+
+    def should_retry(self, state: RetryCallState) -> bool:
+        error = _failed_call(state)
+        if error is None or self._outage.down:
+            return False
+        code, complaint = error.fault.code or "", complaint_of(error)
+        if refusal_in(complaint) or complaint.get("code") == "insufficient_quota":
+            return False
+        return code in ("408", "409", "429") or not code.startswith(("3", "4"))
+
+    def after_failure(self, state: RetryCallState) -> None:
+        # If other calls get through, the judge is only busy, so throttling uses up no attempts.
+        if self._cause(state) == Cause.THROTTLED and self._successes < self._outage.successes:
+            state.attempt_number, self._successes = 1, self._outage.successes
+
+    def seconds_to_wait(self, state: RetryCallState) -> float:
+        error = _failed_call(state)
+        asked_for = error.retry_after if error else None
+        return asked_for or _BACK_OFF(state)
+
+    def should_stop(self, state: RetryCallState) -> bool:
+        attempts = _ATTEMPTS.get(self._cause(state), _OTHER_ATTEMPTS)
+        return state.attempt_number >= attempts or state.upcoming_sleep > _LONGEST_WAIT_SECONDS
+
+    def before_sleep(self, state: RetryCallState) -> None:
+        if self._cause(state) == Cause.THROTTLED:
+            self._pacer.pause(state.upcoming_sleep)
+
+    def _cause(self, state: RetryCallState) -> Cause | None:
+        error = _failed_call(state)
+        return error.fault.cause if error else None
 
 
 def _raise_if_throttled(answer: Response) -> None:
@@ -139,31 +198,43 @@ class JudgeEndpoint:
             if self._outage.down and not self._outage.hangs:
                 async with self._probe:
                     if self._outage.down:
-                        return await self._attempts(messages, schema, varied)
-            return await self._attempts(messages, schema, varied)
+                        return await self._call_with_retries(messages, schema, varied)
+            return await self._call_with_retries(messages, schema, varied)
 
-    async def _attempts(
+    async def _call_with_retries(
         self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool
     ) -> Response:
         self._outage.check()
-        attempt, successes = 1, self._outage.successes
-        while True:
-            await self._pacer.wait()
-            self._outage.admit()
-            request = self._request(messages, schema, varied)
-            try:
-                response = await self._post(request)
-            except CallError as error:
-                self._outage.hangs = error.fault.cause == Cause.TIMEOUT
-                if error.fault.cause == Cause.THROTTLED and successes < self._outage.successes:
-                    # Others get through, so the judge is only busy.
-                    attempt, successes = 1, self._outage.successes
-                if not self._learn_from(error, request):
-                    await self._back_off(error, attempt)
-                    attempt += 1
-            else:
-                self._outage.note_success()
-                return response
+        policy = _RetryPolicy(self._outage, self._pacer)
+        retrying = AsyncRetrying(
+            retry=policy.should_retry,
+            after=policy.after_failure,
+            wait=policy.seconds_to_wait,
+            stop=policy.should_stop,
+            before_sleep=policy.before_sleep,
+            reraise=True,
+        )
+        try:
+            response: Response = await retrying(self._attempt, messages, schema, varied)
+        except CallError as error:
+            raise self._final_error(error) from None
+        self._outage.note_success()
+        return response
+
+    async def _attempt(
+        self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool
+    ) -> Response:
+        """Sends the request. If the model refuses an optional part, sends it again without that part."""
+        await self._pacer.wait()
+        self._outage.admit()
+        request = self._request(messages, schema, varied)
+        try:
+            return await self._post(request)
+        except CallError as error:
+            self._outage.hangs = error.fault.cause == Cause.TIMEOUT
+            if not self._learn_from(error, request):
+                raise
+        return await self._attempt(messages, schema, varied)
 
     def _request(
         self, messages: list[dict[str, str]], schema: dict[str, Any], varied: bool
@@ -220,32 +291,18 @@ class JudgeEndpoint:
 
     def _explained(self, error: CallError, complaint: dict[str, Any]) -> str:
         code, said = error.fault.code or "", self.secrets.scrub(str(complaint.get("message") or "").strip())
-        failure = (
-            f"The judge answered HTTP {code}: {quote(said)}."
-            if said and code >= "400"
-            else f"The judge failed: {error}"
-        )
+        if said and code >= "400":
+            failure = f"The judge answered HTTP {code}: {quote(said)}."
+        else:
+            failure = f"The judge failed: {error}"
         return self.secrets.scrub(f"{failure} {_ADVICE.get(code, '')}".strip())
 
-    async def _back_off(self, error: CallError, attempt: int) -> None:
-        """Waits until the call may be made again, or raises because that is of no use."""
-        cause, code, complaint = error.fault.cause, error.fault.code or "", complaint_of(error)
+    def _final_error(self, error: CallError) -> JudgeError:
+        """The error for a call that is given up. It counts as an outage unless the request was at fault."""
+        complaint = complaint_of(error)
         if refusal := refusal_in(complaint):
-            raise refusal from None
+            return refusal
         message = self._explained(error, complaint)
-        if code in ("400", "413", "422"):
-            raise JudgeError(message) from None
-        seconds = error.retry_after or _FIRST_WAIT_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)
-        lasting = code.startswith(("3", "4")) and code not in ("408", "409", "429")
-        if (
-            lasting
-            or self._outage.down
-            or complaint.get("code") == "insufficient_quota"
-            or seconds > _LONGEST_WAIT_SECONDS
-            or attempt >= _ATTEMPTS.get(cause, _OTHER_ATTEMPTS)
-        ):
-            raise self._outage.note_failure(message) from None
-        if cause == Cause.THROTTLED:
-            self._pacer.pause(seconds)
-        else:
-            await asyncio.sleep(seconds)
+        if error.fault.code in _BAD_REQUEST_CODES:
+            return JudgeError(message)
+        return self._outage.note_failure(message)
