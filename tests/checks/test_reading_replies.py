@@ -9,7 +9,7 @@ import pytest
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import canonical_check
 from turnproof.evidence.activities import read_turn
-from turnproof.formats.studio.methods import Method, keyword_check
+from turnproof.formats.tables.methods import Method, keyword_check
 from turnproof.formats.yaml_json import Document
 from turnproof.grading.grader import Grader
 from turnproof.judges.judges import Judges

@@ -63,11 +63,26 @@ def test_a_single_column_keeps_its_commas(read):
     ]
 
 
-def test_unquoted_commas_are_joined_only_where_that_is_certain(read, problems):
-    imported = read("question,expected\nHi, there,Hello, you\nThe cost?,$3,000\n")
-    assert turns(imported) == [("Hi, there", "Hello, you", []), ("The cost?", "$3,000", [])]
+def test_unquoted_commas_stay_in_the_last_column_after_a_whole_sentence(read):
+    imported = read("question,expected\nWho pays?,We do, always,\nThe cost?,$3,000\n")
+    assert turns(imported) == [("Who pays?", "We do, always", []), ("The cost?", "$3,000", [])]
     assert "set.csv:2: The row has more cells" in notes(imported)
-    assert problems("question,expected\nIs 1,000 much?,No\n")[0].startswith("set.csv:2: the row has 3 cells")
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "Is 1,000 much?,No",
+        "Hi, there,Hello",
+        'Hi,there,"Hello"',
+        "Is it A,B or C?, It is A",
+        "Hi!, how are you,Fine",
+        "Hi!, how are you?, Fine",
+        "Who pays?,We do,ExactMatch",
+    ],
+)
+def test_any_other_row_with_too_many_cells_is_refused(problems, row):
+    assert problems(f"question,expected\n{row}\n")[0].startswith("set.csv:2: the row has 3 cells")
 
 
 def test_an_unclosed_quote_does_not_swallow_the_rows_below(problems):
@@ -433,8 +448,8 @@ def test_a_habit_of_spaces_does_not_cut_a_question_in_two(problems):
 
 
 def test_a_trailing_comma_is_not_joined_to_a_text(read):
-    text = "question,expected\nWhat?,This, and that,\nHi, you, there?,\n"
-    assert turns(read(text)) == [("What?", "This, and that", []), ("Hi, you, there?", None, [])]
+    text = "question,expected\nWhat?,This, and that,\n"
+    assert turns(read(text)) == [("What?", "This, and that", [])]
 
 
 def test_a_question_that_is_merged_across_columns_is_no_heading(read, as_workbook):

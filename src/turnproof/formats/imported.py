@@ -3,14 +3,20 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PureWindowsPath
 from secrets import token_hex
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from turnproof.checks.registry import effective_case
+from turnproof.formats.files import PACKED, ZIP, decode, refusal, unfenced
 from turnproof.model.conversation import Recorded
 from turnproof.model.errors import BadInput, Problem
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, TestSet, Turn
+
+if TYPE_CHECKING:
+    from turnproof.formats.archives import Archive
 
 STAMP_KEY = "exported_from"
 """Its key in YAML and JSON."""
@@ -130,6 +136,54 @@ class Imported:
         if self.problems:
             files = {file: index for index, file in enumerate(dict.fromkeys(p.file for p in self.problems))}
             raise BadInput(sorted(dict.fromkeys(self.problems), key=lambda p: (files[p.file], p.line or 0)))
+
+
+@dataclass
+class RawFile:
+    """A file that is being read. It is unpacked or decoded only when a reader asks for that."""
+
+    name: str
+    data: bytes
+    options: ReadOptions
+    imported: Imported
+    """Where its reader puts what it finds."""
+
+    @property
+    def ending(self) -> str:
+        """Such as `.csv`, in lower case."""
+        return PureWindowsPath(self.name).suffix.lower()
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether it is a zip archive or a binary Office file, and so no text."""
+        return self.data.startswith(PACKED)
+
+    @cached_property
+    def archive(self) -> Archive | None:
+        """Its members, if it is a zip archive."""
+        if not self.data.startswith(ZIP):
+            return None
+        from turnproof.formats.archives import Archive
+
+        return Archive(self.name, self.data)
+
+    @property
+    def text(self) -> str:
+        """Its content as text. Raises `BadInput` if it is none, or is empty."""
+        return self._decoded[0]
+
+    @property
+    def encoding(self) -> str:
+        """The encoding of `text`."""
+        return self._decoded[1]
+
+    @cached_property
+    def _decoded(self) -> tuple[str, str]:
+        text, encoding = decode(self.data, self.name, self.options.encoding)
+        text = unfenced(text)
+        if not text or text.isspace():
+            raise refusal(self.name, "the file is empty. Start from a blank one (`turnproof template`).")
+        return text, encoding
 
 
 def set_listing(test_set: TestSet) -> dict[str, Any]:

@@ -1,52 +1,97 @@
-"""JSON holds a test set, records of questions and replies, or recorded conversations."""
+"""JSON and JSON Lines, which may hold a test set, records of questions and replies, or conversations.
+
+A file is parsed once, into a `JsonFile`. The table in `formats.reading` then picks a reader by its keys.
+"""
 
 import io
 import json
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from turnproof.formats.files import TOO_MANY_CASES, refusal
-from turnproof.formats.imported import Detected, Imported, ReadOptions
+from turnproof.formats.imported import Detected, RawFile
 from turnproof.formats.sets.reading import import_set
 from turnproof.formats.tables.columns import QUESTIONS, header_key, names_question
-from turnproof.formats.tables.table import MAX_PROBLEMS
+from turnproof.formats.tables.records import records_as_table
+from turnproof.formats.tables.table import MAX_PROBLEMS, Table
 from turnproof.formats.yaml_json import Document
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import BadInput, Problem
 
 
-def read_json(file: str, text: str, encoding: str, options: ReadOptions, imported: Imported) -> None:
-    """Reads one JSON document, or JSON Lines."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+@dataclass(frozen=True, slots=True)
+class JsonFile:
+    """A file that has been parsed as JSON or JSON Lines."""
+
+    file: RawFile
+    document: Document | None
+    """None for JSON Lines."""
+    records: list[tuple[int, Any]]
+    """The lines, the items of a list, or else the one value. Each has its line or its place in the list."""
+    keys: set[str]
+    """The keys of the first records."""
+
+    def is_test_set(self) -> bool:
+        """Whether it is a set in Turnproof's own layout, or a bare list of its cases."""
+        if self.document is None:
+            return False
+        has_cases = bool(self.keys & {"ask", "turns"}) and not _has_role(self.keys, "response")
+        return has_cases or "cases" in self.keys
+
+    def is_table(self) -> bool:
+        """Whether its records are flat, like the rows of a table of questions."""
+        if self.keys & {"activities", "messages"}:
+            return False
+        return bool(self.file.options.columns) or any(map(names_question, self.keys))
+
+
+def open_json(file: RawFile) -> Iterator[JsonFile]:
+    """Parses one JSON document, or JSON Lines."""
+    text = file.text.replace("\r\n", "\n").replace("\r", "\n")
     if _is_json_lines(text):
-        document, records = None, _json_lines(file, text)
+        document, records = None, _json_lines(file.name, text)
     else:
-        document = Document(file, text, is_json=True)
-        records = list(enumerate(document.data if isinstance(document.data, list) else [document.data], 1))
-    keys = _keys(records)
-    is_record = bool(options.columns) or any(map(names_question, keys))
-    if {"summary", "results", "snapshot"} <= keys:
-        advice = "Compare a run with it (--baseline), or regrade the run itself (`turnproof grade RUN`)."
-        raise refusal(file, f"this is an exported run. {advice}")
-    if document and ("cases" in keys or (keys & {"ask", "turns"} and not _has_role(keys, "response"))):
-        import_set(document, imported)
-        imported.detected.append(Detected("json", encoding))
-    elif is_record and not keys & {"activities", "messages"}:
-        from turnproof.formats.tables.records import read_records
+        document = Document(file.name, text, is_json=True)
+        items = document.data if isinstance(document.data, list) else [document.data]
+        records = list(enumerate(items, 1))
+    yield JsonFile(file, document, records, _keys(records))
 
-        read_records(file, records, encoding, options, imported)
-    else:
-        from turnproof.formats.recordings import read_recordings
 
-        recorded = read_recordings(file, document.data if document else [record for _, record in records])
-        if recorded is None:
-            raise refusal(
-                file,
-                'this JSON is not a test set (with "cases"), records (with "question") '
-                "or a recorded conversation.",
-            )
-        imported.recorded.append(recorded)
-        imported.detected.append(Detected("recording", encoding))
+def refuse_run(parsed: JsonFile) -> None:
+    """Says what to do with an exported run, which cannot be imported."""
+    advice = "Compare a run with it (--baseline), or regrade the run itself (`turnproof grade RUN`)."
+    raise refusal(parsed.file.name, f"this is an exported run. {advice}")
+
+
+def read_test_set(parsed: JsonFile) -> None:
+    """Reads a set in Turnproof's own layout."""
+    assert parsed.document
+    import_set(parsed.document, parsed.file.imported)
+    parsed.file.imported.detected.append(Detected("json", parsed.file.encoding))
+
+
+def open_table(parsed: JsonFile) -> Iterator[Table]:
+    """The records as a table, whose header is their keys."""
+    return records_as_table(parsed.file, parsed.records)
+
+
+def read_conversations(parsed: JsonFile) -> None:
+    """Reads recorded conversations. It is the last reader of JSON, so it refuses anything else."""
+    from turnproof.formats.recordings import read_recordings
+
+    file = parsed.file
+    data = parsed.document.data if parsed.document else [record for _, record in parsed.records]
+    recorded = read_recordings(file.name, data)
+    if recorded is None:
+        raise refusal(
+            file.name,
+            'this JSON is not a test set (with "cases"), records (with "question") '
+            "or a recorded conversation.",
+        )
+    file.imported.recorded.append(recorded)
+    file.imported.detected.append(Detected("recording", file.encoding))
 
 
 def _keys(records: list[tuple[int, Any]]) -> set[str]:

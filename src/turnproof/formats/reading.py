@@ -1,16 +1,96 @@
-"""The way in for every file. Its content decides which reader loads."""
+"""Reading any file that Turnproof can import. Its content decides which reader gets it.
+
+`READERS` is the whole decision: the first row that recognises the content reads it. Some rows only open a
+container, such as a workbook or JSON, and what they find in it goes through the table again. So a reader of
+tables serves CSV, Excel and JSON records alike.
+
+To add a format, write a function that takes a `RawFile`, `JsonFile` or `Table` and adds to its `Imported`.
+Then give it a row above the more general ones. A reader's module is imported only when its row is chosen.
+"""
 
 import re
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from turnproof.formats.files import PACKED, ZIP, check_size, decode, read_bytes, refusal, unfenced
-from turnproof.formats.imported import Detected, Imported, ReadOptions
-from turnproof.model.advice import advise, joined
+from turnproof.formats.files import check_size, read_bytes, refusal
+from turnproof.formats.imported import Detected, Imported, RawFile, ReadOptions
+
+if TYPE_CHECKING:
+    from turnproof.formats.tables.table import Table
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
 
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _YAML = re.compile(r"^cases:[ \t]*(\[|#|\r?$)", re.M)
+_WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+
+type ContentKind = Literal["file", "json", "table"]
+"""A `RawFile`, a `JsonFile` or a `Table`."""
+
+
+class FormatReader(NamedTuple):
+    """One format, and how it is recognised."""
+
+    takes: ContentKind
+    recognises: Callable[[Any], bool]
+    function: str
+    """As `module:name`, within `turnproof.formats`."""
+    yields: ContentKind | None = None
+    """For a container, what the function finds in it."""
+
+
+def _is_solution(file: RawFile) -> bool:
+    return file.archive is not None and _WORKBOOK_MEMBERS.isdisjoint(file.archive.names)
+
+
+def _is_yaml(file: RawFile) -> bool:
+    has_cases = file.ending not in (".csv", ".tsv") and bool(_YAML.search(file.text))
+    return has_cases or file.ending in (".yaml", ".yml")
+
+
+def _is_json(file: RawFile) -> bool:
+    return file.ending in (".json", ".jsonl", ".ndjson") or bool(_JSON.match(file.text))
+
+
+def _is_kit_view(table: Table) -> bool:
+    """Whether these are the Kit's tests, rather than its results or a plain table that borrows a header."""
+    from turnproof.formats.tables.columns import KIT_QUESTION, KIT_TYPE
+
+    keys = set(table.keys)
+    if keys.isdisjoint(KIT_QUESTION) or {"response", "resultreason"} <= keys:
+        return False
+    from turnproof.formats.kit.columns import TELLING
+
+    has_kit_columns = not keys.isdisjoint(TELLING) and not table.options.columns
+    return has_kit_columns or not keys.isdisjoint(KIT_TYPE)
+
+
+def _has_keys(*keys: str) -> Callable[[Any], bool]:
+    """Recognises JSON by its keys, or a table by its headers as `header_key` normalises them."""
+    return lambda content: set(keys).issubset(content.keys)
+
+
+def _anything(content: object) -> bool:
+    return True
+
+
+READERS = (
+    FormatReader("file", _is_solution, "studio.solution:read_packed_solution"),
+    FormatReader("file", lambda file: file.is_packed, "tables.workbooks:open_workbook", yields="table"),
+    FormatReader("file", _is_yaml, "sets.reading:read_yaml"),
+    FormatReader("file", _is_json, "json_files:open_json", yields="json"),
+    FormatReader("file", _anything, "tables.delimited:open_csv", yields="table"),
+    FormatReader("json", _has_keys("summary", "results", "snapshot"), "json_files:refuse_run"),
+    FormatReader("json", lambda parsed: parsed.is_test_set(), "json_files:read_test_set"),
+    FormatReader("json", lambda parsed: parsed.is_table(), "json_files:open_table", yields="table"),
+    FormatReader("json", _anything, "json_files:read_conversations"),
+    FormatReader("table", _has_keys("testmethodtype1", "result1"), "studio.results:read_results"),
+    FormatReader("table", _has_keys("caseresult", "judgedby"), "reading:_refuse_own_results"),
+    FormatReader("table", _is_kit_view, "kit.tests:read_tests"),
+    FormatReader("table", _anything, "tables.questions:read_questions"),
+)
 
 
 def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
@@ -30,8 +110,7 @@ def read_file(name: str, data: bytes, options: ReadOptions | None = None) -> Imp
     """The sets and recorded conversations in a file. Raises `BadInput` with every problem at once."""
     check_size(name, len(data))
     imported = Imported()
-    read = _read_packed if data.startswith(PACKED) else _read_text
-    read(name, data, options or ReadOptions(), imported)
+    _read("file", RawFile(name, data, options or ReadOptions(), imported))
     return _finished(name, imported)
 
 
@@ -42,39 +121,14 @@ def _finished(name: str, imported: Imported) -> Imported:
     return imported
 
 
-def _read_packed(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:
-    from turnproof.formats.archives import Archive
-
-    archive = Archive(name, data) if data.startswith(ZIP) else None
-    if archive and not {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}.intersection(archive.names):
-        from turnproof.formats.studio.solution import read_solution
-
-        read_solution(archive, imported)
-    else:
-        from turnproof.formats.tables.workbooks import read_workbook
-
-        read_workbook(name, data, archive, options, imported)
+def _read(kind: ContentKind, content: object) -> None:
+    reader = next(row for row in READERS if row.takes == kind and row.recognises(content))
+    found = resolve_name(f"turnproof.formats.{reader.function}")(content)
+    if reader.yields:
+        for part in found:
+            _read(reader.yields, part)
 
 
-def _read_text(name: str, data: bytes, options: ReadOptions, imported: Imported) -> None:
-    text, encoding = decode(data, name, options.encoding)
-    text = unfenced(text)
-    if not text or text.isspace():
-        advice = advise("Start from a blank one.", command="turnproof template")
-        raise refusal(name, joined("the file is empty.", advice))
-    ending = PureWindowsPath(name).suffix.lower()
-    is_yaml = ending in (".yaml", ".yml") or (ending not in (".csv", ".tsv") and _YAML.search(text))
-    if is_yaml:
-        from turnproof.formats.sets.reading import import_set
-        from turnproof.formats.yaml_json import Document
-
-        import_set(Document(name, text), imported)
-        imported.detected.append(Detected("yaml", encoding))
-    elif ending in (".json", ".jsonl", ".ndjson") or _JSON.match(text):
-        from turnproof.formats.json_files import read_json
-
-        read_json(name, text, encoding, options, imported)
-    else:
-        from turnproof.formats.tables.delimited import read_delimited
-
-        read_delimited(name, text, encoding, options, imported)
+def _refuse_own_results(table: Table) -> None:
+    message = "this table of results cannot be read back. To grade its run again: turnproof grade RUN."
+    table.problem(table.header_line, message)

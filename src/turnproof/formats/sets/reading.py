@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.files import TOO_MANY_CASES, refusal
-from turnproof.formats.imported import STAMP_KEY, Imported, InputFile, Stamp
+from turnproof.formats.imported import STAMP_KEY, Detected, Imported, InputFile, RawFile, Stamp
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.formats.yaml_json import Document
 from turnproof.model.base import MAX_CASES, listed
@@ -17,6 +17,12 @@ from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
 SHORT_FORM = frozenset(Turn.model_fields) - (frozenset(Case.model_fields) - {"checks"})
 """The settings that belong to the turn when a case has no `turns`."""
 _KNOWN = frozenset((*Turn.model_fields, *Case.model_fields, *TestSet.model_fields))
+
+
+def read_yaml(file: RawFile) -> None:
+    """Reads a set in Turnproof's own YAML."""
+    import_set(Document(file.name, file.text), file.imported)
+    file.imported.detected.append(Detected("yaml", file.encoding))
 
 
 def import_set(document: Document, imported: Imported) -> None:

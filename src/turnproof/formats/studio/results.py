@@ -9,7 +9,9 @@ from typing import Any
 from turnproof.checks.registry import CHECKS
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.recordings import recorded_reply
-from turnproof.formats.studio.methods import (
+from turnproof.formats.tables.cells import read_choice, read_pass_score, unguarded
+from turnproof.formats.tables.columns import QUESTIONS, normal, vocabulary
+from turnproof.formats.tables.methods import (
     CHECK_OF,
     SCORED,
     SELF_CONTAINED,
@@ -17,8 +19,6 @@ from turnproof.formats.studio.methods import (
     method_named,
     plain_check,
 )
-from turnproof.formats.tables.cells import read_choice, read_pass_score, unguarded
-from turnproof.formats.tables.columns import QUESTIONS, normal, vocabulary
 from turnproof.formats.tables.table import Cells, Table
 from turnproof.model.conversation import Conversation, Recorded
 from turnproof.model.grades import STUDIO, Grade, Status

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from turnproof.formats.studio.methods import CHECK_OF, SCORED, SELF_CONTAINED, Method
 from turnproof.formats.studio.results import (
     GRADE_HEADERS,
     NO_RESPONSE,
@@ -13,6 +12,7 @@ from turnproof.formats.studio.results import (
     RESPONSE,
     RESULTS,
 )
+from turnproof.formats.tables.methods import CHECK_OF, SCORED, SELF_CONTAINED, Method
 from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.run_tables import response_of, review_of
 from turnproof.model.conversation import Reply

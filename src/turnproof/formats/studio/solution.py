@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from turnproof.formats.archives import Files
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.files import refusal
-from turnproof.formats.imported import Detected, Imported
+from turnproof.formats.imported import Detected, Imported, RawFile
 from turnproof.formats.studio.components import Component, components
 from turnproof.formats.tables.columns import normal
 from turnproof.formats.validation_messages import explain
@@ -100,6 +100,12 @@ _TOOLS = "ToolCallGrader"
 _CASES = ("EvaluationData", "MultiTurnEvaluationCase")
 
 _Part = tuple[Component, Evaluation]
+
+
+def read_packed_solution(file: RawFile) -> None:
+    """Reads a solution as Power Platform exports it, in a zip archive."""
+    assert file.archive
+    read_solution(file.archive, file.imported)
 
 
 def read_solution(files: Files, imported: Imported) -> None:

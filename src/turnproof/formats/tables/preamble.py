@@ -5,9 +5,9 @@ from typing import Any
 
 from turnproof.checks.registry import canonical_check
 from turnproof.formats.imported import STAMP_KEY, Stamp
-from turnproof.formats.studio.methods import SELF_CONTAINED, method_named, plain_check
 from turnproof.formats.tables import cells
 from turnproof.formats.tables.columns import normal
+from turnproof.formats.tables.methods import SELF_CONTAINED, method_named, plain_check
 from turnproof.formats.tables.table import Table
 from turnproof.formats.tables.turns import RowReader
 from turnproof.model.testset import CheckSpec, TestSet

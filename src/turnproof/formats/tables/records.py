@@ -1,22 +1,20 @@
 """JSON records, read as the table that their keys head."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.imported import RawFile
 from turnproof.formats.tables.cells import json_cell
 from turnproof.formats.tables.columns import QUESTIONS, header_key, names_expected
-from turnproof.formats.tables.readers import read_table
 from turnproof.formats.tables.table import Table
 from turnproof.model.base import as_data
 
 _MAX_KEYS = 1000
 
 
-def read_records(
-    file: str, records: list[tuple[int, Any]], encoding: str, options: ReadOptions, imported: Imported
-) -> None:
-    """Reads records, each with its line or its place in the list."""
-    table = Table(file, options, imported, iter(()), encoding=encoding)
+def records_as_table(file: RawFile, records: list[tuple[int, Any]]) -> Iterator[Table]:
+    """The table of some records, each with its line or its place in the list. No table if none is valid."""
+    table = Table(file.name, file.options, file.imported, iter(()), encoding=file.encoding)
     objects = []
     for line, record in records:
         if not isinstance(record, dict):
@@ -41,7 +39,7 @@ def read_records(
         (n, columns[key]) for n, record in objects for key in record if not record[key].strip()
     }
     table.rows = ((line, [record.get(key, "") for key in table.header]) for line, record in objects)
-    read_table(table)
+    yield table
 
 
 def _cell(key: str, value: Any) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from turnproof.formats.check_specs import Spellings
-from turnproof.formats.studio import methods
-from turnproof.formats.studio.methods import Method
 from turnproof.formats.tables import cells as values
+from turnproof.formats.tables import methods
+from turnproof.formats.tables.methods import Method
 from turnproof.formats.tables.table import Cells, Table
 from turnproof.model.testset import CheckSpec
 from turnproof.model.text import SENTENCE_ENDS

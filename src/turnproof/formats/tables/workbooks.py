@@ -18,10 +18,9 @@ from python_calamine import (
 
 from turnproof.formats.archives import Archive
 from turnproof.formats.files import refusal
-from turnproof.formats.imported import Imported, ReadOptions
+from turnproof.formats.imported import Imported, RawFile, ReadOptions
 from turnproof.formats.tables.columns import column_number
 from turnproof.formats.tables.number_formats import CellStyles, shown, unrounded
-from turnproof.formats.tables.readers import read_table
 from turnproof.formats.tables.table import Formatted, Row, Table
 from turnproof.model.base import MAX_UNPACKED_BYTES
 from turnproof.model.errors import Problem, suggest
@@ -88,19 +87,18 @@ def workbook_tables(
         raise refusal(file, f"the workbook cannot be read ({error}). Save it again as XLSX.") from None
 
 
-def read_workbook(
-    file: str, data: bytes, archive: Archive | None, options: ReadOptions, imported: Imported
-) -> None:
-    """Reads the sets and results in a workbook's sheets."""
-    tables = workbook_tables(file, data, archive, options, imported)
+def open_workbook(file: RawFile) -> Iterator[Table]:
+    """The sheets that have a header. Each of the others gets a note or a problem."""
+    tables = workbook_tables(file.name, file.data, file.archive, file.options, file.imported)
     has_header = [table.take_header() for table in tables]
     is_sure = [found and not table.is_doubtful for table, found in zip(tables, has_header, strict=True)]
-    has_header = is_sure if any(is_sure) else has_header
+    if any(is_sure):
+        has_header = is_sure
     for table, is_table in zip(tables, has_header, strict=True):
         if is_table:
             is_named = sum(has_header) > 1 or not _DEFAULT_NAME.fullmatch(table.sheet or "")
             table.name = table.sheet if table.sheet and is_named else table.name
-            read_table(table)
+            yield table
         elif table.is_doubtful:
             table.note(
                 None,

@@ -1,4 +1,7 @@
-"""Copilot Studio's test methods, under all their names, as checks."""
+"""Test methods, under all their names, as checks.
+
+The names are Copilot Studio's, but any table of questions may use them in its method column.
+"""
 
 import re
 from enum import StrEnum
