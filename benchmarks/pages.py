@@ -152,7 +152,7 @@ def main(folder):
             found[f"{name}, just after a review"] = measure(
                 f"{url}/runs/{run.id}{path}",
                 process,
-                lambda: reviews.overrule(workspace, run, 0, 0, Status.FAILED),
+                lambda: reviews.review(workspace, run, 0, 0, verdict=Status.FAILED),
             )
         # Another comparison in between makes the server pair the cases anew.
         found["Compare, across an edit, anew"] = measure(

@@ -43,7 +43,7 @@ class Answer:
         """Raises `AssertionError` unless each check passes. Returns this answer, so calls can be chained.
 
         Args:
-            *checks: Written as in a test set: `"meaning"`, `{"contains": "25"}`. With none, the default applies.
+            *checks: As in a test set: `"meaning"`, `{"contains": "25"}`. With none, the default applies.
             expected: The expected response, for the checks that compare with one.
         """
         __tracebackhide__ = True

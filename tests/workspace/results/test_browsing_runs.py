@@ -109,7 +109,7 @@ def test_figures_and_comparisons_follow_a_review(workspace):
     base = kept_run(workspace, [answered("A"), answered("B")])
     run = kept_run(workspace, [answered("A"), answered("B", "failed")])
     assert len(changes_between(workspace, base, run).regressed) == 1
-    reviews.overrule(workspace, run, 1, 0, Status.PASSED)
+    reviews.review(workspace, run, 1, 0, verdict=Status.PASSED)
     comparison = changes_between(workspace, base, run)
     summary = comparison.later.summary
     assert (len(comparison.regressed), summary.passed, summary.overruled) == (0, 2, 1)

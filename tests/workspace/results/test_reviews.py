@@ -49,7 +49,7 @@ def figures(workspace, run):
 
 async def test_an_overruled_grade_counts_beside_the_machines_until_it_is_cleared(workspace, run):
     assert figures(workspace, run) == (3, 2, 0)
-    result = reviews.overrule(workspace, run, 1, 0, "passed")
+    result = reviews.review(workspace, run, 1, 0, verdict="passed")
     assert (result.status, result.grades[0].status, result.grades[0].review.by) == ("passed", "failed", "You")
     assert figures(workspace, run) == (4, 1, 1)
     assert reviews.clear(workspace, run, 1, 0).grades[0].review is None
@@ -57,16 +57,18 @@ async def test_an_overruled_grade_counts_beside_the_machines_until_it_is_cleared
 
 
 async def test_a_comment_and_a_mark_change_no_verdict(workspace, run):
-    reviews.comment(workspace, run, 1, 0, " Four is 4. ")
-    review = reviews.mark(workspace, run, 1, 0, False).grades[0].review
+    reviews.review(workspace, run, 1, 0, comment=" Four is 4. ")
+    review = reviews.review(workspace, run, 1, 0, judged_well=False).grades[0].review
     assert (review.comment, review.judged_well, review.verdict) == ("Four is 4.", False, None)
     assert figures(workspace, run) == (3, 2, 0)
 
 
 async def test_reviews_made_at_the_same_time_all_stand(workspace, run):
-    changes = [(reviews.overrule, "passed"), (reviews.comment, "Fine."), (reviews.mark, False)]
+    changes = [{"verdict": "passed"}, {"comment": "Fine."}, {"judged_well": False}]
     with ThreadPoolExecutor(6) as pool:
-        made = [pool.submit(change, workspace, run, 1, i, value) for change, value in changes for i in (0, 1)]
+        made = [
+            pool.submit(reviews.review, workspace, run, 1, i, **change) for change in changes for i in (0, 1)
+        ]
     assert [each.exception() for each in made] == [None] * 6
     for grade in read_results(workspace, run, [1])[0].grades:
         assert (grade.review.verdict, grade.review.comment, grade.review.judged_well) == (
@@ -93,13 +95,13 @@ async def test_a_review_that_makes_no_sense_is_refused(workspace, run, position,
 
 
 async def test_only_someone_who_may_read_the_replies_may_review_or_calibrate(workspace, run):
-    reviews.mark(workspace, run, 0, 0, True)
+    reviews.review(workspace, run, 0, 0, judged_well=True)
     outsider, administrator = Actor("user:1", "Outsider"), Actor("user:2", "Ada", administrator=True)
     a_colleagues = run.model_copy(update={"started_by": "user:3"})
     for actor, private in ((outsider, run), (outsider, a_colleagues), (administrator, a_colleagues)):
         theirs = workspace.acting_as(actor)
         with pytest.raises(TurnproofError, match="share"):
-            reviews.overrule(theirs, private, 1, 0, "passed")
+            reviews.review(theirs, private, 1, 0, verdict="passed")
         with pytest.raises(TurnproofError, match="share"):
             await calibrate_run(theirs, private)
         with pytest.raises(TurnproofError, match="command line"):
@@ -108,7 +110,7 @@ async def test_only_someone_who_may_read_the_replies_may_review_or_calibrate(wor
 
 async def test_an_administrator_may_review_and_calibrate_a_run_from_the_command_line(workspace, run):
     theirs = workspace.acting_as(Actor("user:2", "Ada", administrator=True))
-    assert reviews.mark(theirs, run, 0, 0, True).grades[0].review.by == "Ada"
+    assert reviews.review(theirs, run, 0, 0, judged_well=True).grades[0].review.by == "Ada"
     [found] = await calibrate_run(theirs, run)
     assert found.agreement.total == 1
 
@@ -119,7 +121,7 @@ async def test_a_grade_is_found_by_number_by_check_or_by_being_the_one_to_change
     assert reviews.find_grade(result, to_become="passed") == 0
     with pytest.raises(TurnproofError, match=r"(?s)several grades.*1\. contains.*2\. not_empty"):
         reviews.find_grade(result)
-    overruled = reviews.overrule(workspace, run, 1, 0, "passed")
+    overruled = reviews.review(workspace, run, 1, 0, verdict="passed")
     assert reviews.find_grade(overruled, to_clear=True) == 0
     with pytest.raises(TurnproofError, match=r"passed \(overruled\)"):
         reviews.find_grade(overruled)
@@ -128,9 +130,9 @@ async def test_a_grade_is_found_by_number_by_check_or_by_being_the_one_to_change
 async def test_a_run_is_calibrated_against_its_marks_by_the_machines_own_verdicts(workspace, run):
     with pytest.raises(TurnproofError, match="--up"):
         await calibrate_run(workspace, run)
-    reviews.mark(workspace, run, 0, 0, True)
-    reviews.overrule(workspace, run, 1, 0, "passed")
-    reviews.mark(workspace, run, 2, 0, False)
+    reviews.review(workspace, run, 0, 0, judged_well=True)
+    reviews.review(workspace, run, 1, 0, verdict="passed")
+    reviews.review(workspace, run, 2, 0, judged_well=False)
     [found] = await calibrate_run(workspace, run)
     assert (found.check, found.agreement.count, found.agreement.total) == ("contains", 1, 3)
     assert [(each.case, each.label) for each in found.disagreements] == [
@@ -141,8 +143,8 @@ async def test_a_run_is_calibrated_against_its_marks_by_the_machines_own_verdict
 
 async def test_another_check_is_measured_against_the_marks_of_one(workspace, run):
     for position, well in enumerate([True, False, False]):
-        reviews.mark(workspace, run, position, 0, well)
-    reviews.mark(workspace, run, 3, 1, True)
+        reviews.review(workspace, run, position, 0, judged_well=well)
+    reviews.review(workspace, run, 3, 1, judged_well=True)
     with pytest.raises(TurnproofError, match="--marks"):
         await calibrate_run(workspace, run, [{"starts_with": "You"}])
     with pytest.raises(NotFound, match="contains"):

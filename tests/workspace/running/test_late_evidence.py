@@ -5,7 +5,7 @@ import pytest
 from tests.evidence.late import TOKEN, ask, reasons, set_up, stages, stored
 from turnproof.emulator import Emulator, Source
 from turnproof.model.grades import Status
-from turnproof.workspace.results.reviews import overrule
+from turnproof.workspace.results.reviews import review
 
 JWT = "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJzb21lb25lIn0.c2lnbmF0dXJl"
 
@@ -35,7 +35,7 @@ def test_no_wait_leaves_grades_pending_for_resume_which_keeps_reviews(project):
         ]
         assert project.run(cases, "--no-wait").statuses == ["failed", "pending"]
         assert stages(project) == {"dataverse": "pending"}
-        overrule(project.workspace(), stored(project)[0], 1, 0, Status.FAILED)
+        review(project.workspace(), stored(project)[0], 1, 0, verdict=Status.FAILED)
         emulator.settings.transcript_delay = 0
         project("resume", "last")
     first, second = stored(project)[1]

@@ -24,23 +24,6 @@ class CommentClash(Conflict):
         super().__init__(f"{by} saved a comment here while you were writing, so nothing was saved.")
 
 
-def overrule(
-    workspace: Workspace, run: Run, position: int, index: int, verdict: PersonsVerdict | None
-) -> Result:
-    """Gives a grade the verdict that counts from now on. None gives it back to the machine."""
-    return review(workspace, run, position, index, verdict=verdict)
-
-
-def comment(workspace: Workspace, run: Run, position: int, index: int, text: str | None) -> Result:
-    """Sets or removes a grade's comment."""
-    return review(workspace, run, position, index, comment=text)
-
-
-def mark(workspace: Workspace, run: Run, position: int, index: int, judged_well: bool | None) -> Result:
-    """Says whether the grader judged well, for `calibrate`. No verdict changes."""
-    return review(workspace, run, position, index, judged_well=judged_well)
-
-
 def clear(workspace: Workspace, run: Run, position: int, index: int) -> Result:
     """Removes a grade's verdict, comment and mark."""
     return review(workspace, run, position, index, verdict=None, comment=None, judged_well=None)
