@@ -78,7 +78,9 @@ def test_an_aborted_run_links_to_the_agent_that_refused(site, page, endpoint):
 def test_missing_evidence_names_the_sources_as_the_form_does(site, page):
     run = evaluate(site, page, {"topic": "Leave"})
     page.goto(f"{site.url}/runs/{run}/cases/1")
-    assert_advises(page, "“Application Insights” under the agent's “Evidence sources”", "/agents/bot/settings")
+    assert_advises(
+        page, "“Application Insights” under the agent's “Evidence sources”", "/agents/bot/settings"
+    )
 
 
 def test_no_judge_and_then_a_wrong_judge_address(site, page, closed_port):

@@ -22,6 +22,7 @@ from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judg
 from turnproof.judges.local.precheck import is_only_a_question
 from turnproof.judges.local.runtime import on_worker
 from turnproof.judges.prompts import OUTCOME, ReferenceKind, reference_prompt
+from turnproof.model.advice import advise
 from turnproof.model.conversation import Cause, Reply
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.plugins import FormHints
@@ -55,7 +56,9 @@ class Outcome(ModelCheck, MessageCheck):
     def _has_one_reference(self) -> Self:
         given = [kind for kind in _KINDS if getattr(self, kind)]
         if len(given) > 1:
-            raise ValueError(f"it has both {given[0]} and {given[1]}. Keep one, or write two checks")
+            raise ValueError(
+                advise(f"it has both `{given[0]}` and `{given[1]}`. Keep one, or write two checks")
+            )
         if self.is_ in _FROM_EVIDENCE and (self.sample or self.instructions):
             raise ValueError(f"{self.is_} is what the platform reports, so it takes no {given[0]}")
         return self

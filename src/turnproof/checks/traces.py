@@ -69,7 +69,9 @@ class NamesCheck(Check):
     @model_validator(mode="after")
     def _names_something(self) -> Self:
         if not self.names() or not all(map(squashed, self.names())):
-            raise ValueError("it needs one or more names, as its value or under all, any or none")
+            raise ValueError(
+                advise("it needs one or more names, as its value or under `all`, `any` or `none`")
+            )
         wanted = set(map(squashed, self.all + self.any))
         if both := [name for name in self.none if squashed(name) in wanted]:
             raise ValueError(f'"{both[0]}" is both wanted and under none. Remove one')

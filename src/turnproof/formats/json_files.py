@@ -17,6 +17,7 @@ from turnproof.formats.tables.columns import QUESTIONS, header_key, names_questi
 from turnproof.formats.tables.records import records_as_table
 from turnproof.formats.tables.table import MAX_PROBLEMS, Table
 from turnproof.formats.yaml_json import Document
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import BadInput, Problem
 
@@ -61,8 +62,12 @@ def open_json(file: RawFile) -> Iterator[JsonFile]:
 
 def refuse_run(parsed: JsonFile) -> None:
     """Says what to do with an exported run, which cannot be imported."""
-    advice = "Compare a run with it (--baseline), or regrade the run itself (`turnproof grade RUN`)."
-    raise refusal(parsed.file.name, f"this is an exported run. {advice}")
+    advice = advise(
+        "Compare a run with it, or regrade the run itself.",
+        command="--baseline, or `turnproof grade RUN`",
+        page="runs",
+    )
+    raise refusal(parsed.file.name, joined("this is an exported run.", advice))
 
 
 def read_test_set(parsed: JsonFile) -> None:

@@ -16,6 +16,7 @@ from tenacity import AsyncRetrying, RetryCallState, wait_exponential_jitter
 from turnproof.judges.errors import JudgeError
 from turnproof.judges.settings import JudgeSettings
 from turnproof.judges.wire import complaint_of, completions_url, key_header, refusal_in
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import Limit, parse_limit
@@ -40,10 +41,10 @@ _LONGEST_WAIT_SECONDS = 90
 _FAILURES_UNTIL_DOWN = 3
 _DOWN_SECONDS = 15
 _ADVICE = {
-    "401": "Check the judge's api_key or profile.",
-    "403": "Check that the judge's api_key or profile may use this model.",
-    "404": "Check the judge's base_url, which often ends in /v1, and its model.",
-    "429": "Check the judge's quota, or set a lower rate for it.",
+    "401": "Check the judge's `api_key` or `profile`.",
+    "403": "Check that the judge's `api_key` or `profile` may use this model.",
+    "404": "Check the judge's `base_url`, which often ends in /v1, and its `model`.",
+    "429": "Check the judge's quota, or set a lower `rate` for it.",
 }
 
 
@@ -268,7 +269,7 @@ class JudgeEndpoint:
         try:
             token = await self._token(self.settings.scope)
         except TurnproofError as error:
-            raise self._outage.note_failure(f"The judge could not sign in: {error}") from None
+            raise self._outage.note_failure(joined("The judge could not sign in:", error)) from None
         self.secrets.add(token)
         return {"Authorization": f"Bearer {token}"}
 
@@ -294,8 +295,11 @@ class JudgeEndpoint:
         if said and code >= "400":
             failure = f"The judge answered HTTP {code}: {quote(said)}."
         else:
-            failure = f"The judge failed: {error}"
-        return self.secrets.scrub(f"{failure} {_ADVICE.get(code, '')}".strip())
+            failure = joined("The judge failed:", error)
+        fix = _ADVICE.get(code)
+        if error.fault.cause == Cause.UNREACHABLE:
+            fix = "Check the judge's `base_url`, and that it is running."
+        return self.secrets.scrub(joined(failure, fix and advise(fix, page="judge")))
 
     def _final_error(self, error: CallError) -> JudgeError:
         """The error for a call that is given up. It counts as an outage unless the request was at fault."""

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from turnproof.formats.files import decode_text, read_bytes, unfenced
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.formats.yaml_json import Document
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import as_data
 from turnproof.model.errors import suggest
 from turnproof.net.secrets import MASK, REFERENCE, FromEnvironment, Secrets, public_settings
@@ -106,7 +107,8 @@ class Config:
     def _check_shape(self) -> None:
         report = self._document.report
         if not isinstance(self._data, dict):
-            report((), 'the file should hold settings, such as "agents:". `turnproof init` writes a starter.')
+            advice = advise("Start from a new file.", command="turnproof init")
+            report((), joined('the file should hold settings, such as "agents:".', advice))
             self._document.raise_problems()
         for section, entries in self._data.items():
             if section not in _SECTIONS:

@@ -123,7 +123,7 @@ class RowReader:
         if method == Method.TOOLS:
             return self._tools_check(line, row)
         if method == Method.CUSTOM:
-            return self._incomplete(line, "A Custom method needs instructions. Give the row a `judge` check.")
+            return self._incomplete(line, "A Custom method needs instructions. Give the row a judge check.")
         # In a column of their own, words without a sign between them are a phrase.
         text = row.get("keywords") or row.get("expected")
         return methods.keyword_check(method, text, at_spaces="keywords" not in row)

@@ -22,6 +22,7 @@ from turnproof.formats.imported import Imported, RawFile, ReadOptions
 from turnproof.formats.tables.columns import column_number
 from turnproof.formats.tables.number_formats import CellStyles, shown, unrounded
 from turnproof.formats.tables.table import Formatted, Row, Table
+from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_UNPACKED_BYTES
 from turnproof.model.errors import Problem, suggest
 
@@ -100,12 +101,10 @@ def open_workbook(file: RawFile) -> Iterator[Table]:
             table.name = table.sheet if table.sheet and is_named else table.name
             yield table
         elif table.is_doubtful:
-            table.note(
-                None,
-                "The sheet is skipped as a summary or a legend. To read it, choose that sheet (--sheet).",
-            )
+            advice = advise("To read it, choose that sheet.", command="--sheet")
+            table.note(None, joined("The sheet is skipped as a summary or a legend.", advice))
         elif table.header and any(has_header):
-            table.note(None, f"The sheet is skipped: {table.no_header()}")
+            table.note(None, joined("The sheet is skipped:", table.no_header()))
         elif table.header:
             table.problem(None, table.no_header())
 
@@ -123,7 +122,8 @@ def _tables(
         if not is_wanted or sheet.typ != SheetTypeEnum.WorkSheet:
             continue
         if sheet.visible != SheetVisibleEnum.Visible and options.sheet is None:
-            message = f'The hidden sheet "{sheet.name}" is skipped. To read it, unhide it (or use --sheet).'
+            advice = advise("To read it, unhide it.", command="or use --sheet")
+            message = joined(f'The hidden sheet "{sheet.name}" is skipped.', advice)
             imported.notes.append(Problem(file, None, message))
             continue
         table = Table(file, options, imported, iter(()), sheet=sheet.name)

@@ -68,7 +68,10 @@ def _opening(turns: Sequence[Turn]) -> dict[str, Any]:
 
 
 def _expected(reply: Reply) -> str | None:
-    return reply.text if not reply.fault and 0 < len(reply.text) <= MAX_MESSAGE_CHARACTERS else None
+    """The reply's text, if later replies can be held to it. None of them would hold a secret's mask."""
+    if reply.fault or MASK in reply.text:
+        return None
+    return reply.text if 0 < len(reply.text) <= MAX_MESSAGE_CHARACTERS else None
 
 
 def _checked(turns: Sequence[Turn], replies: Sequence[Reply], chosen: Chosen) -> dict[int, Turn]:

@@ -1,9 +1,10 @@
 """Hiding the parts of a run that the actor may not read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from turnproof.model.outline import Outline
-from turnproof.model.run import Chosen, Run, Stage
+from turnproof.model.run import Chosen, Result, Run, Stage
+from turnproof.model.stored import COMMAND_LINE, LOCAL_ID, LOCAL_NAME
 from turnproof.workspace.access import FOR_ALL_WHO_SEE_IT, Action
 from turnproof.workspace.workspace import Workspace
 
@@ -23,6 +24,21 @@ def as_seen(workspace: Workspace, run: Run) -> Run:
         seen.stages = {name: Stage(status=stage.status) for name, stage in run.stages.items()}
         settings.regrades = settings.regrades and "recorded replies"
     return seen
+
+
+def reviewer_seen(workspace: Workspace, name: str) -> str:
+    """A reviewer's name as the actor is shown it. On a team, a review without an account is not by "You"."""
+    return COMMAND_LINE if name == LOCAL_NAME and workspace.actor.id != LOCAL_ID else name
+
+
+def reviews_seen(workspace: Workspace, results: Iterable[Result]) -> Iterator[Result]:
+    """Results that were just read from the store, with their reviewers named so."""
+    for result in results:
+        for grade in result.grades:
+            if grade.review:
+                for author in (grade.review, *grade.review.authors.values()):
+                    author.by = reviewer_seen(workspace, author.by)
+        yield result
 
 
 def knows_cases(workspace: Workspace, run: Run) -> bool:

@@ -118,7 +118,7 @@ class CaseRunner:
         await asyncio.sleep(0)
         fatal = self._fault(Cause.FATAL)
         if fatal:
-            self._state.abort(fatal.message)
+            self._state.abort(fatal.explanation)
         refused = len(self._replies) == 1 and turned_away(self._unexpected(self._replies[0].fault, 0))
         unfinished = fatal is not None or refused
         return self._result(await self._grader().grade(self._known), unfinished=unfinished)
@@ -228,7 +228,7 @@ class CaseRunner:
         try:
             await self._state.connection.pacer.note_throttled(self._sent_at)
         except CallError as error:
-            self._state.abort(error.fault.message)
+            self._state.abort(error.fault.explanation)
 
     async def _exchange(self, session: Session, index: int, turn: Turn) -> Reply:
         to_send = turn
