@@ -76,7 +76,7 @@ def install(app: FastAPI) -> None:
 
 
 async def _require_strict_json(request: Request) -> None:
-    """Python's own parser lets through NaN and halves of characters, which could not be stored."""
+    """Refuses NaN and lone surrogates, which Python's parser accepts and the store cannot hold."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type.endswith("json") and (body := await request.body()):
         try:

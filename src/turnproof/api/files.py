@@ -142,7 +142,10 @@ def import_file(
 
 
 def _first_cases(test_set: TestSet, limit: int) -> TestSet:
-    """With their ids, on copies: an update must still see which cases have none in the file."""
+    """Copies of the first cases, with ids.
+
+    The originals stay without, so that an update can see which had none in the file.
+    """
     pairs = zip(test_set.cases[:limit], case_ids(test_set.cases), strict=False)
     return test_set.model_copy(
         update={"cases": [case.model_copy(update={"id": each}) for case, each in pairs]}

@@ -36,12 +36,12 @@ LARGEST = 2**31 - 1
 
 
 def as_json(data: Any, status: int = 200) -> Response:
-    """The data, without the cost of validating what the command line prints unchecked too."""
+    """A JSON response that skips validation. It is the same data that the command line prints."""
     return Response(to_json(data, inf_nan_mode="null"), status, media_type="application/json")
 
 
 def download(name: str, chunks: Iterable[bytes]) -> Response:
-    """A file to save. It blocks for the first piece, so that a writer's refusal is still an error."""
+    """A file to save. The first piece is made at once, so that a writer's refusal is an HTTP error."""
     pieces = _joined(chunks)
     return StreamingResponse(
         chain([next(pieces)], pieces),
@@ -51,7 +51,7 @@ def download(name: str, chunks: Iterable[bytes]) -> Response:
 
 
 def _joined(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Each piece costs a trip to a thread, and a writer gives one for each result."""
+    """Joins small chunks into large pieces, because each piece costs a switch to a thread."""
     piece = bytearray()
     for chunk in chunks:
         piece += chunk

@@ -51,7 +51,7 @@ class RunResults(RunDocument):
 
 
 class Reviewing(Model):
-    """A person's word on a grade. What is left out stays as it is, and null removes it."""
+    """A person's review of a grade. What is left out stays as it is, and null removes it."""
 
     verdict: Literal[Status.PASSED, Status.FAILED] | None = Field(None, description="Overrules the grade.")
     comment: str | None = None

@@ -48,7 +48,7 @@ class Granting(Model):
 
 
 class AllowedHosts(Model):
-    """`*`, which an empty list stands for, allows every public address."""
+    """The hosts that may be called. `*`, or an empty list, allows every public address."""
 
     hosts: list[str] = Field(examples=[["*.example.com", "10.20.0.0/16"]])
 

@@ -108,7 +108,7 @@ async def _chat_page(
 
 @router.get("")
 async def show_chat(request: Request, workspace: CurrentWorkspace, name: str, latest: LatestChat) -> Response:
-    """The chat so far. The page asks for itself again while more may come."""
+    """The chat so far. The page reloads itself while more messages may arrive."""
     return await _chat_page(request, workspace, name, latest)
 
 

@@ -46,7 +46,7 @@ class View:
     """The version in which cases were just deleted, which the page offers to undo."""
 
     def at(self, position: int | None = None) -> dict[str, object]:
-        """The parameters that lead back to this page, or else to the one with a position."""
+        """The query parameters of this page of the list, or of the page that has a given position."""
         number = self.page if position is None else position // PAGE_SIZE + 1
         return {"q": self.q if position is None else None, "page": number if number > 1 else None}
 

@@ -48,7 +48,7 @@ async def choose_way(
     way: Way = "file",
     target: str = "",
 ) -> Response:
-    """The form of one way. `target` is a set to update, in the place of a new one."""
+    """The form for one way to make a set. `target` is a set to update instead of making a new one."""
     turns, posted = latest.chat.turns() if latest.chat else [], Submission({"target": [target]})
     return await asyncio.to_thread(new_set_page, request, workspace, name, way, posted, turns=turns)
 

@@ -85,7 +85,7 @@ def agent_to(workspace: Workspace, action: Action, name: str) -> Setup:
 def after_saving(
     stored: StoredSet, posted: Submission, notice: str, remarks: Sequence[str] = (), /, **query: object
 ) -> Response:
-    """On to the editor or, if Evaluate or Run this case was pressed, to the start of a run."""
+    """Redirects to the editor, or to starting a run if Evaluate or Run this case was pressed."""
     if posted["_do"] == "evaluate":
         return redirect(url("sets", stored.id, "runs"))
     if posted["_do"] == "run-case":

@@ -61,7 +61,10 @@ def _settings_page(
 def settings(
     request: Request, workspace: CurrentWorkspace, set_id: str, view: Viewed, remarks: bool = False
 ) -> Response:
-    """The set's name, profile, checks and rubrics. Remarks take reading every case, so they follow a save."""
+    """The set's name, profile, checks and rubrics.
+
+    Remarks need every case to be read, so they are shown only after a save.
+    """
     stored = editing.get_set(workspace, set_id, view.version)
     found = set_remarks(workspace, stored) if remarks else []
     return _settings_page(request, workspace, stored, _saved_form(workspace, stored), remarks=found)

@@ -115,7 +115,7 @@ def review(
     comment: Annotated[str, Form()] = "",
     comment_based_on: Annotated[str, Form()] = "",
 ) -> Response:
-    """Saves the comment if it was edited, and any overruling or word on how well the grader judged."""
+    """Saves a person's review of a grade: an edited comment, a verdict, or whether it was judged well."""
     changes: dict[str, Any] = {"comment": comment, "comment_based_on": comment_based_on}
     if verdict:
         changes["verdict"] = None if verdict == "clear" else Status(verdict)

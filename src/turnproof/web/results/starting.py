@@ -92,7 +92,7 @@ def options_form(
 async def evaluate(
     request: Request, workspace: CurrentWorkspace, set_id: str, choices: Annotated[Choices, Depends()]
 ) -> Response:
-    """Runs the set's current version. What stands in the way is shown with the choices that may mend it."""
+    """Runs the set's current version. If it cannot start, the page says why and offers the options."""
     try:
         return await start(
             workspace, lambda: plan_stored(workspace, find_set(workspace, set_id), choices.options())

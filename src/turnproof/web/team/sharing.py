@@ -37,7 +37,7 @@ def _page(request: Request, workspace: Workspace, name: str, error: str | None =
 
 
 def _back(workspace: Workspace, name: str, notice: str) -> Response:
-    """To the page, unless the owner has just given up their own place."""
+    """Redirects to the sharing page, unless the actor has just stopped being an owner."""
     still_owner = workspace.acting_as(workspace.actor).access.may(Action.CONFIGURE, name)
     return redirect(url("agents", name, "sharing") if still_owner else "/", notice)
 

@@ -41,7 +41,7 @@ def let_in(
     destination: str = "/",
     notice: str | None = None,
 ) -> Response:
-    """Gives the browser a new session in place of any that it has, and sends it on."""
+    """Replaces the browser's session with a new one, and redirects it."""
     team: Team = request.app.state.team
     secret = open_session(workspace, account)
     close_session(workspace, request.cookies.get(team.cookie("session"), ""))

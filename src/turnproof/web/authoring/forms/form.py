@@ -34,7 +34,7 @@ EXACT = "~"
 
 @dataclass(slots=True)
 class Form:
-    """Controls are named by their path, such as `turns.0.ask`, and so are errors."""
+    """A form's fields, typed text and errors. Controls and errors are named by path: `turns.0.ask`."""
 
     fields: Fields
     typed: Typed
@@ -97,7 +97,10 @@ class Form:
         return any(f"{each}.".startswith(f"{path}.") for each in self.errors)
 
     def _follow(self, path: str) -> tuple[str, Field | None, Any, Fields]:
-        """As much of a path as the form has, its last field, what is typed there, and in what fields."""
+        """Follows a path as far as the form has it.
+
+        Returns the path reached, its last field, the text typed there, and that text's fields.
+        """
         steps, owner, parts = list[str](), None, self.fields
         typed: Any = self.typed
         for step in path.split("."):
