@@ -1,7 +1,10 @@
 import datetime
 import json
+from pkgutil import resolve_name
 
 import pytest
+
+from turnproof.formats.reading import READERS
 
 SPANISH = [
     ["Pregunta", "Respuesta esperada", "Método de prueba", "Passing score"],
@@ -468,3 +471,8 @@ def test_a_format_changes_no_pass_score_or_turn_number(read, as_workbook, value,
 
     rows = [["Turn", "Question", "Expected", "Pass score"], [1, "a", "b", value]]
     assert turns(read(as_workbook({"T": rows}, style), "a.xlsx")) == [("a", "b", [{"meaning": score}])]
+
+
+@pytest.mark.parametrize("reader", READERS, ids=lambda reader: reader.function)
+def test_every_row_of_the_table_of_readers_names_a_function(reader):
+    assert callable(resolve_name(f"turnproof.formats.{reader.function}"))

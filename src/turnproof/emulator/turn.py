@@ -1,4 +1,4 @@
-"""What a script sees of a turn, and what it can do in it."""
+"""The interface of a script: what it can read of a turn, and what it can send."""
 
 import asyncio
 import re

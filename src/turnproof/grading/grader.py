@@ -97,7 +97,7 @@ class Grader:
         return _placed(verdict, spec, check, index, critical=True)
 
     def _case_reads(self, index: int) -> bool:
-        """Whether a check of the case speaks for this turn's fault, so that the turn needs no grade."""
+        """Whether a check of the whole case reports this turn's fault, so the turn needs no grade."""
         faults = [reply.fault for _, reply in (self._exchanges[place] for place in self._places[index])]
         causes = [fault.cause for fault in faults if fault]
         return any(build_check(spec).reads_fault(cause) for cause in causes for spec in self._checks)

@@ -6,7 +6,7 @@ from turnproof.model.errors import TurnproofError
 
 
 class JudgeError(TurnproofError):
-    """The judge could not be reached, turned the call away, or answered unreadably."""
+    """The judge could not be reached, rejected the call, or gave an unreadable answer."""
 
 
 class JudgeRefused(JudgeError):

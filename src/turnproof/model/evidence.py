@@ -94,5 +94,5 @@ class Evidence(Model):
         return Advised(self.unavailable.get(field, ""), self.advice)
 
     def is_whole(self, field: str) -> bool:
-        """Whether what the field lacks is known not to have happened."""
+        """Whether a field is complete, so that what it does not list is known not to have happened."""
         return getattr(self, field) is not None and field not in self.partial

@@ -10,7 +10,7 @@ from turnproof.model.text import count
 
 
 def check_percentage(rate: float | None) -> None:
-    """Refuses a least pass rate that is a fraction: as a percentage it would let nearly anything through."""
+    """Refuses a minimum pass rate such as 0.9, which as a percentage would let nearly any run pass."""
     if rate is not None and not (rate == 0 or 1 < rate <= 100):
         raise TurnproofError(
             f"The least pass rate is a percentage, above 1 and up to 100, not {rate:g}. For 0.9, write 90."

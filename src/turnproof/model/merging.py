@@ -182,7 +182,7 @@ class Merge:
 
 
 def _same(one: Any, other: Any) -> bool:
-    """Python takes `true` for equal to 1, which an agent that is sent them does not."""
+    """Whether two values are equal and alike in type: to an agent, `true` is not 1, as it is to Python."""
     return bool(one == other) and to_json(one) == to_json(other)
 
 

@@ -112,7 +112,7 @@ class Accounts:
             connection.execute(accounts.insert().values(**asdict(account), password_hash=password_hash))
 
     def meet(self, described: Account) -> Account:
-        """Stores what the provider says of someone, in the account that they have or else a new one."""
+        """Creates or updates the account of someone who signed in, from what the provider says of them."""
         with self._database.writing(ACCOUNT_LOCK) as connection:
             if known := _where(connection, accounts.c.login == described.login):
                 said = ("name", "email", "groups", "too_many_groups")

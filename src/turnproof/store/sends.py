@@ -20,7 +20,10 @@ class Sends:
         self._database = database
 
     def reserve(self, agent: str, limits: Sequence[Limit]) -> float:
-        """Notes a message and gives 0 if the limits allow it now; otherwise the seconds to wait."""
+        """Records a message and returns 0 if the limits allow it now.
+
+        Otherwise returns the seconds to wait.
+        """
         newest_first = select(sends.c.at).where(sends.c.agent == agent).order_by(sends.c.at.desc()).limit(1)
         with self._database.writing(f"sends {agent}") as connection:
             moment, wait = self._database.clock(connection), 0.0
@@ -53,7 +56,7 @@ class Sends:
             ]
 
     def refund(self, agent: str) -> None:
-        """Forgets the latest message, because the agent turned one away."""
+        """Removes the record of the latest message, because the agent rejected it."""
         latest = select(sends.c.at).where(sends.c.agent == agent).order_by(sends.c.at.desc()).limit(1)
         # A refund that is lost only makes us a little slower than we might be.
         with suppress(StoreError), self._database.writing(f"sends {agent}") as connection:

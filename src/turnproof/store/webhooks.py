@@ -1,4 +1,4 @@
-"""Addresses that are told when runs end, and what each has been told."""
+"""Webhooks, and the deliveries that each is due."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass

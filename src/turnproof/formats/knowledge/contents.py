@@ -163,7 +163,7 @@ def _is_title(block: TextBlock, before: TextBlock) -> bool:
 
 
 def passages_in(blocks: Sequence[TextBlock], taken: set[int]) -> Iterator[DocumentPassage]:
-    """The blocks that are not taken, in stretches that keep to one section where it is long enough."""
+    """Groups blocks that are not `taken` into passages, each within one section if it is long enough."""
     headings: dict[int, str] = {}
     held, size, opening = list[str](), 0, (0, "", "")
     for position, block in enumerate(blocks):

@@ -148,7 +148,7 @@ class _Reader:
 
     @contextmanager
     def about(self, component: Component) -> Iterator[None]:
-        """Gathers the problems of one component, and goes on."""
+        """A block in which the problems of one component are collected, so that reading can go on."""
         try:
             yield
         except BadInput as error:
@@ -228,7 +228,7 @@ class _Reader:
         return [self._spellings.canonical(spec) for spec in specs]
 
     def _step_checks(self, steps: list[StudioStep]) -> list[CheckSpec]:
-        """Evidence gives a step's schema name or its display name. After a renaming, either must do."""
+        """Checks that accept a step's schema name or its display name, since evidence may give either."""
         wanted: defaultdict[str, list[str]] = defaultdict(list)
         renamed: list[CheckSpec] = []
         for step in steps:

@@ -1,4 +1,4 @@
-"""A file's set as an edit of a stored version: which case is which, and what the file has no place for."""
+"""Treating a file's set as an edit of a stored version: matching its cases, and filling in missing fields."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Sequence
@@ -74,7 +74,7 @@ def _owners_of_ids(
 
 
 def _keys(source: InputFile) -> list[Callable[[Case], Hashable]]:
-    """The ways to know a case without its id, the surest first."""
+    """The keys by which a case without an id is matched, the most reliable first."""
 
     def turns(case: Case) -> list[Turn]:
         return case.turns if "turns" in source.case_fields else case.turns[:1]

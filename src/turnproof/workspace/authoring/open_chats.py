@@ -47,7 +47,7 @@ class OpenChats:
         self._chats: dict[tuple[str, str], _OpenChat] = {}  # the least recently used first
 
     async def open(self, workspace: Workspace, agent: str | None = None, profile: str | None = None) -> str:
-        """The id of a new chat. Idle chats, and the person's oldest, make way for it."""
+        """Opens a chat and returns its id. Idle chats, and the person's oldest, are closed to make room."""
         key = workspace.actor.id, token_urlsafe(12)
         name = await asyncio.to_thread(choose_agent, workspace, agent)
         # Read before connecting, so that a change in between ends the chat rather than going unseen.

@@ -43,7 +43,7 @@ class WebhookCall(TypedDict):
 
 
 def owed_deliveries(workspace: Workspace, moment: datetime) -> list[Delivery]:
-    """Those that are due at a moment. A run with pending cases waits a while for its late evidence."""
+    """The deliveries that are due. A run with pending cases waits a while for its late evidence."""
     store = workspace.store
 
     def awaits_evidence(delivery: Delivery) -> bool:

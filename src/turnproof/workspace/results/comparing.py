@@ -29,7 +29,7 @@ def side_of(workspace: Workspace, reference: str) -> Side:
 
 
 def baseline_of(workspace: Workspace, reference: str) -> Side:
-    """The same for a gate, where `last` passes over runs that missed theirs."""
+    """The run that a gate compares with. Here `last` skips the runs that missed their gate."""
     return side_of(workspace, last_baseline(workspace).id if reference == "last" else reference)
 
 
@@ -48,7 +48,7 @@ def compare_runs(workspace: Workspace, base: str, later: str) -> Comparison:
 
 
 def changes_between(workspace: Workspace, base: Run, later: Run) -> Comparison:
-    """The same for stored runs that were found already."""
+    """What changed between two stored runs that the caller has already found."""
     key = base.id, base.finished_at, later.id, later.finished_at
     paired = _latest_pairing.get(key)
     if paired or base.snapshot == later.snapshot:

@@ -83,7 +83,7 @@ def review(
 
 
 def _tidied(comment: str | None) -> str | None:
-    """A browser sends line breaks in its own way, which is no edit."""
+    """A comment with plain line breaks, so that a browser's CRLF does not count as an edit."""
     return (comment or "").replace("\r\n", "\n").replace("\r", "\n").strip() or None
 
 

@@ -65,7 +65,7 @@ def _agents_that_sign_in(workspace: Workspace) -> list[str]:
 
 
 def identity_of(workspace: Workspace, name: str, secrets: Secrets) -> Profile:
-    """The profile of a name, or else the own sign-in of the agent of that name."""
+    """The profile with this name, or else the sign-in of the agent with this name."""
     if name in entries(workspace, "profiles"):
         return named_profile(workspace, name, secrets)
     is_agent = name in agent_names(workspace)

@@ -117,7 +117,7 @@ def delete_setup(workspace: Workspace, section: Section, name: str) -> None:
 
 
 def _history_as(workspace: Workspace, name: str) -> str | None:
-    """Someone who works alone may connect an agent again. In a team, the next of its name is another."""
+    """The name for a deleted agent's history. In a team, a new agent of the old name must not inherit it."""
     alone = workspace.actor.local and not workspace.store.accounts.administrators()
     return None if alone else retired_name(name)
 
