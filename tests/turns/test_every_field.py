@@ -6,6 +6,7 @@ settings. The other tests then try every sample on every kind and format.
 
 import json
 from importlib.metadata import distribution
+from typing import get_args
 
 import pytest
 
@@ -13,7 +14,7 @@ from tests.agents.channels import CHANNELS
 from turnproof.emulator import Emulator
 from turnproof.formats.reading import read_file
 from turnproof.formats.studio.templates import fill_templates
-from turnproof.formats.writing import OWN_LAYOUT, SET_WRITERS, write_set
+from turnproof.formats.writing import SetEnding, write_set
 from turnproof.model.testset import ACTION_FIELDS, Case, TestSet, Turn
 from turnproof.turns.actions import ACTION_COLUMNS, ACTION_KINDS, action_of
 from turnproof.web.authoring.forms.subjects import case_data, case_form
@@ -76,7 +77,7 @@ def set_of(name):
     return TestSet(name="Set", cases=[Case(turns=[Turn(ask="First"), Turn(**SAMPLES[name])])]).identify()
 
 
-@pytest.mark.parametrize("ending", [ending for layout, ending in SET_WRITERS if layout == OWN_LAYOUT])
+@pytest.mark.parametrize("ending", get_args(SetEnding))
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_file_keeps_it(name, ending):
     [back] = read_file(f"set{ending}", b"".join(write_set(set_of(name), ending))).sets
