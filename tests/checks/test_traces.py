@@ -114,7 +114,7 @@ def test_a_flow_called_inside_a_topic_may_be_any_tool():
 )
 def test_a_topic_that_ran_may_have_called_a_forbidden_tool_unseen(reply):
     unknown = verdict({"tools": {"none": "Delete"}}, reply, awaited={"tools"})
-    assert (unknown.status, "`in_topics: false`" in unknown.reason) == ("unknown", True)
+    assert (unknown.status, "turn off `in_topics`" in unknown.reason) == ("unknown", True)
     assert verdict({"tools": {"none": "Delete", "in_topics": False}}, reply).status == "passed"
     assert verdict({"tools": {"all": "Pay", "none": "Delete"}}, reply).status == "failed"
 

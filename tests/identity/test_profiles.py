@@ -8,10 +8,10 @@ IDS = {"tenant_id": "contoso", "client_id": "client-1"}
 @pytest.mark.parametrize(
     ("settings", "problem"),
     [
-        ({"kind": "user"}, "kind user needs tenant_id and client_id"),
-        ({"kind": "application", **IDS}, "needs client_secret"),
-        ({"kind": "token", "token": " \n"}, "needs token"),
-        ({**IDS, "client_secret": "x"}, "client_secret is for kind application"),
+        ({"kind": "user"}, "kind user needs `tenant_id` and `client_id`"),
+        ({"kind": "application", **IDS}, "needs `client_secret`"),
+        ({"kind": "token", "token": " \n"}, "needs `token`"),
+        ({**IDS, "client_secret": "x"}, "`client_secret` is for kind application"),
         ({**IDS, "authority": "http://127.0.0.1"}, "give https://"),
         ({**IDS, "authority": "https://127.0.0.1/contoso"}, "without the tenant"),
     ],

@@ -80,7 +80,7 @@ def test_a_browser_sign_in_serves_single_sign_on_until_logout(project, tenant, a
     assert project.run(cases).statuses == ["error"]
 
     assert [project("logout").out for _ in range(2)] == ["ada is signed out.\n", "ada was not signed in.\n"]
-    assert "Run `turnproof login ada`" in project.run(cases, "--profile", "ada").err
+    assert "Sign in first (`turnproof login ada`)" in project.run(cases, "--profile", "ada").err
 
 
 def test_a_broken_profile_stops_the_command_before_there_is_a_run(project, tenant, agent, monkeypatch):
@@ -118,7 +118,7 @@ def test_an_agent_with_its_own_sign_in_is_an_identity(project, tenant, agent):
     with project.workspace() as workspace:
         assert profiles.choose_identity(workspace, None) == "bot"
         assert profiles.list_profiles(workspace) == [profiles.ListedProfile("bot", "user")]
-    assert "Run `turnproof login bot`" in project.run([ask("Hi", "not_empty")]).err
+    assert "Sign in first (`turnproof login bot`)" in project.run([ask("Hi", "not_empty")]).err
     set_up(project, engine(agent, tenant_id="contoso", client_id=CLIENT), bot=tenant.settings())
     assert "Rename the profile" in project("login", "bot", "--device-code").err
 

@@ -86,7 +86,7 @@ async def test_a_token_that_is_still_good_outlasts_a_failed_renewal(tenant):
 @pytest.mark.parametrize(
     ("kind", "settings", "advice"),
     [
-        ("user", {}, "nobody is signed in. Run `turnproof login ada`"),
+        ("user", {}, "nobody is signed in.*`turnproof login ada`"),
         ("user", {"scope": None}, "nobody is signed in"),
         ("application", {"client_secret": "the-secret-id"}, "the secret's value, not its ID"),
         ("application", {"client_secret": "the-secret-id", "scope": None}, "the secret's value"),
@@ -145,7 +145,7 @@ async def test_a_new_sign_in_replaces_the_account(tenant):
 
 
 async def test_the_wrong_account_is_refused_and_not_kept(tenant):
-    with pytest.raises(CallError, match=r"ada@contoso\.example signed in, but its `username` is grace@"):
+    with pytest.raises(CallError, match=r"ada@contoso\.example signed in, but the profile is for grace@"):
         signed_in(tenant, username="grace@contoso.example")
     assert "nobody" in await problem_of(Profile(**tenant.settings(username="grace@contoso.example")))
 

@@ -20,7 +20,7 @@ async def test_report_08_a_consent_card_is_named_and_is_never_allowed_by_default
             channel(emulator), ask("Files?", {"contains": "3"}), ask("Files?", {"not_contains": "3"})
         )
     assert [result.status for result in results] == ["error", "error"]
-    assert "allow_consent: true" in results[0].deciding_grade.reason
+    assert "`allow_consent`" in results[0].deciding_grade.reason
     assert emulator.messages == ["Files?", "Files?"]
 
 

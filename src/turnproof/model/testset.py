@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from turnproof.model.advice import advise
 from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS, Json, JsonObject, Model, Texts
 from turnproof.model.text import shorten
 
@@ -67,9 +68,9 @@ class Turn(Model):
         given = (self.ask is not None) + (self.press is not None) + (self.event is not None)
         # A press may come with the values of the card's inputs.
         if given + (self.submit is not None and self.press is None) != 1:
-            raise ValueError("a turn needs exactly one of ask, press, submit and event")
+            raise ValueError(advise("a turn needs exactly one of `ask`, `press`, `submit` and `event`"))
         if self.which is not None and self.press is None:
-            raise ValueError('"which" chooses among buttons of one title. Give that title as "press"')
+            raise ValueError(advise("`which` chooses among buttons of one title. Give that title as `press`"))
         if self.ask is not None and not self.ask.strip():
             raise ValueError("the question is empty. Write what the user says")
         return self

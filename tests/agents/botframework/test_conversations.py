@@ -76,7 +76,7 @@ async def test_inputs_that_a_button_cannot_carry_are_not_dropped_in_silence(chan
         order = {"press": "Help", "submit": {"model": "16"}, "checks": ["not_empty"]}
         result = await one(channel(emulator), {"turns": [ask("I need a laptop"), order]})
     assert (result.status, emulator.messages) == ("error", ["I need a laptop"])
-    assert "cannot carry `submit`" in result.deciding_grade.reason
+    assert "cannot carry values" in result.deciding_grade.reason
 
 
 async def two_connectors(turn):

@@ -36,7 +36,7 @@ async def test_without_discovery_the_wrong_runtime_stops_the_run_and_names_the_s
         held, _ = await run_in(tmp_path, agent, WHOLE)
         mended = await one(agent | {"runtime": "new"}, WHOLE)
     assert held.status == "aborted"
-    assert "runtime: new" in held.message
+    assert "Set `runtime` to new" in held.message
     assert mended.status == "passed"
 
 

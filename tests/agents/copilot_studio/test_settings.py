@@ -38,10 +38,10 @@ def test_the_runtime_overrules_a_connection_string():
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ({}, "give connection_string"),
-        ({"environment_id": "abcd"}, "needs schema_name"),
+        ({}, "give `connection_string`"),
+        ({"environment_id": "abcd"}, "needs `schema_name`"),
         ({"environment_id": "abcd", "schema_name": "x", "url": HOST}, "only one of"),
-        ({"url": f"{HOST}/x", "tenant_id": "t"}, "both tenant_id and client_id"),
+        ({"url": f"{HOST}/x", "tenant_id": "t"}, "both `tenant_id` and `client_id`"),
         (
             {"connection_string": f"{HOST}/powervirtualagents/botsbyschema/x/directline/token"},
             "kind: directline",

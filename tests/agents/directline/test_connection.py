@@ -47,7 +47,7 @@ def test_the_settings_name_the_host(settings, host):
 @pytest.mark.parametrize(
     ("settings", "advice"),
     [
-        ({}, "give token_endpoint or secret"),
+        ({}, "give `token_endpoint` or `secret`"),
         ({"secret": "s", "token_endpoint": "https://example.com"}, "not both"),
         ({"secret": "line\nbreak"}, "line break"),
     ],

@@ -17,7 +17,9 @@ def test_a_refusal_keeps_the_file_and_then_knowledge_becomes_a_draft(site, page)
     upload(page, "faq.md", FAQ, "#files")
     page.get_by_label("Cases").select_option("short")
     press(page, "Generate")
-    expect(page.get_by_role("alert")).to_contain_text("A judge is needed to write conversations. Set one up")
+    expect(page.get_by_role("alert")).to_contain_text(
+        "A judge is needed to write conversations. Set up a judge"
+    )
     page.get_by_label("Cases").select_option("")
     fill(page, How_many="5")
     press(page, "Generate")

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from turnproof.model.advice import advise, reworded
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import DECIDED, REVIEW_PARTS, Grade, Review, Reviewer, Status
@@ -9,6 +10,7 @@ from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.text import count, folded, shorten
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.summaries import summaries_of
+from turnproof.workspace.results.visibility import reviewer_seen, reviews_seen
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
@@ -67,7 +69,7 @@ def review(
             raise Conflict(f"Case {position + 1} is not finished. Resume the run first.")
         grade = result.grades[index]
         if comment_based_on is not None and "comment" in changes:
-            _refuse_clash(grade.review, _tidied(comment_based_on), changes["comment"])
+            _refuse_clash(workspace, grade.review, _tidied(comment_based_on), changes["comment"])
         reviews = grade.review, _changed(grade, workspace.actor.name, changes)
         grade.review, verdicts[:] = reviews[1], [each.verdict if each else None for each in reviews]
         return result
@@ -79,7 +81,7 @@ def review(
         record(workspace, AuditEvent.OVERRULED, f"{where}: {outcome}", run.agent)
     if run.status != RunStatus.RUNNING:
         summaries_of(workspace.store, [run])  # derived now, so that no page has to wait for it
-    return amended
+    return next(reviews_seen(workspace, [amended]))
 
 
 def _tidied(comment: str | None) -> str | None:
@@ -87,9 +89,11 @@ def _tidied(comment: str | None) -> str | None:
     return (comment or "").replace("\r\n", "\n").replace("\r", "\n").strip() or None
 
 
-def _refuse_clash(review: Review | None, based_on: str | None, comment: str | None) -> None:
+def _refuse_clash(
+    workspace: Workspace, review: Review | None, based_on: str | None, comment: str | None
+) -> None:
     if review and _tidied(review.comment) not in (None, based_on, comment):
-        raise CommentClash(review.author_of("comment").by)
+        raise CommentClash(reviewer_seen(workspace, review.author_of("comment").by))
 
 
 def _changed(grade: Grade, by: str, changes: dict[str, Any]) -> Review | None:
@@ -131,7 +135,8 @@ def find_grade(
         return found[0][0]
     problem = "has several grades" if found else f'has no grade "{which}"'
     choices = "".join(f"\n  {index + 1}. {_described(grade)}" for index, grade in found or grades)
-    raise TurnproofError(f"Case {result.position + 1} {problem}. Name one with --grade:{choices}")
+    advice = advise("Name one", command="--grade")
+    raise TurnproofError(reworded(f"Case {result.position + 1} {problem}. {advice}:{choices}", advice))
 
 
 def _described(grade: Grade) -> str:
