@@ -23,7 +23,7 @@ from turnproof.model.text import readable
 
 _JOINT = "\x00"
 _JOINTS = re.compile(r"[\s\x00]{2,}")
-_IGNORED_AT_FIRST = dict.fromkeys([*range(ord(" ") + 1), 0x7F, *map(ord, ",'")])
+_IGNORED_AT_FIRST = b" \t\n\v\f\r,'"
 _MAY_HAVE_MARKUP = re.compile(r"[&%\\+<*_~`\[|\n]|\A\W")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|[nrt]|([^\w\s]|_))")
 _MARKS = re.compile(r"</?[a-zA-Z][^<>]*+>|<!--|-->|\]\([^()]*+\)|\[|\]|\*\*+|__+|~~+|`+|\*(?<!\d\*)|\*(?!\d)")
@@ -160,9 +160,10 @@ def _normalized(text: str) -> str:
 
 def _squeezed(text: str) -> str:
     """The text without the differences that a match ignores. İ and ı count as I and i."""
+    text = as_typed(text)
     if text.isascii():
-        return text.lower().translate(_IGNORED_AT_FIRST)
-    text = unicodedata.normalize("NFKC", as_typed(text)).replace("İ", "i").replace("ı", "i")
+        return text.encode().lower().translate(None, _IGNORED_AT_FIRST).decode()
+    text = unicodedata.normalize("NFKC", text).replace("İ", "i").replace("ı", "i")
     return "".join(as_typed(text).casefold().split()).replace(",", "").replace("'", "")
 
 

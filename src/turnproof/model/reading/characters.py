@@ -30,7 +30,7 @@ _TWIN = re.compile(f"[{''.join(_TWINS)}]")
 _SPACES = re.compile("  +")
 _LINE_BREAK = re.compile(r"\n[\n ]+")
 _OTHER_SPACE = re.compile(r"[^\S \n]")
-_ASCII_CONTROLS = dict.fromkeys([*range(0x09), *range(0x0E, 0x20), 0x7F])
+_ORDINARY = bytes([*range(ord(" "), ord("~") + 1), ord("\n")])
 
 
 def text_cache(maxsize: int) -> Callable[[Callable[..., str]], Callable[..., str]]:
@@ -48,24 +48,40 @@ def text_cache(maxsize: int) -> Callable[[Callable[..., str]], Callable[..., str
     return decorate
 
 
+def _unusual_characters(text: str) -> str:
+    """The characters other than printable ASCII and line breaks.
+
+    Every reply is searched for several kinds of them. Searching these few is far quicker than searching all.
+    """
+    return text.encode(errors="surrogatepass").translate(None, _ORDINARY).decode(errors="surrogatepass")
+
+
 def as_typed(text: str, *, invisible: str = "") -> str:
     """The text with the keyboard's quotes, hyphens and spaces. `invisible` replaces what cannot be seen."""
-    if text.isascii():
-        visible = text.translate(_ASCII_CONTROLS)
-        return _INVISIBLE.sub(invisible, text) if invisible and visible != text else visible
-    text = unicodedata.normalize("NFC", _INVISIBLE.sub(invisible, text))
-    return _TWIN.sub(lambda found: _TWINS[found[0]], text)
+    unusual = _unusual_characters(text)
+    if not unusual:
+        return text
+    if _INVISIBLE.search(unusual):
+        text = _INVISIBLE.sub(invisible, text)
+    composed = unicodedata.normalize("NFC", text)
+    if composed != text:
+        text, unusual = composed, _unusual_characters(composed)
+    for character in set(_TWIN.findall(unusual)):
+        text = text.replace(character, _TWINS[character])
+    return text
 
 
 def evenly_spaced(text: str) -> str:
     """The text with one space for a run of spaces, and one line break for any other run of white space."""
     # Every reply comes through here, and these replacements are several times faster than one pattern.
-    if text.isascii():
-        for space in "\t\v\f\r\x1c\x1d\x1e\x1f":
+    if unusual := _unusual_characters(text):
+        for space in set(_OTHER_SPACE.findall(unusual)):
             text = text.replace(space, "\n")
-    else:
-        text = _OTHER_SPACE.sub("\n", text)
-    return _LINE_BREAK.sub("\n", _SPACES.sub(" ", text).replace(" \n", "\n"))
+    if "  " in text:
+        text = _SPACES.sub(" ", text)
+    if "\n" in text:
+        text = _LINE_BREAK.sub("\n", text.replace(" \n", "\n"))
+    return text
 
 
 @text_cache(maxsize=128)  # each check of a turn needs it, and so does search

@@ -50,6 +50,7 @@ _MARKS_AND_LINKS = _marks_pattern(f"{_LINKED_NUMBER}|{_NUMBERS}")
 _REFERENCE_LINK = re.compile(
     rf"{CODE}|(?P<label>\[(?![\d, ]++\]|\^|doc\d)[^\[\]\n]++\])\[(?P<number>\d{{1,3}})\]", re.S
 )
+_END_OF_LINKED_NUMBER = re.compile(r"\]\((?<=[\d\]]\]\()")
 _LINK_TARGET = re.compile(r"\([^()]*+\)")
 _NUMBER = re.compile(r"\d+")
 # After one of these words, the sentence is not complete without what is in the brackets.
@@ -73,7 +74,8 @@ def without_citation_marks(text: str, *, linked_too: bool = False) -> str:
     """
     if "[" not in text and "†" not in text and "\ue200" not in text:
         return text
-    return _without_marks(text, linked_too and "(" in text)
+    # Without such a link the two readings are the same, and share one entry of the cache.
+    return _without_marks(text, linked_too and bool(_END_OF_LINKED_NUMBER.search(text)))
 
 
 @text_cache(maxsize=64)  # each way to read a message starts here
