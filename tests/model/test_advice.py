@@ -50,7 +50,9 @@ def commands_in_text(source):
         if isinstance(node, ast.keyword) and node.arg == "command":
             allowed.update(ast.walk(node))
     strings = [node.value for node in nodes if isinstance(node, ast.Constant) and node not in allowed]
-    return [text for text in strings if isinstance(text, str) and COMMAND.search(text)]
+    # An option by itself names the place of a problem in what was typed on a command line.
+    sentences = [text for text in strings if isinstance(text, str) and " " in text.strip()]
+    return [text for text in sentences if COMMAND.search(text)]
 
 
 def test_no_message_has_a_command_written_into_its_text():

@@ -10,6 +10,7 @@ from tenacity import AsyncRetrying, RetryCallState, stop_after_attempt, wait_exp
 from yarl import URL
 
 from turnproof.evidence.sources import EvidenceSource, TokenFor
+from turnproof.model.advice import joined, reworded
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.testset import Turn
 from turnproof.net.http import Http
@@ -110,7 +111,9 @@ class Finder[S: EvidenceSource, Record](ABC):
             raise self._explained(error, token) from None
 
     def _explained(self, error: CallError, token: str) -> CallError:
-        advice = self.access_advice.format(profile=self.source.profile)
-        message = f"{error} {advice}" if error.fault.code in ("401", "403", "404") else str(error)
-        message = message.replace(f"Bearer {token}", "our token")
+        message = reworded(str(error).replace(f"Bearer {token}", "our token"), error)
+        if error.fault.code in ("401", "403", "404"):
+            message = joined(
+                message, f'It was asked as the profile "{self.source.profile}".', self.access_advice
+            )
         return CallError(error.fault.cause, message, code=error.fault.code, retry_after=error.retry_after)

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from turnproof.formats.files import check_size, read_bytes, refusal
 from turnproof.formats.imported import Detected, Imported, RawFile, ReadOptions
+from turnproof.model.advice import advise, joined
 
 if TYPE_CHECKING:
     from turnproof.formats.tables.table import Table
@@ -130,5 +131,5 @@ def _read(kind: ContentKind, content: object) -> None:
 
 
 def _refuse_own_results(table: Table) -> None:
-    message = "this table of results cannot be read back. To grade its run again: turnproof grade RUN."
-    table.problem(table.header_line, message)
+    advice = advise("Regrade the run itself.", command="turnproof grade RUN", page="runs")
+    table.problem(table.header_line, joined("this table of results cannot be read back.", advice))
