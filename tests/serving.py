@@ -1,7 +1,9 @@
 """The real server, on a free loopback port."""
 
+import asyncio
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from threading import Event, Thread
 from typing import Any
 
@@ -24,6 +26,13 @@ class Served:
         self.app.state.identify = lambda _: actor
 
 
+def _write_in_a_thread(workspace, generation_id):
+    """Does a worker's part without DBOS."""
+    from turnproof.workspace.authoring.generation_jobs import write_generation
+
+    Thread(target=asyncio.run, args=[write_generation(workspace, generation_id)], daemon=True).start()
+
+
 @contextmanager
 def serving(folder, **options):
     """Serves a folder. Background jobs take seconds to start, so they run only with `jobs=True`."""
@@ -36,6 +45,8 @@ def serving(folder, **options):
         app, ready = create_app(workspace, **{"jobs": False, **options}), Event()
         server = Server(app, listen(0), lambda _: ready.set())
         thread = Thread(target=server.serve_until_stopped, daemon=True)
+        if not options.get("jobs"):
+            workspace.generation_launcher = partial(_write_in_a_thread, workspace)
         thread.start()
         try:
             while not ready.wait(0.05):

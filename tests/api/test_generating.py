@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from tests.jobs.cluster import until
 from tests.serving import serving
 from tests.slow_judge import slow_judge
 from turnproof.workspace.access import Actor
@@ -62,8 +63,11 @@ def test_one_in_the_background_is_followed_and_stopped_and_few_run_at_once(serve
     assert (ended["under_way"], api.get(f"/sets/{ended['set_id']}").json()["page"]["total"]) == (False, 10)
 
 
-def test_a_server_that_is_stopped_stores_what_is_written(project):
-    with project.workspace() as workspace, slow_judge(workspace):
-        with serving(project.folder) as served:
+def test_a_server_that_is_stopped_goes_on_with_the_draft_when_it_is_back(project):
+    with project.workspace() as workspace, slow_judge(workspace) as judge:
+        with serving(project.folder, jobs=True) as served:
             begun(served.api)
-        assert [(stored.cases, stored.draft) for stored in workspace.store.sets.current()] == [(10, True)]
+        judge.let_go.set()
+        with serving(project.folder, jobs=True):
+            (stored,) = until(workspace.store.sets.current)
+        assert (stored.cases, stored.draft) == (25, True)

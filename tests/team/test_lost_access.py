@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+from functools import partial
 
 import pytest
 
@@ -131,8 +132,8 @@ def writing(team):
         share_agent(root, "bot", ann.id, Role.OWNER)
         token = bearer(root, ann)
         started = team.api.post("/generations", data={"count": 25, "background": True}, headers=token)
-        generation = team.app.state.generations.get(acting(root, ann), started.json()["id"])
-        until(lambda: generation.progress.written >= 10)
+        generation = partial(root.store.generations.get, started.json()["id"])
+        until(lambda: generation().written >= 10)
         yield ann, generation, judge
 
 
@@ -147,7 +148,7 @@ LOSSES_OF_EDITING = {
 def test_a_generation_ends_and_stores_nothing(team, writing, lose):
     ann, generation, _ = writing
     lose(team.workspace, ann)
-    until(lambda: not generation.under_way)
+    until(lambda: not generation().under_way)
     assert team.workspace.store.sets.current() == []
 
 
@@ -157,5 +158,5 @@ def test_a_generation_follows_its_agent_to_a_new_name(team, writing):
         "/agents/bot", json={"name": "Pay"}, headers=bearer(team.workspace, ann)
     ).raise_for_status()
     judge.let_go.set()
-    until(lambda: not generation.under_way)
-    assert (generation.problem, generation.stored.agent) == (None, "Pay")
+    until(lambda: not generation().under_way)
+    assert team.workspace.store.sets.get(generation().set_id).agent == "Pay"

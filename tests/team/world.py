@@ -112,7 +112,6 @@ class World:
         stored, called = self._data_version() != self._version, bool(self.endpoint.calls)
         if stored:
             self._saved.backup(self._live)
-            self.served.app.state.generations.follow_renaming("renamed", "hr")  # they are in memory
             self._version = self._data_version()
         self.endpoint.calls.clear()
         return stored or called

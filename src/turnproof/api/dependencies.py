@@ -18,7 +18,6 @@ from starlette.exceptions import HTTPException
 
 from turnproof.model.base import Bare
 from turnproof.workspace.access import Actor
-from turnproof.workspace.authoring.generation_jobs import Generations
 from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.workspace import Workspace
 
@@ -50,15 +49,6 @@ async def _open_chats(request: Request) -> OpenChats:
 
 Chats = Annotated[OpenChats, Depends(_open_chats)]
 """The server's chats. They live on the event loop, so only an `async` route may use them."""
-
-
-async def _generations(request: Request) -> Generations:
-    generations: Generations = request.app.state.generations
-    return generations
-
-
-Drafts = Annotated[Generations, Depends(_generations)]
-"""The drafts that the server is writing, or wrote lately."""
 
 
 @dataclass(frozen=True, slots=True)

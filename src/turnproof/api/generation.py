@@ -6,12 +6,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
-from turnproof.api.dependencies import CurrentWorkspace, Drafts
+from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.responses import as_json
 from turnproof.formats.files import check_size
 from turnproof.generate.request import Kind
 from turnproof.model.base import Model
 from turnproof.model.testset import TestSet
+from turnproof.store.generations import Generation
+from turnproof.workspace.authoring import generation_jobs
 from turnproof.workspace.authoring.generate_set import (
     Note,
     Request,
@@ -19,7 +21,6 @@ from turnproof.workspace.authoring.generate_set import (
     generate_draft,
     store_draft,
 )
-from turnproof.workspace.authoring.generation_jobs import Generation
 
 router = APIRouter(tags=["Files"])
 
@@ -69,10 +70,10 @@ def _state(generation: Generation) -> GenerationState:
     return GenerationState(
         id=generation.id,
         under_way=generation.under_way,
-        written=generation.progress.written,
+        written=generation.written,
         wanted=generation.wanted,
-        set_id=generation.stored.id if generation.stored else None,
-        notes=generation.notes,
+        set_id=generation.set_id,
+        notes=[Note(**note) for note in generation.notes],
         problem=generation.problem,
     )
 
@@ -85,7 +86,6 @@ def _state(generation: Generation) -> GenerationState:
 )
 async def generate_set(
     workspace: CurrentWorkspace,
-    drafts: Drafts,
     sent: Annotated[Order, Form(media_type="multipart/form-data")],
 ) -> Response:
     """Writes a test set and stores it as a draft. It answers when the set is whole; a preview with 200."""
@@ -94,7 +94,10 @@ async def generate_set(
     files = [(file.filename or "upload", await file.read()) for file in sent.files]
     if sent.background and not sent.preview:
         asked = Request(**sent.model_dump(include=set(Request.model_fields)))
-        return as_json(_state(await drafts.start(workspace, sent.agent, asked, files)), 202)
+        started = await asyncio.to_thread(
+            generation_jobs.start_generation, workspace, sent.agent, asked, files
+        )
+        return as_json(_state(started), 202)
     draft = await generate_draft(workspace, sent.agent, sent, files)
 
     def answer() -> Response:
@@ -105,14 +108,12 @@ async def generate_set(
 
 
 @router.get("/generations/{generation_id}")
-def get_generation(workspace: CurrentWorkspace, drafts: Drafts, generation_id: str) -> GenerationState:
+def get_generation(workspace: CurrentWorkspace, generation_id: str) -> GenerationState:
     """How far one that the caller started in the background is."""
-    return _state(drafts.get(workspace, generation_id))
+    return _state(generation_jobs.find_generation(workspace, generation_id))
 
 
 @router.post("/generations/{generation_id}/stop")
-async def stop_generation(workspace: CurrentWorkspace, drafts: Drafts, generation_id: str) -> GenerationState:
+async def stop_generation(workspace: CurrentWorkspace, generation_id: str) -> GenerationState:
     """Ends it, and stores the cases that it has."""
-    generation = drafts.get(workspace, generation_id)
-    await generation.stop()
-    return _state(generation)
+    return _state(await generation_jobs.stop_generation(workspace, generation_id))

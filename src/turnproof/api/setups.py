@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import Field
 
-from turnproof.api.dependencies import CurrentWorkspace, Drafts
+from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.responses import Paged, Paging
 from turnproof.api.sets import Version
 from turnproof.checks.registry import CHECKS
@@ -136,11 +136,9 @@ _add_routes("rubrics", "rubric")
 
 
 @router.patch("/agents/{name:path}", tags=["Agents"])
-def rename_agent(workspace: CurrentWorkspace, drafts: Drafts, name: str, asked: NewName) -> Setup:
+def rename_agent(workspace: CurrentWorkspace, name: str, asked: NewName) -> Setup:
     """Renames it. Its test sets, runs, roles, schedules, webhooks and sign-ins follow."""
-    renamed = renaming.rename_agent(workspace, name, asked.name)
-    drafts.follow_renaming(name, renamed.name)
-    return renamed
+    return renaming.rename_agent(workspace, name, asked.name)
 
 
 @router.get("/sign-ins", tags=["Profiles"])

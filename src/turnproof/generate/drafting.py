@@ -62,7 +62,7 @@ async def write_draft(
     """The draft that a plan gives. Raises `TurnproofError` if it would have no case."""
     progress = progress or Progress()
     drafting = _Drafting(plan, progress)
-    writer = Writer(llm, request.conversations, plan.notes) if llm else None
+    writer = Writer(llm, request.conversations, plan.notes, progress.answers) if llm else None
     silent_rounds = 0
     while wanted := await asyncio.to_thread(drafting.draw):
         assert writer is not None, "a plan without a judge has no briefs"

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from turnproof.judges.settings import JudgementCache
 from turnproof.model.base import MAX_CASES, Model
 from turnproof.model.testset import TestSet
 
@@ -43,6 +44,8 @@ class Progress:
 
     written: int = 0
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    answers: JudgementCache | None = None
+    """Keeps what the judge writes, so that a second attempt at the same draft need not ask for it again."""
 
 
 @dataclass(frozen=True, slots=True)

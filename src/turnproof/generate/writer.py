@@ -1,12 +1,17 @@
 """The judge as a writer of cases, and as the reviewer of each."""
 
 import asyncio
-from typing import TYPE_CHECKING
+import hashlib
+import json
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
 
 from turnproof.generate.prompts import TURNS, Answered, Asked, DraftReview, writing_prompt
 from turnproof.generate.request import Length, Note
 from turnproof.generate.slots import Brief
 from turnproof.judges.errors import JudgeError, JudgeRefused
+from turnproof.judges.settings import JudgementCache
 from turnproof.model.advice import joined
 from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.testset import Case, Turn
@@ -22,7 +27,10 @@ _REMEMBERED = 50
 class Writer:
     """Has the judge write cases from briefs. A brief that fails becomes a note, and the others go on."""
 
-    def __init__(self, llm: Llm, length: Length | None, notes: list[Note]) -> None:
+    def __init__(
+        self, llm: Llm, length: Length | None, notes: list[Note], kept: JudgementCache | None = None
+    ) -> None:
+        self._kept = kept
         self._llm = llm
         self._length = length
         self._notes = notes
@@ -60,11 +68,11 @@ class Writer:
         material = brief.material | {"already_written": brief.written[-_REMEMBERED:]}
         cases: list[list[tuple[str, str | None]]]
         if brief.task.has_answers:
-            answered = await self._llm.ask(instructions, material, Answered, varied=True)
-            cases = [[(e.question, e.answer) for e in case.exchanges] for case in answered.answer.cases]
+            answered = await self._ask(brief, instructions, material, Answered)
+            cases = [[(e.question, e.answer) for e in case.exchanges] for case in answered.cases]
         else:
-            asked = await self._llm.ask(instructions, material, Asked, varied=True)
-            cases = [[(message, None) for message in case.messages] for case in asked.answer.cases]
+            asked = await self._ask(brief, instructions, material, Asked)
+            cases = [[(message, None) for message in case.messages] for case in asked.cases]
         fewest, most = TURNS[self._length]
         scripts = []
         for case in (case[:most] for case in cases[:count]):
@@ -77,6 +85,18 @@ class Writer:
                 message = f"Dropped a case on {brief.label}: it lacks a question, an answer or a turn."
                 self._notes.append(Note("skipped", message))
         return scripts
+
+    async def _ask[Form: BaseModel](
+        self, brief: Brief, instructions: str, material: dict[str, Any], form: type[Form]
+    ) -> Form:
+        """The judge's answer, or the one that it gave to an earlier attempt at this draft."""
+        digest = hashlib.sha256(json.dumps([brief.rank, instructions, material]).encode()).hexdigest()
+        if self._kept and (body := await asyncio.to_thread(self._kept.get, digest)):
+            return form.model_validate_json(body)
+        answer = (await self._llm.ask(instructions, material, form, varied=True)).answer
+        if self._kept:
+            await asyncio.to_thread(self._kept.put, digest, answer.model_dump_json(by_alias=True))
+        return answer
 
     async def _is_sound(self, brief: Brief, turns: list[Turn]) -> bool:
         if brief.task.review is None:

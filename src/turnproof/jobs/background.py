@@ -1,10 +1,16 @@
-"""Doing background work in this process, on the running event loop."""
+"""Doing background work in this process, on the running event loop.
+
+A server and `turnproof worker` both enter `background`. It starts the heartbeat, DBOS and the periodic jobs,
+and stops them in the reverse order. So the heartbeat goes on while the worker drains, and nobody takes its
+slices from it meanwhile.
+"""
 
 import asyncio
 import signal
 from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from secrets import token_hex
 from typing import Any
 
@@ -28,40 +34,45 @@ _ENDING = (signal.SIGINT, signal.SIGTERM)
 
 @asynccontextmanager
 async def background(workspace: Workspace, *, work: bool = True) -> AsyncIterator[None]:
-    """Lets the workspace launch runs and, unless `work` is left to other processes, carries them out.
+    """Lets the workspace launch jobs and, unless `work` is left to other processes, carries them out.
 
     Leaving waits for the conversations that have begun. The rest of their runs is left for the next worker.
     """
     if WorkerState.current:
         raise RuntimeError("A process does the background work of one workspace at a time.")
-    duty = WorkerState(workspace, Heartbeat(workspace.store.database))
+    worker = WorkerState(workspace, Heartbeat(workspace.store.database))
     async with AsyncExitStack() as stack:
-        WorkerState.current = duty
-        stack.push_async_callback(_leave, duty)
+        WorkerState.current = worker
+        stack.push_async_callback(_leave, worker)
         if work:
-            await asyncio.to_thread(duty.presence.beat)
-            await stack.enter_async_context(_running(duty.presence.keep_beating()))
-        await stack.enter_async_context(_dbos(duty, work=work))
-        stack.push_async_callback(duty.drain)
-        for chore, seconds in periodic.CHORES.items() if work else ():
-            await stack.enter_async_context(_running(periodic.repeat(chore, seconds, duty)))
-        workspace.launcher = _launch_here if work else _launch
+            await asyncio.to_thread(worker.heartbeat.beat)
+            await stack.enter_async_context(_running(worker.heartbeat.keep_beating()))
+        await stack.enter_async_context(_dbos(worker, work=work))
+        stack.push_async_callback(worker.drain)
+        if work:
+            for job, seconds in periodic.INTERVALS.items():
+                await stack.enter_async_context(_running(periodic.repeat(job, seconds, worker)))
+        workspace.launcher = partial(_launch_run, here=work)
+        workspace.generation_launcher = partial(_launch_generation, here=work)
         yield
 
 
-def _launch(run: Run) -> None:
-    DBOS.enqueue_workflow_with_options(*queues.shift(run.id, token_hex(4), 0))
+def _launch_run(run: Run, *, here: bool) -> None:
+    DBOS.enqueue_workflow_with_options(*queues.work_on_run(run.id, token_hex(4), 0))
+    if here:
+        DBOS.wake_queue(queues.RUNS)
 
 
-def _launch_here(run: Run) -> None:
-    _launch(run)
-    DBOS.wake_queue(queues.SHIFTS)
+def _launch_generation(generation_id: str, *, here: bool) -> None:
+    DBOS.enqueue_workflow_with_options(*queues.generate(generation_id))
+    if here:
+        DBOS.wake_queue(queues.GENERATIONS)
 
 
-async def _leave(duty: WorkerState) -> None:
-    WorkerState.current = duty.workspace.launcher = None
+async def _leave(worker: WorkerState) -> None:
+    WorkerState.current = worker.workspace.launcher = worker.workspace.generation_launcher = None
     with suppress(StoreError):
-        await asyncio.to_thread(duty.presence.workers.leave, duty.presence.id)
+        await asyncio.to_thread(worker.heartbeat.workers.leave, worker.heartbeat.id)
 
 
 @asynccontextmanager
@@ -89,21 +100,21 @@ def _config(database: Database, worker: str) -> DBOSConfig:
 
 
 @asynccontextmanager
-async def _dbos(duty: WorkerState, *, work: bool) -> AsyncIterator[None]:
-    DBOS(config=_config(duty.workspace.store.database, duty.presence.id))
+async def _dbos(worker: WorkerState, *, work: bool) -> AsyncIterator[None]:
+    DBOS(config=_config(worker.workspace.store.database, worker.heartbeat.id))
     try:
         DBOS.listen_queues(queues.QUEUES if work else [])
         DBOS.launch()  # on the loop's thread, or else workflows get a loop of their own
         await queues.register_queues()
         yield
     finally:
-        await duty.cancel()
+        await worker.cancel()
         # DBOS has made its threads the loop's default, and is about to end them.
         loop, threads = asyncio.get_running_loop(), ThreadPoolExecutor()
         loop.set_default_executor(threads)
         await loop.run_in_executor(threads, DBOS.destroy)
         loop.set_default_executor(threads)
-        await duty.cancel()
+        await worker.cancel()
 
 
 def work_until_stopped(workspace: Workspace, say: Callable[[str], object]) -> None:

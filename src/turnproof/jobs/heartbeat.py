@@ -1,4 +1,8 @@
-"""A worker's own standing: whether it is leaving, and whether it is fit to call others lost."""
+"""A worker's heartbeat, by which the others know that it is alive.
+
+A worker that has been silent for a while counts as lost, and others take over its slices and workflows. But
+an outage of the database silences everyone. So a worker judges others only once its own beats are steady.
+"""
 
 import asyncio
 import logging
@@ -16,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Heartbeat:
-    """One worker."""
+    """A worker's id and heartbeat, and whether it is leaving."""
 
     def __init__(self, database: Database) -> None:
         self.id = token_hex(8)

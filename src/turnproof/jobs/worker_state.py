@@ -1,4 +1,9 @@
-"""The worker that this process is. DBOS allows one a process, and its workflows take only ids."""
+"""The state of this process as a worker, which the steps of workflows work with.
+
+DBOS has one instance a process, and a workflow's arguments are only ids. So a step finds the workspace here.
+A worker that is leaving must not finish a step whose work it cut short. It keeps such a step waiting until it
+shuts down, and then cancels it. That leaves the workflow pending, for another worker to recover.
+"""
 
 import asyncio
 import logging
@@ -21,35 +26,37 @@ class WorkerState:
     current: ClassVar[WorkerState | None] = None
 
     workspace: Workspace
-    presence: Heartbeat
+    heartbeat: Heartbeat
     _steps: set[asyncio.Task[object]] = field(default_factory=set)
     _draining: set[asyncio.Future[None]] = field(default_factory=set)
+    _shutting_down: asyncio.Event = field(default_factory=asyncio.Event)
 
     @classmethod
-    async def perform[T](cls, work: Callable[[Self], Awaitable[T]], *, drains: bool = False) -> T:
-        """Does a step's work. Work that `drains` is awaited when the worker leaves; other is cancelled."""
-        duty, task = cls.current, asyncio.current_task()
-        if not isinstance(duty, cls) or task is None:
+    async def run_step[T](cls, work: Callable[[Self], Awaitable[T]], *, drains: bool = False) -> T:
+        """Does a step's work. A worker that leaves waits for work that `drains`, and cancels other work."""
+        worker, task = cls.current, asyncio.current_task()
+        if not isinstance(worker, cls) or task is None:
             raise asyncio.CancelledError
-        duty._steps.add(task)
-        task.add_done_callback(duty._steps.discard)
-        if not duty.presence.leaving.is_set():
+        worker._steps.add(task)
+        task.add_done_callback(worker._steps.discard)
+        if not worker.heartbeat.leaving.is_set():
             done: asyncio.Future[None] = asyncio.Future()
             if drains:
-                duty._draining.add(done)
-                done.add_done_callback(duty._draining.discard)
+                worker._draining.add(done)
+                done.add_done_callback(worker._draining.discard)
             try:
-                outcome = await retry_async_on_outage(lambda: work(duty))
+                outcome = await retry_async_on_outage(lambda: work(worker))
             finally:
                 done.set_result(None)
-            if not duty.presence.leaving.is_set():
+            if not worker.heartbeat.leaving.is_set():
                 return outcome
-        # A step that never ends leaves its workflow pending, for another worker to recover.
-        return await asyncio.Future[T]()
+        # Ending at once would free a place, and DBOS would give this worker the next workflow in the queue.
+        await worker._shutting_down.wait()
+        raise asyncio.CancelledError
 
     async def drain(self) -> None:
         """Starts nothing more, and waits for the work that drains."""
-        self.presence.leaving.set()
+        self.heartbeat.leaving.set()
         if self._draining:
             await asyncio.wait(self._draining, timeout=1)
         if self._draining:
@@ -58,6 +65,7 @@ class WorkerState:
 
     async def cancel(self) -> None:
         """Ends every workflow's task, without an outcome."""
+        self._shutting_down.set()
         for task in self._steps:
             task.cancel()
         await asyncio.gather(*self._steps, return_exceptions=True)

@@ -17,7 +17,6 @@ from turnproof.server.errors import answer_error
 from turnproof.server.safety import SafetyMiddleware
 from turnproof.web import app as web
 from turnproof.workspace.access import LOCAL
-from turnproof.workspace.authoring.generation_jobs import Generations
 from turnproof.workspace.authoring.open_chats import OpenChats
 from turnproof.workspace.team.accounts import has_administrator
 from turnproof.workspace.team.hosts import guarding_calls
@@ -42,7 +41,6 @@ def create_app(
         lifespan=partial(_lifespan, jobs=jobs, work=work),
     )
     app.state.workspace, app.state.team, app.state.chats = workspace, team, OpenChats()
-    app.state.generations = Generations()
     app.state.identify = signing_in.identify if team else identify
     app.state.stopping = False  # tells answers that never end by themselves, such as a run's events, to end
     app.include_router(safety.router)
@@ -69,5 +67,4 @@ async def _lifespan(app: FastAPI, *, jobs: bool, work: bool) -> AsyncIterator[No
 
             await stack.enter_async_context(background(app.state.workspace, work=work))
         stack.push_async_callback(app.state.chats.close)
-        stack.push_async_callback(app.state.generations.close)
         yield

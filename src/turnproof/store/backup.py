@@ -28,7 +28,14 @@ OPENING = b'{"format":"turnproof-backup"'
 _END = b'{"end":true}\n'
 _ROWS_AT_ONCE = 200
 # These say who is at work on this database, which is nobody on a copy of it.
-_LEFT_OUT = (tables.schema_version, tables.slices, server_tables.workers)
+_LEFT_OUT = (
+    tables.schema_version,
+    tables.slices,
+    server_tables.workers,
+    server_tables.generations,
+    server_tables.generation_files,
+    server_tables.generation_answers,
+)
 # These fill by themselves, as when someone tries to sign in to a new server, and hold nobody's work.
 _NOBODYS_WORK = (server_tables.attempts, tables.sends)
 

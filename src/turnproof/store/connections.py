@@ -10,7 +10,7 @@ from turnproof.model.errors import Conflict
 from turnproof.model.run import RunStatus
 from turnproof.store.database import Database
 from turnproof.store.grants import GRANT_LOCK, clear_name, delete_rows, has_history, move_rows
-from turnproof.store.server_tables import schedules, webhooks
+from turnproof.store.server_tables import generations, schedules, webhooks
 from turnproof.store.tables import connections, grants, runs, sends, sets
 
 
@@ -87,7 +87,9 @@ class Connections:
                 raise Conflict(f'Someone renamed or deleted "{name}" meanwhile.')
             # An agent that left turnproof.yaml may have left these under the new name.
             delete_rows(connection, (grants, schedules, webhooks), new_name)
-            move_rows(connection, (sets, runs, grants, schedules, webhooks, sends), name, new_name)
+            move_rows(
+                connection, (sets, runs, grants, schedules, webhooks, sends, generations), name, new_name
+            )
 
     def has_history(self, agent: str) -> bool:
         """Whether runs or test sets are kept under an agent's name."""

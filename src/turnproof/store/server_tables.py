@@ -1,6 +1,6 @@
-"""The tables of a server: accounts, the audit log, workers, schedules and webhooks."""
+"""The tables of a server: accounts, the audit log, workers, schedules, webhooks and generations."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Table, Text
 
 from turnproof.store.tables import Moment, Words, metadata
 
@@ -107,3 +107,39 @@ deliveries = Table(
 )
 
 retention = Table("tp_retention", metadata, Column("days", Integer, primary_key=True, autoincrement=False))
+
+generations = Table(
+    "tp_generations",
+    metadata,
+    Column("id", Words, primary_key=True),
+    Column("started_by", Words, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("agent", Words),
+    Column("name", Words, nullable=False),
+    Column("request", JSON, nullable=False),
+    Column("wanted", Integer, nullable=False),
+    Column("written", Integer, nullable=False),
+    Column("stop_requested", Boolean, nullable=False),
+    Column("set_id", Words, ForeignKey("tp_sets.id", ondelete="CASCADE")),
+    Column("notes", JSON, nullable=False),
+    Column("problem", Words),
+    Column("is_seen", Boolean, nullable=False),
+)
+
+# These two hold what another worker needs to go on with a generation, and are emptied when it ends.
+generation_files = Table(
+    "tp_generation_files",
+    metadata,
+    Column("generation_id", Words, ForeignKey("tp_generations.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("name", Words, nullable=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+generation_answers = Table(
+    "tp_generation_answers",
+    metadata,
+    Column("generation_id", Words, ForeignKey("tp_generations.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("body", Text, nullable=False),
+)

@@ -89,8 +89,7 @@ class Sets:
     def create(self, snapshot: Snapshot, *, agent: str | None, origin: Origin, author: Author) -> StoredSet:
         """A new set. If the agent has one of that name, this one's name gets a number."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
-            set_id = _insert_set(connection, snapshot.test_set.name, agent, path=None)
-            return _add_version(connection, set_id, snapshot, origin, author, current=True)
+            return create_set(connection, snapshot, agent, origin, author)
 
     def update(
         self,
@@ -184,6 +183,14 @@ def _free_name(connection: Connection, name: str, agent: str | None, own_id: str
     )
     candidates = (name if number == 1 else f"{name} ({number})" for number in range(1, len(taken) + 2))
     return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def create_set(
+    connection: Connection, snapshot: Snapshot, agent: str | None, origin: Origin, author: Author
+) -> StoredSet:
+    """Adds a set, in a transaction that has `SNAPSHOT_LOCK`."""
+    set_id = _insert_set(connection, snapshot.test_set.name, agent, path=None)
+    return _add_version(connection, set_id, snapshot, origin, author, current=True)
 
 
 def _insert_set(connection: Connection, name: str, agent: str | None, path: str | None) -> str:

@@ -8,6 +8,7 @@ from turnproof.store.audit import Audit
 from turnproof.store.connections import Connections
 from turnproof.store.credentials import Credentials, Purpose
 from turnproof.store.database import Database
+from turnproof.store.generations import Generations
 from turnproof.store.grants import Grants, Hosts
 from turnproof.store.judgements import Judgements
 from turnproof.store.leases import Leases
@@ -33,6 +34,7 @@ class Store:
         self.sign_in_attempts = Attempts(self.database)
         self.audit = Audit(self.database)
         self.connections = Connections(self.database)
+        self.generations = Generations(self.database)
         self.grants = Grants(self.database)
         self.hosts = Hosts(self.database)
         self.retention = Retention(self.database)

@@ -28,6 +28,8 @@ class Workspace:
     actor: Actor = LOCAL
     launcher: Callable[[Run], None] | None = None
     """Hands a stored run to background workers. A server sets it."""
+    generation_launcher: Callable[[str], None] | None = None
+    """Hands a stored generation to them, by its id."""
     access: Access = field(init=False)
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Request, Response
 
 from turnproof.agents.base import traits_of_kind
-from turnproof.api.dependencies import CurrentWorkspace, Drafts
+from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import Conflict, Forbidden, TurnproofError
 from turnproof.web.authoring.forms.form import Fields, Form
 from turnproof.web.authoring.forms.subjects import NAME, setup_fields
@@ -204,7 +204,7 @@ def delete(workspace: CurrentWorkspace, section: Section, posted: Posted) -> Res
 
 
 @router.post("/setups/agents/rename")
-def rename(request: Request, workspace: CurrentWorkspace, drafts: Drafts, posted: Posted) -> Response:
+def rename(request: Request, workspace: CurrentWorkspace, posted: Posted) -> Response:
     """Renames an agent, or opens its dialog again."""
     name = posted["name"]
     try:
@@ -212,7 +212,6 @@ def rename(request: Request, workspace: CurrentWorkspace, drafts: Drafts, posted
     except (BadFields, Conflict) as error:
         subject = _Subject.saved(workspace, "agents", name)
         return _form_page(request, workspace, subject, None, error, refused_name=posted["new_name"])
-    drafts.follow_renaming(name, renamed.name)
     return redirect(url("agents", renamed.name), f"Renamed {name} to {renamed.name}.")
 
 

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from fastapi import APIRouter, Request, Response
 
-from turnproof.api.dependencies import CurrentWorkspace, Drafts
+from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import NotFound
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.web.rendering import Paging, render
 from turnproof.web.results.queries import PageNumber
+from turnproof.workspace.authoring.generation_jobs import own_generations
 from turnproof.workspace.results.baselines import history_up_to, latest_of_each_set
 from turnproof.workspace.results.runs import latest_runs, list_runs
 from turnproof.workspace.sets import list_sets
@@ -105,9 +106,7 @@ def all_runs(
 
 
 @router.get("/agents/{name:path}")
-def agent_home(
-    request: Request, workspace: CurrentWorkspace, drafts: Drafts, name: str, trend: str = ""
-) -> Response:
+def agent_home(request: Request, workspace: CurrentWorkspace, name: str, trend: str = "") -> Response:
     """An agent's sets, the trend of one of them, and its recent runs. It outlives the agent's settings."""
     setup = next((setup for setup in list_setups(workspace, "agents") if setup.name == name), None)
     latest = {run.set_id: (run, summary) for run, summary in latest_of_each_set(workspace, name)}
@@ -128,7 +127,7 @@ def agent_home(
         setup=setup,
         sets=sets,
         latest=latest,
-        generations=[each for each in drafts.of(workspace) if each.agent == name and not each.is_seen],
+        generations=[each for each in own_generations(workspace) if each.agent == name and not each.is_seen],
         charted=charted,
         chosen=chosen,
         trend=trend_of(history),

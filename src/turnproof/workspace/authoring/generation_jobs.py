@@ -1,126 +1,142 @@
-"""Drafts that a server writes between requests, since a slow judge outlasts any one of them."""
+"""Drafts that are written in the background, since a slow judge outlasts any request.
+
+A generation is a row in the store, so any server can show or stop it, and a worker does the writing. Its
+files and each answer of the judge are stored too. If the worker is lost, the next one writes the draft from
+the beginning, and gets the earlier answers from the store at no cost.
+"""
 
 import asyncio
-import logging
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from secrets import token_hex
+from dataclasses import asdict
 
 from turnproof.formats.archives import File
-from turnproof.generate.request import Note, Progress, Request
-from turnproof.model.errors import Conflict, NotFound, TurnproofError
-from turnproof.model.stored import StoredSet
-from turnproof.store.database import StoreError
+from turnproof.generate.request import Draft, Progress, Request
+from turnproof.model.errors import NotFound, TurnproofError
+from turnproof.store.generations import Generation
+from turnproof.store.outages import retry_on_outage, user_message
+from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
-from turnproof.workspace.actors import with_current_rights
-from turnproof.workspace.authoring.generate_set import Commission, commission, store_draft
+from turnproof.workspace.actors import on_behalf_of
+from turnproof.workspace.authoring.generate_set import commission
+from turnproof.workspace.connections import choose_agent
 from turnproof.workspace.workspace import Workspace
 
-_MOST_AT_ONCE = 3
-_MOST_REMEMBERED = 20
-_SECONDS_BETWEEN_CHECKS = 1
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(slots=True)
-class Generation:
-    """A draft that is being written. It ends with a stored set or with a problem."""
-
-    started_by: str
-    agent: str | None
-    request: Request
-    name: str
-    wanted: int
-    id: str = field(default_factory=lambda: token_hex(8))
-    progress: Progress = field(default_factory=Progress)
-    stored: StoredSet | None = None
-    notes: list[Note] = field(default_factory=list)
-    problem: str | None = None
-    is_seen: bool = False
-    """Whether its starter was shown how it ended."""
-    task: asyncio.Task[None] = field(init=False)
-
-    @property
-    def under_way(self) -> bool:
-        """Whether it has yet to end."""
-        return not (self.stored or self.problem)
-
-    async def stop(self) -> None:
-        """Ends it, and stores the cases that there are."""
-        self.progress.stopping.set()
-        await asyncio.wait([self.task])
+_POLL_SECONDS = 0.1
+_SECONDS_BETWEEN_REPORTS = 0.3
+_SECONDS_TO_STOP = 20
+_SECONDS_TO_CATCH_UP = 10
 
 
-class Generations:
-    """The generations of a server. Only whoever started one can find it."""
-
-    def __init__(self) -> None:
-        self._all: list[Generation] = []
-
-    async def start(
-        self, workspace: Workspace, agent: str | None, request: Request, files: Sequence[File]
-    ) -> Generation:
-        """Reads the files, which may be refused, and begins to write."""
-        work = await asyncio.to_thread(commission, workspace, agent, request, files)
-        theirs = [each for each in self._all if each.started_by == workspace.actor.id]
-        if sum(each.under_way for each in theirs) >= _MOST_AT_ONCE:
-            raise Conflict(f"{_MOST_AT_ONCE} of your test sets are being written. Wait for one, or stop it.")
-        name = request.name or work.plan.title
-        generation = Generation(workspace.actor.id, work.agent, request, name, work.plan.count)
-        generation.task = asyncio.create_task(_write(workspace, work, generation))
-        forgotten = {each.id for each in theirs[:-_MOST_REMEMBERED] if not each.under_way}
-        self._all = [*(each for each in self._all if each.id not in forgotten), generation]
-        return generation
-
-    def of(self, workspace: Workspace) -> list[Generation]:
-        """The actor's own, oldest first, for the agents whose sets they may still change."""
-        theirs = (each for each in self._all if each.started_by == workspace.actor.id)
-        return [each for each in theirs if workspace.access.may(Action.EDIT_SETS, each.agent)]
-
-    def get(self, workspace: Workspace, generation_id: str) -> Generation:
-        """One of them."""
-        for each in self.of(workspace):
-            if each.id == generation_id:
-                return each
-        raise NotFound("This generation has ended. A draft that it stored is among the agent's test sets.")
-
-    def follow_renaming(self, agent: str, new_name: str) -> None:
-        """Has the drafts of an agent stored under its new name."""
-        for each in self._all:
-            if each.agent == agent:
-                each.agent = new_name
-
-    async def close(self) -> None:
-        """Stops them all, as the server stops."""
-        await asyncio.gather(*(each.stop() for each in self._all))
+def start_generation(
+    workspace: Workspace, agent: str | None, request: Request, files: Sequence[File]
+) -> Generation:
+    """Reads the files, which may be refused, and hands the writing to the workers. It blocks."""
+    work = commission(workspace, agent, request, files)
+    if workspace.generation_launcher is None:
+        raise TurnproofError("Nothing runs in the background here. Start `turnproof serve`.")
+    name = request.name or work.plan.title
+    generation = Generation(workspace.actor.id, work.agent, name, request.model_dump(), work.plan.count)
+    workspace.store.generations.add(generation, files)
+    workspace.generation_launcher(generation.id)
+    return generation
 
 
-async def _stop_when_forbidden(workspace: Workspace, generation: Generation) -> None:
-    """Stops the writing once its starter may not store it. Another server may take the role away."""
-
-    def allowed() -> bool:
-        return with_current_rights(workspace).access.may(Action.EDIT_SETS, generation.agent)
-
-    while not generation.progress.stopping.is_set():
-        await asyncio.sleep(_SECONDS_BETWEEN_CHECKS)
-        with suppress(StoreError):  # an outage takes no role away
-            if not await asyncio.to_thread(allowed):
-                generation.progress.stopping.set()
+def own_generations(workspace: Workspace) -> list[Generation]:
+    """The actor's own, oldest first, for the agents whose sets they may still change."""
+    theirs = workspace.store.generations.started_by(workspace.actor.id)
+    return [each for each in theirs if workspace.access.may(Action.EDIT_SETS, each.agent)]
 
 
-async def _write(workspace: Workspace, work: Commission, generation: Generation) -> None:
-    watching = asyncio.create_task(_stop_when_forbidden(workspace, generation))
+def find_generation(workspace: Workspace, generation_id: str) -> Generation:
+    """One of the actor's own."""
+    for each in own_generations(workspace):
+        if each.id == generation_id:
+            return each
+    raise NotFound("This generation has ended. A draft that it stored is among the agent's test sets.")
+
+
+def mark_seen(workspace: Workspace, generation: Generation) -> None:
+    """Notes that its starter was shown how it ended, if it has."""
+    if not (generation.under_way or generation.is_seen):
+        workspace.store.generations.update(generation.id, is_seen=True)
+
+
+async def wait_for_generation(workspace: Workspace, generation_id: str, seconds: float) -> Generation:
+    """The generation once it has ended, or as it stands after so many seconds."""
+    deadline = time.monotonic() + seconds
+    while True:
+        generation = await asyncio.to_thread(find_generation, workspace, generation_id)
+        if not generation.under_way or time.monotonic() > deadline:
+            return generation
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+async def stop_generation(workspace: Workspace, generation_id: str) -> Generation:
+    """Asks its worker to store the cases that there are, and waits a while for that."""
+    if (await asyncio.to_thread(find_generation, workspace, generation_id)).under_way:
+        await asyncio.to_thread(workspace.store.generations.update, generation_id, stop_requested=True)
+    return await wait_for_generation(workspace, generation_id, _SECONDS_TO_STOP)
+
+
+async def write_generation(workspace: Workspace, generation_id: str) -> None:
+    """A worker's part: writes and stores the draft, with its starter's rights. It is safe to repeat."""
+    generations = workspace.store.generations
+    generation = await retry_on_outage(generations.get, generation_id)
+    if generation is None or not generation.under_way:
+        return
     try:
-        draft = await work.write(generation.progress)
-        generation.notes = draft.notes
-        workspace = await asyncio.to_thread(with_current_rights, workspace)
-        generation.stored = await asyncio.to_thread(store_draft, workspace, generation.agent, draft)
-    except TurnproofError as error:
-        generation.problem = str(error)
-    except Exception:
-        log.exception("A test set could not be generated.")
-        generation.problem = "Something went wrong in Turnproof. The server's log has the details."
+        draft = await _write(workspace, generation)
+        await retry_on_outage(_store, workspace, generation_id, draft)
+    except Exception as error:
+        await retry_on_outage(generations.fail, generation_id, user_message(error))
+
+
+async def _write(workspace: Workspace, generation: Generation) -> Draft:
+    generations = workspace.store.generations
+    starter = await asyncio.to_thread(on_behalf_of, workspace, generation.started_by)
+    files = await asyncio.to_thread(generations.files, generation.id)
+    work = await asyncio.to_thread(
+        commission, starter, generation.agent, Request(**generation.request), files
+    )
+    progress = Progress(answers=generations.answers(generation.id))
+    reporting = asyncio.create_task(_keep_reporting(workspace, generation.id, progress))
+    try:
+        return await work.write(progress)
     finally:
-        watching.cancel()
+        reporting.cancel()
+
+
+async def _keep_reporting(workspace: Workspace, generation_id: str, progress: Progress) -> None:
+    """Stores the progress, and stops the writing when it is asked to or its starter may not store it."""
+    catch_up_by = time.monotonic() + _SECONDS_TO_CATCH_UP
+
+    def report() -> bool:
+        generation = workspace.store.generations.get(generation_id)
+        if generation is None:
+            return False
+        if progress.written > generation.written:
+            workspace.store.generations.update(generation_id, written=progress.written)
+        if not on_behalf_of(workspace, generation.started_by).access.may(Action.EDIT_SETS, generation.agent):
+            return False
+        # A stop keeps what is written, so the cases of a lost worker are first read back.
+        is_catching_up = progress.written < generation.written and time.monotonic() < catch_up_by
+        return is_catching_up or not generation.stop_requested
+
+    while not progress.stopping.is_set():
+        await asyncio.sleep(_SECONDS_BETWEEN_REPORTS)
+        with suppress(TurnproofError):  # an outage, or a half-edited turnproof.yaml, takes no role away
+            if not await asyncio.to_thread(report):
+                progress.stopping.set()
+
+
+def _store(workspace: Workspace, generation_id: str, draft: Draft) -> None:
+    # Read anew, since the agent may have been renamed.
+    if generation := workspace.store.generations.get(generation_id):
+        starter = on_behalf_of(workspace, generation.started_by)
+        if generation.agent:
+            choose_agent(starter, generation.agent)  # refuses one that was deleted
+        starter.access.require(Action.EDIT_SETS, generation.agent)
+        notes = [asdict(note) for note in draft.notes]
+        workspace.store.generations.succeed(generation_id, Snapshot.of(draft.test_set), notes, starter.actor)

@@ -1,4 +1,8 @@
-"""Working out a run before anything is stored or sent."""
+"""Working out a run before anything is stored or sent.
+
+A plan is the test set with the options applied, frozen as a snapshot, and the run that will be stored for it.
+Every front end makes one here, and gives it to `carry_out` or `launch` in `driver.py`.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

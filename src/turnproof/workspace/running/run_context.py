@@ -1,4 +1,8 @@
-"""Setting up all that a run needs, and finding what is wrong with it before the agent is called."""
+"""Setting up all that a run needs, and finding what is wrong with it before the agent is called.
+
+Connections cannot be stored. So each process that works on a run opens a context of its own, from the
+workspace's settings as they are then.
+"""
 
 import asyncio
 from collections import defaultdict
