@@ -15,6 +15,7 @@ from turnproof.judges.local.runtime import LocalModels, on_worker
 from turnproof.judges.prompts import AnswerForm, Prompt
 from turnproof.model.advice import SET_UP_A_JUDGE, joined
 from turnproof.model.conversation import Message, Reply
+from turnproof.model.figures import JUDGE_TOKENS
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Turn
 
@@ -96,7 +97,10 @@ async def consult[Filled: AnswerForm](
         "tokens": {"input": judgement.input_tokens, "output": judgement.output_tokens},
         "cached": judgement.cached,
     }
-    return judgement.answer, {"judged_by": judgement.model, "details": details}
+    # An answer from the cache costs nothing, and some servers do not count tokens.
+    spent = 0 if judgement.cached else judgement.input_tokens + judgement.output_tokens
+    figures = {JUDGE_TOKENS.name: float(spent)} if spent else {}
+    return judgement.answer, {"judged_by": judgement.model, "details": details, "figures": figures}
 
 
 async def prepare_to_compare(grading: Grading, expectations: Iterable[str]) -> None:

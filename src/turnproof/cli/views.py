@@ -15,11 +15,12 @@ from turnproof.formats.reports.findings import (
 )
 from turnproof.model.comparison import Change, Comparison, Standing, standings
 from turnproof.model.conversation import Message, Reply
+from turnproof.model.figures import declared
 from turnproof.model.grades import Grade, Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.reading.messages import Reading
 from turnproof.model.run import Result, Run, RunStatus
-from turnproof.model.summary import Summary, duration
+from turnproof.model.summary import Summary
 from turnproof.model.text import shorten
 from turnproof.workspace.results import runs
 from turnproof.workspace.workspace import Workspace
@@ -139,8 +140,9 @@ def reply_lines(reply: Reply) -> Iterator[str]:
         ],
         "Cites": [citation.title or citation.url or "a source" for citation in evidence.citations or ()],
         "Allowed": reply.consents,
-        "Took": [duration(reply.latency_ms)] if reply.latency_ms is not None else [],
     }
+    for figure, value in declared(reply.all_figures):
+        seen[figure.title] = [figure.shown(value)]
     if facts := [f"{kind}: {', '.join(names)}" for kind, names in seen.items() if names]:
         yield " " * 10 + dim("   ".join(facts))
 

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from turnproof.model.base import Model
 from turnproof.model.conversation import Conversation, Exchange
+from turnproof.model.figures import FIGURES, LATENCY
 from turnproof.model.grades import Grade, Status, roll_up
 from turnproof.model.rate import Estimate
 from turnproof.model.testset import Case, CheckSpec
@@ -55,6 +56,8 @@ class RunSettings(Model):
     """The run or file whose recorded replies are graded; no agent is called."""
     regrades_unfinished: bool = False
     """Whether the run that it regrades ended early. It then lacks the same replies, and ends as stopped."""
+    shares_replies: bool = False
+    """Whether it regrades a whole stored run, whose replies stay as they are and need not be copied first."""
     reruns: str | None = None
     schedule: str | None = None
     """The id of the schedule that started it."""
@@ -144,7 +147,19 @@ class Result(Model):
         return next((grade for grade in self.grades if grade.critical and grade.final == status), None)
 
     @property
+    def figures(self) -> dict[str, list[float]]:
+        """For each figure of its replies and grades, the values that count in a summary."""
+        found: dict[str, list[float]] = {}
+        for reply in self.conversation.replies:
+            for name, value in reply.all_figures.items():
+                if not reply.fault or (name in FIGURES and FIGURES[name].summed_up_as == "total"):
+                    found.setdefault(name, []).append(value)
+        for grade in self.grades:
+            for name, value in grade.figures.items():
+                found.setdefault(name, []).append(value)
+        return found
+
+    @property
     def latencies(self) -> list[float]:
         """The response times of its answered turns."""
-        replies = self.conversation.replies
-        return [reply.latency_ms for reply in replies if reply.latency_ms is not None and not reply.fault]
+        return self.figures.get(LATENCY.name, [])

@@ -1,8 +1,11 @@
 """A run's figures. They are always derived from its results."""
 
-from pydantic import Field, computed_field
+from typing import Any
+
+from pydantic import Field, computed_field, model_validator
 
 from turnproof.model.base import Model
+from turnproof.model.figures import LATENCY, FigureSummary
 from turnproof.model.statistics import wilson_interval
 
 
@@ -63,7 +66,26 @@ class Summary(Counts):
     close_calls: int = 0
     checks: dict[str, Counts] = Field(default_factory=dict)
     tags: dict[str, Counts] = Field(default_factory=dict)
-    latency: LatencySummary | None = None
+    figures: dict[str, FigureSummary] = Field(default_factory=dict)
+    """Each figure that was measured in the run, by its name."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def latency(self) -> LatencySummary | None:
+        """The figure `latency_ms`, if any turn was answered."""
+        if times := self.figures.get(LATENCY.name):
+            return LatencySummary(mean_ms=times.mean, median_ms=times.median, p95_ms=times.p95)
+        return None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_latency(cls, data: Any) -> Any:
+        """A summary that version 0.1.0 stored or exported has `latency`, and no `figures`."""
+        if not isinstance(data, dict) or "figures" in data or not data.get("latency"):
+            return data
+        old = LatencySummary.model_validate(data["latency"])
+        times = FigureSummary(mean=old.mean_ms, median=old.median_ms, p95=old.p95_ms)
+        return data | {"figures": {LATENCY.name: times}}
 
 
 def percent(rate: float | None) -> str:
@@ -74,8 +96,3 @@ def percent(rate: float | None) -> str:
     if whole == 100 and rate < 100:
         return f"{int(rate * 10) / 10}%"
     return "<1%" if whole == 0 and rate > 0 else f"{whole}%"
-
-
-def duration(milliseconds: float) -> str:
-    """A response time for display."""
-    return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"

@@ -19,9 +19,12 @@ from typing import Any
 
 from sqlalchemy import (
     URL,
+    ColumnElement,
     Connection,
     Insert,
+    LargeBinary,
     Table,
+    cast,
     create_engine,
     event,
     func,
@@ -89,6 +92,17 @@ class StoreError(TurnproofError):
         super().__init__(message)
         self.passing = passing
         """Whether the same transaction may succeed later, as after a restart of the server."""
+
+
+class DamagedData(StoreError):
+    """Something that was stored can no longer be read, as after a fault of the disk."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"{what} is damaged in the store, and cannot be read. "
+            "Delete what holds it, or restore an earlier backup in a new folder."
+        )
+        self.what = what
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:
@@ -187,6 +201,12 @@ class Database:
             with self.reading() as connection:
                 connection.execute(_END_STALLED, {"application": _APPLICATION, "seconds": seconds})
 
+    def as_bytes(self, column: ColumnElement[str]) -> ColumnElement[bytes]:
+        """A text column undecoded, so that bytes that are not UTF-8 spoil only their own row."""
+        if self.is_sqlite:
+            return cast(column, LargeBinary)
+        return func.convert_to(column, "UTF8", type_=LargeBinary)
+
     def upsert(self, table: Table) -> Insert:
         """An insert that replaces the row with the same key."""
         return _upsert(self.engine.dialect.name, table)
@@ -208,6 +228,8 @@ class Database:
             return StoreError(
                 f"{self.place}: {cause}. Free some disk space and try again; what was stored is safe."
             )
+        if self.is_sqlite and ("malformed" in cause or cause.startswith("Could not decode")):
+            return DamagedData(f"A part of {self.place}")
         return StoreError(
             f"Could not use the store at {self.place}: {cause}.",
             passing=not self.is_sqlite or "locked" in cause,

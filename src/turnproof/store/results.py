@@ -2,7 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import lru_cache
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from itertools import batched
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -14,7 +16,7 @@ from turnproof.model.errors import NotFound
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import Fate, Outline, ResultFilter, Tally, definition_of
 from turnproof.model.run import Result, Run
-from turnproof.store.database import Database
+from turnproof.store.database import DamagedData, Database
 from turnproof.store.runs import run_lock
 from turnproof.store.search import has_words, update_words, words_of
 from turnproof.store.tables import records, results, runs, storable
@@ -26,6 +28,7 @@ _PLACES = 10_000_000
 _STATUSES, _PASSED = list(Status), PRECEDENCE[Status.PASSED]
 _RESULT = Result.__pydantic_serializer__
 _TALLY = TypeAdapter(Tally)
+_FIGURE_VALUES = TypeAdapter(list[float])
 _CHANGED = (
     runs.update().where(runs.c.id == bindparam("run")).values(revision=runs.c.revision + 1, summary=None)
 )
@@ -38,8 +41,8 @@ class Rows(NamedTuple):
     record: dict[str, Any]
 
     @classmethod
-    def of(cls, run_id: str, result: Result) -> Rows:
-        """Encodes a result."""
+    def of(cls, run_id: str, result: Result, *, with_words: bool = True) -> Rows:
+        """Encodes a result. Without words, its search text is made when the run is first searched."""
         case, position, tally = result.case, result.position, Tally.of(result)
         brief = {
             "run_id": run_id,
@@ -52,8 +55,19 @@ class Rows(NamedTuple):
             "latencies": ",".join(map(str, result.latencies)),
             "unfinished": result.unfinished,
         }
-        text, body = storable(words_of(result)), _RESULT.to_json(result, exclude_defaults=True)
+        text = storable(words_of(result)) if with_words else ""
+        body = _RESULT.to_json(result, exclude_defaults=True)
         return cls(brief, {"run_id": run_id, "position": position, "words": text, "body": body.decode()})
+
+
+def _figures_by_name(joined_names: str, joined_values: str | None) -> dict[str, list[float]]:
+    """Reads the figures of any number of rows that have the same names."""
+    names, values = joined_names.split(","), _numbers(joined_values)
+    figures: dict[str, list[float]] = {}
+    if values:
+        for index, name in enumerate(names):
+            figures.setdefault(name, []).extend(values[index :: len(names)])
+    return figures
 
 
 @lru_cache(maxsize=1024)
@@ -73,6 +87,26 @@ def write_results(database: Database, connection: Connection, run_id: str, rows:
 def results_changed(connection: Connection, run_id: str) -> None:
     """Marks the run's summary as out of date."""
     connection.execute(_CHANGED, {"run": run_id})
+
+
+def _records_at(run_id: str, positions: Sequence[int], body: ColumnElement[bytes]) -> Select[int, bytes]:
+    """The query for some records. It starts from the narrow rows, so that a lost record is noticed."""
+    its_record = (records.c.run_id == results.c.run_id) & (records.c.position == results.c.position)
+    query = select(results.c.position, body).outerjoin_from(results, records, its_record)
+    return query.where(results.c.run_id == run_id, results.c.position.in_(positions))
+
+
+def _parse_result(run_id: str, position: int, body: bytes | None) -> Result:
+    """The result that a record holds."""
+    try:
+        return Result.model_validate_json(body or b"")
+    except ValueError:
+        raise _damaged_result(run_id, position) from None
+
+
+def _damaged_result(run_id: str, position: int) -> DamagedData:
+    """The case goes by its number, since its name is hidden from some who may see a run's totals."""
+    return DamagedData(f"The result of case {position + 1} in run {run_id}")
 
 
 def _joined(column: ColumnElement[Any]) -> ColumnElement[str]:
@@ -105,18 +139,56 @@ class StoredResults:
 
         A large result is left out of its batch and read alone, or a batch could take gigabytes.
         """
-        ours = records.c.run_id == run_id
-        unless_large = sql_case((func.length(records.c.body) < _LARGE_BODY, records.c.body))
-        for start in range(0, len(positions), _BATCH):
-            batch = positions[start : start + _BATCH]
-            query = select(records.c.position, unless_large).where(ours, records.c.position.in_(batch))
-            bodies = dict(self._all(query))
+        for position, body in self._bodies(run_id, positions):
+            yield _parse_result(run_id, position, body)
+
+    def _bodies(self, run_id: str, positions: Sequence[int]) -> Iterator[tuple[int, bytes | None]]:
+        """The record of each position that has a result. It is None if the record was lost."""
+        body = self._database.as_bytes(records.c.body)
+        unless_large = sql_case((func.length(body) < _LARGE_BODY, body))
+        for batch in batched(positions, _BATCH, strict=False):
+            try:
+                bodies = dict(self._all(_records_at(run_id, batch, unless_large)))
+            except DamagedData:
+                bodies = dict.fromkeys(batch)  # reading each alone tells which are lost
             for position in batch:
                 if bodies.get(position):
-                    yield Result.model_validate_json(bodies[position])
+                    yield position, bodies[position]
                 elif position in bodies:
-                    alone = select(records.c.body).where(ours, records.c.position == position)
-                    yield from [Result.model_validate_json(body) for (body,) in self._all(alone)]
+                    try:
+                        yield from self._all(_records_at(run_id, [position], body))
+                    except DamagedData:
+                        yield position, None
+
+    def damage(self, run_id: str) -> list[DamagedData]:
+        """Reads all that is stored of a run's results, and gives an error for each that is damaged."""
+        damaged = set(self._damaged_narrow_rows(run_id))
+        for position, body in self._bodies(run_id, self.positions(run_id)):
+            try:
+                _parse_result(run_id, position, body)
+            except DamagedData:
+                damaged.add(position)
+        return [_damaged_result(run_id, position) for position in sorted(damaged)]
+
+    def _damaged_narrow_rows(self, run_id: str) -> Iterator[int]:
+        query = select(results.c.position, *map(self._database.as_bytes, results.c["tally", "latencies"]))
+        for position, tally, figures in self._all(query.where(results.c.run_id == run_id)):
+            try:
+                _TALLY.validate_json(tally)
+                _FIGURE_VALUES.validate_json(b"[%b]" % figures)
+            except ValueError:
+                yield position
+
+    @contextmanager
+    def _naming_damage(self, run_id: str) -> Iterator[None]:
+        """Turns a failure to read many narrow rows at once into an error that names the damaged one."""
+        try:
+            yield
+        except ValueError, DamagedData:
+            position = next(self._damaged_narrow_rows(run_id), None)
+            if position is None:
+                raise
+            raise _damaged_result(run_id, position) from None
 
     def every(self, run_id: str) -> Iterator[Result]:
         """All of a run's results, in the order of the cases."""
@@ -159,13 +231,14 @@ class StoredResults:
         """The query for the positions that pass a filter."""
         query = select(results.c.position).where(results.c.run_id == run_id)
         if which.check or which.tag or which.close_calls:
-            distinct = self._all(select(results.c.tally).where(results.c.run_id == run_id).distinct())
-            admitted = [text for (text,) in distinct if which.admits(_TALLY.validate_json(text))]
+            with self._naming_damage(run_id):
+                distinct = self._all(select(results.c.tally).where(results.c.run_id == run_id).distinct())
+                admitted = [text for (text,) in distinct if which.admits(_TALLY.validate_json(text))]
             query = query.where(results.c.tally.in_(bindparam("tallies", admitted, literal_execute=True)))
         elif which.statuses:
             query = query.where(results.c.rank.in_([PRECEDENCE[status] for status in which.statuses]))
         if which.text:
-            update_words(self._database, run_id)
+            update_words(self._database, run_id, partial(_parse_result, run_id))
             holds = has_words(which.text)
             query = query.where(
                 results.c.position.in_(select(records.c.position).where(records.c.run_id == run_id, holds))
@@ -245,24 +318,26 @@ class StoredResults:
             found[number] = definition
         return found
 
-    def tallies(self, run_id: str) -> list[tuple[Tally, int, list[float]]]:
-        """Each distinct tally, with how many results have it and their latencies."""
-        latencies = _joined(func.nullif(results.c.latencies, ""))
-        query = select(results.c.tally, func.count(), latencies).where(results.c.run_id == run_id)
-        return [
-            (_TALLY.validate_json(tally), number, _numbers(times))
-            for tally, number, times in self._all(query.group_by(results.c.tally))
-        ]
+    def tallies(self, run_id: str) -> list[tuple[Tally, int, dict[str, list[float]]]]:
+        """Groups of results that have one tally: the tally, how many they are, and their figures."""
+        alike = [results.c.tally]
+        query = select(*alike, func.count(), _joined(func.nullif(results.c.latencies, "")))
+        with self._naming_damage(run_id):
+            rows = self._all(query.where(results.c.run_id == run_id).group_by(*alike))
+            return [
+                (_TALLY.validate_json(tally), number, _figures_by_name("latency_ms", values))
+                for tally, number, values in rows
+            ]
 
     def amend(
         self, run_id: str, positions: Sequence[int], change: Callable[[Result], Result]
     ) -> list[Result]:
         """Changes results in one transaction, so that a person's review and late evidence both stand."""
-        query = select(records.c.body).where(records.c.run_id == run_id, records.c.position.in_(positions))
         with self._database.writing(run_lock(run_id)) as connection:
-            bodies = connection.scalars(query.order_by(records.c.position)).all()
+            query = _records_at(run_id, positions, self._database.as_bytes(records.c.body))
+            bodies = connection.execute(query.order_by(results.c.position)).all()
             if positions and not bodies:
                 raise NotFound(f"Run {run_id} has no result for case {positions[0] + 1}.")
-            changed = [change(Result.model_validate_json(body)) for body in bodies]
+            changed = [change(_parse_result(run_id, at, body)) for at, body in bodies]
             write_results(self._database, connection, run_id, [Rows.of(run_id, result) for result in changed])
         return changed

@@ -50,6 +50,13 @@ class RunFilter:
         ]
 
 
+def _kept_summary(text: str | None) -> Summary | None:
+    try:
+        return Summary.model_validate_json(text) if text else None
+    except ValueError:
+        return None  # it is damaged, and can be derived again
+
+
 class Runs:
     """Queries on runs."""
 
@@ -114,10 +121,7 @@ class Runs:
         query = select(runs.c.id, runs.c.revision, runs.c.summary).where(runs.c.id.in_(run_ids))
         with self._database.reading() as connection:
             rows = connection.execute(query).all()
-        return {
-            key: (revision, Summary.model_validate_json(text) if text else None)
-            for key, revision, text in rows
-        }
+        return {key: (revision, _kept_summary(text)) for key, revision, text in rows}
 
     def keep_summary(self, run_id: str, revision: int, summary: Summary) -> None:
         """Keeps a summary, unless the results changed while it was derived."""

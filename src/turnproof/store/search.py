@@ -2,21 +2,22 @@
 
 A result's search text is worked out when the result is stored. The text begins with a mark for the way in
 which it was made. One without the mark, from an earlier release or its backup, is made again when its run is
-first searched. A set's cases are searched as they are, with no stored text.
+first searched. So is that of a regrade, which is copied from the run with the same replies if that is still
+there. A set's cases are searched as they are, with no stored text.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, Update, bindparam, func, select
 
 from turnproof.model.reading.characters import comparable
 from turnproof.model.run import Result
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock
 from turnproof.store.snapshots import Block
-from turnproof.store.tables import records
+from turnproof.store.tables import records, runs
 
 _MARK = "\x01"
 """No search can find it, since invisible characters are left out. Change it when `words_of` changes."""
@@ -44,21 +45,34 @@ def has_words(query: str) -> ColumnElement[bool]:
     return records.c.words.contains((comparable(query) or query).casefold(), autoescape=True)
 
 
-def update_words(database: Database, run_id: str) -> None:
+def update_words(database: Database, run_id: str, parse: Callable[[int, bytes], Result]) -> None:
     """Makes a run's outdated search texts again, a batch at a time."""
     ours = (records.c.run_id == run_id, _IS_OUTDATED)
     with database.reading() as connection:
         positions = connection.scalars(select(records.c.position).where(*ours)).all()
+        settings = connection.scalar(select(runs.c.settings).where(runs.c.id == run_id)) or {}
     update = (
         records.update().where(*ours, records.c.position == bindparam("at")).values(words=bindparam("new"))
     )
     for start in range(0, len(positions), _BATCH):
         batch = records.c.position.in_(positions[start : start + _BATCH])
         with database.writing(run_lock(run_id)) as connection:
-            rows = connection.execute(select(records.c.position, records.c.body).where(*ours, batch)).all()
-            changes = [{"at": at, "new": words_of(Result.model_validate_json(body))} for at, body in rows]
+            if settings.get("shares_replies"):
+                connection.execute(_copying_words(settings["regrades"]).where(*ours, batch))
+            query = select(records.c.position, database.as_bytes(records.c.body))
+            rows = connection.execute(query.where(*ours, batch)).all()
+            changes = [{"at": at, "new": words_of(parse(at, body))} for at, body in rows]
             if changes:
                 connection.execute(update, changes)
+
+
+def _copying_words(earlier_run_id: str) -> Update:
+    """The statement that gives records the words of an earlier run's, where those are still there."""
+    earlier = records.alias("earlier")
+    words = select(earlier.c.words).where(
+        earlier.c.run_id == earlier_run_id, earlier.c.position == records.c.position
+    )
+    return records.update().values(words=func.coalesce(words.scalar_subquery(), ""))
 
 
 def _folded(text: bytes) -> bytes:

@@ -5,23 +5,24 @@ versions share what did not change, so editing one case of a large set writes on
 view of a set that such an edit works on.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import chain
 
 from pydantic import TypeAdapter
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 from sqlalchemy import Connection, exists, select
 
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import NotFound
 from turnproof.model.testset import Case, TestSet
 from turnproof.store import tables
-from turnproof.store.database import Database
+from turnproof.store.database import DamagedData, Database
 
 _BLOCK = 200
 _CASES = TypeAdapter(list[Case])
+_IDS = TypeAdapter(list[str])
 _PLACES, _BLOCKS = tables.snapshot_blocks.c, tables.blocks.c
 SNAPSHOT_LOCK = "snapshots"
 """Held while a snapshot gains or loses its users."""
@@ -45,10 +46,12 @@ def blocks_of(cases: Sequence[Case]) -> list[Block]:
     blocks, size = [], _BLOCK if len(cases) >= 2 * _BLOCK else 2 * _BLOCK
     for some in (list(cases[n : n + size]) for n in range(0, len(cases), size)):
         text = _CASES.dump_json(some, exclude_defaults=True)
-        blocks.append(
-            Block(blake2b(text, digest_size=16).hexdigest(), [case.id or "" for case in some], text)
-        )
+        blocks.append(Block(_digest_of(text), [case.id or "" for case in some], text))
     return blocks
+
+
+def _digest_of(text: bytes) -> str:
+    return blake2b(text, digest_size=16).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,10 +126,15 @@ class Snapshots:
 
     def ids(self, snapshot: str) -> list[str]:
         """The ids of a run's cases, in order."""
-        query = select(_BLOCKS.ids).join_from(tables.snapshot_blocks, tables.blocks)
+        query = (
+            select(_PLACES.first, _PLACES.stop, self._database.as_bytes(_BLOCKS.ids))
+            .join_from(tables.snapshot_blocks, tables.blocks)
+            .where(_PLACES.snapshot == snapshot)
+            .order_by(_PLACES.first)
+        )
         with self._database.reading() as connection:
-            blocks = connection.scalars(query.where(_PLACES.snapshot == snapshot).order_by(_PLACES.first))
-            found = list(chain.from_iterable(from_json(ids, cache_strings=False) for ids in blocks))
+            rows = connection.execute(query).all()
+        found = list(chain.from_iterable(self._ids_in(snapshot, *row) for row in rows))
         if not found:
             raise NotFound("The run was deleted.")
         return found
@@ -136,7 +144,11 @@ class Snapshots:
     ) -> tuple[TestSet, int, list[Block]]:
         """The set without its cases, where the blocks that hold some of them start, and those blocks."""
         query = (
-            select(_PLACES.first, *_BLOCKS["digest", "ids", "cases"])
+            select(
+                *_PLACES["first", "stop"],
+                _BLOCKS.digest,
+                *map(self._database.as_bytes, _BLOCKS["ids", "cases"]),
+            )
             .join_from(tables.snapshot_blocks, tables.blocks)
             .where(_PLACES.snapshot == snapshot, _PLACES.stop > first, _PLACES.first < stop)
             .order_by(_PLACES.first)
@@ -146,8 +158,45 @@ class Snapshots:
             head = connection.scalar(select(tables.snapshots.c.head).where(tables.snapshots.c.id == snapshot))
         if head is None:
             raise NotFound("The test set was deleted.")
-        blocks = [Block(digest, from_json(ids), text.encode()) for _, digest, ids, text in rows]
-        return TestSet.model_validate_json(head), rows[0].first if rows else first, blocks
+        blocks = []
+        for start, end, digest, ids, text in rows:
+            if _digest_of(text) != digest:
+                raise self._damaged(snapshot, f"cases {start + 1} to {end}")
+            blocks.append(Block(digest, self._ids_in(snapshot, start, end, ids), text))
+        try:
+            return TestSet.model_validate_json(head), rows[0].first if rows else first, blocks
+        except ValueError:
+            raise self._damaged(snapshot, "the settings") from None
+
+    def damage(self) -> Iterator[DamagedData]:
+        """Reads every frozen set, and gives an error for each that is damaged."""
+        with self._database.reading() as connection:
+            snapshots = connection.scalars(select(tables.snapshots.c.id)).all()
+        for snapshot in snapshots:
+            try:
+                self.read_blocks(snapshot)
+            except DamagedData as error:
+                yield error
+            except NotFound:
+                continue  # it was deleted meanwhile
+
+    def _ids_in(self, snapshot: str, first: int, stop: int, ids: bytes) -> list[str]:
+        try:
+            return _IDS.validate_json(ids)
+        except ValueError:
+            raise self._damaged(snapshot, f"cases {first + 1} to {stop}") from None
+
+    def _damaged(self, snapshot: str, part: str) -> DamagedData:
+        """An error that names the newest runs of the frozen set, or else the set that it is a version of."""
+        runs, versions = tables.runs.c, tables.set_versions.c
+        newest = select(runs.id).where(runs.snapshot == snapshot).order_by(runs.started_at.desc()).limit(5)
+        named = select(tables.sets.c.name, versions.number).join_from(tables.set_versions, tables.sets)
+        with self._database.reading() as connection:
+            users = [f"run {run_id}" for run_id in connection.scalars(newest)]
+            version = connection.execute(named.where(versions.snapshot == snapshot)).first()
+        if version and not users:
+            users = [f'"{version.name}", version {version.number}']
+        return DamagedData(f"The test set of {', '.join(users) or 'an import'} ({part})")
 
 
 class Editable:

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from turnproof.model.comparison import Comparison
 from turnproof.model.conversation import Exchange
+from turnproof.model.figures import STATISTIC_TITLES, declared
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
-from turnproof.model.summary import Counts, Summary, duration, percent
+from turnproof.model.summary import Counts, Summary, percent
 from turnproof.model.text import count, shorten
 
 NOTHING_COUNTS = "No grade counts: give a critical turn, or the case, a check."
 _LONGEST = 4000
 STATUSES = ("passed", "failed", "error", "invalid", "pending", "unknown", "skipped")
-_LATENCIES = {"mean": "mean_ms", "median": "median_ms", "95th percentile": "p95_ms"}
 
 
 class Finding(NamedTuple):
@@ -87,13 +87,15 @@ def count_rows(summary: Summary) -> list[list[str]]:
 
 
 def summary_remarks(summary: Summary) -> list[str]:
-    """Sentences on latency, and on what people have changed or should look at."""
+    """Sentences on each figure, such as latency, and on what people have changed or should look at."""
     remarks = []
     if summary.repeat > 1:
         remarks.append(f"Each case was run {summary.repeat:,} times, and has a result for each.")
-    if latency := summary.latency:
-        times = (f"{name} {duration(getattr(latency, field))}" for name, field in _LATENCIES.items())
-        remarks.append(f"Latency: {', '.join(times)}.")
+    for figure, measured in declared(summary.figures):
+        parts = [
+            f"{STATISTIC_TITLES[each]} {figure.shown(getattr(measured, each))}" for each in figure.statistics
+        ]
+        remarks.append(f"{figure.title}: {', '.join(parts)}.")
     if summary.overruled:
         remarks.append(f"{count(summary.overruled, 'grade')} overruled by a person.")
     if summary.close_calls:
@@ -115,7 +117,9 @@ def comparison_rows(comparison: Comparison) -> list[list[str]]:
     for field in (*STATUSES, "overruled"):
         if any(numbers := [getattr(summary, field) for summary in summaries]):
             rows.append([field.capitalize(), *(f"{number:,}" for number in numbers)])
-    for name, field in _LATENCIES.items():
-        times = (duration(getattr(each.latency, field)) if each.latency else "n/a" for each in summaries)
-        rows.append([f"Latency, {name}", *times])
+    for figure, _ in declared(summaries[0].figures | summaries[1].figures):
+        both = [summary.figures.get(figure.name) for summary in summaries]
+        for statistic in figure.statistics:
+            cells = [figure.shown(getattr(each, statistic)) if each else "n/a" for each in both]
+            rows.append([f"{figure.title}, {STATISTIC_TITLES[statistic]}", *cells])
     return rows

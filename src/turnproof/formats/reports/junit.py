@@ -1,13 +1,14 @@
 """JUnit XML, as CI servers read it: a test case for each case."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from turnproof.formats.reports.findings import NOTHING_COUNTS, Finding, as_text, findings
 from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Change, Comparison
+from turnproof.model.figures import FigureSummary, declared
 from turnproof.model.gates import baseline_objections, verdict_of
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
@@ -34,7 +35,7 @@ def write(report: RunReport) -> Iterator[bytes]:
     names = _Names()
     cases = (_result_element(report.run, result, names) for result in report.results())
     unmet = report.unmet
-    return _suite(report.run, summary.total, counts, cases, summary.overruled, unmet)
+    return _suite(report.run, summary.total, counts, cases, summary.overruled, unmet, summary.figures)
 
 
 def write_comparison(
@@ -60,7 +61,15 @@ def write_comparison(
     failures = sum(tag == "failure" for tag, _ in faults.values())
     counts = {"failure": failures, "error": len(faults) - failures, "skipped": 0}
     overruled = comparison.later.summary.overruled
-    return _suite(run, len(cases), counts, elements(), overruled, baseline_objections(comparison))
+    return _suite(
+        run,
+        len(cases),
+        counts,
+        elements(),
+        overruled,
+        baseline_objections(comparison),
+        comparison.later.summary.figures,
+    )
 
 
 def _faults(comparison: Comparison) -> dict[int, tuple[str, str]]:
@@ -116,6 +125,7 @@ def _suite(
     cases: Iterable[Element],
     overruled: int,
     unmet: Sequence[str],
+    figures: Mapping[str, FigureSummary],
 ) -> Iterator[bytes]:
     if unmet and not (counts["failure"] or counts["error"]):
         # No single case is to blame, and the report must not look green all the same.
@@ -141,6 +151,14 @@ def _suite(
         "overruled": overruled,
     }.items():
         SubElement(properties, "property", name=name, value=str(value))
+    for figure, measured in declared(figures):
+        for statistic in figure.statistics:
+            SubElement(
+                properties,
+                "property",
+                name=f"{figure.name}.{statistic}",
+                value=str(getattr(measured, statistic)),
+            )
     yield b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
     yield _encoded(suite).removesuffix(b"</testsuite>\n") + b"\n"
     yield from map(_encoded, cases)

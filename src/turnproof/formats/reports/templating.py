@@ -13,7 +13,8 @@ from turnproof.formats.reports import layout
 from turnproof.formats.reports.cards import card_parts
 from turnproof.formats.reports.rich_text import abridged, markdown, marked, outside_link
 from turnproof.model.advice import Advised, joined
-from turnproof.model.summary import duration, percent
+from turnproof.model.figures import declared, duration
+from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten
 
 
@@ -64,6 +65,7 @@ def environment(*packages: str) -> Environment:
         abridged,
         card_parts,
         clock,
+        declared,
         elapsed,
         duration,
         markdown,

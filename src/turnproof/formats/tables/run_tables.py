@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks
 from turnproof.model.conversation import Exchange, Reply
 from turnproof.model.evidence import Evidence
+from turnproof.model.figures import LATENCY, STATISTIC_TITLES, FigureValues, declared
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.summary import Counts
@@ -26,7 +27,7 @@ _COLUMNS = (
     Column("Result", 10),
     Column("Score", 9),
     Column("Explanation", 60),
-    Column("Latency (ms)"),
+    Column(LATENCY.heading),
     Column("Critical", 10),
     Column("Judged by"),
     Column("Review", 30),
@@ -42,7 +43,6 @@ _COLUMNS = (
     Column("Response received", 26),
 )
 _THUMBS = {True: "up", False: "down", None: None}
-_BLANK: dict[str, Cell] = dict.fromkeys(column.title for column in _COLUMNS)
 
 
 def write_csv(report: RunReport) -> Iterator[bytes]:
@@ -80,15 +80,22 @@ def response_of(reply: Reply) -> str:
 
 
 def _grades(report: RunReport) -> Sheet:
-    return Sheet("Results", _COLUMNS, (row for result in report.results() for row in _rows(result)))
+    columns = list(_COLUMNS)
+    # Other figures come last, and only in a run that has them, so that no column ever moves.
+    for figure, _ in declared(report.summary.figures):
+        if figure is not LATENCY:
+            columns.append(Column(figure.heading))
+    titles = [column.title for column in columns]
+    rows = (list(map(cells.get, titles)) for result in report.results() for cells in _rows(result))
+    return Sheet("Results", columns, rows)
 
 
-def _rows(result: Result) -> Iterator[list[Cell]]:
+def _rows(result: Result) -> Iterator[dict[str, Cell]]:
     case, exchanges = result.case, result.exchanges
     by_turn: dict[int | None, list[Grade]] = {}
     for grade in result.grades:
         by_turn.setdefault(0 if len(case.turns) == 1 else grade.turn, []).append(grade)
-    of_case = _BLANK | {
+    of_case: dict[str, Cell] = {
         "Case": case.title,
         "Case result": result.status.value,
         "Tags": ", ".join(case.tags),
@@ -103,7 +110,7 @@ def _rows(result: Result) -> Iterator[list[Cell]]:
         cells = of_case | of_part
         # A turn without checks keeps its row, so that the conversation can be read.
         for of_grade in [_of_grade(grade) for grade in grades] or [{}]:
-            yield list((cells | of_grade).values())
+            yield cells | of_grade
 
 
 def _of_conversation(exchanges: Sequence[Exchange]) -> dict[str, Cell]:
@@ -125,7 +132,7 @@ def _of_exchange(exchange: Exchange) -> dict[str, Cell]:
         "Question": turn.said,
         "Expected response": turn.expected,
         "Response": response_of(reply),
-        "Latency (ms)": _rounded(reply.latency_ms, 0),
+        **_of_figures(reply.all_figures),
         "Message sent": _time(reply.sent_at),
         "Response received": _time(reply.received_at),
         **_of_evidence([reply.evidence]),
@@ -164,7 +171,12 @@ def _of_grade(grade: Grade) -> dict[str, Cell]:
         "Judged by": grade.judged_by,
         "Review": review_of(grade),
         "Thumb": _THUMBS[grade.review.judged_well] if grade.review else None,
+        **_of_figures(grade.figures),
     }
+
+
+def _of_figures(values: FigureValues) -> dict[str, Cell]:
+    return {figure.heading: _rounded(value, figure.decimals) for figure, value in declared(values)}
 
 
 def _rounded(number: float | None, digits: int = 2) -> float | None:
@@ -181,9 +193,12 @@ def _summary(report: RunReport) -> Sheet:
         f"Run {run.id}, {run.status}, started {run.started_at:%Y-%m-%d %H:%M} UTC",
         f"{summary.total:,} of {run.planned:,} results; grades overruled by a person: {summary.overruled:,}",
     ]
-    if latency := summary.latency:
-        middle = f"mean {latency.mean_ms:.0f}, median {latency.median_ms:.0f}"
-        facts.append(f"Latency (ms): {middle}, 95th percentile {latency.p95_ms:.0f}")
+    for figure, measured in declared(summary.figures):
+        parts = [
+            f"{STATISTIC_TITLES[each]} {getattr(measured, each):.{figure.decimals}f}"
+            for each in figure.statistics
+        ]
+        facts.append(f"{figure.heading}: {', '.join(parts)}")
     groups: dict[str, Counts] = {f"All {summary.unit}s": summary}
     groups |= {f"Check {name}": counts for name, counts in summary.checks.items()}
     groups |= {f"Tag {name}": counts for name, counts in summary.tags.items()}

@@ -20,7 +20,7 @@ from turnproof.model.advice import Advice, Advised, advice_in, advise, joined
 from turnproof.model.base import Model, now
 from turnproof.model.conversation import CallError, Cause, Fault
 from turnproof.model.errors import TurnproofError
-from turnproof.model.summary import duration
+from turnproof.model.figures import duration
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import count, quote, shorten
 from turnproof.net.secrets import Secrets

@@ -1,16 +1,18 @@
 """Ending a run so that every case has exactly one result, and finding the cases that lack one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import batched
 
 from turnproof.checks.registry import effective_case
 from turnproof.grading.grader import STOPPED, unreached
+from turnproof.grading.regrading import grades_to_keep
 from turnproof.model.conversation import Cause, Conversation, Fault, Reply
 from turnproof.model.errors import Conflict
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run, RunStatus, Stage
 from turnproof.model.testset import Case, TestSet
-from turnproof.store.database import StoreError
+from turnproof.store.database import DamagedData, StoreError
 from turnproof.store.leases import Lease
 from turnproof.store.results import Rows
 from turnproof.store.store import Store
@@ -22,6 +24,8 @@ COPYING = "copying"
 _NOT_COPIED = (
     "The run ended while its recorded replies were being stored, so it cannot be resumed. Start anew."
 )
+
+_REPLIES_DELETED = "The run that it regrades was deleted or is damaged, so it cannot be resumed."
 
 _BATCH = 1000
 _POSITIONS_AT_ONCE = 10_000
@@ -68,6 +72,49 @@ def without_conversation(position: int, case: Case, status: Status, reason: str)
     return Result(position=position, case=case, conversation=Conversation(), grades=grades, unfinished=True)
 
 
+def not_yet_graded(result: Result) -> Result:
+    """A recorded conversation as it is stored while it waits to be graded."""
+    grades = unreached(result.case, Status.PENDING, "Not graded yet. Resume the run to grade it.")
+    return result.model_copy(update={"grades": grades})
+
+
+def to_regrade(earlier: Result, case: Case) -> Result:
+    """An earlier run's result without its grades, and with the case by which to grade it now."""
+    cut_short = earlier.unfinished and earlier.status == Status.SKIPPED
+    return Result(
+        position=earlier.position,
+        case=case,
+        conversation=Conversation() if cut_short else earlier.conversation,
+        grades=[],
+        unfinished=True,
+        earlier_grades=grades_to_keep(earlier),
+    )
+
+
+def read_to_regrade(store: Store, run: Run, cases: Mapping[int, Case]) -> list[Result]:
+    """What is to be graded at some positions: the run's own copies, or else the earlier run's results."""
+    found = list(store.results.read(run.id, list(cases)))
+    if run.settings.shares_replies and run.settings.regrades:
+        not_copied = sorted(cases.keys() - {result.position for result in found})
+        for earlier in store.results.read(run.settings.regrades, not_copied):
+            found.append(to_regrade(earlier, cases[earlier.position]))
+    return found
+
+
+def _copy_ungraded(store: Store, run: Run, lease: Lease) -> None:
+    """Gives a regrade that ends early the replies that it has not graded, so that it can be resumed."""
+    everything = range(run.planned)
+    if not (missing := missing_positions(store, run, everything)):
+        return
+    with suppress(DamagedData):  # the run must still end
+        for positions in batched(missing, _BATCH, strict=False):
+            waiting = read_to_regrade(store, run, dict(stored_cases_at(store, run, positions)))
+            rows = [Rows.of(run.id, not_yet_graded(result), with_words=False) for result in waiting]
+            store.leases.commit(lease, rows)
+    if missing_positions(store, run, everything):
+        store.runs.set_stage(run.id, COPYING, Stage(status="error", message=_REPLIES_DELETED))
+
+
 def _not_reached(position: int, case: Case) -> Result:
     return without_conversation(position, case, Status.SKIPPED, STOPPED)
 
@@ -94,7 +141,10 @@ def mark_interrupted(store: Store, run: Run, lease: Lease, positions: Sequence[i
 
 def close_run(store: Store, run: Run, lease: Lease, early: RunStatus, message: str | None = None) -> Run:
     """Ends a run: as `early` if it has a message or cases that were not reached, or else as completed."""
-    doubt_unconfirmed(store.results, run.id)
+    if run.settings.shares_replies:
+        _copy_ungraded(store, run, lease)
+    else:
+        doubt_unconfirmed(store.results, run.id)
     for begun in lease.abandoned:
         mark_interrupted(store, run, lease, missing_positions(store, run, begun))
     missing = missing_positions(store, run, range(run.planned))

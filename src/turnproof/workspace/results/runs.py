@@ -181,5 +181,12 @@ def delete_run(workspace: Workspace, run: Run) -> None:
     workspace.access.require(Action.MANAGE_RUNS, run.agent)
     if run.status == RunStatus.RUNNING:
         raise Conflict(f"Run {run.id} is still running. Stop it first.")
+    for other in workspace.store.runs.newest(RunFilter(status=RunStatus.RUNNING)):
+        reads_it = (
+            other.settings.regrades == run.id and other.settings.shares_replies and not other.background
+        )
+        # A regrade whose command has died copies the replies that it still needs as it is closed.
+        if reads_it and close_if_orphaned(workspace.store, other).status == RunStatus.RUNNING:
+            raise Conflict(f"Run {other.id} is regrading run {run.id}. Wait for it, or stop it.")
     workspace.store.runs.delete(run.id)
     record(workspace, AuditEvent.DELETED, f"Run {run.id}, {quote(run.name, 80)}", run.agent)

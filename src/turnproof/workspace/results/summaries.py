@@ -1,24 +1,26 @@
 """Deriving a run's figures from its results."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
+from turnproof.model.figures import declared
 from turnproof.model.outline import Tally
 from turnproof.model.run import Run, RunStatus
-from turnproof.model.summary import Counts, LatencySummary, Summary
+from turnproof.model.summary import Counts, Summary
 from turnproof.store.database import StoreError
 from turnproof.store.store import Store
 
 
-def summarise(tallies: Iterable[tuple[Tally, int, Sequence[float]]], repeat: int = 1) -> Summary:
-    """The summary of results, given as each tally with how many have it and their latencies."""
+def summarise(
+    tallies: Iterable[tuple[Tally, int, Mapping[str, Sequence[float]]]], repeat: int = 1
+) -> Summary:
+    """The summary of results, given as each tally with how many have it and their figures."""
     cases: Counter[str] = Counter()
     checks: defaultdict[str, Counter[str]] = defaultdict(Counter)
     tags: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    latencies: list[float] = []
-    for tally, number, times in tallies:
+    measured: defaultdict[str, list[float]] = defaultdict(list)
+    for tally, number, figures in tallies:
         cases[tally.status] += number
         cases["overruled"] += tally.overruled * number
         cases["close_calls"] += tally.close_calls * number
@@ -26,7 +28,8 @@ def summarise(tallies: Iterable[tuple[Tally, int, Sequence[float]]], repeat: int
             checks[check][status] += number
         for tag in set(tally.tags):
             tags[tag][tally.status] += number
-        latencies += times
+        for name, values in figures.items():
+            measured[name] += values
 
     def counted(groups: dict[str, Counter[str]]) -> dict[str, Counts]:
         return {name: Counts.model_validate({**groups[name], "repeat": repeat}) for name in sorted(groups)}
@@ -34,25 +37,10 @@ def summarise(tallies: Iterable[tuple[Tally, int, Sequence[float]]], repeat: int
     parts = {
         "checks": counted(checks),
         "tags": counted(tags),
-        "latency": _latency(latencies),
+        "figures": {figure.name: figure.summarise(values) for figure, values in declared(measured)},
         "repeat": repeat,
     }
     return Summary.model_validate({**cases, **parts})
-
-
-def _latency(times: list[float]) -> LatencySummary | None:
-    if not times:
-        return None
-    times.sort()
-
-    def percentile(share: float) -> float:
-        below, part = divmod(share * (len(times) - 1), 1)
-        low, high = times[int(below)], times[math.ceil(below + part)]
-        return round(low + (high - low) * part, 1)
-
-    return LatencySummary(
-        mean_ms=round(sum(times) / len(times), 1), median_ms=percentile(0.5), p95_ms=percentile(0.95)
-    )
 
 
 def summaries_of(store: Store, runs: Sequence[Run]) -> list[Summary]:

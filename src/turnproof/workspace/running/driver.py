@@ -22,7 +22,7 @@ from turnproof.store.database import StoreError
 from turnproof.store.leases import Lease
 from turnproof.store.outages import retry_on_outage
 from turnproof.workspace.connections import profile_tokens
-from turnproof.workspace.results.finalize import abort, cases_at, conclude
+from turnproof.workspace.results.finalize import abort, cases_at, conclude, read_to_regrade
 from turnproof.workspace.results.visibility import as_seen
 from turnproof.workspace.running.case_runner import AgentConnection, Stopped
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker, answered_in_store, why_never_answered
@@ -119,6 +119,7 @@ class Driver:
             context.secrets,
             batch=concurrency,
             marks_beginnings=marks_beginnings,
+            with_words=not run.settings.shares_replies,
         )
         self._runner = Runner(self._recorder, context.grading, concurrency, self._stopping, observer.stored)
         self._last_look = LastLook(
@@ -184,12 +185,11 @@ class Driver:
                 yield numbered_case
 
     async def _stored_results(self, batches: AsyncIterable[Batch]) -> AsyncIterator[Result]:
-        def read(positions: Sequence[int]) -> list[Result]:
-            return list(self._workspace.store.results.read(self._run.id, positions))
-
+        store, run = self._workspace.store, self._run
         async for batch in batches:
             for positions in batched(batch.positions, _REGRADES_READ_AT_ONCE, strict=False):
-                for result in await retry_on_outage(read, positions):
+                cases = dict(cases_at(batch.test_set, positions, run.settings.repeat, batch.first_case))
+                for result in await retry_on_outage(read_to_regrade, store, run, cases):
                     yield result
 
 

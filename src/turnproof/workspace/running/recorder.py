@@ -27,7 +27,14 @@ class Recorder:
     """Writes from a thread of its own, so that neither the disk nor a busy event loop delays the other."""
 
     def __init__(
-        self, leases: Leases, lease: Lease, secrets: Secrets, *, batch: int, marks_beginnings: bool
+        self,
+        leases: Leases,
+        lease: Lease,
+        secrets: Secrets,
+        *,
+        batch: int,
+        marks_beginnings: bool,
+        with_words: bool = True,
     ) -> None:
         self.lease = lease
         self.on_stored: Callable[[Sequence[Result]], None] = lambda _results: None
@@ -37,7 +44,7 @@ class Recorder:
         self.batch = batch
         """So many results are committed without waiting for more."""
         self._leases, self._secrets = leases, secrets
-        self._marks_beginnings = marks_beginnings
+        self._marks_beginnings, self._with_words = marks_beginnings, with_words
         self._loop = asyncio.get_running_loop()
         self._changed = threading.Condition()
         self._fresh: list[Result] = []
@@ -74,7 +81,10 @@ class Recorder:
         # In one go and on this thread, while the results are in its processor's cache.
         fresh, self._fresh = self._fresh, []
         try:
-            entries = [redacted(self.lease.run_id, result, self._secrets) for result in fresh]
+            entries = [
+                redacted(self.lease.run_id, result, self._secrets, with_words=self._with_words)
+                for result in fresh
+            ]
         except Exception as error:
             self.failure = error
             self.on_stop()
@@ -96,12 +106,18 @@ class Recorder:
             await self._committed.wait()
         if self._marks_beginnings and position not in self.under_way:
             with self._changed:
+                if not self._beginning:
+                    # Other conversations begin in this turn of the loop too, and one commit serves them all.
+                    self._loop.call_soon(self._wake_writer)
                 self._beginning.add(position)
-                self._changed.notify()
         self.under_way.add(position)
         # The wall clock, because a monotonic one may stand still while the machine sleeps.
         while time.time() - self._renewed_at > _LEASE_SECONDS or position in self._beginning:
             await self._committed.wait()
+
+    def _wake_writer(self) -> None:
+        with self._changed:
+            self._changed.notify()
 
     async def wait_until_stored(self) -> None:
         """Returns once every result that was handed over is durable."""

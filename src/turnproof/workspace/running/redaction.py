@@ -15,9 +15,11 @@ from turnproof.net.secrets import (
 from turnproof.store.results import Rows
 
 
-def redacted(run_id: str, result: Result, secrets: Secrets) -> tuple[Result, Rows]:
+def redacted(
+    run_id: str, result: Result, secrets: Secrets, *, with_words: bool = True
+) -> tuple[Result, Rows]:
     """The result without secrets, and its rows."""
-    rows = Rows.of(run_id, result)
+    rows = Rows.of(run_id, result, with_words=with_words)
     masked = _masked(result, rows.record["body"], secrets)
     return masked, rows if masked is result else Rows.of(run_id, masked)
 

@@ -1,6 +1,6 @@
 """Runs that start from what was recorded: resuming, rerunning and regrading."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
@@ -16,10 +16,11 @@ from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import EarlierGrade, Result, Run, RunStatus
+from turnproof.model.testset import Case
 from turnproof.model.text import count
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent, choose_agent, named_agent
-from turnproof.workspace.results.finalize import COPYING, without_conversation
+from turnproof.workspace.results.finalize import COPYING, not_yet_graded, to_regrade
 from turnproof.workspace.results.runs import find_run
 from turnproof.workspace.results.visibility import knows_cases
 from turnproof.workspace.running.circuit_breaker import turned_away
@@ -123,12 +124,14 @@ def plan_regrade(workspace: Workspace, earlier: Run, options: RunOptions) -> Pla
         earlier.status != RunStatus.COMPLETED and not earlier.settings.regrades
     )
 
-    def to_regrade(result: Result) -> Result:
-        cut_short = result.unfinished and result.status == Status.SKIPPED
-        conversation = Conversation() if cut_short else result.conversation
-        return _to_grade(plan, result.position, conversation, grades_to_keep(result))
+    is_whole = earlier.status == RunStatus.COMPLETED and not results.has_unfinished(earlier.id)
+    plan.run.settings.shares_replies = is_whole
 
-    plan.given = map(to_regrade, results.every(earlier.id))
+    def copies() -> Iterator[Result]:
+        for result in results.every(earlier.id):
+            yield not_yet_graded(to_regrade(result, _case_at(plan, result.position)))
+
+    plan.given = copies()
     return plan
 
 
@@ -196,12 +199,21 @@ def plan_replies(workspace: Workspace, imported: Imported, source: str, options:
 
 def _to_grade(plan: Plan, position: int, conversation: Conversation, earlier: list[EarlierGrade]) -> Result:
     """A result that waits to be graded."""
-    case = effective_case(plan.test_set.cases[position // plan.run.settings.repeat], plan.test_set)
-    result = without_conversation(
-        position, case, Status.PENDING, "Not graded yet. Resume the run to grade it."
+    case = _case_at(plan, position)
+    return not_yet_graded(
+        Result(
+            position=position,
+            case=case,
+            conversation=conversation,
+            grades=[],
+            unfinished=True,
+            earlier_grades=earlier,
+        )
     )
-    result.conversation, result.earlier_grades = conversation, earlier
-    return result
+
+
+def _case_at(plan: Plan, position: int) -> Case:
+    return effective_case(plan.test_set.cases[position // plan.run.settings.repeat], plan.test_set)
 
 
 def plan_resume(workspace: Workspace, run: Run, concurrency: int | None = None) -> Plan:

@@ -41,13 +41,16 @@ def store_run(workspace: Workspace, plan: Plan, *, background: bool) -> Lease:
     run.background = background
     if plan.snapshot is None:
         return store.leases.reopen(run, background=background)
-    if not plan.given:
+    # A command reads the earlier run as it grades. Workers get copies, since they may start much later.
+    if not plan.given or (run.settings.shares_replies and not background):
         return store.leases.open(run, plan.snapshot)
     # One transaction would hold up other runs. So the run says that it is not whole, until it is.
     copying = run.model_copy(update={"background": False, "stages": {COPYING: Stage(status="running")}})
     lease, given = store.leases.open(copying, plan.snapshot), iter(plan.given)
     try:
-        while batch := [Rows.of(run.id, result) for result in islice(given, 1000)]:
+        while batch := [
+            Rows.of(run.id, result, with_words=not result.unfinished) for result in islice(given, 1000)
+        ]:
             store.leases.commit(lease, batch)
         store.runs.update(run.id, background=background, stages={})
     except BaseException:
@@ -71,9 +74,10 @@ def store_unleased(workspace: Workspace, plan: Plan) -> None:
 
 def positions_to_do(workspace: Workspace, run: Run, positions: range) -> list[int]:
     """The positions that are yet to be run, or regraded."""
+    missing = missing_positions(workspace.store, run, positions)
     if run.settings.regrades:
-        return workspace.store.results.positions(run.id, positions, unfinished=True)
-    return missing_positions(workspace.store, run, positions)
+        return sorted(missing + workspace.store.results.positions(run.id, positions, unfinished=True))
+    return missing
 
 
 def estimate_work(workspace: Workspace, plan: Plan, positions: Iterable[int]) -> int:
