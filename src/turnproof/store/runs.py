@@ -1,12 +1,13 @@
 """Runs, apart from their results."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
+from turnproof.model.advice import advice_in
 from turnproof.model.run import Run, RunStatus, Stage
 from turnproof.model.summary import Summary
 from turnproof.store.database import Database
@@ -22,7 +23,9 @@ def run_lock(run_id: str) -> str:
 
 
 def update_run(connection: Connection, run_id: str, **values: Any) -> None:
-    """Sets some of a run's columns."""
+    """Sets some of a run's columns. A message brings its advice with it."""
+    if "message" in values:
+        values["advice"] = [asdict(each) for each in advice_in(values["message"])]
     connection.execute(runs.update().where(runs.c.id == run_id).values(**values))
 
 

@@ -4,8 +4,9 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import RowMapping, select
 
+from turnproof.model.advice import Advice, Advised, advice_in
 from turnproof.store.database import Database
 from turnproof.store.server_tables import schedules
 
@@ -29,6 +30,14 @@ class Schedule:
     """Why no run started when it was last due."""
 
 
+def _schedule(row: RowMapping) -> Schedule:
+    fields = dict(row)
+    advice = [Advice(**each) for each in fields.pop("advice")]
+    if advice:
+        fields["problem"] = Advised(fields["problem"], advice)
+    return Schedule(**fields)
+
+
 class Schedules:
     """Queries on schedules."""
 
@@ -38,7 +47,7 @@ class Schedules:
     def _where(self, condition: Any) -> list[Schedule]:
         query = select(schedules).where(condition).order_by(schedules.c.made_at)
         with self._database.reading() as connection:
-            return [Schedule(**row) for row in connection.execute(query).mappings()]
+            return [_schedule(row) for row in connection.execute(query).mappings()]
 
     def get(self, schedule_id: str) -> Schedule | None:
         """The schedule with this id."""
@@ -67,7 +76,7 @@ class Schedules:
         alike = alike.where((schedules.c.made_by == schedule.made_by) | schedules.c.next_at.is_not(None))
         with self._database.writing(lock="schedules") as connection:
             if row := connection.execute(alike).mappings().first():
-                return Schedule(**row)
+                return _schedule(row)
             connection.execute(schedules.insert().values(asdict(schedule)))
         return None
 
@@ -83,7 +92,14 @@ class Schedules:
         unchanged = schedules.update().where(schedules.c.id == due.id, schedules.c.next_at == due.next_at)
         with self._database.writing() as connection:
             started = {"last_run": last_run} if last_run else {}
-            connection.execute(unchanged.values(next_at=next_at, problem=problem, **started))
+            connection.execute(
+                unchanged.values(
+                    next_at=next_at,
+                    problem=problem,
+                    advice=[asdict(each) for each in advice_in(problem)],
+                    **started,
+                )
+            )
 
     def delete(self, schedule_id: str) -> None:
         """Deletes it. Its runs are kept."""

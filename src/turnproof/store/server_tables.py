@@ -81,6 +81,7 @@ schedules = Table(
     Column("next_at", Moment),
     Column("last_run", Words, ForeignKey("tp_runs.id", ondelete="SET NULL")),
     Column("problem", Words),
+    Column("advice", JSON, nullable=False, server_default="[]"),
 )
 
 webhooks = Table(

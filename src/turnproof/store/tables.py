@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0006"
+REVISION = "0007"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -152,6 +152,7 @@ runs = Table(
     # Every change to the results raises the revision and clears the summary, which is derived on demand.
     _required("revision", Integer, default=0),
     Column("summary", Text),
+    Column("advice", JSON, nullable=False, server_default="[]"),
     Column("notice", Words),
     Index("ix_tp_runs_started_at", "started_at"),
     Index("ix_tp_runs_set_id", "set_id"),

@@ -7,6 +7,7 @@ from tests.kept_runs import answered, kept_run
 from tests.team.people import COOKIE, bearer, person, session, team_server
 from tests.web.browsing import accessibility_faults
 from turnproof.model.run import RunStatus
+from turnproof.workspace.results.reviews import review
 
 REPLIES = b"Question,Reply\nHow much leave?,You get twenty-five days.\n"
 
@@ -64,6 +65,14 @@ def test_overruling_from_a_stale_page_keeps_the_comment_and_credits_each_person(
     review = run.stored()
     assert (review["by"], review["verdict"], review["judged_well"]) == ("Ada", "passed", False)
     assert (review["authors"]["comment"]["by"], review["comment"]) == ("Ben", "In words,\nwhich is fine.")
+
+
+def test_a_review_made_on_the_command_line_is_not_by_you(run):
+    stored = run.workspace.store.runs.get(run.id)
+    assert review(run.workspace, stored, 0, 0, comment="Fine.").grades[0].review.by == "You"
+    run.page.reload()
+    expect(run.first.locator("blockquote p").first).to_contain_text("Command line,")
+    assert run.stored()["by"] == "Command line"
 
 
 def test_two_comments_at_once_are_both_kept_for_the_second_person_to_join(run):

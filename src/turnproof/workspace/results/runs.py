@@ -18,7 +18,7 @@ from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Action
 from turnproof.workspace.results.finalize import close_if_orphaned, conclude
 from turnproof.workspace.results.summaries import summaries_of
-from turnproof.workspace.results.visibility import as_seen, outlines_seen
+from turnproof.workspace.results.visibility import as_seen, outlines_seen, reviews_seen
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
@@ -90,9 +90,9 @@ def report_of(workspace: Workspace, run: Run) -> RunReport:
     workspace.access.require_reading(run)
     results = workspace.store.results
     readers = (
-        partial(results.every, run.id),
+        lambda: reviews_seen(workspace, results.every(run.id)),
         partial(results.outlines, run.id),
-        partial(results.read, run.id),
+        lambda positions: reviews_seen(workspace, results.read(run.id, positions)),
     )
     return RunReport(run, summary_of(workspace, run), *readers)
 
@@ -136,7 +136,7 @@ def neighbours_of(
 def read_results(workspace: Workspace, run: Run, positions: Sequence[int]) -> list[Result]:
     """The results at some positions, in that order."""
     workspace.access.require_reading(run)
-    return list(workspace.store.results.read(run.id, positions))
+    return list(reviews_seen(workspace, workspace.store.results.read(run.id, positions)))
 
 
 def find_result(workspace: Workspace, run: Run, case: str) -> Result:

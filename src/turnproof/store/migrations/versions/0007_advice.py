@@ -1,0 +1,12 @@
+"""The advice in a run's message and in a schedule's problem, as data."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    for table in ("tp_runs", "tp_schedules"):
+        op.add_column(table, sa.Column("advice", sa.JSON(), nullable=False, server_default="[]"))
