@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from turnproof.model.advice import Advice, Advised
 from turnproof.model.base import Model
 from turnproof.model.conversation import Conversation, Exchange
 from turnproof.model.figures import FIGURES, LATENCY
@@ -32,6 +33,13 @@ class Stage(Model):
 
     status: Literal["pending", "running", "completed", "error"]
     message: str | None = None
+    advice: tuple[Advice, ...] = ()
+    """The ways out that the message gives."""
+
+    @property
+    def explanation(self) -> Advised:
+        """The message with its advice."""
+        return Advised(self.message or "", self.advice)
 
 
 class Chosen(Model):
@@ -88,6 +96,8 @@ class Run(Model):
     settings: RunSettings
     status: RunStatus = RunStatus.RUNNING
     message: str | None = None
+    advice: tuple[Advice, ...] = ()
+    """The ways out that the message gives."""
     notice: str | None = None
     """What holds it up at the moment, such as throttling. None once it has ended."""
     stages: dict[str, Stage] = Field(default_factory=dict)
@@ -97,6 +107,11 @@ class Run(Model):
     """Whether workers run it, and so recover it, rather than the command that started it."""
     started_at: datetime
     finished_at: datetime | None = None
+
+    @property
+    def explanation(self) -> Advised:
+        """The message with its advice."""
+        return Advised(self.message or "", self.advice)
 
     @property
     def cases(self) -> int:

@@ -7,6 +7,7 @@ import pytest
 
 from tests.kept_runs import answered, kept_run
 from tests.web.results.samples import conversation
+from turnproof.model.advice import CHOOSE_A_PROFILE
 from turnproof.model.conversation import Fault, Reply
 from turnproof.model.run import Stage
 from turnproof.store.tables import grants
@@ -69,13 +70,16 @@ def test_a_stage_that_failed_or_waits_is_said_above_the_figures(site):
 
 
 def test_stored_advice_names_no_command_but_a_quoted_reply_stays_whole(site):
-    advice, quoted = "Choose a profile (--profile).", 'The reply "Add it (--force)" is wrong.'
+    advice, quoted = CHOOSE_A_PROFILE, 'The reply "Add it (--force)" is wrong.'
     kept_run(site.workspace, [answered("Who am I?"), answered("How?")])
     signs_in = answered(
         "Who am I?", "error", Reply(fault=Fault(cause="sign_in", message=advice)), reason=advice
     )
+    signs_in.grades[0].advice = advice.advice
     run = kept_run(site.workspace, [signs_in, answered("How?", "failed", reason=quoted)])
-    site.workspace.store.runs.set_stage(run.id, "dataverse", Stage(status="error", message=advice))
+    site.workspace.store.runs.set_stage(
+        run.id, "dataverse", Stage(status="error", message=advice, advice=advice.advice)
+    )
     for end in ("", "/cases/1", "/compare"):
         shown = site.client.get(f"/runs/{run.id}{end}").text
         assert ("Choose a profile." in shown, "--profile" in shown) == (True, False), end

@@ -20,7 +20,7 @@ def as_seen(workspace: Workspace, run: Run) -> Run:
     if settings.judge and not workspace.actor.administrator:
         settings.judge = {key: settings.judge[key] for key in FOR_ALL_WHO_SEE_IT if key in settings.judge}
     if not access.may_read(run):
-        seen.message, settings.chosen = None, Chosen()
+        seen.message, seen.advice, settings.chosen = None, (), Chosen()
         seen.stages = {name: Stage(status=stage.status) for name, stage in run.stages.items()}
         settings.regrades = settings.regrades and "recorded replies"
     return seen

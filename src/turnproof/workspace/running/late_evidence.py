@@ -10,6 +10,7 @@ from turnproof.evidence.app_insights import AppInsightsFinder
 from turnproof.evidence.dataverse import DataverseFinder
 from turnproof.evidence.finder import Finder, FoundEvidence, is_passing
 from turnproof.evidence.sources import EvidenceSources, TokenFor
+from turnproof.model.advice import advice_in, advise, joined
 from turnproof.model.base import now
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Result, Run, Stage
@@ -80,7 +81,7 @@ class _Stage:
         """Its status, now that it is not at work."""
         overdue = sum(bool(want.fields) for want in self._overdue)
         if self._failure:
-            return Stage(status="error", message=self._failure)
+            return Stage(status="error", message=self._failure, advice=advice_in(self._failure))
         if waiting := len(self._ledger.open_for(self.name)):
             return Stage(status="pending", message=f"Waiting for {count(waiting, 'conversation')}.")
         if overdue:
@@ -128,7 +129,7 @@ class _Stage:
                 records = await self._finder.fetch(ids, self._ledger.run.started_at) if ids else {}
             except TurnproofError as error:
                 if not (again and is_passing(error) and self._seconds_left(wants) > 0):
-                    await self._fail(f"{self._finder.source.title} failed: {error}")
+                    await self._fail(joined(f"{self._finder.source.title} failed:", error))
                 return
             await self._take(batch, records, overdue)
 
@@ -158,9 +159,8 @@ class _Stage:
     async def _fail(self, message: str) -> None:
         self._failure = message = self._ledger.secrets.scrub(message)
         wants, size = self._ledger.open_for(self.name), self._finder.batch
+        advice = advise("Then fetch the evidence again.", command=f"turnproof resume {self._ledger.run.id}")
         for want in wants:
-            want.closed[self.name] = (
-                f"{message} Then fetch the evidence again (`turnproof resume {self._ledger.run.id}`)."
-            )
+            want.closed[self.name] = joined(message, advice)
         for start in range(0, len(wants), size):
             await self._ledger.update(wants[start : start + size], lambda _want, _result: None, set())
