@@ -124,7 +124,7 @@ class Sets:
             return connection.scalars(query).first()
 
     def save_file(self, path: str, snapshot: Snapshot, *, agent: str | None, author: Author) -> StoredSet:
-        """The version that a file's content is. It becomes current unless the set was edited here since."""
+        """Stores a file's content as a version. It becomes current unless the set was edited here since."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
             known = _versions(connection, sets.c.path == path)
             if not known:

@@ -41,7 +41,7 @@ def write(report: RunReport) -> Iterator[bytes]:
 def write_comparison(
     comparison: Comparison, _base: RunReport | None, later: RunReport | None
 ) -> Iterator[bytes]:
-    """What the baseline gate sees: a case that was no better before is not at fault."""
+    """A comparison as the baseline gate sees it: a case that failed before too is not a failure."""
     run, names = comparison.later.run, _Names()
     faults = _faults(comparison)
     why = {}
@@ -93,7 +93,7 @@ def _before_and_after(change: Change, base: str) -> str:
 
 
 class _Names:
-    """CI servers merge test cases of one name, which could hide a failure behind a pass."""
+    """Gives each test case a unique name. CI servers merge equal names, which could hide a failure."""
 
     def __init__(self) -> None:
         self._seen: dict[str, int] = {}

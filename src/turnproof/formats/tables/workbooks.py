@@ -133,7 +133,7 @@ def _tables(
 
 
 def _logical_names(book: CalamineWorkbook) -> dict[str, str]:
-    """Dataverse lists the column behind each header, whatever the language of its user."""
+    """The Dataverse column behind each header, from a hidden sheet. It is the same in every language."""
     if _DATAVERSE_SHEET not in book.sheet_names:
         return {}
     rows = book.get_sheet_by_name(_DATAVERSE_SHEET, load_merged_cells=False).to_python(nrows=1)

@@ -67,7 +67,7 @@ def stored_cases_at(store: Store, run: Run, positions: Sequence[int]) -> Iterato
 
 
 def without_conversation(position: int, case: Case, status: Status, reason: str) -> Result:
-    """The result of a case that is yet to have its chance."""
+    """The result of a case whose conversation never began."""
     grades = unreached(case, status, reason)
     return Result(position=position, case=case, conversation=Conversation(), grades=grades, unfinished=True)
 

@@ -116,7 +116,7 @@ def find_results(
 def find_outlines(
     workspace: Workspace, run: Run, which: ResultFilter, *, offset: int = 0, limit: int | None = None
 ) -> tuple[list[Outline], int]:
-    """The same page as names and statuses. A search probes the replies, so it needs more rights."""
+    """A page of results as names and statuses. A search reveals what replies say, so it needs more rights."""
     workspace.access.require(Action.VIEW, run.agent)
     if which.text:
         workspace.access.require_reading(run)
