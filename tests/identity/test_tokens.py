@@ -86,7 +86,7 @@ async def test_a_token_that_is_still_good_outlasts_a_failed_renewal(tenant):
 @pytest.mark.parametrize(
     ("kind", "settings", "advice"),
     [
-        ("user", {}, "nobody is signed in.*`turnproof login ada`"),
+        ("user", {}, "nobody is signed in. Sign in first (`turnproof login ada`)"),
         ("user", {"scope": None}, "nobody is signed in"),
         ("application", {"client_secret": "the-secret-id"}, "the secret's value, not its ID"),
         ("application", {"client_secret": "the-secret-id", "scope": None}, "the secret's value"),

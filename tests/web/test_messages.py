@@ -43,10 +43,9 @@ def evaluate(site, page, check="not_empty", cases=1, **settings):
 
 
 def assert_advises(page, words, address):
-    main = page.get_by_role("main")
-    expect(main).to_contain_text(words)
-    expect(main.locator("a.advice").last).to_have_attribute("href", address)
-    assert not FOR_A_TERMINAL.search(main.inner_text())
+    message = page.locator(":has(> a.advice)", has_text=words).last
+    expect(message.locator("a.advice")).to_have_attribute("href", address)
+    assert not FOR_A_TERMINAL.search(message.inner_text())
 
 
 def test_a_wrong_setting_is_named_by_its_label_and_exports_keep_its_key(site, page, endpoint):
@@ -73,6 +72,13 @@ def test_an_aborted_run_links_to_the_agent_that_refused(site, page, endpoint):
     endpoint.answer = lambda _: (401, "No", {})
     evaluate(site, page, cases=6)
     assert_advises(page, "The agent refuses our credentials.", "/agents/bot/settings")
+
+
+def test_testing_a_throttled_agent_points_to_its_rate(site, page, endpoint):
+    endpoint.answer = lambda _: (429, "Slow down", {})
+    page.goto(f"{site.url}/agents")
+    press(page, "Test connection: bot")
+    assert_advises(page, "lower its “Rate”.", "/agents/bot/settings")
 
 
 def test_missing_evidence_names_the_sources_as_the_form_does(site, page):

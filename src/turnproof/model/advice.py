@@ -11,8 +11,8 @@ An f-string gives a plain string, so put messages together with `joined`, or fol
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
 
 Page = Literal["agent", "connect", "judge", "profiles", "rubrics", "hosts", "runs"]
 
@@ -70,13 +70,25 @@ def advise(text: str, *, command: str | None = None, page: Page | None = None) -
 
 
 CHOOSE_A_PROFILE = advise("Choose a profile.", command="--profile", page="profiles")
-SET_UP_A_JUDGE = advise("Set up a judge.", command="in Settings, or in turnproof.yaml", page="judge")
+SET_UP_A_JUDGE = advise(
+    "Set up a judge.", command="under Settings, or as a judge section in turnproof.yaml", page="judge"
+)
 
 
 def advice_in(*messages: object) -> tuple[Advice, ...]:
     """The advice that some messages or errors carry."""
     texts = [str(each) if isinstance(each, Exception) else each for each in messages]
     return tuple(advice for text in texts if isinstance(text, Advised) for advice in text.advice)
+
+
+def advice_to_store(*messages: object) -> list[dict[str, Any]]:
+    """The same as JSON data, for a column beside those of the messages."""
+    return [asdict(advice) for advice in advice_in(*messages)]
+
+
+def with_stored_advice(text: str, stored: Iterable[dict[str, Any]]) -> Advised:
+    """A message that was read from its column, with the advice from the column beside it."""
+    return Advised(text, (Advice(**fields) for fields in stored))
 
 
 def reworded(text: str, *sources: object) -> str:
@@ -88,3 +100,8 @@ def reworded(text: str, *sources: object) -> str:
 def joined(*messages: str | Exception | None, separator: str = " ") -> str:
     """Messages and errors as one message, with their advice. Empty ones are left out."""
     return reworded(separator.join(str(each) for each in messages if each), *messages)
+
+
+NO_WORKERS = joined(
+    "Nothing runs in the background here.", advise("Start a server.", command="turnproof serve")
+)

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from turnproof.model.advice import advice_to_store, with_stored_advice
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict
 from turnproof.store.database import Database, StoreError
@@ -39,6 +40,12 @@ class Generation:
     problem: str | None = None
     is_seen: bool = False
     """Whether its starter was shown how it ended."""
+    advice: list[dict[str, Any]] = field(default_factory=list)
+    """The ways out that its notes or its problem give."""
+
+    def explained(self, message: str) -> str:
+        """Its problem, or the message of one of its notes, with the advice."""
+        return with_stored_advice(message, self.advice)
 
     @property
     def under_way(self) -> bool:
@@ -105,12 +112,20 @@ class Generations:
         with self._database.writing(SNAPSHOT_LOCK) as connection:
             if found := _select(connection, generations.c.id == generation_id, _UNDER_WAY):
                 stored = create_set(connection, draft, found[0].agent, "generated", author)
-                _end(connection, generation_id, set_id=stored.id, written=stored.cases, notes=notes)
+                advice = advice_to_store(*(note["message"] for note in notes))
+                _end(
+                    connection,
+                    generation_id,
+                    set_id=stored.id,
+                    written=stored.cases,
+                    notes=notes,
+                    advice=advice,
+                )
 
     def fail(self, generation_id: str, problem: str) -> None:
         """Ends it without a draft."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:
-            _end(connection, generation_id, problem=problem)
+            _end(connection, generation_id, problem=problem, advice=advice_to_store(problem))
 
 
 class GenerationAnswers:

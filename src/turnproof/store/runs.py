@@ -1,13 +1,13 @@
 """Runs, apart from their results."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from turnproof.model.advice import advice_in
+from turnproof.model.advice import advice_to_store
 from turnproof.model.run import Run, RunStatus, Stage
 from turnproof.model.summary import Summary
 from turnproof.store.database import Database
@@ -25,7 +25,7 @@ def run_lock(run_id: str) -> str:
 def update_run(connection: Connection, run_id: str, **values: Any) -> None:
     """Sets some of a run's columns. A message brings its advice with it."""
     if "message" in values:
-        values["advice"] = [asdict(each) for each in advice_in(values["message"])]
+        values["advice"] = advice_to_store(values["message"])
     connection.execute(runs.update().where(runs.c.id == run_id).values(**values))
 
 

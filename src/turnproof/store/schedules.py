@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import RowMapping, select
 
-from turnproof.model.advice import Advice, Advised, advice_in
+from turnproof.model.advice import advice_to_store, with_stored_advice
 from turnproof.store.database import Database
 from turnproof.store.server_tables import schedules
 
@@ -32,9 +32,8 @@ class Schedule:
 
 def _schedule(row: RowMapping) -> Schedule:
     fields = dict(row)
-    advice = [Advice(**each) for each in fields.pop("advice")]
-    if advice:
-        fields["problem"] = Advised(fields["problem"], advice)
+    if advice := fields.pop("advice"):
+        fields["problem"] = with_stored_advice(fields["problem"], advice)
     return Schedule(**fields)
 
 
@@ -96,7 +95,7 @@ class Schedules:
                 unchanged.values(
                     next_at=next_at,
                     problem=problem,
-                    advice=[asdict(each) for each in advice_in(problem)],
+                    advice=advice_to_store(problem),
                     **started,
                 )
             )

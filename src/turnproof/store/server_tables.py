@@ -125,6 +125,7 @@ generations = Table(
     Column("notes", JSON, nullable=False),
     Column("problem", Words),
     Column("is_seen", Boolean, nullable=False),
+    Column("advice", JSON, nullable=False, server_default="[]"),
 )
 
 # These two hold what another worker needs to go on with a generation, and are emptied when it ends.

@@ -45,7 +45,7 @@ async def generate(request: Request, workspace: CurrentWorkspace, name: str, pos
         started = await generation_jobs.wait_for_generation(workspace, started.id, _SECONDS_AT_THE_FORM)
         await asyncio.to_thread(generation_jobs.mark_seen, workspace, started)
         if started.problem:
-            raise TurnproofError(started.problem)
+            raise TurnproofError(started.explained(started.problem))
     except TurnproofError as error:
         return await asyncio.to_thread(new_set_page, request, workspace, name, "generate", posted, error)
     if started.set_id and not started.notes:

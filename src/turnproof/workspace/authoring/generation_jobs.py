@@ -13,6 +13,7 @@ from dataclasses import asdict
 
 from turnproof.formats.archives import File
 from turnproof.generate.request import Draft, Progress, Request
+from turnproof.model.advice import NO_WORKERS
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.store.generations import Generation
 from turnproof.store.outages import retry_on_outage, user_message
@@ -35,7 +36,7 @@ def start_generation(
     """Reads the files, which may be refused, and hands the writing to the workers. It blocks."""
     work = commission(workspace, agent, request, files)
     if workspace.generation_launcher is None:
-        raise TurnproofError("Nothing runs in the background here. Start `turnproof serve`.")
+        raise TurnproofError(NO_WORKERS)
     name = request.name or work.plan.title
     generation = Generation(workspace.actor.id, work.agent, name, request.model_dump(), work.plan.count)
     workspace.store.generations.add(generation, files)

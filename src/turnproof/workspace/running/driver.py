@@ -14,7 +14,7 @@ from functools import cache, partial
 from itertools import batched
 from typing import NamedTuple
 
-from turnproof.model.advice import advise, joined
+from turnproof.model.advice import NO_WORKERS
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run, RunStatus
@@ -256,8 +256,7 @@ def keep(workspace: Workspace, plan: Plan) -> Run:
 async def launch(workspace: Workspace, plan: Plan) -> Run:
     """Verifies and stores a run, and hands it to the background workers."""
     if workspace.launcher is None:
-        advice = advise("Start a server.", command="turnproof serve")
-        raise TurnproofError(joined("Nothing runs in the background here.", advice))
+        raise TurnproofError(NO_WORKERS)
     await store_for_workers(workspace, plan)
     await asyncio.to_thread(workspace.launcher, plan.run)
     stored = await asyncio.to_thread(workspace.store.runs.get, plan.run.id)

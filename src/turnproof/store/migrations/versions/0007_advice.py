@@ -1,4 +1,4 @@
-"""The advice in a run's message and in a schedule's problem, as data."""
+"""The advice in the messages of runs, schedules and generations, as data."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,5 +8,5 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
-    for table in ("tp_runs", "tp_schedules"):
+    for table in ("tp_runs", "tp_schedules", "tp_generations"):
         op.add_column(table, sa.Column("advice", sa.JSON(), nullable=False, server_default="[]"))
