@@ -52,6 +52,7 @@ class Recorder:
         self._unannounced: deque[Result] = deque()
         self._unstored_characters = 0
         self._closing = False
+        self._is_awaited = False
         self.under_way: set[int] = set()
         """The positions that were cleared to send and have no result yet."""
         self._beginning: set[int] = set()
@@ -121,6 +122,11 @@ class Recorder:
 
     async def wait_until_stored(self) -> None:
         """Returns once every result that was handed over is durable."""
+        # No more results are expected, so these are committed without waiting to fill a group.
+        self._encode()
+        with self._changed:
+            self._is_awaited = bool(self._waiting)
+            self._changed.notify()
         while self._fresh or self._unannounced:
             await self._committed.wait()
 
@@ -135,6 +141,7 @@ class Recorder:
                     if self._waiting:
                         self._changed.wait_for(self._is_urgent, _LINGER_SECONDS)
                     rows, self._waiting = self._waiting, []
+                    self._is_awaited = False
                     begun, closing = sorted(self._beginning), self._closing
                 first = False
                 started, stop = self._commit(rows, begun)
@@ -148,7 +155,8 @@ class Recorder:
                 self._loop.call_soon_threadsafe(self.on_stop)
 
     def _is_urgent(self) -> bool:
-        return self._closing or len(self._waiting) >= self.batch or bool(self._beginning)
+        is_full = len(self._waiting) >= self.batch
+        return is_full or self._closing or self._is_awaited or bool(self._beginning)
 
     def _commit(self, rows: list[Rows], begun: list[int]) -> tuple[float, bool]:
         deadline = time.monotonic() + _OUTAGE_SECONDS
