@@ -8,15 +8,27 @@ migrations of its own.
 """
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import URL, Connection, DateTime, NullPool, Table, create_engine, func, literal, select
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    DateTime,
+    NullPool,
+    Table,
+    create_engine,
+    func,
+    literal,
+    select,
+)
+from sqlalchemy.exc import DatabaseError
 
 from turnproof.model.errors import Conflict
 from turnproof.model.run import RunStatus
@@ -56,17 +68,45 @@ def is_empty(database: Database) -> bool:
         return not _holds_data(connection)
 
 
-def dump(database: Database, counts: Counter[str]) -> Generator[bytes]:
-    """The lines of the store as it stood at one moment. Each table's rows are counted into `counts`."""
+def dump(database: Database, counts: Counter[str], *, salvage: bool = False) -> Generator[bytes]:
+    """The lines of the store as it stood at one moment. Each table's rows are counted into `counts`.
+
+    With `salvage`, a damaged SQLite file gives all the rows that can still be read.
+    """
     yield OPENING + b',"schema":' + to_json(tables.REVISION) + b"}\n"
+    read_rows = _salvaged_rows if salvage and database.is_sqlite else _rows
     with database.at_one_moment() as connection:
         for name, table in _tables().items():
             yield to_json({"table": name, "columns": table.c.keys()}) + b"\n"
-            with connection.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)) as rows:
+            with closing(read_rows(connection, table)) as rows:
                 for row in rows:
                     counts[name] += 1
                     yield to_json(tuple(row)) + b"\n"
     yield _END
+
+
+def _rows(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> Generator[Sequence[Any]]:
+    query = select(table).where(*conditions).execution_options(yield_per=_ROWS_AT_ONCE)
+    with connection.execute(query) as rows:
+        yield from rows
+
+
+def _salvaged_rows(connection: Connection, table: Table) -> Generator[Sequence[Any]]:
+    """Results are read one by one, so that a damaged page of the file loses only the rows on it."""
+    sqlite: Any = connection.connection.driver_connection
+    sqlite.text_factory = lambda text: text.decode(errors="replace")
+    try:
+        if table not in (tables.results, tables.records):
+            yield from _rows(connection, table)
+            return
+        for run_id, planned in connection.execute(select(*tables.runs.c["id", "planned"])).all():
+            for position in range(planned):
+                with suppress(DatabaseError):
+                    yield from _rows(
+                        connection, table, table.c.run_id == run_id, table.c.position == position
+                    )
+    finally:
+        sqlite.text_factory = str
 
 
 def load(database: Database, lines: Iterable[bytes]) -> Counter[str]:

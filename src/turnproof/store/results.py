@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
-from itertools import batched
+from itertools import batched, chain
 from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
@@ -44,6 +44,7 @@ class Rows(NamedTuple):
     def of(cls, run_id: str, result: Result, *, with_words: bool = True) -> Rows:
         """Encodes a result. Without words, its search text is made when the run is first searched."""
         case, position, tally = result.case, result.position, Tally.of(result)
+        figure_names, figures = _figure_columns(result.figures)
         brief = {
             "run_id": run_id,
             "position": position,
@@ -52,12 +53,24 @@ class Rows(NamedTuple):
             "name": storable(case.title),
             "rank": PRECEDENCE[tally.status],
             "tally": _spelled(tally),
-            "latencies": ",".join(map(str, result.latencies)),
+            "figure_names": figure_names,
+            "figures": figures,
             "unfinished": result.unfinished,
         }
         text = storable(words_of(result)) if with_words else ""
         body = _RESULT.to_json(result, exclude_defaults=True)
         return cls(brief, {"run_id": run_id, "position": position, "words": text, "body": body.decode()})
+
+
+def _figure_columns(figures: dict[str, list[float]]) -> tuple[str, str]:
+    """A name for each value, and the values, both joined by commas. A lone name stands for all the values.
+
+    Rows with the same names are read as one list of numbers, many times faster than an object for each row.
+    """
+    names = list(figures)
+    if len(names) > 1:
+        names = [name for name, values in figures.items() for _ in values]
+    return ",".join(names), ",".join(map(str, chain.from_iterable(figures.values())))
 
 
 def _figures_by_name(joined_names: str, joined_values: str | None) -> dict[str, list[float]]:
@@ -171,7 +184,7 @@ class StoredResults:
         return [_damaged_result(run_id, position) for position in sorted(damaged)]
 
     def _damaged_narrow_rows(self, run_id: str) -> Iterator[int]:
-        query = select(results.c.position, *map(self._database.as_bytes, results.c["tally", "latencies"]))
+        query = select(results.c.position, *map(self._database.as_bytes, results.c["tally", "figures"]))
         for position, tally, figures in self._all(query.where(results.c.run_id == run_id)):
             try:
                 _TALLY.validate_json(tally)
@@ -320,13 +333,13 @@ class StoredResults:
 
     def tallies(self, run_id: str) -> list[tuple[Tally, int, dict[str, list[float]]]]:
         """Groups of results that have one tally: the tally, how many they are, and their figures."""
-        alike = [results.c.tally]
-        query = select(*alike, func.count(), _joined(func.nullif(results.c.latencies, "")))
+        alike = results.c["tally", "figure_names"]
+        query = select(*alike, func.count(), _joined(func.nullif(results.c.figures, "")))
         with self._naming_damage(run_id):
             rows = self._all(query.where(results.c.run_id == run_id).group_by(*alike))
             return [
-                (_TALLY.validate_json(tally), number, _figures_by_name("latency_ms", values))
-                for tally, number, values in rows
+                (_TALLY.validate_json(tally), number, _figures_by_name(names, values))
+                for tally, names, number, values in rows
             ]
 
     def amend(

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0007"
+REVISION = "0008"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -183,8 +183,9 @@ results = Table(
     _required("name", Words),
     _required("rank", Integer),
     _required("tally", Text),
-    _required("latencies", Text),
+    _required("figures", Text),
     _required("unfinished", Boolean),
+    _required("figure_names", Text, server_default="latency_ms"),
     Index("ix_tp_results_rank", "run_id", "rank", "position"),
     sqlite_with_rowid=False,
 )

@@ -13,10 +13,13 @@ from turnproof.formats.files import refusal, write_atomically
 from turnproof.model.errors import TurnproofError
 from turnproof.model.run import RunStatus
 from turnproof.store import backup, tables
+from turnproof.store.database import DamagedData
 from turnproof.store.runs import RunFilter
+from turnproof.store.store import Store
 from turnproof.workspace.results.finalize import close_if_orphaned
 from turnproof.workspace.workspace import Workspace
 
+_MOST_LISTED = 20
 _DAMAGE = (gzip.BadGzipFile, zlib.error, EOFError, ValueError)
 
 
@@ -35,7 +38,10 @@ class Contents:
 
 
 def back_up(workspace: Workspace, path: Path) -> Contents:
-    """Writes the whole store to a file, while others may go on using it. It replaces only another backup."""
+    """Writes the whole store to a file, while others may go on using it. It replaces only another backup.
+
+    If the store is damaged, all that can be read is still written, and then an error says what is damaged.
+    """
     workspace.access.require_local("back the store up")
     database, rows = workspace.store.database, Counter[str]()
     if backup.is_empty(database):
@@ -44,8 +50,44 @@ def back_up(workspace: Workspace, path: Path) -> Contents:
         )
     if path.is_file() and not _is_backup(path):
         raise refusal(str(path), "this file is not a backup, so it is not replaced. Choose another name.")
-    write_atomically(path, _compressed(backup.dump(database, rows)), private=True)
-    return Contents.of(rows)
+    damage = _find_damage(workspace.store)
+    if not damage:
+        try:
+            write_atomically(path, _compressed(backup.dump(database, rows)), private=True)
+            return Contents.of(rows)
+        except DamagedData as error:
+            damage = [error.what]
+    raise _salvage(workspace.store, path, damage)
+
+
+def _find_damage(store: Store) -> list[str]:
+    """What cannot be read, of the frozen sets and the results."""
+    found = []
+    try:
+        found += [error.what for error in store.snapshots.damage()]
+        for run in store.runs.newest(RunFilter()):
+            try:
+                found += [error.what for error in store.results.damage(run.id)]
+            except DamagedData:
+                found.append(f"Some results of run {run.id}")
+    except DamagedData as error:
+        found.append(error.what)
+    return found
+
+
+def _salvage(store: Store, path: Path, damage: list[str]) -> TurnproofError:
+    """Saves what can be read of a damaged store, and gives the error that says so."""
+    # The earlier backup may hold the only good copy of what is damaged now.
+    target = path.with_name(f"{path.name}.damaged") if path.exists() else path
+    write_atomically(target, _compressed(backup.dump(store.database, Counter(), salvage=True)), private=True)
+    lines = ["The backup is not complete, because these parts of the store are damaged:"]
+    lines += [f"  {what}" for what in damage[:_MOST_LISTED]]
+    if len(damage) > _MOST_LISTED:
+        lines.append(f"  And {len(damage) - _MOST_LISTED:,} more")
+    lines.append(f"All the rest was written to {target}, and can be restored.")
+    if target != path:
+        lines.append(f"{path} was left as it is, since it may hold what is damaged now.")
+    return TurnproofError("\n".join(lines))
 
 
 def restore(workspace: Workspace, path: Path) -> Contents:
