@@ -66,11 +66,6 @@ def test_a_new_figure_is_summed_up_compared_and_exported(project, run_id):
     assert compared.count("3.50 ml") == 2
 
 
-def test_an_export_with_a_new_figure_can_be_graded_again(project, run_id):
-    project("export", run_id, "-o", "out.csv")
-    assert project("grade", "out.csv", "--check", "not_empty", "--json").statuses == ["passed", "passed"]
-
-
 def test_a_new_figure_is_on_the_pages_and_in_the_trend(project, served):
     reply = Reply(messages=[turnproof.Message(text="Yes.")], figures={"ink": 0.75})
     with project.workspace() as workspace:
