@@ -73,17 +73,17 @@ def test_changes_to_one_result_from_many_threads_all_stand(store):
 
 
 @pytest.mark.parametrize(
-    ("repeat", "fates"),
+    ("repeat", "outcomes"),
     [
         (1, [(PASSED, 1, 1), (FAILED, 0, 1), (PASSED, 1, 1), (PASSED, 1, 1)]),
         (2, [(FAILED, 1, 2), (PASSED, 2, 2)]),
     ],
 )
-def test_fates_and_definitions_go_by_the_number_of_the_case(store, repeat, fates):
+def test_outcomes_and_definitions_go_by_the_number_of_the_case(store, repeat, outcomes):
     results = result(0), result(1, FAILED), result(2), result(3)
     run = ended_run(store, *results, settings=RunSettings(repeat=repeat))
-    assert store.results.fates(run) == fates
-    assert list(map(bool, store.results.definitions(run))) == [True] * len(fates)
+    assert store.results.outcomes(run) == outcomes
+    assert list(map(bool, store.results.definitions(run))) == [True] * len(outcomes)
     assert store.snapshots.ids(run.snapshot) == [case.id for case in store.snapshots.read(run.snapshot).cases]
 
 

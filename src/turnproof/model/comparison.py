@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast, get_args
 
 from turnproof.model.grades import PRECEDENCE, Status
-from turnproof.model.outline import Fate, Outline
+from turnproof.model.outline import CaseOutcome, Outline
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.statistics import COMPARABLE, SIGNIFICANCE, WRONG, change_of, is_new_failure, sign_test
 from turnproof.model.summary import Summary
@@ -87,7 +87,7 @@ class Side:
 
     run: Run
     summary: Summary
-    fates: Sequence[Fate | None]
+    outcomes: Sequence[CaseOutcome | None]
     ids: Callable[[], Sequence[str | None]]
     definitions: Callable[[], Sequence[str | None]]
     standings: Callable[[Sequence[int]], Mapping[int, Standing]]
@@ -103,7 +103,7 @@ class Side:
         return cls(
             run,
             summary,
-            [case and Fate(case.worst.status, case.passes, case.repeats) for case in in_order],
+            [case and CaseOutcome(case.worst.status, case.passes, case.repeats) for case in in_order],
             lambda: [case and case.worst.case_id for case in in_order],
             lambda: [case and case.worst.definition for case in in_order],
             lambda _numbers: cases,
@@ -111,7 +111,7 @@ class Side:
 
     def read_now(self) -> Self:
         """The same in memory, whatever becomes of its run."""
-        ids, definitions, cases = self.ids(), self.definitions(), self.standings(range(len(self.fates)))
+        ids, definitions, cases = self.ids(), self.definitions(), self.standings(range(len(self.outcomes)))
         return replace(self, ids=lambda: ids, definitions=lambda: definitions, standings=lambda _: cases)
 
 
@@ -147,8 +147,8 @@ class Comparison:
 
     def at(self, numbers: Iterable[int]) -> list[Place]:
         """The places of some cases of the later run, whether or not they differ."""
-        kinds, fates = {place.after: place.kind for place in self.each_once()}, self.later.fates
-        return [Place(kinds.get(now, "other"), self.partners[now], now) for now in numbers if fates[now]]
+        kinds, outcomes = {place.after: place.kind for place in self.each_once()}, self.later.outcomes
+        return [Place(kinds.get(now, "other"), self.partners[now], now) for now in numbers if outcomes[now]]
 
     def pairs(self, places: Sequence[Place]) -> list[Pair]:
         """The cases at some places."""
@@ -231,7 +231,7 @@ class Comparison:
     @property
     def not_compared(self) -> int:
         """How many cases are in only one of the runs, or have no verdict in one."""
-        return len(self.later.fates) + len(self.places["removed"]) - self.compared
+        return len(self.later.outcomes) + len(self.places["removed"]) - self.compared
 
     @property
     def movement(self) -> str:
@@ -273,10 +273,10 @@ def _p(value: float) -> str:
 def compare(base: Side, later: Side, paired: Pairing | None = None) -> Comparison:
     """What changed for each case. Their pairing may be known already."""
     places: dict[Kind, list[Place]] = {kind: [] for kind in get_args(Kind)}
-    unpaired, (partners, edited) = list(base.fates), paired or pairing(base, later)
+    unpaired, (partners, edited) = list(base.outcomes), paired or pairing(base, later)
     new_failures: list[Place] = []
     better = worse = compared = 0
-    for now, (was, new) in enumerate(zip(partners, later.fates, strict=True)):
+    for now, (was, new) in enumerate(zip(partners, later.outcomes, strict=True)):
         if new is None:  # not reached yet, and so not removed
             if was is not None:
                 unpaired[was] = None
@@ -306,8 +306,8 @@ def compare(base: Side, later: Side, paired: Pairing | None = None) -> Compariso
 def pairing(base: Side, later: Side) -> Pairing:
     """Pairs the cases of two runs by their identity."""
     if base.snapshot and base.snapshot == later.snapshot:
-        return range(len(later.fates)), set()
-    numbers = dict(zip(base.ids(), range(len(base.fates)), strict=True))
+        return range(len(later.outcomes)), set()
+    numbers = dict(zip(base.ids(), range(len(base.outcomes)), strict=True))
     partners, before = list(map(numbers.get, later.ids())), base.definitions()
     paired = enumerate(zip(partners, later.definitions(), strict=True))
     return partners, {

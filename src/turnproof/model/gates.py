@@ -83,13 +83,13 @@ def _why_unusable(comparison: Comparison) -> str | None:
     if base.run.status == RunStatus.RUNNING:
         return "the baseline is still running, so a regression could go unseen"
     removed = {place.before for place in comparison.places["removed"]}
-    common = {fate for number, fate in enumerate(base.fates) if fate and number not in removed}
+    common = {outcome for number, outcome in enumerate(base.outcomes) if outcome and number not in removed}
     if not common:
         return "the baseline has no case in common with this run"
     if later.summary.passed == later.summary.total:
         return None
     if base.run.id == later.run.id:
         return "the baseline is this run itself, so nothing could regress"
-    if not any(fate.passes for fate in common):
+    if not any(outcome.passes for outcome in common):
         return "none of these cases passed in the baseline, so none could regress"
     return None

@@ -68,7 +68,7 @@ class Outline(NamedTuple):
     status: Status
 
 
-class Fate(NamedTuple):
+class CaseOutcome(NamedTuple):
     """How a case fared over its repeats. It has the status of its worst result."""
 
     status: Status

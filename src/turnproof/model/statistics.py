@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal
 
 from turnproof.model.grades import Status
-from turnproof.model.outline import Fate
+from turnproof.model.outline import CaseOutcome
 
 SIGNIFICANCE = 0.05
 """A change whose p-value is below this is beyond noise."""
@@ -67,7 +67,7 @@ def cohens_kappa(both_pass: int, only_first: int, only_second: int, both_fail: i
 
 
 @lru_cache(maxsize=4096)
-def change_of(old: Fate, new: Fate) -> tuple[Flip | None, int]:
+def change_of(old: CaseOutcome, new: CaseOutcome) -> tuple[Flip | None, int]:
     """How the verdict flipped, if it did; and a number that is above 0 if the case passes more often."""
     gain = new.passes * old.repeats - old.passes * new.repeats
     flip: Flip | None = None
@@ -79,7 +79,7 @@ def change_of(old: Fate, new: Fate) -> tuple[Flip | None, int]:
     return flip, gain if is_compared else 0
 
 
-def _got_worse(old: Fate, new: Fate, gain: int) -> bool:
+def _got_worse(old: CaseOutcome, new: CaseOutcome, gain: int) -> bool:
     if old.status == Status.PASSED and new.status != Status.PASSED:
         return True
     if gain >= 0:
@@ -87,7 +87,7 @@ def _got_worse(old: Fate, new: Fate, gain: int) -> bool:
     return new.passes == 0 or fisher_test(old.passes, old.repeats, new.passes, new.repeats) < SIGNIFICANCE
 
 
-def is_new_failure(old: Fate | None, new: Fate) -> bool:
+def is_new_failure(old: CaseOutcome | None, new: CaseOutcome) -> bool:
     """Whether a case did not pass, and the base run cannot show that it was no better before."""
     if new.status == Status.PASSED:
         return False

@@ -14,7 +14,7 @@ from sqlalchemy import case as sql_case
 
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import PRECEDENCE, Status
-from turnproof.model.outline import Fate, Outline, ResultFilter, Tally, definition_of
+from turnproof.model.outline import CaseOutcome, Outline, ResultFilter, Tally, definition_of
 from turnproof.model.run import Result, Run
 from turnproof.store.database import DamagedData, Database
 from turnproof.store.runs import run_lock
@@ -300,7 +300,7 @@ class StoredResults:
             for position, case, definition, name, rank in rows
         ]
 
-    def fates(self, run: Run) -> list[Fate | None]:
+    def outcomes(self, run: Run) -> list[CaseOutcome | None]:
         """How each case fared, by its number in the set."""
         repeat, ours = run.settings.repeat, results.c.run_id == run.id
         if repeat == 1:  # read from the index alone
@@ -313,11 +313,11 @@ class StoredResults:
                 func.count().filter(results.c.rank == _PASSED),
                 func.count(),
             )
-            *fate, numbers = select(*over_repeats, number).where(ours).group_by(number).subquery().c
-            groups = list(self._all(select(*fate, _joined(numbers)).group_by(*fate)))
-        found: list[Fate | None] = [None] * run.cases
+            *outcome, numbers = select(*over_repeats, number).where(ours).group_by(number).subquery().c
+            groups = list(self._all(select(*outcome, _joined(numbers)).group_by(*outcome)))
+        found: list[CaseOutcome | None] = [None] * run.cases
         for rank, passes, repeats, text in groups:
-            shared = Fate(_STATUSES[rank], passes, repeats)
+            shared = CaseOutcome(_STATUSES[rank], passes, repeats)
             for each in _numbers(text):
                 found[each] = shared
         return found

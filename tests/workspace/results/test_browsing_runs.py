@@ -73,7 +73,7 @@ def test_a_comparison_finds_what_a_plain_reading_of_every_result_does(workspace,
                 compare_runs(workspace, each, later.id) for each in (base.id, str(tmp_path / "base.json"))
             )
             assert {kind: {case.worst.case_id for case in stored.cases(kind)} for kind in wanted} == wanted
-            assert (stored.base.fates, stored.p_value) == (from_file.base.fates, from_file.p_value)
+            assert (stored.base.outcomes, stored.p_value) == (from_file.base.outcomes, from_file.p_value)
             assert stored.pairs(stored.each_once()) == from_file.pairs(from_file.each_once())
             assert [changes_between(workspace, base, later).places for _ in range(2)] == [stored.places] * 2
 

@@ -75,7 +75,7 @@ def _stored_side(workspace: Workspace, run: Run) -> Side:
     return Side(
         run,
         summary_of(workspace, run),
-        store.results.fates(run),
+        store.results.outcomes(run),
         lambda: store.snapshots.ids(run.snapshot),
         lambda: store.results.definitions(run),
         standings_of,
