@@ -177,7 +177,7 @@ def abort(workspace: Workspace, run: Run, reason: str) -> None:
 def conclude(workspace: Workspace, run: Run, lease: Lease, *, stopped: bool = False) -> Run:
     """Ends a run, under a lease on all of it."""
     store = workspace.store
-    message = (store.runs.get(run.id) or run).message
+    message = (store.runs.get(run.id) or run).explanation or None
     stopped = stopped or store.runs.stop_requested(run.id)
     if message:
         ending = RunStatus.ABORTED
