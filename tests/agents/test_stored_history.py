@@ -1,8 +1,10 @@
-"""A stateless agent is sent the whole history at each turn, but it is stored only once."""
+"""What is stored of long conversations and large replies."""
 
 import json
 
 import pytest
+
+from turnproof.workspace.running import recorder
 
 
 @pytest.mark.parametrize(
@@ -22,3 +24,11 @@ def test_a_turn_records_only_what_is_new(project, endpoint, body):
     assert "First" not in traffic
     assert "Third" in traffic
     assert "the 4 messages of the earlier turns" in traffic
+
+
+def test_results_too_large_to_wait_together_are_all_stored_and_read(project, endpoint, monkeypatch):
+    monkeypatch.setattr(recorder, "_MOST_UNSTORED_CHARACTERS", 1000)
+    endpoint.answer = lambda call: f"{call.ask} " * (60_000 if int(call.ask) % 2 else 1)
+    ran = project.run([{"ask": str(number), "checks": [{"contains": str(number)}]} for number in range(20)])
+    assert ran.statuses == ["passed"] * 20
+    assert [result["position"] for result in ran.json["results"]] == list(range(20))

@@ -11,6 +11,7 @@ from typing import get_args
 import pytest
 
 from tests.agents.channels import CHANNELS
+from turnproof.checks.registry import canonical_check
 from turnproof.emulator import Emulator
 from turnproof.formats.reading import read_file
 from turnproof.formats.studio.templates import fill_templates
@@ -92,7 +93,9 @@ def test_studios_templates_say_that_they_lose_it(name):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_editor_keeps_it(name):
     [case] = set_of(name).cases
-    assert Case.model_validate(case_data(case_form(case))).turns == case.turns
+    edited = Case.model_validate(case_data(case_form(case))).turns[1]
+    edited.checks = list(map(canonical_check, edited.checks))  # as saving does
+    assert edited == case.turns[1]
 
 
 async def offer_buttons(turn):

@@ -37,7 +37,9 @@ def words_of(result: Result) -> str:
             texts += [action.title for action in message.suggested_actions]
         if reply.fault:
             texts.append(reply.fault.message)
-    return _MARK + "\n".join([comparable(text) for text in dict.fromkeys(texts) if text]).casefold()
+    # A reply as shown and as sent is mostly the same text, which is then stored once.
+    distinct = dict.fromkeys([comparable(text).strip() for text in dict.fromkeys(texts) if text])
+    return _MARK + "\n".join(distinct).casefold()
 
 
 def has_words(query: str) -> ColumnElement[bool]:

@@ -18,7 +18,7 @@ from turnproof.workspace.running.redaction import redacted
 _LINGER_SECONDS = 0.02
 _HEARTBEAT_SECONDS = 0.5
 _OUTAGE_SECONDS = 600
-_MOST_UNSTORED_CHARACTERS = 32_000_000
+_MOST_UNSTORED_CHARACTERS = 16_000_000
 # Well inside the expiry, so that we fall silent before anyone can take over.
 _LEASE_SECONDS = EXPIRY_SECONDS / 3
 
@@ -47,7 +47,7 @@ class Recorder:
         self._marks_beginnings, self._with_words = marks_beginnings, with_words
         self._loop = asyncio.get_running_loop()
         self._changed = threading.Condition()
-        self._fresh: list[Result] = []
+        self._fresh: deque[Result] = deque()
         self._waiting: list[Rows] = []
         self._unannounced: deque[Result] = deque()
         self._unstored_characters = 0
@@ -65,7 +65,7 @@ class Recorder:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._encode()
+        self._encode(everything=True)
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -78,23 +78,26 @@ class Recorder:
             self._loop.call_soon(self._encode)
         self._fresh.append(result)
 
-    def _encode(self) -> None:
+    def _encode(self, *, everything: bool = False) -> None:
+        """Turns fresh results into rows. Those are several times as large, so only so many wait at once."""
         # In one go and on this thread, while the results are in its processor's cache.
-        fresh, self._fresh = self._fresh, []
-        try:
-            entries = [
-                redacted(self.lease.run_id, result, self._secrets, with_words=self._with_words)
-                for result in fresh
-            ]
-        except Exception as error:
-            self.failure = error
-            self.on_stop()
+        encoded: list[Rows] = []
+        while self._fresh and (everything or self._unstored_characters <= _MOST_UNSTORED_CHARACTERS):
+            try:
+                result, rows = redacted(self.lease.run_id, self._fresh.popleft(), self._secrets)
+            except Exception as error:
+                self._fresh.clear()
+                self.failure = error
+                self.on_stop()
+                break
+            self._unannounced.append(result)
+            self._unstored_characters += len(rows.record["body"])
+            encoded.append(rows)
+        if not encoded:
             return
-        self._unannounced += [result for result, _ in entries]
-        self._unstored_characters += _characters([rows for _, rows in entries])
         with self._changed:
             was_idle = not self._waiting
-            self._waiting += [rows for _, rows in entries]
+            self._waiting += encoded
             if was_idle or self._is_urgent():
                 self._changed.notify()
 
@@ -148,7 +151,8 @@ class Recorder:
                 with self._changed:
                     self._beginning.difference_update(begun)
                 self._renewed_at = started
-                self._loop.call_soon_threadsafe(self._announce, len(rows), _characters(rows), stop)
+                characters = sum(len(each.record["body"]) for each in rows)
+                self._loop.call_soon_threadsafe(self._announce, len(rows), characters, stop)
         except Exception as error:
             self.failure, self._renewed_at = error, 0.0
             with suppress(RuntimeError):  # the loop has closed
@@ -177,7 +181,4 @@ class Recorder:
         self._committed.clear()
         if stored:
             self.on_stored([self._unannounced.popleft() for _ in range(stored)])
-
-
-def _characters(rows: list[Rows]) -> int:
-    return sum(len(each.record["body"]) for each in rows)
+            self._encode()
