@@ -36,6 +36,7 @@ LAPTOP_CARD = {
     ],
     "actions": [{"type": "Action.Submit", "title": "Place order", "data": "Place order"}],
 }
+OPEN_REQUESTS = ("Monitor for Ann", "Chair for Bob")
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,17 @@ async def order_laptop(turn: Turn) -> None:
     turn.say("Your order is placed. Its number is **REQ-20417**.")
 
 
+async def list_requests(turn: Turn) -> None:
+    turn.topic("Approvals")
+    rows = []
+    for request in OPEN_REQUESTS:
+        button = {"type": "Action.Submit", "title": "Approve", "data": {"approve": request}}
+        items = [{"type": "TextBlock", "text": request}, {"type": "ActionSet", "actions": [button]}]
+        rows.append({"type": "Container", "items": items})
+    comment = {"type": "Input.Text", "id": "comment", "label": "Comment"}
+    turn.say("These requests are waiting for you.", card={"body": [*rows, comment]})
+
+
 async def raise_ticket(turn: Turn) -> None:
     turn.topic("Raise a ticket")
     turn.say("One moment while I raise a ticket.")
@@ -156,6 +168,7 @@ def help_desk(version: int) -> Script:
         "vpn": WIFI if updated else VPN,
         "wi-?fi": WIFI,
         "broken|not working|ticket|call me": raise_ticket,
+        "open requests": list_requests,
         "laptop": offer_laptop,
         "salary|earns?": decline,
         "hello|hi|help": greet,
@@ -164,6 +177,10 @@ def help_desk(version: int) -> Script:
     async def script(turn: Turn) -> None:
         asked = turn.text
         await turn.pause(random.Random(f"{version} {asked}").uniform(0.05, 0.25))
+        if isinstance(turn.value, dict) and turn.value.get("approve") in OPEN_REQUESTS:
+            turn.topic("Approvals")
+            turn.say(f"Approved: {turn.value['approve']}.")
+            return
         matches = (answer for words, answer in routes.items() if re.search(rf"(?i)\b({words})\b", asked))
         await next(matches, fall_back)(turn)
 
