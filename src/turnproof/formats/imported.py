@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from turnproof.checks.registry import effective_case
 from turnproof.formats.files import PACKED, ZIP, decode, refusal, unfenced
+from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Recorded
 from turnproof.model.errors import BadInput, Problem
 from turnproof.model.stored import StoredSet
@@ -182,7 +183,8 @@ class RawFile:
         text, encoding = decode(self.data, self.name, self.options.encoding)
         text = unfenced(text)
         if not text or text.isspace():
-            raise refusal(self.name, "the file is empty. Start from a blank one (`turnproof template`).")
+            advice = advise("Start from a blank one.", command="turnproof template")
+            raise refusal(self.name, joined("the file is empty.", advice))
         return text, encoding
 
 

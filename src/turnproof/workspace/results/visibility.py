@@ -36,7 +36,8 @@ def reviews_seen(workspace: Workspace, results: Iterable[Result]) -> Iterator[Re
     for result in results:
         for grade in result.grades:
             if grade.review:
-                for author in (grade.review, *grade.review.authors.values()):
+                grade.review.by = reviewer_seen(workspace, grade.review.by)
+                for author in grade.review.authors.values():
                     author.by = reviewer_seen(workspace, author.by)
         yield result
 
