@@ -26,7 +26,6 @@ _LARGE_BODY = 200_000
 _PLACES = 10_000_000
 """More than any position, so that a rank and a position make one number to sort by."""
 _STATUSES, _PASSED = list(Status), PRECEDENCE[Status.PASSED]
-_RESULT = Result.__pydantic_serializer__
 _TALLY = TypeAdapter(Tally)
 _FIGURE_VALUES = TypeAdapter(list[float])
 _CHANGED = (
@@ -58,7 +57,7 @@ class Rows(NamedTuple):
             "unfinished": result.unfinished,
         }
         text = storable(words_of(result)) if with_words else ""
-        body = _RESULT.to_json(result, exclude_defaults=True)
+        body = Result.__pydantic_serializer__.to_json(result, exclude_defaults=True)
         return cls(brief, {"run_id": run_id, "position": position, "words": text, "body": body.decode()})
 
 
