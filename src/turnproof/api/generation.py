@@ -1,4 +1,4 @@
-"""Having a test set written. Its sources are always sent, never named."""
+"""Generating a test set. Its sources are uploaded: a request cannot name a path on the server."""
 
 import asyncio
 from typing import Annotated

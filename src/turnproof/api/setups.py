@@ -99,7 +99,7 @@ def _add_routes(section: Section, noun: str) -> None:
 
     @router.get(path, tags=tags, name=f"list_{section}")
     def list_them(workspace: CurrentWorkspace, paging: Paging) -> Paged[Setup]:
-        """Those of turnproof.yaml, which are read-only, and those that were entered."""
+        """Those of turnproof.yaml, which are read-only, and those that are stored."""
         return paging.of(setups.list_setups(workspace, section))
 
     @router.post(path, tags=tags, name=f"add_{noun}", status_code=201)

@@ -1,4 +1,8 @@
-"""What the checks that a model decides have in common."""
+"""The base class and helpers of the checks that a model decides.
+
+Such a check asks the LLM judge if one is set up, and else the local models where they can do the job. A model
+that fails or is missing never gives a pass or a failure.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping

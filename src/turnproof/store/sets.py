@@ -141,11 +141,6 @@ class Sets:
                 connection.execute(sets.update().where(sets.c.id == current.id).values(name=name))
             return _add_version(connection, current.id, snapshot, "file", author, current=not edited)
 
-    def assign(self, set_id: str, agent: str) -> None:
-        """Makes the set an agent's."""
-        with self._database.writing() as connection:
-            connection.execute(sets.update().where(sets.c.id == set_id).values(agent=agent))
-
     def delete(self, set_id: str, *, based_on: int | None = None, by: Author | None = None) -> None:
         """Deletes a set and its versions. Its runs stay whole."""
         with self._database.writing(SNAPSHOT_LOCK) as connection:

@@ -1,8 +1,12 @@
 """The store: every group of queries, over one database."""
 
+from collections import Counter
+from collections.abc import Generator, Iterable
+
 from sqlalchemy import URL
 
 from turnproof.model.run import Run
+from turnproof.store import backup
 from turnproof.store.accounts import Accounts, Attempts
 from turnproof.store.audit import Audit
 from turnproof.store.connections import Connections
@@ -55,6 +59,33 @@ class Store:
     def slices(self, run: Run) -> Slices:
         """The slices in which workers share a run."""
         return Slices(self.database, run)
+
+    @property
+    def place(self) -> str:
+        """Where it is, for messages: a file's path, or an address without its password."""
+        return str(self.database.place)
+
+    @property
+    def description(self) -> str:
+        """The kind of database and its name."""
+        return f"{'SQLite' if self.database.is_sqlite else 'PostgreSQL'}, {self.database.url.database}"
+
+    def check_writable(self) -> None:
+        """Raises `StoreError` unless a write could begin now."""
+        with self.database.writing():
+            pass
+
+    def is_empty(self) -> bool:
+        """Whether it holds nothing that a backup would keep."""
+        return backup.is_empty(self.database)
+
+    def dump(self, counts: Counter[str], *, salvage: bool = False) -> Generator[bytes]:
+        """The lines of a backup. It adds the number of rows in each table to `counts`."""
+        return backup.dump(self.database, counts, salvage=salvage)
+
+    def load(self, lines: Iterable[bytes]) -> Counter[str]:
+        """Fills an empty store from the lines of a backup, and gives the number of rows in each table."""
+        return backup.load(self.database, lines)
 
     def close(self) -> None:
         """Closes the connections."""

@@ -50,7 +50,7 @@ def restore(
 
     with Workspace.open() as workspace:
         contents = backup.restore(workspace, file)
-        say(safe(f"Restored {_in_words(contents)} into {workspace.store.database.place}."))
+        say(safe(f"Restored {_in_words(contents)} into {workspace.store.place}."))
 
 
 @app.command()

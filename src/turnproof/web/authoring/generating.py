@@ -36,7 +36,10 @@ def _wanted(posted: Submission) -> generate_set.Request:
 
 @router.post("/agents/{name:path}/sets/new/generate")
 async def generate(request: Request, workspace: CurrentWorkspace, name: str, posted: Posted) -> Response:
-    """Starts a draft. Unless it is soon stored with nothing left out, its own page follows."""
+    """Starts a draft, and shows its progress.
+
+    A draft that is done quickly and in full opens in the editor.
+    """
     try:
         files = [(each.filename or "upload", await each.read()) for each in posted.files]
         started = await asyncio.to_thread(

@@ -73,7 +73,7 @@ def landing(request: Request, workspace: CurrentWorkspace) -> Response:
 
 
 def _worst_first_by_agent(latest: list[tuple[Run, Summary]]) -> dict[str | None, list[tuple[Run, Summary]]]:
-    """An agent's newest run alone could show green while another of its sets fails."""
+    """Groups runs by agent, worst first. An agent's newest run alone could hide another set that fails."""
     found: dict[str | None, list[tuple[Run, Summary]]] = {}
     for run, summary in sorted(latest, key=lambda each: each[1].pass_rate or 0):
         of_agent = found.setdefault(run.agent, [])
@@ -107,7 +107,7 @@ def all_runs(
 
 @router.get("/agents/{name:path}")
 def agent_home(request: Request, workspace: CurrentWorkspace, name: str, trend: str = "") -> Response:
-    """An agent's sets, the trend of one of them, and its recent runs. It outlives the agent's settings."""
+    """An agent's sets, the trend of one, and its recent runs. It works for a deleted agent too."""
     setup = next((setup for setup in list_setups(workspace, "agents") if setup.name == name), None)
     latest = {run.set_id: (run, summary) for run, summary in latest_of_each_set(workspace, name)}
     known = list_sets(workspace)

@@ -43,17 +43,17 @@ def back_up(workspace: Workspace, path: Path) -> Contents:
     If the store is damaged, all that can be read is still written, and then an error says what is damaged.
     """
     workspace.access.require_local("back the store up")
-    database, rows = workspace.store.database, Counter[str]()
-    if backup.is_empty(database):
+    store, rows = workspace.store, Counter[str]()
+    if store.is_empty():
         raise TurnproofError(
-            f"{database.place} holds nothing to back up. Check the folder and TURNPROOF_DATABASE_URL."
+            f"{store.place} holds nothing to back up. Check the folder and TURNPROOF_DATABASE_URL."
         )
     if path.is_file() and not _is_backup(path):
         raise refusal(str(path), "this file is not a backup, so it is not replaced. Choose another name.")
     damage = _find_damage(workspace.store)
     if not damage:
         try:
-            write_atomically(path, _compressed(backup.dump(database, rows)), private=True)
+            write_atomically(path, _compressed(store.dump(rows)), private=True)
             return Contents.of(rows)
         except DamagedData as error:
             damage = [error.what]
@@ -79,7 +79,7 @@ def _salvage(store: Store, path: Path, damage: list[str]) -> TurnproofError:
     """Saves what can be read of a damaged store, and gives the error that says so."""
     # The earlier backup may hold the only good copy of what is damaged now.
     target = path.with_name(f"{path.name}.damaged") if path.exists() else path
-    write_atomically(target, _compressed(backup.dump(store.database, Counter(), salvage=True)), private=True)
+    write_atomically(target, _compressed(store.dump(Counter(), salvage=True)), private=True)
     lines = ["The backup is not complete, because these parts of the store are damaged:"]
     lines += [f"  {what}" for what in damage[:_MOST_LISTED]]
     if len(damage) > _MOST_LISTED:
@@ -100,7 +100,7 @@ def restore(workspace: Workspace, path: Path) -> Contents:
         raise refusal(str(path), "this is not a backup. Name a file that `turnproof backup` wrote.")
     try:
         with gzip.open(path) as lines:
-            rows = backup.load(store.database, lines)
+            rows = store.load(lines)
     except (*_DAMAGE, IntegrityError) as error:
         cause = error.orig if isinstance(error, IntegrityError) else error
         message = f"the backup is damaged or cut short ({cause}). Nothing was restored; use another copy."

@@ -168,17 +168,11 @@ async def _settings(workspace: Workspace, secrets: Secrets) -> tuple[Health, str
 
 
 async def _store(workspace: Workspace, _: Secrets) -> tuple[Health, str]:
-    database = workspace.store.database
-
-    def write_nothing() -> None:
-        with database.writing():
-            pass
-
     try:
-        await asyncio.to_thread(write_nothing)
+        await asyncio.to_thread(workspace.store.check_writable)
     except StoreError as error:
         return "failed", f"{error} {_STORE_FIX}"
-    return "ok", f"{'SQLite' if database.is_sqlite else 'PostgreSQL'}, {database.url.database}."
+    return "ok", f"{workspace.store.description}."
 
 
 async def _profile(workspace: Workspace, name: str, secrets: Secrets) -> tuple[Health, str]:
