@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from itertools import chain
+from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -154,7 +155,7 @@ class Snapshots:
             .order_by(_PLACES.first)
         )
         with self._database.reading() as connection:
-            rows = connection.execute(query).all()
+            rows: Sequence[Any] = connection.execute(query).all()
             head = connection.scalar(select(tables.snapshots.c.head).where(tables.snapshots.c.id == snapshot))
         if head is None:
             raise NotFound("The test set was deleted.")
