@@ -14,7 +14,7 @@ from functools import cache, partial
 from itertools import batched
 from typing import NamedTuple
 
-from turnproof.model.advice import NO_WORKERS
+from turnproof.model.advice import NO_WORKERS, joined
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run, RunStatus
@@ -137,7 +137,7 @@ class Driver:
         else:
             await self._runner.regrade(self._stored_results(batches))
         if reason := self._runner.abort_reason:
-            message = f"{self._run.agent}: {self._context.secrets.scrub(reason)}"
+            message = joined(f"{self._run.agent}:", self._context.secrets.scrub(reason))
             await retry_on_outage(abort, self._workspace, self._run, message)
 
     async def drain(self, seconds: float) -> None:
@@ -199,7 +199,7 @@ def end_run(workspace: Workspace, run: Run, lease: Lease, *, stopped: bool = Fal
     store = workspace.store
     is_stopped = stopped or store.runs.stop_requested(run.id)
     if not (is_stopped or run.settings.regrades) and (reason := why_never_answered(store, run)):
-        abort(workspace, run, f"{run.agent}: {reason}")
+        abort(workspace, run, joined(f"{run.agent}:", reason))
     return conclude(workspace, run, lease, stopped=stopped)
 
 
