@@ -131,7 +131,7 @@ async def test_a_run_that_cannot_be_set_up_is_aborted_with_the_reason(project, w
     assert (summary_of(workspace, run).skipped, endpoint.calls) == (5, [])
 
 
-@pytest.mark.parametrize(("status", "cases", "sent"), [(401, 500, 5), (403, 500, 25), (403, 2, 2)])
+@pytest.mark.parametrize(("status", "cases", "sent"), [(401, 500, 5), (403, 500, 5), (403, 2, 2)])
 async def test_an_agent_that_refuses_us_aborts_the_run(workspace, endpoint, status, cases, sent):
     endpoint.answer = lambda _: (status, "no", {})
     async with background(workspace):

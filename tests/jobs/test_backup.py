@@ -48,7 +48,7 @@ def test_a_workspace_moves_to_postgresql_and_back_unchanged(project, filled, pos
 
 
 def test_every_column_is_of_a_kind_that_a_backup_carries():
-    kinds = {type(column.type).__name__ for table in metadata.tables.values() for column in table.c}
+    kinds = {type(column.type).__name__ for table in backup._tables().values() for column in table.c}
     assert kinds <= {"Text", "Words", "Integer", "BigInteger", "Double", "Boolean", "JSON", "Moment"}
 
 

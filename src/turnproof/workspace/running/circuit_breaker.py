@@ -5,7 +5,6 @@ only the turns that it sends itself. So before it aborts, it asks the store whet
 earlier attempt or another worker.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable
 
 from turnproof.model.advice import advise, joined
@@ -32,7 +31,6 @@ _ADVICE = {
 _STREAK = 5
 # A firewall answers 403 to single questions, and a safety set may hold many such in a row.
 _STREAK_ONCE_ANSWERED = 25
-_POLL_SECONDS = 0.1
 
 
 def turned_away(fault: Fault | None) -> bool:
@@ -43,7 +41,7 @@ def turned_away(fault: Fault | None) -> bool:
 class CircuitBreaker:
     """Follows how turns end, and says when the run should be aborted."""
 
-    def __init__(self, answered_elsewhere: Callable[[int], Awaitable[bool]]) -> None:
+    def __init__(self, answered_elsewhere: Callable[[int], Awaitable[bool | None]]) -> None:
         """`answered_elsewhere` is `answered_in_store` for the run."""
         self._answered_elsewhere = answered_elsewhere
         self._answered = False
@@ -60,34 +58,43 @@ class CircuitBreaker:
     @property
     def is_tripped(self) -> bool:
         """Whether the streak is long enough by what this driver knows. `reason_to_abort` decides."""
+        return self._is_long_enough(answered=self._answered)
+
+    def _is_long_enough(self, *, answered: bool) -> bool:
         if self._latest is None:
             return False
         is_beyond_doubt = self._latest.cause == Cause.UNREACHABLE or self._latest.code == "401"
-        if self._answered and not is_beyond_doubt:
+        if answered and not is_beyond_doubt:
             return self._streak >= _STREAK_ONCE_ANSWERED
         return self._streak >= _STREAK
 
     async def reason_to_abort(self, position: int) -> str | None:
         """Why the run should not go on to this position. The driver's own results must be stored by now."""
-        if self.is_tripped and not self._answered:
-            self._answered = await self._answered_elsewhere(position)
-        return _reason(self._latest) if self._latest and self.is_tripped else None
+        answered: bool | None = self._answered
+        if self.is_tripped and not answered:
+            answered = await self._answered_elsewhere(position)
+            self._answered = answered is True
+        # While it is not known, the agent gets the benefit of the doubt.
+        if self._latest and self._is_long_enough(answered=answered is not False):
+            return _reason(self._latest)
+        return None
 
 
 def _reason(refusal: Fault) -> str:
     return joined(_ADVICE[refusal.cause], refusal.explanation)
 
 
-async def answered_in_store(store: Store, run: Run, position: int) -> bool:
-    """Whether the agent has answered any case. It first waits for other workers' earlier cases."""
+async def answered_in_store(store: Store, run: Run, position: int) -> bool | None:
+    """Whether the agent has answered any case. None if not yet, but earlier cases are with other workers."""
 
-    def earlier_cases_are_under_way() -> bool:
-        earlier = (range(held.start, min(held.stop, position)) for held in store.leases.held(run))
-        return any(missing_positions(store, run, positions) for positions in earlier)
+    def look() -> bool | None:
+        # Asked first, so that a result that is stored in between is not missed.
+        earlier_cases_are_open = bool(missing_positions(store, run, range(position)))
+        if any(map(_was_answered, store.results.every(run.id))):
+            return True
+        return None if earlier_cases_are_open else False
 
-    while await retry_on_outage(earlier_cases_are_under_way):  # noqa: ASYNC110
-        await asyncio.sleep(_POLL_SECONDS)
-    return await retry_on_outage(lambda: any(map(_was_answered, store.results.every(run.id))))
+    return await retry_on_outage(look)
 
 
 def why_never_answered(store: Store, run: Run) -> str | None:
