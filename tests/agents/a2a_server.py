@@ -65,7 +65,14 @@ class Impatient(DefaultRequestHandler):
 
 
 @contextlib.asynccontextmanager
-async def serving(version="1.0", *, streaming=False, handler=DefaultRequestHandler, host="localhost:9"):
+async def serving(
+    version="1.0",
+    *,
+    streaming=False,
+    handler=DefaultRequestHandler,
+    host="localhost:9",
+    card_at="/.well-known/agent-card.json",
+):
     """The agent's address. Its card names another port, as it would behind a proxy."""
     card = AgentCard(
         name="Travel",
@@ -82,7 +89,7 @@ async def serving(version="1.0", *, streaming=False, handler=DefaultRequestHandl
     calls = create_jsonrpc_routes(
         handler(Travel(), InMemoryTaskStore(), card), "/rpc", enable_v0_3_compat=version == "0.3"
     )
-    app = Starlette(routes=[*create_agent_card_routes(card), *calls])
+    app = Starlette(routes=[*create_agent_card_routes(card, card_url=card_at), *calls])
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off", ws="none"))
     server.capture_signals = contextlib.nullcontext
     with socket.create_server(("127.0.0.1", 0)) as listener:

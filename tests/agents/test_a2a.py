@@ -69,6 +69,36 @@ async def test_a_task_that_goes_on_too_long_times_out():
     assert raised.value.fault.cause == Cause.TIMEOUT
 
 
+FOUNDRY = "/api/projects/p/agents/travel/endpoint/protocols/a2a"
+
+
+@pytest.mark.parametrize(
+    ("card_at", "given"),
+    [
+        (f"{FOUNDRY}/agentCard/v1.0", f"{FOUNDRY}/agentCard/v1.0"),
+        (f"{FOUNDRY}/agentCard/v1.0", FOUNDRY),
+        (f"{FOUNDRY}/agentCard/v0.3", f"{FOUNDRY}/"),
+        ("/.well-known/agent.json", ""),
+        ("/cards/travel", "/cards/travel"),
+    ],
+)
+async def test_a_card_is_found_wherever_its_server_keeps_it(card_at, given):
+    async with serving(card_at=card_at) as url, connected(url + given) as opener:
+        assert (await ask(opener(None), "Oslo")).text == "Books on Oslo"
+
+
+async def test_a_card_that_wants_credentials_is_not_called_missing():
+    async def refuse(_request):
+        return web.Response(status=401)
+
+    app = web.Application()
+    app.router.add_get("/cards/travel", refuse)
+    async with TestServer(app) as server:
+        with pytest.raises(CallError, match="HTTP 401"):
+            async with connected(str(server.make_url("/cards/travel"))):
+                pass
+
+
 async def test_a_card_cannot_send_us_to_another_host():
     async with serving(host="elsewhere.invalid") as url:
         with pytest.raises(CallError, match=r"another host, http://elsewhere\.invalid/rpc.*`version`"):

@@ -64,6 +64,7 @@ def check_request(body):
     TypeAdapter(list[EasyInputMessageParam | FunctionCallOutput | ResponseOutputItem]).validate_python(
         body["input"]
     )
+    assert all("type" in item for item in body["input"])  # as a Foundry project demands
     for tool in body.get("tools", ()):
         assert tool["type"] != "function" or TypeAdapter(FunctionToolParam).validate_python(tool)
 
@@ -118,6 +119,19 @@ async def test_each_request_holds_the_conversation_so_far(endpoint, api):
     assert "Hej Ada." in str(items[2])
     assert sent["temperature"] == 0
     assert endpoint.requests[0].path == {"chat": "/v1/chat/completions", "responses": "/v1/responses"}[api]
+
+
+@pytest.mark.parametrize(
+    ("path", "settings", "posted_to"),
+    [
+        ("/api/projects/p", {"api": "responses"}, "/api/projects/p/openai/v1/responses"),
+        ("/openai/v1/responses", {}, "/openai/v1/responses"),
+        ("/openai/responses?api-version=2025-04-01", {}, "/openai/responses?api-version=2025-04-01"),
+    ],
+)
+async def test_an_address_from_the_portal_works_as_it_is(endpoint, path, settings, posted_to):
+    session = await endpoint.open(says("responses", "Hej."), path=path, **settings)
+    assert ((await ask(session)).text, endpoint.requests[0].path_qs) == ("Hej.", posted_to)
 
 
 @both_apis

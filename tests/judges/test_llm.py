@@ -97,6 +97,24 @@ async def test_a_request_is_what_openais_own_library_sends(judge, azure, entra):
         ("https://llm.example/v1?code=abc", "/v1/chat/completions?code=abc"),
         ("https://contoso.openai.azure.com/", "/openai/v1/chat/completions"),
         ("https://contoso.services.ai.azure.com", "/openai/v1/chat/completions"),
+        ("https://contoso.services.ai.azure.com/openai/v1/responses", "/openai/v1/chat/completions"),
+        (
+            "https://contoso.cognitiveservices.azure.com/openai/responses?api-version=2025-04-01-preview",
+            "/openai/deployments/m/chat/completions?api-version=2025-04-01-preview",
+        ),
+        *(
+            (
+                f"https://contoso.services.ai.azure.com/api/projects/p{end}",
+                "/api/projects/p/openai/v1/chat/completions",
+            )
+            for end in (
+                "",
+                "/",
+                "/openai/v1",
+                "/openai/v1/responses",
+                "/openai/responses?api-version=2025-11-15",
+            )
+        ),
         (
             "https://contoso.openai.azure.com/openai/deployments/d/chat/completions?api-version=2024-10-21",
             "/openai/deployments/d/chat/completions?api-version=2024-10-21",
@@ -109,6 +127,41 @@ async def test_a_request_is_what_openais_own_library_sends(judge, azure, entra):
 )
 def test_an_address_works_as_people_paste_it(base_url, posted_to):
     assert completions_url(JudgeSettings(base_url=base_url, model="m")).path_qs == posted_to
+
+
+@pytest.mark.parametrize(
+    ("path", "given", "asked_for"),
+    [
+        ("/openai/v1", {}, "https://cognitiveservices.azure.com/.default"),
+        ("/api/projects/p", {}, "https://ai.azure.com/.default"),
+        ("/api/projects/p", {"scope": "https://ai.azure.us/.default"}, "https://ai.azure.us/.default"),
+    ],
+)
+async def test_a_foundry_project_gets_a_token_for_its_own_scope(judge, path, given, asked_for):
+    async def token(scope):
+        return f"for-{scope}"
+
+    judge.will(GOOD)
+    await ask(judge.settings(base_url=judge.url + path, profile="app", **given), token=token)
+    assert judge.calls[0].headers["Authorization"] == f"Bearer for-{asked_for}"
+
+
+def gemini_refuses(message):
+    error = {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}
+    return lambda _: web.json_response([{"error": error}], status=400)
+
+
+async def test_gemini_is_asked_again_without_the_schema_that_it_refuses(judge):
+    where = "generation_config.response_schema.properties[1].value.enum[0]"
+    judge.will(gemini_refuses(f"Invalid value at '{where}' (TYPE_STRING), 0"), GOOD)
+    assert (await ask(judge.settings())).answer.score == 100
+    assert [call.body["response_format"]["type"] for call in judge.calls] == ["json_schema", "json_object"]
+
+
+async def test_geminis_error_is_told_in_its_own_words(judge):
+    judge.will(gemini_refuses("API key not valid"))
+    with pytest.raises(JudgeError, match='HTTP 400: "API key not valid"'):
+        await ask(judge.settings())
 
 
 def test_a_nested_form_is_strict_throughout():

@@ -55,22 +55,39 @@ class Interface(NamedTuple):
 
 async def discover(http: Http, url: str, headers: Mapping[str, str]) -> Interface:
     """The newest JSON-RPC interface on the card at or under an address."""
-    given = URL(url)
-    path = given.path.rstrip("/")
-    address = given.with_path(
-        path if path.endswith(".json") else f"{path}/.well-known/agent-card.json", keep_query=True
-    )
-    try:
-        offered = _interfaces((await http.call("GET", str(address), headers=headers, timeout=30)).json())
-    except CallError as error:
-        if error.fault.cause in (Cause.UNAVAILABLE, Cause.MALFORMED):
-            raise CallError(Cause.FATAL, joined("No agent card:", error, _WITHOUT_CARD)) from None
-        raise
-    if not offered:
-        message = f"The card at {public_url(str(address))} offers no JSON-RPC interface of A2A 1.0 or 0.3."
-        raise CallError(Cause.FATAL, joined(message, _WITHOUT_CARD))
-    best = max(offered, key=lambda interface: interface.version)
-    return best._replace(url=_on_same_host(given, given.join(URL(best.url))))
+    given, failures = URL(url), list[CallError]()
+    for path in _card_paths(given.path.rstrip("/")):
+        try:
+            offered = await _read_card(http, given.with_path(path, keep_query=True), headers)
+        except CallError as error:
+            if error.fault.cause in (*_PASSING_CAUSES, Cause.TIMEOUT) and not failures:
+                raise
+            failures.append(error)
+        else:
+            best = max(offered, key=lambda interface: interface.version)
+            return best._replace(url=_on_same_host(given, given.join(URL(best.url))))
+    # An address that wants credentials says more than one that does not exist.
+    failure = next((each for each in failures if each.fault.cause is Cause.UNAUTHORIZED), failures[0])
+    if failure.fault.cause in (Cause.UNAVAILABLE, Cause.MALFORMED):
+        raise CallError(Cause.FATAL, joined("No agent card:", failure, _WITHOUT_CARD))
+    raise failure
+
+
+def _card_paths(path: str) -> list[str]:
+    """Where the card may be, the likeliest first."""
+    if path.endswith(".json") or "/agentCard/" in path:
+        return [path]
+    foundry = [f"{path}/agentCard/v1.0", f"{path}/agentCard/v0.3"] if path.endswith("/protocols/a2a") else []
+    # Servers from before 0.3 have agent.json.
+    return [*foundry, f"{path}/.well-known/agent-card.json", f"{path}/.well-known/agent.json", path]
+
+
+async def _read_card(http: Http, address: URL, headers: Mapping[str, str]) -> list[Interface]:
+    answer = await http.call("GET", str(address), headers=headers, timeout=30)
+    if offered := _interfaces(answer.json()):
+        return offered
+    message = f"The card at {public_url(str(address))} offers no JSON-RPC interface of A2A 1.0 or 0.3."
+    raise CallError(Cause.FATAL, joined(message, _WITHOUT_CARD))
 
 
 def _interfaces(card: Any) -> list[Interface]:

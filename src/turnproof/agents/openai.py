@@ -24,6 +24,7 @@ from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, F
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
+from turnproof.net.azure import api_root
 from turnproof.net.http import Address, Response, read_whole
 from turnproof.net.loose_json import error_in, is_throttling
 from turnproof.turns.actions import Ask, Press, SendEvent, Submit, action_of
@@ -91,18 +92,18 @@ class OpenAIAgent(BearerAgent):
             raise ValueError("tools in options must be a list")
         return self
 
-    @property
+    @cached_property
     def dialect(self) -> Dialect:
-        """The shape of its requests and answers."""
+        """The shape of its requests and answers. A whole address of the Responses API needs no `api`."""
+        if URL(self.base_url).path.rstrip("/").endswith("/responses"):
+            return DIALECTS["responses"]
         return DIALECTS[self.api]
 
     @cached_property
     def endpoint(self) -> str:
         """Where requests go. The query is kept, since Azure's api-version is there."""
-        base, path = URL(self.base_url), self.dialect.path
-        return str(
-            base.with_path(f"{base.path.rstrip('/').removesuffix(f'/{path}')}/{path}", keep_query=True)
-        )
+        root = api_root(URL(self.base_url))
+        return str(root.with_path(f"{root.path.rstrip('/')}/{self.dialect.path}", keep_query=True))
 
     @cached_property
     def request(self) -> Item:
@@ -144,12 +145,12 @@ class OpenAISession(Session):
         self._history: list[Item] = []
         self._unfinished: _Exchange | None = None
         if agent.instructions:
-            self._history.append({"role": "system", "content": agent.instructions})
+            self._history.append(agent.dialect.message("system", agent.instructions))
 
     async def send(self, turn: Turn) -> Reply:
         exchange, self._unfinished = self._unfinished, None
         if not exchange or exchange.turn is not turn:
-            exchange = _Exchange(turn, [{"role": "user", "content": _text_of(turn)}])
+            exchange = _Exchange(turn, [self._agent.dialect.message("user", _text_of(turn))])
         try:
             while self._give_results(await self._ask(exchange), exchange):
                 await self._gate.pace()

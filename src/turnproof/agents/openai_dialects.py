@@ -65,6 +65,10 @@ class Dialect(ABC):
     history: ClassVar[str]
     """The field of a request that holds the conversation."""
 
+    def message(self, role: str, text: str) -> Item:
+        """What the user or the system says."""
+        return {"role": role, "content": text}
+
     @abstractmethod
     def tool(self, function: Item) -> Item:
         """A function as a request offers it."""
@@ -118,6 +122,10 @@ class Responses(Dialect):
 
     path = "responses"
     history = "input"
+
+    def message(self, role: str, text: str) -> Item:
+        # OpenAI infers the type, but a Foundry project refuses an item without it.
+        return {"type": "message", **super().message(role, text)}
 
     def tool(self, function: Item) -> Item:
         return {"type": "function", "strict": False, **function}

@@ -15,7 +15,7 @@ from tenacity import AsyncRetrying, RetryCallState, wait_exponential_jitter
 
 from turnproof.judges.errors import JudgeError
 from turnproof.judges.settings import JudgeSettings
-from turnproof.judges.wire import complaint_of, completions_url, key_header, refusal_in
+from turnproof.judges.wire import complaint_of, completions_url, key_header, refusal_in, token_scope
 from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.errors import TurnproofError
@@ -36,6 +36,8 @@ _ATTEMPTS: dict[Cause | None, int] = {
 _OTHER_ATTEMPTS = 3
 _BACK_OFF = wait_exponential_jitter(multiplier=0.5, jitter=0.25)
 _BAD_REQUEST_CODES = ("400", "413", "422")
+# Gemini's errors use the names of its own API, whose schemas cannot list the numbers that a field may have.
+_FORMAT_WORDS = ("response_format", "json_schema", "response_schema", "responseSchema")
 _LONGEST_WAIT_SECONDS = 90
 # One failure may be the fault of one request, and must not cost the other cases their grades.
 _FAILURES_UNTIL_DOWN = 3
@@ -267,7 +269,7 @@ class JudgeEndpoint:
         if self._token is None:
             raise JudgeError(f'The judge\'s profile "{self.settings.profile}" is not available here.')
         try:
-            token = await self._token(self.settings.scope)
+            token = await self._token(token_scope(self.settings))
         except TurnproofError as error:
             raise self._outage.note_failure(joined("The judge could not sign in:", error)) from None
         self.secrets.add(token)
@@ -282,9 +284,7 @@ class JudgeEndpoint:
         words = f"{complaint.get('param')} {complaint.get('message')}"[:300]
         if "temperature" in words and "temperature" in request:
             self._refused.add("temperature")
-        elif (
-            any(word in words for word in ("response_format", "json_schema")) and "response_format" in request
-        ):
+        elif any(word in words for word in _FORMAT_WORDS) and "response_format" in request:
             self._refused.add(request["response_format"]["type"])
         else:
             return False

@@ -9,19 +9,19 @@ from turnproof.model.base import JsonObject, Model
 from turnproof.model.rate import Rate
 from turnproof.net.http import Address
 
+RESOURCE_SCOPE = "https://cognitiveservices.azure.com/.default"
+
 
 class JudgeSettings(Model):
     """A model behind an OpenAI-compatible endpoint, Azure OpenAI included."""
 
     base_url: Address = Field(
-        description="The address before /chat/completions, or the endpoint of an Azure OpenAI resource."
+        description="The address before /chat/completions, or an endpoint from Azure's or Foundry's portal."
     )
     model: str = Field(min_length=1, description="The model, or in Azure OpenAI the deployment.")
     api_key: str | None = Field(None, repr=False, description="Local servers need none.")
     profile: str | None = Field(None, description="The identity that signs in with Entra, in place of a key.")
-    scope: str = Field(
-        "https://cognitiveservices.azure.com/.default", description="The scope of the profile's token."
-    )
+    scope: str = Field(RESOURCE_SCOPE, description="The scope of the profile's token.")
     api_version: str | None = Field(None, description="Only for Azure OpenAI's dated API, as in 2024-10-21.")
     headers: dict[str, str] = Field(default_factory=dict, repr=False, description="What a gateway asks for.")
     parameters: JsonObject = Field(

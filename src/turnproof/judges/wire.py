@@ -9,28 +9,34 @@ from pydantic import BaseModel, Field
 from yarl import URL
 
 from turnproof.judges.errors import JudgeRefused
-from turnproof.judges.settings import JudgeSettings
+from turnproof.judges.settings import RESOURCE_SCOPE, JudgeSettings
 from turnproof.model.conversation import CallError
 from turnproof.model.text import shorten
+from turnproof.net.azure import api_root, is_foundry_project
 
-_AZURE_HOST = re.compile(
-    r"\.(?:openai|cognitiveservices|services\.ai|api\.cognitive)\.(?:azure|microsoft)\.\w+$"
-)
+_FOUNDRY_SCOPE = "https://ai.azure.com/.default"
 _MODERATION_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
 # Local servers read <|im_start|>, </s> or [INST] in a message as the start or end of a turn.
 _CONTROL_TOKEN = re.compile(r"<(?=[^\s\d=])|\[(?=/?[A-Z_]{3,}\])")
 
 
 def completions_url(settings: JudgeSettings) -> URL:
-    """Where to post. Azure's portal shows both a bare endpoint and a whole address, and either will do."""
+    """Where to post. Any address that Azure's or Foundry's portal shows will do."""
     url = URL(settings.base_url)
-    path = url.path.rstrip("/").removesuffix("/chat/completions")
-    query = dict(url.query) | ({"api-version": settings.api_version} if settings.api_version else {})
-    if "api-version" in query and "/deployments/" not in path and not path.endswith(("/v1", "/models")):
+    if settings.api_version:
+        url = url.update_query({"api-version": settings.api_version})
+    url = api_root(url)
+    path = url.path.rstrip("/")
+    if "api-version" in url.query and "/deployments/" not in path and not path.endswith(("/v1", "/models")):
         path = f"{path.removesuffix('/openai')}/openai/deployments/{settings.model}"
-    elif path in ("", "/openai") and _AZURE_HOST.search(url.host or ""):
-        path = "/openai/v1"
-    return url.with_path(f"{path}/chat/completions").with_query(query)
+    return url.with_path(f"{path}/chat/completions", keep_query=True)
+
+
+def token_scope(settings: JudgeSettings) -> str:
+    """The scope of the profile's token. A Foundry project refuses a token for its resource's scope."""
+    if settings.scope == RESOURCE_SCOPE and is_foundry_project(URL(settings.base_url)):
+        return _FOUNDRY_SCOPE
+    return settings.scope
 
 
 def key_header(url: URL, key: str) -> dict[str, str]:
@@ -108,7 +114,8 @@ def complaint_of(error: CallError) -> dict[str, Any]:
     """The error object in the body of an HTTP error. A body that is not JSON becomes its `message`."""
     text = error.raw[0].get("received", "") if error.raw else ""
     try:
-        complaint = json.loads(text)["error"]
+        body = json.loads(text)
+        complaint = (body[0] if isinstance(body, list) else body)["error"]  # Gemini sends a list of one
     except ValueError, LookupError, TypeError, RecursionError:
         complaint = text
     return complaint if isinstance(complaint, dict) else {"message": str(complaint)}

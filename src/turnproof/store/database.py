@@ -46,6 +46,8 @@ _SIDE_FILES = ("-wal", "-shm", "-journal")
 _BUSY_SECONDS = 30
 _VALUES_A_STATEMENT = 999  # the most that SQLite took before 3.32
 _APPLICATION = "turnproof"
+# PostgreSQL's codes for a privilege that is missing, and for having no schema that the role may use.
+_LACKS_RIGHTS = ("42501", "3F000")
 # Without keep-alives, a call to a server that has vanished waits for hours.
 POSTGRES_OPTIONS = {
     "application_name": _APPLICATION,
@@ -164,8 +166,13 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except IntegrityError, ProgrammingError:
-            raise
+        except (IntegrityError, ProgrammingError) as error:
+            if getattr(error.orig, "sqlstate", None) not in _LACKS_RIGHTS:
+                raise
+            raise StoreError(
+                f"Could not use the store at {self.place}: {str(error.orig).splitlines()[0]}. Make its role "
+                "the owner of the database, or grant it CREATE on the schema and all rights on the tables."
+            ) from error
         except DBAPIError as error:
             raise self._explained(error) from error
 
