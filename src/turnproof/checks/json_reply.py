@@ -101,7 +101,9 @@ class JsonReply(MessageCheck):
         except (JMESPathTypeError, TypeError) as error:
             return f"The JSON does not fit {self.path}: {shorten(str(error))}"
         if self.equals is not None:
-            difference = Matcher(subset=False).difference(self.equals, found, (self.path,) if self.path else ())
+            difference = Matcher(subset=False).difference(
+                self.equals, found, (self.path,) if self.path else ()
+            )
             return f"The JSON differs {difference}" if difference else None
         # As in JMESPath itself, the number 0 is something.
         if self.path and (found is False or found in (None, "", [], {})):
