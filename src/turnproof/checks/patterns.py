@@ -55,7 +55,7 @@ class Matches(TextCheck):
             # `^(?!.*PIN)` must not pass because one form of the reply lacks the word.
             texts = [reading.written, as_typed(reading.shown)]
             return all(self.is_in(text, wanted) for text in texts)
-        return any(self.is_in(text, wanted) for text in _visible_texts(reading))
+        return any(self.is_in(text, wanted) for text in visible_texts(reading))
 
     def is_in(self, text: str, pattern: str) -> bool:
         """Whether the pattern is found, with its own quotation marks or with straight ones."""
@@ -78,7 +78,8 @@ class Matches(TextCheck):
             return Verdict(status=Status.ERROR, reason=reason, expected=pattern)
 
 
-def _visible_texts(reading: Reading) -> Iterator[str]:
+def visible_texts(reading: Reading) -> Iterator[str]:
+    """Each distinct form of a reply in which a pattern is looked for."""
     searched = set()
     for form in reading.visible_forms():
         for text in (form, as_typed(form), comparable(form)):

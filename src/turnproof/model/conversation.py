@@ -185,6 +185,8 @@ class Sent(Model):
     """The index of the case's turn that it belongs to. One turn may send several things."""
     action: dict[str, Any]
     """Spelled as in a set's file, such as `{"press": "Approve"}`."""
+    captured: dict[str, str] = Field(default_factory=dict)
+    """What its turn's `capture` found in the reply to it."""
 
 
 @dataclass(slots=True)
@@ -214,6 +216,11 @@ class Conversation(Model):
         """Records what the user did for the case's turn at `index`, and the reply to it."""
         self.sent.append(Sent(turn=index, action=turn.action_fields()))
         self.replies.append(reply)
+
+    def captured(self, before: int | None = None) -> dict[str, str]:
+        """The latest value of each name that was captured: in all turns, or in those before an index."""
+        earlier = (sent for sent in self.sent if before is None or sent.turn < before)
+        return {name: value for sent in earlier for name, value in sent.captured.items()}
 
     def exchanges(self, turns: Sequence[Turn]) -> list[Exchange]:
         """The conversation in order, given its case's turns. Every turn has at least one exchange."""

@@ -72,6 +72,8 @@ class RunSettings(Model):
     chosen: Chosen = Field(default_factory=Chosen)
     varied: bool = False
     """Whether it leaves some of the set's cases out, or replaces their checks."""
+    has_variants: bool = False
+    """Whether some of its cases are the rows or wordings of a written case."""
     gate_unmet: bool = False
     """Whether it was given a gate, and has not met it. `--baseline last` passes over such a run."""
     gate_met: bool = False
