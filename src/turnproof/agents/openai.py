@@ -18,12 +18,15 @@ from turnproof.agents.base import AgentTraits, Context, Opener, SendGate, Sessio
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Dialect, Item, ModelOutput
 from turnproof.agents.replies import Stopwatch, build_reply
+from turnproof.evidence.knowledge import set_retrieved
 from turnproof.model.advice import advice_in, advise, joined
 from turnproof.model.base import Json, JsonObject, Model, now
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Reply
+from turnproof.model.figures import INPUT_TOKENS
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
+from turnproof.model.usage import usage_figures
 from turnproof.net.azure import api_root
 from turnproof.net.http import Address, Response, read_whole
 from turnproof.net.loose_json import error_in, is_throttling
@@ -196,11 +199,15 @@ class OpenAISession(Session):
             message = f"The model failed: {quote(json.dumps(error), 400)}"
             raise CallError(cause, message, retry_after=response.retry_after)
         try:
-            return self._agent.dialect.read(body)
+            answer = self._agent.dialect.read(body)
         except LookupError, TypeError, AttributeError, ValueError:
             message = f"This is no answer of {self._agent.dialect.path}: {quote(json.dumps(body))}."
             advice = advise("Check `base_url` and `api`.", page="agent")
             raise CallError(Cause.MALFORMED, joined(message, advice)) from None
+        # No request is empty, so a server that reports no input does not count tokens.
+        if usage_figures(body.get("usage")).get(INPUT_TOKENS.name):
+            answer.usage = body["usage"]
+        return answer
 
     def _give_results(self, answer: ModelOutput, exchange: _Exchange) -> bool:
         """Answers every call, as the API demands before any later turn, and says whether this one goes on."""
@@ -225,6 +232,7 @@ class OpenAISession(Session):
         parts = {
             "reply": [text for answer in answers for text in answer.texts] or "",
             "citations": [citation for citations in cited for citation in citations] if cited else None,
+            "usage": [answer.usage for answer in answers],
         }
         timing = {
             "sent_at": exchange.sent_at,
@@ -235,7 +243,8 @@ class OpenAISession(Session):
         calls = [call for answer in answers for call in answer.calls]
         # An agent that was offered no tools may still have run its own, unseen.
         reply.evidence.tools = calls if calls or "tools" in self._agent.request else None
-        reply.evidence.passages += [passage for answer in answers for passage in answer.passages]
+        set_retrieved(reply.evidence, [search for answer in answers for search in answer.searches])
+        reply.evidence.passages += [found.text for found in reply.evidence.retrieved or () if found.text]
         if last.ends_at_call or (calls and not last.has_text):
             reply.ended_by = ENDED_AT_TOOL_CALL
         if any(call.outcome == "planned" for call in calls):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from turnproof.agents.replies import tool_arguments
-from turnproof.model.evidence import Progress, ToolCall
+from turnproof.model.evidence import Progress, SearchResult, ToolCall
 from turnproof.model.text import readable
 from turnproof.net.loose_json import ended_naturally
 
@@ -30,7 +30,9 @@ class ModelOutput:
     awaited: list[tuple[str, ToolCall]] = field(default_factory=list)
     """The calls whose results we owe, with their ids."""
     citations: list[Item] | None = None
-    passages: list[str] = field(default_factory=list)
+    searches: list[list[SearchResult] | None] = field(default_factory=list)
+    """The results of each search that the service ran. None where it did not include them."""
+    usage: Any = None
     ends_at_call: bool = False
     """Whether a call has no answer after it, or is one that only the client can run or approve."""
 
@@ -56,6 +58,20 @@ def _texts(content: Any) -> list[str]:
         if part.get("type") in ("text", "output_text", "refusal")
     )
     return [text] if text else []
+
+
+def _search_results(results: list[Item] | None) -> list[SearchResult] | None:
+    if results is None:
+        return None
+    return [
+        SearchResult(
+            rank=rank,
+            title=found.get("filename") or found.get("title"),
+            url=found.get("url"),
+            text=found.get("text"),
+        )
+        for rank, found in enumerate(results, 1)
+    ]
 
 
 class Dialect(ABC):
@@ -202,7 +218,8 @@ class Responses(Dialect):
             result=item.get("error") or item.get("output") or result.get("output"),
         )
         answer.calls.append(call)
-        answer.passages += [found["text"] for found in item.get("results") or [] if found.get("text")]
+        if "results" in item or item["type"].endswith("_search_call"):
+            answer.searches.append(_search_results(item.get("results")))
 
 
 DIALECTS: dict[str, Dialect] = {"chat": ChatCompletions(), "responses": Responses()}

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from turnproof.evidence.shapes import Activity, at, objects, text, texts, trace_name
-from turnproof.model.evidence import Citation, Outcome, Step
+from turnproof.model.evidence import Citation, Evidence, Outcome, SearchResult, Step
 
 _OUTCOMES: dict[str, Outcome] = {
     "answered": "answered",
@@ -60,6 +60,47 @@ def passages_in(activities: Sequence[Activity], steps: Sequence[Step]) -> Iterat
         if trace_name(activity) == "GenerativeAnswersSupportData":
             value = activity.get("value")
             yield from _found(at(value, "verifiedSearchResults") or at(value, "searchResults"), "snippet")
+
+
+def searches_in(
+    activities: Sequence[Activity], steps: Sequence[Step], evidence: Evidence
+) -> list[list[SearchResult] | None]:
+    """The results of each search of a turn, or None for a search whose results are not shown."""
+    found = [
+        at(step.result, "search_result", "search_results")
+        for step in steps
+        if step.kind == "knowledge" and step.outcome != "planned"
+    ]
+    for activity in activities:
+        if trace_name(activity) == "GenerativeAnswersSupportData":
+            value = activity.get("value")
+            found.append(at(value, "verifiedSearchResults") or at(value, "searchResults"))
+    # The platform also sends an empty list where it withholds the results, so its outcome must agree.
+    found_nothing = evidence.outcome == "no_search_results"
+    titles = {citation.url: citation.title for citation in evidence.citations or () if citation.url}
+    return [
+        _search_results(results, titles) if objects(results) or (results == [] and found_nothing) else None
+        for results in found
+    ]
+
+
+def _search_results(results: Any, titles: dict[str, str | None]) -> list[SearchResult]:
+    """A generative answer's results have only addresses, so those that were cited take their titles."""
+    read = []
+    for rank, result in enumerate(objects(results), 1):
+        url, passage = text(at(result, "url")), text(at(result, "text") or at(result, "snippet"))
+        title = text(at(result, "name")) or titles.get(url)
+        read.append(SearchResult(rank=rank, title=title, url=url or None, text=passage or None))
+    return read
+
+
+def set_retrieved(evidence: Evidence, searches: Sequence[list[SearchResult] | None]) -> None:
+    """Records a turn's searches. None stands for one whose results were not reported."""
+    shown = [results for results in searches if results is not None]
+    if shown:
+        evidence.retrieved = [result for results in shown for result in results]
+        if len(shown) < len(searches):
+            evidence.partial.append("retrieved")
 
 
 def _found(results: Any, key: str) -> list[str]:

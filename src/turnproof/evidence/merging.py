@@ -11,6 +11,7 @@ def merged(reply: Reply, late: Reply) -> Reply:
     """The reply with the evidence of its late record, and with a fault that only that record shows."""
     evidence, more = reply.evidence.model_copy(deep=True), late.evidence
     _add_steps(evidence, more)
+    _add_retrieved(evidence, more)
     for field in _LISTS:
         setattr(evidence, field, list(dict.fromkeys((*getattr(evidence, field), *getattr(more, field)))))
     evidence.intent = evidence.intent or more.intent
@@ -21,6 +22,18 @@ def merged(reply: Reply, late: Reply) -> Reply:
     # An author can word an error as an answer. Only its trace has a code; a sign-in card's fault has none.
     fault = reply.fault or (late.fault if late.fault and late.fault.code else None)
     return reply.model_copy(update={"evidence": evidence, "fault": fault})
+
+
+def _add_retrieved(evidence: Evidence, more: Evidence) -> None:
+    if more.retrieved is None or evidence.is_whole("retrieved"):
+        return
+    seen_only_live = [result for result in evidence.retrieved or () if result not in more.retrieved]
+    evidence.retrieved = more.retrieved + seen_only_live
+    evidence.partial = [field for field in evidence.partial if field != "retrieved"]
+    if not more.is_whole("retrieved"):
+        evidence.partial.append("retrieved")
+    if origin := more.origins.get("retrieved"):
+        evidence.origins["retrieved"] = origin
 
 
 def _add_steps(evidence: Evidence, more: Evidence) -> None:

@@ -28,7 +28,7 @@ class Dataverse(EvidenceSource):
     """Conversation transcripts, written after 30 minutes without a message."""
 
     title = "Dataverse"
-    supplies = frozenset({"topics", "tools", "outcome"})
+    supplies = frozenset({"topics", "tools", "retrieved", "outcome"})
 
     url: Address = Field(description="The environment, such as https://contoso.crm.dynamics.com.")
     keep_transcript: bool = Field(False, description="Store every conversation's whole transcript.")

@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from turnproof.evidence.knowledge import citations_in, outcome_in, passages_in, sources_in
+from turnproof.evidence.knowledge import (
+    citations_in,
+    outcome_in,
+    passages_in,
+    searches_in,
+    set_retrieved,
+    sources_in,
+)
 from turnproof.evidence.shapes import Activity, at
 from turnproof.evidence.steps import Trail
 from turnproof.model.evidence import Evidence, Origin, Step, ToolCall, Topic
@@ -37,7 +44,11 @@ def evidence_in(
         evidence.partial = [field for field in whole if trail.connected_agents or not whole[field]]
     if origin == "transcript" and not citations and _may_have_cited(evidence, messages):
         evidence.partial.append("citations")
-    observed = ("topics", "tools", "citations", "outcome")
+    if steps or "GenerativeAnswersSupportData" in trail.seen:
+        # Where steps may be missing, so may a search.
+        unseen = [None] if "tools" in evidence.partial else []
+        set_retrieved(evidence, [*searches_in(activities, steps, evidence), *unseen])
+    observed = ("topics", "tools", "citations", "retrieved", "outcome")
     evidence.origins = {field: origin for field in observed if getattr(evidence, field) is not None}
     return evidence
 

@@ -60,14 +60,23 @@ class Citation(Model):
     """Where the message's own mark leads, if that is not `url`."""
 
 
+class SearchResult(Citation):
+    """A source that a search returned, whether or not the reply used it."""
+
+    rank: int | None = Field(None, ge=1)
+    """Its place in its own search, from 1. Without it, its place in the turn's list counts."""
+
+
 class Evidence(Model):
     """The evidence of one turn. None means not observed; an empty list means that there were none."""
 
     topics: list[Topic] | None = None
     tools: list[ToolCall] | None = None
     citations: list[Citation] | None = None
+    retrieved: list[SearchResult] | None = None
+    """What the turn's searches returned, search by search, the best first."""
     passages: list[str] = Field(default_factory=list)
-    """The text that the agent retrieved, against which an answer is grounded."""
+    """Other text that the agent drew on. An answer is grounded in this, and in what it retrieved or cited."""
     outcome: Outcome | None = None
     """What the platform itself says became of a generative answer."""
     steps: list[Step] | None = None
@@ -92,6 +101,10 @@ class Evidence(Model):
     def why_unavailable(self, field: str) -> Advised:
         """The reason with its advice. It is empty if the field is not among the unavailable."""
         return Advised(self.unavailable.get(field, ""), self.advice)
+
+    def ranked(self) -> list[tuple[int, SearchResult]]:
+        """What was retrieved, each with its rank."""
+        return [(result.rank or place, result) for place, result in enumerate(self.retrieved or (), 1)]
 
     def is_whole(self, field: str) -> bool:
         """Whether a field is complete, so that what it does not list is known not to have happened."""

@@ -52,6 +52,7 @@ class Figure:
     unit: str = ""
     decimals: int = 0
     measured_on: Literal["reply", "grade"] = "reply"
+    is_money: bool = False
 
     @property
     def heading(self) -> str:
@@ -76,6 +77,8 @@ class Figure:
         """A value for display, with its unit."""
         if self.unit == "ms":
             return duration(value)
+        if self.is_money:
+            return money(value)
         return f"{value:,.{self.decimals}f} {self.unit}".rstrip()
 
     def of_case(self, values: Sequence[float]) -> float:
@@ -94,9 +97,17 @@ class Figure:
 
 
 LATENCY = Figure("latency_ms", "Latency", "time", "spread", unit="ms")
+INPUT_TOKENS = Figure("input_tokens", "Input tokens", "input tokens", "total")
+OUTPUT_TOKENS = Figure("output_tokens", "Output tokens", "output tokens", "total")
+COST = Figure("cost", "Cost", "cost", "total", decimals=8, is_money=True)
 JUDGE_TOKENS = Figure("judge_tokens", "Judge tokens", "judge tokens", "total", measured_on="grade")
+JUDGE_COST = Figure(
+    "judge_cost", "Judge cost", "judge cost", "total", decimals=8, measured_on="grade", is_money=True
+)
 
-FIGURES = {figure.name: figure for figure in (LATENCY, JUDGE_TOKENS)}
+FIGURES = {
+    figure.name: figure for figure in (LATENCY, INPUT_TOKENS, OUTPUT_TOKENS, COST, JUDGE_TOKENS, JUDGE_COST)
+}
 """Every figure, in the order in which they are shown."""
 
 
@@ -108,6 +119,13 @@ def declared[T](by_name: Mapping[str, T]) -> list[tuple[Figure, T]]:
 def duration(milliseconds: float) -> str:
     """A response time for display."""
     return f"{milliseconds:.0f} ms" if milliseconds < 999.5 else f"{milliseconds / 1000:.1f} s"
+
+
+def money(amount: float) -> str:
+    """A cost for display. One turn costs far less than a cent, so a small amount keeps three digits."""
+    decimals = 2 - math.floor(math.log10(amount)) if 0 < amount < 1 else 2
+    whole, _, fraction = f"{amount:,.{decimals}f}".partition(".")
+    return f"{whole}.{fraction.rstrip('0'):0<2}"
 
 
 def _percentile(ordered: Sequence[float], share: float) -> float:
