@@ -51,6 +51,7 @@ class ScriptedAgent:
         return self.conversations[conversation_id]
 
     def receive(self, conversation: EmulatedConversation, activity: Activity) -> Activity:
+        conversation.locale = activity.get("locale") or conversation.locale
         stamped = conversation.stamp(activity, from_user=True)
         self.received.append(Received(conversation.id, stamped, time.time()))
         return stamped

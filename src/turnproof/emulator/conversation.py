@@ -50,6 +50,7 @@ class EmulatedConversation:
     telemetry: list[Telemetry] = field(default_factory=list)
     connected: list[EmulatedConversation] = field(default_factory=list)
     schema_name: str | None = None  # of a connected agent
+    locale: str | None = None
     user_token: str | None = None
     consents: set[str] = field(default_factory=set)
     awaiting_sign_in: Activity | None = None
@@ -107,11 +108,15 @@ class EmulatorSettings:
     post_timeout: float = 15
     sockets: bool = True
     keep_alive: float = 15
+    regional_host: str | None = None
 
     discovery: bool = True
     json_only: bool = False
+    refuses_applications: bool = False
 
     transcripts: bool = True
+    transcript_depth: Literal["Basic", "Global"] = "Global"
+    shows_privileges: bool = True
     transcript_delay: float = 0
     transcript_row_size: int = 1_000_000
     page_size: int = 5000

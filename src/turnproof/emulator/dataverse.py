@@ -18,6 +18,10 @@ Row = dict[str, Any]
 PREFIX = r"startswith\(name, ?'((?:[^']|'')*)'\)"
 PREFIXES = re.compile(rf"(\()?{PREFIX}(?: or {PREFIX})*(?(1)\))")
 MOST_CONDITIONS = 500
+READ_PRIVILEGE = (
+    "Microsoft.Dynamics.CRM.RetrieveUserPrivilegeByPrivilegeName"
+    "(PrivilegeName='prvReadconversationtranscript')"
+)
 COLUMNS = (
     *("conversationtranscriptid", "name", "content", "metadata", "conversationstarttime", "createdon"),
     *("schematype", "schemaversion", "_bot_conversationtranscriptid_value"),
@@ -38,6 +42,23 @@ class EmulatedDataverse:
         self._later_pages: dict[str, list[Row]] = {}
         self._sorted_ids: list[str] = []
         gateway.route("GET", "/api/data/v9.2/conversationtranscripts", "transcripts", self.transcripts)
+        gateway.route("GET", "/api/data/v9.2/WhoAmI", "who_am_i", self.who_am_i)
+        gateway.route("GET", "/api/data/v9.2/systemusers({user})/{function}", "privilege", self.privilege)
+
+    async def who_am_i(self, request: web.Request) -> web.Response:
+        self.gateway.check_user_token(request)
+        return web.json_response({"UserId": _guid("reader"), "BusinessUnitId": _guid("business unit")})
+
+    async def privilege(self, request: web.Request) -> web.Response:
+        self.gateway.check_user_token(request)
+        if dict(request.match_info) != {"user": _guid("reader"), "function": READ_PRIVILEGE}:
+            raise Refusal(
+                404, "0x80060888", "The emulator knows only the caller's right to read transcripts."
+            )
+        if not self.settings.shows_privileges:
+            raise Refusal(403, "0x80040220", "Principal user is missing prvReadUser privilege.")
+        held = {"Depth": self.settings.transcript_depth, "PrivilegeName": "prvReadconversationtranscript"}
+        return web.json_response({"RolePrivileges": [held]})
 
     async def transcripts(self, request: web.Request) -> web.Response:
         self.gateway.check_user_token(request)
@@ -65,7 +86,8 @@ class EmulatedDataverse:
         return [{column: row[column] for column in ("conversationtranscriptid", *columns)} for row in top]
 
     def _rows(self, prefixes: tuple[str, ...]) -> Iterator[Row]:
-        if not self.settings.transcripts:
+        # At Basic depth a caller reads the rows that it owns, and Copilot Studio owns them all.
+        if not self.settings.transcripts or self.settings.transcript_depth == "Basic":
             return
         quiet_since = time.time() - self.settings.transcript_delay
         for parent in self._candidates(prefixes):

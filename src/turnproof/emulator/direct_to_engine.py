@@ -57,6 +57,7 @@ class DirectToEngine:
         self._check(request)
         body = await json_object(request)
         conversation = self.agent.conversation("engine", body.get("conversationId") or new_id())
+        conversation.locale = body.get("locale")
         greet = (
             {"type": "event", "name": "startConversation"} if body.get("emitStartConversationEvent") else None
         )
@@ -80,6 +81,8 @@ class DirectToEngine:
     def _check(self, request: web.Request) -> None:
         self.gateway.check_user_token(request)
         self.gateway.check_schema_name(request)
+        if self.settings.refuses_applications:
+            raise Refusal(405, "MethodNotAllowed", "App-only S2S access is not enabled for this environment.")
         if "api-version" not in request.query:
             raise Refusal(400, "ApiVersionInvalid", "The query needs an api-version.")
         if _runtime(request) == "new" and self.settings.runtime != "new":

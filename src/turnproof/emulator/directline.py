@@ -218,7 +218,8 @@ class DirectLine:
 
     def _connection(self, request: web.Request, conversation_id: str, watermark: int) -> dict[str, Any]:
         grant = self._grant(conversation_id)
-        stream = f"ws://{request.host}/v3/directline/conversations/{conversation_id}/stream"
+        host = self.settings.regional_host or request.host
+        stream = f"ws://{host}/v3/directline/conversations/{conversation_id}/stream"
         return grant | {"streamUrl": f"{stream}?watermark={watermark}&t={grant['token']}"}
 
     def _opened_by(self, token: str) -> str | None:
@@ -238,7 +239,7 @@ class DirectLine:
         conversation_id = request.match_info["id"]
         if self._opened_by(token) not in (None, conversation_id):
             raise Refusal(403, "BadArgument", "Token not valid for this conversation")
-        if conversation_id not in self.feeds:
+        if conversation_id not in self.feeds or self.settings.regional_host not in (None, request.host):
             raise Refusal(404, "BadArgument", "Conversation not found")
         return self.feeds[conversation_id]
 

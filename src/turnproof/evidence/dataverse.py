@@ -19,6 +19,7 @@ from turnproof.evidence.steps import short_name
 from turnproof.evidence.traces import set_steps
 from turnproof.evidence.transcripts import Transcript, transcripts_in
 from turnproof.evidence.turns import RecordedTurn, align, cut_into_turns, moment_of
+from turnproof.identity.tokens import claims_of
 from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.evidence import Evidence, Step
@@ -27,6 +28,15 @@ from turnproof.net.http import Http
 
 # A row holds up to 1 MB, and a page must stay within our limit on the size of an answer.
 _HEADERS = {"OData-Version": "4.0", "Prefer": "odata.maxpagesize=10"}
+_READ_PRIVILEGE = (
+    "Microsoft.Dynamics.CRM.RetrieveUserPrivilegeByPrivilegeName"
+    "(PrivilegeName='prvReadconversationtranscript')"
+)
+_ROLE_NEEDED = (
+    "The profile must be a user of the environment, with a security role that has Read on "
+    "ConversationTranscript at Organization level. Bot Transcript Viewer is not enough for an application."
+)
+_SWITCH_ON = "Switch saving transcripts on; a developer environment cannot."
 _MODEL_NAME = re.compile(r"^modelDisplayName: *['\"]?([^\r\n|>].*?)['\"]?\r?$", re.M)
 
 
@@ -42,17 +52,17 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
     """A conversation's record is its transcript, followed by those of the connected agents that took part."""
 
     batch = 40
-    access_advice = advise(
-        "Check `url`, and that the profile has the role Bot Transcript Viewer there.", page="agent"
-    )
+    access_advice = advise(f"Check `url`. {_ROLE_NEEDED}", page="agent")
+    empty_deadline = 45 * 60  # a transcript is written after 30 minutes
     nothing_found = (
         "Dataverse had no whole transcript by the deadline. Developer environments write none; "
-        "elsewhere, check that saving transcripts is on."
+        "elsewhere, check that saving transcripts is on, and that the profile may read this agent's."
     )
 
     def __init__(self, source: Dataverse, http: Http, token: TokenFor) -> None:
         super().__init__(source, http, token)
         self._origin = URL(source.url).origin()
+        self._api = f"{self._origin}/api/data/v9.2"
         self._components: dict[str, DataverseComponent] = {}
         self._agents_looked_up: set[str] = set()
 
@@ -75,14 +85,39 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
             await self._look_up_components(agent)
         return found
 
-    async def has_transcripts(self) -> bool:
-        """Whether the environment holds any transcript at all."""
-        page = await self.call(f"{self._origin}/api/data/v9.2/conversationtranscripts?$select=name&$top=1")
-        return bool(at(page, "value"))
+    async def why_empty(self) -> str | None:
+        # Dataverse leaves out the rows that a profile may not read, so too weak a role gives no error.
+        page = await self.call(f"{self._api}/conversationtranscripts?$select=name&$top=1")
+        if at(page, "value"):
+            return None
+        depths, profile = await self._read_depths(), self.source.profile
+        if "Global" in depths:
+            return joined("It holds no transcript.", advise(_SWITCH_ON))
+        # A person also reads the transcripts of agents that are shared with them, and may have none yet.
+        if depths == {"Basic"} and not await self._is_a_person():
+            message = f'The profile "{profile}" may read only transcripts that it owns, which is none.'
+            raise CallError(Cause.FATAL, joined(message, advise(_ROLE_NEEDED)))
+        advice = advise(f"{_ROLE_NEEDED} If it has that, the environment holds none. {_SWITCH_ON}")
+        return joined(f'The profile "{profile}" sees no transcript at all.', advice)
+
+    async def _read_depths(self) -> set[str]:
+        """How far the profile's roles let it read transcripts. It is empty where Dataverse will not say."""
+        try:
+            user = quote(text(at(await self.call(f"{self._api}/WhoAmI"), "UserId")), safe="")
+            answer = await self.call(f"{self._api}/systemusers({user})/{_READ_PRIVILEGE}")
+        except CallError as error:
+            if is_passing(error):
+                raise
+            return set()
+        return {text(privilege.get("Depth")) for privilege in objects(at(answer, "RolePrivileges"))}
+
+    async def _is_a_person(self) -> bool:
+        """Only a person's token has delegated scopes."""
+        return "scp" in claims_of(await self._token(self.source.profile, f"{self._origin}/.default"))
 
     async def _rows(self, table: str, columns: str, condition: str) -> list[dict[str, Any]]:
         query = urlencode({"$select": columns, "$filter": condition}, safe="$,", quote_via=quote)
-        url, rows, read = f"{self._origin}/api/data/v9.2/{table}?{query}", [], set()
+        url, rows, read = f"{self._api}/{table}?{query}", [], set()
         while url:
             if url in read or not url.startswith(f"{self._origin}/"):
                 raise CallError(Cause.FATAL, "Dataverse linked to a next page that is not its next page.")

@@ -1,5 +1,6 @@
 """What the sources of late evidence share: asking a service about a batch of conversations."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -75,6 +76,8 @@ class Finder[S: EvidenceSource, Record](ABC):
     access_advice: ClassVar[str]
     nothing_found: ClassVar[str]
     """What to tell the user when the deadline has passed."""
+    empty_deadline: ClassVar[float] = math.inf
+    """Seconds after a conversation at which to give up on a source that still shows no record of any."""
 
     def __init__(self, source: S, http: Http, token: TokenFor) -> None:
         self.source = source
@@ -84,6 +87,10 @@ class Finder[S: EvidenceSource, Record](ABC):
     def keeps_transcripts(self) -> bool:
         """Whether every conversation's record is wanted, even where no grade waits for it."""
         return False
+
+    async def why_empty(self) -> str | None:
+        """A warning if the source shows no record of any conversation. It raises if it never will."""
+        return None
 
     @abstractmethod
     async def fetch(self, ids: Sequence[str], since: datetime) -> Mapping[str, Record]:

@@ -208,7 +208,6 @@ def _evidence_trials(workspace: Workspace, agent: str) -> Iterator[tuple[str, Tr
 
 
 async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secrets) -> tuple[Health, str]:
-    from turnproof.evidence.dataverse import DataverseFinder
     from turnproof.workspace.running.late_evidence import FINDERS
 
     sources = await asyncio.to_thread(connections.evidence_sources, workspace, agent, secrets)
@@ -221,11 +220,8 @@ async def _evidence(workspace: Workspace, agent: str, name: str, secrets: Secret
     async with await http_for(workspace, agent) as http:
         finder = FINDERS[name](source, http, lambda _profile, scope: tokens(scope))
         await finder.fetch([str(uuid.uuid4())], now())
-        if isinstance(finder, DataverseFinder) and not await finder.has_transcripts():
-            return (
-                "warning",
-                "It holds no transcript. Switch saving them on; a developer environment cannot.",
-            )
+        if warning := await finder.why_empty():
+            return "warning", warning
     return "ok", f'The profile "{source.profile}" can query {source.title}.'
 
 

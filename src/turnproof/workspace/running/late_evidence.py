@@ -1,6 +1,7 @@
 """Fetching the evidence that arrives after a run's conversations, and deciding the grades that await it."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -25,6 +26,7 @@ FINDERS: dict[str, type[Finder[Any, Any]]] = {
     "app_insights": AppInsightsFinder,
 }
 _STOP_POLL_SECONDS = 0.25
+log = logging.getLogger(__name__)
 
 
 async def fetch_late_evidence(
@@ -76,6 +78,9 @@ class _Stage:
         self._finder, self._ledger, self._on_waiting = finder, ledger, on_waiting
         self._failure: str | None = None
         self._overdue: set[Want] = set()
+        self._has_records = False
+        """Whether the source has shown a record, of this run or any other."""
+        self._warning: str | None = None
 
     def standing(self) -> Stage:
         """Its status, now that it is not at work."""
@@ -83,7 +88,8 @@ class _Stage:
         if self._failure:
             return Stage(status="error", message=self._failure, advice=advice_in(self._failure))
         if waiting := len(self._ledger.open_for(self.name)):
-            return Stage(status="pending", message=f"Waiting for {count(waiting, 'conversation')}.")
+            message = joined(f"Waiting for {count(waiting, 'conversation')}.", self._warning)
+            return Stage(status="pending", message=message, advice=advice_in(message))
         if overdue:
             return Stage(
                 status="error", message=f"{count(overdue, 'conversation')}: {self._finder.nothing_found}"
@@ -127,11 +133,28 @@ class _Stage:
             ids = [want.conversation_id for want in batch if want.conversation_id]
             try:
                 records = await self._finder.fetch(ids, self._ledger.run.started_at) if ids else {}
+                if records:
+                    self._has_records, self._warning = True, None
+                elif ids and start == 0 and not self._has_records:
+                    await self._explain_emptiness(batch)
             except TurnproofError as error:
                 if not (again and is_passing(error) and self._seconds_left(wants) > 0):
                     await self._fail(joined(f"{self._finder.source.title} failed:", error))
                 return
             await self._take(batch, records, overdue)
+
+    async def _explain_emptiness(self, batch: Sequence[Want]) -> None:
+        """Warns if the source shows nothing at all, and raises once waiting is of no use."""
+        warning = await self._finder.why_empty()
+        age = now() - min(want.ended_at for want in batch)
+        if warning and age.total_seconds() > self._finder.empty_deadline:
+            raise TurnproofError(warning)
+        if warning and not self._warning:
+            log.warning("%s: %s", self._finder.source.title, warning)
+        if warning != self._warning:
+            stage = Stage(status="running", message=warning, advice=advice_in(warning or ""))
+            await asyncio.to_thread(self._ledger.store.runs.set_stage, self._ledger.run.id, self.name, stage)
+        self._has_records, self._warning = warning is None, warning
 
     async def _take(self, batch: Sequence[Want], records: Mapping[str, Any], overdue: set[Want]) -> None:
         title = self._finder.source.title
