@@ -70,7 +70,18 @@ def overlap(first: str, second: str) -> bool:
 
 def found_among(items: Sequence[Named], names: Iterable[str]) -> list[str]:
     """The names that match an item. Each name needs a different item."""
+    return _pair(items, names, {})
+
+
+def paired(items: Sequence[Named], names: Iterable[str]) -> dict[int, str]:
+    """By index, the items that the names match, each with its name."""
     holders: dict[int, str] = {}
+    _pair(items, names, holders)
+    return holders
+
+
+def _pair(items: Sequence[Named], names: Iterable[str], holders: dict[int, str]) -> list[str]:
+    """Fills `holders` with a name for as many items as it can, and returns the names that have one."""
 
     def take_item(name: str, tried: set[int]) -> bool:
         """Assigns the name a free item, or an item whose name can be moved to another one."""

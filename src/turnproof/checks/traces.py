@@ -19,11 +19,13 @@ from turnproof.model.grades import Status, Verdict
 AWAITS = "awaits"
 """The key in a verdict's details that names the field of `Evidence` that would decide it."""
 
-_NOUNS = {"topics": "topics", "tools": "tool calls", "outcome": "generative answer's outcome"}
+_NOUNS = {"tools": "tool calls", "retrieved": "retrieved sources", "outcome": "generative answer's outcome"}
 _SOURCES = "For Copilot Studio, set up {} under the agent's `evidence`."
 _SET_UP = {
     "topics": _SOURCES.format("`dataverse` or `app_insights`") + " An HTTP agent needs a `topics` path.",
     "tools": _SOURCES.format("`dataverse`") + " An HTTP agent needs a `tools` path.",
+    "retrieved": "A Python agent returns `retrieved`, and an HTTP agent needs that path. "
+    + _SOURCES.format("`dataverse`"),
     "outcome": _SOURCES.format("`app_insights` or `dataverse`"),
     "citations": "An HTTP agent needs a `citations` path, and a recording may lack them.",
 }
@@ -51,6 +53,8 @@ class Sighting:
     items: Sequence[Named]
     whole: bool
     summary: str
+    breaches: Sequence[str] = ()
+    """Sentences on what was seen to go past a limit."""
 
 
 class NamesCheck(Check):
@@ -66,9 +70,17 @@ class NamesCheck(Check):
         """Every name that it looks for."""
         return [*self.all, *self.any, *self.none]
 
+    def is_empty(self) -> bool:
+        """Whether it asks for nothing, and so could never fail."""
+        return not self.names()
+
+    def forbids(self) -> bool:
+        """Whether something that was not seen could make it fail."""
+        return bool(self.none)
+
     @model_validator(mode="after")
     def _names_something(self) -> Self:
-        if not self.names() or not all(map(squashed, self.names())):
+        if self.is_empty() or not all(map(squashed, self.names())):
             raise ValueError(
                 advise("it needs one or more names, as its value or under `all`, `any` or `none`")
             )
@@ -104,9 +116,10 @@ class NamesCheck(Check):
         """The verdict, given the sentences that say what is lacking."""
         expected = self.expectation()
         forbidden = [name for name in self.none if any(may_be_named(item, name) for item in seen.items)]
-        if forbidden:
-            lacks = [f"Forbidden: {quoted(forbidden)}.", *(lacks if seen.whole else ())]
-        elif not seen.whole and (lacks or self.none):
+        breaches = [f"Forbidden: {quoted(forbidden)}.", *seen.breaches] if forbidden else seen.breaches
+        if breaches:
+            lacks = [*breaches, *(lacks if seen.whole else ())]
+        elif not seen.whole and (lacks or self.forbids()):
             so_far = f"Wanted: {expected}. {seen.summary if seen.items else ''}"
             return unobserved(subject, seen.field, so_far).model_copy(update={"expected": expected})
         reason = " ".join(lacks) or f"As wanted: {expected}."

@@ -50,7 +50,7 @@ def _parts_read(check: str, spec: CheckSpec | None) -> set[ReplyPart] | None:
     parts = set(declared)
     options = spec.get(check) if isinstance(spec, dict) else None
     if isinstance(options, dict):
-        if options.get("arguments"):
+        if options.get("arguments") or options.get("every"):
             parts.add("call arguments")
         if "greeting" in str(options.get("message")):
             parts.add("greeting")
