@@ -24,6 +24,7 @@ MARK = "zebra"
 FOR_THE_AGENT = {
     # A turn that uses the field, and what the agent must then receive.
     "ask": ({"ask": MARK}, MARK),
+    "attach": ({"attach": {"name": f"{MARK}.txt", "data": b"stripes"}}, MARK),
     "press": ({"press": "Pick"}, "picked-only"),
     "which": ({"press": "Twin", "which": "2"}, "picked-second"),
     "submit": ({"submit": {"animal": MARK}}, MARK),
@@ -48,7 +49,7 @@ BUTTONS = [
 PYTHON_AGENT = f"""
 import json
 
-def answer(ask, variables, submit, event):
+def answer(ask, variables, submit, event, files):
     return {{"reply": json.dumps([ask, variables, submit, event]), "suggested_actions": {BUTTONS}}}
 """
 KINDS = ["http", "python", "openai", "a2a", "demo", "directline", "copilot-studio"]
@@ -122,7 +123,7 @@ def agent(request, project, endpoint, emulator):
             "result": {"kind": "message", "role": "agent", "parts": [{"kind": "text", "text": "Hello"}]},
         }
     )
-    body = {name: f"{{{{{name}}}}}" for name in ("ask", "variables", "submit", "event")}
+    body = {name: f"{{{{{name}}}}}" for name in ("ask", "variables", "submit", "event", "files")}
     project.write("echo_agent.py", PYTHON_AGENT)
     every = [
         {"kind": "http", "url": endpoint.url, "body": body, "suggested_actions": "buttons"},

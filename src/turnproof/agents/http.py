@@ -43,7 +43,7 @@ from turnproof.turns.actions import Feature
 Filler = Callable[[Mapping[str, Any]], Any]
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
-_NAMES = ("ask", "conversation_id", "history", "messages", "variables", "submit", "event", "token")
+_NAMES = ("ask", "conversation_id", "history", "messages", "variables", "submit", "event", "token", "files", "file")
 
 
 def placeholders(template: Any) -> set[str]:
@@ -167,7 +167,8 @@ class HttpAgent(Agent):
             "event": "event",
             "profile": "token",
         }
-        return {feature for feature, name in needs.items() if name in self.placeholders}
+        features = {feature for feature, name in needs.items() if name in self.placeholders}
+        return features if self.placeholders.isdisjoint(("files", "file")) else features | {"attach"}
 
     async def connect(self, context: Context) -> Opener:
         if "token" in self.placeholders and not context.token:
@@ -232,6 +233,8 @@ class HttpSession(Session):
             raise CallError(
                 Cause.CHANNEL, 'The button submits a card. Put "{{submit}}" in the body to send it.'
             )
+        if len(turn.attach or ()) > 1 and "files" not in agent.placeholders:
+            raise CallError(Cause.CHANNEL, 'The turn attaches several files. Put "{{files}}" in the body.')
         values = self._values(turn, context.token and await context.token(None))
         url, headers, body = endpoint.url(values), self._headers(values), endpoint.body(values)
         raw: list[Any] = [{"sent": self._recorded(body, values)}]
@@ -262,21 +265,29 @@ class HttpSession(Session):
 
     def _values(self, turn: Turn, token: str | None) -> dict[str, Any]:
         self._variables = self._variables | turn.variables
+        action = action_values(turn)
+        files = [{"name": file.name, "media_type": file.media_type, "data": file.base64} for file in turn.attach or ()]
+        content = action["ask"] if turn.attach else turn.said
         return {
-            **action_values(turn),
+            **action,
+            "files": files,
+            "file": files[0] if files else None,
             "conversation_id": self.id,
             "history": self._history,
-            "messages": self._endpoint.remembers and [*self._history, {"role": "user", "content": turn.said}],
+            "messages": self._endpoint.remembers and [*self._history, {"role": "user", "content": content}],
             "variables": self._variables,
             "token": token,
         }
 
     def _recorded(self, body: Any, values: dict[str, Any]) -> Any:
-        """The body as it is stored: without values from the environment, or the earlier turns."""
+        """The body as it is stored: without values from the environment, earlier turns or files' contents."""
+        if values["files"]:
+            files = [file | {"data": f"[the content of {file['name']}]"} for file in values["files"]]
+            values = values | {"files": files, "file": files[0]}
         if self._history:
             note = history_note(self._history)
             values = values | {"history": [note], "messages": [note, values["messages"][-1]]}
-        elif not self._endpoint.hides_values:
+        elif not (self._endpoint.hides_values or values["files"]):
             return body
         return self._endpoint.recorded_body(values)
 

@@ -35,7 +35,16 @@ from turnproof.net.http import parse_json, too_large
 from turnproof.net.loose_json import finish_reason_in, whole_characters
 from turnproof.turns.actions import Feature
 
-_OPTIONAL: tuple[Feature, ...] = ("variables", "submit", "event")
+_OPTIONAL: dict[Feature, str] = {"variables": "variables", "submit": "submit", "event": "event", "attach": "files"}
+"""The parameter by which a function takes each feature."""
+
+
+class SentFile(dict[str, Any]):
+    """A file as a function gets it. `name`, `media_type` and `data` are its keys and its attributes."""
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(fields)
+        vars(self).update(fields)
 
 
 class PythonAgent(Agent):
@@ -63,7 +72,7 @@ class PythonAgent(Agent):
     def features(self) -> set[Feature]:
         assert callable(self.function), "features are known once it is connected"
         wanted = inspect.signature(self.function).parameters
-        return {feature for feature in _OPTIONAL if feature in wanted}
+        return {feature for feature, parameter in _OPTIONAL.items() if parameter in wanted}
 
     async def connect(self, context: Context) -> Opener:
         self.load(context.folder)
@@ -125,6 +134,7 @@ class PythonSession(Session):
             "history": self._history,
             "variables": self._variables,
             **action_values(turn),
+            "files": [SentFile(name=file.name, media_type=file.media_type, data=file.data) for file in turn.attach or ()],
         }
         ask = offered.pop("ask")
         arguments = {name: deepcopy(offered[name]) for name in self._wanted if name in offered}

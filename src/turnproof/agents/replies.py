@@ -2,10 +2,12 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, assert_never
 
+from turnproof.model.attachments import Attachment
+from turnproof.net.secrets import replace_texts
 from turnproof.agents.base import cannot_send
 from turnproof.evidence.activities import suggested_action
 from turnproof.evidence.platform_errors import fault_in
@@ -16,7 +18,7 @@ from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
 from turnproof.net.http import parse_json
 from turnproof.net.loose_json import ended_at_call, ended_naturally, is_error, reports_failure
-from turnproof.turns.actions import Ask, Press, SendEvent, Submit, action_of
+from turnproof.turns.actions import Ask, Attach, Press, SendEvent, Submit, action_of
 
 PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
 _FINISHED_CALL = ("completed", "complete", "succeeded", "success", "successful", "ok", "done", "finished")
@@ -57,6 +59,8 @@ def action_values(turn: Turn) -> dict[str, Any]:
     match action := action_of(turn):
         case Ask(text):
             return unused | {"ask": text}
+        case Attach(_, text):
+            return unused | {"ask": text or ""}
         case Submit(data):
             return unused | {"submit": data}
         case SendEvent(name, value):
@@ -65,6 +69,17 @@ def action_values(turn: Turn) -> dict[str, Any]:
             raise cannot_send(turn)
         case _:
             assert_never(action)
+
+
+def without_contents[T](traffic: T, files: Sequence[Attachment]) -> T:
+    """Traffic to record, with a note in place of each file's content. The store has the file already."""
+    notes = {file.base64: f"[the content of {file.name}]" for file in files if file.data}
+
+    def noted(text: str) -> str:
+        head, comma, content = text.partition(",") if text.startswith("data:") else ("", "", text)
+        return head + comma + notes[content] if content in notes else text
+
+    return replace_texts(traffic, noted) if notes else traffic
 
 
 def without_history(data: Any, history: list[dict[str, str]]) -> Any:

@@ -104,7 +104,7 @@ def _without_questions(record: list[Activity], turns: Sequence[Turn]) -> list[li
     if len(turns) == 1 and not turns[0].greet:
         return [record]
     answers = [event for event in record if event["name"] == "GenerativeAnswers"]
-    asks = [folded(turn.said) for turn in turns]
+    asks = [folded(turn.ask or turn.said) for turn in turns]
     by_turn: list[list[Activity]] = [[] for _ in asks]
     for answer in answers:
         question = folded(text(at(answer, "dimensions", "Message")))

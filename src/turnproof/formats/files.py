@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
+from turnproof.model.text import quote
 from turnproof.model.base import MAX_CASES, MAX_FILE_BYTES
 from turnproof.model.errors import BadInput, Problem, TurnproofError
 
@@ -41,6 +42,23 @@ def read_bytes(path: Path | str) -> bytes:
         raise refusal(str(path), f"the file cannot be read ({error.strerror}). {_LOCKED}") from None
     check_size(str(path), len(data))
     return data
+
+
+def named_file(name: str, folder: Path | None) -> Path:
+    """Finds a file that a test set names. Every setting that names a file goes through here.
+
+    `folder` is `Imported.folder`, where the set's own file is. It is None for a set that was uploaded or typed
+    in. Such a set can name no file, or it could read those of the server. Raises `ValueError`.
+    """
+    if folder is None:
+        raise ValueError(
+            f"{quote(name)} names a file, which a set can do only when it is read from its own folder. "
+            "Add the file in the editor, or import the set on the command line"
+        )
+    path = folder / name.replace("\\", "/")  # a set that was written on Windows runs in CI too
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no file {quote(name)}. Its path starts from the folder {folder.resolve()}")
+    return path
 
 
 def decode(data: bytes, file: str = "the file", encoding: str | None = None) -> tuple[str, str]:

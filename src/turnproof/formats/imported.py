@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, Self
 
@@ -120,6 +120,8 @@ class Imported:
     problems: list[Problem] = field(default_factory=list)
     """Gathered while reading. What is handed to a caller has none."""
     sources: list[tuple[TestSet, InputFile]] = field(default_factory=list)
+    folder: Path | None = None
+    """Where the file is, for `named_file`. None if it was uploaded."""
 
     def source_of(self, test_set: TestSet) -> InputFile:
         """Where one of the sets was read from."""

@@ -98,7 +98,7 @@ def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
     """Reads a file, or the folder of an unpacked solution."""
     path = Path(path)
     if not (path / "botcomponents").is_dir():
-        return read_file(str(path), read_bytes(path), options)
+        return read_file(str(path), read_bytes(path), options, folder=path.parent)
     from turnproof.formats.archives import Folder
     from turnproof.formats.studio.solution import read_solution
 
@@ -107,10 +107,13 @@ def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
     return _finished(str(path), imported)
 
 
-def read_file(name: str, data: bytes, options: ReadOptions | None = None) -> Imported:
-    """The sets and recorded conversations in a file. Raises `BadInput` with every problem at once."""
+def read_file(name: str, data: bytes, options: ReadOptions | None = None, *, folder: Path | None = None) -> Imported:
+    """The sets and recorded conversations in a file. Raises `BadInput` with every problem at once.
+
+    Only with a `folder` may a set name other files.
+    """
     check_size(name, len(data))
-    imported = Imported()
+    imported = Imported(folder=folder)
     _read("file", RawFile(name, data, options or ReadOptions(), imported))
     return _finished(name, imported)
 

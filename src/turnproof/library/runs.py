@@ -8,6 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 from pydantic_core import to_json
 
+from turnproof.model.attachments import WITH_CONTENT
 from turnproof.agents.base import Agent
 from turnproof.formats.reading import read_path
 from turnproof.formats.sets.reading import read_set
@@ -61,14 +62,14 @@ def load(source: Place | SetData) -> TestSet:
         return one_set(read_path(Path(source)), Path(source).stem).identify()
     text = _as_json(source)
     try:
-        return read_set(Document("Test set", text, is_json=True)).identify()
+        return read_set(Document("Test set", text, is_json=True), Path()).identify()
     except BadInput as error:
         raise BadInput([Problem(problem.file, None, problem.message) for problem in error.problems]) from None
 
 
 def _as_json(data: object) -> str:
     # A data frame's empty cell is NaN, which must not become the text "nan".
-    return to_json(data, exclude_none=True, inf_nan_mode="null").decode()
+    return to_json(data, exclude_none=True, inf_nan_mode="null", bytes_mode="base64", context=WITH_CONTENT).decode()
 
 
 def checks_from(specs: Sequence[CheckSpec]) -> list[CheckSpec]:

@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from turnproof.model.attachments import Attachment, Attachments
 from turnproof.model.advice import advise
 from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS, Json, JsonObject, Model, Texts
 from turnproof.model.text import shorten
@@ -30,7 +31,7 @@ class Event(Model):
     value: Json = None
 
 
-ACTION_FIELDS = ("ask", "press", "which", "submit", "event")
+ACTION_FIELDS = ("ask", "attach", "press", "which", "submit", "event")
 """The fields of a turn that say what the user does. `turns/actions.py` gives them their meaning."""
 
 
@@ -39,6 +40,7 @@ class Turn(Model):
 
     Args:
         ask: A message to send. Or else give `press`, `submit` or `event`.
+        attach: A file to send with it, or a list: a path, or a mapping with `name` and `data`.
         expected: The expected response, for the checks that compare with one.
         checks: The checks on this turn's reply.
 
@@ -48,6 +50,7 @@ class Turn(Model):
 
     name: str | None = None
     ask: MessageText | None = None
+    attach: Attachments | None = Field(None, description="Files that the user sends.")
     press: str | None = Field(None, description="The title of a button or suggested action to press.")
     which: str | None = Field(
         None,
@@ -65,8 +68,13 @@ class Turn(Model):
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
-        given = (self.ask is not None) + (self.press is not None) + (self.event is not None)
+        if self.attach == []:
+            self.attach = None
+        is_message = self.ask is not None or self.attach is not None
+        given = is_message + (self.press is not None) + (self.event is not None)
         # A press may come with the values of the card's inputs.
+        if self.attach and (given > 1 or self.submit is not None):
+            raise ValueError(advise("`attach` goes with `ask` or alone. Give the files a turn of their own"))
         if given + (self.submit is not None and self.press is None) != 1:
             raise ValueError(advise("a turn needs exactly one of `ask`, `press`, `submit` and `event`"))
         if self.which is not None and self.press is None:
@@ -77,7 +85,7 @@ class Turn(Model):
 
     def action_fields(self) -> dict[str, Any]:
         """What the user does, spelled as in a set's file, such as `{"ask": "Hello"}`."""
-        if self.ask is not None:  # most turns, and far quicker
+        if self.ask is not None and self.attach is None:  # most turns, and far quicker
             return {"ask": self.ask}
         return self.model_dump(include=set(ACTION_FIELDS), exclude_defaults=True)
 
@@ -95,6 +103,9 @@ class Turn(Model):
     @property
     def said(self) -> str:
         """What the user does, as text."""
+        if self.attach:
+            files = f"[attach] {', '.join(file.name for file in self.attach)}"
+            return f"{self.ask} {files}" if self.ask else files
         if self.ask is not None:
             return self.ask
         if self.press is not None:
@@ -193,6 +204,11 @@ class TestSet(Model):
             if case.id != identity:
                 case.id = identity
         return self
+
+
+def attached_in(cases: Iterable[Case]) -> list[Attachment]:
+    """Every use of a file in some cases."""
+    return [file for case in cases for turn in case.turns for file in turn.attach or ()]
 
 
 def natural_id(case: Case) -> str:

@@ -257,11 +257,12 @@ class Http:
     def _request(
         self, method: str, way: dict[str, Any], json: Any, timeout: float | None
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        body = json
+        if not isinstance(body, aiohttp.Payload | None):  # a form with files comes encoded
+            body = aiohttp.BytesPayload(to_json(body), content_type="application/json")
         return self._session.request(
             method,
-            data=None
-            if json is None
-            else aiohttp.BytesPayload(to_json(json), content_type="application/json"),
+            data=body,
             allow_redirects=False,
             timeout=_time_limits(timeout),
             middlewares=(),

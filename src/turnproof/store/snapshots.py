@@ -15,18 +15,20 @@ from pydantic import TypeAdapter
 from pydantic_core import to_json
 from sqlalchemy import Connection, exists, select
 
+from turnproof.model.attachments import Attachment
+from turnproof.store.files import SNAPSHOT_LOCK as SNAPSHOT_LOCK
+from turnproof.store.files import delete_unused_files, save_files_of_blocks
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import NotFound
-from turnproof.model.testset import Case, TestSet
+from turnproof.model.testset import Case, TestSet, attached_in
 from turnproof.store import tables
 from turnproof.store.database import DamagedData, Database
 
 _BLOCK = 200
+_ATTACH = b'"attach":'
 _CASES = TypeAdapter(list[Case])
 _IDS = TypeAdapter(list[str])
 _PLACES, _BLOCKS = tables.snapshot_blocks.c, tables.blocks.c
-SNAPSHOT_LOCK = "snapshots"
-"""Held while a snapshot gains or loses its users."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,12 @@ class Block:
     digest: str
     ids: list[str]
     text: bytes
+    files: Sequence[Attachment] = ()
+    """What the cases of a new block attach, with any contents that they carry."""
+
+    def attached(self) -> list[Attachment]:
+        """The files that its cases attach."""
+        return list(self.files) or (attached_in(self.cases()) if _ATTACH in self.text else [])
 
     def cases(self) -> list[Case]:
         """Its cases."""
@@ -47,7 +55,8 @@ def blocks_of(cases: Sequence[Case]) -> list[Block]:
     blocks, size = [], _BLOCK if len(cases) >= 2 * _BLOCK else 2 * _BLOCK
     for some in (list(cases[n : n + size]) for n in range(0, len(cases), size)):
         text = _CASES.dump_json(some, exclude_defaults=True)
-        blocks.append(Block(_digest_of(text), [case.id or "" for case in some], text))
+        files = attached_in(some) if _ATTACH in text else []
+        blocks.append(Block(_digest_of(text), [case.id or "" for case in some], text, files))
     return blocks
 
 
@@ -102,15 +111,19 @@ class Snapshot:
         for table, rows in ((tables.blocks, new), (tables.snapshot_blocks, places)):
             if rows:
                 connection.execute(table.insert(), rows)
+        new_blocks = (block for block in self.blocks if block.digest not in there)
+        if attached := {block.digest: files for block in new_blocks if (files := block.attached())}:
+            save_files_of_blocks(connection, attached)
 
 
 def delete_unused_snapshots(connection: Connection) -> None:
-    """Removes those that no run, version of a set or imported file refers to, and their own blocks."""
+    """Removes those that no run, version of a set or imported file refers to, and their blocks and files."""
     used = select(tables.runs.c.snapshot).union(
         select(tables.set_versions.c.snapshot), select(tables.imported_files.c.snapshot)
     )
     if connection.execute(tables.snapshots.delete().where(tables.snapshots.c.id.not_in(used))).rowcount:
         connection.execute(tables.blocks.delete().where(~exists().where(_PLACES.block == _BLOCKS.digest)))
+    delete_unused_files(connection)
 
 
 class Snapshots:

@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable
 
 from sqlalchemy import URL
 
+from turnproof.store.files import Files
 from turnproof.model.run import Run
 from turnproof.store import backup
 from turnproof.store.accounts import Accounts, Attempts
@@ -38,6 +39,7 @@ class Store:
         self.sign_in_attempts = Attempts(self.database)
         self.audit = Audit(self.database)
         self.connections = Connections(self.database)
+        self.files = Files(self.database)
         self.generations = Generations(self.database)
         self.grants = Grants(self.database)
         self.hosts = Hosts(self.database)

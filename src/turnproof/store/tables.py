@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0008"
+REVISION = "0009"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -92,6 +92,31 @@ snapshot_blocks = Table(
     _required("stop", Integer),
     _required("block", Text, ForeignKey("tp_blocks.digest")),
     Index("ix_tp_snapshot_blocks_block", "block"),
+)
+
+# An attached file, under the SHA-256 of its content. One that no set uses yet is kept until `kept_until`.
+files = Table(
+    "tp_files",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("kept_until", Moment),
+)
+
+# Base64 in short rows, so that a backup holds them like any others, and needs little memory.
+file_parts = Table(
+    "tp_file_parts",
+    metadata,
+    _part_of("file", "tp_files"),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    _required("data", Text),
+)
+
+block_files = Table(
+    "tp_block_files",
+    metadata,
+    Column("block", Text, ForeignKey("tp_blocks.digest", ondelete="CASCADE"), primary_key=True),
+    Column("file", Text, ForeignKey("tp_files.id"), primary_key=True),
+    Index("ix_tp_block_files_file", "file"),
 )
 
 sets = Table(

@@ -1,4 +1,4 @@
-"""What a user can do in a turn: ask, press, submit, or send an event.
+"""What a user can do in a turn: ask, attach files, press, submit, or send an event.
 
 A `Turn` spells its action in optional fields, as a file does. `action_of` makes them one member of the closed
 union `Action`. Code that sends an action matches on it and ends in `assert_never`, so mypy names every place
@@ -17,9 +17,10 @@ To add a kind:
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
+from turnproof.model.attachments import Attachment
 from turnproof.model.testset import Turn
 
-Feature = Literal["greet", "variables", "submit", "event", "profile"]
+Feature = Literal["greet", "variables", "submit", "event", "attach", "profile"]
 """What an agent may be able to honour beyond a question."""
 
 
@@ -65,6 +66,27 @@ class Ask(ActionKind):
     fields = ("ask",)
     feature = None
     columns = (ActionColumn("question", "Question", "ask"),)
+
+
+@dataclass
+class Attach(ActionKind):
+    """Sends files, with a message or alone."""
+
+    files: list[Attachment]
+    text: str | None
+
+    title = "Sends files"
+    fields = ("attach", "ask")
+    feature = "attach"
+    columns = (
+        ActionColumn(
+            "attach",
+            "Attach",
+            "attach",
+            "Files to send, one a line. Attach a file once in the editor, export, and copy its cell. "
+            "On the command line, a path from this file's folder will do.",
+        ),
+    )
 
 
 @dataclass
@@ -127,7 +149,7 @@ class SendEvent(ActionKind):
     )
 
 
-Action = Ask | Press | Submit | SendEvent
+Action = Ask | Attach | Press | Submit | SendEvent
 
 ACTION_KINDS: dict[str, type[ActionKind]] = {kind.fields[0]: kind for kind in get_args(Action)}
 ACTION_COLUMNS = tuple(column for kind in ACTION_KINDS.values() for column in kind.columns)
@@ -135,6 +157,8 @@ ACTION_COLUMNS = tuple(column for kind in ACTION_KINDS.values() for column in ki
 
 def action_of(turn: Turn) -> Action:
     """What the user does in a turn."""
+    if turn.attach:
+        return Attach(turn.attach, turn.ask)
     if turn.ask is not None:
         return Ask(turn.ask)
     if turn.press is not None:

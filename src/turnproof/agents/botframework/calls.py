@@ -16,7 +16,7 @@ from turnproof.model.conversation import CallError, Cause
 from turnproof.model.testset import Turn
 from turnproof.net.http import Response
 from turnproof.net.secrets import public_url
-from turnproof.turns.actions import Ask, Press, SendEvent, Submit, action_of
+from turnproof.turns.actions import Ask, Attach, Press, SendEvent, Submit, action_of
 
 NOT_DELIVERED = (Cause.UNREACHABLE, Cause.THROTTLED)
 
@@ -92,10 +92,13 @@ def submission(data: dict[str, Any]) -> Activity:
 
 
 def activity_of(turn: Turn) -> Activity:
-    """What a turn sends."""
+    """What a turn sends. Each channel adds the contents of its files in its own way."""
     match action := action_of(turn):
         case Ask(text):
             return {"type": "message", "text": text}
+        case Attach(files, text):
+            listed = [{"contentType": file.media_type, "name": file.name} for file in files]
+            return {"type": "message", "attachments": listed} | ({"text": text} if text else {})
         case Submit(data):
             return submission(data)
         case SendEvent(name, value):

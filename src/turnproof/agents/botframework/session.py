@@ -9,6 +9,8 @@ import re
 from abc import abstractmethod
 from typing import Any
 
+from collections.abc import Sequence
+from turnproof.model.attachments import Attachment
 from turnproof.agents.base import Context, SendGate, Session
 from turnproof.agents.botframework import calls
 from turnproof.agents.botframework.calls import NOT_DELIVERED, back_off, restated
@@ -56,7 +58,7 @@ class BotSession[E: TurnTraffic](Session):
         """Starts the conversation, and says whether that asked for the greeting too."""
 
     @abstractmethod
-    async def _post(self, exchange: E, activity: Activity) -> None:
+    async def _post(self, exchange: E, activity: Activity, files: Sequence[Attachment] = ()) -> None:
         """Sends an activity. It raises only if nothing was delivered; other failures go on the exchange."""
 
     async def _hear_out(self, exchange: E) -> None:
@@ -107,7 +109,7 @@ class BotSession[E: TurnTraffic](Session):
         else:
             if turn.press is not None:
                 turn = pressed(turn, [*self._amend(), opening.read()])
-            await self._post(exchange, calls.activity_of(turn))
+            await self._post(exchange, calls.activity_of(turn), turn.attach or ())
         self._turns.append(exchange)
         self._opening, self._greeted = None, False
         self._tests_cards = any(check_name(check) == "attachments" for check in turn.checks)

@@ -30,4 +30,4 @@ class BotSettings(Agent):
     allow_consent: bool = Field(False, description="Press Allow on a connector's consent card.")
 
     def features(self) -> set[Feature]:
-        return {"greet", "variables", "submit", "event", "profile"}
+        return {"greet", "variables", "submit", "event", "attach", "profile"}

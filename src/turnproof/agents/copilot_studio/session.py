@@ -4,6 +4,9 @@ import time
 from functools import partial
 from typing import Any
 
+from collections.abc import Sequence
+from turnproof.model.attachments import Attachment
+from turnproof.agents.replies import without_contents
 from turnproof.agents.base import AgentTraits, Context, Opener, SendGate
 from turnproof.agents.botframework.calls import before_delivery, was_refused
 from turnproof.agents.botframework.session import BotSession
@@ -41,10 +44,14 @@ class EngineSession(BotSession[TurnTraffic]):
             raise before_delivery(error) from None
         return greet
 
-    async def _post(self, exchange: TurnTraffic, activity: Activity) -> None:
+    async def _post(self, exchange: TurnTraffic, activity: Activity, files: Sequence[Attachment] = ()) -> None:
+        if files:
+            # The engine has no call to upload with, so Microsoft's clients put each file in a data address.
+            pairs = zip(activity["attachments"], files, strict=True)
+            activity = activity | {"attachments": [each | {"contentUrl": file.data_url} for each, file in pairs]}
         body = {"activity": activity | {"conversation": {"id": self.id}}}
         try:
-            await self._call(exchange, self._endpoints.turn, body)
+            await self._call(exchange, self._endpoints.turn, body, files)
         except CallError as error:
             if was_refused(error) or error.fault.cause is Cause.FATAL:
                 raise
@@ -54,11 +61,11 @@ class EngineSession(BotSession[TurnTraffic]):
         silence = Fault(cause=Cause.TIMEOUT, message="The agent ended its turn without a message.")
         exchange.obstacle = None if exchange.last_message else silence
 
-    async def _call(self, exchange: TurnTraffic, url: str, body: dict[str, Any]) -> None:
+    async def _call(self, exchange: TurnTraffic, url: str, body: dict[str, Any], files: Sequence[Attachment] = ()) -> None:
         """Makes a call, and then those that continue it."""
         post = partial(self._request, exchange)
         await self._engine.token()  # a renewal takes time, which is not the agent's
-        exchange.sending(body)
+        exchange.sending(without_contents(body, files))
         named, more = await post(url, body, exchange.seconds)
         self._join(named)
         while more and not exchange.fault:

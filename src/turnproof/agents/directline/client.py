@@ -14,6 +14,9 @@ from urllib.parse import quote, urlencode
 import aiohttp
 from yarl import URL
 
+from collections.abc import Sequence
+from turnproof.model.attachments import Attachment
+from pydantic_core import to_json
 from turnproof.agents.botframework.calls import back_off, bearer, call_seconds, field_of, restated
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.evidence.shapes import Activity, text
@@ -57,9 +60,13 @@ class ConversationClient:
         self._stream_url: str | None = text(started.json().get("streamUrl"))
         self.offers_socket = bool(self._stream_url)
 
-    async def post(self, activity: Activity, seconds: float) -> str | None:
+    async def post(self, activity: Activity, seconds: float, files: Sequence[Attachment] = ()) -> str | None:
         """Sends an activity once, and gives the id that the service gave it."""
-        answer = (await self._call("POST", f"{self._url}/activities", activity, seconds)).json()
+        if files:
+            url = f"{self._url}/upload?{urlencode({'userId': self.user['id']})}"
+            answer = (await self._call("POST", url, _upload(activity, files), seconds)).json()
+        else:
+            answer = (await self._call("POST", f"{self._url}/activities", activity, seconds)).json()
         return str(answer["id"]) if isinstance(answer, dict) and answer.get("id") else None
 
     async def poll(self, watermark: str | None) -> dict[str, Any]:
@@ -112,6 +119,16 @@ class ConversationClient:
                 self._token, self._expires = self._agent.secret, None
         # A call that was refused did nothing, so it may be made again.
         return await self._call(method, url, body, seconds)
+
+
+def _upload(activity: Activity, files: Sequence[Attachment]) -> aiohttp.Payload:
+    """A message and its files in the form that Web Chat posts. The service gives each file its address."""
+    form = aiohttp.FormData(quote_fields=False)  # or the agent would see "my%20receipt.pdf"
+    form.add_field("activity", to_json(activity), content_type="application/vnd.microsoft.activity", filename="blob")
+    for file in files:
+        # A browser escapes only the quotation mark.
+        form.add_field("file", file.data, content_type=file.media_type, filename=file.name.replace('"', "%22"))
+    return form()
 
 
 def is_activity_set(data: Any) -> bool:

@@ -12,6 +12,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
+from collections.abc import Sequence
+from turnproof.model.attachments import Attachment
 from turnproof.agents.base import AgentTraits, Context, Opener, SendGate
 from turnproof.agents.botframework.calls import TOKEN_EXCHANGE, before_delivery, restated, was_refused
 from turnproof.agents.botframework.session import BotSession
@@ -163,7 +165,7 @@ class DirectLineSession(BotSession[Listening]):
         self._feed.listening.set()
         self._news.set()
 
-    async def _post(self, exchange: Listening, activity: Activity) -> None:
+    async def _post(self, exchange: Listening, activity: Activity, files: Sequence[Attachment] = ()) -> None:
         if self._lost:
             raise self._lost
         tag = uuid.uuid4().hex
@@ -172,7 +174,7 @@ class DirectLineSession(BotSession[Listening]):
         exchange.sending(self._secrets.scrub(activity))
         try:
             body = activity | {"from": self._line.user | {"role": "user"}, "channelData": marks}
-            self._inbox.name(tag, await self._line.post(body, exchange.seconds))
+            self._inbox.name(tag, await self._line.post(body, exchange.seconds, files))
         except CallError as error:
             if was_refused(error) or error.fault.code == TOKEN_REFUSED:
                 self._inbox.forget(tag)

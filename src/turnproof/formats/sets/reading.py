@@ -1,10 +1,11 @@
 """A test set from a YAML or JSON document, with its short forms written out."""
 
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from pydantic import ValidationError
 
+from turnproof.formats.attached_files import FileFinder
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.files import TOO_MANY_CASES, refusal
 from turnproof.formats.imported import STAMP_KEY, Detected, Imported, InputFile, RawFile, Stamp
@@ -27,7 +28,7 @@ def read_yaml(file: RawFile) -> None:
 
 def import_set(document: Document, imported: Imported) -> None:
     """Adds the set in a document to what was imported."""
-    test_set = read_set(document)
+    test_set = read_set(document, imported.folder)
     if isinstance(document.data, dict):
         source = InputFile(stamp=Stamp.parse(document.data.get(STAMP_KEY)))
     else:  # a bare list of cases
@@ -36,8 +37,11 @@ def import_set(document: Document, imported: Imported) -> None:
     imported.sources.append((test_set, source))
 
 
-def read_set(document: Document) -> TestSet:
-    """The set in a document. Raises `BadInput` with every problem at once."""
+def read_set(document: Document, folder: Path | None = None) -> TestSet:
+    """The set in a document. Raises `BadInput` with every problem at once.
+
+    Only with a `folder` may it name other files.
+    """
     data = {"cases": document.data} if isinstance(document.data, list) else document.data
     if not isinstance(data, dict) or "cases" not in data:
         raise refusal(document.file, 'this is not a test set. List its cases under "cases:".')
@@ -48,7 +52,7 @@ def read_set(document: Document) -> TestSet:
         cases = []
     if len(cases) > MAX_CASES:
         raise refusal(document.file, TOO_MANY_CASES)
-    reader = _Reader(document)
+    reader = _Reader(document, folder)
     name = PureWindowsPath(document.file).stem.removesuffix(".turnproof") or "Test set"
     settings = {"name": name} | reader.settings(data, ())
     settings.pop("$schema", None)
@@ -63,8 +67,9 @@ def read_set(document: Document) -> TestSet:
 
 
 class _Reader:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, folder: Path | None) -> None:
         self._document = document
+        self._files = FileFinder(folder)
         self._spellings = Spellings()
 
     def settings(self, data: Any, place: Place) -> Any:
@@ -95,7 +100,7 @@ class _Reader:
         elif isinstance(case, dict) and isinstance(case["turns"], list):
             case["turns"] = [self.settings(t, (*place, "turns", i)) for i, t in enumerate(case["turns"])]
         try:
-            return Case.model_validate(case)
+            valid = Case.model_validate(case)
         except ValidationError as error:
             for inner, message in explain(error, Case):
                 if len(inner) == 1 and inner[0] not in Case.model_fields:
@@ -104,6 +109,16 @@ class _Reader:
                         message += " Within { }, put quotes around a text that holds a comma."
                 self._document.report((*place, *(inner[2:] or inner if is_short else inner)), message)
             return None
+        for index, turn in enumerate(valid.turns):
+            if turn.attach:
+                self._find_files(turn, place if is_short else (*place, "turns", index))
+        return valid
+
+    def _find_files(self, turn: Turn, place: Place) -> None:
+        try:
+            turn.attach = self._files.find(turn.attach or ())
+        except ValueError as error:
+            self._document.report((*place, "attach"), f"{error}.")
 
 
 def _misplaced(key: str) -> str:

@@ -42,6 +42,8 @@ def fill_templates(test_set: TestSet) -> Templates:
 
 
 def _misfit(case: Case) -> str | None:
+    if any(turn.attach for turn in case.turns):
+        return "Studio cannot attach a file"
     if any(turn.ask is None for turn in case.turns):
         return "Studio cannot press a button, submit a card or send an event"
     if len(case.turns) > _TURNS:

@@ -15,6 +15,8 @@ from turnproof.model.text import quote
 
 EXACT = "exact:"
 """Marks a text in JSON's notation, for what a cell would not keep, such as outer spaces."""
+BASE64 = "base64:"
+"""Comes before a file's content, which a spreadsheet could otherwise take for a formula."""
 
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]|'*[\t\r]")
 _FRAGILE = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff\ud800-\udfff"

@@ -66,11 +66,13 @@ QUESTIONS = vocabulary(
     "キーワード",
     topic="expected topic, expected topic name",
     tools="expected tools, expected tool",
+    attach="attach",
 )
 
 OWN = QUESTIONS | vocabulary(
     critical="critical",
     **{each.role: each.title.lower() for each in ACTION_COLUMNS if each.role not in QUESTIONS},
+    attached_data="attached data",
     wait="wait",
     turn_name="turn name",
     turn_greet="turn greet",

@@ -28,6 +28,7 @@ class Column:
     """Shown on the header."""
     is_open: bool = False
     """Whether values besides the choices are allowed."""
+    is_hidden: bool = False
 
 
 @dataclass(frozen=True, slots=True)

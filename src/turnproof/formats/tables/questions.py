@@ -53,6 +53,7 @@ def read_questions(table: Table) -> None:
     if "response" in table.roles:
         groups = list(groups)
     cases = [case for steps in groups if (case := _case(table, steps))]
+    reader.give_contents(cases)
     if "conversation" in table.roles and not settings.get("checks") and "method" not in table.roles:
         # Studio does not compare a conversation with its reference replies, even one of a single turn.
         settings["checks"] = [] if "checks" in table.roles else ["quality"]

@@ -1,10 +1,11 @@
 """A set as a table that holds all of it, with a row for each turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from turnproof.model.attachments import Attachment
 from turnproof.formats.imported import Stamp
-from turnproof.formats.tables.cells import checks_cell, json_cell, list_cell, text_cell
+from turnproof.formats.tables.cells import BASE64, checks_cell, json_cell, list_cell, text_cell
 from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.preamble import comments_for
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
@@ -43,6 +44,7 @@ _COLUMNS = (
     Column("Source"),
     Column("Case id", 20, hint="Ties the rows to their case and its history. Leave it empty for a new case."),
 )
+_ATTACHED_DATA = Column("Attached data", hint="The contents of the attached files. Leave it as it is.", is_hidden=True)
 
 
 def write_csv(test_set: TestSet, stamp: Stamp | None = None) -> Iterator[bytes]:
@@ -59,7 +61,9 @@ def write_workbook(test_set: TestSet, stamp: Stamp | None = None) -> Iterator[by
 
 def _sheet(test_set: TestSet, stamp: Stamp | None) -> Sheet:
     identities = case_ids(test_set.cases)
-    rows = [row for pair in zip(test_set.cases, identities, strict=True) for row in _rows(*pair)]
+    has_files = any(turn.attach for case in test_set.cases for turn in case.turns)
+    columns = (*_COLUMNS, _ATTACHED_DATA) if has_files else _COLUMNS
+    rows = [row for pair in zip(test_set.cases, identities, strict=True) for row in _rows(*pair, columns)]
     longest = [
         max(len(cell) if isinstance(cell, str) else 0 for cell in cells) for cells in zip(*rows, strict=True)
     ]
@@ -70,11 +74,11 @@ def _sheet(test_set: TestSet, stamp: Stamp | None) -> Sheet:
         for start in range(CELL_CHARACTERS, most, CELL_CHARACTERS)
     ]
     more = [
-        Column(f"{_COLUMNS[index].title} continued {start // CELL_CHARACTERS}") for index, start in overflow
+        Column(f"{columns[index].title} continued {start // CELL_CHARACTERS}", is_hidden=columns[index].is_hidden) for index, start in overflow
     ]
     if overflow:
         rows = [_split_row(row, overflow) for row in rows]
-    return Sheet("Cases", [*_COLUMNS, *more], rows, list(comments_for(test_set, stamp)))
+    return Sheet("Cases", [*columns, *more], rows, list(comments_for(test_set, stamp)))
 
 
 def _split_row(row: list[Cell], overflow: list[tuple[int, int]]) -> list[Cell]:
@@ -90,7 +94,7 @@ def _part(cell: Cell, start: int) -> Cell:
     return cell if start == 0 else None
 
 
-def _rows(case: Case, identity: str) -> Iterator[list[Cell]]:
+def _rows(case: Case, identity: str, columns: Sequence[Column]) -> Iterator[list[Cell]]:
     of_case: dict[str, Cell] = {
         "Case": _text(case.name),
         "Case checks": checks_cell(case.checks),
@@ -103,11 +107,17 @@ def _rows(case: Case, identity: str) -> Iterator[list[Cell]]:
         cells = (
             _of_turn(turn) | (of_case if number == 1 else {}) | {"Turn": number, "Case id": _text(identity)}
         )
-        yield [cells.get(column.title) for column in _COLUMNS]
+        yield [cells.get(column.title) for column in columns]
 
 
 def _of_turn(turn: Turn) -> dict[str, Cell]:
-    action = {each.title: (_data if each.is_data else _text)(each.value_in(turn)) for each in ACTION_COLUMNS}
+    action: dict[str, Cell] = {
+        each.title: (_data if each.is_data else _text)(each.value_in(turn))
+        for each in ACTION_COLUMNS
+        if each.field != "attach"
+    }
+    if turn.attach:
+        action |= _of_files(turn.attach)
     return {
         **action,
         "Expected response": _text(turn.expected),
@@ -117,6 +127,15 @@ def _of_turn(turn: Turn) -> dict[str, Cell]:
         "Turn name": _text(turn.name),
         "Turn greet": "yes" if turn.greet else None,
         "Turn variables": _data(turn.variables or None),
+    }
+
+
+def _of_files(files: list[Attachment]) -> dict[str, Cell]:
+    names = list(map(str, files))
+    is_plain = all(text_cell(name) == name and not name.startswith("[") for name in names)
+    return {
+        "Attach": "\n".join(names) if is_plain else json_cell(names),
+        _ATTACHED_DATA.title: " ".join(BASE64 + file.base64 for file in files if file.has_content),
     }
 
 

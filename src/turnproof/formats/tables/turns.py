@@ -1,15 +1,22 @@
 """One row of a table of questions, as a turn."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import Any
 
+from pydantic import ValidationError
+
+from turnproof.formats.tables.cells import BASE64
+from turnproof.formats.attached_files import FileFinder
+from turnproof.formats.validation_messages import explain
+from turnproof.model.attachments import Attachment
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.tables import cells as values
 from turnproof.formats.tables import methods
 from turnproof.formats.tables.methods import Method
 from turnproof.formats.tables.table import Cells, Table
-from turnproof.model.testset import CheckSpec
+from turnproof.model.testset import Case, CheckSpec
 from turnproof.model.text import SENTENCE_ENDS
 from turnproof.turns.actions import ACTION_COLUMNS, ACTION_KINDS
 
@@ -24,7 +31,7 @@ _TURN_FIELDS = {
 }
 _TEXTS = ("expected", "turn_name", "name", "source", "id")
 # People fill these down past their last question.
-_FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name"))
+_FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name", "attached_data"))
 _SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")
 """As in "Compare meaning (70)"."""
 _METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))
@@ -45,6 +52,8 @@ class RowReader:
     def __init__(self, table: Table, *, is_own: bool) -> None:
         self._table = table
         self._spellings = Spellings()
+        self._files = FileFinder(table.imported.folder)
+        self._contents: dict[str | None, bytes] = {}
         self._has_methods = not _METHOD_ROLES.isdisjoint(table.roles)
         read_text = values.read_text if is_own else str
         self._readers: dict[str, Callable[[str], object]] = {
@@ -55,6 +64,8 @@ class RowReader:
             **dict.fromkeys(("variables", "turn_variables"), values.read_data),
             **dict.fromkeys(("tags", "tools"), values.read_list),
             **dict.fromkeys(("checks", "case_checks"), self.checks),
+            "attach": self._attachments,
+            "attached_data": self._keep_contents,
             "turn": values.read_whole_number,
             "wait": values.read_number,
             "method": methods.read_methods,
@@ -74,6 +85,33 @@ class RowReader:
     def checks(self, cell: str) -> list[CheckSpec]:
         """The checks that a cell spells."""
         return [self._spellings.canonical(spec) for spec in values.read_checks(cell)]
+
+    def _attachments(self, cell: str) -> list[Attachment]:
+        spellings = values.read_list(cell) if cell.startswith('["') else map(str.strip, cell.split("\n"))
+        try:
+            return self._files.find(Attachment.model_validate(each) for each in spellings if each)
+        except ValidationError as error:
+            raise ValueError(explain(error, Attachment)[0][1]) from None
+        except ValueError as error:
+            raise ValueError(f"{error}.") from None
+
+    def _keep_contents(self, cell: str) -> None:
+        """An export holds each file once. Rows may have been sorted since, so any row may refer to it."""
+        for entry in cell.split():
+            try:
+                file = Attachment.model_validate({"name": "file", "data": entry.removeprefix(BASE64)})
+            except ValidationError:
+                raise ValueError("the file's content is damaged. Empty the cell, or export again.") from None
+            self._contents[file.sha256] = file.data
+
+    def give_contents(self, cases: Iterable[Case]) -> None:
+        """Joins the cases' files to the contents that were found in any row."""
+        if not self._contents:
+            return
+        for turn in (turn for case in cases for turn in case.turns):
+            for index, file in enumerate(files := turn.attach or []):
+                if file.sha256 in self._contents:
+                    files[index] = file.read_by(partial(self._contents.__getitem__, file.sha256))
 
     def turn(self, line: int, row: dict[str, Any]) -> dict[str, Any] | None:
         """The fields of the turn in a row's values, or None if it has none."""

@@ -32,7 +32,7 @@ def _fill(book: Any, sheet: Sheet) -> None:
     number, comment = book.add_format({"valign": "top"}), book.add_format({"font_color": "#595959"})
     title = book.add_format({"bold": True, "bg_color": "#E7ECF3", "bottom": 1})
     for index, column in enumerate(sheet.columns):
-        page.set_column(index, index, column.width, text)
+        page.set_column(index, index, column.width, text, {"hidden": column.is_hidden})
         if column.choices:
             choices = {"validate": "list", "source": list(column.choices), "show_error": not column.is_open}
             page.data_validation(top + 1, index, _EXCEL_ROWS - 1, index, choices)

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Depends, Request, Response
 
+from turnproof.model.attachments import MAX_ATTACHMENTS
 from turnproof.agents.buttons import Button, buttons_by_title, buttons_of, which_of
 from turnproof.api.dependencies import Chats, CurrentWorkspace
 from turnproof.api.responses import download
@@ -132,9 +133,12 @@ def _turn(chat: Chat, posted: Submission) -> Turn:
     if posted["button"]:
         return _press(chat, posted)
     ask = posted["ask"].replace("\r\n", "\n").strip()
-    if not 0 < len(ask) <= MAX_MESSAGE_CHARACTERS:
+    files = posted.attachments("attach")
+    if len(files) > MAX_ATTACHMENTS:
+        raise TurnproofError(f"A message takes at most {MAX_ATTACHMENTS} files.")
+    if not (ask or files) or len(ask) > MAX_MESSAGE_CHARACTERS:
         raise TurnproofError(f"A message needs 1 to {MAX_MESSAGE_CHARACTERS:,} characters.")
-    return Turn(ask=ask)
+    return Turn(ask=ask or None, attach=files)
 
 
 @router.post("")

@@ -117,9 +117,12 @@ def save_case(
     """Saves the open case, or adds, moves or removes one of its turns or checks."""
     form, based_on = Form.posted(case_fields(), posted.values), posted.number("_based_on")
     try:
-        if not posted["_op"]:
+        if posted.uploads:
+            form = _with_uploads(workspace, set_id, posted)
+        if posted["_op"]:
+            form.rearrange(posted["_op"])
+        elif posted["_do"] != "upload":
             return _save(workspace, set_id, view, form, posted)
-        form.rearrange(posted["_op"])
     except Conflict as error:  # they are shown the other's save, so their next is based on it
         if isinstance(error, EditClash) and isinstance(error.merged, Case):
             form.typed = case_form(error.merged).typed
@@ -128,6 +131,15 @@ def save_case(
         form.refuse(error)
         return _editor(request, workspace, set_id, view, error, form=form, based_on=based_on)
     return _editor(request, workspace, set_id, view, form=form, based_on=based_on)
+
+
+def _with_uploads(workspace: Workspace, set_id: str, posted: Submission) -> Form:
+    """Stores the chosen files at once, because a form that is drawn again cannot hold them."""
+    for control in posted.uploads:
+        files = posted.attachments(control)
+        editing.upload_files(workspace, set_id, files)
+        posted.values.setdefault(control.removeprefix("upload:"), []).extend(map(str, files))
+    return Form.posted(case_fields(), posted.values)
 
 
 def _save(workspace: Workspace, set_id: str, view: View, form: Form, posted: Submission) -> Response:

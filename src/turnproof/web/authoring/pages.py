@@ -7,6 +7,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, Response
 from starlette.datastructures import UploadFile
 
+from turnproof.model.attachments import MAX_ATTACHMENT_BYTES, Attachment
+from turnproof.formats.validation_messages import explain
+from pydantic import ValidationError
 from turnproof.agents.base import traits_of_kind
 from turnproof.api.errors import failure_of
 from turnproof.model.advice import reworded
@@ -40,9 +43,21 @@ class Submission:
 
     values: dict[str, list[str]] = field(default_factory=dict)
     files: list[UploadFile] = field(default_factory=list)
+    uploads: dict[str, list[UploadFile]] = field(default_factory=dict)
+    """The same files, by the name of their control."""
 
     def __getitem__(self, name: str) -> str:
         return self.values.get(name, [""])[-1]
+
+    def attachments(self, name: str) -> list[Attachment]:
+        """The files that were chosen in a control, to be sent to an agent. It blocks."""
+        try:
+            return [
+                Attachment.model_validate({"name": each.filename, "data": each.file.read(MAX_ATTACHMENT_BYTES + 1)})
+                for each in self.uploads.get(name, ())
+            ]
+        except ValidationError as error:
+            raise TurnproofError(explain(error, Attachment)[0][1]) from None
 
     def number(self, name: str) -> int:
         """A whole number, such as the version that an edit is based on."""
@@ -60,6 +75,7 @@ async def _submission(request: Request) -> AsyncIterator[Submission]:
                 posted.values.setdefault(name, []).append(value)
             elif value.filename:
                 posted.files.append(value)
+                posted.uploads.setdefault(name, []).append(value)
         yield posted
 
 

@@ -43,6 +43,12 @@ export async function ask(address, body) {
   }
 }
 
+/** A form's data to post. Only files need the multipart encoding. */
+export function encoded(data) {
+  if ([...data.values()].some((value) => value.name)) return data;
+  return new URLSearchParams([...data].filter(([, value]) => typeof value === "string"));
+}
+
 function leaveFor(address, evaluates) {
   leaving = true;
   if (!evaluates || !new URL(address).pathname.endsWith("/runs")) return location.assign(address);
@@ -55,9 +61,11 @@ function leaveFor(address, evaluates) {
 function carryOver(old, fresh, sent, moves) {
   for (const control of all(CONTROLS, old)) {
     const twin = fresh.elements?.namedItem(control.name);
-    if (!(twin instanceof Element)) continue;
+    // The server has stored an attached file, and lists it.
+    if (!(twin instanceof Element) || control.dataset.sends === "upload") continue;
     const isTick = control.type === "checkbox";
     const differs = isTick ? control.checked !== sent.has(control.name) : control.value !== sent.get(control.name);
+    if (isTick && twin.value !== control.value) continue;
     if (control.type === "file") twin.replaceWith(control);
     else if ("carriesOver" in control.dataset) twin.checked = control.checked;
     else if (control.type !== "password" && (moves || !differs)) continue;
@@ -91,7 +99,7 @@ async function post(form, more = {}, submitter = null) {
   const outlet = document.getElementById(form.dataset.inPlace);
   form.ariaBusy = "true";
   submitter?.classList.add("working");
-  const body = form.enctype === "multipart/form-data" ? sent : new URLSearchParams(sent);
+  const body = form.enctype === "multipart/form-data" ? sent : encoded(sent);
   const address = submitter?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
   const { response, page, refusal } = await ask(address, body);
   if (response?.redirected) return leaveFor(response.url, ["evaluate", "run-case"].includes(sent.get("_do")));

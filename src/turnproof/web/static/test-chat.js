@@ -1,9 +1,11 @@
 // The test chat: sends without leaving the page, and asks for the turns again while more may come.
-import { ask } from "./authoring.js";
+import { ask, encoded } from "./authoring.js";
 
 const turns = document.getElementById("turns");
 const composer = document.getElementById("composer");
 const box = composer.elements.ask;
+const picker = composer.elements.attach;
+const chosen = document.getElementById("chosen-files");
 const drawn = new WeakMap([...turns.children].map((turn) => [turn, turn.outerHTML]));
 let sending = false;
 let latestRequest = 0;
@@ -64,12 +66,24 @@ function showAsSent(text) {
   return turn;
 }
 
+function showFiles() {
+  const names = [...picker.files].map((file) => file.name);
+  chosen.textContent = names.join(", ");
+  chosen.parentElement.hidden = !names.length;
+  box.required = !names.length;
+}
+
+function clearFiles() {
+  picker.value = "";
+  showFiles();
+}
+
 async function say(form, submitter) {
-  const body = new URLSearchParams(new FormData(form, submitter));
+  const body = new FormData(form, submitter);
   body.set("chat", turns.dataset.chat);
   const typed = form === composer ? box.value : "";
   const problem = document.getElementById("chat-problem");
-  const early = showAsSent(body.get("ask") ?? submitter.textContent);
+  const early = showAsSent((body.get("ask") ?? submitter.textContent) || chosen.textContent);
   if (typed) box.value = "";
   problem.replaceChildren();
   box.focus();
@@ -77,7 +91,7 @@ async function say(form, submitter) {
   composer.ariaBusy = "true";
   latestRequest++;
   listen();
-  const { response, page, refusal } = await ask(location.href, body);
+  const { response, page, refusal } = await ask(location.href, encoded(body));
   sending = false;
   composer.ariaBusy = null;
   latestRequest++;
@@ -86,6 +100,8 @@ async function say(form, submitter) {
   if (!response?.ok) {
     problem.replaceChildren(refusal());
     box.value ||= typed;
+  } else if (form === composer) {
+    clearFiles();
   }
   listen();
 }
@@ -95,6 +111,10 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   if (!sending) say(event.target, event.submitter);
 });
+
+picker.addEventListener("change", showFiles);
+document.getElementById("choose-files").addEventListener("click", () => picker.click());
+document.getElementById("clear-files").addEventListener("click", clearFiles);
 
 box.addEventListener("keydown", (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

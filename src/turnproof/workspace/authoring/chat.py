@@ -1,4 +1,4 @@
-"""A live chat with an agent. Nothing of it is stored."""
+"""A live chat with an agent. Nothing of it is stored, but for the files that are sent."""
 
 import asyncio
 import time
@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
+from turnproof.formats.attached_files import FileFinder
 from turnproof.agents.botframework.settings import BotSettings
 from turnproof.agents.buttons import find_button, pressed
 from turnproof.checks.base import Grading
@@ -117,6 +118,8 @@ class Chat:
             raise Conflict(self.ended)
         for feature in features_needed(turn):
             self._require(feature)
+        if turn.attach:
+            turn = await self._with_files_stored(turn)
         if self._under_way:
             raise Conflict("The agent is still answering. Wait for its reply.")
         if len(self._turns) >= MAX_TURNS:
@@ -199,6 +202,15 @@ class Chat:
         turns = [each for each in self.turns() if not each.under_way]
         return [self._named.secrets.scrub(each.turn) for each in turns], [each.reply for each in turns]
 
+    async def _with_files_stored(self, turn: Turn) -> Turn:
+        """Its files are stored for a day, so that the chat can be saved as a case."""
+        try:
+            attached = FileFinder(None).find(turn.attach or ())
+        except ValueError as error:
+            raise TurnproofError(f"Nothing was sent: {error}.") from None
+        await asyncio.to_thread(self._line.files.add, attached)
+        return turn.model_copy(update={"attach": [file.read_by(None) for file in attached]})
+
     def _require(self, feature: Feature) -> None:
         if feature not in self.features:
             raise TurnproofError(f"{self.agent}: this agent cannot honour `{feature}`.")
@@ -216,6 +228,8 @@ class Chat:
             self._listening = asyncio.create_task(self._listen())
 
     async def _exchange(self, turn: Turn) -> Reply:
+        if turn.attach:
+            turn = await self._line.with_contents(turn)
         await self.pace()
         try:
             return await self._session.send(turn)

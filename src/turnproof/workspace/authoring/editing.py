@@ -7,6 +7,7 @@ unless they changed the same field: then it raises `Conflict`. What is wrongly f
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
+from turnproof.model.attachments import Attachment
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.merging import WHOLE_CASE, Merge, field_label
@@ -100,6 +101,12 @@ def add_cases(
         ids[:] = [case.id or "" for case in identified]
 
     return edit(workspace, set_id, based_on, change), ids
+
+
+def upload_files(workspace: Workspace, set_id: str, files: Sequence[Attachment]) -> None:
+    """Stores files that a case of this set is about to attach."""
+    _to_edit(workspace, set_id)
+    workspace.store.files.add(files)
 
 
 def change_case(

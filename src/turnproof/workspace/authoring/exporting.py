@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path, PureWindowsPath
 
+from turnproof.formats.attached_files import MOST_EXPORTED_BYTES, for_export
 from turnproof.formats.files import write_atomically
 from turnproof.formats.imported import ReadOptions, Stamp
 from turnproof.formats.reading import read_path
@@ -49,7 +50,7 @@ def named_set(workspace: Workspace, stored: StoredSet) -> TestSet:
 
 
 def set_files(
-    test_set: TestSet, name: str, layout: str = OWN_LAYOUT, stored: StoredSet | None = None
+    workspace: Workspace, test_set: TestSet, name: str, layout: str = OWN_LAYOUT, stored: StoredSet | None = None
 ) -> Export:
     """A set as the file of this name or, for Studio, as many files as its limits call for.
 
@@ -58,7 +59,10 @@ def set_files(
     path = PureWindowsPath(name)
     check_layout(layout, path.suffix)
     if layout == OWN_LAYOUT:
-        return Export({name: write_set(test_set, path.suffix, Stamp.of(stored) if stored else None)})
+        whole, left_out = for_export(test_set, workspace.store.files.read)
+        limit = f"An export holds {MOST_EXPORTED_BYTES >> 20} MB of attached files."
+        losses = [f"{limit} It only names {', '.join(left_out)}."] if left_out else []
+        return Export({name: write_set(whole, path.suffix, Stamp.of(stored) if stored else None)}, losses)
     from turnproof.formats.studio.templates import fill_templates
 
     filled = fill_templates(test_set)
@@ -82,7 +86,7 @@ def export_set(
     workspace.access.require_local("write a file")
     path = _destination(path, test_set.name, ".yaml" if layout == OWN_LAYOUT else ".csv")
     check_not_needed(path)
-    export = set_files(test_set, path.name, layout, stored)
+    export = set_files(workspace, test_set, path.name, layout, stored)
     paths = [path.with_name(name) for name in export.files]
     if taken := [each for each in paths if each != path and each.exists()]:
         raise TurnproofError(

@@ -11,7 +11,7 @@ from turnproof.model.advice import advise, joined
 from turnproof.model.errors import Conflict, Problem, TurnproofError
 from turnproof.model.run import Run
 from turnproof.model.stored import StoredSet
-from turnproof.model.testset import TestSet
+from turnproof.model.testset import TestSet, attached_in
 from turnproof.model.text import quote
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
@@ -101,6 +101,9 @@ def store_imported(workspace: Workspace, imported: Imported, file: str, to: Dest
     kept, store, author = StoredImport(), workspace.store.sets, workspace.actor
     for test_set, update in zip(sets, updates, strict=True):
         if update:
+            # The file's version of the set is stored too, and the merged one may carry no contents.
+            if attached := attached_in(test_set.cases):
+                workspace.store.files.add(attached)
             report, merged = update.report, Snapshot.of(update.merged)
             saved = store.update(
                 report.set_id,

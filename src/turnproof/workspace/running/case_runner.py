@@ -11,6 +11,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from turnproof.store.files import Files
+from turnproof.model.errors import TurnproofError
 from turnproof.agents.base import Agent, Opener, Session
 from turnproof.agents.buttons import pressed
 from turnproof.checks.base import Grading
@@ -44,6 +46,12 @@ class AgentConnection:
     agent: Agent
     open: Opener
     pacer: Pacer
+    files: Files
+
+    async def with_contents(self, turn: Turn) -> Turn:
+        """The turn as a session is given it, in which each attached file has its content."""
+        attached = await asyncio.to_thread(self.files.loaded, turn.attach or ())
+        return turn.model_copy(update={"attach": attached})
 
 
 @dataclass(slots=True)
@@ -240,6 +248,11 @@ class CaseRunner:
                 # The button may have been in a reply that never came, which is not the agent's failure.
                 return Reply(fault=earlier or error.fault)
         await self._take_slot()
+        if turn.attach:
+            try:
+                to_send = await self._state.connection.with_contents(turn)
+            except TurnproofError as error:
+                return Reply(fault=Fault(cause=Cause.FATAL, message=str(error)))
         self._current = index, turn
         reply = await self._send_with_retries(session, to_send)
         self._state.breaker.note(self._unexpected(reply.fault, index))

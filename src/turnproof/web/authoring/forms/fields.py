@@ -19,7 +19,7 @@ from turnproof.web.authoring.forms import wording
 
 Kind = Literal[
     "text", "prose", "secret", "number", "words", "lines", "pairs", "json", "choice",
-    "flag", "ticks", "group", "series", "items", "checks",
+    "flag", "ticks", "group", "series", "items", "checks", "files",
 ]  # fmt: skip
 Schema = Mapping[str, Any]
 
@@ -43,6 +43,8 @@ class Field:
     """The fields of a group or a series, or of each of the items."""
     when: tuple[str, ...] = ()
     """The key of a neighbouring choice, then the values of it for which this field applies."""
+    unless: str | None = None
+    """The key of a neighbour which, if filled in, makes a required field optional."""
 
 
 @cache
@@ -126,6 +128,8 @@ def _kind(key: str, shape: Schema, item: Schema, *, optional: bool) -> Kind:
 
 
 def _list_kind(key: str, shape: Schema, item: Schema) -> Kind:
+    if key == "attach":
+        return "files"
     if key == "checks":
         return "checks"
     if "properties" in item or "enum" in item:

@@ -11,6 +11,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from turnproof.model.attachments import Attachment
 from turnproof.formats.validation_messages import Place
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import check_name
@@ -134,6 +135,11 @@ def filled(fields: Fields, typed: Typed) -> list[Field]:
     return [each for each in fields if applies(each, typed) and typed[each.key] != blank[each.key]]
 
 
+def file_name(spelling: str) -> str:
+    """What an attached file is called, without the digest that the form holds too."""
+    return spelling.rpartition(" (")[0] or spelling
+
+
 def in_brief(fields: Fields, typed: Typed) -> str:
     """What is set in some fields, on one line."""
     words = []
@@ -162,6 +168,8 @@ def typed_from(fields: Fields, data: Mapping[str, Any]) -> Typed:
                 {CHECK: check_name(spec)} | typed_from(check_fields(check_name(spec)), check_options(spec))
                 for spec in value or ()
             ]
+        elif each.kind == "files":
+            typed[key] = [str(Attachment.model_validate(file)) for file in value or ()]
         elif each.kind in ("flag", "ticks"):
             typed[key] = bool(shown) if each.kind == "flag" else list(shown or ())
         else:
@@ -183,7 +191,7 @@ def _received(fields: Fields, sent: Sent, prefix: str) -> Typed:
                 {CHECK: name} | _received(parts_of(each, {CHECK: name}), sent, f"{path}.{index}.")
                 for index, name in enumerate(values)
             ]
-        elif each.kind in ("flag", "ticks"):
+        elif each.kind in ("flag", "ticks", "files"):
             typed[key] = bool(values) if each.kind == "flag" else values
         else:
             typed[key] = values[0].replace("\r\n", "\n") if values else ""
@@ -200,7 +208,7 @@ def _data(fields: Fields, typed: Typed, place: Place, problems: list[tuple[Place
         except ValueError as error:
             problems.append(((*place, each.key), str(error)))
             continue
-        if value is None and each.required:
+        if value is None and each.required and not (each.unless and typed[each.unless]):
             advice = "Add at least one." if each.kind == "items" else "Fill this in."
             problems.append(((*place, each.key), advice))
         elif value is not None and (each.required or value != each.default):
@@ -217,6 +225,8 @@ def _value(each: Field, typed: Typed, place: Place, problems: list[tuple[Place, 
         return list(inner.values()) if each.kind == "series" else inner
     if each.kind in ("items", "checks"):
         return list(_items(each, held, place, problems)) or None
+    if each.kind == "files":
+        return held or None
     if each.kind in ("flag", "ticks"):
         return held
     if each.key + EXACT in typed and as_text(each, exact := json.loads(typed[each.key + EXACT])) == held:

@@ -18,7 +18,8 @@ from turnproof.workspace.setup.validate_settings import agent_kinds
 from turnproof.workspace.stored_settings import LEND_TO
 
 NAME = Field("name", "text", "Name", required=True, common=True)
-_ACTIONS = {name: kind.title for name, kind in ACTION_KINDS.items()}
+_ACTIONS = {name: kind.title for name, kind in ACTION_KINDS.items() if name != "attach"}
+"""Files are offered under the question, as in a chat, so they are no choice of their own."""
 _DOES = Field("does", "choice", "The user", default="ask", common=True, options=tuple(_ACTIONS.items()))
 _LEND_TO_ADVICE = (
     "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
@@ -30,8 +31,10 @@ def case_fields() -> Fields:
     """A case with its turns. What the user does in a turn decides which of its fields apply."""
     rules: dict[str, Any] = {}
     for name in ACTION_FIELDS:
-        kinds = [does for does, kind in ACTION_KINDS.items() if name in kind.fields]
+        kinds = [does for does, kind in ACTION_KINDS.items() if name in kind.fields and does in _ACTIONS]
         rules[name] = {"when": ("does", *kinds), "required": kinds == [name]}
+    rules["ask"]["unless"] = "attach"
+    rules["attach"] = {"when": ("does", "ask"), "common": False, "label": "Attached files"}
     turn = changed(fields_of(Turn), **rules)
     return changed(fields_of(Case), id=None, turns={"parts": (_DOES, *turn)})
 
