@@ -24,7 +24,7 @@ MARK = "zebra"
 FOR_THE_AGENT = {
     # A turn that uses the field, and what the agent must then receive.
     "ask": ({"ask": MARK}, MARK),
-    "attach": ({"attach": {"name": f"{MARK}.txt", "data": b"stripes"}}, MARK),
+    "attach": ({"attach": {"name": f"{MARK}.txt", "data": "c3RyaXBlcw=="}}, MARK),
     "press": ({"press": "Pick"}, "picked-only"),
     "which": ({"press": "Twin", "which": "2"}, "picked-second"),
     "submit": ({"submit": {"animal": MARK}}, MARK),

@@ -17,8 +17,9 @@ from yarl import URL
 from turnproof.agents.a2a_tasks import A2ATask, Item
 from turnproof.agents.base import AgentTraits, Context, Opener, Session, cannot_send
 from turnproof.agents.bearer import BearerAgent
-from turnproof.agents.replies import Stopwatch, platform_fault
+from turnproof.agents.replies import Stopwatch, platform_fault, without_contents
 from turnproof.model.advice import CHOOSE_A_PROFILE, advise, joined
+from turnproof.model.attachments import Attachment
 from turnproof.model.conversation import ENDED_AT_PROGRESS_NOTE, CallError, Cause, Fault, Message, Reply
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
@@ -27,7 +28,7 @@ from turnproof.net.http import Address, Http, parse_json, read_whole
 from turnproof.net.loose_json import is_throttling
 from turnproof.net.secrets import public_url
 from turnproof.net.sse import EVENT_STREAM, read_events
-from turnproof.turns.actions import Ask, Feature, Press, SendEvent, Submit, action_of
+from turnproof.turns.actions import Ask, Attach, Feature, Press, SendEvent, Submit, action_of
 
 Version = Literal["1.0", "0.3"]
 
@@ -142,7 +143,7 @@ class A2AAgent(BearerAgent):
     stream: bool | None = Field(None, description="Whether to stream replies. By default its card decides.")
 
     def features(self) -> set[Feature]:
-        return {"profile", "submit"}
+        return {"profile", "submit", "attach"}
 
     async def connect(self, context: Context) -> Opener:
         if self.version:
@@ -162,8 +163,20 @@ class A2ASession(Session):
         self._context = context
         self._interface = interface
         self._task = A2ATask()
+        self._files: list[Attachment] = []
+        """All that were sent, since a task's history repeats them."""
 
     async def send(self, turn: Turn) -> Reply:
+        self._files += turn.attach or ()
+        try:
+            reply = await self._send(turn)
+        except CallError as error:
+            error.raw = without_contents(error.raw, self._files)
+            raise
+        reply.raw = without_contents(reply.raw, self._files)
+        return reply
+
+    async def _send(self, turn: Turn) -> Reply:
         task, raw, seconds = self._task.next_turn(), list[Any](), self._agent.seconds_for(turn)
         headers = await self._headers()
         stopwatch, deadline = Stopwatch(), asyncio.get_running_loop().time() + seconds
@@ -188,12 +201,12 @@ class A2ASession(Session):
         return await self._agent.headers_for(self._context) | {"A2A-Version": self._interface.version}
 
     def _parameters(self, turn: Turn, task: A2ATask) -> Item:
-        kind, content = _part_of(turn)
+        parts = _parts_of(turn, self._interface.version)
         ids = {"messageId": str(uuid.uuid4()), "contextId": task.context_id, "taskId": task.id}
         message: Item = {name: value for name, value in ids.items() if value}
         if self._interface.version == "1.0":
-            return {"message": message | {"role": "ROLE_USER", "parts": [{kind: content}]}}
-        message |= {"kind": "message", "role": "user", "parts": [{"kind": kind, kind: content}]}
+            return {"message": message | {"role": "ROLE_USER", "parts": parts}}
+        message |= {"kind": "message", "role": "user", "parts": parts}
         return {"message": message, "configuration": {"blocking": True}}
 
     async def _call(
@@ -246,13 +259,24 @@ class A2ASession(Session):
             pause = min(pause * 1.5, 1)
 
 
-def _part_of(turn: Turn) -> tuple[str, Any]:
-    """The kind and the content of the message part that a turn sends."""
+def _parts_of(turn: Turn, version: Version) -> list[Item]:
+    """The parts of the message that a turn sends."""
+
+    def part(kind: str, content: Any) -> Item:
+        return {kind: content} if version == "1.0" else {"kind": kind, kind: content}
+
+    def file_part(file: Attachment) -> Item:
+        if version == "1.0":
+            return {"raw": file.base64, "filename": file.name, "mediaType": file.media_type}
+        return part("file", {"bytes": file.base64, "name": file.name, "mimeType": file.media_type})
+
     match action := action_of(turn):
         case Ask(text):
-            return "text", text
+            return [part("text", text)]
+        case Attach(files, text):
+            return [*([part("text", text)] if text else []), *map(file_part, files)]
         case Submit(data):
-            return "data", data
+            return [part("data", data)]
         case Press() | SendEvent():
             raise cannot_send(turn)
         case _:

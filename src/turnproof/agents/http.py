@@ -43,7 +43,18 @@ from turnproof.turns.actions import Feature
 Filler = Callable[[Mapping[str, Any]], Any]
 
 _PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
-_NAMES = ("ask", "conversation_id", "history", "messages", "variables", "submit", "event", "token", "files", "file")
+_NAMES = (
+    "ask",
+    "conversation_id",
+    "history",
+    "messages",
+    "variables",
+    "submit",
+    "event",
+    "token",
+    "files",
+    "file",
+)
 
 
 def placeholders(template: Any) -> set[str]:
@@ -266,7 +277,10 @@ class HttpSession(Session):
     def _values(self, turn: Turn, token: str | None) -> dict[str, Any]:
         self._variables = self._variables | turn.variables
         action = action_values(turn)
-        files = [{"name": file.name, "media_type": file.media_type, "data": file.base64} for file in turn.attach or ()]
+        files = [
+            {"name": file.name, "media_type": file.media_type, "data": file.base64}
+            for file in turn.attach or ()
+        ]
         content = action["ask"] if turn.attach else turn.said
         return {
             **action,

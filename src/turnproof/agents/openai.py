@@ -17,7 +17,7 @@ from yarl import URL
 from turnproof.agents.base import AgentTraits, Context, Opener, SendGate, Session, cannot_send
 from turnproof.agents.bearer import BearerAgent
 from turnproof.agents.openai_dialects import CONSENT_REQUEST, DIALECTS, Dialect, Item, ModelOutput
-from turnproof.agents.replies import Stopwatch, build_reply
+from turnproof.agents.replies import Stopwatch, build_reply, without_contents
 from turnproof.evidence.knowledge import set_retrieved
 from turnproof.model.advice import advice_in, advise, joined
 from turnproof.model.base import Json, JsonObject, Model, now
@@ -30,7 +30,7 @@ from turnproof.model.usage import usage_figures
 from turnproof.net.azure import api_root
 from turnproof.net.http import Address, Response, read_whole
 from turnproof.net.loose_json import error_in, is_throttling
-from turnproof.turns.actions import Ask, Press, SendEvent, Submit, action_of
+from turnproof.turns.actions import Ask, Attach, Feature, Press, SendEvent, Submit, action_of
 
 _MOST_ANSWERS_A_TURN = 20
 _NO_RESULT = "No result is available."
@@ -122,6 +122,9 @@ class OpenAIAgent(BearerAgent):
         """What each tool gives."""
         return {tool.name: tool.result for tool in self.tools if tool.result is not None}
 
+    def features(self) -> set[Feature]:
+        return super().features() | {"attach"}
+
     async def connect(self, context: Context) -> Opener:
         return lambda gate: OpenAISession(self, context, gate)
 
@@ -153,7 +156,9 @@ class OpenAISession(Session):
     async def send(self, turn: Turn) -> Reply:
         exchange, self._unfinished = self._unfinished, None
         if not exchange or exchange.turn is not turn:
-            exchange = _Exchange(turn, [self._agent.dialect.message("user", _text_of(turn))])
+            exchange = _Exchange(
+                turn, [self._agent.dialect.message("user", _content_of(turn, self._agent.dialect))]
+            )
         try:
             while self._give_results(await self._ask(exchange), exchange):
                 await self._gate.pace()
@@ -171,7 +176,7 @@ class OpenAISession(Session):
         agent, headers = self._agent, await self._agent.headers_for(self._context)
         body = agent.request | {agent.dialect.history: self._history + exchange.items}
         seconds = round(max(agent.seconds_for(exchange.turn) - exchange.latency_ms / 1000, 0.1), 1)
-        exchange.raw.append({"sent": list(exchange.items)})
+        exchange.raw.append({"sent": without_contents(list(exchange.items), exchange.turn.attach or ())})
         stopwatch = Stopwatch()
         async with self._context.http.stream(
             "POST", agent.endpoint, headers=headers, json=body, timeout=seconds
@@ -263,10 +268,12 @@ class OpenAISession(Session):
         return reply
 
 
-def _text_of(turn: Turn) -> str:
+def _content_of(turn: Turn, dialect: Dialect) -> str | list[Item]:
     match action := action_of(turn):
         case Ask(text):
             return text
+        case Attach(files, text):
+            return [*([dialect.text_part(text)] if text else []), *map(dialect.file_part, files)]
         case Press() | Submit() | SendEvent():
             raise cannot_send(turn)
         case _:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from turnproof.agents.replies import tool_arguments
+from turnproof.model.attachments import Attachment
 from turnproof.model.evidence import Progress, SearchResult, ToolCall
 from turnproof.model.text import readable
 from turnproof.net.loose_json import ended_naturally
@@ -81,13 +82,21 @@ class Dialect(ABC):
     history: ClassVar[str]
     """The field of a request that holds the conversation."""
 
-    def message(self, role: str, text: str) -> Item:
+    def message(self, role: str, content: str | list[Item]) -> Item:
         """What the user or the system says."""
-        return {"role": role, "content": text}
+        return {"role": role, "content": content}
 
     @abstractmethod
     def tool(self, function: Item) -> Item:
         """A function as a request offers it."""
+
+    @abstractmethod
+    def text_part(self, text: str) -> Item:
+        """The words of a message that has files too."""
+
+    @abstractmethod
+    def file_part(self, file: Attachment) -> Item:
+        """An image or another file in the user's message."""
 
     @abstractmethod
     def result(self, call_id: str, text: str) -> Item:
@@ -106,6 +115,14 @@ class ChatCompletions(Dialect):
 
     def tool(self, function: Item) -> Item:
         return {"type": "function", "function": function}
+
+    def text_part(self, text: str) -> Item:
+        return {"type": "text", "text": text}
+
+    def file_part(self, file: Attachment) -> Item:
+        if file.media_type.startswith("image/"):
+            return {"type": "image_url", "image_url": {"url": file.data_url}}
+        return {"type": "file", "file": {"filename": file.name, "file_data": file.data_url}}
 
     def result(self, call_id: str, text: str) -> Item:
         return {"role": "tool", "tool_call_id": call_id, "content": text}
@@ -139,12 +156,20 @@ class Responses(Dialect):
     path = "responses"
     history = "input"
 
-    def message(self, role: str, text: str) -> Item:
+    def message(self, role: str, content: str | list[Item]) -> Item:
         # OpenAI infers the type, but a Foundry project refuses an item without it.
-        return {"type": "message", **super().message(role, text)}
+        return {"type": "message", **super().message(role, content)}
 
     def tool(self, function: Item) -> Item:
         return {"type": "function", "strict": False, **function}
+
+    def text_part(self, text: str) -> Item:
+        return {"type": "input_text", "text": text}
+
+    def file_part(self, file: Attachment) -> Item:
+        if file.media_type.startswith("image/"):
+            return {"type": "input_image", "image_url": file.data_url, "detail": "auto"}
+        return {"type": "input_file", "filename": file.name, "file_data": file.data_url}
 
     def result(self, call_id: str, text: str) -> Item:
         return {"type": "function_call_output", "call_id": call_id, "output": text}

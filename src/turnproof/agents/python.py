@@ -35,7 +35,12 @@ from turnproof.net.http import parse_json, too_large
 from turnproof.net.loose_json import finish_reason_in, whole_characters
 from turnproof.turns.actions import Feature
 
-_OPTIONAL: dict[Feature, str] = {"variables": "variables", "submit": "submit", "event": "event", "attach": "files"}
+_OPTIONAL: dict[Feature, str] = {
+    "variables": "variables",
+    "submit": "submit",
+    "event": "event",
+    "attach": "files",
+}
 """The parameter by which a function takes each feature."""
 
 
@@ -134,7 +139,10 @@ class PythonSession(Session):
             "history": self._history,
             "variables": self._variables,
             **action_values(turn),
-            "files": [SentFile(name=file.name, media_type=file.media_type, data=file.data) for file in turn.attach or ()],
+            "files": [
+                SentFile(name=file.name, media_type=file.media_type, data=file.data)
+                for file in turn.attach or ()
+            ],
         }
         ask = offered.pop("ask")
         arguments = {name: deepcopy(offered[name]) for name in self._wanted if name in offered}

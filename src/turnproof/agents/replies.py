@@ -6,11 +6,10 @@ from collections.abc import Mapping, Sequence
 from random import Random
 from typing import Any, assert_never
 
-from turnproof.model.attachments import Attachment
-from turnproof.net.secrets import replace_texts
 from turnproof.agents.base import cannot_send
 from turnproof.evidence.activities import suggested_action
 from turnproof.evidence.platform_errors import fault_in
+from turnproof.model.attachments import Attachment
 from turnproof.model.base import listed, now
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Message, Reply
 from turnproof.model.evidence import Citation, Evidence, Progress, ToolCall, Topic
@@ -18,6 +17,7 @@ from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
 from turnproof.net.http import parse_json
 from turnproof.net.loose_json import ended_at_call, ended_naturally, is_error, reports_failure
+from turnproof.net.secrets import replace_texts
 from turnproof.turns.actions import Ask, Attach, Press, SendEvent, Submit, action_of
 
 PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")

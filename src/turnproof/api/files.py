@@ -175,7 +175,9 @@ def export_set(
 ) -> Response:
     """A set as a file. If Studio's layout needs several, or cannot hold it all, it is a zip that says so."""
     stored = get_set(workspace, set_id, version)
-    export = set_files(named_set(workspace, stored), file_name(stored.name, f".{format}"), layout, stored)
+    export = set_files(
+        workspace, named_set(workspace, stored), file_name(stored.name, f".{format}"), layout, stored
+    )
     if len(export.files) == 1 and not export.losses:
         return download(*next(iter(export.files.items())))
     packed = BytesIO()

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from turnproof.cli.screen import columns, emit_json, note, safe, say
 from turnproof.formats.archives import files_at
+from turnproof.formats.writing import OWN_LAYOUT, check_layout
 from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import TestSet
 from turnproof.model.text import count, shorten
-from turnproof.workspace.authoring.exporting import export_set, set_files
+from turnproof.workspace.authoring.exporting import export_set
 from turnproof.workspace.authoring.generate_set import (
     Request,
     draft_report,
@@ -54,7 +55,7 @@ def _check_output(path: Path) -> None:
     """Checks the output path before any judge is paid. It could be a source, or a reviewed draft."""
     if path.exists():
         raise TurnproofError(f"{path} exists, and the draft would replace it. Choose another name.")
-    set_files(TestSet(name=path.stem or "Draft"), path.name)
+    check_layout(OWN_LAYOUT, path.suffix)
 
 
 def _print(test_set: TestSet, stored: StoredSet) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from turnproof.model.text import quote
 from turnproof.model.base import MAX_CASES, MAX_FILE_BYTES
 from turnproof.model.errors import BadInput, Problem, TurnproofError
+from turnproof.model.text import quote
 
 TOO_MANY_CASES = f"a set holds at most {MAX_CASES:,} cases. Split it."
 ZIP = b"PK\x03\x04"
@@ -47,8 +47,8 @@ def read_bytes(path: Path | str) -> bytes:
 def named_file(name: str, folder: Path | None) -> Path:
     """Finds a file that a test set names. Every setting that names a file goes through here.
 
-    `folder` is `Imported.folder`, where the set's own file is. It is None for a set that was uploaded or typed
-    in. Such a set can name no file, or it could read those of the server. Raises `ValueError`.
+    `folder` is `Imported.folder`, where the set's own file is. It is None for a set that was uploaded or
+    typed in. Such a set can name no file, or it could read those of the server. Raises `ValueError`.
     """
     if folder is None:
         raise ValueError(
@@ -56,8 +56,10 @@ def named_file(name: str, folder: Path | None) -> Path:
             "Add the file in the editor, or import the set on the command line"
         )
     path = folder / name.replace("\\", "/")  # a set that was written on Windows runs in CI too
-    if not os.path.isfile(path):
-        raise ValueError(f"there is no file {quote(name)}. Its path starts from the folder {folder.resolve()}")
+    if not Path(path).is_file():
+        raise ValueError(
+            f"there is no file {quote(name)}. Its path starts from the folder {folder.resolve()}"
+        )
     return path
 
 

@@ -107,7 +107,9 @@ def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
     return _finished(str(path), imported)
 
 
-def read_file(name: str, data: bytes, options: ReadOptions | None = None, *, folder: Path | None = None) -> Imported:
+def read_file(
+    name: str, data: bytes, options: ReadOptions | None = None, *, folder: Path | None = None
+) -> Imported:
     """The sets and recorded conversations in a file. Raises `BadInput` with every problem at once.
 
     Only with a `folder` may a set name other files.

@@ -8,13 +8,13 @@ from typing import Any, TypedDict, Unpack
 
 from pydantic_core import to_json
 
-from turnproof.model.attachments import WITH_CONTENT
 from turnproof.agents.base import Agent
 from turnproof.formats.reading import read_path
 from turnproof.formats.sets.reading import read_set
 from turnproof.formats.yaml_json import Document
 from turnproof.library.blocking import LoopThread
 from turnproof.library.results import Place, Results, workspace_at
+from turnproof.model.attachments import WITH_CONTENT
 from turnproof.model.errors import BadInput, Problem, TurnproofError
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import Case, CheckSpec, TestSet
@@ -69,7 +69,9 @@ def load(source: Place | SetData) -> TestSet:
 
 def _as_json(data: object) -> str:
     # A data frame's empty cell is NaN, which must not become the text "nan".
-    return to_json(data, exclude_none=True, inf_nan_mode="null", bytes_mode="base64", context=WITH_CONTENT).decode()
+    return to_json(
+        data, exclude_none=True, inf_nan_mode="null", bytes_mode="base64", context=WITH_CONTENT
+    ).decode()
 
 
 def checks_from(specs: Sequence[CheckSpec]) -> list[CheckSpec]:

@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from turnproof.model.attachments import Attachment, Attachments
 from turnproof.model.advice import advise
+from turnproof.model.attachments import Attachment, Attachments
 from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS, Json, JsonObject, Model, Texts
 from turnproof.model.text import shorten
 

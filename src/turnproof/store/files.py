@@ -1,8 +1,8 @@
 """The files that turns attach, each stored once under the SHA-256 of its content.
 
-Saving a set stores the files that it carries, and is refused if it names one that is not here. So a stored set
-or run never lacks a file. A file is deleted with the last set or run that uses it. One that was uploaded and
-never saved in a set is kept for a day.
+Saving a set stores the files that it carries, and is refused if it names one that is not here. So a stored
+set or run never lacks a file. A file is deleted with the last set or run that uses it. One that was uploaded
+and never saved in a set is kept for a day.
 """
 
 from base64 import b64decode, b64encode
@@ -27,7 +27,9 @@ _UNUSED_FOR = timedelta(days=1)
 
 
 def _missing(file: Attachment) -> TurnproofError:
-    return TurnproofError(f"The content of the attached file {quote(file.name)} is not here. Attach it again.")
+    return TurnproofError(
+        f"The content of the attached file {quote(file.name)} is not here. Attach it again."
+    )
 
 
 def _save(connection: Connection, attached: Iterable[Attachment]) -> list[str]:
@@ -81,7 +83,9 @@ class Files:
         """A file's content: the one that it carries, or else the stored one."""
         if file.has_content:
             return file.data
-        query = select(file_parts.c.data).where(file_parts.c.file == file.sha256).order_by(file_parts.c.number)
+        query = (
+            select(file_parts.c.data).where(file_parts.c.file == file.sha256).order_by(file_parts.c.number)
+        )
         with self._database.reading() as connection:
             parts = connection.scalars(query).all()
         if not parts:

@@ -16,13 +16,13 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, exists, select
 
 from turnproof.model.attachments import Attachment
-from turnproof.store.files import SNAPSHOT_LOCK as SNAPSHOT_LOCK
-from turnproof.store.files import delete_unused_files, save_files_of_blocks
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import NotFound
 from turnproof.model.testset import Case, TestSet, attached_in
 from turnproof.store import tables
 from turnproof.store.database import DamagedData, Database
+from turnproof.store.files import SNAPSHOT_LOCK as SNAPSHOT_LOCK
+from turnproof.store.files import delete_unused_files, save_files_of_blocks
 
 _BLOCK = 200
 _ATTACH = b'"attach":'

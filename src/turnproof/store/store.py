@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterable
 
 from sqlalchemy import URL
 
-from turnproof.store.files import Files
 from turnproof.model.run import Run
 from turnproof.store import backup
 from turnproof.store.accounts import Accounts, Attempts
@@ -13,6 +12,7 @@ from turnproof.store.audit import Audit
 from turnproof.store.connections import Connections
 from turnproof.store.credentials import Credentials, Purpose
 from turnproof.store.database import Database
+from turnproof.store.files import Files
 from turnproof.store.generations import Generations
 from turnproof.store.grants import Grants, Hosts
 from turnproof.store.judgements import Judgements

@@ -7,10 +7,9 @@ follows belongs to the same turn. A subclass only says how activities are sent a
 
 import re
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
-from collections.abc import Sequence
-from turnproof.model.attachments import Attachment
 from turnproof.agents.base import Context, SendGate, Session
 from turnproof.agents.botframework import calls
 from turnproof.agents.botframework.calls import NOT_DELIVERED, back_off, restated
@@ -21,6 +20,7 @@ from turnproof.evidence.activities import is_message
 from turnproof.evidence.cards import ALLOW, is_consent_card, oauth_card
 from turnproof.evidence.shapes import Activity, at, nested_objects, text
 from turnproof.model.advice import advise, joined
+from turnproof.model.attachments import Attachment
 from turnproof.model.conversation import CallError, Cause, Fault, Reply
 from turnproof.model.testset import Turn, check_name
 from turnproof.model.text import shorten

@@ -1,12 +1,10 @@
 """A Copilot Studio agent, direct to engine. Each POST of a conversation is answered with its activities."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from collections.abc import Sequence
-from turnproof.model.attachments import Attachment
-from turnproof.agents.replies import without_contents
 from turnproof.agents.base import AgentTraits, Context, Opener, SendGate
 from turnproof.agents.botframework.calls import before_delivery, was_refused
 from turnproof.agents.botframework.session import BotSession
@@ -14,8 +12,10 @@ from turnproof.agents.botframework.traffic import TurnTraffic
 from turnproof.agents.copilot_studio.addresses import Endpoints
 from turnproof.agents.copilot_studio.engine import Engine
 from turnproof.agents.copilot_studio.settings import CopilotStudioSettings
+from turnproof.agents.replies import without_contents
 from turnproof.evidence.shapes import Activity
 from turnproof.model.advice import advise, joined
+from turnproof.model.attachments import Attachment
 from turnproof.model.conversation import CallError, Cause, Fault
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
@@ -44,11 +44,15 @@ class EngineSession(BotSession[TurnTraffic]):
             raise before_delivery(error) from None
         return greet
 
-    async def _post(self, exchange: TurnTraffic, activity: Activity, files: Sequence[Attachment] = ()) -> None:
+    async def _post(
+        self, exchange: TurnTraffic, activity: Activity, files: Sequence[Attachment] = ()
+    ) -> None:
         if files:
             # The engine has no call to upload with, so Microsoft's clients put each file in a data address.
             pairs = zip(activity["attachments"], files, strict=True)
-            activity = activity | {"attachments": [each | {"contentUrl": file.data_url} for each, file in pairs]}
+            activity = activity | {
+                "attachments": [each | {"contentUrl": file.data_url} for each, file in pairs]
+            }
         body = {"activity": activity | {"conversation": {"id": self.id}}}
         try:
             await self._call(exchange, self._endpoints.turn, body, files)
@@ -61,7 +65,9 @@ class EngineSession(BotSession[TurnTraffic]):
         silence = Fault(cause=Cause.TIMEOUT, message="The agent ended its turn without a message.")
         exchange.obstacle = None if exchange.last_message else silence
 
-    async def _call(self, exchange: TurnTraffic, url: str, body: dict[str, Any], files: Sequence[Attachment] = ()) -> None:
+    async def _call(
+        self, exchange: TurnTraffic, url: str, body: dict[str, Any], files: Sequence[Attachment] = ()
+    ) -> None:
         """Makes a call, and then those that continue it."""
         post = partial(self._request, exchange)
         await self._engine.token()  # a renewal takes time, which is not the agent's

@@ -8,19 +8,19 @@ import asyncio
 import itertools
 import time
 import uuid
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import aiohttp
+from pydantic_core import to_json
 from yarl import URL
 
-from collections.abc import Sequence
-from turnproof.model.attachments import Attachment
-from pydantic_core import to_json
 from turnproof.agents.botframework.calls import back_off, bearer, call_seconds, field_of, restated
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.evidence.shapes import Activity, text
 from turnproof.model.advice import advise
+from turnproof.model.attachments import Attachment
 from turnproof.model.conversation import CallError, Cause
 from turnproof.net.http import Http, Response
 from turnproof.net.secrets import Secrets
@@ -124,10 +124,14 @@ class ConversationClient:
 def _upload(activity: Activity, files: Sequence[Attachment]) -> aiohttp.Payload:
     """A message and its files in the form that Web Chat posts. The service gives each file its address."""
     form = aiohttp.FormData(quote_fields=False)  # or the agent would see "my%20receipt.pdf"
-    form.add_field("activity", to_json(activity), content_type="application/vnd.microsoft.activity", filename="blob")
+    form.add_field(
+        "activity", to_json(activity), content_type="application/vnd.microsoft.activity", filename="blob"
+    )
     for file in files:
         # A browser escapes only the quotation mark.
-        form.add_field("file", file.data, content_type=file.media_type, filename=file.name.replace('"', "%22"))
+        form.add_field(
+            "file", file.data, content_type=file.media_type, filename=file.name.replace('"', "%22")
+        )
     return form()
 
 

@@ -8,12 +8,10 @@ and `silence.py` decides when a turn is over.
 import asyncio
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from collections.abc import Sequence
-from turnproof.model.attachments import Attachment
 from turnproof.agents.base import AgentTraits, Context, Opener, SendGate
 from turnproof.agents.botframework.calls import TOKEN_EXCHANGE, before_delivery, restated, was_refused
 from turnproof.agents.botframework.session import BotSession
@@ -23,6 +21,7 @@ from turnproof.agents.directline.inbox import Inbox
 from turnproof.agents.directline.settings import DirectLineSettings
 from turnproof.agents.directline.silence import Habits, Listening
 from turnproof.evidence.shapes import Activity, mapping
+from turnproof.model.attachments import Attachment
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn

@@ -14,10 +14,10 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 from yaml import CSafeDumper, emit, events
 
-from turnproof.model.attachments import WITH_CONTENT
 from turnproof.checks.registry import CHECKS
 from turnproof.formats.imported import STAMP_KEY, Stamp
 from turnproof.formats.sets.reading import SHORT_FORM
+from turnproof.model.attachments import WITH_CONTENT
 from turnproof.model.testset import TestSet, case_ids
 from turnproof.turns.actions import ACTION_KINDS
 
@@ -40,7 +40,8 @@ def set_data(test_set: TestSet, stamp: Stamp | None = None) -> dict[str, Any]:
     cases = zip(test_set.cases, _needed_ids(test_set), strict=True)
     data["cases"] = [
         _shortened(
-            ({"id": identity} if identity else {}) | case.model_dump(exclude_defaults=True, exclude={"id"}, context=WITH_CONTENT)
+            ({"id": identity} if identity else {})
+            | case.model_dump(exclude_defaults=True, exclude={"id"}, context=WITH_CONTENT)
         )
         for case, identity in cases
     ]

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from turnproof.model.attachments import Attachment
 from turnproof.formats.imported import Stamp
 from turnproof.formats.tables.cells import BASE64, checks_cell, json_cell, list_cell, text_cell
 from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.preamble import comments_for
+from turnproof.model.attachments import Attachment
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
 from turnproof.turns.actions import ACTION_COLUMNS
 
@@ -44,7 +44,9 @@ _COLUMNS = (
     Column("Source"),
     Column("Case id", 20, hint="Ties the rows to their case and its history. Leave it empty for a new case."),
 )
-_ATTACHED_DATA = Column("Attached data", hint="The contents of the attached files. Leave it as it is.", is_hidden=True)
+_ATTACHED_DATA = Column(
+    "Attached data", hint="The contents of the attached files. Leave it as it is.", is_hidden=True
+)
 
 
 def write_csv(test_set: TestSet, stamp: Stamp | None = None) -> Iterator[bytes]:
@@ -74,7 +76,10 @@ def _sheet(test_set: TestSet, stamp: Stamp | None) -> Sheet:
         for start in range(CELL_CHARACTERS, most, CELL_CHARACTERS)
     ]
     more = [
-        Column(f"{columns[index].title} continued {start // CELL_CHARACTERS}", is_hidden=columns[index].is_hidden) for index, start in overflow
+        Column(
+            f"{columns[index].title} continued {start // CELL_CHARACTERS}", is_hidden=columns[index].is_hidden
+        )
+        for index, start in overflow
     ]
     if overflow:
         rows = [_split_row(row, overflow) for row in rows]

@@ -7,15 +7,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from turnproof.formats.tables.cells import BASE64
 from turnproof.formats.attached_files import FileFinder
-from turnproof.formats.validation_messages import explain
-from turnproof.model.attachments import Attachment
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.tables import cells as values
 from turnproof.formats.tables import methods
+from turnproof.formats.tables.cells import BASE64
 from turnproof.formats.tables.methods import Method
 from turnproof.formats.tables.table import Cells, Table
+from turnproof.formats.validation_messages import explain
+from turnproof.model.attachments import Attachment
 from turnproof.model.testset import Case, CheckSpec
 from turnproof.model.text import SENTENCE_ENDS
 from turnproof.turns.actions import ACTION_COLUMNS, ACTION_KINDS
@@ -31,7 +31,9 @@ _TURN_FIELDS = {
 }
 _TEXTS = ("expected", "turn_name", "name", "source", "id")
 # People fill these down past their last question.
-_FILLED_DOWN = frozenset(("method", "pass_score", "tags", "conversation", "turn", "critical", "name", "attached_data"))
+_FILLED_DOWN = frozenset(
+    ("method", "pass_score", "tags", "conversation", "turn", "critical", "name", "attached_data")
+)
 _SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")
 """As in "Compare meaning (70)"."""
 _METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))

@@ -9,10 +9,10 @@ from urllib.parse import quote, unquote
 
 from fastapi import APIRouter, Depends, Request, Response
 
-from turnproof.model.attachments import MAX_ATTACHMENTS
 from turnproof.agents.buttons import Button, buttons_by_title, buttons_of, which_of
 from turnproof.api.dependencies import Chats, CurrentWorkspace
 from turnproof.api.responses import download
+from turnproof.model.attachments import MAX_ATTACHMENTS
 from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.conversation import Message
 from turnproof.model.errors import NotFound, TurnproofError

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
+from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
-from turnproof.model.attachments import MAX_ATTACHMENT_BYTES, Attachment
-from turnproof.formats.validation_messages import explain
-from pydantic import ValidationError
 from turnproof.agents.base import traits_of_kind
 from turnproof.api.errors import failure_of
+from turnproof.formats.validation_messages import explain
 from turnproof.model.advice import reworded
+from turnproof.model.attachments import MAX_ATTACHMENT_BYTES, Attachment
 from turnproof.model.base import MAX_FILE_BYTES
 from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
@@ -53,7 +53,9 @@ class Submission:
         """The files that were chosen in a control, to be sent to an agent. It blocks."""
         try:
             return [
-                Attachment.model_validate({"name": each.filename, "data": each.file.read(MAX_ATTACHMENT_BYTES + 1)})
+                Attachment.model_validate(
+                    {"name": each.filename, "data": each.file.read(MAX_ATTACHMENT_BYTES + 1)}
+                )
                 for each in self.uploads.get(name, ())
             ]
         except ValidationError as error:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from turnproof.formats.attached_files import FileFinder
 from turnproof.agents.botframework.settings import BotSettings
 from turnproof.agents.buttons import find_button, pressed
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import effective_checks
+from turnproof.formats.attached_files import FileFinder
 from turnproof.formats.chat_recording import write_recording
 from turnproof.grading.grader import Grader
 from turnproof.model.base import MAX_TURNS

@@ -50,7 +50,11 @@ def named_set(workspace: Workspace, stored: StoredSet) -> TestSet:
 
 
 def set_files(
-    workspace: Workspace, test_set: TestSet, name: str, layout: str = OWN_LAYOUT, stored: StoredSet | None = None
+    workspace: Workspace,
+    test_set: TestSet,
+    name: str,
+    layout: str = OWN_LAYOUT,
+    stored: StoredSet | None = None,
 ) -> Export:
     """A set as the file of this name or, for Studio, as many files as its limits call for.
 

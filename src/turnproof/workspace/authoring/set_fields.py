@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from turnproof.model.attachments import WITH_CONTENT
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.sets.reading import read_set
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.formats.yaml_json import Document
+from turnproof.model.attachments import WITH_CONTENT
 from turnproof.model.base import MAX_CASES, listed
 from turnproof.model.errors import TurnproofError, suggest
 from turnproof.model.testset import Case, CheckSpec, TestSet
@@ -39,7 +39,10 @@ class _FormData(Document):
 
 
 def _read(cases: Sequence[CaseData], skipped: int) -> list[Case]:
-    data = [case.model_dump(exclude_defaults=True, context=WITH_CONTENT) if isinstance(case, Case) else case for case in cases]
+    data = [
+        case.model_dump(exclude_defaults=True, context=WITH_CONTENT) if isinstance(case, Case) else case
+        for case in cases
+    ]
     return read_set(_FormData({"cases": data}, skipped)).cases if data else []
 
 

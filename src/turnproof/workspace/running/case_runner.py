@@ -11,17 +11,17 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from turnproof.store.files import Files
-from turnproof.model.errors import TurnproofError
 from turnproof.agents.base import Agent, Opener, Session
 from turnproof.agents.buttons import pressed
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check
 from turnproof.grading.grader import STOPPED, Grader, ends_conversation, unreached
 from turnproof.model.conversation import CallError, Cause, Conversation, Fault, Reply
+from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, Turn
+from turnproof.store.files import Files
 from turnproof.turns.users import User, user_for
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker, turned_away
 from turnproof.workspace.running.pacing import Pacer

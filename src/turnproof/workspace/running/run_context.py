@@ -97,7 +97,10 @@ async def connect_agent(
             f'{named.name}: this agent cannot be tested as a profile. Leave out "{profile}".'
         )
     return AgentConnection(
-        agent, opener, Pacer(named.name, list(map(parse_limit, agent.rate)), workspace.store.sends), workspace.store.files
+        agent,
+        opener,
+        Pacer(named.name, list(map(parse_limit, agent.rate)), workspace.store.sends),
+        workspace.store.files,
     )
 
 

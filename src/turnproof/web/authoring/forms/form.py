@@ -11,8 +11,8 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from turnproof.model.attachments import Attachment
 from turnproof.formats.validation_messages import Place
+from turnproof.model.attachments import Attachment
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import check_name
 from turnproof.model.text import shorten
