@@ -131,6 +131,7 @@ class DirectLine:
         self.agent = gateway.agent
         self.settings = gateway.agent.settings
         self.feeds: dict[str, EmulatedFeed] = {}
+        self._uploads: dict[str, bytes] = {}
         conversation = "/v3/directline/conversations/{id}"
         for path in TOKEN_PATHS.values():
             gateway.route("GET", path, "token", self.token)
@@ -140,6 +141,8 @@ class DirectLine:
         gateway.route("POST", "/v3/directline/conversations", "start", self.start)
         gateway.route("GET", conversation, "reconnect", self.reconnect)
         gateway.route("POST", f"{conversation}/activities", "send", self.send)
+        gateway.route("POST", f"{conversation}/upload", "send", self.upload)
+        gateway.route("GET", "/attachments/{file}", "file", self.file)
         gateway.route("GET", f"{conversation}/activities", "poll", self.poll)
         gateway.route("GET", f"{conversation}/stream", "socket", self.socket)
 
@@ -189,7 +192,39 @@ class DirectLine:
 
     async def send(self, request: web.Request) -> web.Response:
         feed = self._feed(request, bearer(request))
-        posted = await _posted_activity(request)
+        return await self._pass_on(request, feed, await _posted_activity(request))
+
+    async def upload(self, request: web.Request) -> web.Response:
+        """Takes a form of files, with or without an activity, and gives the agent their addresses."""
+        feed = self._feed(request, bearer(request))
+        if not request.query.get("userId"):
+            raise Refusal(400, "MissingProperty", "An upload needs 'userId'.")
+        posted: Activity = {"type": "message"}
+        attachments = []
+        for part in (await request.post()).values():
+            if not isinstance(part, web.FileField):
+                raise Refusal(400, "BadArgument", "Each part of an upload needs a file name.")
+            with part.file as file:
+                data = file.read()
+            if part.content_type == "application/vnd.microsoft.activity":
+                posted = json.loads(data)
+                continue
+            self._uploads[key := new_id()] = data
+            address = f"{request.url.origin()}/attachments/{key}"
+            attachments.append(
+                {"contentType": part.content_type, "name": part.filename, "contentUrl": address}
+            )
+        if not attachments:
+            raise Refusal(400, "BadArgument", "The upload holds no file.")
+        sender = {"id": request.query["userId"]}
+        return await self._pass_on(request, feed, posted | {"from": sender, "attachments": attachments})
+
+    async def file(self, request: web.Request) -> web.Response:
+        if request.match_info["file"] not in self._uploads:
+            raise Refusal(404, "NotFound", "There is no such file.")
+        return web.Response(body=self._uploads[request.match_info["file"]])
+
+    async def _pass_on(self, request: web.Request, feed: EmulatedFeed, posted: Activity) -> web.Response:
         conversation = self.agent.conversations[request.match_info["id"]]
         if self.agent.faults.draw("send", "restart_ids"):
             conversation.restart_ids()
