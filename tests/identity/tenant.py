@@ -6,13 +6,14 @@ import hashlib
 import html
 import ipaddress
 import json
+import re
 import secrets
 import ssl
 import threading
 import time
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 from cryptography import x509
@@ -74,6 +75,10 @@ class Tenant:
         self.lifetime = 3600
         self.person = "ada@contoso.example"
         self.approves_codes = True
+        self.blocks_codes = False
+        """As security defaults do."""
+        self.declines = False
+        self.redirect_uris = ["http://localhost"]
         self.outage = 0
         """How many of the next token requests get HTTP 503."""
         self.grants = []
@@ -101,9 +106,7 @@ class Tenant:
                 endpoints = {f"{name}_endpoint": f"{base}/oauth2/v2.0/{end}" for name, end in paths.items()}
                 return 200, endpoints | {"issuer": f"{base}/v2.0"}
             case "/oauth2/v2.0/authorize":
-                fields = {"code": self._code(form), "state": form["state"]}
-                inputs = "".join(f'<input name="{k}" value="{html.escape(v)}">' for k, v in fields.items())
-                return 200, f'<form method="post" action="{form["redirect_uri"]}">{inputs}</form>'
+                return self._authorize(form)
             case "/oauth2/v2.0/devicecode":
                 codes = {"device_code": self._code(form), "user_code": "WDJB-MJHT"}
                 return 200, codes | {
@@ -114,6 +117,17 @@ class Tenant:
             case "/oauth2/v2.0/token":
                 return self._token(form)
         return refusal("invalid_tenant", 90002, "Tenant not found.")
+
+    def _authorize(self, form):
+        back = form["redirect_uri"]
+        if re.sub(r"^(http://localhost):\d+", r"\1", back) not in self.redirect_uris:
+            return refusal("invalid_request", 50011, "The redirect URI does not match those configured.")
+        declined = refusal("access_denied", 65004, "User declined to consent to access the app.")[1]
+        fields = (declined if self.declines else {"code": self._code(form)}) | {"state": form["state"]}
+        if form.get("response_mode") != "form_post":
+            return 302, f"{back}/?{urlencode(fields)}"
+        inputs = "".join(f'<input name="{k}" value="{html.escape(v)}">' for k, v in fields.items())
+        return 200, f'<form method="post" action="{back}">{inputs}</form>'
 
     def _code(self, form):
         code = secrets.token_urlsafe()
@@ -139,11 +153,16 @@ class Tenant:
             if not person:
                 return refusal("invalid_grant", 700082, "The refresh token has expired due to inactivity.")
             return 200, self._signed_in(person, form)
-        asked = self._codes[form["code"]]
+        asked = self._codes.get(form["code"])
+        if not asked:
+            return refusal("invalid_grant", 54005, "OAuth2 Authorization code was already redeemed.")
+        if grant == "device_code" and self.blocks_codes:
+            return refusal("invalid_grant", 530035, "Access has been blocked by security defaults.")
         if grant == "device_code" and not self.approves_codes:
             return refusal("authorization_pending", 70016, "Authorization is pending.")
         if grant == "authorization_code":
             assert asked["code_challenge"] == encoded(hashlib.sha256(form["code_verifier"].encode()).digest())
+            assert self._codes.pop(form["code"])["redirect_uri"] == form["redirect_uri"]
         return 200, self._signed_in(self.person, asked)
 
     def _access(self, subject, scope):
@@ -179,6 +198,8 @@ class Handler(BaseHTTPRequestHandler):
         status, answer = self.server.tenant.answer(address.path, dict(parse_qsl(body or address.query)))
         content = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
         self.send_response(status)
+        if status == 302:
+            self.send_header("Location", answer)
         self.send_header("Content-Length", str(len(content)))
         self.end_headers()
         self.wfile.write(content)

@@ -219,6 +219,8 @@ PAGES = [
     row(VIEWERS, "POST /setups/{section}/test", section="agents", data={"name": "hr"}),
     row(STARTER, "POST /setups/profiles/share", data={"name": "mine", "shared": "1"}),
     row(STARTER, "POST /setups/profiles/sign-in", data={"name": "mine"}, gives=400),
+    row(STARTER, "POST /setups/profiles/sign-in-with-code", data={"name": "mine"}, gives=400),
+    row(SIGNED_IN, "GET /setups/profiles/signed-in", gives=404),
     row(STARTER, "POST /setups/profiles/sign-out", data={"name": "mine"}, gives=400),
     row(VIEWERS, "GET /agents/{name}/chat"),
     row(VIEWERS, "POST /agents/{name}/chat", data={"ask": "Hi"}),

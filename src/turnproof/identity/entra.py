@@ -22,17 +22,26 @@ from turnproof.net.hosts import Guard
 from turnproof.net.secrets import Secrets, without_queries
 
 _CONSENT = "Give the app registration that API permission and consent to it."
+_BLOCKED = (
+    "A policy of the tenant blocks this sign-in. Many block signing in with a code, so sign in without one. "
+    "If that is blocked too, ask an administrator of the tenant."
+)
 _FIXES = {
     50011: "Add http://localhost to the app registration as a mobile and desktop redirect URI.",
+    53003: _BLOCKED,  # by Conditional Access
     65001: _CONSENT,
     70011: "Check `scope`.",
     90002: "Check `tenant_id`.",
     500011: "Check `scope`, and that the tenant has that API.",
+    530035: _BLOCKED,  # by security defaults
     650057: _CONSENT,
     700016: "Check `client_id` and `tenant_id`.",
     1002012: "An application's `scope` must end in /.default.",
     7000215: "Set `client_secret` to the secret's value, not its ID.",
-    7000218: 'Switch on "Allow public client flows" in the app registration.',
+    7000218: (
+        'In the app registration, switch on "Allow public client flows", '
+        'and list the redirect URI under "Mobile and desktop applications".'
+    ),
     7000222: "The secret has expired. Make a new one in the app registration, and set `client_secret` to it.",
 }
 _CODE = re.compile(r"AADSTS(\d+)")
@@ -59,7 +68,7 @@ def explain_refusal(answer: Mapping[str, Any], name: str, kind: str) -> str:
     code = _CODE.search(reason)
     cause = f"{shorten(reason, 400).rstrip('.')}."
     fix = _FIXES.get(int(code[1])) if code else None
-    if kind == "user" and fix in (None, _CONSENT):
+    if kind == "user" and fix in (None, _CONSENT, _BLOCKED):
         return joined(cause, fix, sign_in_advice(name))
     return joined(cause, advise(fix or "Check the profile's settings.", page="profiles"))
 

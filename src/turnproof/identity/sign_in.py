@@ -1,6 +1,12 @@
-"""A person signs in, in a browser on this machine or with a code on any other. Every call here blocks."""
+"""The three ways in which a person signs in. Every call here blocks.
+
+The command line opens this machine's browser, and msal listens for the answer. The web app sends the person's
+browser to the tenant, which sends it back with a code (the authorization code flow, with PKCE). A device code
+works without either, but new tenants block it.
+"""
 
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,6 +16,9 @@ from turnproof.identity.entra import Entra, scopes_in, sign_in_advice
 from turnproof.model.advice import advise, joined
 
 _BROWSER_SECONDS = 600
+# msal would rather have the code posted than in a query. But a post from the tenant's page carries no session
+# cookie, and the server refuses it. With PKCE, a code that is seen in an address is of no use by itself.
+warnings.filterwarnings("ignore", "response_mode='form_post' is recommended", module="msal")
 
 
 def in_browser(entra: Entra, show_address: Callable[[str], None]) -> str:
@@ -18,15 +27,37 @@ def in_browser(entra: Entra, show_address: Callable[[str], None]) -> str:
         try:
             answer = entra.client.acquire_token_interactive(
                 scopes_in(entra.profile.scope),
-                # Else the browser's current session answers, and a test account is rarely that one.
-                prompt=None if entra.profile.username else "select_account",
-                login_hint=entra.profile.username,
+                **_account_choice(entra),
                 timeout=_BROWSER_SECONDS,
                 auth_uri_callback=show_address,
             )
         except BrowserInteractionTimeoutError:
             advice = advise("Try again.", command="with --device-code if need be")
             raise entra.failure(joined("nobody signed in.", advice)) from None
+    return _keep(entra, answer)
+
+
+def _account_choice(entra: Entra) -> dict[str, str]:
+    # With neither, the browser's current session answers, and a test account is rarely that one.
+    username = entra.profile.username
+    return {"login_hint": username} if username else {"prompt": "select_account"}
+
+
+def start_code_flow(entra: Entra, redirect_uri: str) -> tuple[str, dict[str, Any]]:
+    """The tenant's page to open, and the flow as JSON data. The flow's `code_verifier` is a secret."""
+    with entra.explained():
+        flow = entra.client.initiate_auth_code_flow(
+            scopes_in(entra.profile.scope), redirect_uri, **_account_choice(entra)
+        )
+    return flow.pop("auth_uri"), flow | {"expires_at": time.time() + _BROWSER_SECONDS}
+
+
+def finish_code_flow(entra: Entra, flow: dict[str, Any], query: Mapping[str, str]) -> str:
+    """Redeems the code that the browser came back with, and names the account."""
+    if time.time() > flow["expires_at"]:
+        raise entra.failure(joined("the sign-in took too long.", sign_in_advice(entra.name, "Start again.")))
+    with entra.explained():
+        answer = entra.client.acquire_token_by_auth_code_flow(flow, dict(query))
     return _keep(entra, answer)
 
 

@@ -155,6 +155,7 @@ def test_a_profile_signs_in_with_a_code_and_out_again(browser, tenant, served, p
     press(page, "Save")
     tenant.approves_codes = False
     press(page, "Sign in")
+    press(page, "Use a code instead")
     expect(page.locator(".device-code")).to_have_text("WDJB-MJHT")
     assert accessibility_faults(page) == []
     tenant.approves_codes = True

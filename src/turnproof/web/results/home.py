@@ -9,7 +9,7 @@ from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import NotFound
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Summary
-from turnproof.web.rendering import Paging, render
+from turnproof.web.rendering import Paging, redirect, render
 from turnproof.web.results.queries import PageNumber
 from turnproof.workspace.authoring.generation_jobs import own_generations
 from turnproof.workspace.results.baselines import history_up_to, latest_of_each_set
@@ -55,6 +55,8 @@ def trend_of(newest_first: Sequence[tuple[Run, Summary]]) -> list[Point]:
 @router.get("/")
 def landing(request: Request, workspace: CurrentWorkspace) -> Response:
     """Every agent with the latest run of its sets, the recent runs, and the sets that no agent has."""
+    if "state" in request.query_params:  # Microsoft sends the browser here after a profile's sign-in
+        return redirect(f"/setups/profiles/signed-in?{request.url.query}")
     agents = {setup.name: setup for setup in list_setups(workspace, "agents")}
     sets, latest = list_sets(workspace), _worst_first_by_agent(latest_of_each_set(workspace))
     known = {*latest, *(stored.agent for stored in sets)}

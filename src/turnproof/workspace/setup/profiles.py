@@ -1,11 +1,13 @@
 """Listing profiles, and signing in and out. Each person has their own sign-ins. Every call here blocks."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+
+from yarl import URL
 
 from turnproof.identity import sign_in
 from turnproof.identity.entra import Entra
@@ -112,6 +114,27 @@ def sign_in_with_browser(workspace: Workspace, name: str, show_address: Callable
     return sign_in.in_browser(_entra(workspace, name), show_address)
 
 
+def start_redirect(workspace: Workspace, name: str, redirect_uri: str) -> str:
+    """The address of the tenant's sign-in page, which sends the browser back to `redirect_uri`.
+
+    The ticket travels as OAuth's `state`. A cookie would not do: the tenant sends the browser back to
+    localhost, even if it came from 127.0.0.1.
+    """
+    address, flow = sign_in.start_code_flow(_entra(workspace, name), redirect_uri)
+    return str(URL(address).update_query(state=_ticket(workspace, name, flow)))
+
+
+def name_in_redirect(workspace: Workspace, query: Mapping[str, str]) -> str:
+    """The identity whose sign-in the browser has come back from."""
+    return _read_ticket(workspace, query.get("state", ""), "code_verifier")[0]
+
+
+def finish_redirect(workspace: Workspace, query: Mapping[str, str]) -> str:
+    """Completes the sign-in that the browser has come back from, and names the account."""
+    name, flow = _read_ticket(workspace, query.get("state", ""), "code_verifier")
+    return sign_in.finish_code_flow(_entra(workspace, name), flow, {**query, "state": flow["state"]})
+
+
 def start_device_code(workspace: Workspace, name: str) -> DeviceCode:
     """Begins a sign-in, which `poll_device_code` follows."""
     return _device_code(workspace, name, sign_in.start_device_flow(_entra(workspace, name)))
@@ -119,12 +142,7 @@ def start_device_code(workspace: Workspace, name: str) -> DeviceCode:
 
 def poll_device_code(workspace: Workspace, ticket: str) -> DeviceCode:
     """The sign-in as it stands, with the ticket for the next poll. It raises once declined or expired."""
-    try:
-        owner, name, flow = json.loads(Vault.of_user().decrypt(ticket))
-    except Undecryptable, ValueError, TypeError:
-        owner = None
-    if owner != cache_owner(workspace):
-        raise NotFound("There is no such sign-in under way. Start again.")
+    name, flow = _read_ticket(workspace, ticket, "device_code")
     account = sign_in.poll_device_flow(_entra(workspace, name), flow)
     return _device_code(workspace, name, flow, account)
 
@@ -134,10 +152,24 @@ def sign_out(workspace: Workspace, name: str) -> bool:
     return _entra(workspace, name).cache.forget()
 
 
+def _ticket(workspace: Workspace, name: str, flow: dict[str, Any]) -> str:
+    """A sign-in under way, encrypted, so that any process can go on with it, but only for the same person."""
+    return Vault.of_user().encrypt(json.dumps([cache_owner(workspace), name, flow]))
+
+
+def _read_ticket(workspace: Workspace, ticket: str, secret: str) -> tuple[str, dict[str, Any]]:
+    """The name and the flow in a ticket. Each kind of flow is known by the name of its secret."""
+    with suppress(Undecryptable, ValueError, TypeError):
+        owner, name, flow = json.loads(Vault.of_user().decrypt(ticket))
+        if owner == cache_owner(workspace) and secret in flow:
+            return name, flow
+    raise NotFound("There is no such sign-in under way. Start again.")
+
+
 def _device_code(
     workspace: Workspace, name: str, flow: dict[str, Any], account: str | None = None
 ) -> DeviceCode:
-    ticket = Vault.of_user().encrypt(json.dumps([cache_owner(workspace), name, flow]))
+    ticket = _ticket(workspace, name, flow)
     expires_at = datetime.fromtimestamp(flow["expires_at"], UTC)
     return DeviceCode(
         flow["user_code"], flow["verification_uri"], expires_at, flow["interval"], ticket, account
