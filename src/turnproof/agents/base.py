@@ -20,6 +20,7 @@ from turnproof.model.plugins import FormHints, Registry
 from turnproof.model.rate import Rate
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote
+from turnproof.model.usage import Prices
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
 from turnproof.turns.actions import Feature
@@ -177,6 +178,7 @@ class Agent(Model, ABC):
     rate: Rate = Field(default_factory=list, description="Such as 50/minute, a list of such limits, or none.")
     concurrency: int = Field(8, ge=1, le=1000, description="How many conversations speak at once.")
     safe_to_repeat: bool = Field(False, description="Whether a conversation may be run again unasked.")
+    prices: Prices | None = Field(None, description="What a million tokens cost, to work out a reply's cost.")
     description: str | None = Field(None, description="What the agent is for, to generate test sets from.")
     instructions: str | None = Field(None, description="Its instructions, to generate test sets from.")
     capabilities: Texts = Field(
@@ -201,6 +203,12 @@ class Agent(Model, ABC):
     def own_profile(self) -> dict[str, Any] | None:
         """The settings of the profile that it signs in with when none is chosen."""
         return None
+
+    def priced(self, reply: Reply) -> Reply:
+        """The same reply, now with the cost of its tokens if the agent has prices."""
+        if self.prices:
+            reply.figures = self.prices.applied_to(reply.figures)
+        return reply
 
     def seconds_for(self, turn: Turn) -> float:
         """The time-out of a turn."""

@@ -140,6 +140,8 @@ class HttpAgent(Agent):
             "topics",
             "tools",
             "citations",
+            "retrieved",
+            "usage",
             "conversation_id",
         ),
     )
@@ -157,6 +159,8 @@ class HttpAgent(Agent):
     topics: JmesPath | None = Field(None, description="JMESPath to the topics.")
     tools: JmesPath | None = Field(None, description="JMESPath to the tool calls.")
     citations: JmesPath | None = Field(None, description="JMESPath to the citations.")
+    retrieved: JmesPath | None = Field(None, description="JMESPath to what it retrieved, the best first.")
+    usage: JmesPath | None = Field(None, description="JMESPath to input_tokens, output_tokens and cost.")
     conversation_id: JmesPath | None = Field(None, description="JMESPath to an id that the agent assigns.")
     error: JmesPath = Field("error", description="JMESPath to what marks an answer as failed or unfinished.")
 

@@ -12,17 +12,20 @@ from turnproof.evidence.platform_errors import fault_in
 from turnproof.model.attachments import Attachment
 from turnproof.model.base import listed, now
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Message, Reply
-from turnproof.model.evidence import Citation, Evidence, Progress, ToolCall, Topic
+from turnproof.model.evidence import Citation, Evidence, Progress, SearchResult, ToolCall, Topic
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
+from turnproof.model.usage import usage_figures
 from turnproof.net.http import parse_json
 from turnproof.net.loose_json import ended_at_call, ended_naturally, is_error, reports_failure
 from turnproof.net.secrets import replace_texts
 from turnproof.turns.actions import Ask, Attach, Press, SendEvent, Submit, action_of
 
-PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations")
+PARTS = ("reply", "attachments", "suggested_actions", "topics", "tools", "citations", "retrieved", "usage")
 _FINISHED_CALL = ("completed", "complete", "succeeded", "success", "successful", "ok", "done", "finished")
 _FAILED_CALL = ("failed", "failure", "error")
+_LONGEST_TITLE = 200
+_UNREADABLE_RESULTS = "What the agent gave as retrieved is not a list of {title, url, text}."
 
 _RANDOM = Random()
 
@@ -122,7 +125,10 @@ def build_reply(
         ended_by = ENDED_AT_TOOL_CALL if ended_at_call(finish_reason) else "response"
         if not (messages or fault or evidence.tools):
             raise ValueError("it holds no message")
-        return Reply(messages=messages, evidence=evidence, fault=fault, ended_by=ended_by, raw=raw, **timing)
+        reply = Reply(messages=messages, evidence=evidence, fault=fault, ended_by=ended_by, raw=raw, **timing)
+        if usage := parts.get("usage"):
+            reply.figures |= usage_figures(usage)
+        return reply
     except (ValueError, TypeError, AttributeError) as error:
         message = f"The agent's answer has an unexpected shape: {shorten(str(error))}"
         raise CallError(Cause.MALFORMED, message, raw=raw) from None
@@ -179,6 +185,12 @@ def _evidence(parts: Mapping[str, Any]) -> Evidence:
         if parts.get(part) is not None:
             found[part] = [read(item) for item in listed(parts[part]) if item not in ("", {})]
     passages = [citation.text for citation in found.get("citations", ()) if citation.text]
+    if parts.get("retrieved") is not None:
+        try:
+            found["retrieved"] = [_search_result(item) for item in listed(parts["retrieved"])]
+        except ValueError, AttributeError:
+            # The answer itself is sound, so only the checks on retrieval are left undecided.
+            found["unavailable"] = {"retrieved": _UNREADABLE_RESULTS}
     return Evidence(**found, passages=passages)
 
 
@@ -207,6 +219,17 @@ def _progress(call: dict[str, Any]) -> Progress:
     if reports_failure(call) or any(status in _FAILED_CALL for status in statuses):
         return "failed"
     return "completed" if all(status in (*_FINISHED_CALL, "200") for status in statuses) else "started"
+
+
+def _search_result(item: Any) -> SearchResult:
+    if isinstance(item, str):
+        is_passage = len(item) > _LONGEST_TITLE or item.rstrip().endswith((".", "!", "。"))
+        item = {"text": item} if is_passage else item
+    elif isinstance(item.get("metadata"), dict):
+        # LangChain's documents keep their text in `page_content`, and their names in `metadata`.
+        item = item["metadata"] | {"content": item.get("page_content")} | item
+    source = _citation(item)
+    return SearchResult(title=source.title, url=source.url, text=source.text)
 
 
 def _citation(item: Any) -> Citation:

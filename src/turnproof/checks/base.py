@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
 
@@ -106,6 +106,13 @@ class Subject:
         return [message for reply in self.replies for message in reply.messages]
 
 
+class WantedSource(NamedTuple):
+    """A source that an answer should come from, and how high a search should rank it."""
+
+    name: str
+    top: int | None = None
+
+
 class Undecidable(Exception):
     """Ends a check early with its verdict."""
 
@@ -126,7 +133,7 @@ class CheckGroup(Enum):
 
 
 ReplyPart = Literal[
-    "messages", "greeting", "unplaced", "events", "citations", "cited_knowledge_sources",
+    "messages", "greeting", "unplaced", "events", "citations", "cited_knowledge_sources", "retrieved",
     "topics", "intent_candidates", "call names", "call arguments",
 ]  # fmt: skip
 
@@ -218,6 +225,10 @@ class Check(Model, ABC):
     def why_ungradable(self, rubrics: Collection[str]) -> str | None:
         """Why it cannot be graded whatever the agent replies, given the names of the rubrics that exist."""
         return None
+
+    def wanted_sources(self) -> list[WantedSource]:
+        """The sources that it wants. The reason of a failed answer says whether they were retrieved."""
+        return []
 
     def label(self) -> str | None:
         """The user's own name for it, under which it is counted."""

@@ -67,7 +67,7 @@ class Tools(NamesCheck):
     max_calls: int | None = Field(None, ge=0, description="The most calls that pass, of all tools together.")
     every: dict[str, JsonObject] = Field(
         default_factory=dict,
-        description="For a tool's name, rules for every call's arguments: a value, min, max, one_of, matches.",
+        description="For a tool's name, rules for its calls' arguments: a value, min, max, one_of, matches.",
     )
     planned: bool = Field(False, description="Count what was only planned, and knowledge sources, too.")
     succeeded: bool = Field(False, description="Count only the calls that finished without an error.")

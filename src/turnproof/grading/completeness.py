@@ -102,7 +102,9 @@ def on_whole_turn(verdict: Verdict, check: Check, turn: Subject) -> Verdict:
     if (ending := unfinished_ending(turn)) and not is_final(verdict, check):
         # A test of which tool the agent picks ends at the call on purpose, so a wrong or slow pick fails.
         reads_call = check.reads_gap(Gap.TOOL_CALL) or check.reads_gap(Gap.EXPECTED_CALL)
-        if not (reads_call and verdict.status == Status.FAILED):
+        # What the turn took up to the call is known, so a check on that can pass too.
+        is_measured = ending == ENDED_AT_TOOL_CALL and check.reads_gap(Gap.EXPECTED_CALL)
+        if not (is_measured or (reads_call and verdict.status == Status.FAILED)):
             return _as_error(verdict, joined("But", _UNFINISHED[ending]))
     return verdict
 

@@ -9,8 +9,8 @@ import inspect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from turnproof.checks.base import Check, Gap, Grading, Subject, Undecidable
-from turnproof.checks.registry import build_check
+from turnproof.checks.base import Check, CheckGroup, Gap, Grading, Subject, Undecidable
+from turnproof.checks.registry import build_check, traits_of
 from turnproof.grading.completeness import (
     despite_lost_turn,
     despite_unplaced,
@@ -65,7 +65,28 @@ class Grader:
                 grades += [await self._for_case(spec, check, index) for index in indexes]
             else:
                 grades.append(_placed(await self._on_conversation(check), spec, check, None, critical=True))
+        if any(reply.evidence.retrieved is not None for _, reply in self._exchanges):
+            return [self._with_note_on_retrieval(grade) for grade in grades]
         return grades
+
+    def _with_note_on_retrieval(self, grade: Grade) -> Grade:
+        """The grade of a failed answer, with whether the source that the case wants was retrieved."""
+        is_on_answer = grade.check == "citations" or traits_of(grade.check).group != CheckGroup.ACTIONS
+        if grade.status != Status.FAILED or not (grade.on_content and is_on_answer):
+            return grade
+        # Loaded here, because only an agent that reports its retrieval needs it.
+        from turnproof.checks.citations import note_on_retrieval
+
+        indexes = range(len(self._turns)) if grade.turn is None else [grade.turn]
+        specs = [spec for index in indexes for spec in self._turns[index].checks]
+        if len(indexes) == len(self._turns):
+            specs += self._checks
+        wanted = [source for spec in specs for source in build_check(spec).wanted_sources()]
+        replies = [self._exchanges[place][1] for index in indexes for place in self._places[index]]
+        note = note_on_retrieval(replies, wanted)
+        if not note or note in grade.reason:
+            return grade
+        return grade.model_copy(update={"reason": f"{grade.reason} {note}"})
 
     async def grade_turn(self, index: int) -> list[Grade]:
         """The grades of one turn's own checks."""

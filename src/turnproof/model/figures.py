@@ -47,7 +47,7 @@ class Figure:
     title: str
     noun: str
     """What follows "Median" or "Total" in a heading."""
-    summed_up_as: Literal["spread", "total"]
+    summed_up_as: Literal["spread", "total", "mean"]
     """A total suits what is spent, and counts turns that erred too. A spread is of answered turns only."""
     unit: str = ""
     decimals: int = 0
@@ -62,21 +62,27 @@ class Figure:
     @property
     def statistics(self) -> tuple[Statistic, ...]:
         """Those that a report gives."""
+        if self.summed_up_as == "mean":
+            return ("mean",)
         return ("total", "mean") if self.summed_up_as == "total" else ("mean", "median", "p95")
 
     @property
     def headline(self) -> Statistic:
         """The statistic to give where there is room for only one."""
-        return "total" if self.summed_up_as == "total" else "median"
+        return "median" if self.summed_up_as == "spread" else self.summed_up_as
 
     def label(self, statistic: Statistic) -> str:
         """A statistic's short heading on a page."""
+        if self.summed_up_as == "mean":
+            return self.title
         return "95% within" if statistic == "p95" else f"{statistic.capitalize()} {self.noun}"
 
     def shown(self, value: float) -> str:
         """A value for display, with its unit."""
         if self.unit == "ms":
             return duration(value)
+        if self.unit == "%":
+            return f"{math.floor(value * 10) / 10:g}%"
         if self.is_money:
             return money(value)
         return f"{value:,.{self.decimals}f} {self.unit}".rstrip()
@@ -100,13 +106,23 @@ LATENCY = Figure("latency_ms", "Latency", "time", "spread", unit="ms")
 INPUT_TOKENS = Figure("input_tokens", "Input tokens", "input tokens", "total")
 OUTPUT_TOKENS = Figure("output_tokens", "Output tokens", "output tokens", "total")
 COST = Figure("cost", "Cost", "cost", "total", decimals=8, is_money=True)
+SOURCE_FOUND = Figure(
+    "source_found",
+    "Wanted source in the top results",
+    "source found",
+    "mean",
+    unit="%",
+    decimals=1,
+    measured_on="grade",
+)
 JUDGE_TOKENS = Figure("judge_tokens", "Judge tokens", "judge tokens", "total", measured_on="grade")
 JUDGE_COST = Figure(
     "judge_cost", "Judge cost", "judge cost", "total", decimals=8, measured_on="grade", is_money=True
 )
 
 FIGURES = {
-    figure.name: figure for figure in (LATENCY, INPUT_TOKENS, OUTPUT_TOKENS, COST, JUDGE_TOKENS, JUDGE_COST)
+    figure.name: figure
+    for figure in (LATENCY, INPUT_TOKENS, OUTPUT_TOKENS, COST, SOURCE_FOUND, JUDGE_TOKENS, JUDGE_COST)
 }
 """Every figure, in the order in which they are shown."""
 

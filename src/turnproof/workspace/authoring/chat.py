@@ -232,7 +232,7 @@ class Chat:
             turn = await self._line.with_contents(turn)
         await self.pace()
         try:
-            return await self._session.send(turn)
+            return self._named.agent.priced(await self._session.send(turn))
         except CallError as error:
             if error.fault.cause in _NOT_DELIVERED:
                 raise CallError(error.fault.cause, self._named.secrets.scrub(str(error))) from None

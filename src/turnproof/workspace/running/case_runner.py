@@ -277,7 +277,7 @@ class CaseRunner:
             self._awaits_reply = _cancels_us(error)
             raise
         self._awaits_reply = False
-        return reply
+        return self._state.connection.agent.priced(reply)
 
     async def _send_with_retries(self, session: Session, turn: Turn) -> Reply:
         pacer, attempt, waited = self._state.connection.pacer, 0, 0.0

@@ -23,7 +23,16 @@ COMMON = {
     "TestSet": "name description profile checks rubrics",
 }
 """By model, the fields that most people fill in. Required ones join them."""
-LAST = ("instructions", "capabilities", "timeout", "rate", "concurrency", "safe_to_repeat", "message")
+LAST = (
+    "instructions",
+    "capabilities",
+    "timeout",
+    "rate",
+    "concurrency",
+    "safe_to_repeat",
+    "prices",
+    "message",
+)
 PROSE = ("ask", "expected", "description", "instructions", "text", "sample", "reference", "reason", "source")
 WORDS = ("tags", "rate")
 PAIRS = ("headers", "variables", "submit")
