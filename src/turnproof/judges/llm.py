@@ -9,18 +9,18 @@ import asyncio
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 from weakref import WeakValueDictionary
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, create_model
 
 from turnproof.judges.answers import Unreadable, read_answer
 from turnproof.judges.endpoint import JudgeEndpoint
 from turnproof.judges.errors import JudgeError
-from turnproof.judges.settings import JudgementCache
+from turnproof.judges.settings import JudgementCache, Selection
 from turnproof.judges.wire import Completion, Usage, as_inert_json, strict_schema
 from turnproof.model.advice import advise, joined, reworded
 from turnproof.model.conversation import CallError
@@ -66,6 +66,10 @@ class _Kept(BaseModel):
     output_tokens: int
 
 
+class _Text(BaseModel):
+    text: str
+
+
 class Llm:
     """The configured model."""
 
@@ -100,6 +104,18 @@ class Llm:
             if self._endpoint.secrets.scrub(answer := judgement.answer.model_dump()) == answer:
                 await asyncio.to_thread(self._cache.put, digest, _to_keep(judgement))
             return judgement
+
+    async def choose(self, instructions: str, material: Mapping[str, str], options: Sequence[str]) -> Selection:
+        """See `Judges.choose`."""
+        numbered = {str(number): option for number, option in enumerate(options, 1)}
+        numbers: Any = Literal.__getitem__(tuple(range(1, len(options) + 1)))
+        form: Any = create_model("OptionForm", rationale=(str, ...), option=(numbers, ...))
+        task = f'{instructions}\n\nGive a rationale of one sentence, and the number of one of the "options".'
+        return Selection((await self.ask(task, {**material, "options": numbered}, form)).answer.option - 1)
+
+    async def write(self, instructions: str, material: Mapping[str, str], *, varied: bool = False) -> str:
+        """See `Judges.write`."""
+        return (await self.ask(instructions, material, _Text, varied=varied)).answer.text.strip()
 
     async def _complete[Answer: BaseModel](
         self, system: str, material: Mapping[str, Any], form: type[Answer], varied: bool

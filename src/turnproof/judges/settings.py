@@ -1,6 +1,7 @@
-"""The settings of a judge, and the interface of its cache."""
+"""The settings of a judge, and what all kinds of judge share."""
 
-from typing import Protocol, Self
+from dataclasses import dataclass
+from typing import Literal, Protocol, Self
 
 from pydantic import Field, model_validator
 
@@ -36,6 +37,25 @@ class JudgeSettings(Model):
         if self.api_key and self.profile:
             raise ValueError(advise("the judge has both `api_key` and `profile`. Keep one"))
         return self
+
+
+class BuiltInSettings(Model):
+    """The built-in judge, which turnproof.yaml names as `judge: local`."""
+
+    model: Literal["local"]
+
+
+BUILT_IN = {"model": "local"}
+"""The built-in judge's settings, as they are stored and as the API takes them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The option that a judge chose."""
+
+    index: int
+    is_sure: bool = True
+    """Only the built-in judge can tell that it is not sure."""
 
 
 class JudgementCache(Protocol):

@@ -113,6 +113,10 @@ class Config:
         for section, entries in self._data.items():
             if section not in _SECTIONS:
                 report((section,), f'unknown section "{section}". {suggest(section, _SECTIONS)}')
+            elif section == "judge" and isinstance(entries, str):
+                if entries != "local":
+                    message = f'unknown judge "{entries}". Write "local", or indent a model\'s settings under it.'
+                    report((section,), message)
             elif not isinstance(entries, dict | None):
                 report((section,), f"{section} should hold names with settings, indented under it.")
             elif section != "judge":
@@ -124,5 +128,6 @@ class Config:
         """The named entries of a section. The judge is the one entry of its own, named `judge`."""
         found = self._data.get(section) or {}
         if section == "judge":
+            found = {"model": found} if isinstance(found, str) else found
             return {section: Entry(found, self._document, (section,))} if found else {}
         return {name: Entry(written, self._document, (section, name)) for name, written in found.items()}

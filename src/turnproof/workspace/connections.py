@@ -22,7 +22,7 @@ from turnproof.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from turnproof.evidence.sources import EvidenceSources
     from turnproof.identity.profiles import Profile
-    from turnproof.judges.settings import JudgeSettings
+    from turnproof.judges.settings import BuiltInSettings, JudgeSettings
 
 Tokens = Callable[[str | None], Awaitable[str]]
 
@@ -111,12 +111,14 @@ def evidence_sources(workspace: Workspace, agent: str | None, secrets: Secrets) 
     return sources
 
 
-def judge_settings(workspace: Workspace, secrets: Secrets) -> JudgeSettings | None:
+def judge_settings(workspace: Workspace, secrets: Secrets) -> JudgeSettings | BuiltInSettings | None:
     """The judge, if one is set up."""
     if not (entry := entries(workspace, "judge").get("judge")):
         return None
-    from turnproof.judges.settings import JudgeSettings
+    from turnproof.judges.settings import BUILT_IN, BuiltInSettings, JudgeSettings
 
+    if entry.written == BUILT_IN:
+        return BuiltInSettings(model="local")
     judge = entry.read(JudgeSettings, secrets)
     if judge.profile:
         _require_profile_allows(workspace, judge.profile, entry, judge)

@@ -3,7 +3,8 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,8 +16,8 @@ from turnproof.model.errors import TurnproofError
 
 GRAPH = "model.onnx"
 TOKENIZER = "tokenizer.json"
-_GRAPH_VERSION = 1  # raise it when graphs.py changes what it writes
-_OFFLINE_HELP = advise(
+_GRAPH_VERSION = 1  # raise it when a conversion changes what it writes
+OFFLINE_HELP = advise(
     "On a machine with no internet, set TURNPROOF_MODELS to a folder of models from another one.",
     command="turnproof models FOLDER",
 )
@@ -34,6 +35,10 @@ class HubModel:
     @property
     def folder_name(self) -> str:
         return f"{self.name}-{self.revision[:7]}-v{_GRAPH_VERSION}"
+
+    @property
+    def draft_name(self) -> str:
+        return f"{self.folder_name}.partial"
 
 
 ENTAILMENT = HubModel(
@@ -56,46 +61,48 @@ def named_folder() -> Path | None:
     return Path(named).expanduser() if named else None
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
+    """Where downloaded models are kept."""
     return platformdirs.user_cache_path("turnproof", appauthor=False) / "models"
 
 
 def is_downloaded(model: HubModel) -> bool:
     """Whether the user's cache has it."""
-    return _is_complete(_cache() / model.folder_name)
+    return is_complete(cache_folder() / model.folder_name)
 
 
 def locate(model: HubModel, folder: Path | None) -> Path:
     """The model's files: in the given folder, which is only read, or else in the user's cache."""
     if folder is None:
-        return _install(model, _cache(), partial(_download, model))
-    if not _is_complete(folder / model.folder_name):
-        raise TurnproofError(f"{folder}: the models folder has no {model.folder_name}. {_OFFLINE_HELP}")
+        return install(model, cache_folder(), partial(_download, model))
+    if not is_complete(folder / model.folder_name):
+        raise TurnproofError(joined(f"{folder}: the models folder has no {model.folder_name}.", OFFLINE_HELP))
     return folder / model.folder_name
 
 
 def write_models_folder(folder: Path) -> None:
     """Fill a folder with every model, ready to be copied to a machine with no internet."""
     for model in (EMBEDDING, ENTAILMENT):
-        _install(model, folder, partial(_copy, locate(model, None)))
+        install(model, folder, partial(copy_model, locate(model, None)))
 
 
-def _is_complete(files: Path) -> bool:
+def is_complete(files: Path) -> bool:
+    """Whether a folder holds a model."""
     return (files / GRAPH).is_file() and (files / TOKENIZER).is_file()
 
 
-def _install(model: HubModel, parent: Path, write: Callable[[Path], None]) -> Path:
+def install(model: HubModel, parent: Path, write: Callable[[Path], None]) -> Path:
     """Have `write` fill a draft folder, which takes its real name only once it is whole."""
     files = parent / model.folder_name
-    if _is_complete(files):
+    if is_complete(files):
         return files
     from filelock import FileLock
 
-    draft = parent / f"{model.folder_name}.partial"
+    draft = parent / model.draft_name
     try:
         parent.mkdir(parents=True, exist_ok=True)
         with FileLock(parent / f"{model.folder_name}.lock"):
-            if not _is_complete(files):
+            if not is_complete(files):
                 draft.mkdir(exist_ok=True)
                 write(draft)
                 shutil.rmtree(files, ignore_errors=True)
@@ -103,14 +110,29 @@ def _install(model: HubModel, parent: Path, write: Callable[[Path], None]) -> Pa
     except OSError as error:
         raise TurnproofError(
             f"{parent}: cannot write the {model.name} model ({error}). "
-            "Make sure that the folder is writable and has 2 GB free."
+            "Make sure that the folder is writable, and that its disk is not full."
         ) from error
     return files
 
 
-def _copy(source: Path, draft: Path) -> None:
-    for name in (GRAPH, TOKENIZER):
-        shutil.copyfile(source / name, draft / name)
+def copy_model(source: Path, draft: Path) -> None:
+    """Copy a model's files."""
+    for file in source.iterdir():
+        shutil.copyfile(file, draft / file.name)
+
+
+@contextmanager
+def downloading(model: HubModel, draft: Path) -> Iterator[None]:
+    """Explains a failure to download."""
+    try:
+        yield
+    except Exception as error:  # the hub's library lets its HTTP client's many errors through
+        cause = str(error).partition("\n")[0]
+        message = (
+            f"Cannot download {model.repository} ({cause}). Check the connection to the Hugging Face Hub "
+            f"(HTTPS_PROXY names a proxy, HF_ENDPOINT a mirror) and the free space in {draft.parent}."
+        )
+        raise TurnproofError(joined(message, OFFLINE_HELP)) from error
 
 
 def _download(model: HubModel, draft: Path) -> None:
@@ -121,16 +143,9 @@ def _download(model: HubModel, draft: Path) -> None:
 
     published = draft / "published"
     print(f"Downloading the {model.name} model ({model.megabytes} MB, once only).", file=sys.stderr)
-    try:
+    with downloading(model, draft):
         for name in ("config.json", TOKENIZER, "model.safetensors"):
             hf_hub_download(model.repository, name, revision=model.revision, local_dir=published, token=False)
-    except Exception as error:  # the library lets its HTTP client's many errors through
-        cause = str(error).partition("\n")[0]
-        message = (
-            f"Cannot download {model.repository} ({cause}). Check the connection to the Hugging Face Hub "
-            f"(HTTPS_PROXY names a proxy, HF_ENDPOINT a mirror) and the free space in {draft.parent}."
-        )
-        raise TurnproofError(joined(message, _OFFLINE_HELP)) from error
     convert(published, draft / GRAPH)
     shutil.copyfile(published / TOKENIZER, draft / TOKENIZER)
     shutil.rmtree(published)

@@ -16,7 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 _BLOCK = 128
-_CONTRIB = "com.microsoft"
+CONTRIB = "com.microsoft"
 
 
 def convert(published: Path, target: Path) -> None:
@@ -26,30 +26,12 @@ def convert(published: Path, target: Path) -> None:
     onnx.save(architecture(config, load_file(published / "model.safetensors")).build(), target)
 
 
-class _Encoder:
-    """The parts that both architectures share. Methods take and return the names of tensors."""
+class GraphBuilder:
+    """Collects the operations of an ONNX graph. Methods take and return the names of tensors."""
 
-    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[Any]]) -> None:
-        self.config = config
-        self.weights = {name.removeprefix("deberta."): value for name, value in weights.items()}
-        self.heads: int = config["num_attention_heads"]
-        self.head_size: int = config["hidden_size"] // self.heads
-        self.layers = [f"encoder.layer.{index}" for index in range(config["num_hidden_layers"])]
+    def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
-
-    def output(self) -> str:
-        raise NotImplementedError
-
-    def build(self) -> onnx.ModelProto:
-        ids = helper.make_tensor_value_info("ids", TensorProto.INT64, ["length"])
-        output = helper.make_tensor_value_info(self.output(), TensorProto.FLOAT, [1, None])
-        graph = helper.make_graph(self.nodes, self.config["model_type"], [ids], [output], self.constants)
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
-
-    def weight(self, name: str) -> NDArray[np.float32]:
-        return self.weights[name].astype(np.float32)
 
     def op(self, kind: str, *inputs: str | list[int] | NDArray[Any], **attributes: Any) -> str:
         names = [given if isinstance(given, str) else self.constant(given) for given in inputs]
@@ -63,6 +45,36 @@ class _Encoder:
         self.constants.append(numpy_helper.from_array(array, name))
         return name
 
+    def model(
+        self, name: str, inputs: list[onnx.ValueInfoProto], outputs: list[onnx.ValueInfoProto]
+    ) -> onnx.ModelProto:
+        graph = helper.make_graph(self.nodes, name, inputs, outputs, self.constants)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(CONTRIB, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
+
+
+class _Encoder(GraphBuilder):
+    """The parts that both architectures share."""
+
+    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[Any]]) -> None:
+        super().__init__()
+        self.config = config
+        self.weights = {name.removeprefix("deberta."): value for name, value in weights.items()}
+        self.heads: int = config["num_attention_heads"]
+        self.head_size: int = config["hidden_size"] // self.heads
+        self.layers = [f"encoder.layer.{index}" for index in range(config["num_hidden_layers"])]
+
+    def output(self) -> str:
+        raise NotImplementedError
+
+    def build(self) -> onnx.ModelProto:
+        ids = helper.make_tensor_value_info("ids", TensorProto.INT64, ["length"])
+        output = helper.make_tensor_value_info(self.output(), TensorProto.FLOAT, [1, None])
+        return self.model(self.config["model_type"], [ids], [output])
+
+    def weight(self, name: str) -> NDArray[np.float32]:
+        return self.weights[name].astype(np.float32)
+
     def word_vectors(self) -> str:
         table = self.weights["embeddings.word_embeddings.weight"].astype(np.float16)
         return self.op("Cast", self.op("Gather", table, "ids"), to=TensorProto.FLOAT)
@@ -74,7 +86,7 @@ class _Encoder:
         scales = np.abs(blocks).max(axis=2, keepdims=True) / 127 + 1e-12
         levels = (np.round(blocks / scales) + 128).astype(np.uint8)
         layout = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK, "accuracy_level": 4}
-        product = self.op("MatMulNBits", x, levels, scales.reshape(outputs, -1), domain=_CONTRIB, **layout)
+        product = self.op("MatMulNBits", x, levels, scales.reshape(outputs, -1), domain=CONTRIB, **layout)
         return self.op("Add", product, self.weight(f"{name}.bias"))
 
     def exact_linear(self, x: str, name: str) -> str:
@@ -101,7 +113,7 @@ class _Encoder:
     def feed_forward(self, x: str, attended: str, layer: str) -> str:
         x = self.op("Add", x, self.linear(attended, f"{layer}.attention.output.dense"))
         x = self.normalise(x, f"{layer}.attention.output.LayerNorm")
-        inner = self.op("Gelu", self.linear(x, f"{layer}.intermediate.dense"), domain=_CONTRIB)
+        inner = self.op("Gelu", self.linear(x, f"{layer}.intermediate.dense"), domain=CONTRIB)
         x = self.op("Add", x, self.linear(inner, f"{layer}.output.dense"))
         return self.normalise(x, f"{layer}.output.LayerNorm")
 
@@ -130,7 +142,7 @@ class _DebertaClassifier(_Encoder):
             if layer == self.layers[-1]:  # the classifier reads the first token alone
                 x, attended = self.op("Slice", x, [0], [1]), self.op("Slice", attended, [0], [1])
             x = self.feed_forward(x, attended, layer)
-        pooled = self.op("Gelu", self.exact_linear(x, "pooler.dense"), domain=_CONTRIB)
+        pooled = self.op("Gelu", self.exact_linear(x, "pooler.dense"), domain=CONTRIB)
         return self.exact_linear(pooled, "classifier")
 
     def attention(self, x: str, name: str) -> str:

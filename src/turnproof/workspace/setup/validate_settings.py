@@ -8,7 +8,7 @@ from turnproof.agents.base import AGENT_KINDS, Agent, traits_of_kind
 from turnproof.evidence.sources import EvidenceSources
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.identity.profiles import Profile
-from turnproof.judges.settings import JudgeSettings
+from turnproof.judges.settings import BUILT_IN, BuiltInSettings, JudgeSettings
 from turnproof.model.base import Model, as_data, listed
 from turnproof.model.errors import suggest
 from turnproof.model.testset import Rubric
@@ -98,6 +98,8 @@ def _validated(section: str, settings: dict[str, Any]) -> tuple[dict[str, Any], 
         beside["kind"] = kind
         if evidence := settings.pop("evidence", None):
             beside["evidence"] = _as_settings(_read(EvidenceSources, evidence, ("evidence",)))
+    elif section == "judge" and settings == BUILT_IN:
+        model = BuiltInSettings
     else:
         model = _MODELS[section]
     if section == "profiles":

@@ -1,0 +1,1 @@
+"""The built-in judge: a small open language model that runs in our own process."""

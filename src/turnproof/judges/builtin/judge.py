@@ -1,0 +1,133 @@
+"""The built-in judge as a run uses it: loaded once a process, run off the event loop, and cached."""
+
+import asyncio
+import hashlib
+import json
+import secrets
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from functools import cache
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+from turnproof.judges.builtin.download import JUDGE, locate_judge, require_room_to_load
+from turnproof.judges.builtin.language_model import Chat, LanguageModel, PromptTooLong
+from turnproof.judges.builtin.questions import quoted
+from turnproof.judges.errors import JudgeError, NoJudge
+from turnproof.judges.local.downloads import named_folder
+from turnproof.judges.local.runtime import on_worker
+from turnproof.judges.settings import JudgementCache, Selection
+from turnproof.model.advice import joined
+from turnproof.model.errors import TurnproofError
+from turnproof.net.secrets import Secrets
+
+NAME = f"{JUDGE.repository.partition('/')[2]} (local)"
+SURE = 0.9
+"""The odds from which a choice counts as sure. The model leans far, so 0.7 is already a doubt."""
+
+_MOST_TOKENS_WRITTEN = 200
+_LOADING = threading.Lock()
+
+
+@cache
+def _language_model(folder: Path | None) -> LanguageModel:
+    files = locate_judge(folder)
+    require_room_to_load(files)
+    return LanguageModel(files)
+
+
+def _load(folder: Path | None, loaded: Future[LanguageModel]) -> None:
+    try:
+        with _LOADING:
+            loaded.set_result(_language_model(folder))
+    except Exception as error:
+        loaded.set_exception(error)
+
+
+def lines_of(material: Mapping[str, str]) -> str:
+    """Each text on a line of its own, after its name."""
+    return "\n".join(f"{name}: {quoted(text)}" for name, text in material.items())
+
+
+class BuiltInJudge:
+    """A run's access to the language model. If that cannot be had, it is not tried again in that run."""
+
+    def __init__(self, folder: Path | None, cache: JudgementCache | None, known_secrets: Secrets) -> None:
+        self._folder, self._cache, self._secrets = folder or named_folder(), cache, known_secrets
+        self._loaded: Future[LanguageModel] | None = None
+        # One request at a time, so that a repeat finds the first one's answer in the cache.
+        self._turn = asyncio.Lock()
+
+    async def load(self) -> LanguageModel:
+        """Fetches and loads the model. Raises `NoJudge` if that cannot be done."""
+        if self._loaded is None:
+            self._loaded = Future()
+            self._loaded.set_running_or_notify_cancel()  # so that no one who waits can cancel it for the others
+            # A daemon, since Ctrl+C must not wait for a download to end.
+            threading.Thread(target=_load, args=(self._folder, self._loaded), daemon=True).start()
+        try:
+            return await asyncio.wrap_future(self._loaded)
+        except TurnproofError as error:
+            raise NoJudge(joined("The built-in judge is not available.", error)) from None
+
+    async def choose(self, instructions: str, material: Mapping[str, str], options: Sequence[str]) -> Selection:
+        """See `Judges.choose`."""
+        odds = await self.odds_of_options(instructions, lines_of(material), options)
+        return Selection(odds.index(max(odds)), is_sure=max(odds) >= SURE)
+
+    async def odds_of_options(self, instructions: str, message: str, options: Sequence[str]) -> list[float]:
+        """How likely each option is to be the right one."""
+        if len(options) > len(ascii_uppercase):
+            raise JudgeError(f"The built-in judge chooses among 26 options at most, not {len(options)}.")
+        letters = ascii_uppercase[: len(options)]
+        listing = [f"{letter}. {quoted(option)}" for letter, option in zip(letters, options, strict=True)]
+        chat = Chat(instructions, "\n".join([message, *listing, "Answer with the letter only."]))
+        return await self.odds(chat, list(letters))
+
+    async def odds(self, chat: Chat, answers: Sequence[str]) -> list[float]:
+        """How likely each answer is, of these alone. Each must begin with a different token."""
+        return await self._answer(["odds", repr(chat), answers], lambda model: on_worker(model.odds, chat, answers))
+
+    async def write(self, instructions: str, material: Mapping[str, str], *, varied: bool = False) -> str:
+        """See `Judges.write`."""
+        return await self.complete(Chat(instructions, lines_of(material)), varied=varied)
+
+    async def complete(self, chat: Chat, *, varied: bool, most_tokens: int = _MOST_TOKENS_WRITTEN) -> str:
+        """What the model writes after the chat's opening."""
+        seed = secrets.randbits(32) if varied else None
+        request = None if varied else ["write", repr(chat), most_tokens]
+        return await self._answer(request, lambda model: _last(model.write(chat, most_tokens, seed)))
+
+    async def _answer[T](self, request: list[Any] | None, ask: Callable[[LanguageModel], Awaitable[T]]) -> T:
+        """The answer from the cache, or else from the model. With no `request` the cache is left out."""
+        async with self._model() as model:
+            if request is None or self._cache is None:
+                return await ask(model)
+            digest = hashlib.sha256(json.dumps([JUDGE.folder_name, *request]).encode()).hexdigest()
+            if body := await asyncio.to_thread(self._cache.get, digest):
+                kept: T = json.loads(body)
+                return kept
+            answer = await ask(model)
+            if self._secrets.scrub(answer) == answer:  # a text may repeat a secret that the agent let slip
+                await asyncio.to_thread(self._cache.put, digest, json.dumps(answer))
+            return answer
+
+    @asynccontextmanager
+    async def _model(self) -> AsyncIterator[LanguageModel]:
+        model = await self.load()
+        async with self._turn:
+            try:
+                yield model
+            except PromptTooLong as error:
+                raise NoJudge(f"This is too long for the built-in judge: {error}.") from None
+
+
+async def _last(texts: Iterator[str]) -> str:
+    """Takes one token at a time from the worker, so that writing can be stopped between any two."""
+    text = ""
+    while (longer := await on_worker(next, texts, None)) is not None:
+        text = longer
+    return text.strip()
