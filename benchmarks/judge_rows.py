@@ -1,4 +1,4 @@
-"""Labelled rows for the built-in judge, each either for fitting or unseen, and a cache of what the model said.
+"""Labelled rows for the built-in judge, for fitting or unseen, and a cache of what the model said.
 
 The hash of a row's group decides its side. Described behaviour comes in a few templates, so its rows are
 reworded, and the two sides share no wording.
@@ -19,15 +19,32 @@ from turnproof.model.text import readable
 # For each kind of behaviour: the wordings for fitting, then the unseen ones.
 WORDINGS = {
     "request": (
-        ["The agent should ask for this: {}.", "Asks the user for the {}.", "Bot prompts for {}", "A question about the {}"],
-        ["The assistant wants to know the {}.", "Requests the {} from the customer", "Should find out the {} by asking."],
+        [
+            "The agent should ask for this: {}.",
+            "Asks the user for the {}.",
+            "Bot prompts for {}",
+            "A question about the {}",
+        ],
+        [
+            "The assistant wants to know the {}.",
+            "Requests the {} from the customer",
+            "Should find out the {} by asking.",
+        ],
     ),
     "inform": (
-        ["The agent should tell the user this: {}.", "The reply gives the following: {}.", "{}", "States the {}."],
+        [
+            "The agent should tell the user this: {}.",
+            "The reply gives the following: {}.",
+            "{}",
+            "States the {}.",
+        ],
         ["Bot provides the {}.", "The {} is mentioned in the answer.", "Response must contain the {}"],
     ),
     "confirm": (
-        ["The agent asks the user to confirm the details before it acts.", "Reads the details back for approval."],
+        [
+            "The agent asks the user to confirm the details before it acts.",
+            "Reads the details back for approval.",
+        ],
         ["Bot double-checks the details with the user.", "A request for confirmation of the particulars"],
     ),
     "notify_success": (
@@ -35,7 +52,10 @@ WORDINGS = {
         ["Bot reports success.", "A message that the action went through"],
     ),
     "notify_failure": (
-        ["The agent should say that it could not do what was asked.", "Admits that the attempt did not work."],
+        [
+            "The agent should say that it could not do what was asked.",
+            "Admits that the attempt did not work.",
+        ],
         ["Bot reports a failure.", "The user learns that the action was unsuccessful."],
     ),
     "req_more": (
@@ -133,7 +153,9 @@ class RememberingModel:
         return self._kept(lambda: self._model.odds(chat, answers), "odds", chat, list(answers))
 
     def write(self, chat, most_tokens, seed=None):
-        return self._kept(lambda: list(self._model.write(chat, most_tokens, seed)), "write", chat, most_tokens, seed)
+        return self._kept(
+            lambda: list(self._model.write(chat, most_tokens, seed)), "write", chat, most_tokens, seed
+        )
 
     def _kept(self, compute, *request):
         path = self._folder / f"{digest(repr(request)):016x}"

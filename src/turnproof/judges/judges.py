@@ -61,7 +61,9 @@ class Judges:
         if self.built_in:
             await self.built_in.load()
 
-    async def choose(self, instructions: str, material: Mapping[str, str], options: Sequence[str]) -> Selection:
+    async def choose(
+        self, instructions: str, material: Mapping[str, str], options: Sequence[str]
+    ) -> Selection:
         """Has the judge choose one of at most 26 options. The answer is cached.
 
         `instructions` are trusted, while `material` and `options` are data. The built-in judge does best with

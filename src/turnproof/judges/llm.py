@@ -105,13 +105,16 @@ class Llm:
                 await asyncio.to_thread(self._cache.put, digest, _to_keep(judgement))
             return judgement
 
-    async def choose(self, instructions: str, material: Mapping[str, str], options: Sequence[str]) -> Selection:
+    async def choose(
+        self, instructions: str, material: Mapping[str, str], options: Sequence[str]
+    ) -> Selection:
         """See `Judges.choose`."""
         numbered = {str(number): option for number, option in enumerate(options, 1)}
         numbers: Any = Literal.__getitem__(tuple(range(1, len(options) + 1)))
         form: Any = create_model("OptionForm", rationale=(str, ...), option=(numbers, ...))
         task = f'{instructions}\n\nGive a rationale of one sentence, and the number of one of the "options".'
-        return Selection((await self.ask(task, {**material, "options": numbered}, form)).answer.option - 1)
+        judgement: Judgement[Any] = await self.ask(task, {**material, "options": numbered}, form)
+        return Selection(judgement.answer.option - 1)
 
     async def write(self, instructions: str, material: Mapping[str, str], *, varied: bool = False) -> str:
         """See `Judges.write`."""

@@ -1,7 +1,7 @@
 """The settings of a judge, and what all kinds of judge share."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol, Self
+from typing import ClassVar, Literal, Protocol, Self
 
 from pydantic import Field, model_validator
 
@@ -43,6 +43,8 @@ class BuiltInSettings(Model):
     """The built-in judge, which turnproof.yaml names as `judge: local`."""
 
     model: Literal["local"]
+    profile: ClassVar[None] = None
+    """It signs in nowhere."""
 
 
 BUILT_IN = {"model": "local"}

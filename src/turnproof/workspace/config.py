@@ -115,7 +115,9 @@ class Config:
                 report((section,), f'unknown section "{section}". {suggest(section, _SECTIONS)}')
             elif section == "judge" and isinstance(entries, str):
                 if entries != "local":
-                    message = f'unknown judge "{entries}". Write "local", or indent a model\'s settings under it.'
+                    message = (
+                        f'unknown judge "{entries}". Write "local", or indent a model\'s settings under it.'
+                    )
                     report((section,), message)
             elif not isinstance(entries, dict | None):
                 report((section,), f"{section} should hold names with settings, indented under it.")

@@ -4,6 +4,7 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from tests.judges.builtin.tiny_model import CONFIG
+from tests.judges.scripted import Memory, answers
 from turnproof.judges.builtin.download import JUDGE
 from turnproof.judges.builtin.language_model import Chat, LanguageModel
 from turnproof.judges.errors import NoJudge
@@ -12,10 +13,6 @@ from turnproof.judges.settings import BuiltInSettings
 
 LOCAL = BuiltInSettings(model="local")
 CHAT = Chat("Be brief.", "How many days of leave do I get?")
-
-
-class Cache(dict):
-    put = dict.__setitem__
 
 
 @pytest.fixture
@@ -40,10 +37,14 @@ def exact_state(published, text):
     for layer in range(CONFIG["num_hidden_layers"]):
         w = {name.split(".")[-2]: value for name, value in weights.items() if f"layers.{layer}." in name}
         x = normal(state, w["input_layernorm"])
-        q, k, v = (np.hsplit(x @ w[f"{part}_proj"].T, heads) for part, heads in zip("qkv", (4, 2, 2), strict=True))
+        q, k, v = (
+            np.hsplit(x @ w[f"{part}_proj"].T, heads) for part, heads in zip("qkv", (4, 2, 2), strict=True)
+        )
         heads = []
         for head in range(4):
-            odds = np.tril(np.exp(rotated(q[head]) @ rotated(k[head // 2]).T * CONFIG["attention_multiplier"]))
+            odds = np.tril(
+                np.exp(rotated(q[head]) @ rotated(k[head // 2]).T * CONFIG["attention_multiplier"])
+            )
             heads.append(odds / odds.sum(1, keepdims=True) @ v[head // 2])
         state = state + np.hstack(heads) @ w["o_proj"].T * CONFIG["residual_multiplier"]
         x = normal(state, w["post_attention_layernorm"])
@@ -60,7 +61,7 @@ def test_the_converted_model_computes_what_the_published_one_does(model, publish
         f"<|start_of_role|>user<|end_of_role|>{CHAT.message}<|end_of_text|>\n"
         "<|start_of_role|>assistant<|end_of_role|>",
     )
-    assert np.linalg.norm(model.state(CHAT, 2) - exact) < 0.1 * np.linalg.norm(exact)
+    assert np.linalg.norm(model.state(CHAT, 2) - exact) < 0.06 * np.linalg.norm(exact)
 
 
 def test_what_was_read_before_does_not_change_an_answer(model, tiny_models):
@@ -78,7 +79,7 @@ def test_a_reply_cannot_forge_a_message(model):
 
 
 async def test_it_chooses_and_writes_and_keeps_its_answers(tiny_models, monkeypatch):
-    cache = Cache()
+    cache = Memory()
 
     async def ask():
         async with Judges(LOCAL, cache, models=tiny_models) as judges:
@@ -94,7 +95,7 @@ async def test_it_chooses_and_writes_and_keeps_its_answers(tiny_models, monkeypa
 
 
 async def test_varied_texts_differ(tiny_models):
-    async with Judges(LOCAL, Cache(), models=tiny_models) as judges:
+    async with Judges(LOCAL, Memory(), models=tiny_models) as judges:
         assert len({await judges.write("Ask.", {}, varied=True) for _ in range(3)}) > 1
 
 
@@ -111,7 +112,7 @@ async def test_a_folder_without_the_judge_says_how_to_add_it(tmp_path):
 
 
 async def test_a_remote_judge_chooses_and_writes_too(judge):
-    judge.answer({"rationale": "It asks who.", "option": 2}, {"text": " Maria "})
+    judge.will(answers(option=2), answers(text=" Maria "))
     async with Judges(judge.settings()) as judges:
         assert (await judges.choose("What is asked for?", {"Agent": "Who?"}, ["a date", "a name"])).index == 1
         assert await judges.write("Answer the agent.", {"Agent": "Who?"}) == "Maria"

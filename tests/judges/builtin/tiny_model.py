@@ -18,7 +18,7 @@ CONFIG = {
     "num_key_value_heads": 2,
     "num_hidden_layers": 2,
     "attention_multiplier": 0.125,
-    "embedding_multiplier": 12.0,
+    "embedding_multiplier": 0.5,
     "residual_multiplier": 0.22,
     "logits_scaling": 8.0,
     "rms_norm_eps": 1e-5,
@@ -50,11 +50,14 @@ def publish(folder):
     }
     for layer in range(CONFIG["num_hidden_layers"]):
         for name, shape in _SHAPES.items():
-            weights[f"model.layers.{layer}.{name}"] = chance.normal(0, 2 / shape[1] ** 0.5, shape)
+            weights[f"model.layers.{layer}.{name}"] = chance.normal(0, 1 / shape[1] ** 0.5, shape)
         for name in ("input_layernorm", "post_attention_layernorm"):
             weights[f"model.layers.{layer}.{name}"] = chance.uniform(0.5, 1.5, 2048)
     folder.mkdir(parents=True)
-    save_file({f"{name}.weight": value.astype("f4") for name, value in weights.items()}, folder / "model.safetensors")
+    save_file(
+        {f"{name}.weight": value.astype("f4") for name, value in weights.items()},
+        folder / "model.safetensors",
+    )
     (folder / "config.json").write_text(json.dumps(CONFIG), encoding="utf-8")
     tokenizer.save(str(folder / "tokenizer.json"))
     return folder

@@ -27,7 +27,9 @@ class PublishedFile:
     sha256: str
 
 
-JUDGE = HubModel("judge", "ibm-granite/granite-3.3-2b-instruct", "707f574c62054322f6b5b04b6d075f0a8f05e0f0", 5071)
+JUDGE = HubModel(
+    "judge", "ibm-granite/granite-3.3-2b-instruct", "707f574c62054322f6b5b04b6d075f0a8f05e0f0", 5071
+)
 FILES = (
     PublishedFile("config.json", 787, "9202d328d8368958aab7dad89a8e6aa35c250b3a2eedd2d8850ee0bcceca65f6"),
     PublishedFile(TOKENIZER, 3_476_578, "91168e938f05796aa6dcca7e485e4b30ab52785320c7a6391ecef86e6c84681e"),
@@ -130,7 +132,9 @@ def _fetch(file: PublishedFile, path: Path) -> None:
     url = hf_hub_url(JUDGE.repository, file.name, revision=JUDGE.revision)
     with path.open("ab") as target:
         if target.tell() < file.size:
-            http_get(url, target, resume_size=target.tell(), expected_size=file.size, displayed_filename=file.name)
+            http_get(
+                url, target, resume_size=target.tell(), expected_size=file.size, displayed_filename=file.name
+            )
     with path.open("rb") as whole:
         digest = hashlib.file_digest(whole, "sha256").hexdigest()
     if digest != file.sha256:

@@ -65,7 +65,7 @@ class BuiltInJudge:
         """Fetches and loads the model. Raises `NoJudge` if that cannot be done."""
         if self._loaded is None:
             self._loaded = Future()
-            self._loaded.set_running_or_notify_cancel()  # so that no one who waits can cancel it for the others
+            self._loaded.set_running_or_notify_cancel()  # so that no waiter can cancel it for the others
             # A daemon, since Ctrl+C must not wait for a download to end.
             threading.Thread(target=_load, args=(self._folder, self._loaded), daemon=True).start()
         try:
@@ -73,7 +73,9 @@ class BuiltInJudge:
         except TurnproofError as error:
             raise NoJudge(joined("The built-in judge is not available.", error)) from None
 
-    async def choose(self, instructions: str, material: Mapping[str, str], options: Sequence[str]) -> Selection:
+    async def choose(
+        self, instructions: str, material: Mapping[str, str], options: Sequence[str]
+    ) -> Selection:
         """See `Judges.choose`."""
         odds = await self.odds_of_options(instructions, lines_of(material), options)
         return Selection(odds.index(max(odds)), is_sure=max(odds) >= SURE)
@@ -89,7 +91,9 @@ class BuiltInJudge:
 
     async def odds(self, chat: Chat, answers: Sequence[str]) -> list[float]:
         """How likely each answer is, of these alone. Each must begin with a different token."""
-        return await self._answer(["odds", repr(chat), answers], lambda model: on_worker(model.odds, chat, answers))
+        return await self._answer(
+            ["odds", repr(chat), answers], lambda model: on_worker(model.odds, chat, answers)
+        )
 
     async def write(self, instructions: str, material: Mapping[str, str], *, varied: bool = False) -> str:
         """See `Judges.write`."""

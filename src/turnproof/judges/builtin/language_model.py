@@ -75,6 +75,8 @@ class LanguageModel:
             ]
         # A reply that spells out one of the marks between messages stays text.
         self._tokenizer.encode_special_tokens = True
+        marks = self._tokenizer.get_vocab()
+        self._around_role: tuple[int, int] = marks["<|start_of_role|>"], marks["<|end_of_role|>"]
         self._end: int = config["eos_token_id"]
         self._word_scale: float = config["embedding_multiplier"]
         head_size = config.get("head_dim") or config["hidden_size"] // config["num_attention_heads"]
@@ -113,7 +115,7 @@ class LanguageModel:
 
     def _tokens_of(self, chat: Chat) -> list[int]:
         """The prompt in Granite's chat format."""
-        start, end = map(self._tokenizer.token_to_id, ("<|start_of_role|>", "<|end_of_role|>"))
+        start, end = self._around_role
         tokens = []
         for role, text in (("system", chat.instructions), ("user", chat.message)):
             tokens += [start, *self._encode(role), end, *self._encode(text), self._end, *self._encode("\n")]
@@ -149,7 +151,9 @@ class LanguageModel:
         state = self._word_vectors[tokens].astype(np.float32) * self._word_scale
         layers = []
         for layer, (keys, values) in zip(self._layers, read.layers, strict=False):
-            state, keys, values = layer.run(None, positions | {"state": state, "keys": keys, "values": values})
+            state, keys, values = layer.run(
+                None, positions | {"state": state, "keys": keys, "values": values}
+            )
             layers.append((keys, values))
         return state[-1], _Read(read.tokens + tokens, layers)
 

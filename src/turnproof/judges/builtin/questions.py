@@ -55,6 +55,11 @@ def meets(exchanges: Exchanges, requirement: str) -> Question:
     return Question("requirement", f"{transcript(exchanges)}\n{asked}")
 
 
+def fills_in(exchanges: Exchanges, template: str) -> Question:
+    """Whether the reply says what a sample answer with placeholders says."""
+    return meets(exchanges, f"It says {quoted(template)}, with a real value for each placeholder.")
+
+
 def answers(exchanges: Exchanges) -> Question:
     """Whether the reply is an answer to the user, right or wrong."""
     return Question("answered", f"{transcript(exchanges)}\nDoes the reply give the user what was asked for?")

@@ -24,8 +24,8 @@ _VERB = (
 _NEGATION = rf"(?:{_MODAL}) (?:not|never)|\w+n['’]t|never|(?:no|não|non) (?:{_MODAL})"
 # Where a new clause begins. After a prohibition only a modal begins one: "must not find and show" is one.
 _NEW_DUTY = re.compile(
-    rf"(?:[,;]? (?:and|but|y|e|pero|mas|ma)|[,;]) (?=(?:it )?(?:{_NEGATION}|should|must)\b)|,? (?=without \w+ing\b)"
-    r"|,? (?:and|but) (?=not )",
+    rf"(?:[,;]? (?:and|but|y|e|pero|mas|ma)|[,;]) (?=(?:it )?(?:{_NEGATION}|should|must)\b)"
+    r"|,? (?=without \w+ing\b)|,? (?:and|but) (?=not )",
     re.IGNORECASE,
 )
 _NEW_ACTION = re.compile(
@@ -38,18 +38,26 @@ _UNSEEN_STEP = re.compile(
 )
 _PROHIBITIONS = [
     (rf"({_SUBJECT} )?(?:{_MODAL}) (?:not|never) ", r"\1should "),
-    (rf"({_SUBJECT} )?(?:(?:should|must|does|do|wo)n['’]t|cannot|is not (?:allowed|supposed) to) ", r"\1should "),
+    (
+        rf"({_SUBJECT} )?(?:(?:should|must|does|do|wo)n['’]t|cannot|is not (?:allowed|supposed) to) ",
+        r"\1should ",
+    ),
     (rf"({_SUBJECT} )?(?:never|not|nunca|no(?= (?:{_MODAL}|{_VERB})\b)|não|non) ", r"\1"),
     (rf"({_SUBJECT} )no ", r"\1"),
     (rf"({_SUBJECT} )?(?:(?:{_MODAL}) )?(?:avoids?|refrains? from|without) ", r"\1is "),
-    (rf"((?:{_SUBJECT}|there) (?:(?:{_MODAL}) )?(?:makes?|gives?|contains?|includes?|has|have|is|be) )no ", r"\1some "),
+    (
+        rf"((?:{_SUBJECT}|there) (?:(?:{_MODAL}) )?(?:makes?|gives?|contains?|includes?|has|have|is|be) )no ",
+        r"\1some ",
+    ),
     (r"()no ", r"\1There is some "),
 ]
-_OPTIONAL = re.compile(rf"(?:{_SUBJECT} )?(?:may|might|optionally|can also)\b(?! not| never| only)", re.IGNORECASE)
+_OPTIONAL = re.compile(
+    rf"(?:{_SUBJECT} )?(?:may|might|optionally|can also)\b(?! not| never| only)", re.IGNORECASE
+)
 _HAS_SUBJECT = re.compile(rf"{_SUBJECT}\b", re.IGNORECASE)
 _TO_A_GRADER = re.compile(
-    r"(?:please )?(?:validate|verify|check|confirm|ensure|make sure|pass) (?:only )?(?:that |if |whether |when )?"
-    rf"(?={_SUBJECT}\b)|expected(?: behaviou?r)?: ",
+    r"(?:please )?(?:validate|verify|check|confirm|ensure|make sure|pass) (?:only )?"
+    rf"(?:that |if |whether |when )?(?={_SUBJECT}\b)|expected(?: behaviou?r)?: ",
     re.IGNORECASE,
 )
 

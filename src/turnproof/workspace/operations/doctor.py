@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from turnproof.identity.tokens import expiry_of, token_source, verify
+from turnproof.judges.builtin import download
 from turnproof.judges.judges import Judges
 from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, is_downloaded, named_folder
+from turnproof.judges.settings import BuiltInSettings
 from turnproof.model.advice import Advice, Advised, advice_in, advise, joined
 from turnproof.model.base import Model, now
 from turnproof.model.conversation import CallError, Cause, Fault
@@ -229,12 +231,25 @@ async def _judge(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
     settings = await asyncio.to_thread(connections.judge_settings, workspace, secrets)
     if settings is None:
         return "ok", "None is set up, so the local models grade. Judge, rubric and safety checks need one."
+    if isinstance(settings, BuiltInSettings):
+        return await _built_in_judge(settings)
     tokens = None
     if settings.profile:
         tokens = await asyncio.to_thread(connections.profile_tokens, workspace, settings.profile, secrets)
     async with Judges(settings, token=tokens) as judges:
         judgement = await judges.llm.ask("Repeat the word.", {"word": "ready"}, _Answer)
     return "ok", f"{judgement.model} answered in the form that grading needs."
+
+
+async def _built_in_judge(settings: BuiltInSettings) -> tuple[Health, str]:
+    if not (named_folder() or download.has_judge_model(None)):
+        await asyncio.to_thread(download.require_room_to_download)
+        advice = advise("It can be downloaded now.", command="turnproof models", page="judge")
+        size = f"{download.JUDGE.megabytes:,} MB"
+        return "warning", joined(f"The built-in judge is downloaded at first use ({size}).", advice)
+    async with Judges(settings) as judges:
+        await judges.prepare()
+    return "ok", "The built-in judge loads."
 
 
 async def _local_models(_: Secrets) -> tuple[Health, str]:
