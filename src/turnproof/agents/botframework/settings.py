@@ -1,6 +1,7 @@
 """The settings that both Copilot Studio channels have."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
@@ -16,6 +17,12 @@ def _fits_a_header(credential: str) -> str:
     return credential
 
 
+def _language_tag(locale: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*", locale):
+        raise ValueError("give a language code, such as fr-FR or de")
+    return locale
+
+
 Credential = Annotated[str, AfterValidator(_fits_a_header)]
 
 
@@ -27,7 +34,15 @@ class BotSettings(Agent):
         ["25/minute", "500/hour"],
         description="Such as 50/minute, a list, or none. The quota is shared with production.",
     )
+    locale: Annotated[str, AfterValidator(_language_tag)] | None = Field(
+        None,
+        description="The user's language, such as fr-FR. By default, the agent uses its primary language.",
+    )
     allow_consent: bool = Field(False, description="Press Allow on a connector's consent card.")
 
     def features(self) -> set[Feature]:
         return {"greet", "variables", "submit", "event", "attach", "profile"}
+
+    def with_locale(self, body: dict[str, Any]) -> dict[str, Any]:
+        """An activity, or the request that starts a conversation, with the user's language."""
+        return body | {"locale": self.locale} if self.locale else body

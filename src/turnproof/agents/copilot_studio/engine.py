@@ -13,6 +13,7 @@ from turnproof.agents.copilot_studio.addresses import Endpoints
 from turnproof.agents.copilot_studio.settings import CopilotStudioSettings
 from turnproof.evidence.platform_errors import fault_in
 from turnproof.evidence.shapes import Activity, at, mapping, objects, text
+from turnproof.model.advice import advise
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.text import quote
 from turnproof.net.http import parse_json, read_whole
@@ -112,4 +113,10 @@ def _reported_error(data: str) -> CallError:
 
 
 def _advised(error: CallError) -> CallError:
+    # The standard runtime says "App-only S2S access is not enabled", and the new one "EnableS2SAuthFeature".
+    if "S2S" in str(error):
+        advice = advise(
+            "This environment takes no application's token. Use a profile of kind user.", page="profiles"
+        )
+        return restated(error, advice, Cause.FATAL)
     return restated(error, _ADVICE.get(error.fault.code or "", ""))

@@ -38,7 +38,8 @@ class EngineSession(BotSession[TurnTraffic]):
     async def _start(self, opening: TurnTraffic, *, greet: bool) -> bool:
         try:
             self._endpoints = await self._engine.endpoints()
-            await self._call(opening, self._endpoints.start, {"emitStartConversationEvent": greet})
+            body = self._agent.with_locale({"emitStartConversationEvent": greet})
+            await self._call(opening, self._endpoints.start, body)
         except CallError as error:
             self.id = self._opening = None
             raise before_delivery(error) from None
@@ -53,7 +54,7 @@ class EngineSession(BotSession[TurnTraffic]):
             activity = activity | {
                 "attachments": [each | {"contentUrl": file.data_url} for each, file in pairs]
             }
-        body = {"activity": activity | {"conversation": {"id": self.id}}}
+        body = {"activity": self._agent.with_locale(activity) | {"conversation": {"id": self.id}}}
         try:
             await self._call(exchange, self._endpoints.turn, body, files)
         except CallError as error:
@@ -118,7 +119,7 @@ class CopilotStudioAgent(CopilotStudioSettings):
             advice={"connection_string": "In Copilot Studio, under Channels > Native app."},
         ),
         addresses=("url", "connection_string", "host"),
-        not_addresses=("allow_consent",),
+        not_addresses=("allow_consent", "locale"),
         signs_in=True,
         greets=True,
     )

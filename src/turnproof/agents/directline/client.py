@@ -28,6 +28,7 @@ from turnproof.net.secrets import Secrets
 TOKEN_REFUSED = "TokenRefused"
 _HOSTS = {
     "global": "https://directline.botframework.com",
+    "unitedstates": "https://unitedstates.directline.botframework.com",
     "europe": "https://europe.directline.botframework.com",
     "india": "https://india.directline.botframework.com",
 }
@@ -53,25 +54,27 @@ class ConversationClient:
         self._http = http
         self._secrets = secrets
         self._service = url
-        self._url = f"{url}/conversations/{quote(self.id, safe='')}"
+        self._path = f"/conversations/{quote(self.id, safe='')}"
         self._token = credential
         self._expires: float | None = None
         self._adopt(started.json())
         self._stream_url: str | None = text(started.json().get("streamUrl"))
         self.offers_socket = bool(self._stream_url)
+        self._regional_service = _service_of(self._stream_url) or url
 
     async def post(self, activity: Activity, seconds: float, files: Sequence[Attachment] = ()) -> str | None:
         """Sends an activity once, and gives the id that the service gave it."""
+        activity = self._agent.with_locale(activity)
         if files:
-            url = f"{self._url}/upload?{urlencode({'userId': self.user['id']})}"
-            answer = (await self._call("POST", url, _upload(activity, files), seconds)).json()
+            path = f"{self._path}/upload?{urlencode({'userId': self.user['id']})}"
+            answer = (await self._call("POST", path, _upload(activity, files), seconds)).json()
         else:
-            answer = (await self._call("POST", f"{self._url}/activities", activity, seconds)).json()
+            answer = (await self._call("POST", f"{self._path}/activities", activity, seconds)).json()
         return str(answer["id"]) if isinstance(answer, dict) and answer.get("id") else None
 
     async def poll(self, watermark: str | None) -> dict[str, Any]:
         """The activity set after a watermark."""
-        answer = (await self._call("GET", f"{self._url}/activities{_after(watermark)}")).json()
+        answer = (await self._call("GET", f"{self._path}/activities{_after(watermark)}")).json()
         if not is_activity_set(answer):
             raise CallError(Cause.MALFORMED, "Direct Line answered a poll without a list of activities.")
         return dict(answer)
@@ -79,7 +82,7 @@ class ConversationClient:
     async def socket(self, watermark: str | None) -> aiohttp.ClientWebSocketResponse:
         """Opens a WebSocket. A stream address works only once, so a reconnection asks for a new one."""
         url, self._stream_url = self._stream_url, None
-        url = url or field_of(await self._call("GET", self._url + _after(watermark)), "streamUrl")
+        url = url or field_of(await self._call("GET", self._path + _after(watermark)), "streamUrl")
         self._secrets.add(URL(url).query.get("t", ""))
         return await self._http.websocket(url, timeout=call_seconds(self._agent))
 
@@ -89,7 +92,7 @@ class ConversationClient:
             await asyncio.sleep((self._expires - time.monotonic()) / 2)
             for attempt in itertools.count():
                 try:
-                    self._adopt((await self._call("POST", f"{self._service}/tokens/refresh")).json())
+                    self._adopt((await self._call("POST", "/tokens/refresh")).json())
                     break
                 except CallError as error:
                     if error.fault.code == TOKEN_REFUSED or time.monotonic() > (self._expires or 0):
@@ -104,21 +107,27 @@ class ConversationClient:
             if isinstance(lifetime := grant.get("expires_in"), int | float) and lifetime > 0:
                 self._expires = time.monotonic() + lifetime
 
-    async def _call(self, method: str, url: str, body: Any = None, seconds: float | None = None) -> Response:
+    async def _call(self, method: str, path: str, body: Any = None, seconds: float | None = None) -> Response:
         token, timeout = self._token, seconds or call_seconds(self._agent)
+        service = self._service
         try:
-            return await self._http.call(method, url, headers=bearer(token), json=body, timeout=timeout)
+            return await self._http.call(
+                method, service + path, headers=bearer(token), json=body, timeout=timeout
+            )
         except CallError as error:
-            if error.fault.code not in ("401", "403"):
+            if error.fault.code == "404" and service != self._regional_service:
+                # The global host can start a conversation that only its region's host then knows.
+                self._service = self._regional_service
+            elif error.fault.code not in ("401", "403"):
                 raise
-            if token == self._token:
+            elif token == self._token:
                 if self._agent.secret in (None, token):
                     # Our credentials did start the conversation, so this says nothing of other cases.
                     message = f"Direct Line no longer accepts this conversation's token. {error}"
                     raise CallError(Cause.CHANNEL, message, code=TOKEN_REFUSED, raw=error.raw) from None
                 self._token, self._expires = self._agent.secret, None
         # A call that was refused did nothing, so it may be made again.
-        return await self._call(method, url, body, seconds)
+        return await self._call(method, path, body, seconds)
 
 
 def _upload(activity: Activity, files: Sequence[Attachment]) -> aiohttp.Payload:
@@ -133,6 +142,14 @@ def _upload(activity: Activity, files: Sequence[Attachment]) -> aiohttp.Payload:
             "file", file.data, content_type=file.media_type, filename=file.name.replace('"', "%22")
         )
     return form()
+
+
+def _service_of(stream_url: str | None) -> str | None:
+    """The service on a stream's host, if that is one of Microsoft's. No other host may get the secret."""
+    for host in _HOSTS.values():
+        if (stream_url or "").partition("://")[2].startswith(f"{host.partition('://')[2]}/"):
+            return f"{host}/v3/directline"
+    return None
 
 
 def is_activity_set(data: Any) -> bool:
@@ -174,7 +191,7 @@ class Service:
                 "POST",
                 f"{url}/conversations",
                 headers=bearer(credential),
-                json={"user": user},
+                json=self._agent.with_locale({"user": user}),
                 timeout=self._seconds,
             )
         except CallError as error:
@@ -210,7 +227,7 @@ class Service:
             return field_of(answer, "channelUrlsById", "directline")
         except CallError as error:
             advice = advise(
-                "The region could not be found. Set `region` (global, europe or india) or `url`.",
+                f"The region could not be found. Set `region` ({', '.join(_HOSTS)}) or `url`.",
                 page="agent",
             )
             raise restated(error, advice) from None

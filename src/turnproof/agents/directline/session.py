@@ -255,7 +255,7 @@ class DirectLineAgent(DirectLineSettings):
             advice={"token_endpoint": "In Copilot Studio, under Channels. Give this or the secret."},
         ),
         addresses=("url", "token_endpoint"),
-        not_addresses=("allow_consent", "patience", "pause", "end_marker"),
+        not_addresses=("allow_consent", "locale", "patience", "pause", "end_marker"),
         greets=True,
     )
 

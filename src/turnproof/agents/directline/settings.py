@@ -17,7 +17,7 @@ class DirectLineSettings(BotSettings):
     token_endpoint: Address | None = Field(None, description="The address that gives out tokens.")
     secret: Credential | None = Field(None, repr=False, description="The channel's secret.")
     url: Address | None = Field(None, description="The host before /v3/directline.")
-    region: Literal["global", "europe", "india"] | None = Field(
+    region: Literal["global", "unitedstates", "europe", "india"] | None = Field(
         None, description="The service to use. By default, the one that the token endpoint's host names."
     )
     patience: float = Field(20, gt=0, description="Seconds of silence after which a reply counts as whole.")
