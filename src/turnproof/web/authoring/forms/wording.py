@@ -84,6 +84,7 @@ _ADVICE = {
     "Profile.kind": "",
 }
 _CHOICES = {
+    "unitedstates": "United States",
     "true": "Yes",
     "false": "No",
     "user": "A person who signs in",
