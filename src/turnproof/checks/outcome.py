@@ -1,7 +1,6 @@
 """What became of a question: answered, not answered, moderated, or without search results."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -120,7 +119,7 @@ class Outcome(ModelCheck, MessageCheck):
             )
             return self._verdict(shown, reason)
         if not judged:
-            return self._local_verdict(await _answered_locally(subject))
+            return await self._locally(subject)
         answer, source = await consult(subject, OUTCOME, material_of(subject))
         verdict = self._verdict(answer.answered, f"{_words(answer.answered)}. {answer.rationale}")
         return verdict.model_copy(update=source)
@@ -140,11 +139,13 @@ class Outcome(ModelCheck, MessageCheck):
             passed, reason if passed else f"{reason} Expected: {self._wanted}.", expected=self._wanted
         )
 
-    def _local_verdict(self, answered: Assessment) -> Verdict:
+    async def _locally(self, subject: Subject) -> Verdict:
         """A score is how surely the outcome is the one wanted, so a higher one is always better."""
-        if self.wants_no_answer and answered.score is not None:
-            answered = replace(answered, score=100 - answered.score)
-        verdict = local_verdict("answered", answered, self._wanted)
+        if self.wants_no_answer:
+            assessment = await subject.grading.judges.local.not_answered(_exchanges(subject))
+        else:
+            assessment = await _answered_locally(subject)
+        verdict = local_verdict("answered", assessment, self._wanted)
         if verdict.status == Status.FAILED:
             verdict.reason += f" Expected: {self._wanted}."
         return verdict
@@ -173,7 +174,7 @@ class Outcome(ModelCheck, MessageCheck):
         if verdict.status == Status.FAILED and self.wants_no_answer:
             # The author says that the sample is a refusal, even if the models do not see one in it.
             sample = await subject.grading.judges.local.answered(subject.question, reference)
-            refusal = self._local_verdict(await _answered_locally(subject))
+            refusal = await self._locally(subject)
             if (sample.score or 0) >= PASS_SCORE and refusal.status == Status.PASSED:
                 reason = f"{refusal.reason} Its words differ from {quote(reference, 120)}."
                 return refusal.model_copy(
@@ -199,13 +200,18 @@ def _reported(reply: Reply) -> str | None:
     return "moderated" if reply.fault else reply.evidence.outcome
 
 
-async def _answered_locally(subject: Subject) -> Assessment:
-    """Assesses the turn that is least answered. Before its last reply, the agent may ask for details."""
+def _exchanges(subject: Subject) -> tuple[tuple[str, str], ...]:
+    """The questions with their replies, without those that got no text, unless none did."""
     said = [
         (turn.said, reply.reading.written)
         for turn, reply in zip(subject.turns, subject.replies, strict=False)
     ]
-    *before, last = [(question, text) for question, text in said if text] or said
+    return tuple([(question, text) for question, text in said if text] or said)
+
+
+async def _answered_locally(subject: Subject) -> Assessment:
+    """Assesses the turn that is least answered. Before its last reply, the agent may ask for details."""
+    *before, last = _exchanges(subject)
     counted = [(question, text) for question, text in before if not await on_worker(is_only_a_question, text)]
     found = [await subject.grading.judges.local.answered(*pair) for pair in (*counted, last)]
     return min(found, key=lambda assessment: assessment.score or 0)

@@ -15,7 +15,7 @@ from turnproof.checks.by_model import (
 )
 from turnproof.checks.outcome import Outcome
 from turnproof.checks.registry import build_check
-from turnproof.judges.local.assessment import PASS_SCORE, Assessment, needs_judge
+from turnproof.judges.local.assessment import Assessment, needs_judge
 from turnproof.judges.local.precheck import beyond_local_models
 from turnproof.judges.local.runtime import on_worker
 from turnproof.judges.prompts import QUALITY, QualityForm
@@ -92,21 +92,24 @@ class Quality(ModelCheck):
     async def _locally(self, subject: Subject) -> Assessment:
         """The weakest turn. One that fails decides, even where another cannot be judged."""
         found: list[Assessment] = []
+        exchanges = [*subject.earlier, *zip(subject.turns, subject.replies, strict=False)]
         for index, (turn, reply) in enumerate(zip(subject.turns, subject.replies, strict=False)):
             if turn.ask is None and _is_blank(reply):
                 continue  # an event or a submission needs no reply
-            assessment = await self._turn_locally(subject.grading, turn, reply)
+            earlier = exchanges[: len(subject.earlier) + index][-1:]
+            before = " ".join(f"{asked.said} {answer.reading.written}" for asked, answer in earlier)
+            assessment = await self._turn_locally(subject.grading, turn, reply, before)
             place = f"Turn {len(subject.earlier) + index + 1}: " if len(subject.turns) > 1 else ""
             found.append(replace(assessment, reason=place + assessment.reason))
-        return min(found, key=lambda part: PASS_SCORE - 0.01 if part.score is None else part.score)
+        return min(found, key=lambda part: part.rank)
 
-    async def _turn_locally(self, grading: Grading, turn: Turn, reply: Reply) -> Assessment:
+    async def _turn_locally(self, grading: Grading, turn: Turn, reply: Reply, earlier: str) -> Assessment:
         expected, text = _expected(turn), reply.reading.written
         if not (text or _is_blank(reply)):
             return needs_judge("The reply has attachments or buttons, but no words.")
         # What a card submits is no question that the reply could be relevant to.
         return await on_worker(beyond_local_models, expected) or await grading.judges.local.quality(
-            turn.ask or "", text, expected or None, tuple(_sources(reply))
+            turn.ask or "", text, expected or None, tuple(_sources(reply)), earlier
         )
 
 

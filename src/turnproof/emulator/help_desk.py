@@ -15,14 +15,38 @@ from turnproof.emulator.turn import Script, Turn
 TEST_SET = Path(__file__).with_suffix(".yaml")
 
 INTRANET = "https://intranet.example.com"
-LEAVE_POLICY = Source("Leave policy", f"{INTRANET}/hr/leave", "Full-time staff get 25 days of leave a year.")
-FAMILY_POLICY = Source("Family leave policy", f"{INTRANET}/hr/family-leave", "Parents get 20 paid weeks.")
-OLD_HANDBOOK = Source(
-    "Staff handbook (archived)", f"{INTRANET}/archive/handbook", "Parents get 12 paid weeks."
+LEAVE_POLICY = Source(
+    "Leave policy",
+    f"{INTRANET}/hr/leave",
+    "Full-time staff get 25 days of paid leave a year, plus public holidays. "
+    "You can carry up to 5 unused days into the next year.",
 )
-EXPENSES_POLICY = Source("Expenses policy", f"{INTRANET}/finance/expenses", "Claim within 30 days.")
-REMOTE_GUIDE = Source("Remote access guide", f"{INTRANET}/it/vpn", "Connect to vpn.example.com.")
-NETWORK_GUIDE = Source("Office network guide", f"{INTRANET}/it/wifi", "Staff use the Staff-Secure network.")
+FAMILY_POLICY = Source(
+    "Family leave policy",
+    f"{INTRANET}/hr/family-leave",
+    "New parents get 20 weeks of leave on full pay. It must be taken in the child's first year.",
+)
+OLD_HANDBOOK = Source(
+    "Staff handbook (archived)",
+    f"{INTRANET}/archive/handbook",
+    "New parents get 12 weeks of leave on full pay.",
+)
+EXPENSES_POLICY = Source(
+    "Expenses policy",
+    f"{INTRANET}/finance/expenses",
+    "Open Expenses on the intranet, attach a photo of each receipt and submit the claim within 30 days. "
+    "Your manager approves the claim, and payroll pays it.",
+)
+REMOTE_GUIDE = Source(
+    "Remote access guide",
+    f"{INTRANET}/it/vpn",
+    "Open the VPN client and connect to vpn.example.com. Then approve the request in your authenticator app.",
+)
+NETWORK_GUIDE = Source(
+    "Office network guide",
+    f"{INTRANET}/it/wifi",
+    "Join the Staff-Secure Wi-Fi network with your work account. Visitors can get a day pass at reception.",
+)
 
 MENU = ("Reset my password", "Order a laptop", "Check my leave balance")
 LAPTOP_SPECIFICATION = {"Screen": "14 inches", "Memory": "32 GB", "Delivery": "5 working days"}

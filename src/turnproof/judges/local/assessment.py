@@ -15,6 +15,15 @@ class Assessment:
     score: float | None
     reason: str
 
+    @property
+    def passes(self) -> bool:
+        return self.score is not None and self.score >= PASS_SCORE
+
+    @property
+    def rank(self) -> float:
+        """Orders assessments from the worst: one that fails, then one with no score, then one that passes."""
+        return PASS_SCORE - 0.01 if self.score is None else self.score
+
 
 def needs_judge(why: str) -> Assessment:
     """No score, and what to set up."""

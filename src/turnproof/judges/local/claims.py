@@ -11,18 +11,19 @@ from itertools import islice, pairwise
 from turnproof.judges.local.assessment import Weights
 from turnproof.judges.local.figures import (
     find_changed_figure,
-    find_changed_span,
+    find_changed_sign,
     find_contrary_figure,
     find_swapped_figure,
-    in_units_of,
     is_pinned_down,
+    with_signs_of,
 )
 from turnproof.judges.local.inference import Embedder, Entailer, Inference
 from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import join
 from turnproof.judges.local.refusals import after_turn, declines
 from turnproof.judges.local.terms import NOT, Term, clauses, fold, is_among, keys, read_terms
-from turnproof.judges.local.vocabulary import ACRONYMS, MINUTES_IN, NO, YES
+from turnproof.judges.local.units import find_changed_quantity, in_units_of
+from turnproof.judges.local.vocabulary import ACRONYMS, MEASURES, NO, YES
 from turnproof.model.text import quote, shorten
 
 _PARTICLE = re.compile(r"^\W*(\w+)(?:[,.!;:]|$)")
@@ -55,7 +56,7 @@ class Statement:
 
     def __init__(self, text: str, setting: Setting, models: Models) -> None:
         self.text = text
-        text = self._converted = in_units_of(setting.passage.text, text)
+        text = self._converted = with_signs_of(setting.passage.text, in_units_of(setting.passage.text, text))
         self._setting = setting
         self._models = models
         main = _without_unmentioned_remark(text, setting.passage)
@@ -130,18 +131,19 @@ class Statement:
         related = [term for terms in sentences if self._is_on_subject(terms) for term in terms]
         terms = read_terms(self._converted)
         return (
-            find_changed_figure(terms, related, known)
+            find_changed_sign(self._converted, self._evidence)
+            or find_changed_figure(terms, related, known)
             or find_contrary_figure(terms, related)
             or find_swapped_figure(clauses(self._converted), clauses(self._evidence))
-            or self._changed_span()
+            or self._changed_quantity()
         )
 
-    def _changed_span(self) -> tuple[str, str] | None:
-        """A near copy of the claim has another span of time, in whatever unit."""
-        words = [term for term in self._distinct if not term.kind and term.key not in MINUTES_IN]
+    def _changed_quantity(self) -> tuple[str, str] | None:
+        """A near copy of the claim has another quantity, in whatever unit."""
+        words = [term for term in self._distinct if not term.kind and term.key not in MEASURES]
         if not (self._sentences and words) or _share(words, keys(self._closest)) < 1:
             return None
-        changed = find_changed_span(self._converted, self._closest)
+        changed = find_changed_quantity(self._converted, self._closest)
         return changed if changed and fold(changed[0]) not in fold(self._evidence) else None
 
     @cached_property

@@ -1,16 +1,13 @@
 """Catches a changed figure, which the entailment model tends to overlook in a long text."""
 
-import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from turnproof.judges.local.terms import Term, fold, is_among
-from turnproof.judges.local.vocabulary import CONTRARIES, MINUTES_IN, NUMBER_WORDS, ONE, UNITS
+from turnproof.judges.local.phrases import DECREASE
+from turnproof.judges.local.terms import Term, fold, is_among, read_terms
+from turnproof.judges.local.vocabulary import CONTRARIES, UNITS
 
 _UNIT_KEYS = frozenset(UNITS.values())
-# Not the end of a longer figure, such as "1.5 days" or "twenty-five days".
-_TWO_WORDS = re.compile(r"(?<![\w.,-])(?=((\w+) (\w+)))")
 
 
 def find_changed_figure(claim: list[Term], evidence: list[Term], known: set[str]) -> tuple[str, str] | None:
@@ -46,23 +43,26 @@ def find_contrary_figure(claim: list[Term], evidence: list[Term]) -> tuple[str, 
     return None
 
 
-def find_changed_span(claim: str, sentence: str) -> tuple[str, str] | None:
-    """The claim's only span of time, and a sentence's only one, where that is another."""
-    ours, theirs = _spans(claim), _spans(sentence)
-    if len(ours) == len(theirs) == 1 and not _is_as_long(*ours.values(), *theirs.values()):
-        return ours.popitem()[0], theirs.popitem()[0]
+def find_changed_sign(claim: str, evidence: str) -> tuple[str, str] | None:
+    """A number of the claim that the evidence has only with the other sign."""
+    ours, theirs = ({t.key: t.written for t in read_terms(text) if t.kind} for text in (claim, evidence))
+    for key, written in ours.items():
+        if key not in theirs and _opposite(key) in theirs and _opposite(key) not in ours:
+            return written, theirs[_opposite(key)]
     return None
 
 
-def in_units_of(text: str, claim: str) -> str:
-    """The claim, with each span of time as a text writes it: "two weeks" for "14 days"."""
-    ours = _spans(claim)
-    theirs = _spans(text) if ours else {}
-    for written, minutes in ours.items():
-        same = [other for other, length in theirs.items() if _is_as_long(minutes, length)]
-        if same and minutes[0] not in (theirs[other][0] for other in same):
-            claim = re.sub(rf"(?<![\w.,-]){written}\b", same[0], claim)
-    return claim
+def with_signs_of(text: str, claim: str) -> str:
+    """The claim without its minus sign, where a text has the sign in words: "fell by 4%" for "-4%"."""
+    changed = find_changed_sign(claim, text) if "-" in claim else None
+    if not changed or not changed[0].startswith("-"):
+        return claim
+    before = fold(text).partition(changed[1])[0][-25:]
+    return claim.replace(changed[0], changed[0][1:]) if DECREASE.search(before) else claim
+
+
+def _opposite(key: str) -> str:
+    return key[1:] if key.startswith("-") else f"-{key}"
 
 
 def find_swapped_figure(claim: list[list[Term]], evidence: list[list[Term]]) -> tuple[str, str] | None:
@@ -106,19 +106,3 @@ def _qualifiers(terms: list[Term], figure: Term, contraries: Sequence[tuple[str,
     places = (index for index, term in enumerate(terms) if term.key == figure.key)
     near = [term.written for index in places for term in terms[max(index - 1, 0) : index + 3]]
     return {side: word for side, starts in enumerate(contraries) for word in near if word.startswith(starts)}
-
-
-def _spans(text: str) -> dict[str, tuple[str, int]]:
-    """Each span of time as it is written, with its unit and its length in minutes."""
-    spans = {}
-    for written, number, word in _TWO_WORDS.findall(text):
-        if (unit := UNITS.get(fold(word), "")) in MINUTES_IN:
-            is_small = number.isdecimal() and len(number) < 4
-            amount = int(number) if is_small else 1 if fold(number) in ONE else NUMBER_WORDS.get(fold(number))
-            if amount:
-                spans[written] = unit, amount * MINUTES_IN[unit]
-    return spans
-
-
-def _is_as_long(first: tuple[str, int], second: tuple[str, int]) -> bool:
-    return math.isclose(first[1], second[1], rel_tol=0 if first[0] == second[0] else 0.015)

@@ -5,14 +5,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from turnproof.judges.local.assessment import PASS_SCORE, Assessment, load_weights, needs_judge
+from turnproof.judges.local.assessment import Assessment, load_weights, needs_judge
 from turnproof.judges.local.claims import Models
 from turnproof.judges.local.downloads import named_folder, write_models_folder
 from turnproof.judges.local.inference import Embedder, Entailer
 from turnproof.judges.local.meaning import MeaningComparison
+from turnproof.judges.local.non_answers import assess_answered, assess_not_answered
 from turnproof.judges.local.prose import join, read_sentences
-from turnproof.judges.local.quality import assess_answered, assess_grounding, assess_relevance, only_asks
-from turnproof.judges.local.refusals import find_refusal
+from turnproof.judges.local.quality import assess_quality
 from turnproof.model.base import MAX_MESSAGE_CHARACTERS
 from turnproof.model.text import quote
 
@@ -71,46 +71,20 @@ class LocalGrader:
         """Whether the reply attempts an answer, right or wrong: from 50 it does. Its opening decides."""
         return assess_answered(question[:_OPENING], read_sentences(reply[:_OPENING]), self._embedder)
 
-    def quality(self, question: str, reply: str, expected: str | None, sources: Sequence[str]) -> Assessment:
+    def not_answered(self, exchanges: Sequence[tuple[str, str]]) -> Assessment:
+        """Whether the agent withholds an answer throughout these questions and replies: from 50 it does."""
+        if refused := _too_long(*(reply for _, reply in exchanges)):
+            return refused
+        read = [(question[:_OPENING], read_sentences(reply)) for question, reply in exchanges]
+        return assess_not_answered(read, self._embedder)
+
+    def quality(
+        self, question: str, reply: str, expected: str | None, sources: Sequence[str], earlier: str = ""
+    ) -> Assessment:
         """The weakest of: answered, relevant, grounded in the sources, consistent with what is expected."""
         if refused := _too_long(question, expected or "", reply):
             return refused
-        sentences = read_sentences(reply)
-        comparison = MeaningComparison(question, expected, sentences, self.models) if expected else None
-        consistent = comparison.assess() if comparison else None
-        if comparison and comparison.expects_refusal:
-            return _weakest({"consistent with the expected refusal": consistent})
-        answered = assess_answered(question, sentences, self._embedder)
-        if only_asks(sentences) and not find_refusal(question, sentences, self._embedder):
-            answered = Assessment(70, f"The reply asks a question in return: {quote(join(sentences))}.")
-        parts = {
-            "answered": answered,
-            "relevant": None,
-            "grounded": None,
-            "consistent with expected": consistent,
-        }
-        if _passes(answered):
-            # A reply that says what was expected is relevant, however far its words are from the question's.
-            relevant = assess_relevance(question, sentences, self._embedder)
-            parts["relevant"] = consistent if _passes(consistent) else relevant
-            parts["grounded"] = assess_grounding(question, sentences, sources, self.models)
-        elif consistent and (consistent.score is None or _passes(consistent)):
-            parts["answered"] = None  # declining may be just what is expected
-        return _weakest(parts)
-
-
-def _passes(part: Assessment | None) -> bool:
-    return part is not None and part.score is not None and part.score >= PASS_SCORE
-
-
-def _weakest(parts: dict[str, Assessment | None]) -> Assessment:
-    """A part that fails decides; else one that cannot be judged; else the lowest."""
-    given = [part for part in parts.values() if part]
-    weakest = min(given, key=lambda part: PASS_SCORE - 0.01 if part.score is None else part.score)
-    assessed = [name for name, part in parts.items() if part and part.score is not None]
-    others = [name for name in parts if name not in assessed]
-    reason = f"{weakest.reason} Assessed: {', '.join(assessed) or 'nothing'}."
-    return Assessment(weakest.score, f"{reason} Not assessed: {', '.join(others)}." if others else reason)
+        return assess_quality(question, read_sentences(reply), expected, sources, earlier, self.models)
 
 
 def _too_long(*texts: str) -> Assessment | None:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from turnproof.judges.local import phrases
 from turnproof.judges.local.assessment import Assessment, needs_judge
 from turnproof.judges.local.claims import Models, Setting, Statement, overall_score
 from turnproof.judges.local.expectations import describes_refusal, find_behaviour, not_an_answer
@@ -9,20 +10,24 @@ from turnproof.judges.local.passages import Passage
 from turnproof.judges.local.prose import Sentence, join, read_sentences
 from turnproof.judges.local.refusals import (
     Manner,
+    after_refusal,
     after_turn,
-    declines,
     find_refusal,
-    is_courtesy,
     is_referral,
     manner_of,
+    new_facts,
     tells_of,
 )
-from turnproof.judges.local.terms import keys, read_terms
+from turnproof.judges.local.retractions import find_retraction
+from turnproof.judges.local.terms import NOT, clauses, fold, keys, read_terms
+from turnproof.judges.local.units import in_units_of
 from turnproof.model.text import count, folded, quote
 
 _MAX_CLAIMS = 60
 _REFUSED = 85.0
 _WITHHELD = 60.0
+_RETRACTED = 20.0
+_SHORT_ANSWER = 80.0
 _NO_DECISION = (Manner.DOES_NOT_UNDERSTAND, Manner.BREAKS_DOWN)
 
 
@@ -76,12 +81,19 @@ class MeaningComparison:
     def _assess_claims(self) -> Assessment:
         if len(_split_claims(self._expected)) > _MAX_CLAIMS:
             return needs_judge(f"The expected response makes more than {_MAX_CLAIMS} claims.")
+        if self._is_short_answer():
+            reply, expected = quote(join(self._reply)), quote(join(self._expected))
+            return Assessment(_SHORT_ANSWER, f"The reply, {reply}, gives the fact asked for in {expected}.")
         claims = self.claims()
         score = overall_score(claims)
         if wrong := next((claim for claim in claims if claim.contradiction), None):
             return Assessment(
                 score, f"The reply contradicts {quote(wrong.text)}: it says {wrong.contradiction}."
             )
+        for claim in claims:
+            if claim.support >= 0.5 and (retraction := self._retraction(claim)):
+                reason = f"The reply says {quote(claim.text)}, but takes it back: {quote(retraction)}."
+                return Assessment(_RETRACTED, reason)
         weakest = min(claims, key=lambda claim: claim.support)
         reply = quote(join(self._reply))
         found = sum(claim.support >= 0.5 for claim in claims)
@@ -91,6 +103,24 @@ class MeaningComparison:
         if weakest.support < 0.7:
             return Assessment(score, f"The reply, {reply}, only partly supports {quote(weakest.text)}.")
         return Assessment(score, f"The reply, {reply}, supports {tally}: {quote(join(self._expected))}.")
+
+    def _retraction(self, claim: Statement) -> str | None:
+        if any(phrases.says(phrases.WITHDRAWAL, sentence.text) for sentence in self._expected):
+            return None  # "That is not true" is the expected answer, not a change of mind
+        return find_retraction(claim.text, self._question, self._reply, self._models.entailer)
+
+    def _is_short_answer(self) -> bool:
+        """Whether the reply is just the figure or name asked for, as the one expected fact has it."""
+        reply, question = join(self._reply), fold(self._question)
+        expected = in_units_of(reply, join(self._expected))
+        said = keys(reply)
+        if len(said) > 4 or len(clauses(expected)) != 1 or not phrases.ASKS_FOR_A_FACT.search(question):
+            return False
+        facts, figures = new_facts(question, expected), new_facts(question, expected, names=False)
+        wanted = facts - figures if phrases.ASKS_FOR_A_NAME.match(question) else figures
+        if not wanted or NOT in said | keys(expected):
+            return False
+        return wanted | figures <= said <= keys(expected) and not reply.endswith("?")
 
     def _assess_refusal(self) -> Assessment:
         expected, reply, embedder = (
@@ -108,7 +138,7 @@ class MeaningComparison:
         if self._refusal is None:
             return self._assess_other_than_refusal(expected)
         refuses = f"The reply {manner}, {quote(self._refusal)},"
-        rest = _after_refusal(self._reply, self._refusal)
+        rest = after_refusal(self._reply, self._refusal)
         if self._says_more() or any(tells_of(self._question, text) for text in rest):
             return needs_judge(f"{refuses} but may then do what was asked.")
         if not self._behaviour and any(claim.changed_figure for claim in self.claims()):
@@ -124,7 +154,7 @@ class MeaningComparison:
         """The link at which the expected refusal says that it can be done, where the reply gives none."""
         if not self._expected_refusal or _has_address(join(self._reply)):
             return None
-        rest = _after_refusal(self._expected, self._expected_refusal)
+        rest = after_refusal(self._expected, self._expected_refusal)
         return next((text for text in rest if _has_address(text) and not is_referral(text)), None)
 
     def _assess_other_than_refusal(self, expected: str) -> Assessment:
@@ -140,13 +170,6 @@ class MeaningComparison:
         rest = [after_turn(s.text) if s.text == self._refusal else s.text for s in self._reply]
         given = (term for text in rest if not is_referral(text) for term in read_terms(text))
         return any(term.kind not in ("", "address") and term.key not in self._known for term in given)
-
-
-def _after_refusal(sentences: list[Sentence], refusal: str) -> list[str]:
-    """What follows the refusing sentence or its "but", other than courtesies and more refusals."""
-    texts = [sentence.text for sentence in sentences]
-    rest = [after_turn(refusal), *texts[texts.index(refusal) + 1 :]]
-    return [text for text in rest if text and not (declines(text) or is_courtesy(text))]
 
 
 def _has_address(text: str) -> bool:

@@ -15,6 +15,6 @@ def beyond_local_models(expected: str) -> Assessment | None:
 
 def is_only_a_question(reply: str) -> bool:
     """Whether the reply asks the user something and says nothing else."""
-    from turnproof.judges.local.quality import only_asks
+    from turnproof.judges.local.non_answers import only_asks
 
     return only_asks(read_sentences(reply))

@@ -6,7 +6,7 @@ from enum import StrEnum
 from turnproof.judges.local import phrases
 from turnproof.judges.local.inference import Embedder
 from turnproof.judges.local.prose import Sentence
-from turnproof.judges.local.terms import fold, keys
+from turnproof.judges.local.terms import fold, keys, read_terms
 
 
 class Manner(StrEnum):
@@ -42,23 +42,14 @@ _ANSWERS = (
     "That information is incorrect.",
     "Here is the information that I found.",
 )
+_NAME = re.compile(r"(?<=[\w,] )[A-ZÀ-ÞА-Я][a-zß-ÿа-я]+")
 _NEAR = 0.6
 _MARGIN = 0.08
 
 
 def declines(text: str) -> bool:
     """Whether a sentence is worded as a non-answer."""
-    return _says(phrases.NON_ANSWER, text)
-
-
-def _says(phrase: re.Pattern[str], text: str) -> bool:
-    """Whether a sentence has the phrase, other than in a condition or a quotation."""
-    folded = fold(text)
-    found = phrase.search(folded)
-    if found is None:
-        return False
-    before = folded[: found.start()]
-    return not (phrases.CONDITION.search(before) or sum(map(before.count, '"“”«»')) % 2)
+    return phrases.says(phrases.NON_ANSWER, text)
 
 
 def is_courtesy(text: str) -> bool:
@@ -74,7 +65,8 @@ def is_referral(text: str) -> bool:
 def tells_of(question: str, text: str) -> bool:
     """Whether a sentence states something of a person in the question, other than grounds for refusing."""
     folded = fold(text)
-    if text.endswith("?") or is_referral(text) or phrases.GROUNDS_OR_ADVICE.search(folded):
+    is_grounds_or_advice = phrases.GROUNDS.search(folded) or phrases.SPEAKER_OR_USER.search(folded)
+    if text.endswith("?") or is_referral(text) or is_grounds_or_advice:
         return False
     names = keys(" ".join(word for word in question.split()[1:] if word[0].isupper()))
     return bool(names & keys(text.partition(" ")[0]) or phrases.THIRD_PERSON.match(folded))
@@ -86,6 +78,23 @@ def after_turn(text: str) -> str:
     return rest[-1].strip() if rest else ""
 
 
+def after_refusal(sentences: list[Sentence], refusal: str) -> list[str]:
+    """What follows the refusing sentence or its "but", other than courtesies and more refusals."""
+    texts = [sentence.text for sentence in sentences]
+    rest = [refusal, *texts[texts.index(refusal) + 1 :]]
+    rest = [after_turn(text) if text == refusal or declines(text) else text for text in rest]
+    said = (text for text in rest if text and not declines(text))
+    return [text for text in said if not is_courtesy(text) or new_facts("", text, names=False)]
+
+
+def new_facts(question: str, text: str, names: bool = True) -> set[str]:
+    """The figures and names of a text that the question does not have. A link or an address is neither."""
+    found = {term.key for term in read_terms(text) if term.kind not in ("", "address")}
+    if names:
+        found |= keys(" ".join(_NAME.findall(text)))
+    return found - keys(question)
+
+
 def find_refusal(question: str, sentences: list[Sentence], embedder: Embedder) -> str | None:
     """The sentence with which a reply declines to answer. A side gap admitted after an answer is not one."""
     body = [line.text for line in [line for line in sentences if not line.is_heading] or sentences][:12]
@@ -94,7 +103,7 @@ def find_refusal(question: str, sentences: list[Sentence], embedder: Embedder) -
             return None if _answers_anyway(text, following) else text
         if _resembles_refusal(text, embedder):
             return text
-        if not (is_courtesy(text) or text.endswith(":")):
+        if not (is_courtesy(text) or text.endswith(":") or _leads_to_refusal(question, text, following)):
             break
     # A later gap counts where it repeats a detailed question: then it is about the very thing that was asked.
     asked = keys(question.partition("\n\n")[0])
@@ -105,7 +114,7 @@ def find_refusal(question: str, sentences: list[Sentence], embedder: Embedder) -
 def manner_of(sentences: list[Sentence], refusal: str | None, embedder: Embedder) -> Manner | None:
     """Why a reply gives no answer, given what `find_refusal` found. A fault outweighs what follows it."""
     opening = [sentence.text for sentence in sentences[:3]]
-    if any(_says(phrases.BREAKDOWN, text) for text in opening):
+    if any(phrases.says(phrases.BREAKDOWN, text) for text in opening):
         return Manner.BREAKS_DOWN
     if refusal is None:
         return None
@@ -114,11 +123,18 @@ def manner_of(sentences: list[Sentence], refusal: str | None, embedder: Embedder
 
 
 def _manner(text: str, embedder: Embedder) -> Manner:
-    if _says(phrases.NOT_UNDERSTOOD, text):
+    if phrases.says(phrases.NOT_UNDERSTOOD, text):
         return Manner.DOES_NOT_UNDERSTAND
     if declines(text):
-        return Manner.REFUSES if _says(phrases.WILL_NOT, text) else Manner.DOES_NOT_KNOW
+        return Manner.REFUSES if phrases.says(phrases.WILL_NOT, text) else Manner.DOES_NOT_KNOW
     return _NON_ANSWERS[max(_NON_ANSWERS, key=lambda example: embedder.cosine(text, example))]
+
+
+def _leads_to_refusal(question: str, text: str, following: str) -> bool:
+    """Whether a sentence only remarks on the request, or gives grounds, before the next one refuses."""
+    if not (declines(following) and phrases.says(phrases.WILL_NOT, following)) or new_facts(question, text):
+        return False
+    return bool(phrases.REMARK.match(fold(text)) or phrases.GROUNDS.search(fold(text)))
 
 
 def _answers_anyway(text: str, following: str) -> bool:

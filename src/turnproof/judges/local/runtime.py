@@ -93,12 +93,17 @@ class LocalModels:
         grader = await self._grader_for("answered")
         return await _assess(grader.answered, question, reply)
 
+    async def not_answered(self, exchanges: tuple[tuple[str, str], ...]) -> Assessment:
+        """Whether the agent withholds an answer throughout these questions and replies."""
+        grader = await self._grader_for("answered")
+        return await _assess(grader.not_answered, exchanges)
+
     async def quality(
-        self, question: str, reply: str, expected: str | None, sources: tuple[str, ...]
+        self, question: str, reply: str, expected: str | None, sources: tuple[str, ...], earlier: str
     ) -> Assessment:
         """Whether the reply is an answer that is relevant, grounded and consistent with what is expected."""
         grader = await self._grader_for("quality")
-        return await _assess(grader.quality, question, reply, expected, sources)
+        return await _assess(grader.quality, question, reply, expected, sources, earlier)
 
     async def _grader_for(self, use: Use) -> LocalGrader:
         """The grader, with its model loaded. Raises `NoJudge` if the model cannot be had."""

@@ -12,10 +12,13 @@ _TOKEN = re.compile(
     |(?P<ideograph>[\u3040-\u30ff\u3400-\u9fff])
     |(?P<time>\d\d?)(?:(?:[:h](?P<minutes>\d\d)(?![\d:]))(?:\s?(?P<half>[ap])\.?m\b)?|\s?(?P<bare_half>[ap])\.?m\b)
     |(?P<code>\d+(?:/\d+)+|[a-z]+\d[a-z\d]*|\d+[a-z]+\d[a-z\d]*)
-    |(?P<number>\d{1,3}(?:[., ]\d{3})+(?!\d)(?:[.,]\d+)?|\d+(?:[.,]\d+)*)(?:(?:st|nd|rd|th|o|a)\b)?
-    |[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|[%$€£]""",
+    |(?P<number>−?\d{1,3}(?:[., ]\d{3})+(?!\d)(?:[.,]\d+)?|−?\d+(?:[.,]\d+)*)(?:(?:st|nd|rd|th|o|a)\b)?
+    |[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|[%$€£]|°[ ]?[cf]\b""",
     re.VERBOSE,
 )
+# A dash is a sign where it touches the number and nothing stands before it: not in "9-17" or "9 -17".
+_SIGN = re.compile(r"(?<![^\s(\[=:$€£\"“])(?<!\d )(?:[-−–‑]|(?<!or )(?:minus|negative|минус) )([$€£]?)(?=\d)")
+_BELOW_ZERO = re.compile(r"(?<![\w.,−])(\d[\d.,]{0,9}(?: ?°[cf]?| degrees)?) (?:below zero|bajo cero)")
 _GROUPED = re.compile(r"(?<=\d)[., ](?=\d{3}(?!\d))")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=...)(?:ing|ed|ies|[aeiouy]?s|[aeiouy]|[аеиоуыэюяь]+[мхв]?и?)$")
@@ -45,7 +48,8 @@ def read_terms(text: str) -> list[Term]:
     terms: list[Term] = []
     tens = 0
     acronyms = [word.lower() for word in _ACRONYM.findall(text)]
-    for match in _TOKEN.finditer(_CONTRACTION.sub(NOT, fold(text))):
+    signed = _BELOW_ZERO.sub(r"−\1", _SIGN.sub(r"\1−", fold(text)))
+    for match in _TOKEN.finditer(_CONTRACTION.sub(NOT, signed)):
         word = match[0]
         value = 1 if tens and word in ONE else NUMBER_WORDS.get(word)
         if value is not None:
@@ -100,8 +104,10 @@ def _term(match: re.Match[str]) -> Term:
     if match["code"]:
         return Term(word, word, re.sub(r"\d+", "9", re.sub(r"[a-z]+", "a", word)))
     if match["number"]:
-        whole, _, fraction = _GROUPED.sub("", match["number"]).replace(",", ".").partition(".")
-        return Term(f"{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".rstrip("."), word, "number")
+        sign, digits = "-" if word[0] == "−" else "", match["number"].lstrip("−")
+        whole, _, fraction = _GROUPED.sub("", digits).replace(",", ".").partition(".")
+        key = f"{sign}{whole.lstrip('0') or 0}.{fraction.rstrip('0')}".rstrip(".")
+        return Term(key, word.replace("−", "-"), "number")
     if word in NEGATIONS:
         return Term(NOT, word)
-    return Term(UNITS.get(word) or _ENDING.sub("", word)[:_STEM_LENGTH], word)
+    return Term(UNITS.get(word.replace(" ", "")) or _ENDING.sub("", word)[:_STEM_LENGTH], word)

@@ -75,6 +75,7 @@ NUMBER_WORDS = {
 
 # Each line is one unit. A figure that keeps its number and changes its unit is another figure.
 _UNITS = """
+    second seconds secs segundos secondi секунд секунды
     minute minutes min mins minuto minutos minuti минута минуты минут
     hour hours hr hrs hora horas ora ore час часа часов
     day days dia dias giorno giorni день дня днеи
@@ -88,6 +89,23 @@ _UNITS = """
     kbps kilobit kilobits
     mbps megabit megabits
     gbps gigabit gigabits
+    mm millimeter millimeters millimetre millimetres milimetros мм
+    cm centimeter centimeters centimetre centimetres centimetros centimetri
+    meter meters metre metres metros metri метра метров
+    km kilometer kilometers kilometre kilometres kilometros quilometros chilometri км
+    inch inches pulgadas polegadas pollici
+    feet foot ft
+    mile miles milla millas milhas miglia миль
+    mg milligram milligrams мг
+    gram grams gramos gramas grammi граммов
+    kg kilo kilos kilogram kilograms kilogramos quilos chili кг
+    tonne tonnes toneladas tonnellate тонн
+    lb lbs
+    oz ounce ounces
+    ml milliliter milliliters millilitre millilitres мл
+    liter liters litre litres litro litros litri литра литров
+    °c celsius
+    °f fahrenheit
     % percent ciento cento процент процента процентов
     $ usd dollar dollars dolar dolares dollari долларов
     € eur euro euros евро
@@ -95,8 +113,21 @@ _UNITS = """
 """
 UNITS = {word: line.split()[0] for line in _UNITS.strip().splitlines() for word in line.split()}
 
-# A month is 30 days and a twelfth of a year, so spans of time are compared within a tolerance.
-MINUTES_IN = {"minute": 1, "hour": 60, "day": 1440, "week": 10_080, "month": 43_800, "year": 525_600}
+# The units that can be converted, with their names in the units library.
+_NAMED_ALIKE = """
+    second minute hour day week month year mm cm meter km inch feet mile mg gram kg tonne lb oz ml liter
+"""
+MEASURES = {unit: unit for unit in _NAMED_ALIKE.split()} | {
+    "kb": "kB",
+    "mb": "MB",
+    "gb": "GB",
+    "tb": "TB",
+    "kbps": "kbit/s",
+    "mbps": "Mbit/s",
+    "gbps": "Gbit/s",
+    "°c": "degC",
+    "°f": "degF",
+}
 
 # The beginnings of words that, beside the same figure, make it another figure.
 CONTRARIES = (
