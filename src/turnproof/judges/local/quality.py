@@ -18,8 +18,11 @@ from turnproof.judges.local.refusals import find_refusal
 from turnproof.judges.local.terms import keys
 from turnproof.model.text import folded, quote, shorten
 
-_UNRELATED = 0.12  # the closeness under which a reply is on another subject
-_RELATED = 0.2  # from which it is on the same one; between the two the model cannot tell
+# Bands of closeness. A reply that acts on a request ("Ticket 12 is open") shares little with it, so only
+# the lowest band fails.
+_UNRELATED = 0.03
+_DOUBTFUL = 0.12
+_RELATED = 0.2
 _RELATED_IF_TERSE = 0.3
 # What a program leaves in a text where it had no value to fill in.
 _UNFILLED = re.compile(
@@ -88,11 +91,13 @@ def _assess_relevance(
     if earlier and len(keys(question)) < 3:  # "Yes, please" has the subject of what went before
         closeness = max(closeness, _closeness(earlier, texts, embedder))
     is_terse = len(keys(opening)) < 4 and not only_asks(reply)
-    score = round(min(max(50 + 150 * (closeness - _UNRELATED), 0), 100), 1)
+    score = round(min(max(50 + 150 * (closeness - _DOUBTFUL), 0), 100), 1)
     if closeness >= (_RELATED_IF_TERSE if is_terse else _RELATED):
         return Assessment(score, f"Relevant: the reply is on the subject of {quote(question or earlier)}.")
-    if closeness >= _UNRELATED or is_terse or len(keys(question)) < 2 or only_asks(reply):
+    if closeness >= _DOUBTFUL or is_terse or len(keys(question)) < 2 or only_asks(reply):
         return None
+    if closeness >= _UNRELATED:
+        return needs_judge(f"{quote(opening)} may not be on the subject of {quote(question)}.")
     return Assessment(score, f"Not relevant: {quote(opening)} is not on the subject of {quote(question)}.")
 
 
