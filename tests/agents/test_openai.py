@@ -108,6 +108,25 @@ async def ask(session, text="Weather in Oslo?"):
 
 
 @both_apis
+@pytest.mark.parametrize(("last", "figures"), [(30, {"input_tokens": 50, "output_tokens": 8}), (0, {})])
+async def test_tokens_are_those_of_all_the_requests_of_a_turn(endpoint, api, last, figures):
+    names = ("prompt_tokens", "completion_tokens") if api == "chat" else ("input_tokens", "output_tokens")
+    first, second = ({"usage": dict(zip(names, (read, 4), strict=True))} for read in (20, last))
+    tools = [WEATHER | {"result": "Rain"}]
+    session = await endpoint.open(calls(api) | first, says(api, "Rain.") | second, api=api, tools=tools)
+    assert (await ask(session)).figures == figures
+
+
+async def test_a_file_search_is_retrieval_only_where_its_results_are_included(endpoint):
+    search = {"type": "file_search_call", "id": "f", "status": "completed", "queries": ["leave"]}
+    found = search | {"results": [{"filename": "leave.pdf", "text": "25 days."}]}
+    answers = (response(each, output_text("25 days.")) for each in (found, search))
+    session = await endpoint.open(*answers, api="responses")
+    assert [result.title for result in (await ask(session)).evidence.retrieved] == ["leave.pdf"]
+    assert (await ask(session)).evidence.retrieved is None
+
+
+@both_apis
 async def test_each_request_holds_the_conversation_so_far(endpoint, api):
     answers = says(api, "Hej Ada."), says(api, "Ada.")
     session = await endpoint.open(*answers, api=api, instructions="Be brief.", options={"temperature": 0})
