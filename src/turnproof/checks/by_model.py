@@ -19,7 +19,7 @@ from turnproof.judges.local.runtime import LocalModels, on_worker
 from turnproof.judges.prompts import AnswerForm, Prompt
 from turnproof.model.advice import SET_UP_A_JUDGE, joined
 from turnproof.model.conversation import Message, Reply
-from turnproof.model.figures import JUDGE_TOKENS
+from turnproof.model.figures import JUDGE_COST, JUDGE_TOKENS
 from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Turn
 
@@ -104,6 +104,8 @@ async def consult[Filled: AnswerForm](
     # An answer from the cache costs nothing, and some servers do not count tokens.
     spent = 0 if judgement.cached else judgement.input_tokens + judgement.output_tokens
     figures = {JUDGE_TOKENS.name: float(spent)} if spent else {}
+    if spent and (prices := subject.grading.judges.prices):
+        figures[JUDGE_COST.name] = prices.cost(judgement.input_tokens, judgement.output_tokens)
     return judgement.answer, {"judged_by": judgement.model, "details": details, "figures": figures}
 
 

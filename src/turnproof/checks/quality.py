@@ -39,7 +39,8 @@ def _expected(turn: Turn) -> str:
 def _sources(reply: Reply) -> list[str]:
     """What the agent retrieved or cited, and with it what its tools returned."""
     evidence = reply.evidence
-    texts = [*evidence.passages, *(citation.text or "" for citation in evidence.citations or ())]
+    found = [*(evidence.retrieved or ()), *(evidence.citations or ())]
+    texts = [*evidence.passages, *(source.text or "" for source in found)]
     sources = list(dict.fromkeys(text for text in texts if text.strip()))
     # A tool's result alone is no ground to hold a reply to: the agent's knowledge may not have been observed.
     results = [tool.model_dump_json(include={"result"}) for tool in evidence.tools or () if tool.result]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 from turnproof.judges.errors import NoJudge
 from turnproof.judges.settings import BuiltInSettings, JudgementCache, JudgeSettings, Selection
 from turnproof.model.advice import SET_UP_A_JUDGE, joined
+from turnproof.model.usage import Prices
 from turnproof.net.http import Http
 from turnproof.net.secrets import Secrets
 
@@ -88,6 +89,11 @@ class Judges:
         from turnproof.judges.builtin.judge import BuiltInJudge
 
         return BuiltInJudge(self._models, self._cache, self._secrets)
+
+    @property
+    def prices(self) -> Prices | None:
+        """What the judge's tokens cost, if the user has said."""
+        return self._settings.prices if self._settings else None
 
     @cached_property
     def llm(self) -> Llm:

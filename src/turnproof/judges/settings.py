@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from turnproof.model.advice import advise
 from turnproof.model.base import JsonObject, Model
 from turnproof.model.rate import Rate
+from turnproof.model.usage import Prices
 from turnproof.net.http import Address
 
 RESOURCE_SCOPE = "https://cognitiveservices.azure.com/.default"
@@ -31,6 +32,9 @@ class JudgeSettings(Model):
     rate: Rate = Field(default_factory=list, description="Such as 50/minute, a list of such limits, or none.")
     concurrency: int = Field(8, ge=1, le=1000, description="How many calls are made at once.")
     timeout: float = Field(120, gt=0, description="Seconds to wait for one call.")
+    prices: Prices | None = Field(
+        None, description="What a million tokens cost, to work out the judge's cost."
+    )
 
     @model_validator(mode="after")
     def _signs_in_one_way(self) -> Self:
