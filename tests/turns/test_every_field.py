@@ -38,6 +38,9 @@ FOR_TURNPROOF = {
     "checks": [{"contains": "Hello"}],
     "critical": False,
     "wait": 300.0,
+    "capture": {"ref": r"LV-(\d+): x"},
+    "wordings": ["Hello, you", "Hey"],
+    "vary": {"typos": 2, "paraphrases": 1, "written": ["Good day"], "written_for": "Hi"},
 }
 SAMPLES = {name: fields for name, (fields, _) in FOR_THE_AGENT.items()} | {
     name: {"ask": "Hi", name: value} for name, value in FOR_TURNPROOF.items()

@@ -97,8 +97,10 @@ def _is_on_content(name: str) -> bool:
 
 def effective_checks(case: Case, test_set: TestSet) -> list[CheckSpec]:
     """A case's own checks, its set's, and the default one if nothing checks its content."""
-    own, turns = case.checks, case.turns
-    checks = own + [spec for spec in test_set.checks if spec not in own]
+    own, turns, of_set = case.checks, case.turns, test_set.checks
+    if of_set and case.variant:
+        of_set = case.variant.filled_checks(of_set)
+    checks = own + [spec for spec in of_set if spec not in own]
     for specs in (checks, *[turn.checks for turn in turns]):
         for spec in specs:
             if _is_on_content(check_name(spec)):

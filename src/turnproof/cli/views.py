@@ -13,6 +13,7 @@ from turnproof.formats.reports.findings import (
     remarks_on,
     summary_remarks,
 )
+from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Change, Comparison, Standing, standings
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.figures import declared
@@ -34,6 +35,8 @@ def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
     say("", *run_lines(run, report.summary))
     if run.settings.repeat > 1:
         say(*repeat_lines(list(standings(report.outlines(), run.settings.repeat).values())))
+    if run.settings.has_variants:
+        say(*group_lines(report))
     unshown = (Status.PASSED,) if run.status == RunStatus.COMPLETED else (Status.PASSED, Status.SKIPPED)
     positions, total = runs.find_results(
         workspace, run, ResultFilter(set(Status).difference(unshown)), limit=failures
@@ -62,6 +65,15 @@ def run_lines(run: Run, summary: Summary) -> Iterator[str]:
             dim(n) if n == "0" else coloured(status, n) for status, n in zip(STATUSES, row[2:-1], strict=True)
         )
     yield from ("", *columns([head, *rows], right=range(1, 9)), "", *summary_remarks(summary))
+
+
+def group_lines(report: RunReport) -> Iterator[str]:
+    """How each case fared over its rows and wordings."""
+    groups, total = report.groups(worst=_MOST_LISTED)
+    if groups:
+        yield from ("", bold(f"Cases with rows or wordings ({total:,})"))
+    for group in groups:
+        yield f"  {safe(group.title)}: {group.outcome}"
 
 
 def repeat_lines(cases: Sequence[Standing]) -> Iterator[str]:

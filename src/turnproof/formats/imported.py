@@ -122,6 +122,10 @@ class Imported:
     sources: list[tuple[TestSet, InputFile]] = field(default_factory=list)
     folder: Path | None = None
     """Where the file is, for `named_file`. None if it was uploaded."""
+    file: RawFile | None = None
+    """The file, while it is being read. A workbook's cases may take their rows from another of its sheets."""
+    sheets_of_rows: set[str] = field(default_factory=set)
+    """Those sheets, as a note names them. They were not skipped, though they hold no cases."""
 
     def source_of(self, test_set: TestSet) -> InputFile:
         """Where one of the sets was read from."""

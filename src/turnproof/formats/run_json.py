@@ -7,7 +7,7 @@ differ. A run's document is written a result at a time, so that a large one is n
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, TypeAdapter
 from pydantic_core import from_json, to_json
@@ -22,6 +22,10 @@ from turnproof.model.grades import Grade, Status
 from turnproof.model.outline import Outline, definition_of
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
+from turnproof.model.templates import Variant
+
+if TYPE_CHECKING:
+    from turnproof.model.variants import CaseGroup
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +45,21 @@ class RunReport:
     def unmet(self) -> Sequence[str]:
         """The objections of its gate or, where that is not known, those that any gate would have."""
         return objections_to_any_gate(self.run, self.summary) if self.objections is None else self.objections
+
+    def groups(self, worst: int | None = None) -> tuple[list[CaseGroup], int]:
+        """The cases that have rows or wordings, and how many there are: all in order, or the `worst` few."""
+        if not self.run.settings.has_variants:
+            return [], 0
+        from turnproof.model.variants import case_groups
+
+        groups = every = case_groups(self.outlines())
+        if worst is not None:
+            groups = sorted(every, key=lambda each: (not each.depends_on_wording, not each.not_passed))[
+                :worst
+            ]
+        for group, first in zip(groups, self.at([each.results[0].position for each in groups]), strict=True):
+            group.title = first.case.variant.title if first.case.variant else first.case.label
+        return groups, len(every)
 
 
 def _is_none(value: Any) -> bool:
@@ -109,6 +128,8 @@ class CaseResult(Model):
     case_id: str
     definition: str = Field(description="A digest of its turns and checks.")
     tags: list[str]
+    variant: Variant | None = Field(None, exclude_if=_is_none)
+    captured: dict[str, str] | None = Field(None, exclude_if=_is_none)
     conversation_id: str | None
     turns: list[TurnResult]
     grades: list[GradeResult]
@@ -125,10 +146,33 @@ class CaseResult(Model):
             case_id=case.id or "",
             definition=definition_of(case),
             tags=case.tags,
+            variant=case.variant,
+            captured=result.conversation.captured() or None,
             conversation_id=result.conversation.id,
             turns=[TurnResult.of(exchange) for exchange in result.exchanges],
             grades=[GradeResult.of_grade(grade) for grade in result.grades],
             transcript=result.conversation.transcript,
+        )
+
+
+class GroupResult(Model):
+    """How a case fared over its rows and wordings."""
+
+    case: str
+    passed: int
+    total: int
+    depends_on_wording: bool = Field(description="Whether a row passed in one wording and failed in another.")
+    positions: list[int]
+
+    @classmethod
+    def of(cls, group: CaseGroup) -> Self:
+        """A group as it is reported."""
+        return cls(
+            case=group.title,
+            passed=group.passed,
+            total=len(group.results),
+            depends_on_wording=group.depends_on_wording,
+            positions=[result.position for result in group.results],
         )
 
 
@@ -199,6 +243,7 @@ class RunDocument(RunFigures):
 
     repeats: list[Repeats] | None = Field(None, exclude_if=_is_none)
     unstable: list[str] | None = Field(None, exclude_if=_is_none)
+    groups: list[GroupResult] | None = Field(None, exclude_if=_is_none)
     results: list[CaseResult] = Field(default_factory=list)
 
 
@@ -218,6 +263,7 @@ def write(report: RunReport, shape: type[RunDocument] = RunDocument, **more: Any
             Repeats(case=case.worst.name, passed=case.passes, total=case.repeats) for case in cases
         ]
         head.unstable = [case.worst.name for case in cases if case.unstable]
+    head.groups = [GroupResult.of(group) for group in report.groups()[0]] or None
     yield to_json(head, exclude={"results"}).removesuffix(b"}") + b',"results":['
     for index, result in enumerate(report.results()):
         yield (b",\n" if index else b"\n") + to_json(CaseResult.of(result))

@@ -40,13 +40,20 @@ class Grader:
     def __init__(self, case: Case, conversation: Conversation, grading: Grading) -> None:
         self._turns = case.turns
         self._checks = case.checks
+        self._filled = None
+        if any(turn.capture for turn in case.turns):
+            from turnproof.checks.captures import FilledCase
+
+            self._filled = FilledCase(case, conversation)
+            self._turns, self._checks = self._filled.turns, self._filled.checks
+        self._check = self._filled.check if self._filled else build_check
         self._exchanges: list[tuple[Turn, Reply]] = []
         """What was sent and what came back. A *place* is an index into this list."""
         self._indexes: list[int] = []
         """The turn that each exchange belongs to."""
         self._places: list[list[int]] = [[] for _ in case.turns]
         """The exchanges of each turn: none if it was not reached."""
-        for exchange in conversation.exchanges(case.turns):
+        for exchange in conversation.exchanges(self._turns):
             if exchange.reply is not None:
                 self._places[exchange.index].append(len(self._exchanges))
                 self._indexes.append(exchange.index)
@@ -60,7 +67,7 @@ class Grader:
         for index in range(len(turns)):
             grades += known[index] if known and index in known else await self.grade_turn(index)
         for spec in self._checks:
-            check = build_check(spec)
+            check = self._check(spec)
             if indexes := self._turns_read_singly(check):
                 grades += [await self._for_case(spec, check, index) for index in indexes]
             else:
@@ -92,9 +99,12 @@ class Grader:
         """The grades of one turn's own checks."""
         turn, grades = self._turns[index], []
         for spec in turn.checks:
-            check = build_check(spec)
+            check = self._check(spec)
             verdict = await self._on_turn(check, index)
             grades.append(_placed(verdict, spec, check, index, turn.critical))
+        if self._filled and turn.capture:
+            check = self._filled.captured(index)
+            grades.append(_placed(await self._on_turn(check, index), "capture", check, index, turn.critical))
         if not grades and (obstacle := self._obstacle(None, index)) and not self._case_reads(index):
             grades.append(Grade(**obstacle.__dict__, check=REPLY_CHECK, turn=index, critical=turn.critical))
         return grades

@@ -6,11 +6,22 @@ from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from turnproof.model.advice import advise
 from turnproof.model.attachments import Attachment, Attachments
-from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS, MAX_TURNS, Json, JsonObject, Model, Texts
+from turnproof.model.base import (
+    MAX_CASES,
+    MAX_MESSAGE_CHARACTERS,
+    MAX_TURNS,
+    Json,
+    JsonObject,
+    Model,
+    Texts,
+    listed,
+)
+from turnproof.model.templates import Capture, Rows, Variant, Vary, refuse_early_use
 from turnproof.model.text import shorten
 
 CheckSpec = str | dict[str, Any]
@@ -66,6 +77,15 @@ class Turn(Model):
     variables: JsonObject = Field(default_factory=dict, description="Variables to set first.")
     wait: float | None = Field(None, gt=0, description="Seconds to wait for this reply, if it is a slow one.")
 
+    capture: Capture = Field(
+        default_factory=dict,
+        description="A name and a regular expression. What it finds in the reply is {{name}} from then on.",
+    )
+    wordings: Annotated[list[MessageText], BeforeValidator(listed)] = Field(
+        default_factory=list, description="Other ways to ask it. Each is run with the same checks."
+    )
+    vary: Vary | None = None
+
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
         if self.attach == []:
@@ -81,7 +101,23 @@ class Turn(Model):
             raise ValueError(advise("`which` chooses among buttons of one title. Give that title as `press`"))
         if self.ask is not None and not self.ask.strip():
             raise ValueError("the question is empty. Write what the user says")
+        if (self.wordings or self.vary) and self.ask is None:
+            raise ValueError(advise("`wordings` and `vary` reword a question. Give the turn an `ask`"))
+        if self.wordings and not all(map(str.strip, self.wordings)):
+            raise ValueError("a wording is empty. Write what the user says, or remove it")
         return self
+
+    @property
+    def paraphrases(self) -> list[str]:
+        """Those of its `vary` that have been written, and for the question as it is now."""
+        if self.vary is None or self.vary.written_for not in (None, self.ask):
+            return []
+        return self.vary.written[: self.vary.paraphrases]
+
+    @property
+    def lacks_paraphrases(self) -> bool:
+        """Whether a judge has yet to write some."""
+        return self.vary is not None and len(self.paraphrases) < self.vary.paraphrases
 
     def action_fields(self) -> dict[str, Any]:
         """What the user does, spelled as in a set's file, such as `{"ask": "Hello"}`."""
@@ -136,6 +172,47 @@ class Case(Model):
     variables: JsonObject = Field(default_factory=dict, description="Variables to set first.")
     turns: list[Turn] = Field(min_length=1, max_length=MAX_TURNS)
     checks: list[CheckSpec] = Field(default_factory=list, description="Checks on the whole conversation.")
+
+    each: Rows | None = Field(
+        None, description="A table. The case is run for each row, with {{column}} filled in."
+    )
+    variant: SkipJsonSchema[Variant | None] = None
+
+    @model_validator(mode="after")
+    def _captures_come_first(self) -> Self:
+        for turn in self.turns:
+            if turn.capture:
+                refuse_early_use(self)
+                break
+        return self
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether it has rows or wordings, and so stands for several results."""
+        return self.each is not None or any(turn.wordings or turn.vary for turn in self.turns)
+
+    @property
+    def variant_count(self) -> int:
+        """How many cases it counts as: its rows, times its wordings."""
+        wordings = 1
+        for turn in self.turns:
+            wordings += len(turn.wordings) + (turn.vary.typos + turn.vary.paraphrases if turn.vary else 0)
+        return wordings * len(self.each) if isinstance(self.each, list) else wordings
+
+    @property
+    def captured_names(self) -> set[str]:
+        """The names that its turns capture."""
+        return {name for turn in self.turns for name in turn.capture}
+
+    @property
+    def late_values(self) -> dict[str, str]:
+        """The values of its row that are filled in together with those that are captured."""
+        return {name: self.variant.row[name] for name in self.variant.late} if self.variant else {}
+
+    @property
+    def written_id(self) -> str | None:
+        """The id of the case in its set, which all its rows and wordings share."""
+        return self.variant.case_id if self.variant else self.id
 
     @property
     def title(self) -> str:

@@ -17,6 +17,7 @@ from turnproof.library.runs import load, run
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, TestSet
 from turnproof.workspace.config import Config
+from turnproof.workspace.running.planning import with_variants
 
 # As markers these would change how a test runs, which a tag must not.
 _TAKEN = {
@@ -56,15 +57,22 @@ def _test_names(cases: Iterable[Case]) -> Iterator[str]:
         yield name
 
 
+def _cases_to_test(test_set: TestSet) -> list[Case]:
+    """Each row and wording. A case whose paraphrases the run has yet to write is one test of them all."""
+    unwritten = {case.id: case for case in test_set.cases if any(t.lacks_paraphrases for t in case.turns)}
+    cases = (unwritten.get(case.written_id, case) for case in with_variants(test_set).cases)
+    return list({case.id: case for case in cases}.values())
+
+
 class SetFile(pytest.File):
     """A `*.turnproof.yaml` file."""
 
     def collect(self) -> Iterator[CaseTest]:
         try:
             self._set = load(self.path)
+            cases = _cases_to_test(self._set)
         except TurnproofError as error:
             raise self.CollectError(str(error)) from None
-        cases = self._set.cases
         for marker in {_marker(tag) for case in cases for tag in case.tags}:
             self.config.addinivalue_line("markers", f"{marker}: a tag of Turnproof cases")
         self._faults: dict[str | None, str | None] = {}
@@ -103,14 +111,17 @@ class SetFile(pytest.File):
             )
         except TurnproofError as error:
             return dict.fromkeys(ids, str(error))
-        if len(results) != len(ids):
+        if not {each for r in results for each in (r.case.id, r.case.written_id)}.issuperset(ids):
             return dict.fromkeys(
                 ids, f"{self.path.name} has changed since pytest collected it. Run it again."
             )
         faults: dict[str | None, str | None] = dict.fromkeys(ids)
+        whole = {case.id for case in cases if case.has_variants}
         for result in results.failures():
             where = f"\n\nThe whole conversation: turnproof show {results.id} {result.position + 1}"
-            faults[result.case.id] = as_text(findings(result)) + where
+            test_id = result.case.written_id if result.case.written_id in whole else result.case.id
+            if test_id in faults:
+                faults[test_id] = as_text(findings(result)) + where
         return faults
 
 

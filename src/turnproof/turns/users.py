@@ -19,17 +19,39 @@ class User(Protocol):
         """What to send next for the case's turn at `index`, or None once that turn is over."""
 
 
+class CannotGoOn(Exception):
+    """The next turn needs a value that was not captured, so the conversation ends before it."""
+
+
+def with_captured(case: Case, turn: Turn, so_far: Conversation) -> Turn:
+    """A turn of the case, with the captured values in what it sends. Raises `CannotGoOn`."""
+    from turnproof.model.placeholders import GRADING_FIELDS, filled_turn, names_sent
+
+    values = case.late_values | so_far.captured()
+    if not values.keys() >= names_sent(turn) & case.captured_names:
+        raise CannotGoOn
+    fields = filled_turn(
+        turn.model_dump(exclude_defaults=True, exclude=GRADING_FIELDS | {"attach"}), values, ()
+    )
+    try:
+        return Turn.model_validate(turn.__dict__ | fields)
+    except ValueError:  # such as a message that has grown past the limit
+        raise CannotGoOn from None
+
+
 class ScriptedUser:
-    """Sends each turn of a case once, as it is written."""
+    """Sends each turn of a case once, as it is written but for what was captured."""
 
     def __init__(self, case: Case) -> None:
-        self._script = case.script()
+        self._case, self._script = case, case.script()
+        self._captures = any(turn.capture for turn in case.turns)
 
     async def next_action(self, index: int, so_far: Conversation) -> Turn | None:
         """The turn itself, unless it has been sent."""
         if so_far.sent and so_far.sent[-1].turn == index:
             return None
-        return self._script[index]
+        turn = self._script[index]
+        return with_captured(self._case, turn, so_far) if self._captures else turn
 
 
 def user_for(case: Case) -> User:

@@ -17,6 +17,7 @@ from turnproof.model.run import Result
 
 MOST_IN_FULL = 1000
 """Further cases get a line each, or no browser could open the file."""
+MOST_GROUPS = 100
 _MOST_OPENED = 5
 
 
@@ -46,6 +47,7 @@ def write(report: RunReport) -> Iterator[bytes]:
 
 def _run_body(report: RunReport, macros: Any) -> Iterator[str]:
     yield macros.run_head(report.run, report.summary)
+    yield macros.case_groups(*report.groups(worst=MOST_GROUPS))
     by_status: defaultdict[Status, list[int]] = defaultdict(list)
     for outline in report.outlines():
         by_status[outline.status].append(outline.position)

@@ -106,7 +106,9 @@ class _Names:
 
 def _result_element(run: Run, result: Result, names: _Names) -> Element:
     seconds = f"{sum(result.latencies) / 1000:.3f}"
-    element = Element("testcase", name=names.unique(result.case.title), classname=run.set_name, time=seconds)
+    variant = result.case.variant  # CI servers group test cases by their class
+    group = f"{run.set_name}.{variant.title}" if variant else run.set_name
+    element = Element("testcase", name=names.unique(result.case.title), classname=group, time=seconds)
     if tag := _ELEMENTS.get(status := result.status):
         deciding = result.deciding_grade
         _add_fault(element, tag, status, deciding.reason if deciding else NOTHING_COUNTS, findings(result))

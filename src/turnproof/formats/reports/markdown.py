@@ -60,6 +60,10 @@ def write(report: RunReport) -> Iterator[bytes]:
         _table([head, overall, *([_code(name, 60), *cells] for name, *cells in checks[:_MOST_CASES])]),
         " ".join(summary_remarks(summary)),
     ]
+    groups, total = report.groups(worst=_MOST_CASES)
+    if groups:
+        lines = (f"- {_code(group.title, 80)}: {group.outcome}" for group in groups)
+        blocks += ["### Cases with rows or wordings", "\n".join(_within_limit(lines, total, 3000))]
     at_fault = [outline for outline in report.outlines() if outline.status != Status.PASSED]
     worst = [
         each.position for each in sorted(at_fault, key=lambda each: PRECEDENCE[each.status])[:_MOST_CASES]

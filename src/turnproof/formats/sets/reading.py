@@ -1,7 +1,8 @@
 """A test set from a YAML or JSON document, with its short forms written out."""
 
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -14,6 +15,9 @@ from turnproof.formats.yaml_json import Document
 from turnproof.model.base import MAX_CASES, listed
 from turnproof.model.errors import suggest
 from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
+
+if TYPE_CHECKING:
+    from turnproof.formats.sets.rows import RowFinder
 
 SHORT_FORM = frozenset(Turn.model_fields) - (frozenset(Case.model_fields) - {"checks"})
 """The settings that belong to the turn when a case has no `turns`."""
@@ -71,6 +75,13 @@ class _Reader:
         self._document = document
         self._files = FileFinder(folder)
         self._spellings = Spellings()
+        self._folder, self._has_rows = folder, False
+
+    @cached_property
+    def _rows(self) -> RowFinder:
+        from turnproof.formats.sets.rows import RowFinder
+
+        return RowFinder(self._folder)
 
     def settings(self, data: Any, place: Place) -> Any:
         """A set, case or turn without its empty settings, and with its checks as they are stored."""
@@ -86,19 +97,26 @@ class _Reader:
         checks = []
         for index, spec in enumerate(specs):
             try:
-                checks.append(self._spellings.canonical(spec))
+                checks.append(self._spellings.canonical(spec, may_wait=self._has_rows))
             except ValueError as error:
                 self._document.report((*place, "checks", index), str(error))
         return checks
 
     def case(self, data: Any, place: Place) -> Case | None:
         """The case, or None if it has a problem."""
+        self._has_rows = isinstance(data, dict) and data.get("each") is not None
         case = self.settings(data, place)
+        if self._has_rows and isinstance(case["each"], str):
+            try:
+                case["each"] = self._rows.find(case["each"])
+            except ValueError as error:
+                self._document.report((*place, "each"), str(error))
         is_short = isinstance(case, dict) and "turns" not in case
         if is_short:
             case["turns"] = [{key: case.pop(key) for key in SHORT_FORM.intersection(case)}]
         elif isinstance(case, dict) and isinstance(case["turns"], list):
             case["turns"] = [self.settings(t, (*place, "turns", i)) for i, t in enumerate(case["turns"])]
+            _move_wordings(case)
         try:
             valid = Case.model_validate(case)
         except ValidationError as error:
@@ -119,6 +137,15 @@ class _Reader:
             turn.attach = self._files.find(turn.attach or ())
         except ValueError as error:
             self._document.report((*place, "attach"), f"{error}.")
+
+
+def _move_wordings(case: dict[str, Any]) -> None:
+    """The wordings of a whole case are those of its first question."""
+    for key in ("wordings", "vary"):
+        if key in case:
+            first = next((turn for turn in case["turns"] if isinstance(turn, dict) and "ask" in turn), None)
+            if first is not None and key not in first:
+                first[key] = case.pop(key)
 
 
 def _misplaced(key: str) -> str:

@@ -26,7 +26,7 @@ _NOT_PLAIN = re.compile(
     r"|~|<<|=|null|true|false|yes|no|on|off|y|n|[-+]?\.(inf|nan)|[-+.]?\d[\d_.:+\-a-foxtz ]*", re.I
 )
 _OTHER_BREAKS = re.compile("[\r\x85\u2028\u2029]")
-_CASE_ORDER = ("id", "name", "tags", "source", "greet", "variables")
+_CASE_ORDER = ("id", "name", "tags", "source", "greet", "variables", "each", "variant")
 _LINE_WIDTH = 1_000_000
 _TEXT = {"type": ["string", "number", "boolean"]}
 _CHECK = {"$ref": "#/$defs/Check"}
@@ -149,6 +149,7 @@ def _with_short_forms(definitions: dict[str, Any]) -> dict[str, Any]:
     own = {name: value for name, value in case["properties"].items() if name != "turns"}
     of_turn = {name: value for name, value in turn["properties"].items() if name in SHORT_FORM}
     short = turn | {"title": "Case", "description": "A case of one turn.", "properties": own | of_turn}
+    case["properties"] |= {name: turn["properties"][name] for name in ("wordings", "vary")}
     definitions["Turn"] = {"anyOf": [turn, _TEXT]}
     definitions["Case"] = {"anyOf": [short, case, _TEXT]}
     test_set["properties"]["$schema"] = {"type": "string"}

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from turnproof.formats.sets.expanding import expanded
 from turnproof.formats.tables.cells import guarded
 from turnproof.formats.tables.output import Column, Sheet, csv_chunks
 from turnproof.model.testset import Case, TestSet, check_name
@@ -28,6 +29,9 @@ class Templates:
 def fill_templates(test_set: TestSet) -> Templates:
     """Single questions and conversations apart, each split at Studio's limit."""
     kept, losses = [], []
+    if any(case.has_variants for case in test_set.cases):
+        losses.append("Each row and wording is written out as a case of its own.")
+        test_set = expanded(test_set.identify())
     for case in test_set.cases:
         if reason := _misfit(case):
             losses.append(f"The case {quote(case.label)} is left out: {reason}.")
@@ -46,6 +50,8 @@ def _misfit(case: Case) -> str | None:
         return "Studio cannot attach a file"
     if any(turn.ask is None for turn in case.turns):
         return "Studio cannot press a button, submit a card or send an event"
+    if case.captured_names:
+        return "Studio cannot capture a value from a reply"
     if len(case.turns) > _TURNS:
         return f"Studio takes {_TURNS} turns, and it has {len(case.turns)}"
     if any(len(text or "") > _CHARACTERS for turn in case.turns for text in (turn.ask, turn.expected)):
@@ -75,7 +81,7 @@ def _lost_settings(test_set: TestSet, cases: list[Case]) -> Iterator[str]:
         specs = (*test_set.checks, *case.checks, *(spec for turn in case.turns for spec in turn.checks))
         checks.update(dict.fromkeys(map(check_name, specs), 1))
         names = {name for part in (case, *case.turns) for name in part.model_dump(exclude_defaults=True)}
-        settings.update(sorted(names - {"id", "turns", "ask", "expected", "checks"}))
+        settings.update(sorted(names - {"id", "variant", "turns", "ask", "expected", "checks"}))
         altered += any(text and guarded(text) != text for t in case.turns for text in (t.ask, t.expected))
     if checks:
         yield f"The templates hold no checks. Choose their methods in Studio: {_listing(checks)}."

@@ -136,6 +136,37 @@ def read_list(cell: str) -> list[Any]:
     return [item for item in map(str.strip, re.split(r"[,;|\n]", cell)) if item]
 
 
+def lines_cell(texts: list[str]) -> str:
+    """One text a line, or a JSON list if they would not read back from that."""
+    cell = "\n".join(texts)
+    return cell if not texts or (text_cell(cell) == cell and read_lines(cell) == texts) else json_cell(texts)
+
+
+def read_lines(cell: str) -> list[Any]:
+    """Reads one text a line, or a JSON list."""
+    return read_list(cell) if cell.startswith('["') else list(filter(None, map(str.strip, cell.split("\n"))))
+
+
+def pairs_cell(pairs: dict[str, str]) -> str:
+    """One `name: text` a line, or JSON if they would not read back from that."""
+    cell = "\n".join(f"{name}: {text}" for name, text in pairs.items())
+    with suppress(ValueError):
+        if not pairs or (text_cell(cell) == cell and read_pairs(cell) == pairs):
+            return cell
+    return json_cell(pairs)
+
+
+def read_pairs(cell: str) -> Any:
+    """Reads one `name: text` a line, or JSON."""
+    if cell.startswith("{"):
+        return read_data(cell)
+    lines = [line.partition(":") for line in cell.split("\n") if line.strip()]
+    pairs = {name.strip(): text.strip() for name, colon, text in lines if colon}
+    if len(pairs) < len(lines):
+        raise ValueError("write one on each line, as name: value, and each name once.")
+    return pairs
+
+
 def checks_cell(checks: list[CheckSpec]) -> str:
     """One check a line."""
     return "\n".join(spec if isinstance(spec, str) else _check_line(spec) for spec in checks)
@@ -160,5 +191,6 @@ def read_checks(cell: str) -> list[Any]:
         if not colon:
             checks += read_list(name.lower())
         else:
-            checks.append({name.lower(): read_data(value) if value[:1] in "\"'[{" else value})
+            is_data = value[:1] in "\"'[{" and not value.startswith("{{")
+            checks.append({name.lower(): read_data(value) if is_data else value})
     return checks

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.model.errors import Forbidden, TurnproofError
-from turnproof.model.run import Run
+from turnproof.model.run import Run, RunStatus
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
 from turnproof.workspace.connections import agent_names
@@ -15,6 +15,7 @@ from turnproof.workspace.running.replanning import remainder_of
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
+_GROUPS = 20
 _ROWS = 50
 
 
@@ -49,6 +50,8 @@ def _page(
         workspace, run, filters.which, offset=(page - 1) * _ROWS, limit=_ROWS
     )
     results = runs.read_results(workspace, run, [each.position for each in outlines]) if readable else []
+    # Grouping reads every result's outline, which is too much for each refresh of a run that is under way.
+    is_grouped = readable and run.settings.has_variants and run.status != RunStatus.RUNNING
     return render(
         request,
         workspace,
@@ -59,6 +62,7 @@ def _page(
         readable=readable,
         outlines=outlines,
         results={result.position: result for result in results},
+        groups=runs.report_of(workspace, run).groups(worst=_GROUPS) if is_grouped else ([], 0),
         filters=filters,
         paging=Paging(page, _ROWS, total),
         others=runs.runs_like(workspace, run),

@@ -53,6 +53,10 @@ def expect_reply(
     if reply.fault:
         message = "The turn ended in an error, which cannot be expected:"
         raise TurnproofError(joined(message, reply.fault.explanation))
+    if ran.variant and ran.id != ran.written_id:
+        raise TurnproofError(
+            "This is one row or wording of a case, and the others share its expectation. Edit the case."
+        )
     case_id, adopt = ran.id or "", _expect_cards if card else _expect_text
 
     def change(content: Editable) -> None:

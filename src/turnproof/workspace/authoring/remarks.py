@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 
 from turnproof.checks.coverage import Coverage, some_of, unread_notices
 from turnproof.checks.registry import build_check, default_check, effective_checks
+from turnproof.formats.sets.expanding import case_warnings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
 from turnproof.store.snapshots import Editable
@@ -66,6 +67,9 @@ def case_remarks(workspace: Workspace, settings: TestSet, case: Case) -> list[st
         )
     for name, reason in dict.fromkeys(_Obstacles(workspace, settings).of_case(case)):
         remarks.append(f"The {name} check cannot be graded: {reason}.")
+    remarks += case_warnings(case, settings.checks)
+    if any(turn.lacks_paraphrases for turn in case.turns) and not entries(workspace, "judge"):
+        remarks.append("Its paraphrases cannot be written: that needs a judge, and none is set up.")
     return remarks
 
 

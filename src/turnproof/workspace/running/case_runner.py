@@ -22,7 +22,7 @@ from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, Turn
 from turnproof.store.files import Files
-from turnproof.turns.users import User, user_for
+from turnproof.turns.users import CannotGoOn, User, user_for
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker, turned_away
 from turnproof.workspace.running.pacing import Pacer
 from turnproof.workspace.running.recorder import Recorder
@@ -159,7 +159,10 @@ class CaseRunner:
         user, last = user_for(self._case), len(self._case.turns) - 1
         try:
             for index in range(last + 1):
-                await self._take_turn(session, user, index)
+                try:
+                    await self._take_turn(session, user, index)
+                except CannotGoOn:
+                    break
                 if index == last or self._must_restart() or await self._ends_here(session, index):
                     break
             await self._settle(session)
@@ -181,6 +184,15 @@ class CaseRunner:
             self._conversation.add(index, turn, reply)
             if reply.fault:
                 return
+        if self._case.turns[index].capture:
+            await self._capture(session, index)
+
+    async def _capture(self, session: Session, index: int) -> None:
+        from turnproof.checks.captures import capture
+
+        if not await capture(self._case, index, self._conversation) and not session.settled:
+            await self._settle(session)  # the value may be in a message that is still on its way
+            await capture(self._case, index, self._conversation)
 
     async def _ends_here(self, session: Session, index: int) -> bool:
         """Whether this turn went so wrong that the later ones are not sent."""

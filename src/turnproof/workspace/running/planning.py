@@ -141,7 +141,9 @@ def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: R
     workspace.access.require_local("run a file")
     imported = read_path(path, reading)
     test_set = one_set(imported, path.stem)
-    agent, snapshot = agent_for(workspace, options.agent), Snapshot.of(test_set)
+    agent = agent_for(workspace, options.agent)
+    written = _complete_paraphrases(workspace, test_set, options, path)
+    snapshot = Snapshot.of(test_set)
     whole = path.resolve()
     known_as = (
         whole.relative_to(workspace.folder) if whole.is_relative_to(workspace.folder) else whole
@@ -149,7 +151,7 @@ def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: R
     known_as += f"#{reading.sheet}" if reading and reading.sheet else ""
     stored = workspace.store.sets.save_file(known_as, snapshot, agent=agent.name, author=workspace.actor)
     plan = new_plan(workspace, test_set, stored, agent, options, snapshot)
-    plan.notices[:0] = map(str, imported.notes)
+    plan.notices[:0] = [*map(str, imported.notes), *written]
     if stored.number != stored.current:
         plan.notices.append(
             f'"{stored.name}" was edited in the browser since {path} was last read. '
@@ -204,6 +206,40 @@ def shared_rubrics(workspace: Workspace) -> dict[str, Rubric]:
     return {name: entry.read(Rubric, Secrets()) for name, entry in entries(workspace, "rubrics").items()}
 
 
+def _complete_paraphrases(
+    workspace: Workspace, test_set: TestSet, options: RunOptions, file: Path | None = None
+) -> list[str]:
+    """Has the judge write the paraphrases that the chosen cases lack. Gives a notice if it did."""
+    if not any(turn.vary for case in test_set.cases for turn in case.turns):
+        return []
+    from turnproof.model.variants import group_of
+    from turnproof.workspace.running.paraphrases import complete_paraphrases
+
+    cases = test_set.identify().cases
+    if chosen := set(map(group_of, options.case_ids)):
+        cases = [case for case in cases if group_of(case.id or "") in chosen]
+    if options.tags:  # a tag with a placeholder may turn out to be one of them
+        cases = [case for case in cases if any(tag in options.tags or "{{" in tag for tag in case.tags)]
+    return complete_paraphrases(workspace, cases, file)
+
+
+def with_variants(test_set: TestSet) -> TestSet:
+    """The set with a case for each row and wording; itself, if it has none."""
+    if not any(case.has_variants for case in test_set.cases):
+        return test_set
+    from turnproof.formats.sets.expanding import expanded
+
+    return expanded(test_set)
+
+
+def _template_warnings(test_set: TestSet) -> list[str]:
+    if not any(case.has_variants or case.captured_names for case in test_set.cases):
+        return []
+    from turnproof.formats.sets.expanding import set_warnings
+
+    return set_warnings(test_set)
+
+
 def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> TestSet:
     """The set with the options and the workspace's rubrics applied; itself, if they change nothing."""
     changes: dict[str, object] = {}
@@ -214,9 +250,9 @@ def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> Tes
             raise TurnproofError(f'No case of "{test_set.name}" has the tag "{tag}". {suggest(tag, known)}')
         changes["cases"] = cases = [case for case in cases if not set(case.tags).isdisjoint(options.tags)]
     if chosen := set(options.case_ids):
-        for case_id in chosen.difference(case.id for case in test_set.cases):
+        for case_id in chosen.difference(*((case.id, case.written_id) for case in test_set.cases)):
             raise NotFound(f'"{test_set.name}" has no case "{case_id}". It may have been deleted.')
-        changes["cases"] = cases = [case for case in cases if case.id in chosen]
+        changes["cases"] = cases = [case for case in cases if case.id in chosen or case.written_id in chosen]
     if options.checks:
         changes["checks"] = list(options.checks)
         if any(map(_has_checks, cases)):
@@ -235,12 +271,21 @@ def new_plan(
     snapshot: Snapshot | None = None,
 ) -> Plan:
     """A new run of a set. The blocks of its snapshot are used again if the options leave its cases alone."""
-    as_run = _as_run(workspace, test_set if snapshot else test_set.identify(), options)
+    written, notices = test_set if snapshot else test_set.identify(), []
+    if agent:  # recorded replies belong to their cases as those stand
+        notices = _complete_paraphrases(workspace, written, options)
+        if notices and stored:
+            from turnproof.workspace.running.paraphrases import save_paraphrases
+
+            stored = save_paraphrases(workspace, stored, written)
+        notices += _template_warnings(written)
+        test_set = with_variants(written)
+    as_run = _as_run(workspace, test_set, options)
     if not as_run.cases:
         raise TurnproofError(f'The test set "{as_run.name}" has no cases. Add a question.')
     if not 0 < len(as_run.cases) * options.repeat <= _MOST_RESULTS:
         raise TurnproofError(f"A run holds 1 to {_MOST_RESULTS:,} results. Change the number of repeats.")
-    blocks = snapshot.blocks if snapshot and as_run.cases is test_set.cases else blocks_of(as_run.cases)
+    blocks = snapshot.blocks if snapshot and as_run.cases is written.cases else blocks_of(as_run.cases)
     snapshot = Snapshot.of_blocks(as_run, blocks)
     judge = entries(workspace, "judge").get("judge")
     settings = RunSettings(
@@ -255,6 +300,7 @@ def new_plan(
             replaces_checks=bool(options.checks),
             concurrency=options.concurrency,
         ),
+        has_variants=any(case.variant for case in as_run.cases),
         varied=bool(options.checks) or len(as_run.cases) < len(test_set.cases),
     )
     set_name = stored.name if stored and stored.path is None else as_run.name
@@ -271,5 +317,6 @@ def new_plan(
         started_by=workspace.actor.id,
         started_at=now(),
     )
-    notices = [f'"{set_name}" is a generated draft that nobody has reviewed yet.'] if as_run.draft else []
+    if as_run.draft:
+        notices.append(f'"{set_name}" is a generated draft that nobody has reviewed yet.')
     return Plan(run, as_run, agent, snapshot, notices=notices + options.notices() + unread_notices(as_run))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from turnproof.model.errors import NotFound
 from turnproof.model.run import Run
 from turnproof.workspace.access import Action
-from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, new_plan
+from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, new_plan, with_variants
 from turnproof.workspace.running.replanning import plan_rerun
 from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace
@@ -27,7 +27,7 @@ def plan_again(workspace: Workspace, earlier: Run, case_ids: Sequence[str] = ())
         return _as_frozen(workspace, earlier, case_ids)
     stored = find_set(workspace, earlier.set_id)
     test_set = read_set(workspace, stored)
-    present = {case.id for case in test_set.cases}
+    present = {case.id for case in (*test_set.cases, *with_variants(test_set).cases)}
     if not present.issuperset(case_ids):
         return _as_frozen(workspace, earlier, case_ids)
     options = RunOptions(

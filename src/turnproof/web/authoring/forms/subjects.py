@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from turnproof.evidence.sources import EvidenceSources
+from turnproof.formats.sets.rows import rows_as_text
 from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.errors import NotFound
@@ -21,6 +22,11 @@ NAME = Field("name", "text", "Name", required=True, common=True)
 _ACTIONS = {name: kind.title for name, kind in ACTION_KINDS.items() if name != "attach"}
 """Files are offered under the question, as in a chat, so they are no choice of their own."""
 _DOES = Field("does", "choice", "The user", default="ask", common=True, options=tuple(_ACTIONS.items()))
+_EACH = {
+    "kind": "prose",
+    "label": "Run it for each row",
+    "help": "Paste a table from Excel, with its header row. A column City is {{City}} in the case.",
+}
 _LEND_TO_ADVICE = (
     "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
 )
@@ -35,13 +41,17 @@ def case_fields() -> Fields:
         rules[name] = {"when": ("does", *kinds), "required": kinds == [name]}
     rules["ask"]["unless"] = "attach"
     rules["attach"] = {"when": ("does", "ask"), "common": False, "label": "Attached files"}
+    rules["wordings"] = rules["vary"] = {"when": ("does", "ask")}
+    rules["capture"] = {"kind": "pairs"}
     turn = changed(fields_of(Turn), **rules)
-    return changed(fields_of(Case), id=None, turns={"parts": (_DOES, *turn)})
+    return changed(fields_of(Case), id=None, each=_EACH, turns={"parts": (_DOES, *turn)})
 
 
 def case_form(case: Case | None) -> Form:
     """The form of a case, or of a new one."""
     data = case.model_dump(exclude_defaults=True) if case else {"turns": [{}]}
+    if case and case.each:
+        data["each"] = rows_as_text(case.each)
     for turn in data["turns"]:
         turn["does"] = next((action for action in _ACTIONS if action in turn), None)
     return Form.showing(case_fields(), data)
