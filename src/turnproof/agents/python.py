@@ -67,10 +67,10 @@ class PythonAgent(Agent):
         if not source:
             raise CallError(Cause.FATAL, f'write the function as module:name or file.py:name, not "{name}".')
         file = (folder / source).resolve() if source.endswith(".py") else None
-        if (root := str(file.parent if file else folder)) not in sys.path:
-            sys.path.insert(0, root)
+        if not file:
+            _import_from(folder)
         try:
-            self.function = getattr(_module_at(file) if file else importlib.import_module(source), name)
+            self.function = getattr(module_at(file) if file else importlib.import_module(source), name)
         except (Exception, SystemExit) as error:
             raise CallError(Cause.FATAL, f"could not load {self.function}: {error!r}") from error
 
@@ -88,8 +88,14 @@ class PythonAgent(Agent):
         return lambda _gate: PythonSession(self, function, wanted)
 
 
-def _module_at(file: Path) -> ModuleType:
+def _import_from(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+def module_at(file: Path) -> ModuleType:
     """The module in this very file, even if another agent's file or a library has the same name."""
+    _import_from(file.parent)
     found = find_spec(file.stem) if file.stem.isidentifier() and file.stem != "__main__" else None
     if found and found.origin and Path(found.origin).resolve() == file:
         return importlib.import_module(file.stem)

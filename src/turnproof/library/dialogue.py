@@ -2,21 +2,51 @@
 
 `Dialogue` is a blocking wrapper around the async `Chat` that the browser's chat page uses too. Some channels
 deliver a message after the reply seemed whole. So every expectation that passed is remembered, and is graded
-again on closing if more has arrived.
+again on closing if more has arrived. The conversation and its grades are then stored as a run.
 """
 
 from collections.abc import Coroutine
 from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
+from turnproof.formats.attached_files import FileFinder
 from turnproof.formats.reports.findings import Finding, as_text
 from turnproof.library.blocking import LoopThread
-from turnproof.library.results import Place, workspace_at
+from turnproof.library.results import Place, Results, workspace_at
 from turnproof.library.runs import AgentChoice, checks_from, named
+from turnproof.model.base import now
 from turnproof.model.conversation import CallError, Reply
-from turnproof.model.grades import Status
-from turnproof.model.testset import CheckSpec, Event, Turn
+from turnproof.model.errors import TurnproofError
+from turnproof.model.grades import REPLY_CHECK, Grade, Status
+from turnproof.model.run import Result
+from turnproof.model.testset import Case, CheckSpec, Event, Turn
+from turnproof.model.text import shorten
 from turnproof.workspace.authoring.chat import Chat
+from turnproof.workspace.running.dialogues import HeldDialogue, store_dialogues
+
+
+@dataclass(slots=True)
+class _Expectation:
+    """One call of `Answer.expect`, and its latest grades."""
+
+    index: int
+    checks: list[CheckSpec]
+    expected: str | None
+    graded: Result
+
+    @property
+    def faults(self) -> list[Finding]:
+        """The findings of the checks that do not pass."""
+        exchanges = self.graded.exchanges
+        return [Finding.of(grade, exchanges) for grade in self.graded.grades if grade.status != Status.PASSED]
+
+
+def ending_of(error: BaseException) -> tuple[Status, str]:
+    """The verdict on a conversation whose program ended with an exception."""
+    status = Status.FAILED if isinstance(error, AssertionError) else Status.ERROR
+    return status, shorten(f"{type(error).__name__}: {error}".removesuffix(": "), 2000)
 
 
 class Answer:
@@ -52,12 +82,16 @@ class Answer:
 
 
 class Dialogue:
-    """One conversation with an agent, a turn at a time. It is not stored. Use it in a `with` block.
+    """One conversation with an agent, a turn at a time. Use it in a `with` block.
+
+    When it ends, it is stored as a run of one case, and `results` gives that run.
 
     Args:
         agent: A configured agent's name, a function or an `Agent`. Leave it out if only one is configured.
         profile: The name of the profile to test as.
         folder: Where to look for turnproof.yaml. By default, the current folder.
+        name: What its case and its run are called. By default, its first message.
+        store: Whether to store it.
 
     Example:
         >>> with turnproof.Dialogue(lambda ask: "You get 25 days.") as dialogue:
@@ -66,7 +100,13 @@ class Dialogue:
     """
 
     def __init__(
-        self, agent: AgentChoice = None, *, profile: str | None = None, folder: Place | None = None
+        self,
+        agent: AgentChoice = None,
+        *,
+        profile: str | None = None,
+        folder: Place | None = None,
+        name: str | None = None,
+        store: bool = True,
     ) -> None:
         with ExitStack() as stack:
             self._workspace = stack.enter_context(workspace_at(folder))
@@ -75,33 +115,84 @@ class Dialogue:
             stack.callback(lambda: self._thread.call(self._chat.close()))
             self._stack = stack.pop_all()
         self._turns = 0
-        self._met: list[tuple[int, list[CheckSpec], str | None]] = []
+        self._expectations: list[_Expectation] = []
+        self._name, self._profile, self._stores, self._started_at = name, profile, store, now()
+        self._is_open = True
+        self.results: Results | None = None
+        """Its stored run, once it has ended."""
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
         __tracebackhide__ = True
-        if failure:
-            self._met = []  # a second failure would bury the first
-        self.close()
+        self._end(failure)
 
     def close(self) -> None:
         """Ends the conversation. Raises `AssertionError` if a late message breaks an expectation."""
         __tracebackhide__ = True
-        met, self._met = self._met, []
+        self._end(None)
+
+    def _end(self, failure: BaseException | None) -> None:
+        __tracebackhide__ = True
+        if not self._is_open:
+            return
+        self._is_open = False
         with self._stack:
-            may_have_changed = bool(met) and self._thread.call(self._chat.look_again())
-            if may_have_changed and (found := [each for checks in met for each in self.faults(*checks)]):
-                raise AssertionError("After a last look for late messages:\n" + as_text(found))
+            late_faults = [] if failure else self._look_again()  # a second failure would bury the first
+            self._thread.call(self._chat.close())
+            if self._stores and (held := self.held(*(ending_of(failure) if failure else (None, "")))):
+                run = store_dialogues(self._workspace, held.result.case.label, [held])
+                self.results = Results.of(self._workspace, run)
+        if late_faults:
+            raise AssertionError("After a last look for late messages:\n" + as_text(late_faults))
+
+    def _look_again(self) -> list[Finding]:
+        met = [each for each in self._expectations if not each.faults]
+        if not (met and self._thread.call(self._chat.look_again())):
+            return []
+        for each in met:
+            each.graded = self._grade(each.index, each.checks, each.expected)
+        return [fault for each in met for fault in each.faults]
+
+    def held(self, ending: Status | None, reason: str) -> HeldDialogue | None:
+        """The closed conversation, with the verdict of the program's own code. None if nothing was said."""
+        said = self._chat.turns()
+        turns = [each.turn.model_copy(update={"checks": []}) for each in said if not each.under_way]
+        if not turns:
+            return None
+        grades: list[Grade] = []
+        for index, turn in enumerate(turns):
+            expectations = [each for each in self._expectations if each.index == index]
+            for each in expectations:
+                as_graded = each.graded.case.turns[index]
+                turn.checks += as_graded.checks
+                turn.expected, turn.critical = as_graded.expected or turn.expected, True
+                grades += each.graded.grades
+            if (fault := said[index].reply.fault) and not expectations:
+                error = {"status": Status.ERROR, "reason": fault.message, "advice": fault.advice}
+                grades.append(Grade(**error, check=REPLY_CHECK, turn=index, critical=turn.critical))
+        held = HeldDialogue(
+            folder=self._workspace.folder,
+            agent=self._chat.agent,
+            agent_settings=self._chat.agent_settings,
+            profile=self._profile,
+            started_at=self._started_at,
+            result=self._chat.as_result(Case(name=self._name, turns=turns), grades),
+        )
+        if ending:
+            held.add_ending(ending, self._chat.secrets.scrub(reason))
+        elif not self._expectations:
+            held.add_ending(Status.UNKNOWN, "Nothing was expected of this conversation.")
+        return held
 
     def greet(self, **variables: Any) -> Answer:
         """Sets variables, and asks for the agent's greeting."""
         return self._answer(self._chat.greet(variables))
 
-    def ask(self, text: str) -> Answer:
-        """Sends a message as the user."""
-        return self.send(Turn(ask=text))
+    def ask(self, text: str | None = None, *, attach: Any = None) -> Answer:
+        """Sends a message as the user. `attach` is a path, a mapping with `name` and `data`, or a list."""
+        return self.send(Turn(ask=text, attach=attach))
 
     def press(self, title: str, **inputs: Any) -> Answer:
         """Presses a button or suggested action, with the values of its card's inputs."""
@@ -126,6 +217,11 @@ class Dialogue:
 
     def send(self, turn: Turn) -> Answer:
         """Sends any `Turn`. The turn's own checks are not graded: use `Answer.expect`."""
+        if turn.attach:
+            try:
+                turn = turn.model_copy(update={"attach": FileFinder(Path()).find(turn.attach)})
+            except ValueError as error:
+                raise TurnproofError(f"Nothing was sent: {error}.") from None
         return self._answer(self._chat.send(turn))
 
     def _answer(self, sending: Coroutine[Any, Any, object]) -> Answer:
@@ -143,14 +239,12 @@ class Dialogue:
         return self._thread.call(read())
 
     def require(self, index: int, checks: list[CheckSpec], expected: str | None) -> None:
-        """Raises `AssertionError` unless the checks pass on a turn, and remembers them for the last look."""
+        """Raises `AssertionError` unless the checks pass on a turn, and remembers them."""
         __tracebackhide__ = True
-        if found := self.faults(index, checks, expected):
+        expectation = _Expectation(index, checks, expected, self._grade(index, checks, expected))
+        self._expectations.append(expectation)
+        if found := expectation.faults:
             raise AssertionError("\n" + as_text(found))
-        self._met.append((index, checks, expected))
 
-    def faults(self, index: int, checks: list[CheckSpec], expected: str | None) -> list[Finding]:
-        """The findings of those checks on a turn that do not pass."""
-        result = self._thread.call(self._chat.grade(self._workspace, index, checks, expected))
-        exchanges = result.exchanges
-        return [Finding.of(grade, exchanges) for grade in result.grades if grade.status != Status.PASSED]
+    def _grade(self, index: int, checks: list[CheckSpec], expected: str | None) -> Result:
+        return self._thread.call(self._chat.grade(self._workspace, index, checks, expected))

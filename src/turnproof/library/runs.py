@@ -19,6 +19,7 @@ from turnproof.model.errors import BadInput, Problem, TurnproofError
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import Case, CheckSpec, TestSet
 from turnproof.net.secrets import Secrets, public_settings
+from turnproof.workspace.config import load_plugins
 from turnproof.workspace.connections import NamedAgent
 from turnproof.workspace.running.driver import Observer, carry_out
 from turnproof.workspace.running.planning import RunOptions, one_set, parse_checks, plan_run
@@ -58,6 +59,12 @@ def load(source: Place | SetData) -> TestSet:
         >>> test_set.cases[0].turns[0].expected
         '25 days.'
     """
+    load_plugins()
+    return read(source)
+
+
+def read(source: Place | SetData) -> TestSet:
+    """The same as `load`, once the plugins are loaded."""
     if isinstance(source, str | PathLike):
         return one_set(read_path(Path(source)), Path(source).stem).identify()
     text = _as_json(source)
@@ -126,11 +133,11 @@ async def run_async(
         1
     """
     source: str | Path | TestSet
-    if isinstance(test_set, str | PathLike):
-        source = test_set if isinstance(test_set, str) else Path(test_set)
-    else:
-        source = load(test_set)
     with workspace_at(folder) as workspace:
+        if isinstance(test_set, str | PathLike):
+            source = test_set if isinstance(test_set, str) else Path(test_set)
+        else:
+            source = read(test_set)
         plan = plan_run(workspace, source, _run_options(agent, dict(options)))
         done = await carry_out(workspace, plan, _Warner())
         if done.status == RunStatus.ABORTED:

@@ -9,7 +9,7 @@ from turnproof.model.grades import Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case
 
-_DEFINING = {"greet", "variables", "turns", "checks"}
+_DEFINING = {"profile", "greet", "variables", "turns", "checks"}
 
 
 class Tally(NamedTuple):

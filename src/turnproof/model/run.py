@@ -58,6 +58,10 @@ class RunSettings(Model):
     agent: dict[str, Any] = Field(default_factory=dict)
     judge: dict[str, Any] | None = None
     profile: str | None = None
+    case_profiles: list[str] = Field(default_factory=list)
+    """The profiles that cases have as their own. A worker connects as each before it reads any case."""
+    every_case_has_profile: bool = False
+    """If so, the agent is not connected as `profile`, which it might refuse for being none."""
     concurrency: int = 1
     repeat: int = 1
     regrades: str | None = None

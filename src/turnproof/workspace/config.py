@@ -9,16 +9,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from turnproof.formats.files import decode_text, read_bytes, unfenced
+from turnproof.formats.files import decode_text, named_file, read_bytes, unfenced
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.formats.yaml_json import Document
 from turnproof.model.advice import advise, joined
-from turnproof.model.base import as_data
+from turnproof.model.base import as_data, listed
 from turnproof.model.errors import suggest
 from turnproof.net.secrets import MASK, REFERENCE, FromEnvironment, Secrets, public_settings
 
 FILE_NAME = "turnproof.yaml"
-_SECTIONS = ("agents", "profiles", "judge", "rubrics")
+_SECTIONS = ("agents", "profiles", "judge", "rubrics", "plugins")
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,12 +119,32 @@ class Config:
                         f'unknown judge "{entries}". Write "local", or indent a model\'s settings under it.'
                     )
                     report((section,), message)
+            elif section == "plugins":
+                if not all(isinstance(name, str) and name.endswith(".py") for name in listed(entries) or ()):
+                    report((section,), "plugins should list Python files, as in [checks.py].")
             elif not isinstance(entries, dict | None):
                 report((section,), f"{section} should hold names with settings, indented under it.")
             elif section != "judge":
                 for name in (name for name, entry in (entries or {}).items() if not isinstance(entry, dict)):
                     report((section, name), f'"{name}" should be a name with its settings indented under it.')
         self._document.raise_problems()
+
+    def load_plugins(self) -> None:
+        """Runs each file under `plugins`, once in a process, so that its checks register themselves.
+
+        That runs code, so no test set and no stored setting can name a plugin.
+        """
+        for index, name in enumerate(listed(self._data.get("plugins")) or ()):
+            from turnproof.agents.python import module_at
+
+            assert self.path
+            try:
+                module_at(named_file(name, self.path.parent).resolve())
+            except (Exception, SystemExit) as error:
+                cause = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+                Entry({}, self._document, ("plugins",)).refuse(
+                    [((index,), f"could not load {name}: {cause}")]
+                )
 
     def entries(self, section: str) -> dict[str, Entry]:
         """The named entries of a section. The judge is the one entry of its own, named `judge`."""
@@ -133,3 +153,8 @@ class Config:
             found = {"model": found} if isinstance(found, str) else found
             return {section: Entry(found, self._document, (section,))} if found else {}
         return {name: Entry(written, self._document, (section, name)) for name, written in found.items()}
+
+
+def load_plugins(start: Path | None = None) -> None:
+    """Loads the plugins of a folder's turnproof.yaml, for work that opens no workspace first."""
+    Config(Config.find((start or Path.cwd()).resolve())).load_plugins()

@@ -41,6 +41,7 @@ class Workspace:
         start = (start or Path.cwd()).resolve()
         path = Config.find(start)
         folder, config = path.parent if path else start, Config(path)
+        config.load_plugins()
         return cls(
             folder,
             config,
@@ -52,7 +53,9 @@ class Workspace:
         path = self.folder / FILE_NAME
         found = path if path.is_file() else None
         if Config.stamp_of(found) != self.config.stamp:
-            self.config = Config(found)
+            config = Config(found)
+            config.load_plugins()
+            self.config = config
 
     def acting_as(self, actor: Actor) -> Self:
         """The same workspace, with another's rights."""

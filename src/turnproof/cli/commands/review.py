@@ -98,8 +98,8 @@ def calibrate(
     from turnproof.workspace.running.planning import parse_checks
     from turnproof.workspace.workspace import Workspace
 
-    checks, path = parse_checks(check or ()), Path(source)
     with Workspace.open() as workspace:
+        checks, path = parse_checks(check or ()), Path(source)
         if path.suffix or path.exists():
             work = calibrate_file(workspace, path, checks, label, ReadOptions(sheet=sheet), Ticker())
         else:

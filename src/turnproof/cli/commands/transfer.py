@@ -53,10 +53,12 @@ def import_(
     from turnproof.formats.reading import read_path
     from turnproof.workspace.authoring.importing import Destination, preview_updates
     from turnproof.workspace.authoring.updating import Answers
+    from turnproof.workspace.config import load_plugins
     from turnproof.workspace.workspace import Workspace
 
     if on_clash and not update:
         raise typer.BadParameter("it needs --update.", param_hint="--on-clash")
+    load_plugins()
     imported = read_path(file, read_options(sheet, column, no_header, encoding, separator))
     if dry_run and not update:
         return report_import(imported, str(file), None, [], as_json=as_json)
@@ -168,8 +170,10 @@ def schema(
 
     from turnproof.formats.files import write_atomically
     from turnproof.formats.sets.writing import set_schema
+    from turnproof.workspace.config import load_plugins
     from turnproof.workspace.overwriting import check_schema_target
 
+    load_plugins()
     if output is None:
         return emit_json(set_schema())
     check_schema_target(output)

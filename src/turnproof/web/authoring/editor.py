@@ -10,7 +10,7 @@ from turnproof.checks.coverage import Coverage
 from turnproof.checks.registry import default_check, effective_checks
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
 from turnproof.model.stored import StoredSet
-from turnproof.model.testset import Case, Turn
+from turnproof.model.testset import Case, TestSet, Turn
 from turnproof.model.text import count
 from turnproof.web.authoring.forms.form import Form
 from turnproof.web.authoring.forms.subjects import case_data, case_fields, case_form
@@ -94,9 +94,15 @@ def _editor(
         "default_check": default_check(case or Case(turns=[Turn(ask="?")]), listed.settings),
         "unread_turns": Coverage(listed.settings).unread_turns,
         "remarks": case_remarks(workspace, listed.settings, case) if case else [],
-        "offers": {"rubrics": rubric_names(workspace, *listed.settings.rubrics)} if case or view.new else {},
+        "offers": offers_for(workspace, listed.settings) if case or view.new else {},
     }
     return page(request, workspace, "editor", error, **context | typed)
+
+
+def offers_for(workspace: Workspace, settings: TestSet) -> dict[str, list[str]]:
+    """The names that a case's form lets a person choose from."""
+    profiles = [setup.name for setup in list_setups(workspace, "profiles")]
+    return {"profiles": profiles, "rubrics": rubric_names(workspace, *settings.rubrics)}
 
 
 def rubric_names(workspace: Workspace, *own: str) -> list[str]:

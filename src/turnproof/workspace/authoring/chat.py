@@ -16,6 +16,7 @@ from turnproof.grading.grader import Grader
 from turnproof.model.base import MAX_TURNS
 from turnproof.model.conversation import CallError, Cause, Conversation, Reply
 from turnproof.model.errors import Conflict, TurnproofError
+from turnproof.model.grades import Grade
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, CheckSpec, Event, TestSet, Turn
 from turnproof.net.http import Http
@@ -55,6 +56,8 @@ class Chat:
 
     def __init__(self, named: NamedAgent, line: AgentConnection, http: Http) -> None:
         self.agent = named.name
+        self.agent_settings = named.public
+        self.secrets = named.secrets
         self.features = named.agent.features()
         self.ended: str | None = None
         """Why nothing more can be said, once it is closed."""
@@ -181,6 +184,13 @@ class Chat:
         conversation = Conversation(replies=self._replies[: index + 1])
         result = Result(position=0, case=case, conversation=conversation, grades=grades)
         return redacted_for_display(result, secrets)
+
+    def as_result(self, case: Case, grades: list[Grade]) -> Result:
+        """The chat as it stands, without secrets, for a case that has its turns."""
+        self._session.so_far()
+        conversation = Conversation(id=self._session.id, replies=self._replies)
+        result = Result(position=0, case=case, conversation=conversation, grades=grades)
+        return redacted_for_display(result, self._named.secrets)
 
     def as_conversation(self, name: str | None = None, chosen: chat_cases.Chosen | None = None) -> Case:
         """One case of the whole chat, with the chosen checks or else all that are offered."""

@@ -30,7 +30,7 @@ from turnproof.store.database import StoreError
 from turnproof.workspace import connections
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.chat import Chat
-from turnproof.workspace.config import Config
+from turnproof.workspace.config import load_plugins
 from turnproof.workspace.setup.profiles import identity_names, identity_of, list_profiles
 from turnproof.workspace.setup.setups import Section, as_if_saved, visible_entry
 from turnproof.workspace.team.hosts import http_for
@@ -80,7 +80,7 @@ async def examine_folder(
 ) -> list[Diagnosis]:
     """Examines a workspace that may not even open."""
     try:
-        Config(Config.find((start or Path.cwd()).resolve()))
+        load_plugins(start)
     except TurnproofError as error:
         return [Diagnosis(subject="settings", status="failed", message=str(error))]
     with ExitStack() as stack:

@@ -38,7 +38,7 @@ def stop_if_forbidden(workspace: Workspace, run: Run) -> bool:
 def stop_runs_without_profile(workspace: Workspace, profile: str) -> None:
     """Stops the runs that speak as a profile which no longer serves their starter."""
     for run in workspace.store.runs.newest(RunFilter(status=RunStatus.RUNNING)):
-        if run.settings.profile == profile:
+        if profile in (run.settings.profile, *run.settings.case_profiles):
             theirs = workspace.acting_as(actor_by_id(workspace, run.started_by))
             if profile not in entries(theirs, "profiles"):
                 workspace.store.runs.update(run.id, stop_requested=True)
