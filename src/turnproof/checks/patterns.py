@@ -30,15 +30,19 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
+_Pattern = Annotated[
+    Annotated[str, Field(min_length=1), AfterValidator(_compiles)] | None,
+    Field(description="The pattern. By default, the expected response."),
+]
+
+
 class Matches(TextCheck):
     """A regular expression is found somewhere in the reply."""
 
     traits = WANTS_TEXT
     wording = ("matches", "does not match")
 
-    text: Annotated[str, Field(min_length=1), AfterValidator(_compiles)] | None = Field(
-        None, description="The pattern. By default, the expected response."
-    )
+    text: _Pattern = None
     timeout: float = Field(1, gt=0, le=60, description="Seconds after which the search is given up.")
 
     def looks_for(self) -> Sought:
@@ -92,6 +96,8 @@ class NotMatches(NegativeTextCheck, Matches):
     """A regular expression is found nowhere in the reply."""
 
     traits = FORBIDS_TEXT
+
+    text: _Pattern = None  # The first base class would bring a text that is not checked as a pattern.
 
     def holds(self, reading: Reading, wanted: str) -> bool:
         # A pattern for the start or the end of the reply is not about the start or the end of a button.

@@ -82,6 +82,11 @@ def open_table(parsed: JsonFile) -> Iterator[Table]:
     return records_as_table(parsed.file, parsed.records)
 
 
+def open_message_list(parsed: JsonFile) -> Iterator[Table]:
+    """A bare list of messages, as a table with one conversation."""
+    return records_as_table(parsed.file, [(1, {"messages": [record for _, record in parsed.records]})])
+
+
 def read_conversations(parsed: JsonFile) -> None:
     """Reads recorded conversations. It is the last reader of JSON, so it refuses anything else."""
     from turnproof.formats.recordings import read_recordings

@@ -14,11 +14,13 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from turnproof.formats import signatures
 from turnproof.formats.files import check_size, read_bytes, refusal
 from turnproof.formats.imported import Detected, Imported, RawFile, ReadOptions
 from turnproof.model.advice import advise, joined
 
 if TYPE_CHECKING:
+    from turnproof.formats.json_files import JsonFile
     from turnproof.formats.tables.table import Table
 
 __all__ = ["Detected", "Imported", "ReadOptions", "read_file", "read_path"]
@@ -27,8 +29,8 @@ _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _YAML = re.compile(r"^cases:[ \t]*(\[|#|\r?$)", re.M)
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 
-type ContentKind = Literal["file", "json", "table"]
-"""A `RawFile`, a `JsonFile` or a `Table`."""
+type ContentKind = Literal["file", "json", "workbook", "table"]
+"""A `RawFile`, a `JsonFile`, the list of a workbook's sheets, or a `Table`."""
 
 
 class FormatReader(NamedTuple):
@@ -44,6 +46,14 @@ class FormatReader(NamedTuple):
 
 def _is_solution(file: RawFile) -> bool:
     return file.archive is not None and _WORKBOOK_MEMBERS.isdisjoint(file.archive.names)
+
+
+def _is_botium_zip(file: RawFile) -> bool:
+    return file.archive is not None and signatures.has_botium_files(file.archive.names)
+
+
+def _is_unreadable(content: RawFile | JsonFile) -> bool:
+    return signatures.what_it_seems(content) is not None
 
 
 def _is_yaml(file: RawFile) -> bool:
@@ -78,25 +88,49 @@ def _anything(content: object) -> bool:
 
 
 READERS = (
+    FormatReader("file", _is_botium_zip, "other_tools.botium:read_zip"),
     FormatReader("file", _is_solution, "studio.solution:read_packed_solution"),
-    FormatReader("file", lambda file: file.is_packed, "tables.workbooks:open_workbook", yields="table"),
+    FormatReader("file", lambda file: file.is_packed, "tables.workbooks:open_workbook", yields="workbook"),
+    FormatReader("file", signatures.is_botium_text, "other_tools.botium:read_text"),
+    FormatReader("file", signatures.is_botium_data, "other_tools.botium:read_yaml"),
+    FormatReader("file", signatures.is_promptfoo, "other_tools.promptfoo:read_yaml"),
+    FormatReader("file", _is_unreadable, "reading:_refuse_by_name"),
     FormatReader("file", _is_yaml, "sets.reading:read_yaml"),
     FormatReader("file", _is_json, "json_files:open_json", yields="json"),
     FormatReader("file", _anything, "tables.delimited:open_csv", yields="table"),
     FormatReader("json", _has_keys("summary", "results", "snapshot"), "json_files:refuse_run"),
+    FormatReader("json", signatures.is_promptfoo, "other_tools.promptfoo:read_json"),
+    FormatReader("json", signatures.is_botium_data, "other_tools.botium:read_json"),
+    FormatReader("json", signatures.is_m365_document, "other_tools.microsoft:read_eval_document"),
+    FormatReader("json", signatures.is_foundry_data, "other_tools.microsoft:open_agent_evaluation", "table"),
+    FormatReader("json", signatures.has_message_records, "json_files:open_table", yields="table"),
+    FormatReader("json", signatures.is_message_list, "json_files:open_message_list", yields="table"),
     FormatReader("json", lambda parsed: parsed.is_test_set(), "json_files:read_test_set"),
     FormatReader("json", lambda parsed: parsed.is_table(), "json_files:open_table", yields="table"),
+    FormatReader("json", _is_unreadable, "reading:_refuse_by_name"),
     FormatReader("json", _anything, "json_files:read_conversations"),
+    FormatReader("workbook", signatures.is_botium_workbook, "other_tools.botium:read_workbook"),
+    FormatReader("workbook", _anything, "tables.workbooks:open_sheets", yields="table"),
     FormatReader("table", _has_keys("testmethodtype1", "result1"), "studio.results:read_results"),
     FormatReader("table", _has_keys("caseresult", "judgedby"), "reading:_refuse_own_results"),
     FormatReader("table", _is_kit_view, "kit.tests:read_tests"),
+    FormatReader("table", signatures.is_promptfoo_table, "other_tools.promptfoo:read_table"),
+    FormatReader("table", signatures.is_botium_table, "other_tools.botium:read_table"),
+    FormatReader("table", signatures.has_message_cells, "other_tools.conversations:read_conversations"),
     FormatReader("table", _anything, "tables.questions:read_questions"),
 )
 
 
 def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
-    """Reads a file, or the folder of an unpacked solution."""
+    """Reads a file, or the folder of an unpacked solution or of a Botium project."""
     path = Path(path)
+    if path.is_dir() and next(path.rglob("*.convo.txt"), None):
+        from turnproof.formats.archives import Folder
+        from turnproof.formats.other_tools.botium import read_folder
+
+        imported = Imported()
+        read_folder(Folder(path.resolve()), imported)
+        return _finished(str(path), imported)
     if not (path / "botcomponents").is_dir():
         return read_file(str(path), read_bytes(path), options, folder=path.parent)
     from turnproof.formats.archives import Folder
@@ -133,6 +167,11 @@ def _read(kind: ContentKind, content: object) -> None:
     if reader.yields:
         for part in found:
             _read(reader.yields, part)
+
+
+def _refuse_by_name(content: RawFile | JsonFile) -> None:
+    file = content if isinstance(content, RawFile) else content.file
+    raise refusal(file.name, signatures.what_it_seems(content) or "")
 
 
 def _refuse_own_results(table: Table) -> None:

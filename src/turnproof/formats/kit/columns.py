@@ -10,6 +10,7 @@ COLUMNS = vocabulary(
     set="Agent Test Set, Copilot Test Set, Test Set, cat_copilottestsetid, Set di test agente",
     name="Name, cat_name, Nome",
     parent="Parent, cat_parent",
+    conversation="Multiturn Conversation, Conversation Number",
     critical="Critical, cat_critical",
     order="Order, cat_order",
     question="Test Utterance, cat_testutterance, Espressione di test",
@@ -72,7 +73,9 @@ def _threshold(cell: str) -> float:
 
 
 READERS: dict[str, Callable[[str], Any]] = {
-    **dict.fromkeys(("set", "name", "parent", "question", "rubric", "expected", "instructions"), str),
+    **dict.fromkeys(
+        ("set", "name", "parent", "conversation", "question", "rubric", "expected", "instructions"), str
+    ),
     **dict.fromkeys(("critical", "greet"), cells.read_yes_or_no),
     **dict.fromkeys(("order", "position", "wait"), cells.read_whole_number),
     **dict.fromkeys(("attachments", "variables", "payload"), cells.read_data),

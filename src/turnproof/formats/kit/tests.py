@@ -32,8 +32,9 @@ def read_tests(table: Table) -> None:
         elif len(row) == len(cells):
             by_set[folded(cells.get("set", table.name))].append(KitStep(table, line, row))
     spellings = Spellings()
-    for steps in by_set.values():
-        name = steps[0].row.get("set", table.name)
+    for rows in by_set.values():
+        name = rows[0].row.get("set", table.name)
+        steps = _with_parents_of_conversations(rows)
         children = _children(table, name, steps)
         cases: list[Case] = []
         for step in steps:
@@ -43,6 +44,21 @@ def read_tests(table: Table) -> None:
         if cases:
             table.imported.sets.append(TestSet(name=name, cases=cases))
     table.finish("kit")
+
+
+def _with_parents_of_conversations(steps: list[KitStep]) -> list[KitStep]:
+    """Makes the rows that name one conversation the children of one parent, which is added if need be."""
+    parents = {folded(step.row.get("name", "")) for step in steps if step.row["type"] == "multi_turn"}
+    completed = []
+    for step in steps:
+        name = step.row.get("conversation")
+        if name and "parent" not in step.row and step.row["type"] != "multi_turn":
+            step.row["parent"] = name
+            if folded(name) not in parents:
+                parents.add(folded(name))
+                completed.append(KitStep(step.table, step.line, {"type": "multi_turn", "name": name}))
+        completed.append(step)
+    return completed
 
 
 def _children(table: Table, set_name: str, steps: list[KitStep]) -> dict[int, list[KitStep]]:

@@ -36,7 +36,8 @@ QUESTIONS = vocabulary(
     "reference answer, reference response, ground truth, ideal answer, correct answer, gold answer, "
     "golden answer, expected behavior, expected behaviour, expected result, expected responses, "
     "expected agent response, expected bot response, expected answers, expected response text, "
-    "expected answer text, sample answer, target answer, "
+    "expected answer text, sample answer, target answer, ground truths, ground truth answer, truth, ideal, "
+    "ideal response, ideal output, gold response, golden response, correct response, reference output, "
     "respuesta esperada, respuesta prevista, resposta esperada, "
     "risposta prevista, risposta attesa, ожидаемый ответ, ожидаемый отклик, 予想される応答, "
     "期待される応答, 期待される回答, 想定される応答, 想定回答, sollantwort, erwartete antwort, "
@@ -65,9 +66,30 @@ QUESTIONS = vocabulary(
     keywords="expected keywords, keywords, palabras clave, palavras-chave, parole chiave, ключевые слова, "
     "キーワード",
     topic="expected topic, expected topic name",
-    tools="expected tools, expected tool",
+    tools="expected tools, expected tool, expected tool calls",
     attach="attach",
 )
+
+DATA_SETS = vocabulary(
+    context="retrieval context, retrieved contexts, retrieved context, retrieved passages, "
+    "retrieved documents, contexts, context",
+    tools_called="tools called, tool calls",
+    expected_facts="expected facts, key facts, required facts",
+    not_expected="not expected, must not, should not",
+    expected_sources="expected sources, expected source, expected citations, expected citation, "
+    "expected documents, source documents",
+    must_contain="must contain, must include, should contain, expect contains, expected contains",
+    must_not_contain="must not contain, must not include, should not contain, expect not contains, "
+    "not contains, forbidden keywords, forbidden words, forbidden terms, forbidden phrases",
+    expectations="expectations",
+    reference_tool_calls="reference tool calls",
+    reference_topics="reference topics",
+    rubrics="rubrics",
+)
+"""The further columns of evaluation data sets, which `tables/expectations.py` reads."""
+
+MESSAGE_LISTS = ("messages", "turns", "conversation", "conversations")
+"""The headers of a column that may hold a whole conversation in each cell."""
 
 OWN = QUESTIONS | vocabulary(
     critical="critical",
@@ -89,6 +111,8 @@ KIT_QUESTION = ("testutterance", "cattestutterance", "espressioneditest")
 KIT_TYPE = ("testtype", "cattesttypecode", "tipoditest")
 _QUESTION_KEYS = frozenset((*QUESTIONS["question"], "conversation", *KIT_QUESTION))
 _KNOWN_KEYS = _QUESTION_KEYS.union(*QUESTIONS.values(), KIT_TYPE)
+_EXPECTATION = re.compile(r"expect|groundtruth|^(?:gold|ideal|reference|target$|assert|must)")
+_PROMPTFOO_HEADER = re.compile(r"\s*__expected\w*\s*")
 
 
 def names_question(header: str) -> bool:
@@ -101,12 +125,42 @@ def names_expected(header: str) -> bool:
     return header_key(header) in QUESTIONS["expected"]
 
 
+def names_known_column(header: str) -> bool:
+    """Whether a column of this name has a role in a table of questions."""
+    return header_key(header) in _KNOWN_KEYS
+
+
+def looks_like_expectation(header: str) -> bool:
+    """Whether a column of this name probably says what a reply must be like."""
+    return bool(_EXPECTATION.search(header_key(header)))
+
+
+def is_promptfoo_header(cells: Sequence[str]) -> bool:
+    """Whether a row heads promptfoo's tests, whose assertions stand under `__expected`."""
+    return any(map(_PROMPTFOO_HEADER.fullmatch, cells))
+
+
+def is_botium_header(cells: Sequence[str]) -> bool:
+    """Whether a row heads Botium's convos. They have no column of questions."""
+    match [header_key(cell) for cell in cells if cell.strip()]:
+        case ["user" | "me", "bot"]:
+            return True
+        case [name, "user" | "me", "bot"]:
+            return not (name in _QUESTION_KEYS or looks_like_expectation(name))
+        case keys:
+            return sorted(keys) == ["conversationid", "sender", "text"]
+
+
 def header_likeness(cells: Sequence[str], mapping: Mapping[str, str]) -> int:
     """0 for a row that is no header, 1 for one that only names the question, 2 for one that names more."""
     keys = {header_key(cell) for cell in cells if cell}
     mapped = {header_key(header) for header in mapping.values()}
     asks = _QUESTION_KEYS | mapped if "question" in mapping else _QUESTION_KEYS
-    return 0 if keys.isdisjoint(asks) else min(2, len(keys & (mapped | _KNOWN_KEYS)))
+    if is_promptfoo_header(cells):
+        return 2
+    if keys.isdisjoint(asks):
+        return 2 if is_botium_header(cells) or keys >= {"scenario", "turns"} else 0
+    return min(2, len(keys & (mapped | _KNOWN_KEYS)))
 
 
 def column_letter(index: int) -> str:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from turnproof.formats.imported import STAMP_KEY, InputFile, Stamp
 from turnproof.formats.tables.cells import read_whole_number, unguarded
-from turnproof.formats.tables.columns import OWN, QUESTIONS
+from turnproof.formats.tables.expectations import EVIDENCE_READERS, evidence_in
 from turnproof.formats.tables.preamble import names_a_version, set_settings
+from turnproof.formats.tables.roles import ask_about_unused_expectations, give_roles
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader, turn_fields_of
-from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Conversation, Recorded, Reply
 from turnproof.model.testset import Case, TestSet
 
@@ -41,19 +41,21 @@ def read_questions(table: Table) -> None:
     is_own = _is_export(table)
     if is_own:
         table.rows = _as_written(table, list(table.header), table.rows)
-    _give_roles(table, is_own=is_own)
+    give_roles(table, is_own=is_own)
     if "question" not in table.roles:
         table.problem(table.header_line, table.no_header())
         return
     reader = RowReader(table, is_own=is_own)
     stated = set_settings(table, reader)
     stamp = Stamp.parse(stated.pop(STAMP_KEY, None))
-    settings = {"name": table.name} | stated
+    settings = {"name": table.name, "checks": table.set_checks} | stated
     groups = _grouped(table, _steps(table, reader))
     if "response" in table.roles:
         groups = list(groups)
     cases = [case for steps in groups if (case := _case(table, steps))]
     reader.give_contents(cases)
+    if not is_own:
+        ask_about_unused_expectations(table)
     if "conversation" in table.roles and not settings.get("checks") and "method" not in table.roles:
         # Studio does not compare a conversation with its reference replies, even one of a single turn.
         settings["checks"] = [] if "checks" in table.roles else ["quality"]
@@ -116,35 +118,6 @@ def _as_written(table: Table, header: list[str], rows: Iterator[Row]) -> Iterato
             if index < len(row):
                 row[whole], row[index] = row[whole] + row[index], ""
         yield line, row
-
-
-def _give_roles(table: Table, *, is_own: bool) -> None:
-    table.use(OWN if is_own else QUESTIONS)
-    roles, mapped = table.roles, table.options.columns
-    if "comparisonoperator" in table.keys and not mapped:
-        table.problem(
-            table.header_line,
-            '"Comparison Operator" is read only in the Kit\'s view of its tests. Remove that column, '
-            'and name a check such as not_contains in a column "Checks".',
-        )
-    # In Studio's conversation template, "response" is the reference reply.
-    is_reference = "conversation" in roles and "response" in roles and "response" not in mapped
-    if is_reference and "expected" not in roles and table.keys[roles["response"]] == "response":
-        roles["expected"] = roles.pop("response")
-    if "answer" in roles:
-        index = roles.pop("answer")
-        role = "response" if "expected" in roles else "expected"
-        if role == "expected" and "reference" in table.keys and not mapped:
-            # To graders' tools "reference" is the expected response; in an FAQ it is the answer's source.
-            table.problem(
-                None,
-                joined(
-                    'it is unclear whether "answer" or "reference" is the expected response.',
-                    advise("Choose the column.", command="--column expected=reference"),
-                ),
-            )
-        if role not in mapped:
-            roles.setdefault(role, index)
 
 
 def _steps(table: Table, reader: RowReader) -> Iterator[_Step]:
@@ -235,6 +208,8 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
 def _may_be_expected(table: Table) -> bool:
     """Whether a lone "Response" column may be the expected response. For grading, it is the agent's reply."""
     index = table.roles["response"]
+    if "expected" in table.options.columns or not EVIDENCE_READERS.keys().isdisjoint(table.roles):
+        return False
     if "response" in table.options.columns or table.keys[index] not in ("response", "reply", "output"):
         return False
     message = (
@@ -262,6 +237,9 @@ def _conversation(table: Table, steps: list[_Step]) -> Conversation:
         else recorded_reply(values.get("response"))
         for line, values, _ in steps
     ]
+    if not EVIDENCE_READERS.keys().isdisjoint(table.roles):
+        for step, reply in zip(steps, replies, strict=True):
+            reply.evidence = evidence_in(step.values)
     return Conversation(id=steps[0].values.get("conversation_id"), replies=replies)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from turnproof.formats.imported import RawFile
 from turnproof.formats.tables.cells import json_cell
 from turnproof.formats.tables.columns import QUESTIONS, header_key, names_expected
+from turnproof.formats.tables.expectations import whole_characters
 from turnproof.formats.tables.table import Table
 from turnproof.model.base import as_data
 
@@ -50,5 +51,4 @@ def _cell(key: str, value: Any) -> str:
             value = "\n\n".join(value)
     if not isinstance(value, str):
         return json_cell(as_data(value))
-    # A log that was cut within an emoji holds half of it, which nothing can store.
-    return str(value) if value.isascii() else value.encode(errors="replace").decode()
+    return whole_characters(value)

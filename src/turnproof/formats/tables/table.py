@@ -26,6 +26,7 @@ from turnproof.formats.validation_messages import explain
 from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES, MAX_TURNS
 from turnproof.model.errors import Problem, suggest
+from turnproof.model.testset import CheckSpec
 from turnproof.model.text import QUESTION_ENDS, count, quote
 
 Row = tuple[int, list[str]]
@@ -93,6 +94,10 @@ class Table:
     """In order, the lines of a text that go on with a cell and so start no row."""
     is_doubtful: bool = False
     """Whether the header may be a row of a summary ("Questions, 20") or of a legend of the columns."""
+    set_checks: list[CheckSpec] = field(default_factory=list)
+    """The checks that the file gives every case, outside its rows."""
+    unused: set[int] = field(default_factory=set)
+    """The columns that have values and no role, once `cells` has been walked."""
     _remarks: dict[str, list[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -120,6 +125,12 @@ class Table:
             below = [cell for _, cells in head[index : index + 10] for cell in _filled(cells)[:1]]
             self.is_doubtful = any(map(str.isdigit, self.header)) or any(map(names_expected, below))
         return True
+
+    def peek(self, count: int) -> list[Row]:
+        """The next rows, which are still to be read afterwards."""
+        head = list(islice(self.rows, count))
+        self.rows = chain(head, self.rows)
+        return head
 
     def no_header(self) -> str:
         """What to say if no column is known to hold the questions."""
@@ -168,7 +179,6 @@ class Table:
         """Each row that has something in it. Columns that have values and no role are noted."""
         roles = {index: role for role, index in self.roles.items()}
         numbers = [(role, self.roles[role]) for role in _NUMBERS if role in self.roles]
-        unused: set[int] = set()
         for line, row in self.rows:
             cells = {}
             for index, cell in enumerate(row):
@@ -176,7 +186,7 @@ class Table:
                     if index in roles:
                         cells[roles[index]] = cell
                     else:
-                        unused.add(index)
+                        self.unused.add(index)
             for role, index in numbers:
                 if index < len(row) and isinstance(number := row[index], Formatted):
                     cells[role] = number.exact
@@ -186,7 +196,7 @@ class Table:
                 yield line, cells
             elif "".join(row).strip():
                 self.remark(line, "Skipped a row that has values only in columns that are not used.")
-        self._note_unused(unused)
+        self._note_unused(self.unused)
 
     def _aside(self, line: int, row: list[str]) -> str | None:
         """Describes a row that is no case, such as a comment or a heading. None for an ordinary row."""
@@ -215,9 +225,10 @@ class Table:
 
     def note(self, line: int | None, message: str) -> None:
         """Says what was left out or assumed."""
-        self.imported.notes.append(Problem(self.file, line, message, line and self._row(line)))
+        self.imported.notes.append(Problem(self.file, line, message, line and self.row_of(line)))
 
-    def _row(self, line: int) -> int:
+    def row_of(self, line: int) -> int:
+        """The row that starts on a line, as a spreadsheet numbers it."""
         return line - bisect(self.extra_lines, line)
 
     def remark(self, line: int, message: str) -> None:
@@ -263,7 +274,7 @@ class Table:
         """Records how the table was read."""
         for message, lines in self._remarks.items():
             first, *others = dict.fromkeys(lines)
-            shown = ", ".join(str(self._row(line)) for line in others[:10]) + (
+            shown = ", ".join(str(self.row_of(line)) for line in others[:10]) + (
                 ", …" if len(others) > 10 else ""
             )
             also = f" Likewise {count(len(others), 'other row')}: {shown}." if others else ""

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from turnproof.formats.attached_files import FileFinder
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.tables import cells as values
-from turnproof.formats.tables import methods
+from turnproof.formats.tables import expectations, methods
 from turnproof.formats.tables.cells import BASE64
 from turnproof.formats.tables.methods import Method
 from turnproof.formats.tables.table import Cells, Table
@@ -36,7 +36,7 @@ _FILLED_DOWN = frozenset(
 )
 _SCORE = re.compile(r"\([^()\d]{0,20}(\d{1,3}(?:[.,]\d{1,3})? ?%?)\)$")
 """As in "Compare meaning (70)"."""
-_METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools"))
+_METHOD_ROLES = frozenset(("method", "pass_score", "keywords", "topic", "tools", *expectations.CHECK_READERS))
 
 
 def turn_fields_of(roles: Collection[str]) -> frozenset[str]:
@@ -56,7 +56,7 @@ class RowReader:
         self._spellings = Spellings()
         self._files = FileFinder(table.imported.folder)
         self._contents: dict[str | None, bytes] = {}
-        self._has_methods = not _METHOD_ROLES.isdisjoint(table.roles)
+        self._has_methods = "context" in table.roles or not _METHOD_ROLES.isdisjoint(table.roles)
         read_text = values.read_text if is_own else str
         self._readers: dict[str, Callable[[str], object]] = {
             **dict.fromkeys(("conversation", "conversation_id", "response", "keywords", "topic"), str),
@@ -64,7 +64,10 @@ class RowReader:
             **{column.role: values.read_data if column.is_data else read_text for column in ACTION_COLUMNS},
             **dict.fromkeys(("critical", "greet", "turn_greet"), values.read_yes_or_no),
             **dict.fromkeys(("variables", "turn_variables"), values.read_data),
-            **dict.fromkeys(("tags", "tools"), values.read_list),
+            **expectations.CHECK_READERS,
+            **expectations.EVIDENCE_READERS,
+            "tags": values.read_list,
+            "tools": expectations.read_tool_calls,
             **dict.fromkeys(("checks", "case_checks"), self.checks),
             "attach": self._attachments,
             "attached_data": self._keep_contents,
@@ -144,7 +147,10 @@ class RowReader:
     def _method_checks(self, line: int, row: dict[str, Any]) -> list[CheckSpec]:
         named: list[Method] = list(row.get("method", ()))
         score = row.get("pass_score")
-        has_more = "keywords" in row or "topic" in row or "tools" in row
+        further = list(expectations.checks_in(row))
+        if row.get("context") and not named and "checks" not in row:
+            further.insert(0, "quality")  # the check that holds a reply to what was retrieved
+        has_more = "keywords" in row or "topic" in row or "tools" in row or bool(further)
         if not named and "expected" in row and "checks" not in row and (has_more or score is not None):
             named.append(Method.MEANING)
         if score is not None and methods.SCORED.isdisjoint(named):
@@ -154,8 +160,17 @@ class RowReader:
             named.append(Method.ANY_KEYWORD)
         if "tools" in row and "tools" not in kinds:
             named.append(Method.TOOLS)
-        checks = [self._method_check(line, method, row) for method in named]
-        return checks + ([{"topic": row["topic"]}] if "topic" in row else [])
+        checks: list[CheckSpec] = []
+        for method in named:
+            if method == Method.TOOLS and "tools" in row:
+                checks += expectations.tools_checks(row["tools"])
+            else:
+                checks.append(self._method_check(line, method, row))
+        if "topic" in row:
+            checks.append({"topic": row["topic"]})
+        for spec in further:
+            note_if_incomplete(self._table, line, spec)
+        return checks + further
 
     def _method_check(self, line: int, method: Method, row: dict[str, Any]) -> CheckSpec:
         if method in methods.SELF_CONTAINED:
@@ -169,8 +184,6 @@ class RowReader:
         return methods.keyword_check(method, text, at_spaces="keywords" not in row)
 
     def _tools_check(self, line: int, row: dict[str, Any]) -> CheckSpec:
-        if "tools" in row:
-            return {"tools": row["tools"]}
         expected = row.get("expected", "")
         names = values.read_list(expected)
         is_prose = expected.endswith(SENTENCE_ENDS) or any(len(str(name).split()) > 5 for name in names)
@@ -180,5 +193,12 @@ class RowReader:
         return self._incomplete(line, 'Tool use needs the names of tools. Add a column "Expected tools".')
 
     def _incomplete(self, line: int, reason: str) -> CheckSpec:
-        self._table.remark(line, f"{reason} Until then that check is invalid.")
-        return {"incomplete": reason}
+        spec = {"incomplete": reason}
+        note_if_incomplete(self._table, line, spec)
+        return spec
+
+
+def note_if_incomplete(table: Table, line: int, spec: CheckSpec) -> None:
+    """Tells the user of a check that could not be imported."""
+    if isinstance(spec, dict) and "incomplete" in spec:
+        table.remark(line, f"{spec['incomplete']} Until then that check is invalid.")

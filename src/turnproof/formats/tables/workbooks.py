@@ -88,9 +88,13 @@ def workbook_tables(
         raise refusal(file, f"the workbook cannot be read ({error}). Save it again as XLSX.") from None
 
 
-def open_workbook(file: RawFile) -> Iterator[Table]:
+def open_workbook(file: RawFile) -> Iterator[list[Table]]:
+    """All the sheets together, as one of them may refer to another."""
+    yield workbook_tables(file.name, file.data, file.archive, file.options, file.imported)
+
+
+def open_sheets(tables: list[Table]) -> Iterator[Table]:
     """The sheets that have a header. Each of the others gets a note or a problem."""
-    tables = workbook_tables(file.name, file.data, file.archive, file.options, file.imported)
     has_header = [table.take_header() for table in tables]
     is_sure = [found and not table.is_doubtful for table, found in zip(tables, has_header, strict=True)]
     if any(is_sure):
