@@ -1,6 +1,6 @@
 """The settings that make a case a template: `each`, `vary` and `capture`.
 
-`placeholders.py` fills in their values, and `formats/sets/expanding.py` makes a case of each row and wording.
+`placeholders.py` fills in their values, and `formats/expanding.py` makes a case of each row and wording.
 """
 
 import json

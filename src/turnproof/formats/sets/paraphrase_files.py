@@ -48,6 +48,6 @@ def lacking(cases: Iterable[Case]) -> list[Turn]:
 def give_paraphrases(cases: Iterable[Case], paraphrases: Paraphrases) -> None:
     """Gives each turn that lacks paraphrases those of its question, in place."""
     for turn in lacking(cases):
-        if turn.vary and turn.ask in paraphrases:
+        if turn.vary and turn.ask and turn.ask in paraphrases:
             written = list(dict.fromkeys([*turn.paraphrases, *paraphrases[turn.ask]]))
             turn.vary = turn.vary.model_copy(update={"written": written, "written_for": turn.ask})

@@ -17,7 +17,7 @@ from turnproof.model.errors import suggest
 from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
 
 if TYPE_CHECKING:
-    from turnproof.formats.sets.rows import RowFinder
+    from turnproof.formats.tables.rows import RowFinder
 
 SHORT_FORM = frozenset(Turn.model_fields) - (frozenset(Case.model_fields) - {"checks"})
 """The settings that belong to the turn when a case has no `turns`."""
@@ -79,7 +79,7 @@ class _Reader:
 
     @cached_property
     def _rows(self) -> RowFinder:
-        from turnproof.formats.sets.rows import RowFinder
+        from turnproof.formats.tables.rows import RowFinder
 
         return RowFinder(self._folder)
 

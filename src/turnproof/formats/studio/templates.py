@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from turnproof.formats.sets.expanding import expanded
+from turnproof.formats.expanding import expanded
 from turnproof.formats.tables.cells import guarded
 from turnproof.formats.tables.output import Column, Sheet, csv_chunks
 from turnproof.model.testset import Case, TestSet, check_name

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 
 from turnproof.checks.coverage import Coverage, some_of, unread_notices
 from turnproof.checks.registry import build_check, default_check, effective_checks
-from turnproof.formats.sets.expanding import case_warnings
+from turnproof.formats.expanding import case_warnings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
 from turnproof.store.snapshots import Editable

@@ -227,7 +227,7 @@ def with_variants(test_set: TestSet) -> TestSet:
     """The set with a case for each row and wording; itself, if it has none."""
     if not any(case.has_variants for case in test_set.cases):
         return test_set
-    from turnproof.formats.sets.expanding import expanded
+    from turnproof.formats.expanding import expanded
 
     return expanded(test_set)
 
@@ -235,7 +235,7 @@ def with_variants(test_set: TestSet) -> TestSet:
 def _template_warnings(test_set: TestSet) -> list[str]:
     if not any(case.has_variants or case.captured_names for case in test_set.cases):
         return []
-    from turnproof.formats.sets.expanding import set_warnings
+    from turnproof.formats.expanding import set_warnings
 
     return set_warnings(test_set)
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from turnproof.evidence.sources import EvidenceSources
-from turnproof.formats.sets.rows import rows_as_text
+from turnproof.formats.tables.rows import rows_as_text
 from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.errors import NotFound

@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from turnproof.formats.check_specs import Spellings
-from turnproof.formats.sets.typos import typos_of
 from turnproof.formats.validation_messages import explain
 from turnproof.model.base import MAX_CASES, MAX_UNPACKED_BYTES
 from turnproof.model.errors import TurnproofError
@@ -29,6 +28,7 @@ from turnproof.model.placeholders import (
 )
 from turnproof.model.testset import Case, CheckSpec, TestSet, Turn
 from turnproof.model.text import quote, shorten
+from turnproof.model.typos import typos_of
 from turnproof.model.variants import variant_id
 
 Row = dict[str, str]
@@ -46,7 +46,7 @@ class _Wording(NamedTuple):
 def expanded(test_set: TestSet) -> TestSet:
     """The set with each row and wording as a case of its own. Its cases must have their ids."""
     _refuse_too_large(test_set)
-    spellings, cases = Spellings(), []
+    spellings, cases = Spellings(), list[Case]()
     for case in test_set.cases:
         cases += _Template(case, test_set.checks, spellings).variants() if case.has_variants else [case]
     return test_set.model_copy(update={"cases": cases})

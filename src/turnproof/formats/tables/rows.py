@@ -106,14 +106,13 @@ def _named_rows(table: Table) -> Iterator[dict[str, str]]:
 
 
 def _records(file: RawFile) -> Rows:
-    from turnproof.formats.json_files import open_json
     from turnproof.formats.yaml_json import Document
     from turnproof.model.templates import as_rows
 
-    if file.ending in (".yaml", ".yml"):
-        records = Document(file.name, file.text).data
-    else:
-        records = [record for _, record in next(open_json(file)).records]
+    text = file.text
+    if file.ending in (".jsonl", ".ndjson"):
+        text = "[" + ",\n".join(filter(str.strip, text.split("\n"))) + "]"
+    records = Document(file.name, text, is_json=file.ending not in (".yaml", ".yml")).data
     if isinstance(records, list) and len(records) > MAX_CASES:
         raise refusal(file.name, TOO_MANY_CASES)
     try:
