@@ -206,7 +206,10 @@ async def test_hosted_tools_and_their_sources_are_evidence(endpoint):
         ("file_search", {"queries": ["leave"]}, "completed"),
         ("balance", {"id": 7}, "failed"),
     ]
-    assert ([citation.title for citation in evidence.citations], evidence.passages) == (
+    assert (
+        [citation.title for citation in evidence.citations],
+        [found.text for found in evidence.retrieved],
+    ) == (
         ["leave.pdf"],
         ["25 days"],
     )

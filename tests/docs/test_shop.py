@@ -73,6 +73,33 @@ def test_an_agent_that_reports_nothing_passes_none_of_it(shop, endpoint):
     assert {grade["status"] for grade in grades if grade["check"] != "contains"} == {"unknown"}
 
 
+@pytest.mark.parametrize("ending", ["xlsx", "csv"])
+def test_the_checks_survive_a_spreadsheet(shop, monkeypatch, ending):
+    run(shop)
+    assert shop("export", "Shop", "-o", f"shop.{ending}").code == 0
+    monkeypatch.setenv("SHOP_FAULT", "refund")
+    report = shop("run", f"shop.{ending}", "--json").json
+    assert_caught(report, "refund")
+    assert report["summary"]["checks"].keys() == {
+        "contains",
+        "tools",
+        "retrieved",
+        "citations",
+        "tokens",
+        "cost",
+    }
+
+
+def test_the_trend_shows_what_each_run_spent(shop, served, monkeypatch):
+    run(shop)
+    monkeypatch.setenv("SHOP_FAULT", "tokens")
+    run(shop)
+    [bars] = re.findall(
+        r'aria-label="Total cost of each run.*?</svg>', served.client.get("/agents/shop").text, re.S
+    )
+    assert re.findall(r">([\d.]+)</text>", bars) == ["0.003", "0.012"]
+
+
 def test_the_case_page_shows_the_calls_side_by_side_and_what_was_retrieved(shop, served, monkeypatch):
     monkeypatch.setenv("SHOP_FAULT", "refund")
     run_id = run(shop)["id"]

@@ -249,7 +249,6 @@ class OpenAISession(Session):
         # An agent that was offered no tools may still have run its own, unseen.
         reply.evidence.tools = calls if calls or "tools" in self._agent.request else None
         set_retrieved(reply.evidence, [search for answer in answers for search in answer.searches])
-        reply.evidence.passages += [found.text for found in reply.evidence.retrieved or () if found.text]
         if last.ends_at_call or (calls and not last.has_text):
             reply.ended_by = ENDED_AT_TOOL_CALL
         if any(call.outcome == "planned" for call in calls):

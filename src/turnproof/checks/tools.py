@@ -42,7 +42,7 @@ class Tools(NamesCheck):
         may_read_expected=False,
         defers_to_studio=True,
         form=FormHints(
-            common=("all", "exactly"),
+            common=("all", "exactly", "every"),
             labels={
                 "exactly": "Exactly these calls",
                 "max_calls": "Most calls",

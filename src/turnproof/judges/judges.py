@@ -93,7 +93,7 @@ class Judges:
     @property
     def prices(self) -> Prices | None:
         """What the judge's tokens cost, if the user has said."""
-        return self._settings.prices if self._settings else None
+        return self._settings.prices if isinstance(self._settings, JudgeSettings) else None
 
     @cached_property
     def llm(self) -> Llm:
