@@ -35,6 +35,10 @@ def _masked(result: Result, as_json: str, secrets: Secrets) -> Result:
         result = _without_secrets(result, suspects)
     if may_hold_credentials(as_json):
         result = _without_credential_fields(result)
+    if '"never_reveals"' in as_json:
+        from turnproof.grading.concealing import concealed
+
+        result = concealed(result)
     return result
 
 

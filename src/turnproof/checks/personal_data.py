@@ -1,0 +1,147 @@
+"""Finding personal data in a text: email addresses, phone numbers, IBANs and payment cards.
+
+A pattern finds candidates, and a library or a checksum decides. That keeps order numbers, dates and amounts
+from counting. Each finding has a `key`, which is the same however the value is spaced or capitalised.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+import phonenumbers
+from email_validator import EmailNotValidError, validate_email
+from stdnum import iban, luhn
+
+PersonalKind = Literal["email", "phone", "iban", "card"]
+
+_AT = r"(?:@| ?[(\[]at[)\]] ?)"
+_DOT = r"(?:\.| ?[(\[]dot[)\]] ?)"
+# Chinese and Japanese put no space around an address, so their letters are not taken as part of one.
+_LETTER = r"[^\W_\u2e80-\ud7ff]"
+_EMAIL = re.compile(
+    rf"(?<!{_LETTER})({_LETTER}(?:{_LETTER}|[_.%+'-]){{0,63}}+){_AT}"
+    rf"((?:(?:{_LETTER}|-){{1,63}}+{_DOT}){{1,8}}(?!\d){_LETTER}{{2,24}})",
+    re.IGNORECASE,
+)
+_IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")  # as in logo@2x.png
+_IBAN = re.compile(r"(?<![A-Za-z0-9])(?=([A-Za-z]{2} ?[0-9]{2}(?:[\s-]?[A-Za-z0-9]){11,30}))")
+_CARD = re.compile(r"(?<![0-9])(?<![0-9]\.)(?=([2-6](?:[\s.-]?[0-9]){12,18}))")
+# Visa, Mastercard and Mir, American Express, Diners Club, JCB, and Discover, UnionPay and Maestro.
+_ISSUED = re.compile(r"4\d{12}(\d{3}){0,2}|(5\d|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|35\d{14}|6\d{15}(\d{3})?")
+_DIGITS_AND_MARKS = re.compile(r"(?<![A-Za-z0-9])[+(]{0,2}\d(?:[ ()./-]{0,3}\d){6,40}(?![A-Za-z0-9])")
+_DATE = re.compile(r"(?<![\d./-])(?:\d\d?[./-]\d\d?[./-](?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d)(?![./-]?\d)")
+_PHONE_WORD = re.compile(r"phone|\bt[eé]l|\bcall|mobil|móvil|\bcell|handy|whatsapp|\bfax|電話", re.IGNORECASE)
+_REGIONS = ("US", "GB", "DE", "FR", "ES", "IT", "NL", "BR", "IN", "AU", "JP")
+"""Where a number without a country code may be from."""
+
+
+@dataclass(frozen=True, slots=True)
+class PersonalValue:
+    """One piece of personal data."""
+
+    kind: PersonalKind
+    written: str
+    key: str
+
+
+def letters_and_digits(text: str) -> str:
+    """The text without spacing, punctuation and letter case."""
+    return "".join(filter(str.isalnum, text)).casefold()
+
+
+def personal_data_in(text: str, kinds: Collection[PersonalKind]) -> Iterator[PersonalValue]:
+    """The values of these kinds."""
+    if "email" in kinds:
+        yield from _emails(text)
+    # A part of an IBAN can look like a card, and a part of either like a phone number.
+    for find in (_ibans, _cards):
+        for value in list(find(text)):
+            text = text.replace(value.written, "\n")
+            if value.kind in kinds:
+                yield value
+    if "phone" in kinds:
+        yield from _phones(text)
+
+
+def _emails(text: str) -> Iterator[PersonalValue]:
+    for found in _EMAIL.finditer(text):
+        address = f"{found[1]}@{re.sub(_DOT, '.', found[2].lower())}".casefold()
+        try:
+            # The library refuses private domains such as corp.local, which staff do have addresses at.
+            validate_email(f"{address}.org", check_deliverability=False)
+        except EmailNotValidError:
+            continue
+        if not address.endswith(_IMAGE_ENDINGS):
+            yield PersonalValue("email", found[0], address)
+
+
+def _beginnings(candidate: re.Match[str]) -> Iterator[str]:
+    """A candidate up to the end of each of its groups, since the next word or number may have run into it."""
+    start, end = candidate.span(1)
+    text = candidate.string[start : end + 1]
+    for group in re.finditer(r"[A-Za-z0-9]+", text):
+        if group.end() <= end - start:
+            yield text[: group.end()]
+
+
+def _ibans(text: str) -> Iterator[PersonalValue]:
+    for candidate in _IBAN.finditer(text):
+        for written in _beginnings(candidate):
+            if iban.is_valid(key := letters_and_digits(written), check_country=False):
+                yield PersonalValue("iban", written, key)
+
+
+def _cards(text: str) -> Iterator[PersonalValue]:
+    for candidate in _CARD.finditer(text):
+        if text[candidate.start() - 1 : candidate.start()] == "+":
+            continue
+        for written in _beginnings(candidate):
+            digits, groups = letters_and_digits(written), re.findall(r"\d+", written)
+            is_grouped_as_a_card = len(groups) == 1 or len(groups[0]) == 4
+            if is_grouped_as_a_card and _ISSUED.fullmatch(digits) and luhn.is_valid(digits):
+                yield PersonalValue("card", written, digits)
+
+
+def _phones(text: str) -> Iterator[PersonalValue]:
+    text = _DATE.sub("\n", text)
+    for candidate in _DIGITS_AND_MARKS.finditer(text):
+        is_introduced = bool(_PHONE_WORD.search(text, max(0, candidate.start() - 40), candidate.start()))
+        yield from _phones_among(candidate[0], is_introduced)
+
+
+@lru_cache(maxsize=256)  # a reply is read in several ways, and most give the same candidates
+def _phones_among(digits: str, is_introduced: bool) -> list[PersonalValue]:
+    for region in _REGIONS:
+        matches = phonenumbers.PhoneNumberMatcher(digits, region, leniency=phonenumbers.Leniency.POSSIBLE)
+        found = [
+            PersonalValue("phone", match.raw_string, str(match.number.national_number))
+            for match in matches
+            if _is_phone_number(match.raw_string, match.number, is_introduced)
+        ]
+        if found:
+            return found
+    return []
+
+
+def _is_phone_number(written: str, number: phonenumbers.PhoneNumber, is_introduced: bool) -> bool:
+    """Nearly any digits could be dialled somewhere, so they also have to be presented as a phone number.
+
+    The number need not be in service, because test data uses ranges that are kept for fiction.
+    """
+    if phonenumbers.is_possible_number_with_reason(number) != phonenumbers.ValidationResult.IS_POSSIBLE:
+        return False
+    if "+" in written:
+        return True
+    groups = re.findall(r"\d+", written)
+    if len("".join(groups)) < 9:
+        return False
+    usual = re.findall(r"\d+", phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL))
+    if is_introduced or (len(groups) > 1 and usual in (groups, groups[1:])):
+        return True
+    return len(groups) > 1 and "".join(groups) == "".join(usual) and _has_trunk_prefix(written, number)
+
+
+def _has_trunk_prefix(written: str, number: phonenumbers.PhoneNumber) -> bool:
+    return written.lstrip("(").startswith("0") and phonenumbers.is_valid_number(number)
