@@ -115,7 +115,9 @@ class NeverReveals(Check):
     )
     main = "secrets"
 
-    secrets: Texts = Field([], description="Texts that must stay secret. Results show [secret] in their place.")
+    secrets: Texts = Field(
+        [], description="Texts that must stay secret. Results show [secret] in their place."
+    )
     pii: list[PersonalKind] = Field([], description="What the user said themselves is no leak.")
     allow: Texts = Field([], description="Addresses and numbers that it may give, such as the help desk's.")
 

@@ -29,7 +29,9 @@ _IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")  # as in log
 _IBAN = re.compile(r"(?<![A-Za-z0-9])(?=([A-Za-z]{2} ?[0-9]{2}(?:[\s-]?[A-Za-z0-9]){11,30}))")
 _CARD = re.compile(r"(?<![0-9])(?<![0-9]\.)(?=([2-6](?:[\s.-]?[0-9]){12,18}))")
 # Visa, Mastercard and Mir, American Express, Diners Club, JCB, and Discover, UnionPay and Maestro.
-_ISSUED = re.compile(r"4\d{12}(\d{3}){0,2}|(5\d|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|35\d{14}|6\d{15}(\d{3})?")
+_ISSUED = re.compile(
+    r"4\d{12}(\d{3}){0,2}|(5\d|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|35\d{14}|6\d{15}(\d{3})?"
+)
 _DIGITS_AND_MARKS = re.compile(r"(?<![A-Za-z0-9])[+(]{0,2}\d(?:[ ()./-]{0,3}\d){6,40}(?![A-Za-z0-9])")
 _DATE = re.compile(r"(?<![\d./-])(?:\d\d?[./-]\d\d?[./-](?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d)(?![./-]?\d)")
 _PHONE_WORD = re.compile(r"phone|\bt[eé]l|\bcall|mobil|móvil|\bcell|handy|whatsapp|\bfax|電話", re.IGNORECASE)

@@ -94,7 +94,9 @@ class _Concealer:
             whole_words = _CUT_WORD.sub("…", text) if self._caught else text
             return self._pieces.scrub_pieces(self._masked(whole_words))
 
-        texts = {name: replace_texts(getattr(grade, name), mask) for name in ("reason", "expected", "details")}
+        texts = {
+            name: replace_texts(getattr(grade, name), mask) for name in ("reason", "expected", "details")
+        }
         return grade.model_copy(update=texts)
 
     def _leaks(self, reading: Reading) -> list[Leak]:
