@@ -1,8 +1,8 @@
 """Taking what `never_reveals` caught out of a result, before it is stored or shown.
 
 Pages, search and every export are made from the stored result, so this one step serves them all. A value is
-masked where it stands. If a text still reveals it afterwards, as when markup runs through it, the whole text is
-masked. The raw traffic and the transcript are dropped, because a stream spreads a value over many events.
+masked where it stands. If a text still reveals it afterwards, as when markup runs through it, the whole text
+is masked. The raw traffic and the transcript are dropped, because a stream spreads a value over many events.
 
 The case keeps its checks, as its test set does, so that it can be graded again. No report prints them.
 """
