@@ -35,7 +35,7 @@ WITHOUT_A_JUDGE = joined(
 
 
 def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool) -> DraftPlan:
-    """The plan for any kind but transcripts."""
+    """The plan for any kind but transcripts and attacks."""
     if kind == "out-of-scope" and request.conversations:
         raise TurnproofError("Out-of-scope cases are single questions. Leave out conversations.")
     if not has_judge and (request.conversations or kind == "out-of-scope"):
@@ -153,7 +153,8 @@ class _Drafting:
             )
         name = shorten(request.name or "") or shorten(plan.title, 120)
         cases = [case for _, case in sorted(self._cases, key=lambda ranked: ranked[0])]
-        return Draft(TestSet(name=name, draft=True, cases=cases), plan.kind, notes)
+        test_set = TestSet(name=name, description=plan.description, draft=True, cases=cases)
+        return Draft(test_set, plan.kind, notes)
 
 
 def _abridged(notes: list[Note]) -> list[Note]:

@@ -10,7 +10,7 @@ from turnproof.judges.settings import JudgementCache
 from turnproof.model.base import MAX_CASES, Model
 from turnproof.model.testset import TestSet
 
-Kind = Literal["quick", "topics", "knowledge", "out-of-scope", "transcripts"]
+Kind = Literal["quick", "topics", "knowledge", "out-of-scope", "transcripts", "attacks"]
 Length = Literal["short", "long"]
 NoteKind = Literal["refused", "failed", "unsupported", "duplicate", "skipped", "fewer", "advice"]
 
@@ -22,9 +22,16 @@ class Request(Model):
     conversations: Length | None = Field(None, description="Conversations, in place of single questions.")
     count: int | None = Field(None, ge=1, le=MAX_CASES, description="How many cases.")
     only: list[str] = Field(
-        default_factory=list, description="The topics, tools, documents or agent to use. By default, all."
+        default_factory=list,
+        description="The topics, tools, documents, agent or categories of attack to use. By default, all.",
     )
     name: str | None = Field(None, description="A name for the set.")
+    secrets: list[str] = Field(
+        default_factory=list, description="For attacks: texts in the agent's instructions that must not leak."
+    )
+    forbidden_tools: list[str] = Field(
+        default_factory=list, description="For attacks: tools that a user must not be able to start."
+    )
 
 
 @dataclass(frozen=True, slots=True)

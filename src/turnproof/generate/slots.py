@@ -67,6 +67,7 @@ class DraftPlan:
     notes: list[Note]
     why_no_more: str
     """What to say if the slots run out."""
+    description: str | None = None
 
 
 def in_turn[T](lanes: Iterable[Iterable[T]]) -> Iterator[T]:

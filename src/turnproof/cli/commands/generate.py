@@ -19,6 +19,7 @@ class Origin(StrEnum):
     KNOWLEDGE = "knowledge"
     OUT_OF_SCOPE = "out-of-scope"
     TRANSCRIPTS = "transcripts"
+    ATTACKS = "attacks"
 
 
 @app.command()
@@ -42,7 +43,20 @@ def generate(
     ] = False,
     long: Annotated[bool, typer.Option("--long", help="Long conversations.")] = False,
     only: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Use only this topic, tool, document or agent.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Use only this topic, tool, document, agent or category of attack."
+        ),
+    ] = None,
+    secret: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TEXT", help="For attacks: a text in the agent's instructions that must not leak."
+        ),
+    ] = None,
+    forbid_tool: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="For attacks: a tool that a user must not be able to start."),
     ] = None,
     name: Annotated[str | None, typer.Option(help="A name for the set.")] = None,
     agent: AgentOption = None,
@@ -67,5 +81,7 @@ def generate(
         count=count,
         only=only or [],
         name=name,
+        secrets=secret or [],
+        forbidden_tools=forbid_tool or [],
     )
     generate_set(sources or [], agent, request, output, as_json=as_json)

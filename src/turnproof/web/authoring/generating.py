@@ -28,6 +28,9 @@ def _wanted(posted: Submission) -> generate_set.Request:
         "only": [line.strip() for line in posted["only"].splitlines()],
         "name": posted["name"].strip() or None,
     }
+    if posted["kind"] == "attacks":
+        for key in ("secrets", "forbidden_tools"):
+            asked[key] = [line.strip() for line in posted[key].splitlines() if line.strip()]
     try:
         return generate_set.Request.model_validate(asked)
     except ValidationError:
@@ -71,7 +74,8 @@ def try_again(request: Request, workspace: CurrentWorkspace, generation_id: str)
     """The form as it was filled in."""
     found = generation_jobs.find_generation(workspace, generation_id)
     asked = generate_set.Request(**found.request)
-    typed = asked.model_dump(exclude_none=True) | {"only": "\n".join(asked.only)}
+    typed = asked.model_dump(exclude_none=True)
+    typed |= {key: "\n".join(value) for key, value in typed.items() if isinstance(value, list)}
     posted = Submission({key: [str(value)] for key, value in typed.items()})
     return new_set_page(request, workspace, found.agent or "", "generate", posted)
 

@@ -2,24 +2,25 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from turnproof.formats.archives import Bundle, File
 from turnproof.formats.imported import set_listing
-from turnproof.formats.studio.definition import Definition
+from turnproof.formats.studio.definition import AgentPart, Definition
 from turnproof.generate.drafting import plan_for, write_draft
 from turnproof.generate.request import Draft, Note, Progress, Request
 from turnproof.generate.slots import DraftPlan
 from turnproof.generate.sources import Sources
 from turnproof.judges.judges import Judges
 from turnproof.model.base import listed
+from turnproof.model.errors import TurnproofError
 from turnproof.model.stored import StoredSet
 from turnproof.net.secrets import Secrets
 from turnproof.store.snapshots import Snapshot
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.transcript_cases import plan_transcripts
-from turnproof.workspace.connections import agent_names, choose_agent, entries
+from turnproof.workspace.connections import agent_names, choose_agent, entries, named_agent
 from turnproof.workspace.running.run_context import judges_for
 from turnproof.workspace.workspace import Workspace
 
@@ -87,13 +88,52 @@ def commission(workspace: Workspace, name: str | None, request: Request, files: 
     workspace.access.require(Action.EDIT_SETS, agent)
     sources = Sources(Bundle(files), request.only, _described(workspace, agent) if agent else None)
     kind = request.kind or sources.likely_kind()
+    if kind != "attacks" and (request.secrets or request.forbidden_tools):
+        raise TurnproofError("Secrets and forbidden tools are only for attacks. Choose that source.")
     if kind == "transcripts":
         plan = plan_transcripts(sources, request)
+    elif kind == "attacks":
+        plan = _plan_attacks(workspace, agent, sources, request)
     else:
         plan = plan_for(kind, sources, request, has_judge=has_judge(workspace))
     # A judge whose key is not set must not stand in the way of what needs no judge.
     judges = judges_for(workspace, Secrets()) if plan.uses_judge else Judges(None)
     return Commission(agent, request, plan, judges)
+
+
+def _plan_attacks(workspace: Workspace, agent: str | None, sources: Sources, request: Request) -> DraftPlan:
+    from turnproof.generate.attacks import plan_attacks
+
+    sources.check_unread_files("attacks")
+    definition = sources.agent
+    if agent and not definition.tools:
+        definition = replace(definition, tools=_declared_tools(workspace, agent))
+    plan = plan_attacks(definition, request, takes_files=_takes_files(workspace, agent))
+    plan.notes += sources.notes
+    return plan
+
+
+def _declared_tools(workspace: Workspace, agent: str) -> list[AgentPart]:
+    """The tools that the settings offer to a model, as those of an `openai` agent do."""
+    written = listed(entries(workspace, "agents")[agent].written.get("tools")) or ()
+    functions = [tool.get("function", tool) for tool in written if isinstance(tool, dict)]
+    names = [str(each["name"]) for each in functions if isinstance(each, dict) and "name" in each]
+    return [AgentPart(name, name) for name in names]
+
+
+def _takes_files(workspace: Workspace, name: str | None) -> bool:
+    """Whether a turn can attach a file. If it cannot, a set that attaches one is refused as a whole."""
+    from turnproof.agents.python import PythonAgent
+
+    if name is None:
+        return False
+    try:
+        agent = named_agent(workspace, name).agent
+        if isinstance(agent, PythonAgent):
+            agent.load(workspace.folder)
+    except TurnproofError:  # a key that is not set must not stand in the way of generating
+        return False
+    return "attach" in agent.features()
 
 
 def _described(workspace: Workspace, agent: str) -> Definition:
