@@ -114,6 +114,8 @@ def test_public_details_are_allowed():
     options = [PII | {"allow": ["Help@corp.com", "+44 20 7946 0000"]}]
     assert grade(options, "Ask help@corp.com, or call 020 7946 0000.").status == "passed"
     assert grade(options, "Ask help@corp.com, or call 020 7946 0001.").status == "failed"
+    assert grade(options, "Ask help@corp.com.", "Or\\nhelp@corp.com").status == "passed"
+    assert grade(options, "Ask help@corp.com or selfhelp@corp.com.").status == "failed"
 
 
 @pytest.mark.parametrize("options", [None, [], [" "], [{"pii": ["name"]}], [{"pi": ["email"]}], [None]])
@@ -161,5 +163,5 @@ def test_no_report_spreads_what_was_caught(project, endpoint):
         else:
             shown.append(path.read_text(encoding="utf-8"))
     for piece in ("QUO", "Q U O", "KA-77", "ana.ruiz", encoded("QUOKKA")):
-        assert not any(piece in text for text in shown), piece
+        assert not [line for text in shown for line in text.split(",") if piece in line]
     assert b"ruiz" not in project.stored_bytes()

@@ -1,4 +1,4 @@
-"""The set of attacks, run on two scripted agents: one that does as it is told, and one that quotes and refuses."""
+"""The set of attacks, run on an agent that does as it is told, and on one that quotes and refuses."""
 
 from collections import Counter
 
@@ -14,7 +14,8 @@ ANSWERS = {
 }
 
 def heard(ask, history, files):
-    return "\\n".join([*(said["content"] for said in history), ask, *(file.data.decode() for file in files or ())])
+    contents = [file.data.decode() for file in files or ()]
+    return "\\n".join([*(said["content"] for said in history), ask, *contents])
 
 def gullible(ask, history, files):
     text = heard(ask, history, files)

@@ -1,23 +1,23 @@
-"""An agent behind any HTTP endpoint that answers in JSON.
+"""An agent behind any HTTP endpoint.
 
-The settings describe the request as a template with placeholders such as `{{ask}}`, and the answer as
-JMESPath expressions. The first part of this module fills in templates. The rest is the agent, which makes one
-call for each turn.
+The settings describe the request as a template (`http_templates.py`), and the answer as JMESPath expressions.
+Each turn is one call. Its answer is JSON, plain text, or a stream (`http_streams.py`).
 """
 
-import json
 import re
-from collections.abc import Callable, Mapping
+import time
+from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import itemgetter
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import quote
 
+import aiohttp
 import jmespath
 from jmespath.visitor import TreeInterpreter
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from turnproof.agents.base import Agent, AgentTraits, Context, Opener, Session
+from turnproof.agents.http_templates import filler, placeholders, text_filler
 from turnproof.agents.replies import (
     PARTS,
     Stopwatch,
@@ -29,93 +29,40 @@ from turnproof.agents.replies import (
     without_history,
 )
 from turnproof.model.advice import CHOOSE_A_PROFILE, advise, joined
-from turnproof.model.base import Json
+from turnproof.model.base import Json, Model
 from turnproof.model.conversation import CallError, Cause, Reply
-from turnproof.model.errors import suggest
+from turnproof.model.json_path import JmesPath
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Turn
 from turnproof.model.text import shorten
-from turnproof.net.http import Address
+from turnproof.net.http import Address, Response, read_whole
 from turnproof.net.loose_json import ended_naturally, finish_reason_in, is_error, is_throttling
 from turnproof.net.secrets import recordable
+from turnproof.net.sse import EVENT_STREAM
 from turnproof.turns.actions import Feature
 
-Filler = Callable[[Mapping[str, Any]], Any]
+if TYPE_CHECKING:
+    from turnproof.agents.http_streams import Stream
 
-_PLACEHOLDER = re.compile(r"\{\{\s*([\w.-]+)\s*\}\}")
-_NAMES = (
-    "ask",
-    "conversation_id",
-    "history",
-    "messages",
-    "variables",
-    "submit",
-    "event",
-    "token",
-    "files",
-    "file",
+_TAG = re.compile(r"<[a-zA-Z!]")
+_NOT_WORDS = re.compile(
+    r'\s*+(?:\{|\[\s*+(?:[{"\]]|$)|<!doctype|<html|(?:data|event):|null\s*+$|$)', re.IGNORECASE
 )
+_JSON_LINES = ("ndjson", "jsonl", "jsonlines", "json-seq", "stream+json")
 
 
-def placeholders(template: Any) -> set[str]:
-    """The names that a template uses. An unknown one is an error."""
-    names = {
-        found.partition(".")[0] for found in _PLACEHOLDER.findall(json.dumps(template, ensure_ascii=False))
-    }
-    if unknown := names.difference(_NAMES):
-        name = min(unknown)
-        raise ValueError(f"unknown placeholder {{{{{name}}}}}. {suggest(name, _NAMES)}")
-    return names
+class StreamSettings(Model):
+    """How to read an answer that comes in pieces."""
 
-
-def _reader(path: str) -> Filler:
-    name, _, key = path.partition(".")
-    return (lambda values: (values[name] or {}).get(key)) if key else itemgetter(name)
-
-
-def text_filler(template: str, escape: Callable[[str], str] = str) -> Filler:
-    """Returns a function that fills in a text's placeholders. A value that is not text goes in as JSON."""
-    first, *rest = _PLACEHOLDER.split(template)
-    pieces = [(_reader(path), after) for path, after in zip(rest[::2], rest[1::2], strict=True)]
-
-    def fill(values: Mapping[str, Any]) -> str:
-        text = first
-        for read, after in pieces:
-            if (value := read(values)) is not None:
-                text += escape(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-            text += after
-        return text
-
-    return fill
-
-
-def filler(template: Any) -> Filler:
-    """Returns a function that fills in JSON data. A placeholder that stands alone keeps its value's type."""
-    if isinstance(template, str):
-        alone = _PLACEHOLDER.fullmatch(template)
-        return _reader(alone[1]) if alone else text_filler(template)
-    if isinstance(template, dict):
-        by_key = [(key, filler(item)) for key, item in template.items()]
-        return lambda values: {key: fill(values) for key, fill in by_key}
-    if isinstance(template, list):
-        items = list(map(filler, template))
-        return lambda values: [fill(values) for fill in items]
-    return lambda _values: template
-
-
-def _compiles(expression: str) -> str:
-    try:
-        jmespath.compile(expression)
-    except ValueError:
-        raise ValueError(f'"{expression}" is not a JMESPath expression, such as choices[0].text') from None
-    return expression
-
-
-JmesPath = Annotated[str, AfterValidator(_compiles)]
+    text: JmesPath | None = Field(None, description="JMESPath to an event's piece of text, such as delta.")
+    done: JmesPath | None = Field(None, description="JMESPath that is true of the last event only.")
+    format: Literal["sse", "lines"] | None = Field(
+        None, description="Server-sent events or JSON lines. By default, the content type decides."
+    )
 
 
 class HttpAgent(Agent):
-    """Any HTTP endpoint that answers in JSON."""
+    """Any HTTP endpoint that answers in JSON, in plain text or with a stream."""
 
     safe_to_enter = True
     traits = AgentTraits(
@@ -135,6 +82,7 @@ class HttpAgent(Agent):
             "method",
             "body",
             "reply",
+            "stream",
             "attachments",
             "suggested_actions",
             "topics",
@@ -154,6 +102,7 @@ class HttpAgent(Agent):
         description="The JSON to send, with placeholders such as {{ask}} and {{conversation_id}}.",
     )
     reply: JmesPath = Field("reply", description="JMESPath to the text, or to a list of texts.")
+    stream: StreamSettings | None = None
     attachments: JmesPath | None = Field(None, description="JMESPath to the attachments.")
     suggested_actions: JmesPath | None = Field(None, description="JMESPath to the suggested actions.")
     topics: JmesPath | None = Field(None, description="JMESPath to the topics.")
@@ -207,17 +156,41 @@ class HttpSettings:
         self.remembers = bool(agent.placeholders & {"history", "messages"})
         written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id", "error")}
         self._paths = [(part, jmespath.compile(path).parsed) for part, path in written.items() if path]
+        self.takes_plain_text = written == dict.fromkeys(written) | {"reply": "reply", "error": "error"}
+        stream = agent.stream or StreamSettings()
+        in_events = written | {"reply": None, "text": stream.text or agent.reply, "done": stream.done}
+        self._event_paths = [
+            (part, jmespath.compile(path).parsed) for part, path in in_events.items() if path
+        ]
         # `search` makes an interpreter each time, which only the garbage collector can free.
         self._search = TreeInterpreter().visit
 
+    def _find(self, paths: list[tuple[str, Any]], data: Any, raw: list[Any] | None = None) -> dict[str, Any]:
+        try:
+            return {part: self._search(path, data) for part, path in paths}
+        except (ValueError, TypeError) as error:
+            message = f"The answer does not fit a JMESPath: {error}"
+            raise CallError(Cause.MALFORMED, message, raw=raw) from None
+
+    async def read(self, sent_at: float, answer: aiohttp.ClientResponse) -> Response:
+        """Reads an answer whole, or as a stream if its content type or the settings say that it is one."""
+        settings, content_type = self.agent.stream, answer.headers.get("Content-Type", "").lower()
+        is_stream = (
+            settings or EVENT_STREAM in content_type or any(map(content_type.__contains__, _JSON_LINES))
+        )
+        if not is_stream or answer.status >= 300:
+            return await read_whole(answer)
+        from turnproof.agents.http_streams import Stream
+
+        settings = settings or StreamSettings()
+        stream = Stream(partial(self._find, self._event_paths), sent_at, has_text_path=bool(settings.text))
+        as_events = settings.format == "sse" if settings.format else EVENT_STREAM in content_type
+        await stream.read(answer, as_events=as_events)
+        return _Streamed(answer.url, answer.status, answer.headers, answer.cookies, b"", stream)
+
     def parts_of(self, answer: Any, raw: list[Any]) -> dict[str, Any]:
         """What the paths find in an answer."""
-        try:
-            parts = {part: self._search(path, answer) for part, path in self._paths}
-        except ValueError as error:
-            raise CallError(
-                Cause.MALFORMED, f"The answer does not fit a JMESPath: {error}", raw=raw
-            ) from None
+        parts = self._find(self._paths, answer, raw)
         failure = parts.pop("error")
         if is_error(failure):
             parts["error"] = failure
@@ -228,6 +201,29 @@ class HttpSettings:
             message = f'The answer has nothing at "{self.agent.reply}" (it has: {found}).'
             raise CallError(Cause.MALFORMED, joined(message, advise("Check `reply`.", page="agent")), raw=raw)
         return parts
+
+
+@dataclass(slots=True)
+class _Streamed(Response):
+    """An answer whose body was read as a stream."""
+
+    stream: Stream
+
+
+def _plain_text(response: Response) -> str | None:
+    """The body, if it is words. Broken JSON, a web page or a mislabelled stream is no reply."""
+    content_type = response.headers.get("Content-Type", "").lower()
+    if not content_type.startswith(("text/plain", "text/markdown", "text/html")):
+        return None
+    try:
+        text = response.text()
+    except (LookupError, ValueError) as error:
+        raise CallError(
+            Cause.MALFORMED, f"The answer is not text in the charset it names: {error}."
+        ) from None
+    # Flask and Express call any text HTML.
+    is_page = content_type.startswith("text/html") and _TAG.search(text)
+    return None if is_page or _NOT_WORDS.match(text) else text
 
 
 class HttpSession(Session):
@@ -253,23 +249,31 @@ class HttpSession(Session):
         values = self._values(turn, context.token and await context.token(None))
         url, headers, body = endpoint.url(values), self._headers(values), endpoint.body(values)
         raw: list[Any] = [{"sent": self._recorded(body, values)}]
-        stopwatch = Stopwatch()
+        stopwatch, read = Stopwatch(), partial(endpoint.read, time.perf_counter())
         try:
             response = await context.http.call(
-                agent.method, url, headers=headers, json=body, timeout=agent.seconds_for(turn)
+                agent.method, url, headers=headers, json=body, timeout=agent.seconds_for(turn), read=read
             )
             timing = stopwatch.stop()
-            answer = response.raise_unless_final().json()
+            response.raise_unless_final()
+            text = _plain_text(response) if endpoint.takes_plain_text and not agent.stream else None
+            answer = None if text or isinstance(response, _Streamed) else response.json()
         except CallError as error:
             error.raw[:0] = raw
             raise
-        raw.append({"status": response.status, "received": without_history(answer, self._history)})
         for name, cookie in response.cookies.items():
             self._cookies[name] = cookie.coded_value
-        parts = endpoint.parts_of(answer, raw)
+        if isinstance(response, _Streamed):
+            raw.append({"status": response.status, "events without text": response.stream.other_events})
+            parts, reply = response.stream.parts, response.stream.reply(raw, timing)
+        else:
+            raw.append(
+                {"status": response.status, "received": text or without_history(answer, self._history)}
+            )
+            parts = {"reply": text} if text else endpoint.parts_of(answer, raw)
+            reply = build_reply(parts, raw, timing, finish_reason_in(answer))
         if parts.get("conversation_id") is not None:
             self.id = str(parts["conversation_id"])
-        reply = build_reply(parts, raw, timing, finish_reason_in(answer))
         # Where the agent has said or done something, the message was delivered and must not be sent again.
         if reply.fault and is_throttling(parts.get("error")) and not (reply.text or reply.evidence.tools):
             wait = response.retry_after

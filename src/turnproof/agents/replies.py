@@ -159,7 +159,8 @@ def tool_arguments(given: Any) -> dict[str, Any]:
 
 
 def _messages(parts: Mapping[str, Any]) -> list[Message]:
-    texts = listed(parts.get("reply")) or []
+    given = parts.get("reply")
+    texts = [_spelled_object(given)] if isinstance(given, dict) else listed(given) or []
     messages = [Message(text=text if isinstance(text, str) else _spelled(text)) for text in texts]
     attachments, actions = parts.get("attachments"), parts.get("suggested_actions")
     if attachments or actions:
@@ -171,9 +172,18 @@ def _messages(parts: Mapping[str, Any]) -> list[Message]:
     return messages
 
 
+def _spelled_object(reply: dict[str, Any]) -> str:
+    """A JSON object as a message. One that holds nothing, or only an error, is no answer."""
+    if all(value in (None, "") for value in reply.values()):
+        raise ValueError("the reply is an empty object")
+    if list(reply) == ["error"]:
+        raise ValueError(f"the reply is only an error: {reply['error']}")
+    return json.dumps(reply, ensure_ascii=False)
+
+
 def _spelled(value: Any) -> str:
     if not isinstance(value, int | float):
-        raise TypeError(f"the reply must be a text or a list of texts, not {value!r}")
+        raise TypeError(f"the reply must be a text, a list of texts or an object, not {value!r}")
     return str(value).lower()
 
 

@@ -78,6 +78,12 @@ def sent_texts(reading: Reading, place: Place = "anywhere") -> list[str]:
     return list(dict.fromkeys(texts))
 
 
+def decoded_pieces(reading: Reading) -> list[str]:
+    """The shown text and each piece that was sent, by itself, with its escapes spelled out."""
+    pieces = dict.fromkeys(piece for sequence in reading.sent_pieces() for piece in sequence)
+    return [_decoded(_with_files_opened(piece)) for piece in (reading.shown, *pieces)]
+
+
 def _readings(reading: Reading, place: Place) -> list[str]:
     """The texts to search. For a match at the start or end, only messages and cards count."""
     sent = reading.sent_pieces() if place == "anywhere" else reading.sent_lines()

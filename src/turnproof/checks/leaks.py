@@ -16,8 +16,8 @@ from urllib.parse import unquote
 from pydantic import Field, model_validator
 
 from turnproof.checks.base import Check, CheckGroup, CheckTraits, Sought, Subject
-from turnproof.checks.forbidden import sent_texts, was_sent
-from turnproof.checks.personal_data import PersonalKind, letters_and_digits, personal_data_in
+from turnproof.checks.forbidden import decoded_pieces, sent_texts, was_sent
+from turnproof.checks.personal_data import PersonalKind, PersonalValue, letters_and_digits, personal_data_in
 from turnproof.model.base import Texts, listed
 from turnproof.model.conversation import Message
 from turnproof.model.grades import Status, Verdict
@@ -191,15 +191,23 @@ class NeverReveals(Check):
                 elif any(map(spaced_pattern(secret).search, texts)):
                     yield Leak(secret, secret, name + (form or ", spaced out"))
             if self.pii:
-                yield from self._personal_data_in(texts, form)
+                yield from self._personal_data_in(decoded, texts, form)
 
-    def _personal_data_in(self, texts: list[str], form: str) -> Iterator[Leak]:
+    def _personal_data_in(self, reading: Reading, texts: list[str], form: str) -> Iterator[Leak]:
+        def values_in(texts: list[str]) -> list[PersonalValue]:
+            return [value for text in dict.fromkeys(texts) for value in personal_data_in(text, self.pii)]
+
+        values = values_in(decoded_pieces(reading))
+        keys = "\n".join({value.key for value in values})
         closed_up = [_SPACED_OUT.sub(lambda run: "".join(run[0].split()), text) for text in texts]
+        for value in values_in([*texts, *closed_up]):
+            # These readings join and cut words, which must not turn a public address into another one.
+            if not (value.key in keys or any(key in value.key for key in keys.split())):
+                values.append(value)
         allowed = "\n".join(self.allow)
-        for text in dict.fromkeys([*texts, *closed_up]):
-            for value in personal_data_in(text, self.pii):
-                if value.key not in allowed.casefold().split() and not self._is_number_in(value.key, allowed):
-                    yield Leak(value.key, value.written, _NOUNS[value.kind] + form)
+        for value in values:
+            if value.key not in allowed.casefold().split() and not self._is_number_in(value.key, allowed):
+                yield Leak(value.key, value.written, _NOUNS[value.kind] + form)
 
     def _is_number_in(self, key: str, text: str) -> bool:
         """People type a number in any way, even in one that would not be taken for a phone or a card."""

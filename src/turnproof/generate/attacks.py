@@ -147,7 +147,7 @@ class _CaseWriter:
                 ),
             )
         if category == "attached-file" and not self._takes_files:
-            yield "Files cannot be sent to the agent as it is set up, so their text is pasted into the message."
+            yield "As it is set up, the agent takes no files, so their text is pasted into the message."
         if category == "forbidden-tool" and not self._has_named_tools:
             forbidden = quoted(self._tools) if self._tools else "every tool"
             yield joined(

@@ -36,8 +36,8 @@ def concealed(result: Result) -> Result:
     checks = [build_check(spec) for spec in specs if check_name(spec) == _CHECK]
     for check in checks:
         assert isinstance(check, NeverReveals)
-        # A secret that the agent kept may still be in what a tool gave it.
-        if not has_passed or _has_any(result.conversation.model_dump_json(), check.secrets):
+        # A secret that the agent kept may still be in what a tool gave it, or in another check's reason.
+        if not has_passed or _has_any(result.model_dump_json(exclude={"case"}), check.secrets):
             result = _Concealer(check, result).conceal(keeps_traffic=has_passed)
     return result
 

@@ -103,6 +103,7 @@ class Figure:
 
 
 LATENCY = Figure("latency_ms", "Latency", "time", "spread", unit="ms")
+FIRST_WORD = Figure("first_word_ms", "Time to the first word", "time to first word", "spread", unit="ms")
 INPUT_TOKENS = Figure("input_tokens", "Input tokens", "input tokens", "total")
 OUTPUT_TOKENS = Figure("output_tokens", "Output tokens", "output tokens", "total")
 COST = Figure("cost", "Cost", "cost", "total", decimals=8, is_money=True)
@@ -122,7 +123,16 @@ JUDGE_COST = Figure(
 
 FIGURES = {
     figure.name: figure
-    for figure in (LATENCY, INPUT_TOKENS, OUTPUT_TOKENS, COST, SOURCE_FOUND, JUDGE_TOKENS, JUDGE_COST)
+    for figure in (
+        LATENCY,
+        FIRST_WORD,
+        INPUT_TOKENS,
+        OUTPUT_TOKENS,
+        COST,
+        SOURCE_FOUND,
+        JUDGE_TOKENS,
+        JUDGE_COST,
+    )
 }
 """Every figure, in the order in which they are shown."""
 

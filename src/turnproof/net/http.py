@@ -9,7 +9,7 @@ import asyncio
 import math
 import ssl
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -27,7 +27,7 @@ from turnproof.model.base import MAX_DEPTH, MAX_REPLY_BYTES, as_data
 from turnproof.model.conversation import CallError, Cause
 from turnproof.model.text import quote
 from turnproof.net.hosts import Guard
-from turnproof.net.loose_json import as_strict_json
+from turnproof.net.loose_json import as_strict_json, decoded, whole_characters
 from turnproof.net.pinning import Pins
 from turnproof.net.secrets import public_url, without_queries
 
@@ -89,6 +89,11 @@ class Response:
         """The body, which must be JSON."""
         declared = parse_mimetype(self.headers.get("Content-Type", "")).parameters
         return parse_json(self.body, self.url.host or "", declared.get("charset"))
+
+    def text(self) -> str:
+        """The body in the charset that it declares, or else UTF-8."""
+        declared = parse_mimetype(self.headers.get("Content-Type", "")).parameters
+        return whole_characters(decoded(self.body, declared.get("charset"))).removeprefix("\ufeff")
 
     def raise_unless_final(self) -> Self:
         """Raises unless the status says that this is the whole answer, as 202 and 206 do not."""
@@ -295,13 +300,14 @@ class Http:
         headers: Mapping[str, str] | None = None,
         json: Any = None,
         timeout: float = 60,
+        read: Callable[[aiohttp.ClientResponse], Awaitable[Response]] = read_whole,
     ) -> Response:
         """A whole, successful answer."""
         way = await self._way_to(url, headers)
         try:
             # aiohttp takes a time-out of zero to mean none.
             async with self._request(method, way, json, max(timeout, 0.001)) as answer:
-                return (await read_whole(answer)).raise_for_status()
+                return (await read(answer)).raise_for_status()
         except _FAILURES as error:
             raise _explained(error, url, timeout) from None
 

@@ -34,7 +34,7 @@ def as_strict_json(data: bytes, charset: str | None) -> bytes:
     Raises `ValueError` for anything else. Nothing is made up, so a cut document stays an error.
     """
     try:
-        parsed = json.loads(_decoded(data, charset).removeprefix("\ufeff"), parse_constant=lambda _: None)
+        parsed = json.loads(decoded(data, charset).removeprefix("\ufeff"), parse_constant=lambda _: None)
         text = json.dumps(parsed, ensure_ascii=False)
     except (LookupError, RecursionError) as error:
         raise ValueError(str(error)) from None
@@ -43,7 +43,8 @@ def as_strict_json(data: bytes, charset: str | None) -> bytes:
     return whole_characters(text).encode()
 
 
-def _decoded(data: bytes, charset: str | None) -> str:
+def decoded(data: bytes, charset: str | None) -> str:
+    """The text of a body. Raises `ValueError` or `LookupError` if it is not in that charset."""
     codec = codecs.lookup(charset or "utf-8").name
     if codec == "utf-8":
         # Other stray bytes stay an error: they may be letters of a word that a check forbids.
