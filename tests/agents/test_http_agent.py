@@ -75,7 +75,7 @@ def test_jmespath_finds_the_messages_and_the_evidence(project, endpoint):
         ((200, '{"reply": "cut', {}), "JSON was due"),
         ((200, '{"reply": "cut', {"Content-Length": 99}), "broke"),
         ({"text": "elsewhere"}, 'nothing at "reply" (it has: text)'),
-        ({"reply": {"text": "nested"}}, "unexpected shape"),
+        ({"reply": [{"text": "nested"}]}, "unexpected shape"),
         ((200, '{"reply": "x", "deep": ' + "[" * 150 + "]" * 150 + "}", {}), "nested more than 100"),
         ((200, "x" * (17 << 20), {}), "16 MB"),
         ((307, "", {"Location": "/elsewhere"}), "redirect"),
