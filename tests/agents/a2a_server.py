@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import socket
+from hashlib import sha256
 
 import uvicorn
 from a2a.helpers import (
@@ -23,6 +24,10 @@ from starlette.applications import Starlette
 class Travel(AgentExecutor):
     async def execute(self, context, queue):
         ask = context.get_user_input()
+        if files := [part for part in context.message.parts if part.raw]:
+            ask += "".join(
+                f" {file.filename} {file.media_type} {sha256(file.raw).hexdigest()}" for file in files
+            )
         if ask == "context?":
             return await queue.enqueue_event(
                 new_text_message(context.context_id, context_id=context.context_id)

@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+from hashlib import sha256
+from urllib.request import urlopen
 
 from aiohttp import web
 from microsoft_agents.hosting.aiohttp import CloudAdapter
@@ -18,9 +20,16 @@ ANSWERS = {
 }
 
 
+def digest_at(address):
+    with urlopen(address) as file:
+        return sha256(file.read()).hexdigest()
+
+
 class RequestTracker(ActivityHandler):
     async def on_message_activity(self, context):
         text = context.activity.text or ""
+        for file in context.activity.attachments or ():
+            text += f" {file.name} {file.content_type} {await asyncio.to_thread(digest_at, file.content_url)}"
         answers = (answer for phrase, answer in ANSWERS.items() if phrase in text.lower())
         await context.send_activity(next(answers, text))
 

@@ -95,7 +95,7 @@ class Quality(ModelCheck):
         found: list[Assessment] = []
         exchanges = [*subject.earlier, *zip(subject.turns, subject.replies, strict=False)]
         for index, (turn, reply) in enumerate(zip(subject.turns, subject.replies, strict=False)):
-            if turn.ask is None and _is_blank(reply):
+            if turn.ask is None and not turn.attach and _is_blank(reply):
                 continue  # an event or a submission needs no reply
             earlier = exchanges[: len(subject.earlier) + index][-1:]
             before = " ".join(f"{asked.said} {answer.reading.written}" for asked, answer in earlier)

@@ -9,6 +9,7 @@ import itertools
 import time
 import uuid
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -132,15 +133,16 @@ class ConversationClient:
 
 def _upload(activity: Activity, files: Sequence[Attachment]) -> aiohttp.Payload:
     """A message and its files in the form that Web Chat posts. The service gives each file its address."""
+    names = _distinct_names(files)
+    listed = [each | {"name": name} for each, name in zip(activity["attachments"], names, strict=True)]
+    activity = activity | {"attachments": listed}
     form = aiohttp.FormData(quote_fields=False)  # or the agent would see "my%20receipt.pdf"
     form.add_field(
         "activity", to_json(activity), content_type="application/vnd.microsoft.activity", filename="blob"
     )
-    for file in files:
+    for file, name in zip(files, names, strict=True):
         # A browser escapes only the quotation mark.
-        form.add_field(
-            "file", file.data, content_type=file.media_type, filename=file.name.replace('"', "%22")
-        )
+        form.add_field("file", file.data, content_type=file.media_type, filename=name.replace('"', "%22"))
     return form()
 
 
@@ -150,6 +152,16 @@ def _service_of(stream_url: str | None) -> str | None:
         if (stream_url or "").partition("://")[2].startswith(f"{host.partition('://')[2]}/"):
             return f"{host}/v3/directline"
     return None
+
+
+def _distinct_names(files: Sequence[Attachment]) -> list[str]:
+    """Only its name ties a file to its place in the message, so Web Chat numbers namesakes too."""
+    names: list[str] = []
+    for file in files:
+        stem, ending = PurePath(file.name).stem, PurePath(file.name).suffix
+        candidates = (f"{stem} ({number}){ending}" if number else file.name for number in itertools.count())
+        names.append(next(name for name in candidates if name not in names))
+    return names
 
 
 def is_activity_set(data: Any) -> bool:
