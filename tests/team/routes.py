@@ -270,6 +270,7 @@ PAGES = [
     row(STARTER, "GET /runs/{run_id}", params={"q": "it is"}),
     row(VIEWERS, "GET /runs/{run_id}/compare", params={"base": "{base}", "show": "all"}),
     row(VIEWERS, "GET /runs/{run_id}/compare.html", params={"base": "{base}"}),
+    row(VIEWERS, "GET /runs/{run_id}/status"),
     row(VIEWERS, "POST /runs/{run_id}/rename", data={"name": "New"}),
     row(VIEWERS, "POST /runs/{run_id}/stop"),
     row(VIEWERS, "POST /runs/{run_id}/delete"),

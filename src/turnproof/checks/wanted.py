@@ -33,6 +33,8 @@ _BRACKETED_NUMBER = re.compile(r"\[\d")
 
 def is_whole(text: str, start: int, end: int) -> bool:
     """Whether `text[start:end]` certainly cuts no number at either end, as a wanted text requires."""
+    if text[start].isalpha() and not text[end - 1].isdecimal():
+        return True
     before = text[max(0, start - 4) : start]
     is_amount = text[start:end].lstrip("$€£¥")[:1].isdecimal()
     if is_amount and _MINUS_OR_POINT.search(before if start < 4 else f"x{before}"):
@@ -99,7 +101,10 @@ def shows(
     if _BRACKETED_NUMBER.search(wanted) and any(map(str.isalpha, wanted)):
         # The reader may have taken the end of `items[1]` for a citation mark.
         forms = chain(forms, [reading.with_citation_marks()])
-    return any(is_in(form, wanted, place, ignore_case=ignore_case, whole_word=whole_word) for form in forms)
+    for form in forms:  # noqa: SIM110 (every check comes through here, and `any` is slower)
+        if is_in(form, wanted, place, ignore_case=ignore_case, whole_word=whole_word):
+            return True
+    return False
 
 
 def is_in(

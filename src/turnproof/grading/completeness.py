@@ -40,6 +40,12 @@ _UNFINISHED = {
 }
 
 
+def is_whole_answer(turn: Subject) -> bool:
+    """Whether none of the rules here applies to a turn, which is the usual case."""
+    reply = turn.replies[0]
+    return not (reply.fault or reply.doubt or reply.ended_by in _UNFINISHED) and _has_content(turn)
+
+
 def obstacle_in(turn: Subject, check: Check | None) -> Verdict | None:
     """The verdict of a turn that has no answer for this check to read. None stands for no check."""
     reply = turn.replies[0]

@@ -15,6 +15,7 @@ from turnproof.grading.completeness import (
     despite_lost_turn,
     despite_unplaced,
     ends_at_expected_call,
+    is_whole_answer,
     may_fail_for,
     obstacle_in,
     on_whole_turn,
@@ -60,6 +61,8 @@ class Grader:
                 self._exchanges.append((exchange.turn, exchange.reply))
         self._grading = grading
         self._subjects: dict[int, Subject] = {}
+        self._whole: dict[int, bool] = {}
+        self._has_unplaced = any(reply.unplaced for reply in conversation.replies)
 
     async def grade(self, known: Mapping[int, list[Grade]] | None = None) -> list[Grade]:
         """Every grade of the case. `known` holds those of turns that were graded already."""
@@ -148,7 +151,14 @@ class Grader:
                 return obstacle
         return None
 
+    def _is_whole(self, place: int) -> bool:
+        if place not in self._whole:
+            self._whole[place] = is_whole_answer(self._subject(place))
+        return self._whole[place]
+
     def _obstacle_at(self, check: Check | None, place: int) -> Verdict | None:
+        if self._is_whole(place):
+            return None
         subject = self._subject(place)
         if check and check.reads_gap(Gap.EXPECTED_CALL):
             others = map(build_check, (*subject.turns[0].checks, *self._checks))
@@ -172,6 +182,8 @@ class Grader:
 
     async def _on_exchange(self, check: Check, place: int) -> Verdict:
         subject = self._subject(place)
+        if self._is_whole(place) and not self._has_unplaced:
+            return await _verdict(check, subject)
         if obstacle := self._obstacle_at(check, place):
             if not may_fail_for(obstacle, check):
                 return obstacle

@@ -84,9 +84,14 @@ def evenly_spaced(text: str) -> str:
     return text
 
 
-@text_cache(maxsize=128)  # each check of a turn needs it, and so does search
 def normalized(text: str) -> str:
     """The text as typed and evenly spaced."""
+    is_so_already = text.isascii() and text.isprintable() and "  " not in text
+    return text if is_so_already else _normalized(text)
+
+
+@text_cache(maxsize=128)  # each check of a turn needs it, and so does search
+def _normalized(text: str) -> str:
     return evenly_spaced(as_typed(text))
 
 
