@@ -15,9 +15,10 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from turnproof.formats import signatures
-from turnproof.formats.files import check_size, read_bytes, refusal
+from turnproof.formats.files import TOO_MANY_CASES, check_size, read_bytes, refusal
 from turnproof.formats.imported import Detected, Imported, RawFile, ReadOptions
 from turnproof.model.advice import advise, joined
+from turnproof.model.base import MAX_CASES
 
 if TYPE_CHECKING:
     from turnproof.formats.json_files import JsonFile
@@ -132,7 +133,13 @@ def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
         read_folder(Folder(path.resolve()), imported)
         return _finished(str(path), imported)
     if not (path / "botcomponents").is_dir():
-        return read_file(str(path), read_bytes(path), options, folder=path.parent)
+        imported = read_file(str(path), read_bytes(path), options, folder=path.parent)
+        cases = [case for test_set in imported.sets for case in test_set.cases]
+        if any(turn.vary for case in cases for turn in case.turns):
+            from turnproof.formats.sets.paraphrase_files import give_paraphrases, read_beside
+
+            give_paraphrases(cases, read_beside(path))
+        return imported
     from turnproof.formats.archives import Folder
     from turnproof.formats.studio.solution import read_solution
 
@@ -150,7 +157,9 @@ def read_file(
     """
     check_size(name, len(data))
     imported = Imported(folder=folder)
-    _read("file", RawFile(name, data, options or ReadOptions(), imported))
+    imported.file = RawFile(name, data, options or ReadOptions(), imported)
+    _read("file", imported.file)
+    imported.file = None
     return _finished(name, imported)
 
 
@@ -158,6 +167,10 @@ def _finished(name: str, imported: Imported) -> Imported:
     imported.raise_problems()
     if not (imported.sets or imported.recorded):
         raise refusal(name, "there are no cases in it. Add a question.")
+    for test_set in imported.sets:
+        if sum(case.variant_count for case in test_set.cases) > MAX_CASES:
+            raise refusal(name, f"with its rows and wordings, {TOO_MANY_CASES}")
+    imported.notes = [note for note in imported.notes if note.file not in imported.sheets_of_rows]
     return imported
 
 

@@ -13,6 +13,7 @@ from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.expectations import EVIDENCE_READERS, evidence_in
 from turnproof.formats.tables.preamble import names_a_version, set_settings
 from turnproof.formats.tables.roles import ask_about_unused_expectations, give_roles
+from turnproof.formats.tables.row_data import RowData, refuse_unfilled
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader, turn_fields_of
 from turnproof.model.conversation import Conversation, Recorded, Reply
@@ -22,7 +23,7 @@ CONTINUED = re.compile(r"(.+) continued \d+")
 """Heads a column that holds more of a text than fits in one cell of a workbook."""
 
 _CASE_FIELDS = {"case_checks": "checks"} | {
-    role: role for role in ("name", "tags", "greet", "variables", "source", "id")
+    role: role for role in ("name", "tags", "greet", "variables", "source", "id", "each")
 }
 _STUDIO_HEADERS = {
     "template-4col": ["question", "expectedResponse", "testMethodType", "passingScore"],
@@ -49,7 +50,7 @@ def read_questions(table: Table) -> None:
     stated = set_settings(table, reader)
     stamp = Stamp.parse(stated.pop(STAMP_KEY, None))
     settings = {"name": table.name, "checks": table.set_checks} | stated
-    groups = _grouped(table, _steps(table, reader))
+    groups = _grouped(table, _steps(table, reader, RowData(table, is_plain=not is_own)))
     if "response" in table.roles:
         groups = list(groups)
     cases = [case for steps in groups if (case := _case(table, steps))]
@@ -120,11 +121,11 @@ def _as_written(table: Table, header: list[str], rows: Iterator[Row]) -> Iterato
         yield line, row
 
 
-def _steps(table: Table, reader: RowReader) -> Iterator[_Step]:
+def _steps(table: Table, reader: RowReader, data: RowData) -> Iterator[_Step]:
     for line, cells in table.cells():
         values = reader.values(line, cells)
         if turn := reader.turn(line, values):
-            yield _Step(line, values, turn)
+            yield _Step(line, *data.filled(line, values, turn))
 
 
 def _grouped(table: Table, steps: Iterator[_Step]) -> Iterable[list[_Step]]:
@@ -193,7 +194,7 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
             value, name = step.values[role], _CASE_FIELDS[role]
             if case.setdefault(name, value) == value:
                 continue
-            if isinstance(value, list):
+            if isinstance(value, list) and name != "each":
                 case[name] += [item for item in value if item not in case[name]]
             elif name == "name" and "id" not in table.roles:
                 step.turn["name"] = value
@@ -202,6 +203,11 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
                 table.problem(
                     step.line, f"{column} differs from line {steps[0].line} of the same case. Empty one."
                 )
+    if "each" not in case:
+        for step in steps:
+            refuse_unfilled(
+                table, step.line, [*step.turn.get("checks", ()), *step.values.get("case_checks", ())]
+            )
     return table.validated(steps[0].line, Case, case, [step.line for step in steps])
 
 

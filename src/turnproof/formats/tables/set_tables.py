@@ -4,10 +4,20 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from turnproof.formats.imported import Stamp
-from turnproof.formats.tables.cells import BASE64, checks_cell, json_cell, list_cell, text_cell
+from turnproof.formats.tables.cells import (
+    BASE64,
+    checks_cell,
+    json_cell,
+    lines_cell,
+    list_cell,
+    pairs_cell,
+    text_cell,
+)
 from turnproof.formats.tables.output import CELL_CHARACTERS, Cell, Column, Sheet, csv_chunks
 from turnproof.formats.tables.preamble import comments_for
+from turnproof.formats.tables.rows import rows_as_text
 from turnproof.model.attachments import Attachment
+from turnproof.model.templates import Vary
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
 from turnproof.turns.actions import ACTION_COLUMNS
 
@@ -37,10 +47,21 @@ _COLUMNS = (
     Column("Greet", 9, _SWITCH, "Send startConversation first."),
     Column("Variables", hint='To set first, such as {"Language": "fr"}.'),
     *(Column(each.title, hint=each.hint) for each in ACTION_COLUMNS if each.role != "question"),
+    Column("Wordings", 30, hint="Other ways to ask the question, one a line (Alt+Enter)."),
+    Column("Typos", 9, hint="How many copies of the question with a typo to run."),
+    Column("Paraphrases", 13, hint="How many paraphrases the judge writes, once."),
+    Column(
+        "Each",
+        20,
+        hint="The name of a sheet, or a table as CSV. The case runs for each row, with {{column}} filled in.",
+    ),
+    Column("Capture", 20, hint="One a line, such as:\nref: LV-\\d+\nLater turns and checks can use {{ref}}."),
     Column("Wait", 9, hint="Seconds to wait for a slow reply."),
     Column("Turn name"),
     Column("Turn greet", choices=_SWITCH),
     Column("Turn variables", 17),
+    Column("Written paraphrases", 20, hint="What the judge wrote, one a line. You may change them."),
+    Column("Paraphrases of", 16, hint="Once the question differs from this, they are written again."),
     Column("Source"),
     Column("Case id", 20, hint="Ties the rows to their case and its history. Leave it empty for a new case."),
 )
@@ -107,6 +128,7 @@ def _rows(case: Case, identity: str, columns: Sequence[Column]) -> Iterator[list
         "Greet": "yes" if case.greet else None,
         "Variables": _data(case.variables or None),
         "Source": _text(case.source),
+        "Each": rows_as_text(case.each) if case.each else None,
     }
     for number, turn in enumerate(case.turns, 1):
         cells = (
@@ -123,8 +145,12 @@ def _of_turn(turn: Turn) -> dict[str, Cell]:
     }
     if turn.attach:
         action |= _of_files(turn.attach)
+    if turn.vary:
+        action |= _of_vary(turn.vary)
     return {
         **action,
+        "Wordings": lines_cell(turn.wordings),
+        "Capture": pairs_cell(turn.capture),
         "Expected response": _text(turn.expected),
         "Checks": checks_cell(turn.checks),
         "Critical": None if turn.critical else "no",
@@ -141,6 +167,15 @@ def _of_files(files: list[Attachment]) -> dict[str, Cell]:
     return {
         "Attach": "\n".join(names) if is_plain else json_cell(names),
         _ATTACHED_DATA.title: " ".join(BASE64 + file.base64 for file in files if file.has_content),
+    }
+
+
+def _of_vary(vary: Vary) -> dict[str, Cell]:
+    return {
+        "Typos": vary.typos if vary.typos or not vary.paraphrases else None,
+        "Paraphrases": vary.paraphrases or None,
+        "Written paraphrases": lines_cell(vary.written),
+        "Paraphrases of": _text(vary.written_for),
     }
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -20,6 +20,9 @@ from turnproof.model.testset import Case, CheckSpec
 from turnproof.model.text import SENTENCE_ENDS
 from turnproof.turns.actions import ACTION_COLUMNS, ACTION_KINDS
 
+if TYPE_CHECKING:
+    from turnproof.formats.tables.rows import RowFinder
+
 _TURN_FIELDS = {
     "expected": "expected",
     "checks": "checks",
@@ -28,8 +31,11 @@ _TURN_FIELDS = {
     "turn_name": "name",
     "turn_greet": "greet",
     "turn_variables": "variables",
+    "capture": "capture",
+    "wordings": "wordings",
 }
-_TEXTS = ("expected", "turn_name", "name", "source", "id")
+_VARY_ROLES = frozenset(("typos", "paraphrases", "written", "written_for"))
+_TEXTS = ("written_for", "expected", "turn_name", "name", "source", "id")
 # People fill these down past their last question.
 _FILLED_DOWN = frozenset(
     ("method", "pass_score", "tags", "conversation", "turn", "critical", "name", "attached_data")
@@ -45,6 +51,8 @@ def turn_fields_of(roles: Collection[str]) -> frozenset[str]:
     fields.update(column.field for column in ACTION_COLUMNS if column.role in roles)
     if not _METHOD_ROLES.isdisjoint(roles):
         fields.add("checks")
+    if not _VARY_ROLES.isdisjoint(roles):
+        fields.add("vary")
     return frozenset(fields)
 
 
@@ -68,14 +76,23 @@ class RowReader:
             **expectations.EVIDENCE_READERS,
             "tags": values.read_list,
             "tools": expectations.read_tool_calls,
-            **dict.fromkeys(("checks", "case_checks"), self.checks),
+            **dict.fromkeys(("checks", "case_checks"), partial(self.checks, may_wait=True)),
             "attach": self._attachments,
             "attached_data": self._keep_contents,
-            "turn": values.read_whole_number,
+            **dict.fromkeys(("turn", "typos", "paraphrases"), values.read_whole_number),
+            **dict.fromkeys(("wordings", "written"), values.read_lines),
+            "capture": values.read_pairs,
+            "each": lambda cell: self._rows.find(cell),
             "wait": values.read_number,
             "method": methods.read_methods,
             "pass_score": values.read_pass_score,
         }
+
+    @cached_property
+    def _rows(self) -> RowFinder:
+        from turnproof.formats.tables.rows import RowFinder
+
+        return RowFinder(self._table.imported.folder, self._table.imported.file)
 
     def values(self, line: int, cells: Cells) -> dict[str, Any]:
         """The row's values by role."""
@@ -87,9 +104,9 @@ class RowReader:
                 self._table.problem(line, str(error))
         return row
 
-    def checks(self, cell: str) -> list[CheckSpec]:
+    def checks(self, cell: str, *, may_wait: bool = False) -> list[CheckSpec]:
         """The checks that a cell spells."""
-        return [self._spellings.canonical(spec) for spec in values.read_checks(cell)]
+        return [self._spellings.canonical(spec, may_wait=may_wait) for spec in values.read_checks(cell)]
 
     def _attachments(self, cell: str) -> list[Attachment]:
         spellings = values.read_list(cell) if cell.startswith('["') else map(str.strip, cell.split("\n"))
@@ -121,6 +138,8 @@ class RowReader:
     def turn(self, line: int, row: dict[str, Any]) -> dict[str, Any] | None:
         """The fields of the turn in a row's values, or None if it has none."""
         turn = {_TURN_FIELDS[role]: value for role, value in row.items() if role in _TURN_FIELDS}
+        if not _VARY_ROLES.isdisjoint(row):
+            turn["vary"] = {role: row[role] for role in _VARY_ROLES.intersection(row)}
         for column in ACTION_COLUMNS:
             if column.role not in row:
                 continue
