@@ -26,7 +26,7 @@ from turnproof.workspace.results import runs
 from turnproof.workspace.results.baselines import record_gate, warning_about
 from turnproof.workspace.results.comparing import baseline_of, side_of
 from turnproof.workspace.running.driver import carry_out
-from turnproof.workspace.running.planning import Plan
+from turnproof.workspace.running.planning import Plan, RunOptions
 from turnproof.workspace.workspace import Workspace
 
 _FAILURES_SHOWN = 20
@@ -98,8 +98,21 @@ def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tup
         # Marked from the start, so that a run which is killed does not become a baseline either.
         plan.run.settings.gate_unmet |= ending.has_gate
         run = watch(workspace, plan, wait=ending.wait)
+        if regrade := _regrade_with_a_judge(workspace, run):
+            regrade.run.settings.gate_unmet |= ending.has_gate
+            run = watch(workspace, regrade, wait=ending.wait)
         with on_sigterm(lambda: None):  # the reports are all that is left to do
             return run, _report(workspace, run, baseline, ending)
+
+
+def _regrade_with_a_judge(workspace: Workspace, run: Run) -> Plan | None:
+    """The plan to grade the replies again, if some needed a judge and the user takes the built-in one."""
+    if run.status != RunStatus.COMPLETED or not runs.summary_of(workspace, run).unknown:
+        return None
+    from turnproof.cli.judge_offer import offer_judge
+    from turnproof.workspace.running.replanning import plan_regrade
+
+    return plan_regrade(workspace, run, RunOptions()) if offer_judge(workspace, run) else None
 
 
 @contextmanager

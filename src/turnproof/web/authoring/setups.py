@@ -15,7 +15,7 @@ from turnproof.web.authoring.pages import Posted, Submission, page
 from turnproof.web.rendering import redirect, url
 from turnproof.workspace.fields import BadFields
 from turnproof.workspace.operations.doctor import try_settings
-from turnproof.workspace.setup import renaming, setups
+from turnproof.workspace.setup import local_models, renaming, setups
 from turnproof.workspace.setup.profiles import list_profiles
 from turnproof.workspace.setup.setups import JUDGE, Section, Setup
 from turnproof.workspace.setup.validate_settings import agent_kinds
@@ -161,8 +161,18 @@ def settings(request: Request, workspace: CurrentWorkspace) -> Response:
         identities=list_profiles(workspace),
         profiles={setup.name: setup for setup in setups.list_setups(workspace, "profiles")},
         judge=next(iter(setups.list_setups(workspace, "judge")), None),
+        download=local_models.JUDGE_DOWNLOAD.state() if local_models.uses_built_in_judge(workspace) else None,
+        download_size=local_models.DOWNLOAD_SIZE,
         rubrics=setups.list_setups(workspace, "rubrics"),
     )
+
+
+@router.post("/setups/judge/built-in")
+def use_built_in_judge(workspace: CurrentWorkspace) -> Response:
+    """Makes the built-in judge the judge, and starts or resumes its download."""
+    local_models.choose_built_in_judge(workspace)
+    local_models.JUDGE_DOWNLOAD.start()
+    return redirect("/settings#judge", "The built-in judge grades from now on. Regrade earlier runs to use it.")
 
 
 @router.get("/settings/{section}")
