@@ -17,7 +17,7 @@ from turnproof.judges.local.assessment import PASS_SCORE, Assessment
 from turnproof.judges.local.precheck import beyond_local_models
 from turnproof.judges.local.runtime import LocalModels, on_worker
 from turnproof.judges.prompts import AnswerForm, Prompt
-from turnproof.model.advice import SET_UP_A_JUDGE, joined
+from turnproof.model.advice import SET_UP_A_JUDGE, advise, joined
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.figures import JUDGE_COST, JUDGE_TOKENS
 from turnproof.model.grades import Status, Verdict
@@ -26,6 +26,7 @@ from turnproof.model.testset import Turn
 if TYPE_CHECKING:
     from turnproof.judges.local.grader import Use
 
+USE_A_REMOTE_JUDGE = advise("A larger, remote judge may be able to tell.", page="judge")
 # One message that passes is enough, and one that could not be judged might have been it.
 _BEST_FIRST = (Status.PASSED, Status.ERROR, Status.PENDING, Status.UNKNOWN, Status.FAILED, Status.INVALID)
 
@@ -128,7 +129,8 @@ def local_verdict(
 ) -> Verdict:
     """The verdict that an assessment by the local models amounts to."""
     if assessment.score is None:
-        return Verdict.explained(Status.UNKNOWN, joined(assessment.reason, SET_UP_A_JUDGE), expected=expected)
+        advice = USE_A_REMOTE_JUDGE if assessment.judged_by else SET_UP_A_JUDGE
+        return Verdict.explained(Status.UNKNOWN, joined(assessment.reason, advice), expected=expected)
     from turnproof.judges.local.grader import is_close
 
     return Verdict.of(
@@ -137,6 +139,6 @@ def local_verdict(
         expected=expected,
         score=assessment.score,
         pass_score=pass_score,
-        judged_by=LocalModels.name(use),
-        close_call=is_close(assessment.score, pass_score),
+        judged_by=assessment.judged_by or LocalModels.name(use),
+        close_call=assessment.is_doubtful or is_close(assessment.score, pass_score),
     )

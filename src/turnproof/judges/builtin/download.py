@@ -30,6 +30,7 @@ class PublishedFile:
 JUDGE = HubModel(
     "judge", "ibm-granite/granite-3.3-2b-instruct", "707f574c62054322f6b5b04b6d075f0a8f05e0f0", 5071
 )
+JUDGE_NAME = f"{JUDGE.repository.partition('/')[2]} (local)"
 FILES = (
     PublishedFile("config.json", 787, "9202d328d8368958aab7dad89a8e6aa35c250b3a2eedd2d8850ee0bcceca65f6"),
     PublishedFile(TOKENIZER, 3_476_578, "91168e938f05796aa6dcca7e485e4b30ab52785320c7a6391ecef86e6c84681e"),

@@ -24,7 +24,6 @@ from turnproof.model.advice import joined
 from turnproof.model.errors import TurnproofError
 from turnproof.net.secrets import Secrets
 
-NAME = f"{JUDGE.repository.partition('/')[2]} (local)"
 SURE = 0.9
 """The odds from which a choice counts as sure. The model leans far, so 0.7 is already a doubt."""
 

@@ -15,7 +15,7 @@ INSTRUCTIONS = (
     "You check a chatbot's reply for its testers. Judge only what the reply itself says. Answer Yes or No."
 )
 
-Probe = Literal["meaning", "requirement", "answered", "grounded"]
+ProbeName = Literal["meaning", "requirement", "answered", "grounded"]
 Exchanges = Sequence[tuple[str, str]]
 """What the user said and what the agent replied, turn by turn."""
 
@@ -24,7 +24,7 @@ Exchanges = Sequence[tuple[str, str]]
 class Question:
     """A question whose answer is yes or no, with all that it is about."""
 
-    probe: Probe
+    probe: ProbeName
     message: str
 
 

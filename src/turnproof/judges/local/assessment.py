@@ -14,6 +14,10 @@ class Assessment:
 
     score: float | None
     reason: str
+    judged_by: str | None = None
+    """The model that decided, if it was not one of the small ones."""
+    is_doubtful: bool = False
+    """It is a close call, however far the score is from the pass score."""
 
     @property
     def passes(self) -> bool:

@@ -6,6 +6,7 @@ decline either. Where no other part could be assessed, there is no score.
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from turnproof.judges.local.assessment import Assessment, needs_judge
 from turnproof.judges.local.claims import Models
@@ -43,13 +44,13 @@ def assess_quality(
     comparison = MeaningComparison(question, expected, reply, models) if expected else None
     consistent = comparison.assess() if comparison else None
     if comparison and comparison.expects_refusal:
-        return _weakest({"consistent with the expected refusal": consistent})
+        return weakest_part({"consistent with the expected refusal": consistent})
     answered = _assess_answered(question, reply, [expected or "", *sources], models.embedder)
     parts = {"answered": answered, "relevant": None, "grounded": None, "consistent with expected": consistent}
     if not answered.passes:
         if consistent and (consistent.score is None or consistent.passes):
             parts["answered"] = None  # declining may be just what is expected
-        return _weakest(parts)
+        return weakest_part(parts)
     grounded = parts["grounded"] = assess_grounding(question, reply, sources, models)
     if consistent and consistent.passes:
         # A reply that says what was expected is relevant, however far its words are from the question's.
@@ -61,7 +62,18 @@ def assess_quality(
             f"Nothing shows whether {quote(join(reply))} answers {quote(question)}: "
             "there is no expected response and no source, and the subject is unclear."
         )
-    return _weakest(parts)
+    return weakest_part(parts)
+
+
+def find_unfilled(question: str, reply: list[Sentence], given: list[str]) -> Assessment | None:
+    """A failure, if a program left a value out of the reply. `given` is what the reply may rightly quote."""
+    text = join(reply)
+    if unfilled := _UNFILLED.search(text):
+        value = unfilled[0].split()[-1]
+        # Help with a program may well speak of such values.
+        if not any(value in other for other in (question, *given)) or text == unfilled[0]:
+            return Assessment(20, f"Not answered: a value is not filled in, {quote(unfilled[0])}.")
+    return None
 
 
 def _assess_answered(
@@ -69,11 +81,8 @@ def _assess_answered(
 ) -> Assessment:
     """Unlike `outcome`, this accepts a question in return, and rejects a value that was not filled in."""
     text = join(reply)
-    if unfilled := _UNFILLED.search(text):
-        value = unfilled[0].split()[-1]
-        # Help with a program may well speak of such values.
-        if not any(value in other for other in (question, *given)) or text == unfilled[0]:
-            return Assessment(20, f"Not answered: a value is not filled in, {quote(unfilled[0])}.")
+    if unfilled := find_unfilled(question, reply, given):
+        return unfilled
     if only_asks(reply) and not find_refusal(question, reply, embedder):
         return Assessment(70, f"The reply asks a question in return: {quote(text)}.")
     return assess_answered(question, reply, embedder)
@@ -110,9 +119,10 @@ def _closeness(question: str, texts: list[str], embedder: Embedder) -> float:
     return cosine + 0.3 * len(asked & keys(texts[0])) / max(len(asked), 1)
 
 
-def _weakest(parts: dict[str, Assessment | None]) -> Assessment:
+def weakest_part(parts: dict[str, Assessment | None]) -> Assessment:
+    """The worst of the parts, with a list of those that were assessed."""
     weakest = min((part for part in parts.values() if part), key=lambda part: part.rank)
     assessed = [name for name, part in parts.items() if part and part.score is not None]
     others = [name for name in parts if name not in assessed]
     reason = f"{weakest.reason} Assessed: {', '.join(assessed) or 'nothing'}."
-    return Assessment(weakest.score, f"{reason} Not assessed: {', '.join(others)}." if others else reason)
+    return replace(weakest, reason=f"{reason} Not assessed: {', '.join(others)}." if others else reason)

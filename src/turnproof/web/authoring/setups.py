@@ -172,7 +172,9 @@ def use_built_in_judge(workspace: CurrentWorkspace) -> Response:
     """Makes the built-in judge the judge, and starts or resumes its download."""
     local_models.choose_built_in_judge(workspace)
     local_models.JUDGE_DOWNLOAD.start()
-    return redirect("/settings#judge", "The built-in judge grades from now on. Regrade earlier runs to use it.")
+    return redirect(
+        "/settings#judge", "The built-in judge grades from now on. Regrade earlier runs to use it."
+    )
 
 
 @router.get("/settings/{section}")
