@@ -128,6 +128,7 @@ class CaseResult(Model):
     case_id: str
     definition: str = Field(description="A digest of its turns and checks.")
     tags: list[str]
+    profile: str | None = None
     variant: Variant | None = Field(None, exclude_if=_is_none)
     captured: dict[str, str] | None = Field(None, exclude_if=_is_none)
     conversation_id: str | None
@@ -146,6 +147,7 @@ class CaseResult(Model):
             case_id=case.id or "",
             definition=definition_of(case),
             tags=case.tags,
+            profile=case.profile,
             variant=case.variant,
             captured=result.conversation.captured() or None,
             conversation_id=result.conversation.id,

@@ -158,6 +158,7 @@ class Case(Model):
         turns: What the user does, in order.
         name: What results call it. By default, its first question.
         checks: The checks on the whole conversation.
+        profile: The identity to test as, in place of the set's or the run's.
 
     Example:
         >>> turns = [turnproof.Turn(ask="I need a laptop"), turnproof.Turn(press="Order")]
@@ -168,6 +169,7 @@ class Case(Model):
     name: str | None = None
     tags: Texts = Field(default_factory=list)
     source: str | None = Field(None, description="Where the case came from, such as a passage or a topic.")
+    profile: str | None = Field(None, description="The identity to test as, in place of the set's or the run's.")
     greet: bool = Field(False, description="Send startConversation first, and await the greeting.")
     variables: JsonObject = Field(default_factory=dict, description="Variables to set first.")
     turns: list[Turn] = Field(min_length=1, max_length=MAX_TURNS)
@@ -216,8 +218,10 @@ class Case(Model):
 
     @property
     def title(self) -> str:
-        """Its name, or else what it asks first."""
-        return self.name or self.turns[0].said
+        """Its name, or else what it asks first, and as whom."""
+        if self.name or not self.profile:
+            return self.name or self.turns[0].said
+        return f"{self.turns[0].said} (as {self.profile})"
 
     @property
     def label(self) -> str:
@@ -291,6 +295,8 @@ def attached_in(cases: Iterable[Case]) -> list[Attachment]:
 def natural_id(case: Case) -> str:
     """The identity that comes from a case's name, or else from what it asks."""
     words = case.name or "\x1f".join(turn.said for turn in case.turns)
+    if case.profile and not case.name:  # one question is often asked as several people
+        words += f"\x1e{case.profile}"
     return blake2b(words.encode(), digest_size=8).hexdigest()
 
 

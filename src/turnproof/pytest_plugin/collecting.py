@@ -13,10 +13,10 @@ from typing import Any
 import pytest
 
 from turnproof.formats.reports.findings import as_text, findings
-from turnproof.library.runs import load, run
+from turnproof.library.runs import read, run
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, TestSet
-from turnproof.workspace.config import Config
+from turnproof.workspace.config import Config, load_plugins
 from turnproof.workspace.running.planning import with_variants
 
 # As markers these would change how a test runs, which a tag must not.
@@ -69,7 +69,8 @@ class SetFile(pytest.File):
 
     def collect(self) -> Iterator[CaseTest]:
         try:
-            self._set = load(self.path)
+            load_plugins(settings_folder(self.path))
+            self._set = read(self.path)
             cases = _cases_to_test(self._set)
         except TurnproofError as error:
             raise self.CollectError(str(error)) from None

@@ -7,11 +7,11 @@ The exception is a conversation that the platform throttled: it starts over, if 
 
 import asyncio
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from turnproof.agents.base import Agent, Opener, Session
+from turnproof.agents.base import Agent, Opener, SendGate, Session
 from turnproof.agents.buttons import pressed
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check
@@ -47,6 +47,12 @@ class AgentConnection:
     open: Opener
     pacer: Pacer
     files: Files
+    open_as: Mapping[str, Opener] = field(default_factory=dict)
+    """For each profile that a case has as its own."""
+
+    def open_for(self, case: Case, gate: SendGate) -> Session:
+        """A new conversation, as the case's own profile if it has one."""
+        return (self.open_as[case.profile] if case.profile else self.open)(gate)
 
     async def with_contents(self, turn: Turn) -> Turn:
         """The turn as a session is given it, in which each attached file has its content."""
@@ -155,7 +161,7 @@ class CaseRunner:
 
     async def _converse(self) -> bool:
         """Has the conversation once. False if it was throttled and must start over."""
-        session = self.session = self._state.connection.open(self)
+        session = self.session = self._state.connection.open_for(self._case, self)
         user, last = user_for(self._case), len(self._case.turns) - 1
         try:
             for index in range(last + 1):

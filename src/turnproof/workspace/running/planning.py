@@ -288,10 +288,13 @@ def new_plan(
     blocks = snapshot.blocks if snapshot and as_run.cases is written.cases else blocks_of(as_run.cases)
     snapshot = Snapshot.of_blocks(as_run, blocks)
     judge = entries(workspace, "judge").get("judge")
+    profiles = {case.profile for case in as_run.cases}
     settings = RunSettings(
         agent=agent.public if agent else {},
         judge=judge.public if judge else None,
         profile=(options.profile or as_run.profile) if agent else None,
+        case_profiles=sorted(filter(None, profiles)),
+        every_case_has_profile=all(profiles),
         concurrency=options.concurrency or (agent.agent.concurrency if agent else _GRADING_AT_ONCE),
         repeat=options.repeat,
         chosen=Chosen(

@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from turnproof.agents.base import Context
@@ -19,7 +19,7 @@ from turnproof.model.advice import joined
 from turnproof.model.conversation import CallError
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
-from turnproof.model.run import Run
+from turnproof.model.run import Run, RunSettings
 from turnproof.model.testset import Case, CheckSpec, TestSet, Turn, check_name
 from turnproof.model.text import count, quote
 from turnproof.net.http import Http
@@ -64,7 +64,7 @@ async def open_run_context(
         await http_for(workspace, run.agent) as http,
         await asyncio.to_thread(judges_for, workspace, secrets) as judges,
     ):
-        connection = await connect_agent(workspace, agent, run.settings.profile, http) if agent else None
+        connection = await _connect_for_run(workspace, agent, run.settings, http) if agent else None
         for profile in sources.profiles() if sources else ():
             await asyncio.to_thread(named_profile, workspace, profile, secrets)
         if agent:
@@ -102,6 +102,16 @@ async def connect_agent(
         Pacer(named.name, list(map(parse_limit, agent.rate)), workspace.store.sends),
         workspace.store.files,
     )
+
+
+async def _connect_for_run(workspace: Workspace, named: NamedAgent, settings: RunSettings, http: Http) -> AgentConnection:
+    """Connects once for each identity. They share one pacer, because the rate is the agent's."""
+    own = {name: await connect_agent(workspace, named, name, http) for name in settings.case_profiles}
+    if settings.every_case_has_profile and not settings.profile:
+        usual = own[settings.case_profiles[0]]
+    else:
+        usual = own.get(settings.profile or "") or await connect_agent(workspace, named, settings.profile, http)
+    return replace(usual, open_as={name: connection.open for name, connection in own.items()})
 
 
 def _refuse_unsupported(named: NamedAgent, cases: Sequence[Case]) -> None:
