@@ -169,7 +169,9 @@ class Case(Model):
     name: str | None = None
     tags: Texts = Field(default_factory=list)
     source: str | None = Field(None, description="Where the case came from, such as a passage or a topic.")
-    profile: str | None = Field(None, description="The identity to test as, in place of the set's or the run's.")
+    profile: str | None = Field(
+        None, description="The identity to test as, in place of the set's or the run's."
+    )
     greet: bool = Field(False, description="Send startConversation first, and await the greeting.")
     variables: JsonObject = Field(default_factory=dict, description="Variables to set first.")
     turns: list[Turn] = Field(min_length=1, max_length=MAX_TURNS)

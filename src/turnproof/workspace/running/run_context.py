@@ -104,13 +104,17 @@ async def connect_agent(
     )
 
 
-async def _connect_for_run(workspace: Workspace, named: NamedAgent, settings: RunSettings, http: Http) -> AgentConnection:
+async def _connect_for_run(
+    workspace: Workspace, named: NamedAgent, settings: RunSettings, http: Http
+) -> AgentConnection:
     """Connects once for each identity. They share one pacer, because the rate is the agent's."""
     own = {name: await connect_agent(workspace, named, name, http) for name in settings.case_profiles}
     if settings.every_case_has_profile and not settings.profile:
         usual = own[settings.case_profiles[0]]
     else:
-        usual = own.get(settings.profile or "") or await connect_agent(workspace, named, settings.profile, http)
+        usual = own.get(settings.profile or "") or await connect_agent(
+            workspace, named, settings.profile, http
+        )
     return replace(usual, open_as={name: connection.open for name, connection in own.items()})
 
 
