@@ -14,8 +14,8 @@ PEOPLE = ("employee", "manager", "guest")
 @pytest.fixture
 def tokens(project, endpoint):
     """An agent that needs a token, and answers with the initial of whose it is."""
-    endpoint.answer = lambda call: call.headers["Authorization"].removeprefix("token-of-")[0]
-    agent = {"kind": "http", "url": endpoint.url, "headers": {"Authorization": "{{token}}"}}
+    endpoint.answer = lambda call: call.headers["Authorization"].removeprefix("Bearer token-of-")[0]
+    agent = {"kind": "http", "url": endpoint.url, "headers": {"Authorization": "Bearer {{token}}"}}
     profiles = {name: {"kind": "token", "token": f"token-of-{name}"} for name in PEOPLE}
     project.write("turnproof.yaml", {"agents": {"bot": agent}, "profiles": profiles})
 
