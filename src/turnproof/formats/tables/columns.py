@@ -110,6 +110,7 @@ OWN = QUESTIONS | vocabulary(
     greet="greet",
     variables="variables",
     source="source",
+    profile="profile",
     id="case id",
 )
 """Turnproof's own layout. In other tables these headers could mean anything."""

@@ -63,6 +63,7 @@ _COLUMNS = (
     Column("Written paraphrases", 20, hint="What the judge wrote, one a line. You may change them."),
     Column("Paraphrases of", 16, hint="Once the question differs from this, they are written again."),
     Column("Source"),
+    Column("Profile", hint="Who to test this case as, in place of the set's profile."),
     Column("Case id", 20, hint="Ties the rows to their case and its history. Leave it empty for a new case."),
 )
 _ATTACHED_DATA = Column(
@@ -128,6 +129,7 @@ def _rows(case: Case, identity: str, columns: Sequence[Column]) -> Iterator[list
         "Greet": "yes" if case.greet else None,
         "Variables": _data(case.variables or None),
         "Source": _text(case.source),
+        "Profile": _text(case.profile),
         "Each": rows_as_text(case.each) if case.each else None,
     }
     for number, turn in enumerate(case.turns, 1):
