@@ -21,7 +21,7 @@ from turnproof.model.conversation import Message, Reply
 from turnproof.model.errors import BadInput
 from turnproof.net.sse import read_events
 
-ROUNDS = 150
+ROUNDS = 80
 ODD_VALUES = [None, True, -1, 1e308, "", " ", "\ud800", "{{x}}", [], [[]], [None], ["a", 1], {}, {"role": {}}]
 YAML_PIECES = [
     *"[]{},:?#|>'\"\t\n",

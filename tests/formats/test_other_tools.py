@@ -73,8 +73,9 @@ SAMPLES = {
     "ragas.csv": ("user_input,retrieved_contexts,response,reference\nWhere?,['In Porto'],Faro,Porto\n", [1]),
     "ragas-chat.csv": ("user_input,reference\n\"[{'content': 'Hi', 'type': 'human'}]\",Is greeted\n", [1]),
     "promptfooconfig.yaml": (PROMPTFOO, [1, 1, 2]),
+    "config.json": ('{"prompts": ["Hi {{a}}"], "tests": [{"vars": {"a": "you"}}]}', [1]),
     "tests.json": (json.dumps([{"vars": {"text": "Hi"}, "assert": [{"type": "is-json"}]}]), [1]),
-    "tests.csv": ("text;__expected1;__expected2\nHi;Hello;regex: ^H\nBye;;\n", [1, 1]),
+    "tests.csv": ("text;__EXPECTED1;__expected2\nHi;Hello;regex: ^H\nBye;;\n", [1, 1]),
     "order.convo.txt": (CONVO, [3]),
     "hello.utterances.txt": ("UTT_HELLO\nHi\nHello, you\n\nHey\n", [1, 1, 1]),
     "convos.csv": ("conversationId,sender,text\na,me,Hi\nb,me,Bye\na,bot,Hello\na,me,Help\n", [2, 1]),
@@ -161,6 +162,11 @@ def test_rows_of_the_kit_that_name_one_conversation_are_one_case(read):
     header = "Test Type,Test Utterance,Expected Topic Name,Multiturn Conversation,Order\n"
     imported = read(header + "Topic Match,B,T,c,2\nTopic Match,X,T,,\nTopic Match,A,T,c,1\n")
     assert [[turn.ask for turn in case.turns] for case in cases(imported)] == [["A", "B"], ["X"]]
+
+
+def test_flat_records_stay_a_table_whatever_their_other_keys(read):
+    [case] = cases(read('[{"question": "Hi", "expected": "Hello", "vars": "a", "targets": "b"}]', "set.json"))
+    assert case.turns[0].expected == "Hello"
 
 
 def test_messages_become_turns_with_replies_and_tool_calls(sample):
@@ -281,6 +287,7 @@ def test_an_empty_row_ends_a_convo_in_a_workbook(read, as_workbook):
     ("name", "text", "words"),
     [
         ("stories.yml", "version: '3.1'\nstories:\n- story: a\n", "Rasa stories"),
+        ("a.csv", "Question,Expected\nCode?,not-contains: 4417\n", "promptfoo's assertions"),
         ("out.json", '{"evalId": "e", "results": {}}', "results of a promptfoo run"),
         ("promptfooconfig.yaml", "providers: [echo]\ntests: file://t.csv\n", 'tests are in "file://t.csv"'),
         ("goldens.json", '[{"scenario": "Lost parcel", "turns": null}]', "simulated user"),

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from turnproof.formats.json_files import JsonFile
     from turnproof.formats.tables.table import Row, Table
 
-_PEEKED_ROWS = 200
+_PEEKED_ROWS = 1000
+_TITLE_ROWS = 20
 _BOTIUM_ENDINGS = (".convo.txt", ".pconvo.txt", ".utterances.txt")
 _BOTIUM_SECTION = re.compile(r"^#(?:me|bot) *\r?$", re.M)
 _TOP_KEY = re.compile(r"^([\w$-]+):", re.M)
 _LISTED_KEY = re.compile(r"^(?:- |  )(\w+):", re.M)
+_ASSERTION = re.compile(r"\s*(?:not-[a-z-]+|icontains[a-z-]*|contains-a[a-z]+|starts-with|llm-rubric):")
 _SPEAKER = re.compile(r"""(["'])(?:role|type|from)\1: ?(["'])(?:user|human|assistant|ai|gpt)\2""")
 
 _UNREADABLE = (
@@ -34,7 +36,8 @@ def _yaml_keys(file: RawFile) -> set[str]:
     """The keys at the top of a YAML file, or of the items of its list. None for a set of our own."""
     if file.ending not in (".yaml", ".yml") or file.text.startswith("cases:") or "\ncases:" in file.text:
         return set()
-    keys = set(_TOP_KEY.findall(file.text)) or set(_LISTED_KEY.findall(file.text))
+    text = file.text.replace("\r", "\n")
+    keys = set(_TOP_KEY.findall(text)) or set(_LISTED_KEY.findall(text))
     return keys if keys.isdisjoint(("ask", "turns")) else set()
 
 
@@ -46,6 +49,10 @@ def _top_keys(content: RawFile | JsonFile) -> set[str]:
 
 def is_promptfoo(content: RawFile | JsonFile) -> bool:
     """Whether YAML or JSON is promptfoo's config, or a list of its tests."""
+    if not isinstance(content, RawFile) and content.is_table():
+        # Records of questions may have any other key, but a config's "prompts" are no column of questions.
+        has_vars = "vars" in content.keys and "assert" in content.keys
+        return has_vars or content.keys >= {"prompts", "tests"}
     keys = _top_keys(content)
     is_config = not keys.isdisjoint(("providers", "targets", "defaultTest")) or keys >= {"prompts", "tests"}
     if isinstance(content, RawFile):
@@ -88,7 +95,7 @@ def botium_header_of(sheet: Table) -> Row | None:
     from turnproof.formats.tables.columns import header_key, is_botium_header, names_known_column
 
     is_named = any(word in (sheet.sheet or "").lower() for word in ("convo", "dialog"))
-    for line, row in sheet.peek(_PEEKED_ROWS // 10):
+    for line, row in sheet.peek(_TITLE_ROWS):
         cells = [cell for cell in row if cell.strip()]
         starts_with_user = len(cells) > 1 and header_key(cells[0]) in ("user", "me")
         if is_botium_header(cells) or (
@@ -101,10 +108,15 @@ def botium_header_of(sheet: Table) -> Row | None:
 
 
 def is_promptfoo_table(table: Table) -> bool:
-    """Whether a table has promptfoo's column of assertions."""
+    """Whether a table has promptfoo's column of assertions, even if its underscores were tidied away."""
     from turnproof.formats.tables.columns import is_promptfoo_header
 
-    return is_promptfoo_header(table.header)
+    if is_promptfoo_header([header.lower() for header in table.header]):
+        return True
+    if "expected" not in table.keys or "expected" in table.options.columns:
+        return False
+    index = table.keys.index("expected")
+    return any(_ASSERTION.match(row[index]) for _, row in table.peek(_PEEKED_ROWS) if index < len(row))
 
 
 def is_m365_document(parsed: JsonFile) -> bool:

@@ -139,8 +139,8 @@ def _convos_by_id(table: Table) -> Iterator[_Convo]:
 def _convos_in_columns(table: Table) -> Iterator[_Convo]:
     """A row with both sides is a convo. Otherwise each row is a step, and an empty row ends the convo."""
     columns = [index for index, key in enumerate(table.keys) if key]
-    has_names = _SENDERS.get(table.keys[columns[0]]) != "me"
-    table.roles = dict(zip(("name", "me", "bot") if has_names else ("me", "bot"), columns, strict=False))
+    orders = {"me": ("me", "bot"), "bot": ("bot", "me"), None: ("name", "me", "bot")}
+    table.roles = dict(zip(orders[_SENDERS.get(table.keys[columns[0]])], columns, strict=False))
     rows = list(table.cells())
     pairs = sum("me" in cells and "bot" in cells for _, cells in rows)
     convos: list[_Convo] = []
@@ -250,6 +250,8 @@ class _Project:
                 reader.read(step)
             if not reader.turns:
                 raise ValueError("the convo has no steps. Add #me and #bot.")
+            if "event" in reader.turns[0].action:
+                self.table.remark(convo.line, "The convo starts with the bot, so startConversation is sent.")
             name = f"{convo.name} ({number})" if count > 1 and convo.name else convo.name
             builder.add(convo.line, reader.turns, reader.checks, name=name)
 

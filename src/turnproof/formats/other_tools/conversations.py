@@ -161,7 +161,7 @@ class _MessageReader:
 
 
 def _role(message: dict[str, Any]) -> str:
-    return text_of(message.get("role") or message.get("from") or message.get("type")).lower()
+    return text_of(message.get("role") or message.get("from") or message.get("type")).strip().lower()
 
 
 def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:

@@ -73,7 +73,10 @@ def _evaluators(item: dict[str, Any], inherited: dict[str, Any]) -> dict[str, An
         return inherited
     if not isinstance(own, dict):
         raise ValueError('"evaluators" should be an object, as in {"Relevance": {}}.')
-    return own if item.get("evaluators_mode") == "replace" else inherited | own
+    mode = normal(text_of(item.get("evaluators_mode"))) or "extend"
+    if mode not in ("extend", "replace"):
+        raise ValueError('"evaluators_mode" should be "extend" or "replace".')
+    return own if mode == "replace" else inherited | own
 
 
 def _turn(item: dict[str, Any], evaluators: dict[str, Any]) -> DraftTurn:
@@ -83,7 +86,6 @@ def _turn(item: dict[str, Any], evaluators: dict[str, Any]) -> DraftTurn:
         turn.checks += _checks(text_of(name), mapping_of(options), context)
     if "response" in item:
         turn.reply = recorded_reply(text_of(item["response"]))
-        turn.reply.evidence.passages = context
         if "citations" in item:
             cited = map(mapping_of, items_of(item["citations"]))
             turn.reply.evidence.citations = [Citation(url=text_of(each.get("source"))) for each in cited]

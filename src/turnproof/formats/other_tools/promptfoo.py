@@ -49,7 +49,7 @@ def read_yaml(file: RawFile) -> None:
 
 def read_json(parsed: JsonFile) -> None:
     """Reads a config, or a list of tests, in JSON or JSON Lines."""
-    is_config = "tests" in parsed.keys and len(parsed.records) == 1
+    is_config = len(parsed.records) == 1 and "vars" not in parsed.keys
     _read_config(parsed.file, parsed.records[0][1] if is_config else [test for _, test in parsed.records])
 
 
@@ -101,7 +101,13 @@ def _merged(shared: Any, test: Any) -> dict[str, Any]:
 def read_table(table: Table) -> None:
     """Reads promptfoo's CSV, in which every column whose name does not start with `__` is a variable."""
     own = [index for index, header in enumerate(table.header) if header.startswith("__")]
+    if not own:
+        message = "the expected responses are promptfoo's assertions. Head their column __expected."
+        table.problem(table.header_line, message)
+        return
     for index in own:
+        if table.keys[index].startswith("expected"):
+            table.header[index] = table.header[index].lower()
         table.keys[index] = table.header[index]  # so that `__expected` is no expected response
     table.use({"question": _QUESTION_NAMES, **{role: QUESTIONS[role] for role in ("expected", "response")}})
     names = [index for index, header in enumerate(table.header) if header and not header.startswith("__")]

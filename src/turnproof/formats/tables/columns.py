@@ -151,12 +151,12 @@ def is_promptfoo_header(cells: Sequence[str]) -> bool:
 def is_botium_header(cells: Sequence[str]) -> bool:
     """Whether a row heads Botium's convos. They have no column of questions."""
     match [header_key(cell) for cell in cells if cell.strip()]:
-        case ["user" | "me", "bot"]:
+        case ["user" | "me", "bot"] | ["bot", "user" | "me"]:
             return True
         case [name, "user" | "me", "bot"]:
             return not (name in _QUESTION_KEYS or looks_like_expectation(name))
         case keys:
-            return sorted(keys) == ["conversationid", "sender", "text"]
+            return _QUESTION_KEYS.isdisjoint(keys) and {"conversationid", "sender", "text"} <= set(keys)
 
 
 def header_likeness(cells: Sequence[str], mapping: Mapping[str, str]) -> int:
