@@ -103,7 +103,8 @@ def test_the_trend_shows_what_each_run_spent(shop, served, monkeypatch):
 def test_the_case_page_shows_the_calls_side_by_side_and_what_was_retrieved(shop, served, monkeypatch):
     monkeypatch.setenv("SHOP_FAULT", "refund")
     run_id = run(shop)["id"]
-    refund, returns = (served.client.get(f"/runs/{run_id}/cases/{number}").text for number in (1, 3))
+    refund, booking, returns = (served.client.get(f"/runs/{run_id}/cases/{n}").text for n in (1, 2, 3))
+    assert "As wanted" in booking
     [at_fault] = re.findall(r"<del[^>]*>(.*?)</del>", refund)
     assert at_fault.endswith("amount=2000)")
     assert "Cost 0.001" in refund

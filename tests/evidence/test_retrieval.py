@@ -1,6 +1,6 @@
 """Copilot Studio's knowledge searches, read as retrieval."""
 
-from tests.evidence.wire import event, message
+from tests.evidence.wire import event, message, step
 from turnproof.evidence.activities import read_turn
 from turnproof.evidence.merging import merged
 
@@ -8,12 +8,12 @@ ANSWER = message("You get 25 days.")
 
 
 def search(number, *names, **more):
-    step = {"taskDialogId": "P:UniversalSearchTool", "stepId": f"s{number}"}
+    identity = {"taskDialogId": "P:UniversalSearchTool", "stepId": f"s{number}"}
     found = [{"Name": name, "Url": "", "Text": f"About {name}."} for name in names]
     observation = {"search_result": {"search_results": found}}
     return [
-        event("DynamicPlanStepTriggered", step),
-        event("DynamicPlanStepFinished", step | {"observation": observation} | more),
+        event("DynamicPlanStepTriggered", identity),
+        event("DynamicPlanStepFinished", identity | {"observation": observation} | more),
     ]
 
 
@@ -37,6 +37,7 @@ def test_a_search_whose_results_are_hidden_was_not_observed():
     assert evidence_of().retrieved is None
     assert evidence_of(*search(1), event("GPTAnswer", {"gptAnswerState": "Answered"})).retrieved is None
     assert not evidence_of(*search(1, "Pay"), *search(2, observation=None)).is_whole("retrieved")
+    assert not evidence_of(*search(1, "Pay"), *step("bot.topic.Leave")).is_whole("retrieved")
 
 
 def test_a_search_that_says_it_found_nothing_was_observed():

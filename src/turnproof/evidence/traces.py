@@ -45,8 +45,9 @@ def evidence_in(
     if origin == "transcript" and not citations and _may_have_cited(evidence, messages):
         evidence.partial.append("citations")
     if steps or "GenerativeAnswersSupportData" in trail.seen:
-        # Where steps may be missing, so may a search.
-        unseen = [None] if "tools" in evidence.partial else []
+        # A search may be among the steps that are missing, or inside a topic whose traces are not shown.
+        may_be_in_topic = evidence.topics and "GenerativeAnswersSupportData" not in trail.seen
+        unseen = [None] if may_be_in_topic or "tools" in evidence.partial else []
         set_retrieved(evidence, [*searches_in(activities, steps, evidence), *unseen])
     observed = ("topics", "tools", "citations", "retrieved", "outcome")
     evidence.origins = {field: origin for field in observed if getattr(evidence, field) is not None}
