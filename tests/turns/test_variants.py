@@ -163,7 +163,7 @@ def test_paraphrases_need_a_judge_unless_they_are_kept_beside_the_set(project):
 
 @pytest.mark.parametrize("rows", [ROWS, [{"a": ' x, "y"\n', "b": ""}], [{"a": "=1"}, {"a": ""}]])
 def test_files_and_the_editor_keep_the_rows(rows):
-    test_set = turnproof.load([LEAVE | {"each": rows, "checks": [{"latency": "{{days}}"}]}])
+    test_set = turnproof.load([LEAVE | {"each": rows, "checks": [{"latency": {"seconds": "{{days}}"}}]}])
     for ending in get_args(SetEnding):
         [back] = read_file(f"set{ending}", b"".join(write_set(test_set, ending))).sets
         assert back.identify().cases == test_set.cases

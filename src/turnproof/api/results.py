@@ -44,7 +44,7 @@ Filter = Annotated[ResultFilter, Depends(_filter)]
 
 
 class RunResults(RunDocument):
-    """A run as `--json` prints it, with one page of its results."""
+    """A run as `--json` prints it, with one page of its results. Only the first page has `groups`."""
 
     page: Page
     readable: bool = Field(description="If not, its starter has not shared it, and no result is given.")
@@ -85,7 +85,8 @@ def get_run(
         return as_json(RunResults.of(run, summary, page=paging.page(0), readable=False))
     results, total = _found(workspace, run, which, order, paging)
     report = replace(runs.report_of(workspace, run), results=lambda: iter(results))
-    document = b"".join(run_json.write(report, RunResults, page=paging.page(total), readable=True))
+    is_first, page = paging.offset == 0, paging.page(total)
+    document = b"".join(run_json.write(report, RunResults, with_groups=is_first, page=page, readable=True))
     return Response(document, media_type="application/json")
 
 

@@ -256,7 +256,9 @@ class GatedRun(RunDocument):
     comparison: Changes | None = Field(None, exclude_if=_is_none)
 
 
-def write(report: RunReport, shape: type[RunDocument] = RunDocument, **more: Any) -> Iterator[bytes]:
+def write(
+    report: RunReport, shape: type[RunDocument] = RunDocument, *, with_groups: bool = True, **more: Any
+) -> Iterator[bytes]:
     """The whole run as one document, a result to a line. `more` are the fields that `shape` adds."""
     head = shape.of(report.run, report.summary, **more)
     if report.run.settings.repeat > 1:
@@ -265,7 +267,8 @@ def write(report: RunReport, shape: type[RunDocument] = RunDocument, **more: Any
             Repeats(case=case.worst.name, passed=case.passes, total=case.repeats) for case in cases
         ]
         head.unstable = [case.worst.name for case in cases if case.unstable]
-    head.groups = [GroupResult.of(group) for group in report.groups()[0]] or None
+    if with_groups:
+        head.groups = [GroupResult.of(group) for group in report.groups()[0]] or None
     yield to_json(head, exclude={"results"}).removesuffix(b"}") + b',"results":['
     for index, result in enumerate(report.results()):
         yield (b",\n" if index else b"\n") + to_json(CaseResult.of(result))

@@ -1,5 +1,6 @@
 """Checks as the pages offer and name them."""
 
+from contextlib import suppress
 from typing import Any
 
 from turnproof.checks.base import CheckGroup
@@ -25,7 +26,15 @@ def check_options(spec: CheckSpec) -> dict[str, Any]:
     try:
         return build_check(spec).model_dump(mode="json", exclude_defaults=True, by_alias=True)
     except ValueError:
-        return {"": spec}
+        if isinstance(spec, str) or check_fields(check_name(spec)) is _NOT_INSTALLED:
+            return {"": spec}
+    # It waits for a row's value, as `latency: "{{seconds}}"` does.
+    [(name, value)] = spec.items()
+    kind = CHECKS[name]
+    aliases = {key: field.alias for key, field in kind.model_fields.items() if field.alias}
+    with suppress(ValueError):
+        return {aliases.get(key, key): option for key, option in kind.options_from(value).items()}
+    return {"": spec}
 
 
 def check_purpose(name: str) -> str:

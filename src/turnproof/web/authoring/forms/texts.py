@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from turnproof.model.base import as_data
+from turnproof.model.placeholders import PLACEHOLDER
 from turnproof.web.authoring.forms.fields import Field
 
 _NO_RATE = "none"
@@ -43,7 +44,7 @@ def as_value(field: Field, text: str) -> Any:
         case "prose":
             return text.strip("\n")
         case "number":
-            return _number(trimmed)
+            return trimmed if PLACEHOLDER.fullmatch(trimmed) else _number(trimmed)
         case "words" | "lines":
             items = trimmed.split("," if field.kind == "words" else "\n")
             return [item.strip() for item in items if item.strip()]
