@@ -150,6 +150,11 @@ def test_python_attaches_bytes_or_a_path(project):
             assert dialogue.ask("File this", attach=attach).text == HEARD
 
 
+def test_each_row_and_wording_sends_the_file(project):
+    case = CASE | {"each": [{"n": 1}, {"n": 2}], "ask": "{{n}}: File this", "wordings": ["Please, File this"]}
+    assert [result.status for result in turnproof.run([case], python_agent)] == ["passed"] * 4
+
+
 @pytest.fixture
 def filed(project):
     """A project whose set, in a folder of its own, attaches one file in two cases."""

@@ -48,7 +48,14 @@ def test_a_run_is_refused_unless_every_case_can_be_asked(project, endpoint, toke
     assert endpoint.calls == []
 
 
-def test_workers_speak_as_each_profile(tokens, served):
+def test_a_row_of_each_can_give_the_profile(project, tokens):
+    rows = [{"role": name, "initial": name[0]} for name in PEOPLE]
+    case = {"each": rows, "profile": "{{role}}", "ask": "Who am I?", "checks": [{"equals": "{{initial}}"}]}
+    assert project.run([case]).statuses == ["passed"] * 3
+
+
+def test_workers_speak_as_each_profile(tokens, serve):
+    served = serve(jobs=True)
     made = served.api.post("/sets", json={"name": "Roles", "cases": list(map(asked_as, PEOPLE))}).json()
     run = served.api.post("/runs", json={"set_id": made["id"]}).json()
     store = served.workspace.store

@@ -149,7 +149,8 @@ class Dialogue:
 
     def _look_again(self) -> list[Finding]:
         met = [each for each in self._expectations if not each.faults]
-        if not (met and self._thread.call(self._chat.look_again())):
+        may_have_changed = bool(met) and self._thread.call(self._chat.look_again())
+        if not may_have_changed:
             return []
         for each in met:
             each.graded = self._grade(each.index, each.checks, each.expected)
