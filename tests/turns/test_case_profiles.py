@@ -44,7 +44,7 @@ def test_cases_keep_their_identity_when_they_change_places(project, tokens):
 
 def test_a_run_is_refused_unless_every_case_can_be_asked(project, endpoint, tokens):
     assert 'Did you mean "manager"?' in project.run([asked_as("employee"), asked_as("manger")]).err
-    assert "{{token}}" in project.run([asked_as("employee"), asked_as(None, "guest")]).err
+    assert "Choose a profile" in project.run([asked_as("employee"), asked_as(None, "guest")]).err
     assert endpoint.calls == []
 
 

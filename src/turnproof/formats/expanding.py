@@ -114,7 +114,7 @@ class _Template:
         columns = dict.fromkeys(name for row in self._rows for name in row)
         in_captures = names_in([turn.capture for turn in case.turns])
         used = {*names_used(case), *in_captures, *names_in(set_checks)}
-        sent = set(names_in([case.name, case.variables])).union(*map(names_sent, case.turns))
+        sent = set(names_in([case.name, case.profile, case.variables])).union(*map(names_sent, case.turns))
         self._used = [name for name in columns if name in used]
         self._sent = [name for name in columns if name in sent]
         self._in_title = set(names_in(case.title))

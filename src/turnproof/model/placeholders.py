@@ -109,7 +109,9 @@ def names_sent(turn: Turn) -> set[str]:
 
 def names_used(case: Case) -> list[str]:
     """The name in each placeholder of a case, as often as it occurs."""
-    return list(names_in([case.name, case.tags, case.source, case.variables, case.turns, case.checks]))
+    return list(
+        names_in([case.name, case.tags, case.source, case.profile, case.variables, case.turns, case.checks])
+    )
 
 
 def slips(used: Iterable[str], defined: Collection[str]) -> dict[str, str]:
