@@ -2,6 +2,7 @@
 
 import json
 import random
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,6 +23,13 @@ class Row:
     expected: str
     reply: str
     label: bool
+    sources: tuple[str, ...] = ()
+    kind: str = ""
+
+
+def is_held_out(name: str) -> bool:
+    """Whether a question, source or file is in the half that nothing is fitted to."""
+    return zlib.crc32(name.encode()) % 2 == 1
 
 
 def read_rows(path: Path, label: str = "label", source: str | None = None) -> list[Row]:
@@ -29,12 +37,14 @@ def read_rows(path: Path, label: str = "label", source: str | None = None) -> li
         return [
             Row(
                 source or row["source"],
-                str(row["group"]),
+                str(row["group"]) if "group" in row else row["sources"][0],
                 row["language"],
                 row["question"],
                 row.get("expected", ""),
                 readable(row["response"]),
                 row[label],
+                tuple(row.get("sources", ())),
+                row.get("kind", ""),
             )
             for row in map(json.loads, lines)
         ]
@@ -49,17 +59,17 @@ def meaning_rows(folder: Path) -> list[Row]:
 
 def unseen_rows(folder: Path) -> list[Row]:
     """Pairs that nothing is fitted to, alone and buried in long replies."""
-    pairs = list(_pairs("unseen"))
+    pairs = list(written_pairs("unseen"))
     groups, made = {row.group for row in pairs}, _made_from(pairs + _short_rows(folder))
     buried = (row for row in made if row.source == "buried" and row.group in groups)
     return pairs + [replace(row, source="unseen, buried") for row in buried]
 
 
 def _short_rows(folder: Path) -> list[Row]:
-    return read_rows(folder / "contrast.jsonl", source="contrast") + list(_pairs("helpdesk"))
+    return read_rows(folder / "contrast.jsonl", source="contrast") + list(written_pairs("helpdesk"))
 
 
-def _pairs(source: str) -> Iterator[Row]:
+def written_pairs(source: str) -> Iterator[Row]:
     latest = {}
     for line in Path(__file__).with_name(f"{source}-pairs.txt").read_text(encoding="utf-8").splitlines():
         mark, text = line[:1], line[2:].replace("\\n", "\n")

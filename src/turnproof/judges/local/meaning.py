@@ -39,7 +39,7 @@ class MeaningComparison:
         self._expected = read_sentences(expected)
         self._reply = reply
         self._models = models
-        self._behaviour = find_behaviour(self._expected)
+        self._behaviour = find_behaviour(question, self._expected, models.embedder)
         self._refusal = find_refusal(question, reply, models.embedder)
         self._known = keys(question) | keys(join(self._expected))
 
@@ -58,7 +58,7 @@ class MeaningComparison:
     @property
     def is_factual(self) -> bool:
         """Whether the expected response is an answer, whose claims decide the score."""
-        return not (not_an_answer(self._expected) or self.expects_refusal)
+        return not (not_an_answer(self._expected, self._behaviour) or self.expects_refusal)
 
     def assess(self) -> Assessment:
         """How far the reply means what was expected."""
@@ -68,7 +68,7 @@ class MeaningComparison:
             return Assessment(0, f"The reply has no text; expected {quote(join(self._expected))}.")
         if folded(join(self._reply)) == folded(join(self._expected)):
             return Assessment(100, f"The reply is the expected response, {quote(join(self._expected))}.")
-        if beyond := not_an_answer(self._expected):
+        if beyond := not_an_answer(self._expected, self._behaviour):
             return beyond
         return self._assess_refusal() if self.expects_refusal else self._assess_claims()
 

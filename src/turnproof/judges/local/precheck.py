@@ -3,14 +3,15 @@
 from functools import lru_cache
 
 from turnproof.judges.local.assessment import Assessment
-from turnproof.judges.local.expectations import not_an_answer
+from turnproof.judges.local.expectations import find_plain_behaviour, not_an_answer
 from turnproof.judges.local.prose import read_sentences
 
 
 @lru_cache(maxsize=1024)
 def beyond_local_models(expected: str) -> Assessment | None:
     """Why only a judge can hold a reply to this, if that is so."""
-    return not_an_answer(read_sentences(expected))
+    sentences = read_sentences(expected)
+    return not_an_answer(sentences, find_plain_behaviour(sentences))
 
 
 def is_only_a_question(reply: str) -> bool:
