@@ -45,6 +45,17 @@ def test_a_search_that_says_it_found_nothing_was_observed():
     assert (evidence.retrieved, evidence.is_whole("retrieved")) == ([], True)
 
 
+def test_the_new_runtime_lists_its_results_as_text_and_a_cut_list_was_not_observed():
+    def searched(stated):
+        listed = "Title: Leave.docx\r\nURL: https://example.com/HR files/Leave.docx\r\nReferenceId: turn1doc1"
+        call = {"type": "toolCall", "toolName": "KnowledgeSearch", "status": "completed"}
+        return {"type": "typing", "entities": [call | {"result": f"[{stated} results]\r\n\r\n{listed}"}]}
+
+    [found] = evidence_of(searched(1)).retrieved
+    assert (found.title, found.url) == ("Leave.docx", "https://example.com/HR files/Leave.docx")
+    assert evidence_of(searched(2)).retrieved is None
+
+
 def test_a_transcript_supplies_the_results_that_were_not_seen_live():
     late = read_turn([*search(1, "Leave"), ANSWER], origin="transcript")
     evidence = merged(read_turn([ANSWER]), late).evidence

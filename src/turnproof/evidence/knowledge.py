@@ -16,6 +16,8 @@ _OUTCOMES: dict[str, Outcome] = {
     "nosearchresults": "no_search_results",
     "answernotfoundinsearchresults": "no_search_results",
 }
+_RESULT_COUNT = re.compile(r"^\[(\d{1,4}) results?\]", re.M)
+_LISTED_RESULT = re.compile(r"^Title:(.*)\n(?:URL:(.*)\n)?ReferenceId:", re.M)
 _DEFINITION = re.compile(
     r"^ {0,3}\[(\d{1,3})\]:[ \t]*+"
     r'<?(cite:\d++|_:\w++|[a-z][a-z0-9+.-]*+://[^\n">]*+|(?="))>?[ \t]*+(?:"(.*)")?',
@@ -68,6 +70,8 @@ def searches_in(
     """The results of each search of a turn, or None for a search whose results are not shown."""
     found = [
         at(step.result, "search_result", "search_results")
+        if isinstance(step.result, dict)
+        else _listed_in(text(step.result))
         for step in steps
         if step.kind == "knowledge" and step.outcome != "planned"
     ]
@@ -82,6 +86,13 @@ def searches_in(
         _search_results(results, titles) if objects(results) or (results == [] and found_nothing) else None
         for results in found
     ]
+
+
+def _listed_in(result: str) -> list[dict[str, str]] | None:
+    """The new runtime lists its results as text. The list is trusted only if it has as many as it says."""
+    stated = _RESULT_COUNT.search(result)
+    listed = [{"name": name.strip(), "url": url.strip()} for name, url in _LISTED_RESULT.findall(result)]
+    return listed if stated and int(stated[1]) == len(listed) else None
 
 
 def _search_results(results: Any, titles: dict[str, str | None]) -> list[SearchResult]:
