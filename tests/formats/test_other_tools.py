@@ -146,6 +146,11 @@ def test_a_reply_is_held_to_what_was_retrieved_and_to_its_reference(sample):
     assert imported.recorded[0].conversations[0].replies[0].evidence.passages == ["In Porto"]
 
 
+@pytest.mark.parametrize(("header", "expected"), [("context", "Faro"), ("retrieval_context", None)])
+def test_a_lone_response_is_expected_unless_the_agent_retrieved_for_it(read, header, expected):
+    assert cases(read(f"question,{header},response\nWhere?,Porto,Faro\n"))[0].turns[0].expected == expected
+
+
 def test_each_expected_call_keeps_its_arguments(read):
     calls = [{"name": "track", "args": {"id": 1}}, {"name": "track", "args": {"id": 2}}]
     records = [{"input": "Both?", "reference_tool_calls": calls}, {"input": "Hi", "expected_tools": []}]

@@ -12,7 +12,7 @@ from turnproof.formats.imported import STAMP_KEY, InputFile, Stamp
 from turnproof.formats.tables.cells import read_whole_number, unguarded
 from turnproof.formats.tables.expectations import EVIDENCE_READERS, evidence_in
 from turnproof.formats.tables.preamble import names_a_version, set_settings
-from turnproof.formats.tables.roles import ask_about_unused_expectations, give_roles
+from turnproof.formats.tables.roles import ask_about_unused_expectations, give_roles, has_retrieved_passages
 from turnproof.formats.tables.row_data import RowData, refuse_unfilled
 from turnproof.formats.tables.table import Row, Table
 from turnproof.formats.tables.turns import RowReader, turn_fields_of
@@ -214,7 +214,7 @@ def _case(table: Table, steps: list[_Step]) -> Case | None:
 def _may_be_expected(table: Table) -> bool:
     """Whether a lone "Response" column may be the expected response. For grading, it is the agent's reply."""
     index = table.roles["response"]
-    if "expected" in table.options.columns or not EVIDENCE_READERS.keys().isdisjoint(table.roles):
+    if "expected" in table.options.columns or has_retrieved_passages(table) or "tools_called" in table.roles:
         return False
     if "response" in table.options.columns or table.keys[index] not in ("response", "reply", "output"):
         return False

@@ -15,7 +15,7 @@ def give_roles(table: Table, *, is_own: bool) -> None:
     """Gives each column of a table of questions its role. `is_own` is for Turnproof's own layout."""
     table.use(OWN if is_own else QUESTIONS | DATA_SETS)
     roles, mapped = table.roles, table.options.columns
-    has_retrieved = "context" in roles and table.keys[roles["context"]] != "context"
+    has_retrieved = has_retrieved_passages(table)
     if has_retrieved or "answer" not in roles:
         take_reference_as_expected(table)
     if "comparisonoperator" in table.keys and not mapped:
@@ -51,6 +51,11 @@ def give_roles(table: Table, *, is_own: bool) -> None:
         index = roles["expected_sources"]
         if table.keys[index] == "sourcedocuments":
             del roles["expected_sources"]
+
+
+def has_retrieved_passages(table: Table) -> bool:
+    """Whether a column says what the agent retrieved. One that is headed just "context" may be anything."""
+    return "context" in table.roles and table.keys[table.roles["context"]] != "context"
 
 
 def take_reference_as_expected(table: Table) -> None:
