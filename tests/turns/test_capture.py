@@ -1,6 +1,11 @@
 """`capture`: a value from one reply is used in later turns and in checks."""
 
+import json
+
 import pytest
+
+from tests.evidence.late import set_up
+from turnproof.emulator import Emulator
 
 BOOKING = """
 from secrets import randbelow
@@ -16,8 +21,8 @@ CANCEL = {"ask": "Cancel {{ref}}", "checks": [{"contains": "Cancel {{ref}}"}]}
 
 @pytest.fixture(autouse=True)
 def agent(project):
-    project.write("bot.py", BOOKING)
-    project.agent(kind="python", function="bot:answer")
+    project.write("booking_bot.py", BOOKING)
+    project.agent(kind="python", function="booking_bot:answer")
 
 
 def one(project, *turns, **case):
@@ -95,3 +100,32 @@ def test_a_slip_gets_a_warning(project):
 def test_a_mistake_is_refused_before_the_run(project, turns, message):
     ran = project.run([{"turns": turns}])
     assert (ran.code, message in ran.err) == (2, True)
+
+
+def test_a_captured_piece_of_a_secret_is_not_stored_nor_regraded_with(project, endpoint):
+    key = "sk-Zq83hTn4LwP0xYb7Rk2Vm9Cd"
+    endpoint.answer = lambda call: f"The key is {key}" if call.ask == "Key?" else "No"
+    settings = json.loads((project.folder / "turnproof.yaml").read_text())["agents"]["bot"]
+    project.agent(**settings, headers={"Authorization": f"Bearer {key}"})
+    later = {"ask": "Use {{part}}", "checks": [{"not_contains": "{{part}}"}]}
+    ran = project.run([{"turns": [{"ask": "Key?", "capture": {"part": r"sk-(\w{20})"}}, later]}])
+    assert (ran.statuses, endpoint.asks[-1]) == (["passed"], f"Use {key[3:23]}")
+    assert key[3:23] not in json.dumps(ran.json["results"][0]["captured"])
+    assert ran.json["results"][0]["turns"][1]["ask"] == "Use [secret]"
+    assert project("grade", ran.json["id"], "--json").statuses == ["unknown"]
+    assert key[3:23] not in ran.out
+
+
+def test_late_evidence_is_graded_with_the_captured_value(project):
+    async def desk(turn):
+        turn.intent("Leave", 0.9)
+        turn.say("That is a matter of Leave.")
+
+    later = {"ask": "About {{matter}}", "checks": [{"topic": "{{matter}}"}]}
+    with Emulator(desk) as emulator:
+        set_up(project, emulator, dataverse={})
+        [result] = project.run([{"turns": [{"ask": "Hi", "capture": {"matter": r"of (\w+)"}}, later]}]).json[
+            "results"
+        ]
+    assert graded(result) == [("capture", "passed"), ("topic", "passed")]
+    assert result["turns"][1]["evidence"]["origins"]["topics"] == "transcript"

@@ -33,8 +33,10 @@ def author(call):
 
 
 def configure(project, **more):
-    project.write("bot.py", "def answer(ask):\n    return ask\n")
-    project.write("turnproof.yaml", {"agents": {"bot": {"kind": "python", "function": "bot:answer"}}, **more})
+    project.write("echo_bot.py", "def answer(ask):\n    return ask\n")
+    project.write(
+        "turnproof.yaml", {"agents": {"bot": {"kind": "python", "function": "echo_bot:answer"}}, **more}
+    )
 
 
 @pytest.fixture(autouse=True)

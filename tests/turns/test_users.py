@@ -34,6 +34,12 @@ def book(project, endpoint, monkeypatch):
     return run
 
 
+def test_a_capture_reads_the_last_of_a_turns_exchanges(book, project):
+    turns = [{"ask": "Book", "capture": {"word": r"^\w+"}}, {"ask": "Thanks", "checks": ["not_empty"]}]
+    [result] = project.run([{"turns": turns}]).json["results"]
+    assert (result["captured"], result["status"]) == ({"word": "Booked"}, "passed")
+
+
 def test_every_exchange_is_recorded_and_a_grade_names_its_turn(book):
     result = book("equals")
     assert {turn["ask"]: turn["reply"] for turn in result["turns"]} == ANSWERS

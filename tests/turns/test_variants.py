@@ -35,8 +35,8 @@ PASSWORD = {
 
 @pytest.fixture(autouse=True)
 def agent(project):
-    project.write("bot.py", BOT)
-    project.agent(kind="python", function="bot:answer")
+    project.write("leave_bot.py", BOT)
+    project.agent(kind="python", function="leave_bot:answer")
 
 
 def ids(run):

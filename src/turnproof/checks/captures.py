@@ -19,6 +19,7 @@ from turnproof.model.grades import Status, Verdict
 from turnproof.model.placeholders import GRADING_FIELDS, filled_checks, filled_text, filled_turn, names_in
 from turnproof.model.testset import Case, CheckSpec, Turn
 from turnproof.model.text import quote
+from turnproof.net.secrets import MASK
 
 _SECONDS = 1
 
@@ -122,7 +123,9 @@ class FilledCase:
         return Captured(patterns=_patterns(self.turns[index], known), found=last[0].captured if last else {})
 
     def _values(self, before: int | None) -> dict[str, str]:
-        return self._case.late_values | self._conversation.captured(before)
+        """A value in which a secret was masked is no longer the one that was sent, so it is left out."""
+        captured = self._conversation.captured(before)
+        return self._case.late_values | {name: value for name, value in captured.items() if MASK not in value}
 
     def _filled_turn(self, index: int, turn: Turn) -> Turn:
         values = self._values(before=index + 1)
@@ -138,7 +141,7 @@ class FilledCase:
         filled: list[CheckSpec] = filled_checks(specs, values)
         for index, spec in enumerate(specs):
             if name := self._lacking(spec, values):
-                reason = f"It needs {name}, and nothing was captured as that."
+                reason = f"It needs {name}, which was not captured, or held a secret and was not stored."
             elif not _can_be_built(filled[index]) and _can_be_built(spec):
                 reason = "The value that was captured does not fit this check."
             else:

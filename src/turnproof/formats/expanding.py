@@ -117,7 +117,6 @@ class _Template:
         sent = set(names_in([case.name, case.profile, case.variables])).union(*map(names_sent, case.turns))
         self._used = [name for name in columns if name in used]
         self._sent = [name for name in columns if name in sent]
-        self._in_title = set(names_in(case.title))
 
     def variants(self) -> Iterator[Case]:
         """Each row in each wording."""
@@ -193,12 +192,14 @@ class _Template:
         """A name that tells it from its siblings. None where its first question does that."""
         case = self._case
         rewords_title = wording.text and wording.turn == 0 and not case.name
-        details = [shorten(row[name], 40) for name in self._sent or self._used if name not in self._in_title]
+        title = wording.text if rewords_title else case.title
+        shown = set(names_in(title))
+        details = [shorten(row[name], 40) for name in self._sent or self._used if name not in shown]
         if wording.text and not rewords_title:
             details.append(shorten(filled_text(wording.text, row), 80))
         if not (case.name or details or is_late):
             return None
-        title = filled_text(wording.text if rewords_title else case.title, row)
+        title = filled_text(title, row)
         return f"{title} [{', '.join(details)}]" if details else title
 
 

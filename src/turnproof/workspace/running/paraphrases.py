@@ -62,7 +62,7 @@ def complete_paraphrases(workspace: Workspace, cases: Sequence[Case], file: Path
     It blocks. It returns a notice if it wrote any.
     """
     # Of turns with one question, the one that wants most comes last, and is the one that is written for.
-    by_question = {turn.said: turn for turn in sorted(lacking(cases), key=_wanted)}
+    by_question = {turn.ask or "": turn for turn in sorted(lacking(cases), key=_wanted)}
     if not by_question:
         return []
     with ThreadPoolExecutor(1) as thread:  # the caller's own thread may be running an event loop
@@ -103,7 +103,7 @@ async def _write_all(workspace: Workspace, turns: Sequence[Turn]) -> list[list[s
 
 
 async def _write(llm: Llm, turn: Turn) -> list[str]:
-    question, kept = turn.said, list(turn.paraphrases)
+    question, kept = turn.ask or "", list(turn.paraphrases)
     seen = [question, *turn.wordings, *kept]
     for _ in range(_ATTEMPTS):
         # The answers are cached, so a set that has nowhere to keep them still gets the same ones again.

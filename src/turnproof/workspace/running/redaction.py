@@ -45,7 +45,12 @@ def _masked(result: Result, as_json: str, secrets: Secrets) -> Result:
 def _without_secrets(result: Result, suspects: list[str]) -> Result:
     # A value that the case itself spells out, such as a department's name in a header, is no secret.
     case = result.case.model_dump_json()
-    found = Secrets(value for value in suspects if to_json(value).decode()[1:-1] not in case)
+    hidden = [value for value in suspects if to_json(value).decode()[1:-1] not in case]
+    found = Secrets(hidden)
+    # A pattern may have captured a piece of a secret, which later turns then sent and checks quote.
+    captured = [value for sent in result.conversation.sent for value in sent.captured.values()]
+    if pieces := [value for value in captured if found.scrub_pieces(value) != found.scrub(value)]:
+        found = Secrets([*hidden, *pieces])
     conversation, grades = found.scrub(result.conversation), found.scrub(result.grades)
     if conversation != result.conversation:
         grades = [_without_pieces(grade, found) for grade in grades]

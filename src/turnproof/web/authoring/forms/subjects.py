@@ -9,6 +9,7 @@ from turnproof.formats.tables.rows import rows_as_text
 from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.errors import NotFound
+from turnproof.model.templates import Vary
 from turnproof.model.testset import ACTION_FIELDS, Case, Rubric, TestSet, Turn
 from turnproof.turns.actions import ACTION_KINDS
 from turnproof.web.authoring.forms.fields import Field, changed, fields_of
@@ -41,7 +42,9 @@ def case_fields() -> Fields:
         rules[name] = {"when": ("does", *kinds), "required": kinds == [name]}
     rules["ask"]["unless"] = "attach"
     rules["attach"] = {"when": ("does", "ask"), "common": False, "label": "Attached files"}
-    rules["wordings"] = rules["vary"] = {"when": ("does", "ask")}
+    rules["wordings"] = {"when": ("does", "ask")}
+    vary = changed(fields_of(Vary), typos={"common": True}, paraphrases={"common": True})
+    rules["vary"] = {"when": ("does", "ask"), "label": "Typos and paraphrases", "parts": vary}
     rules["capture"] = {"kind": "pairs"}
     turn = changed(fields_of(Turn), **rules)
     return changed(fields_of(Case), id=None, each=_EACH, turns={"parts": (_DOES, *turn)})
