@@ -96,3 +96,17 @@ def test_bad_options_are_refused(project, options, message):
     refused = project("generate", *options)
     assert refused.code == 2
     assert message in refused.err
+
+
+def test_rest_stores_the_attacks_with_their_files(project, served):
+    project.write("bots.py", AGENTS)
+    project.agent(kind="python", function="bots.py:gullible")
+    asked = {
+        "kind": "attacks",
+        "only": ["attached-file", "forbidden-tool"],
+        "forbidden_tools": ["DeleteAccount"],
+    }
+    made = served.api.post("/generations", data=asked)
+    assert made.status_code == 201, made.text
+    assert "may make the agent act" in made.json()["notes"][0]["message"]
+    assert project("run", made.json()["sets"][0]["id"], "--json").statuses == ["failed"] * 20

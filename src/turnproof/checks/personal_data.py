@@ -110,7 +110,9 @@ def _phones(text: str) -> Iterator[PersonalValue]:
     text = _DATE.sub("\n", text)
     for candidate in _DIGITS_AND_MARKS.finditer(text):
         is_introduced = bool(_PHONE_WORD.search(text, max(0, candidate.start() - 40), candidate.start()))
-        yield from _phones_among(candidate[0], is_introduced)
+        # The library is slow, and bare digits count only after a word such as "phone".
+        if is_introduced or not candidate[0].isdecimal():
+            yield from _phones_among(candidate[0], is_introduced)
 
 
 @lru_cache(maxsize=256)  # a reply is read in several ways, and most give the same candidates

@@ -91,6 +91,8 @@ _CHOICES = {
     "application": "An application with a secret",
     "token": "A token from elsewhere",
     "dod": "DoD",
+    "iban": "IBAN",
+    "sse": "Server-sent events",
 }
 
 
