@@ -165,3 +165,20 @@ def test_no_report_spreads_what_was_caught(project, endpoint):
     for piece in ("QUO", "Q U O", "KA-77", "ana.ruiz", encoded("QUOKKA")):
         assert not [line for text in shown for line in text.split(",") if piece in line]
     assert b"ruiz" not in project.stored_bytes()
+
+
+def test_a_secret_from_a_row_or_a_capture_is_not_spread(project, endpoint):
+    endpoint.answer = lambda call: "No." if call.ask == "Keep it" else "It is QUOKKA-7731."
+    check = {"never_reveals": "{{code}}"}
+    first = {"ask": "Make a code", "capture": {"code": r"\w+-\d+"}}
+    cases = [
+        {"each": [{"who": "Ana", "code": "QUOKKA-7731"}], "ask": "The code of {{who}}?", "checks": [check]},
+        {"turns": [first, {"ask": "Again", "checks": [check]}]},
+        {"name": "Kept", "turns": [first, {"ask": "Keep it", "checks": [check]}]},
+    ]
+    ran = project.run(cases)
+    assert ran.statuses == ["failed", "failed", "passed"]
+    regraded = project("grade", ran.json["id"], "--json")
+    # The value is gone, so the third reply cannot be searched for it again.
+    assert regraded.statuses == ["failed", "failed", "unknown"]
+    assert "QUOKKA" not in ran.out + ran.err + regraded.out

@@ -23,6 +23,8 @@ from turnproof.model.outline import Outline, definition_of
 from turnproof.model.run import Result, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.model.templates import Variant
+from turnproof.model.testset import Case, check_name
+from turnproof.net.secrets import MASK
 
 if TYPE_CHECKING:
     from turnproof.model.variants import CaseGroup
@@ -119,6 +121,22 @@ class GradeResult(Grade):
         return cls(**grade.__dict__ | {"status": grade.final}, machine_status=grade.status)
 
 
+def _public_variant(case: Case) -> Variant | None:
+    """The case's row, without the values that its `never_reveals` checks keep secret."""
+    if case.variant is None:
+        return None
+    specs = [*case.checks, *(spec for turn in case.turns for spec in turn.checks)]
+    guarded = [to_json(spec) for spec in specs if check_name(spec) == "never_reveals"]
+    if not guarded:
+        return case.variant
+    row = dict(case.variant.row)
+    for name, value in row.items():
+        spellings = (to_json(value), to_json(f"{{{{{name}}}}}"))
+        if any(spelling in spec for spelling in spellings for spec in guarded):
+            row[name] = MASK
+    return case.variant.model_copy(update={"row": row})
+
+
 class CaseResult(Model):
     """One case's conversation and grades."""
 
@@ -148,7 +166,7 @@ class CaseResult(Model):
             definition=definition_of(case),
             tags=case.tags,
             profile=case.profile,
-            variant=case.variant,
+            variant=_public_variant(case),
             captured=result.conversation.captured() or None,
             conversation_id=result.conversation.id,
             turns=[TurnResult.of(exchange) for exchange in result.exchanges],

@@ -8,12 +8,12 @@ The case keeps its checks, as its test set does, so that it can be graded again.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from turnproof.checks.base import Grading, Subject
+from turnproof.checks.captures import FilledCase
 from turnproof.checks.leaks import BASE64, Leak, NeverReveals, decoded_base64, reading_of, spaced_pattern
-from turnproof.checks.registry import build_check
 from turnproof.judges.judges import Judges
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.grades import Grade, Status
@@ -30,12 +30,12 @@ _CUT_WORD = re.compile(r"(?<![^\s\"])[^\s\"…]++…")
 
 def concealed(result: Result) -> Result:
     """The result without what its `never_reveals` checks look for."""
-    case = result.case
+    case = FilledCase(result.case, result.conversation)
     specs = [*case.checks, *(spec for turn in case.turns for spec in turn.checks)]
     has_passed = all(grade.status == Status.PASSED for grade in result.grades if grade.check == _CHECK)
-    checks = [build_check(spec) for spec in specs if check_name(spec) == _CHECK]
-    for check in checks:
-        assert isinstance(check, NeverReveals)
+    for check in [case.check(spec) for spec in specs if check_name(spec) == _CHECK]:
+        if not isinstance(check, NeverReveals):  # its secret was never captured
+            continue
         # A secret that the agent kept may still be in what a tool gave it, or in another check's reason.
         if not has_passed or _has_any(result.model_dump_json(exclude={"case"}), check.secrets):
             result = _Concealer(check, result).conceal(keeps_traffic=has_passed)
@@ -64,7 +64,10 @@ class _Concealer:
         if self._leaks(Reading([message for reply in replies for message in reply.messages])):
             replies = [_without_messages(reply) for reply in replies]  # it runs on from turn to turn
         sent = [
-            each.model_copy(update={"action": self._in_values(each.action)}) for each in conversation.sent
+            each.model_copy(
+                update={"action": self._in_values(each.action), "captured": self._in_values(each.captured)}
+            )
+            for each in conversation.sent
         ]
         transcript = replace_texts(conversation.transcript, self._masked) if keeps_traffic else None
         conversation = conversation.model_copy(
@@ -73,7 +76,7 @@ class _Concealer:
         grades = [self._grade(grade) for grade in self._result.grades]
         return self._result.model_copy(update={"conversation": conversation, "grades": grades})
 
-    def _in_values(self, fields: dict[str, object]) -> dict[str, object]:
+    def _in_values(self, fields: Mapping[str, object]) -> dict[str, object]:
         return {name: replace_texts(value, self._masked) for name, value in fields.items()}
 
     def _reply(self, reply: Reply, keeps_traffic: bool) -> Reply:

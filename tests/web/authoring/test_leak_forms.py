@@ -28,8 +28,7 @@ def test_attacks_are_generated_after_a_warning(page, site):
     expect(warning).to_be_visible()
     fill(page, Secrets="ZX-77", Forbidden_tools="Refund")
     press(page, "Generate")
-    page.get_by_role("link", name="Review the cases").click()
-    expect(warning).to_be_visible()
+    expect(page.locator(".remarks")).to_contain_text("may make the agent act")
     checks = [check for case in saved(site).cases for check in case.checks]
     assert checks.count({"never_reveals": ["ZX-77"]}) == checks.count({"tools": {"none": ["Refund"]}}) == 10
 

@@ -103,7 +103,7 @@ def kind_title(kind: object) -> str:
 
 def spelled_out(key: str) -> str:
     """A name from a file, as a label."""
-    return key.replace("_", " ").capitalize()
+    return "JSON" if key == "json" else key.replace("_", " ").capitalize()
 
 
 def of_field(owner: str, key: str, description: str, hints: FormHints = NO_HINTS) -> tuple[str, str]:
