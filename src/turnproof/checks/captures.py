@@ -20,6 +20,7 @@ from turnproof.model.placeholders import GRADING_FIELDS, filled_checks, filled_t
 from turnproof.model.testset import Case, CheckSpec, Turn
 from turnproof.model.text import quote
 from turnproof.net.secrets import MASK
+from turnproof.net.secrets import MASK
 
 _SECONDS = 1
 
@@ -142,6 +143,8 @@ class FilledCase:
         for index, spec in enumerate(specs):
             if name := self._lacking(spec, values):
                 reason = f"It needs {name}, which was not captured, or held a secret and was not stored."
+            elif any(MASK in values.get(name, "") for name in names_in(spec)):
+                reason = f"The value that it needs was stored as {MASK}. Run the case again."
             elif not _can_be_built(filled[index]) and _can_be_built(spec):
                 reason = "The value that was captured does not fit this check."
             else:
