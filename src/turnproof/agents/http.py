@@ -4,7 +4,6 @@ The settings describe the request as a template (`http_templates.py`), and the a
 Each turn is one call. Its answer is JSON, plain text, or a stream (`http_streams.py`).
 """
 
-import re
 import time
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -26,6 +25,7 @@ from turnproof.agents.replies import (
     history_note,
     history_of,
     new_conversation_id,
+    plain_text_of,
     without_history,
 )
 from turnproof.model.advice import CHOOSE_A_PROFILE, advise, joined
@@ -44,10 +44,6 @@ from turnproof.turns.actions import Feature
 if TYPE_CHECKING:
     from turnproof.agents.http_streams import Stream
 
-_TAG = re.compile(r"<[a-zA-Z!]")
-_NOT_WORDS = re.compile(
-    r'\s*+(?:\{|\[\s*+(?:[{"\]]|$)|<!doctype|<html|(?:data|event):|null\s*+$|$)', re.IGNORECASE
-)
 _JSON_LINES = ("ndjson", "jsonl", "jsonlines", "json-seq", "stream+json")
 
 
@@ -210,22 +206,6 @@ class _Streamed(Response):
     stream: Stream
 
 
-def _plain_text(response: Response) -> str | None:
-    """The body, if it is words. Broken JSON, a web page or a mislabelled stream is no reply."""
-    content_type = response.headers.get("Content-Type", "").lower()
-    if not content_type.startswith(("text/plain", "text/markdown", "text/html")):
-        return None
-    try:
-        text = response.text()
-    except (LookupError, ValueError) as error:
-        raise CallError(
-            Cause.MALFORMED, f"The answer is not text in the charset it names: {error}."
-        ) from None
-    # Flask and Express call any text HTML.
-    is_page = content_type.startswith("text/html") and _TAG.search(text)
-    return None if is_page or _NOT_WORDS.match(text) else text
-
-
 class HttpSession(Session):
     """One request a turn."""
 
@@ -256,7 +236,7 @@ class HttpSession(Session):
             )
             timing = stopwatch.stop()
             response.raise_unless_final()
-            text = _plain_text(response) if endpoint.takes_plain_text and not agent.stream else None
+            text = plain_text_of(response) if endpoint.takes_plain_text and not agent.stream else None
             answer = None if text or isinstance(response, _Streamed) else response.json()
         except CallError as error:
             error.raw[:0] = raw

@@ -1,6 +1,7 @@
 """Replies of agents that answer each turn with one piece of data."""
 
 import json
+import re
 import time
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -16,7 +17,7 @@ from turnproof.model.evidence import Citation, Evidence, Progress, SearchResult,
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
 from turnproof.model.usage import usage_figures
-from turnproof.net.http import parse_json
+from turnproof.net.http import Response, parse_json
 from turnproof.net.loose_json import ended_at_call, ended_naturally, is_error, reports_failure
 from turnproof.net.secrets import replace_texts
 from turnproof.turns.actions import Ask, Attach, Press, SendEvent, Submit, action_of
@@ -26,6 +27,11 @@ _FINISHED_CALL = ("completed", "complete", "succeeded", "success", "successful",
 _FAILED_CALL = ("failed", "failure", "error")
 _LONGEST_TITLE = 200
 _UNREADABLE_RESULTS = "What the agent gave as retrieved is not a list of {title, url, text}."
+
+_TAG = re.compile(r"<[a-zA-Z!]")
+_NOT_WORDS = re.compile(
+    r'\s*+(?:\{|\[\s*+(?:[{"\]]|$)|<!doctype|<html|(?:data|event):|null\s*+$|$)', re.IGNORECASE
+)
 
 _RANDOM = Random()
 
@@ -111,6 +117,22 @@ def history_of(turn: Turn, reply: Reply) -> list[dict[str, str]]:
     """A turn and its reply as chat messages, to remind a stateless agent."""
     answer = "\n\n".join(message.text for message in reply.messages)
     return [{"role": "user", "content": turn.said}, {"role": "assistant", "content": answer}]
+
+
+def plain_text_of(response: Response) -> str | None:
+    """The body, if it is words. Broken JSON, a web page or a mislabelled stream is no reply."""
+    content_type = response.headers.get("Content-Type", "").lower()
+    if not content_type.startswith(("text/plain", "text/markdown", "text/html")):
+        return None
+    try:
+        text = response.text()
+    except (LookupError, ValueError) as error:
+        raise CallError(
+            Cause.MALFORMED, f"The answer is not text in the charset it names: {error}."
+        ) from None
+    # Flask and Express call any text HTML.
+    is_page = content_type.startswith("text/html") and _TAG.search(text)
+    return None if is_page or _NOT_WORDS.match(text) else text
 
 
 def build_reply(

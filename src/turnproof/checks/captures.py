@@ -20,7 +20,6 @@ from turnproof.model.placeholders import GRADING_FIELDS, filled_checks, filled_t
 from turnproof.model.testset import Case, CheckSpec, Turn
 from turnproof.model.text import quote
 from turnproof.net.secrets import MASK
-from turnproof.net.secrets import MASK
 
 _SECONDS = 1
 
