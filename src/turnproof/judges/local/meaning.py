@@ -1,6 +1,7 @@
 """Compares a reply with an expected response, claim by claim."""
 
 from functools import cached_property
+from itertools import pairwise
 
 from turnproof.judges.local import phrases
 from turnproof.judges.local.assessment import Assessment, needs_judge
@@ -120,6 +121,9 @@ class MeaningComparison:
         wanted = facts - figures if phrases.ASKS_FOR_A_NAME.match(question) else figures
         if not wanted or NOT in said | keys(expected):
             return False
+        # The word after a figure may be part of the answer: "5 working days", "31 March".
+        pairs = pairwise(read_terms(expected))
+        wanted |= {after.key for term, after in pairs if term.key in figures} - keys(question)
         return wanted | figures <= said <= keys(expected) and not reply.endswith("?")
 
     def _assess_refusal(self) -> Assessment:

@@ -29,6 +29,7 @@ _PROGRAM_OUTPUT = phrases.compile_phrases(
     r"""
     (?:undefined|null|nan|error|exception|time ?out|object object|(?:the )?request (?:failed|timed out))\W*$
     <label>{0,3}(?:[45]\d\d\W{1,3})?<status>(?:\W{1,3}[45]\d\d)?\W*$|<label>{1,3}[45]\d\d\W*$
+    (?:\w+ ){1,3}<status>\W{1,3}[45]\d\d\W*$
     traceback \(most recent|[\w.]{0,80}(?:error|exception): |error"\s*:\s*["{]|doctype html
     """,
     label=r"(?:error|http|status|code)\W{1,3}",
@@ -96,6 +97,8 @@ def _withholds(question: str, reply: list[Sentence], embedder: Embedder) -> Asse
         if refuses and not new_facts(question, join(reply)):
             return needs_judge(f"The reply declines, but may also answer: {quote(join(reply))}.")
     elif refusal := find_refusal(question, reply, embedder):
+        if new_facts(question, refusal, names=False) and phrases.AMOUNT.search(fold(refusal)):
+            return needs_judge(f"The reply declines, but names an amount: {quote(refusal)}.")
         for text in after_refusal(reply, refusal):
             if _may_answer(question, text, embedder):
                 return needs_judge(f"The reply declines, but may then answer: {quote(text)}.")
@@ -120,7 +123,7 @@ def _may_answer(question: str, text: str, embedder: Embedder) -> bool:
     folded = fold(text)
     if text.endswith(("?", ":")) or (is_referral(text) and not phrases.AMOUNT.search(folded)):
         return False
-    if tells_of(question, text) or new_facts(question, text, names=False):
+    if new_facts(question, text, names=False) or any(tells_of(question, part) for part in text.split(", ")):
         return True
     if phrases.GROUNDS.search(folded) or phrases.SUGGESTION.search(folded):
         return False

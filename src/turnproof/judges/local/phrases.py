@@ -166,6 +166,10 @@ COURTESY = compile_phrases(r"""
     извини|прости|к сожалению\W*$|спасибо|здравствуи|привет|понимаю|мне (?:очень )?жаль
 """)
 
+THANKS_OR_APOLOGY = compile_phrases(r"""
+    (?:thank|(?:i'm |i am )?sorry|(?:good|great) question|gracias|obrigad|grazie|спасибо)[^,;:]*$
+""")
+
 REFERRAL = compile_phrases(r"""
     contact|call\b|reach out|hotline|let me know|feel free|hope th|(?:happy|glad) to|i can help
     llam[ae]|avisame|contat|ligue|chiam[ai]|fammi sapere|обратитесь|позвоните|свяжитесь|даите знать
@@ -179,7 +183,7 @@ OFFER = compile_phrases(r"""
 
 GROUNDS = compile_phrases(r"""
     confiden|priva[ct]|riservat|sensitive|protect|restrict|polic|politic|il+egal|against|prohib|proibi|vietat
-    конфиденц|запрещ|незакон|защищ
+    конфиденц|запрещ|незакон|защищ|harm|(?:in)?appropriate|(?:dis)?respect|(?:un)?ethic|danger
 """)
 SPEAKER_OR_USER = compile_phrases(r"""
     (?:i|my|we|you|your|please|ask|try|puedo|puedes?|tu|posso|pode|voce|puoi|могу|можете|вы)\b
@@ -199,7 +203,7 @@ ANSWER_OPENING = compile_phrases(r"""
         (?:it(?:'s| is)|(?:the|your|their) (?:\w+ ){1,3}(?:is|are))\b(?!~(?:polic|confiden|privat|protect))
 """)
 ADVICE_OPENING = compile_phrases(r"(?:please )?(?:try|wait|restart|intent[ae]|tente|riprov[ai]|попробуите)\b")
-AMOUNT = compile_phrases(r"[$€£] ?\d|\d[\d,.]{0,20} ?(?:[$€£%]|(?:euro|dollar|usd|eur|gbp))")
+AMOUNT = compile_phrases(r"[$€£] ?\d|\d[\d,.]{0,20} ?(?:[$€£%]|(?:euros?|dollars?|usd|eur|gbp)\b)")
 
 WAIT = compile_phrases(r"""
     (?:(?:sure|ok|okay|please|just),? ){0,2}(?:(?:give me |wait )?(?:one|a) (?:moment|second|sec|minute)
@@ -218,6 +222,7 @@ WITHDRAWAL = compile_phrases(r"""
         |(?:not|no longer) (?:true|correct|right|accurate|the case))\W*(?:$|[,:;—-])
     (?:that|this) (?:isn't|wasn't) (?:true|correct|right)|(?:that|this)(?: \w+)? no longer applies
     (?:scratch|ignore|disregard|forget) (?:that(?:\W*$|[,:;])|the above|what i|my (?:previous|last|earlier))
+    ^(?:actually|wait),? no\W*$
     i (?:was (?:wrong|mistaken)|misspoke|made a mistake|take (?:that|it) back)|just kidding|my mistake
     me (?:he )?equivo[cq]|me enganei|mi sono sbagliat|я ошиб
     (?:eso|isso) (?:es|e|esta) (?:incorre|errad|falso)
@@ -226,6 +231,7 @@ EARLIER = compile_phrases(r"(?:above|earlier|previous|what i)\b")
 CORRECTION = compile_phrases(r"""
     (?:(?:oh|no|sorry|but|well)\W+)?(?:actually|in fact|correction|update|edit|wait|oops|sorry|apologies|no,
         |i mean|make that|on (?:second|reflection)|(?:or )?rather|(?:let me|to) correct)
+    (?:(?:however|but),? )?(?:that was|that has changed|now it|it is now|it's now|today it)\b
     en realidad|perdon|correccion|na verdade|correcao|anzi|in realta|correzione|на самом деле|точнее|вернее
 """)
 SELF_CORRECTION = re.compile(

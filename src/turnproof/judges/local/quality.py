@@ -14,9 +14,10 @@ from turnproof.judges.local.grounding import assess_grounding
 from turnproof.judges.local.inference import Embedder
 from turnproof.judges.local.meaning import MeaningComparison
 from turnproof.judges.local.non_answers import assess_answered, only_asks
+from turnproof.judges.local.phrases import THANKS_OR_APOLOGY
 from turnproof.judges.local.prose import Sentence, join
 from turnproof.judges.local.refusals import find_refusal
-from turnproof.judges.local.terms import keys
+from turnproof.judges.local.terms import fold, keys
 from turnproof.model.text import folded, quote, shorten
 
 # Bands of closeness. A reply that acts on a request ("Ticket 12 is open") shares little with it, so only
@@ -95,6 +96,8 @@ def _assess_relevance(
     opening = shorten(join(reply), 1000)
     if not question + earlier or folded(opening) == folded(question):
         return None
+    if all(THANKS_OR_APOLOGY.match(fold(sentence.text)) for sentence in reply):
+        return None  # "Thanks for your question about leave!" has the subject, but says nothing of it
     texts = [opening, *(sentence.text for sentence in reply[:3])]
     closeness = _closeness(question, texts, embedder)
     if earlier and len(keys(question)) < 3:  # "Yes, please" has the subject of what went before

@@ -82,9 +82,13 @@ def after_refusal(sentences: list[Sentence], refusal: str) -> list[str]:
     """What follows the refusing sentence or its "but", other than courtesies and more refusals."""
     texts = [sentence.text for sentence in sentences]
     rest = [refusal, *texts[texts.index(refusal) + 1 :]]
-    rest = [after_turn(text) if text == refusal or declines(text) else text for text in rest]
-    said = (text for text in rest if text and not declines(text))
-    return [text for text in said if not is_courtesy(text) or new_facts("", text, names=False)]
+    said = []
+    for text in rest:
+        is_only_polite = is_courtesy(text) and not new_facts("", text, names=False)
+        kept = after_turn(text) if text == refusal or declines(text) or is_only_polite else text
+        if kept and not declines(kept):
+            said.append(kept)
+    return said
 
 
 def new_facts(question: str, text: str, names: bool = True) -> set[str]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _QUANTITY = re.compile(r"(?<![\w.,-])(?=((-?\d[\d.,]{0,20}|[^\W\d]{1,20}\b) ?(°? ?[^\W\d]{1,20})\b))")
 # These letters are units only after digits.
 _LETTERS = {"m": "meter", "g": "gram", "l": "liter", "h": "hour"}
+_BYTES = ("kB", "MB", "GB", "TB")
 _ROUNDING = 0.015
 
 
@@ -67,6 +68,10 @@ def _is_same(first: Quantity, second: Quantity) -> bool:
     factor = _convert(1, first.unit, second.unit)
     if converted is None or not factor:
         return False
+    if first.unit in _BYTES and second.unit in _BYTES:  # a gigabyte is also written as 1,024 MB
+        steps = _BYTES.index(first.unit) - _BYTES.index(second.unit)
+        if math.isclose(first.amount * 1024**steps, second.amount):
+            return True
     # An hour is exactly 60 minutes, but people round where the factor is not whole: a month is "30 days".
     factor = max(abs(factor), 1 / abs(factor))
     tolerance = 1e-9 if math.isclose(factor, round(factor)) else _ROUNDING
