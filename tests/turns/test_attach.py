@@ -185,6 +185,17 @@ def test_an_export_holds_the_file_once_and_runs_in_a_store_that_never_had_it(fil
     assert stored_files(filed) == 1
 
 
+def test_an_edited_export_updates_its_set_with_a_new_file(filed):
+    assert filed("import", "sets/set.yaml").code == 0
+    assert filed("export", "Receipts", "-o", "out.csv").code == 0
+    path = filed.folder / "out.csv"
+    path.write_bytes(path.read_bytes().replace(f"{NAME} (sha256:{DIGEST})".encode(), b"hotel.txt", 1))
+    filed.write("hotel.txt", "90 euros")
+    assert filed("import", "out.csv", "--update").code == 0
+    ran = filed("run", "Receipts", "--json")
+    assert (ran.statuses, sha256(b"90 euros").hexdigest() in ran.out) == (["failed", "passed"], True)
+
+
 def test_a_backup_holds_the_file_and_a_rerun_sends_it_as_it_was(filed, tmp_path, monkeypatch):
     assert filed("run", "sets/set.yaml").code == 0
     (filed.folder / "sets" / "receipts" / NAME).write_bytes(b"changed")
