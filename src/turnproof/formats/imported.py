@@ -201,4 +201,6 @@ def set_listing(test_set: TestSet) -> dict[str, Any]:
 
 
 def _case_listing(case: Case) -> dict[str, Any]:
-    return vars(case) | {"name": case.title}
+    listing = vars(case) | {"name": case.title}
+    del listing["variant"]
+    return listing

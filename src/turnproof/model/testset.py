@@ -180,7 +180,8 @@ class Case(Model):
     each: Rows | None = Field(
         None, description="A table. The case is run for each row, with {{column}} filled in."
     )
-    variant: SkipJsonSchema[Variant | None] = None
+    variant: SkipJsonSchema[Variant | None] = Field(None, exclude_if=lambda variant: variant is None)
+    """Only the cases of a run have one, so it is no part of a set's schema."""
 
     @model_validator(mode="after")
     def _captures_come_first(self) -> Self:
@@ -211,7 +212,7 @@ class Case(Model):
     @property
     def late_values(self) -> dict[str, str]:
         """The values of its row that are filled in together with those that are captured."""
-        return {name: self.variant.row[name] for name in self.variant.late} if self.variant else {}
+        return {name: self.variant.row.get(name, "") for name in self.variant.late} if self.variant else {}
 
     @property
     def written_id(self) -> str | None:

@@ -17,7 +17,7 @@ from turnproof.library.runs import read, run
 from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Case, TestSet
 from turnproof.workspace.config import Config, load_plugins
-from turnproof.workspace.running.planning import with_variants
+from turnproof.workspace.running.expansion import with_variants
 
 # As markers these would change how a test runs, which a tag must not.
 _TAKEN = {

@@ -28,6 +28,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent, choose_agent, entries, named_agent
 from turnproof.workspace.fields import refuse_fields
 from turnproof.workspace.names import is_retired
+from turnproof.workspace.running.expansion import template_warnings, with_variants, write_lacking_paraphrases
 from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace
 
@@ -142,7 +143,7 @@ def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: R
     imported = read_path(path, reading)
     test_set = one_set(imported, path.stem)
     agent = agent_for(workspace, options.agent)
-    written = _complete_paraphrases(workspace, test_set, options, path)
+    written = write_lacking_paraphrases(workspace, test_set, options.tags, options.case_ids, path)
     snapshot = Snapshot.of(test_set)
     whole = path.resolve()
     known_as = (
@@ -206,40 +207,6 @@ def shared_rubrics(workspace: Workspace) -> dict[str, Rubric]:
     return {name: entry.read(Rubric, Secrets()) for name, entry in entries(workspace, "rubrics").items()}
 
 
-def _complete_paraphrases(
-    workspace: Workspace, test_set: TestSet, options: RunOptions, file: Path | None = None
-) -> list[str]:
-    """Has the judge write the paraphrases that the chosen cases lack. Gives a notice if it did."""
-    if not any(turn.vary for case in test_set.cases for turn in case.turns):
-        return []
-    from turnproof.model.variants import group_of
-    from turnproof.workspace.running.paraphrases import complete_paraphrases
-
-    cases = test_set.identify().cases
-    if chosen := set(map(group_of, options.case_ids)):
-        cases = [case for case in cases if group_of(case.id or "") in chosen]
-    if options.tags:  # a tag with a placeholder may turn out to be one of them
-        cases = [case for case in cases if any(tag in options.tags or "{{" in tag for tag in case.tags)]
-    return complete_paraphrases(workspace, cases, file)
-
-
-def with_variants(test_set: TestSet) -> TestSet:
-    """The set with a case for each row and wording; itself, if it has none."""
-    if not any(case.has_variants for case in test_set.cases):
-        return test_set
-    from turnproof.formats.expanding import expanded
-
-    return expanded(test_set)
-
-
-def _template_warnings(test_set: TestSet) -> list[str]:
-    if not any(case.has_variants or case.captured_names for case in test_set.cases):
-        return []
-    from turnproof.formats.expanding import set_warnings
-
-    return set_warnings(test_set)
-
-
 def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> TestSet:
     """The set with the options and the workspace's rubrics applied; itself, if they change nothing."""
     changes: dict[str, object] = {}
@@ -273,12 +240,12 @@ def new_plan(
     """A new run of a set. The blocks of its snapshot are used again if the options leave its cases alone."""
     written, notices = test_set if snapshot else test_set.identify(), []
     if agent:  # recorded replies belong to their cases as those stand
-        notices = _complete_paraphrases(workspace, written, options)
+        notices = write_lacking_paraphrases(workspace, written, options.tags, options.case_ids)
         if notices and stored:
             from turnproof.workspace.running.paraphrases import save_paraphrases
 
             stored = save_paraphrases(workspace, stored, written)
-        notices += _template_warnings(written)
+        notices += template_warnings(written)
         test_set = with_variants(written)
     as_run = _as_run(workspace, test_set, options)
     if not as_run.cases:

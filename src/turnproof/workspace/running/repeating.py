@@ -6,7 +6,8 @@ from dataclasses import replace
 from turnproof.model.errors import NotFound
 from turnproof.model.run import Run
 from turnproof.workspace.access import Action
-from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, new_plan, with_variants
+from turnproof.workspace.running.expansion import with_variants
+from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, new_plan
 from turnproof.workspace.running.replanning import plan_rerun
 from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace
