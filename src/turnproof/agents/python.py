@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from concurrent.futures import Future
+from contextvars import copy_context
 from copy import deepcopy
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -31,7 +32,7 @@ from turnproof.agents.replies import (
 from turnproof.model.base import MAX_REPLY_BYTES
 from turnproof.model.conversation import CallError, Cause, Reply
 from turnproof.model.testset import Turn
-from turnproof.net.http import parse_json, too_large
+from turnproof.net.http import TRACEPARENT, parse_json, too_large
 from turnproof.net.loose_json import finish_reason_in, whole_characters
 from turnproof.turns.actions import Feature
 
@@ -143,6 +144,7 @@ class PythonSession(Session):
         offered: dict[str, Any] = {
             "conversation_id": self.id,
             "history": self._history,
+            "traceparent": TRACEPARENT.get(),
             "variables": self._variables,
             **action_values(turn),
             "files": [
@@ -191,7 +193,9 @@ class PythonSession(Session):
             except BaseException as error:
                 outcome.set_exception(error)
 
-        threading.Thread(target=call, daemon=True).start()
+        # OpenTelemetry keeps the current trace in a context variable.
+        context = copy_context() if TRACEPARENT.get() else None
+        threading.Thread(target=call, daemon=True, context=context).start()
         returned = await asyncio.wrap_future(outcome)
         if isinstance(returned, AsyncGenerator):
             return "".join([piece async for piece in returned])

@@ -48,7 +48,10 @@ class SpendingCheck(Check):
         is_within = round(sum(amounts), 12) <= self.at_most
         expected = f"at most {self.limit()}"
         if is_within and not all(figure.name in each for figure in self.figures for each in reported):
-            return Verdict.explained(Status.UNKNOWN, self.not_reported, expected=expected)
+            gaps = (reply.evidence.why_unavailable("usage") for reply in subject.replies)
+            gap = next(filter(None, gaps), None)
+            reason = joined("The usage is not known for every turn.", gap) if gap else self.not_reported
+            return Verdict.explained(Status.UNKNOWN, reason, expected=expected)
         reason = f"{self.spent(amounts)}, {'within' if is_within else 'over'} the limit of {self.limit()}."
         return Verdict.of(is_within, reason, expected=expected)
 

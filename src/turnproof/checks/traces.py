@@ -23,7 +23,8 @@ _NOUNS = {"tools": "tool calls", "retrieved": "retrieved sources", "outcome": "g
 _SOURCES = "For Copilot Studio, set up {} under the agent's `evidence`."
 _SET_UP = {
     "topics": _SOURCES.format("`dataverse` or `app_insights`") + " An HTTP agent needs a `topics` path.",
-    "tools": _SOURCES.format("`dataverse`") + " An HTTP agent needs a `tools` path.",
+    "tools": _SOURCES.format("`dataverse` or `app_insights`")
+    + " An HTTP agent needs a `tools` path, or `otlp` for its spans.",
     "retrieved": "A Python agent returns `retrieved`, and an HTTP agent needs that path. "
     + _SOURCES.format("`dataverse`"),
     "outcome": _SOURCES.format("`app_insights` or `dataverse`"),

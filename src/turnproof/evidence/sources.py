@@ -1,12 +1,14 @@
 """An agent's `evidence:` settings: where to look for what its channel does not show."""
 
 from collections.abc import Awaitable, Callable
-from typing import ClassVar
+from typing import ClassVar, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from turnproof.model.base import Model
 from turnproof.net.http import Address
+
+LOOPBACK = "127.0.0.1"
 
 TokenFor = Callable[[str, str], Awaitable[str]]
 """Gives a profile's current access token for a scope."""
@@ -49,15 +51,32 @@ class AppInsights(EvidenceSource):
     interval: float = Field(20, gt=0, description="Seconds between looks.")
 
 
+class Otlp(Model):
+    """The agent's OpenTelemetry spans, which it exports to us while it is tested."""
+
+    port: int = Field(ge=1024, le=65535, description="Where to receive OTLP over HTTP, such as 4318.")
+    host: str = Field(LOOPBACK, pattern=r"^[\w.:-]+$", description="The address to listen on.")
+    # By default an SDK exports every five seconds, so a shorter silence proves nothing.
+    settle: float = Field(6, ge=0, description="Seconds without a new span after which a trace is whole.")
+    deadline: float = Field(30, gt=0, description="Seconds after a reply for which to wait for its spans.")
+
+    @model_validator(mode="after")
+    def _can_settle(self) -> Self:
+        if self.deadline <= self.settle:
+            raise ValueError(f"deadline must be longer than settle, which is {self.settle:g} s")
+        return self
+
+
 class EvidenceSources(Model):
-    """The sources of late evidence. Each is a stage of a run, under the name of its field."""
+    """The sources of evidence. Each late one is a stage of a run, under the name of its field."""
 
     dataverse: Dataverse | None = None
     app_insights: AppInsights | None = None
+    otlp: Otlp | None = None
 
     def configured(self) -> dict[str, EvidenceSource]:
-        """The sources that are set up, by name."""
-        return {name: source for name, source in self if source is not None}
+        """The late sources that are set up, by name."""
+        return {name: source for name, source in self if isinstance(source, EvidenceSource)}
 
     def awaited(self) -> frozenset[str]:
         """The fields of `Evidence` that they can supply."""

@@ -66,6 +66,10 @@ def _is_json(file: RawFile) -> bool:
     return file.ending in (".json", ".jsonl", ".ndjson") or bool(_JSON.match(file.text))
 
 
+def _is_otlp(parsed: JsonFile) -> bool:
+    return not parsed.keys.isdisjoint(("resourceSpans", "resource_spans"))
+
+
 def _is_kit_view(table: Table) -> bool:
     """Whether these are the Kit's tests, rather than its results or a plain table that borrows a header."""
     from turnproof.formats.tables.columns import KIT_QUESTION, KIT_TYPE
@@ -89,6 +93,7 @@ def _anything(content: object) -> bool:
 
 
 READERS = (
+    FormatReader("file", lambda file: file.ending in (".pb", ".binpb"), "otlp_files:read_protobuf"),
     FormatReader("file", _is_botium_zip, "other_tools.botium:read_zip"),
     FormatReader("file", _is_solution, "studio.solution:read_packed_solution"),
     FormatReader("file", lambda file: file.is_packed, "tables.workbooks:open_workbook", yields="workbook"),
@@ -100,6 +105,7 @@ READERS = (
     FormatReader("file", _is_json, "json_files:open_json", yields="json"),
     FormatReader("file", _anything, "tables.delimited:open_csv", yields="table"),
     FormatReader("json", _has_keys("summary", "results", "snapshot"), "json_files:refuse_run"),
+    FormatReader("json", _is_otlp, "otlp_files:read_json"),
     FormatReader("json", signatures.is_promptfoo, "other_tools.promptfoo:read_json"),
     FormatReader("json", signatures.is_botium_data, "other_tools.botium:read_json"),
     FormatReader("json", signatures.is_m365_document, "other_tools.microsoft:read_eval_document"),

@@ -33,11 +33,14 @@ def read_recordings(name: str, data: Any) -> Recorded | None:
         return None
     try:
         recordings = _conversations(as_data(data))
-        if recordings is None:
-            return None
-        _check_limits(recordings)
+        return None if recordings is None else as_recorded(name, recordings)
     except (ValueError, CallError) as error:
         raise refusal(name, f"{str(error).rstrip('.')}.") from None
+
+
+def as_recorded(name: str, recordings: Sequence[Recording]) -> Recorded:
+    """The recordings of a file as a test set with its conversations. Raises `ValueError` past a limit."""
+    _check_limits(recordings)
     title = PurePath(name).stem or name
     # Exports are full of visits that ended at the greeting. A file of nothing else gives one skipped case.
     recordings = [(turns, conversation) for turns, conversation in recordings if turns]
@@ -149,6 +152,11 @@ def _recording(exchanges: Sequence[RecordedTurn], origin: Origin, identity: str 
         if last.messages and sounds_like_holding(last.messages[-1]):
             last.doubt = "But the recording ends on a message that sounds as if more was to come."
     return [_turn(exchange.asked or {}) for exchange in rest], Conversation(id=identity, replies=replies)
+
+
+def question_turn(question: str) -> Turn:
+    """The turn that asked a recorded question. Raises `ValueError` if that is too long."""
+    return _turn({"text": question})
 
 
 def _turn(asked: Activity) -> Turn:

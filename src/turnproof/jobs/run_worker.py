@@ -178,7 +178,7 @@ async def look_for_evidence(workspace: Workspace, run_id: str) -> float | None:
     try:
         workspace = await asyncio.to_thread(on_behalf_of, workspace, run.started_by)
         agent = (await asyncio.to_thread(entries, workspace, "agents")).get(run.agent or "")
-        sources = list(agent.written.get("evidence") or ()) if agent else []
+        sources = [name for name in agent.written.get("evidence") or () if name != "otlp"] if agent else []
         return await _fetch_once(workspace, run) if sources else None
     except Exception as error:
         failed = Stage(status="error", message=user_message(error))

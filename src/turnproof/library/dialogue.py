@@ -5,7 +5,7 @@ deliver a message after the reply seemed whole. So every expectation that passed
 again on closing if more has arrived. The conversation and its grades are then stored as a run.
 """
 
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,6 +92,7 @@ class Dialogue:
         folder: Where to look for turnproof.yaml. By default, the current folder.
         name: What its case and its run are called. By default, its first message.
         store: Whether to store it.
+        evidence: For a function or an `Agent` that exports spans: `{"otlp": {"port": 4318}}`.
 
     Example:
         >>> with turnproof.Dialogue(lambda ask: "You get 25 days.") as dialogue:
@@ -107,11 +108,12 @@ class Dialogue:
         folder: Place | None = None,
         name: str | None = None,
         store: bool = True,
+        evidence: Mapping[str, Any] | None = None,
     ) -> None:
         with ExitStack() as stack:
             self._workspace = stack.enter_context(workspace_at(folder))
             self._thread = stack.enter_context(LoopThread())
-            self._chat = self._thread.call(Chat.open(self._workspace, named(agent), profile))
+            self._chat = self._thread.call(Chat.open(self._workspace, named(agent, evidence), profile))
             stack.callback(lambda: self._thread.call(self._chat.close()))
             self._stack = stack.pop_all()
         self._turns = 0

@@ -2,10 +2,12 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from turnproof.agents.base import Agent
@@ -38,6 +40,7 @@ class Options(TypedDict, total=False):
     repeat: int
     profile: str | None
     name: str | None
+    evidence: Mapping[str, Any] | None
 
 
 class _Warner(Observer):
@@ -95,11 +98,29 @@ def _run_options(agent: AgentChoice, options: dict[str, Any]) -> RunOptions:
         if isinstance(options.get(name), str | Mapping):  # one value where a list is due, as in a file
             options[name] = [options[name]]
     options["checks"] = checks_from(options.get("checks", ()))
-    return RunOptions(named(agent), **options)
+    chosen = named(agent, options.pop("evidence", None))
+    return RunOptions(chosen, **options)
 
 
-def named(agent: AgentChoice) -> str | NamedAgent | None:
+def named(agent: AgentChoice, evidence: Mapping[str, Any] | None = None) -> str | NamedAgent | None:
     """Turns a function or an `Agent` into the named agent that the workspace takes. A name stays as it is."""
+    chosen = _named(agent)
+    if not evidence:
+        return chosen
+    if not isinstance(chosen, NamedAgent) or set(evidence) != {"otlp"}:
+        raise TurnproofError(
+            "`evidence` takes only `otlp`, for a function or an Agent. Set anything else in turnproof.yaml."
+        )
+    from turnproof.evidence.sources import Otlp
+
+    try:
+        return replace(chosen, otlp=Otlp.model_validate(evidence["otlp"]))
+    except ValidationError as error:
+        problems = (" ".join((*map(str, each["loc"]), each["msg"])) for each in error.errors())
+        raise TurnproofError(f"evidence.otlp: {'; '.join(problems)}.") from None
+
+
+def _named(agent: AgentChoice) -> str | NamedAgent | None:
     if agent is None or isinstance(agent, str):
         return agent
     if not isinstance(agent, Agent):

@@ -10,7 +10,7 @@ from turnproof.model.base import Model
 Outcome = Literal["answered", "not_answered", "moderated", "no_search_results"]
 Progress = Literal["planned", "started", "completed", "failed"]
 StepKind = Literal["topic", "tool", "agent", "knowledge", "subtopic"]
-Origin = Literal["live", "transcript", "app_insights"]
+Origin = Literal["live", "transcript", "app_insights", "spans"]
 
 
 class Topic(Model):
@@ -89,6 +89,8 @@ class Evidence(Model):
     """The sources that were searched."""
     cited_knowledge_sources: list[str] = Field(default_factory=list)
     app_insights_result: str | None = None
+    trace_id: str | None = Field(None, exclude_if=lambda trace_id: trace_id is None)
+    """The turn's OpenTelemetry trace, by which to find it in other tools."""
     origins: dict[str, Origin] = Field(default_factory=dict)
     """Where each field that was observed came from."""
     partial: list[str] = Field(default_factory=list)

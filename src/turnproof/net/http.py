@@ -11,6 +11,7 @@ import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache, lru_cache
@@ -30,6 +31,9 @@ from turnproof.net.hosts import Guard
 from turnproof.net.loose_json import as_strict_json, decoded, whole_characters
 from turnproof.net.pinning import Pins
 from turnproof.net.secrets import public_url, without_queries
+
+TRACEPARENT: ContextVar[str | None] = ContextVar("traceparent", default=None)
+"""While a turn is traced: the W3C header that every call made for it carries."""
 
 _CAUSES = {
     401: Cause.UNAUTHORIZED,
@@ -213,6 +217,7 @@ class Http:
     def __init__(self, *, vouched: bool = False) -> None:
         self._routes: dict[tuple[str, str], dict[str, Any]] = {}
         self._own: set[str] = set()
+        self._closers: list[Callable[[], Awaitable[None]]] = []
         self._pins = Pins(Guard.current, vouched=vouched) if Guard.current else None
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(
@@ -233,6 +238,12 @@ class Http:
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
+        while self._closers:
+            await self._closers.pop()()
+
+    def close_with(self, close: Callable[[], Awaitable[None]]) -> None:
+        """Has something that serves these connections end when they do."""
+        self._closers.append(close)
 
     def trust(self, url: str) -> None:
         """Exempts from the list of hosts one address that this process itself serves."""
@@ -255,6 +266,9 @@ class Http:
         """The connection arguments for a URL. On a team server it raises unless the host is allowed."""
         address = URL(url)
         route = self._route(address)
+        if traceparent := TRACEPARENT.get():
+            others = {name: value for name, value in (headers or {}).items() if name.lower() != "traceparent"}
+            headers = others | {"traceparent": traceparent}
         if self._pins and url not in self._own:
             address, headers = await self._pins.admit(address, headers, route)
         return {"url": address, "headers": headers, **route}

@@ -43,6 +43,7 @@ _ROWS_AT_ONCE = 200
 _LEFT_OUT = (
     tables.schema_version,
     tables.slices,
+    tables.relayed_spans,
     server_tables.workers,
     server_tables.generations,
     server_tables.generation_files,

@@ -25,6 +25,7 @@ from turnproof.store.sends import Sends
 from turnproof.store.sets import Sets
 from turnproof.store.slices import Slices
 from turnproof.store.snapshots import Snapshots
+from turnproof.store.spans import RelayedSpans
 from turnproof.store.webhooks import Webhooks
 from turnproof.store.workers import Workers
 
@@ -48,6 +49,7 @@ class Store:
         self.webhooks = Webhooks(self.database)
         self.workers = Workers(self.database)
         self.judgements = Judgements(self.database)
+        self.relayed_spans = RelayedSpans(self.database)
         self.results = StoredResults(self.database)
         self.runs = Runs(self.database)
         self.sends = Sends(self.database)

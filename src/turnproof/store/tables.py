@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0009"
+REVISION = "0010"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -238,6 +238,15 @@ sends = Table(
     _required("agent", Words),
     _required("at", Double),
     Index("ix_tp_sends_agent", "agent", "at"),
+)
+
+relayed_spans = Table(
+    "tp_relayed_spans",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("receiver", Text),
+    _required("sealed", Text),
+    _required("at", Double),
 )
 
 grants = Table(

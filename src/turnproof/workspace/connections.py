@@ -20,7 +20,7 @@ from turnproof.workspace.stored_settings import LEND_TO, SHARED, StoredEntry, ad
 from turnproof.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from turnproof.evidence.sources import EvidenceSources
+    from turnproof.evidence.sources import EvidenceSources, Otlp
     from turnproof.identity.profiles import Profile
     from turnproof.judges.settings import BuiltInSettings, JudgeSettings
 
@@ -36,6 +36,8 @@ class NamedAgent:
     public: dict[str, Any]
     """Its settings, less secrets."""
     secrets: Secrets
+    otlp: Otlp | None = None
+    """Where its spans are received, if they are."""
 
 
 def entries(workspace: Workspace, section: str) -> dict[str, Entry]:
@@ -95,7 +97,17 @@ def named_agent(workspace: Workspace, name: str) -> NamedAgent:
         entry.refuse([(("kind",), str(error))])
         raise
     secrets = Secrets()
-    return NamedAgent(name, entry.read(kind, secrets, without=("kind", "evidence")), entry.public, secrets)
+    agent = entry.read(kind, secrets, without=("kind", "evidence"))
+    return NamedAgent(name, agent, entry.public, secrets, _otlp_of(entry, secrets))
+
+
+def _otlp_of(entry: Entry, secrets: Secrets) -> Otlp | None:
+    evidence = entry.written.get("evidence")
+    if not (isinstance(evidence, dict) and "otlp" in evidence):
+        return None
+    from turnproof.evidence.sources import EvidenceSources
+
+    return entry.part("evidence").read(EvidenceSources, secrets).otlp
 
 
 def evidence_sources(workspace: Workspace, agent: str | None, secrets: Secrets) -> EvidenceSources | None:

@@ -30,6 +30,7 @@ from turnproof.workspace.running.run_context import (
     connect_agent,
     judges_for,
     prepare_checks,
+    with_its_spans,
 )
 from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
@@ -79,7 +80,8 @@ class Chat:
         named = await asyncio.to_thread(agent_for, workspace, agent)
         http = await http_for(workspace, named.name)
         try:
-            return cls(named, await connect_agent(workspace, named, profile, http), http)
+            connection = await connect_agent(workspace, named, profile, http)
+            return cls(named, await with_its_spans(workspace, named, connection, http), http)
         except BaseException:
             await http.__aexit__()
             raise

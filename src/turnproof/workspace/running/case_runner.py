@@ -49,6 +49,8 @@ class AgentConnection:
     files: Files
     open_as: Mapping[str, Opener] = field(default_factory=dict)
     """For each profile that a case has as its own."""
+    awaits_spans: bool = False
+    """Whether each turn waits for its spans, so that many more conversations are open than speak."""
 
     def open_for(self, case: Case, gate: SendGate) -> Session:
         """A new conversation, as the case's own profile if it has one."""

@@ -65,6 +65,8 @@ async def open_run_context(
         await asyncio.to_thread(judges_for, workspace, secrets) as judges,
     ):
         connection = await _connect_for_run(workspace, agent, run.settings, http) if agent else None
+        if agent and connection:
+            connection = await with_its_spans(workspace, agent, connection, http)
         for profile in sources.profiles() if sources else ():
             await asyncio.to_thread(named_profile, workspace, profile, secrets)
         if agent:
@@ -102,6 +104,17 @@ async def connect_agent(
         Pacer(named.name, list(map(parse_limit, agent.rate)), workspace.store.sends),
         workspace.store.files,
     )
+
+
+async def with_its_spans(
+    workspace: Workspace, named: NamedAgent, connection: AgentConnection, http: Http
+) -> AgentConnection:
+    """The connection, which from now on receives the agent's spans if its settings ask for that."""
+    if named.otlp is None:
+        return connection
+    from turnproof.workspace.running.tracing import with_spans
+
+    return await with_spans(connection, named.otlp, workspace.store, http)
 
 
 async def _connect_for_run(

@@ -75,7 +75,7 @@ class Runner:
         """Runs and grades a conversation for each case, at its position, and then takes the last look."""
         self._last_look = last_look
         listeners = socket_allowance() // _SOCKETS_A_LISTENER
-        if connection.agent.listens:
+        if connection.agent.listens or connection.awaits_spans:
             self._unstored = asyncio.Semaphore(2 * self._concurrency + listeners)
         slots = asyncio.Semaphore(self._concurrency)
         state = RunState(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from turnproof.agents.base import AGENT_KINDS, Agent, traits_of_kind
-from turnproof.evidence.sources import EvidenceSources
+from turnproof.evidence.sources import LOOPBACK, EvidenceSources
 from turnproof.formats.validation_messages import Place, explain
 from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import BUILT_IN, BuiltInSettings, JudgeSettings
@@ -97,7 +97,11 @@ def _validated(section: str, settings: dict[str, Any]) -> tuple[dict[str, Any], 
         model: type[Model] = _kind(kind := settings.pop("kind", None))
         beside["kind"] = kind
         if evidence := settings.pop("evidence", None):
-            beside["evidence"] = _as_settings(_read(EvidenceSources, evidence, ("evidence",)))
+            sources = _read(EvidenceSources, evidence, ("evidence",))
+            if sources.otlp and sources.otlp.host != LOOPBACK:
+                problem = f"host: only {FILE_NAME} can open a port of this machine to others."
+                raise BadFields([(("evidence", "otlp", "host"), problem)])
+            beside["evidence"] = _as_settings(sources)
     elif section == "judge" and settings == BUILT_IN:
         model = BuiltInSettings
     else:
