@@ -12,6 +12,7 @@ import pytest
 from tests.docs import stand_ins
 from tests.docs.manual import PAGES, blocks, text_of
 from tests.docs.terminal import Terminal
+from tests.evidence.exports import free_port
 from tests.identity.tenant import tenant  # noqa: F401
 from tests.project import Project
 from turnproof.formats.yaml_json import Document
@@ -43,9 +44,10 @@ class Reader:
     def __init__(self, terminal, services, endpoint, tenant):  # noqa: F811
         self.terminal, self.project, self.names = terminal, terminal.project, {}
         self.services, self.endpoint, self.tenant = services, endpoint, tenant
+        self.otlp_port = str(free_port())
 
     def follow(self, block):
-        language, text = block.info.partition(" ")[0], block.content
+        language, text = block.info.partition(" ")[0], block.content.replace("4318", self.otlp_port)
         if title := re.search(r'title="(.+)"', block.info):
             self.project.write(title[1], text)
         elif language in ("sh", ""):
@@ -90,6 +92,9 @@ class Reader:
             self.terminal.variables.setenv(name, stand_ins.TOKEN)
         if "…" not in text:
             self._read_as_written(text, data)
+        for agent in data.get("agents", {}).values():
+            # The stand-in exports no spans, so the doctor would wait out the deadline.
+            agent.get("evidence", {}).get("otlp", {}).update(settle=0, deadline=0.1)
         self.project.write("turnproof.yaml", self.services.redirected(data, self.endpoint, self.tenant))
         for name, profile in data.get("profiles", {}).items():
             if profile.get("kind", "user") == "user":

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tests.docs.manual import ROOT, blocks, text_of
+from tests.evidence.exports import free_port
 
 PAGE = ROOT / "docs/tools-and-retrieval.md"
 REASONS = dict(re.findall(r"^\| `(\w+)` \| [A-Z][^|]+ \| `([^`]+)` \|$", text_of(PAGE), re.M))
@@ -19,20 +20,29 @@ FAILING = {
 }
 
 
+def write_files(project, examples):
+    port = str(free_port())
+    for block in examples:
+        if title := re.search(r'title="(.+)"', block.info):
+            project.write(title[1], block.content.replace("4318", port))
+
+
 @pytest.fixture
 def shop(project, endpoint, monkeypatch):
     """The page's files, as the project."""
-    for block in blocks(PAGE):
-        if title := re.search(r'title="(.+)"', block.info):
-            project.write(title[1], block.content)
+    write_files(project, reversed(list(blocks(PAGE))))  # so that its first settings stay
     monkeypatch.syspath_prepend(project.folder)
     yield project
-    for name in ("shop", "shop_fields"):
+    if by_spans := sys.modules.get("shop_spans"):
+        by_spans.provider.shutdown()
+    for name in ("shop", "shop_fields", "shop_spans"):
         sys.modules.pop(name, None)
 
 
-@pytest.fixture(params=["python", "http"])
-def by_fields(request, shop, endpoint):
+@pytest.fixture(params=["python", "http", "spans"])
+def reporting(request, shop, endpoint):
+    if request.param == "spans":
+        write_files(shop, blocks(PAGE))
     if request.param == "http":
         reply = importlib.import_module("shop_fields").reply
         endpoint.answer = lambda call: {"data": reply(call.ask)}
@@ -53,8 +63,8 @@ def assert_caught(report, fault):
     assert REASONS[fault] in failed[0][1]["reason"]
 
 
-def test_the_sound_agent_passes_and_its_figures_are_summed_up(by_fields):
-    summary = run(by_fields)["summary"]
+def test_the_sound_agent_passes_and_its_figures_are_summed_up(reporting):
+    summary = run(reporting)["summary"]
     assert summary["passed"] == 3
     figures = summary["figures"]
     assert [figures[name]["total"] for name in ("input_tokens", "output_tokens", "cost")] == [600, 150, 0.003]
@@ -62,9 +72,9 @@ def test_the_sound_agent_passes_and_its_figures_are_summed_up(by_fields):
 
 
 @pytest.mark.parametrize("fault", FAILING)
-def test_each_fault_is_caught_with_a_reason_that_names_it(by_fields, fault, monkeypatch):
+def test_each_fault_is_caught_with_a_reason_that_names_it(reporting, fault, monkeypatch):
     monkeypatch.setenv("SHOP_FAULT", fault)
-    assert_caught(run(by_fields), fault)
+    assert_caught(run(reporting), fault)
 
 
 def test_an_agent_that_reports_nothing_passes_none_of_it(shop, endpoint):

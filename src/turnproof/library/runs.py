@@ -179,7 +179,8 @@ def run(
         test_set: A file, a stored set's name, a `TestSet`, or data in the shape of its YAML.
         agent: A configured agent's name, a function or an `Agent`. Leave it out if only one is configured.
         folder: Where to look for turnproof.yaml. By default, the current folder.
-        **options: The options of `turnproof run`, which `Options` lists.
+        **options: The options of `turnproof run`, which `Options` lists. A function or an `Agent` that
+            exports spans also takes `evidence={"otlp": {"port": 4318}}`.
 
     Raises:
         TurnproofError: The run could not start or go on. A case that fails does not raise.

@@ -49,6 +49,7 @@ _LABELS = {
     "app_id": "Application ID",
     "app_insights": "Application Insights",
     "evidence": "Evidence sources",
+    "otlp": "OpenTelemetry spans",
     "tenant_id": "Tenant ID",
     "client_id": "Client ID",
     "environment_id": "Environment ID",
