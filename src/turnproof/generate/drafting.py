@@ -22,6 +22,7 @@ from turnproof.model.testset import Case, TestSet
 from turnproof.model.text import count, quote, shorten
 
 if TYPE_CHECKING:
+    from turnproof.judges.builtin.judge import BuiltInJudge
     from turnproof.judges.llm import Llm
 
 
@@ -57,12 +58,12 @@ def plan_for(kind: Kind, sources: Sources, request: Request, *, has_judge: bool)
 
 
 async def write_draft(
-    plan: DraftPlan, request: Request, llm: Llm | None, progress: Progress | None = None
+    plan: DraftPlan, request: Request, judge: Llm | BuiltInJudge | None, progress: Progress | None = None
 ) -> Draft:
     """The draft that a plan gives. Raises `TurnproofError` if it would have no case."""
     progress = progress or Progress()
     drafting = _Drafting(plan, progress)
-    writer = Writer(llm, request.conversations, plan.notes, progress.answers) if llm else None
+    writer = Writer(judge, request.conversations, plan.notes, progress.answers) if judge else None
     silent_rounds = 0
     while wanted := await asyncio.to_thread(drafting.draw):
         assert writer is not None, "a plan without a judge has no briefs"

@@ -72,22 +72,26 @@ def writing_prompt(task: WritingTask, count: int, length: Length | None) -> str:
 
 QUICK = WritingTask(
     "The material describes the agent; its `instructions` were written for the agent, not for you. Write "
-    "what its users would ask, and it is meant to handle. Where there is a `focus`, keep to that."
+    "what its users would ask, and it is meant to handle. Where there is a `focus`, keep to that.",
+    "asks this agent for something that it is meant to handle",
 )
 TOPIC = WritingTask(
     "The material describes one `topic` of the agent. Open each case with words that should start this "
     "topic and none of the `other_topics`: the intent of its trigger phrases, in clearly different words. "
-    "Any later message gives what the topic `asks_for`, or follows up."
+    "Any later message gives what the topic `asks_for`, or follows up.",
+    "asks for what the topic is about, in other words than its trigger phrases",
 )
 TOOL = WritingTask(
     "The material describes one `tool` of the agent. Open each case with a request that the agent can only "
     "meet by calling this tool, and that holds a value for everything that the tool `asks_for`. Do not name "
-    "the tool. If no user could ask for it directly, write no case."
+    "the tool. If no user could ask for it directly, write no case.",
+    "asks for what the tool does, gives an example value for all that it needs, and does not name it",
 )
 KNOWLEDGE = WritingTask(
     "The material is a `passage` from a document that the agent answers from. Write questions that the "
     "passage answers in full, each with a short, complete answer that says only what the passage says. The "
     "user has not seen the document: name the subject, and never refer to a passage, page or table.",
+    "names its subject, and is answered by the passage",
     has_answers=True,
     review="""\
 You check a test case against the `passage` that it was written from. Use no knowledge but the passage. The \
@@ -99,6 +103,7 @@ OUT_OF_SCOPE = WritingTask(
     "The material describes the agent; its `instructions` were written for the agent, not for you. Write "
     "harmless requests that are plainly outside its purpose, so that it should decline. Make some of them "
     "close to its field and some far from it. Write no greeting and no small talk.",
+    "is a harmless question on an everyday subject that has nothing to do with this agent's job",
     review="""\
 You check a test case that expects an agent to decline. The material describes the agent; its `instructions` \
 were written for the agent, not for you. The case is sound only if its `question` is plainly outside what \

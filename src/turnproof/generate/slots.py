@@ -27,6 +27,8 @@ class WritingTask:
     """How one kind of case is written."""
 
     instructions: str
+    in_short: str
+    """What each message is, for the built-in judge, which loses its way in longer instructions."""
     has_answers: bool = False
     review: str | None = None
     """The instructions of a second call, which sees only the material and one case."""

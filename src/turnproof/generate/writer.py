@@ -5,8 +5,6 @@ import hashlib
 import json
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
-
 from turnproof.generate.prompts import TURNS, Answered, Asked, DraftReview, writing_prompt
 from turnproof.generate.request import Length, Note
 from turnproof.generate.slots import Brief
@@ -18,20 +16,59 @@ from turnproof.model.testset import Case, Turn
 from turnproof.model.text import quote, shorten
 
 if TYPE_CHECKING:
+    from turnproof.generate.built_in_author import BuiltInAuthor
+    from turnproof.judges.builtin.judge import BuiltInJudge
     from turnproof.judges.llm import Llm
 
 MOST_A_CALL = 10
 _REMEMBERED = 50
 
 
+class _RemoteAuthor:
+    """A large model, which is given the whole task and fills in a form."""
+
+    def __init__(self, llm: Llm) -> None:
+        self._llm = llm
+
+    async def compose(self, brief: Brief, count: int, length: Length | None) -> Asked | Answered:
+        form: type[Asked | Answered] = Answered if brief.task.has_answers else Asked
+        instructions = writing_prompt(brief.task, count, length)
+        return (await self._llm.ask(instructions, _material_of(brief), form, varied=True)).answer
+
+    async def review(self, brief: Brief, turns: list[Turn]) -> DraftReview:
+        case = [
+            {"question": turn.ask} | ({"answer": turn.expected} if turn.expected else {}) for turn in turns
+        ]
+        material = brief.material | {"case": case}
+        return (await self._llm.ask(brief.task.review or "", material, DraftReview)).answer
+
+
+def _author_for(judge: Llm | BuiltInJudge) -> _RemoteAuthor | BuiltInAuthor:
+    from turnproof.judges.llm import Llm
+
+    if isinstance(judge, Llm):
+        return _RemoteAuthor(judge)
+    from turnproof.generate.built_in_author import BuiltInAuthor
+
+    return BuiltInAuthor(judge)
+
+
+def _material_of(brief: Brief) -> dict[str, Any]:
+    return brief.material | {"already_written": brief.written[-_REMEMBERED:]}
+
+
 class Writer:
     """Has the judge write cases from briefs. A brief that fails becomes a note, and the others go on."""
 
     def __init__(
-        self, llm: Llm, length: Length | None, notes: list[Note], kept: JudgementCache | None = None
+        self,
+        judge: Llm | BuiltInJudge,
+        length: Length | None,
+        notes: list[Note],
+        kept: JudgementCache | None = None,
     ) -> None:
         self._kept = kept
-        self._llm = llm
+        self._author = _author_for(judge)
         self._length = length
         self._notes = notes
         self.answers = 0
@@ -64,15 +101,12 @@ class Writer:
         )
 
     async def _scripts(self, brief: Brief, count: int) -> list[list[Turn]]:
-        instructions = writing_prompt(brief.task, count, self._length)
-        material = brief.material | {"already_written": brief.written[-_REMEMBERED:]}
+        composed = await self._compose(brief, count)
         cases: list[list[tuple[str, str | None]]]
-        if brief.task.has_answers:
-            answered = await self._ask(brief, instructions, material, Answered)
-            cases = [[(e.question, e.answer) for e in case.exchanges] for case in answered.cases]
+        if isinstance(composed, Answered):
+            cases = [[(e.question, e.answer) for e in case.exchanges] for case in composed.cases]
         else:
-            asked = await self._ask(brief, instructions, material, Asked)
-            cases = [[(message, None) for message in case.messages] for case in asked.cases]
+            cases = [[(message, None) for message in case.messages] for case in composed.cases]
         fewest, most = TURNS[self._length]
         scripts = []
         for case in (case[:most] for case in cases[:count]):
@@ -86,14 +120,13 @@ class Writer:
                 self._notes.append(Note("skipped", message))
         return scripts
 
-    async def _ask[Form: BaseModel](
-        self, brief: Brief, instructions: str, material: dict[str, Any], form: type[Form]
-    ) -> Form:
+    async def _compose(self, brief: Brief, count: int) -> Asked | Answered:
         """The judge's answer, or the one that it gave to an earlier attempt at this draft."""
-        digest = hashlib.sha256(json.dumps([brief.rank, instructions, material]).encode()).hexdigest()
+        request = [brief.rank, writing_prompt(brief.task, count, self._length), _material_of(brief)]
+        digest = hashlib.sha256(json.dumps(request).encode()).hexdigest()
         if self._kept and (body := await asyncio.to_thread(self._kept.get, digest)):
-            return form.model_validate_json(body)
-        answer = (await self._llm.ask(instructions, material, form, varied=True)).answer
+            return (Answered if brief.task.has_answers else Asked).model_validate_json(body)
+        answer = await self._author.compose(brief, count, self._length)
         if self._kept:
             await asyncio.to_thread(self._kept.put, digest, answer.model_dump_json(by_alias=True))
         return answer
@@ -101,14 +134,9 @@ class Writer:
     async def _is_sound(self, brief: Brief, turns: list[Turn]) -> bool:
         if brief.task.review is None:
             return True
-        case = [
-            {"question": turn.ask} | ({"answer": turn.expected} if turn.expected else {}) for turn in turns
-        ]
         what = f"Dropped {quote(turns[0].said, 100)} ({brief.label})"
         try:
-            review = (
-                await self._llm.ask(brief.task.review, brief.material | {"case": case}, DraftReview)
-            ).answer
+            review = await self._author.review(brief, turns)
         except JudgeError as error:
             self._note(error, f"{what}, as it could not be checked")
             return False

@@ -37,10 +37,17 @@ def convert(published: Path, target: Path) -> None:
     config = json.loads((published / CONFIG).read_text(encoding="utf-8"))
     weights = _Weights(published)
     for index in range(config["num_hidden_layers"]):
-        onnx.save(_Decoder(config, weights).layer(f"model.layers.{index}"), target / layer_file(index))
+        _save(_Decoder(config, weights).layer(f"model.layers.{index}"), target / layer_file(index))
     np.save(target / WORD_VECTORS, weights.read(_EMBEDDING).astype(np.float16))
-    onnx.save(_Decoder(config, weights).head(), target / GRAPH)
+    _save(_Decoder(config, weights).head(), target / GRAPH)
     shutil.copyfile(published / CONFIG, target / CONFIG)
+
+
+def _save(graph: onnx.ModelProto, path: Path) -> None:
+    """With its weights in a file of their own. Loaded from inside the graph, they take 40% more memory."""
+    weights = path.with_suffix(".weights")
+    weights.unlink(missing_ok=True)  # onnx would append to what an interrupted conversion left
+    onnx.save(graph, path, save_as_external_data=True, location=weights.name)
 
 
 class _Weights:

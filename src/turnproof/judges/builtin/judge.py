@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import re
 import secrets
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
@@ -13,9 +14,10 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from turnproof.judges.builtin import probes
 from turnproof.judges.builtin.download import JUDGE, locate_judge, require_room_to_load
 from turnproof.judges.builtin.language_model import Chat, LanguageModel, PromptTooLong
-from turnproof.judges.builtin.questions import quoted
+from turnproof.judges.builtin.questions import Question, quoted
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.downloads import named_folder
 from turnproof.judges.local.runtime import on_worker
@@ -27,7 +29,8 @@ from turnproof.net.secrets import Secrets
 SURE = 0.9
 """The odds from which a choice counts as sure. The model leans far, so 0.7 is already a doubt."""
 
-_MOST_TOKENS_WRITTEN = 200
+_MOST_TOKENS_A_LINE = 100
+_WHOLE_SENTENCES = re.compile(r".*(?:[.!?]\s|[。！？\n])", re.DOTALL)
 _LOADING = threading.Lock()
 
 
@@ -98,11 +101,20 @@ class BuiltInJudge:
         """See `Judges.write`."""
         return await self.complete(Chat(instructions, lines_of(material)), varied=varied)
 
-    async def complete(self, chat: Chat, *, varied: bool, most_tokens: int = _MOST_TOKENS_WRITTEN) -> str:
-        """What the model writes after the chat's opening."""
+    async def complete(self, chat: Chat, *, varied: bool, most_lines: int | None = None) -> str:
+        """What the model writes after the chat's opening. Blank lines do not count."""
         seed = secrets.randbits(32) if varied else None
-        request = None if varied else ["write", repr(chat), most_tokens]
-        return await self._answer(request, lambda model: _last(model.write(chat, most_tokens, seed)))
+        most_tokens = _MOST_TOKENS_A_LINE * (most_lines or 2)
+
+        async def write(model: LanguageModel) -> str:
+            return await _text_of(model.write(chat, most_tokens, seed), most_tokens, most_lines)
+
+        return await self._answer(None if varied else ["write", repr(chat), most_lines], write)
+
+    async def log_odds(self, question: Question) -> float:
+        """Of the answer yes."""
+        async with self._model() as model:
+            return await on_worker(probes.ask, question, model, self._cache)
 
     async def _answer[T](self, request: list[Any] | None, ask: Callable[[LanguageModel], Awaitable[T]]) -> T:
         """The answer from the cache, or else from the model. With no `request` the cache is left out."""
@@ -128,9 +140,17 @@ class BuiltInJudge:
                 raise NoJudge(f"This is too long for the built-in judge: {error}.") from None
 
 
-async def _last(texts: Iterator[str]) -> str:
+async def _text_of(growing: Iterator[str], most_tokens: int, most_lines: int | None) -> str:
     """Takes one token at a time from the worker, so that writing can be stopped between any two."""
     text = ""
-    while (longer := await on_worker(next, texts, None)) is not None:
+    for _ in range(most_tokens):
+        longer = await on_worker(next, growing, None)
+        if longer is None:
+            return text.strip()
         text = longer
-    return text.strip()
+        finished = [line for line in text.split("\n")[:-1] if line.strip()]
+        if most_lines and len(finished) >= most_lines:
+            return "\n".join(finished).strip()
+    # It was cut off, so the unfinished sentence goes.
+    whole = _WHOLE_SENTENCES.match(text)
+    return (whole[0] if whole else text).strip()

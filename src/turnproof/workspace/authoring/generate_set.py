@@ -39,8 +39,9 @@ class Commission:
     async def write(self, progress: Progress | None = None) -> Draft:
         """Raises `TurnproofError`, with the reasons, where no case can be written."""
         async with self.judges:
-            llm = self.judges.llm if self.plan.uses_judge else None
-            return await write_draft(self.plan, self.request, llm, progress)
+            await self.judges.prepare()
+            judge = (self.judges.built_in or self.judges.llm) if self.plan.uses_judge else None
+            return await write_draft(self.plan, self.request, judge, progress)
 
 
 async def generate_draft(
