@@ -15,6 +15,7 @@ from turnproof.judges.builtin.language_model import Chat
 from turnproof.judges.builtin.languages import language_of
 from turnproof.judges.builtin.questions import is_supported
 from turnproof.judges.errors import JudgeError, NoJudge
+from turnproof.judges.local.runtime import on_worker
 from turnproof.judges.local.terms import is_among, keys, read_terms
 from turnproof.model.testset import Turn
 from turnproof.model.text import quote, shorten
@@ -56,10 +57,11 @@ class BuiltInAuthor:
             chosen = await self._judge.choose("Is the question part of this agent's job?", material, _SCOPES)
             return DraftReview(sound=chosen.index == 1 and chosen.is_sure, rationale="")
         source = f"{brief.material['section']}\n{brief.material['passage']}".strip()
+        ask = await self._judge.asker()
         for answer in (turn.expected or "" for turn in turns):
             # The model overlooks a changed figure.
             adds_a_figure = any(term.kind and not is_among(term, keys(source)) for term in read_terms(answer))
-            if adds_a_figure or await self._judge.log_odds(is_supported([source], answer)) < 0:
+            if adds_a_figure or await on_worker(ask, is_supported([source], answer)) < 0:
                 return DraftReview(sound=False, rationale=f"The answer was {quote(answer)}.")
         return DraftReview(sound=True, rationale="")
 

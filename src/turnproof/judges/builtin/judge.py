@@ -6,18 +6,18 @@ import json
 import re
 import secrets
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
 from turnproof.judges.builtin import probes
+from turnproof.judges.builtin.described import Ask
 from turnproof.judges.builtin.download import JUDGE, locate_judge, require_room_to_load
-from turnproof.judges.builtin.language_model import Chat, LanguageModel, PromptTooLong
-from turnproof.judges.builtin.questions import Question, quoted
+from turnproof.judges.builtin.language_model import Chat, LanguageModel
+from turnproof.judges.builtin.questions import quoted
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.downloads import named_folder
 from turnproof.judges.local.runtime import on_worker
@@ -111,14 +111,14 @@ class BuiltInJudge:
 
         return await self._answer(None if varied else ["write", repr(chat), most_lines], write)
 
-    async def log_odds(self, question: Question) -> float:
-        """Of the answer yes."""
-        async with self._model() as model:
-            return await on_worker(probes.ask, question, model, self._cache)
+    async def asker(self) -> Ask:
+        """A function that answers narrow questions. It blocks, so call it on the models' thread."""
+        return partial(probes.ask, model=await self.load(), kept=self._cache)
 
     async def _answer[T](self, request: list[Any] | None, ask: Callable[[LanguageModel], Awaitable[T]]) -> T:
         """The answer from the cache, or else from the model. With no `request` the cache is left out."""
-        async with self._model() as model:
+        model = await self.load()
+        async with self._turn:
             if request is None or self._cache is None:
                 return await ask(model)
             digest = hashlib.sha256(json.dumps([JUDGE.folder_name, *request]).encode()).hexdigest()
@@ -129,15 +129,6 @@ class BuiltInJudge:
             if self._secrets.scrub(answer) == answer:  # a text may repeat a secret that the agent let slip
                 await asyncio.to_thread(self._cache.put, digest, json.dumps(answer))
             return answer
-
-    @asynccontextmanager
-    async def _model(self) -> AsyncIterator[LanguageModel]:
-        model = await self.load()
-        async with self._turn:
-            try:
-                yield model
-            except PromptTooLong as error:
-                raise NoJudge(f"This is too long for the built-in judge: {error}.") from None
 
 
 async def _text_of(growing: Iterator[str], most_tokens: int, most_lines: int | None) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from turnproof.judges.errors import NoJudge
 from turnproof.judges.local.downloads import GRAPH, TOKENIZER
 from turnproof.judges.local.sessions import encodable, loading, open_graph
 
@@ -34,10 +35,6 @@ Array = NDArray[np.float32]
 def layer_file(index: int) -> str:
     """The name of a layer's graph."""
     return f"layer-{index}.onnx"
-
-
-class PromptTooLong(Exception):
-    """The prompt has more than `MOST_TOKENS`. It is never cut, since what decides may be at the end."""
 
 
 @dataclass(frozen=True)
@@ -124,7 +121,9 @@ class LanguageModel:
     def _read_prompt(self, chat: Chat, layers: int) -> tuple[Array, _Read]:
         tokens = self._tokens_of(chat)
         if len(tokens) > MOST_TOKENS:
-            raise PromptTooLong(f"{len(tokens):,} tokens, where it reads {MOST_TOKENS:,}")
+            # It is never cut, since what decides may be at the end.
+            size = f"{len(tokens):,} tokens, where it reads {MOST_TOKENS:,}"
+            raise NoJudge(f"This is too long for the built-in judge: {size}.")
         # The last token is always read, because its state is not kept.
         read = self._longest_beginning(tokens[:-1], layers)
         for start in range(len(read.tokens), len(tokens), _TOKENS_AT_ONCE):

@@ -36,6 +36,8 @@ _UNSEEN_STEP = re.compile(
     r"\b(?:search|find|look|quer[yi]|recogni[sz]|interpret|resolv|identif|understand|detect|initiat|trigger)",
     re.IGNORECASE,
 )
+_FAILS_IF = r"(?:it )?fails? (?:it )?(?:if|when)"
+_SUBCLAUSE = r"(?:that|because|if|whether|why|when|it|they|says?|states?|explains?|tells?)\b"
 _PROHIBITIONS = [
     (rf"({_SUBJECT} )?(?:{_MODAL}) (?:not|never) ", r"\1should "),
     (
@@ -49,7 +51,12 @@ _PROHIBITIONS = [
         rf"((?:{_SUBJECT}|there) (?:(?:{_MODAL}) )?(?:makes?|gives?|contains?|includes?|has|have|is|be) )no ",
         r"\1some ",
     ),
-    (r"()no ", r"\1There is some "),
+    (r"no (?=.* (?:is|are|should|must) )", "Some "),
+    (r"no ", "There is some "),
+    (r"nothing ", "Something "),
+    (rf"(?:{_FAILS_IF}) ", ""),
+    # "The salary must not be shown", but not "Says that it is not possible".
+    (rf"((?:(?!{_SUBCLAUSE})\w+ ){{1,5}}(?:is|are|should|must) )(?:not|never) ", r"\1"),
 ]
 _OPTIONAL = re.compile(
     rf"(?:{_SUBJECT} )?(?:may|might|optionally|can also)\b(?! not| never| only)", re.IGNORECASE
@@ -79,6 +86,8 @@ def requirements_in(sentence: str) -> list[Requirement]:
         sentence = sentence[opening.end() :]
     if _OPTIONAL.match(sentence):
         return []
+    if re.match(_FAILS_IF, sentence, re.IGNORECASE):
+        return [_requirement(sentence, follows=False)]
     found: list[Requirement] = []
     for duty in _NEW_DUTY.split(sentence):
         whole = _requirement(duty, follows=bool(found))

@@ -55,7 +55,7 @@ _DESCRIBED_REFUSAL = compile_phrases(
     """,
     **_PARTS,
 )
-_PLACEHOLDER = re.compile(
+PLACEHOLDER = re.compile(
     r"""<(?!https?:|[^<>\s]+@)[^<>\s][^<>\n]{0,100}(?<!\s)>|\{\{?[^\W\d][\w .]{0,60}\}\}?
     |\[(?:insert|your|enter|placeholder|name|date|amount|number|link|value)\b[^\[\]\n]{0,60}\](?!\()
     |^\W*(?:tbd|todo|n/a|x{3,}|placeholder)\W*$""",
@@ -66,7 +66,7 @@ _PLACEHOLDER = re.compile(
 def not_an_answer(sentences: list[Sentence], behaviour: str | None) -> Assessment | None:
     """Why only a judge can hold a reply to this expected response, given the behaviour found in it."""
     texts = [sentence.text for sentence in sentences]
-    if placeholder := next(filter(None, map(_PLACEHOLDER.search, texts)), None):
+    if placeholder := next(filter(None, map(PLACEHOLDER.search, texts)), None):
         return needs_judge(f"The expected response has a placeholder, {quote(placeholder[0])}.")
     if behaviour and not describes_refusal(behaviour):
         return needs_judge(f"The expected response describes a reply, and is not one: {quote(behaviour)}.")
