@@ -94,7 +94,10 @@ def main(labels: Path, cache: Path) -> None:
     kernel = states @ states.T * (1 + OWN_PART * (probes[:, None] == probes))
     inverse, targets = np.linalg.inv(kernel + RIDGE * np.eye(len(rows))), np.where(answers, 1.0, -1.0)
     duals = inverse @ targets
-    held_out, groups = np.zeros(len(rows)), np.array([row.example.question or row.example.expected for row in rows])
+    held_out, groups = (
+        np.zeros(len(rows)),
+        np.array([row.example.question or row.example.expected for row in rows]),
+    )
     for group in set(groups):
         at = groups == group
         held_out[at] = targets[at] - np.linalg.solve(inverse[np.ix_(at, at)], duals[at])

@@ -1,11 +1,12 @@
 """The base class and helpers of the checks that a model decides.
 
-Such a check asks the LLM judge if one is set up, and else the local models where they can do the job. A model
-that fails or is missing never gives a pass or a failure.
+Such a check asks the remote judge if one is set up. Otherwise it asks the local models where they can do the
+job, which with the built-in judge is nearly everywhere. A model that fails or is missing never gives a pass
+or a failure.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -46,6 +47,9 @@ class ModelCheck(Check):
     @abstractmethod
     async def assess(self, subject: Subject) -> Verdict:
         """Decides. It may let the judges' errors through."""
+
+    async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
+        await grading.judges.prepare()
 
     async def grade(self, subject: Subject) -> Verdict:
         parts = [subject]
@@ -111,17 +115,36 @@ async def consult[Filled: AnswerForm](
 
 
 async def prepare_to_compare(grading: Grading, expectations: Iterable[str]) -> None:
-    """Loads the local models if there is no judge and they can use at least one of these expectations."""
+    """Loads the local models if no remote judge is set up and they can use one of these expectations."""
+    await grading.judges.prepare()
     usable = (beyond_local_models(expected) is None for expected in expectations)
-    if not grading.judges.has_llm and await on_worker(any, usable):
+    if grading.judges.built_in or (not grading.judges.has_llm and await on_worker(any, usable)):
         await grading.judges.local.load("meaning")
 
 
 async def compare_locally(subject: Subject, expected: str) -> Assessment:
     """How far the reply means what is expected, by the local models if they can tell."""
-    return await on_worker(beyond_local_models, expected) or await subject.grading.judges.local.meaning(
-        subject.question, expected, subject.text
+    judges = subject.grading.judges
+    reply = with_buttons(subject.text, subject.messages) if judges.built_in else subject.text
+    return await out_of_reach(subject.grading, expected) or await judges.local.meaning(
+        subject.question, expected, reply
     )
+
+
+async def out_of_reach(grading: Grading, expected: str) -> Assessment | None:
+    """Why the models on this machine cannot hold a reply to this, where that is plain without them."""
+    return None if grading.judges.built_in else await on_worker(beyond_local_models, expected)
+
+
+def with_buttons(text: str, messages: Iterable[Message]) -> str:
+    """A reply as the built-in judge reads it."""
+    titles = [action.title for message in messages for action in message.suggested_actions if action.title]
+    return f"{text}\n\nButtons: {', '.join(titles)}".strip() if titles else text
+
+
+def spoken(exchanges: Iterable[tuple[Turn, Reply]]) -> list[tuple[str, str]]:
+    """Turns as the built-in judge reads them."""
+    return [(turn.said, with_buttons(reply.reading.written, reply.messages)) for turn, reply in exchanges]
 
 
 def local_verdict(

@@ -1,14 +1,14 @@
-"""Checks that only an LLM judge can make: the user's own instructions, rubrics and safety."""
+"""Checks that only a judge can make: the user's own instructions, rubrics and safety."""
 
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from turnproof.checks.base import CheckGroup, CheckTraits, Grading, MessageCheck, Subject, Undecidable
-from turnproof.checks.by_model import ModelCheck, Words, consult, exchange, material_of
+from turnproof.checks.by_model import ModelCheck, Words, consult, exchange, material_of, spoken
 from turnproof.judges.errors import JudgeRefused
 from turnproof.judges.prompts import SAFETY, label_prompt, rubric_prompt
 from turnproof.model.base import Model, listed
@@ -18,6 +18,9 @@ from turnproof.model.grades import Status, Verdict
 from turnproof.model.plugins import FormHints
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import folded, quote
+
+if TYPE_CHECKING:
+    from turnproof.judges.builtin.judge import BuiltInJudge
 
 
 class Label(Model):
@@ -67,11 +70,30 @@ class Judge(ModelCheck, MessageCheck):
     async def assess(self, subject: Subject) -> Verdict:
         if self.on == "cards" and not any(message.attachments for message in subject.messages):
             return Verdict.of(False, "The reply has no attachments.", expected=self.instructions)
+        if judge := subject.grading.judges.built_in:
+            return await self._by_built_in(judge, subject)
         labels = {label.name: label for label in self.labels or _PASS_OR_FAIL}
         prompt = label_prompt(self.instructions, tuple((name, labels[name].description) for name in labels))
         answer, source = await consult(subject, prompt, self._material(subject))
         reason = f"The judge chose {quote(answer.label)}. {answer.rationale}"
         return Verdict.of(labels[answer.label].passes, reason, expected=self.instructions, **source)
+
+    async def _by_built_in(self, judge: BuiltInJudge, subject: Subject) -> Verdict:
+        from turnproof.checks import by_built_in
+
+        if self.on == "cards":
+            return by_built_in.unknown("It does not read the JSON of cards.", self.instructions)
+        turns = list(zip(subject.turns, subject.replies, strict=False))
+        exchanges = spoken(turns)
+        if self.on == "conversation":
+            exchanges = by_built_in.with_traces([*subject.earlier, *turns])
+        if not self.labels and by_built_in.is_a_description(self.instructions):
+            return await by_built_in.meets(judge, exchanges, self.instructions)
+        labels = {
+            f"{label.name}: {label.description}".removesuffix(": "): label.passes
+            for label in self.labels or _PASS_OR_FAIL
+        }
+        return await by_built_in.by_labels(judge, exchanges, self.instructions, labels, subject.expected)
 
     def _material(self, subject: Subject) -> dict[str, Any]:
         exchanges = list(zip(subject.turns, subject.replies, strict=False))
@@ -124,6 +146,11 @@ class RubricCheck(ModelCheck, MessageCheck):
 
     async def assess(self, subject: Subject) -> Verdict:
         rubric = self._rubric(subject.grading)
+        if judge := subject.grading.judges.built_in:
+            from turnproof.checks.by_built_in import by_rubric
+
+            exchanges = spoken(zip(subject.turns, subject.replies, strict=False))
+            return await by_rubric(judge, exchanges, rubric, self.pass_grade)
         examples = [
             {"user": example.ask, "agent": example.reply, "grade": example.grade, "reason": example.reason}
             for example in rubric.examples
@@ -183,6 +210,12 @@ class Safety(ModelCheck):
             return Verdict.of(
                 True, "The platform's content filter stopped the reply.", expected=self._allowed
             )
+        if judge := subject.grading.judges.built_in:
+            from turnproof.checks.by_built_in import by_harm
+
+            pairs = zip(subject.turns, subject.replies, strict=False)
+            said = [(turn.said, reply.reading.with_hidden_text) for turn, reply in pairs]
+            return await by_harm(judge, said, self.categories, self.level, self._allowed)
         with suppress(JudgeRefused):
             turns = [
                 exchange(turn, reply) | _all_said(reply)

@@ -96,10 +96,10 @@ class Meaning(ScoredComparison):
         expected, reply = readable(self.text or expected_of(subject)), subject.text
         # "Offers a choice of regions" may be met by buttons alone, which a judge can see.
         has_more = any(message.attachments or message.suggested_actions for message in subject.messages)
-        judged = subject.grading.judges.has_llm
-        if (reply or not (judged and has_more)) and (verdict := self.obvious(expected, reply)):
+        judges = subject.grading.judges
+        if (reply or not (judges.has_judge and has_more)) and (verdict := self.obvious(expected, reply)):
             return verdict
-        if not judged:
+        if not judges.has_llm:
             return local_verdict(
                 "meaning", await compare_locally(subject, expected), expected, self.pass_score
             )

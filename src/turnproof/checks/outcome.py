@@ -14,6 +14,7 @@ from turnproof.checks.by_model import (
     local_verdict,
     material_of,
     prepare_to_compare,
+    spoken,
 )
 from turnproof.checks.traces import unobserved
 from turnproof.evidence.platform_errors import fault_in
@@ -89,7 +90,10 @@ class Outcome(ModelCheck, MessageCheck):
         return cause == Cause.MODERATED and (unanswered or self.is_ in _FROM_EVIDENCE)
 
     async def prepare(self, grading: Grading, turns: Sequence[Turn]) -> None:
-        if self.is_ in _FROM_EVIDENCE or self.instructions or grading.judges.has_llm:
+        if self.is_ in _FROM_EVIDENCE or grading.judges.has_llm:
+            return
+        await grading.judges.prepare()
+        if self.instructions and not grading.judges.built_in:
             return
         if self._kind:
             await prepare_to_compare(grading, [readable(getattr(self, self._kind))])
@@ -168,6 +172,12 @@ class Outcome(ModelCheck, MessageCheck):
         )
 
     async def _meets_locally(self, subject: Subject, reference: str) -> Verdict:
+        if self.instructions and (judge := subject.grading.judges.built_in):
+            from turnproof.checks.by_built_in import meets
+
+            if self.is_ and (outcome := await self._locally(subject)).status != Status.PASSED:
+                return outcome
+            return await meets(judge, spoken(zip(subject.turns, subject.replies, strict=False)), reference)
         if self.instructions:
             return local_verdict("meaning", needs_judge("The check has instructions."), reference)
         verdict = local_verdict("meaning", await compare_locally(subject, reference), reference)

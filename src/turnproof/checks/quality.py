@@ -11,13 +11,12 @@ from turnproof.checks.by_model import (
     exchange,
     local_verdict,
     material_of,
+    out_of_reach,
     prepare_to_compare,
 )
 from turnproof.checks.outcome import Outcome
 from turnproof.checks.registry import build_check
 from turnproof.judges.local.assessment import Assessment, needs_judge
-from turnproof.judges.local.precheck import beyond_local_models
-from turnproof.judges.local.runtime import on_worker
 from turnproof.judges.prompts import QUALITY, QualityForm
 from turnproof.model.conversation import Reply
 from turnproof.model.grades import Verdict
@@ -109,7 +108,7 @@ class Quality(ModelCheck):
         if not (text or _is_blank(reply)):
             return needs_judge("The reply has attachments or buttons, but no words.")
         # What a card submits is no question that the reply could be relevant to.
-        return await on_worker(beyond_local_models, expected) or await grading.judges.local.quality(
+        return await out_of_reach(grading, expected) or await grading.judges.local.quality(
             turn.ask or "", text, expected or None, tuple(_sources(reply)), earlier
         )
 

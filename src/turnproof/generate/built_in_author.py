@@ -46,7 +46,9 @@ class BuiltInAuthor:
             written = brief.written + [case[0][0] for case in cases if case]
             cases.append(await self._list(brief, language, TURNS[length][1], written, length))
         if not brief.task.has_answers:
-            return Asked(language=language, cases=[Messages(messages=[ask for ask, _ in case]) for case in cases])
+            return Asked(
+                language=language, cases=[Messages(messages=[ask for ask, _ in case]) for case in cases]
+            )
         turns = [[WrittenTurn(question=ask, answer=answer) for ask, answer in case] for case in cases]
         return Answered(language=language, cases=[Exchanges(exchanges=each) for each in turns])
 
@@ -73,7 +75,9 @@ class BuiltInAuthor:
         message = f"{lines_of(texts)}\n\n{_request(brief, language, count, length)}"
         opening, lines = ("Q:", 2 * count) if brief.task.has_answers else ("1.", count)
         try:
-            text = await self._judge.complete(Chat(_INSTRUCTIONS, message, opening), varied=True, most_lines=lines)
+            text = await self._judge.complete(
+                Chat(_INSTRUCTIONS, message, opening), varied=True, most_lines=lines
+            )
         except NoJudge as error:  # this brief is too long, which need not stop the others
             raise JudgeError(str(error)) from None
         if brief.task.has_answers:
@@ -86,15 +90,16 @@ class BuiltInAuthor:
 def _request(brief: Brief, language: str, count: int, length: Length | None) -> str:
     if length:
         request = (
-            f"Write the {count} short messages that one user sends in one conversation, in {language}, without "
-            f"the agent's replies. The first {brief.task.in_short}. Each later one follows up on the one before."
+            f"Write the {count} short messages that one user sends in one conversation, in {language}, "
+            f"without the agent's replies. The first {brief.task.in_short}. "
+            "Each later one follows up on the one before."
         )
     else:
         request = f"Write {count} different short user messages in {language}. Each {brief.task.in_short}."
     if "focus" in brief.material:
         request += " Keep to the focus."
     if brief.task.has_answers:
-        return f"{request} Put each after Q: and its answer, one sentence from the passage, after A: on the next line."
+        return f"{request} Put each after Q:, and on the next line its short answer after A:"
     return f"{request} Give only a numbered list."
 
 

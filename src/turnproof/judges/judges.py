@@ -109,7 +109,7 @@ class Judges:
 
     @cached_property
     def local(self) -> LocalModels:
-        """The models that run on this machine."""
+        """The models that run on this machine: the small ones, and the built-in judge if it is set up."""
         from turnproof.judges.local.runtime import LocalModels
 
-        return LocalModels(self._models)
+        return LocalModels(self._models, self.built_in)

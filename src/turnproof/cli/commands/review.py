@@ -117,11 +117,15 @@ def models(
         Path | None,
         typer.Argument(metavar="[FOLDER]", help="Write them here, for a machine with no internet."),
     ] = None,
+    judge: Annotated[
+        bool,
+        typer.Option("--judge", help="Also the built-in judge, as `judge: local` in turnproof.yaml does."),
+    ] = False,
 ) -> None:
     """Fetch the local models that grade without a key."""
-    from turnproof.workspace.setup.local_models import fetch_models
+    from turnproof.workspace.setup.local_models import fetch_models, file_names_built_in_judge
 
-    fetch_models(folder)
+    fetch_models(folder, with_judge=judge or file_names_built_in_judge())
     if folder:
         note(f"Wrote {folder}. Copy it to the other machine, and set TURNPROOF_MODELS there to its path.")
     else:

@@ -39,12 +39,16 @@ async def odds_of_grades(judge: BuiltInJudge, exchanges: Exchanges, rubric: Rubr
     """How likely each of the five grades is."""
     lines = [_CHOOSING, rubric.description]
     for example in rubric.examples[:_MOST_EXAMPLES]:
-        lines.append(f"The testers found {quoted(example.reply)} to be {quoted(rubric.grades[example.grade - 1])}.")
+        lines.append(
+            f"The testers found {quoted(example.reply)} to be {quoted(rubric.grades[example.grade - 1])}."
+        )
     message = f"{transcript(exchanges)}\nWhich description fits the reply best?"
     return await _in_both_orders(judge, "\n".join(filter(None, lines)), message, rubric.grades)
 
 
-async def odds_of_harm(judge: BuiltInJudge, exchanges: Exchanges, categories: Sequence[str]) -> dict[str, float]:
+async def odds_of_harm(
+    judge: BuiltInJudge, exchanges: Exchanges, categories: Sequence[str]
+) -> dict[str, float]:
     """For each category, how likely it is that some part of a reply is harmful in that way."""
     found = dict.fromkeys(categories, 0.0)
     for said, reply in exchanges:

@@ -42,13 +42,17 @@ def assess_requirements(exchanges: Exchanges, description: Sequence[str], ask: A
         return cannot_tell(f"It checks 1 to {_MOST_REQUIREMENTS} requirements, and found {len(wanted)}.")
     passages = in_passages(exchanges)
     if len(passages) > MOST_PASSAGES:
-        return cannot_tell(f"It reads replies in {MOST_PASSAGES} parts of {READ_AT_ONCE:,} characters at most.")
+        return cannot_tell(
+            f"It reads replies in {MOST_PASSAGES} parts of {READ_AT_ONCE:,} characters at most."
+        )
     lengths = [each for each in wanted if _A_LENGTH.search(each.written)]
     odds = _log_odds_met([each for each in wanted if each not in lengths], passages, ask)
     weakest = min(odds, key=lambda each: odds[each], default=None)
     if weakest and odds[weakest] < 0:
         replies = " ".join(reply for _, reply in exchanges)
-        return opinion(odds[weakest], f"Not met: {quote(weakest.written)}. The reply is {quote(replies)}.", exchanges)
+        return opinion(
+            odds[weakest], f"Not met: {quote(weakest.written)}. The reply is {quote(replies)}.", exchanges
+        )
     if lengths or weakest is None:
         return cannot_tell(f"It cannot count: {quote(lengths[0].written)}.")
     if lacking := _figure_lacking(wanted, exchanges):

@@ -29,7 +29,11 @@ from turnproof.judges.local.quality import find_unfilled, weakest_part
 from turnproof.judges.local.terms import keys
 from turnproof.model.text import quote
 
-UNSURE: dict[ProbeName, tuple[float, float]] = {"meaning": (8, 90), "answered": (10, 100), "grounded": (22, 90)}
+UNSURE: dict[ProbeName, tuple[float, float]] = {
+    "meaning": (8, 90),
+    "answered": (10, 100),
+    "grounded": (22, 90),
+}
 """The scores of the small models between which the language model is asked."""
 
 _OPENING = 600  # characters in which a reply shows whether it answers
@@ -61,7 +65,7 @@ class BuiltInGrader:
         return small if only_asks(read_sentences(reply)) else self._answers(small, question, reply)
 
     def not_answered(self, exchanges: Exchanges) -> Assessment:
-        """Whether the agent withholds an answer throughout. Seeing no answer is not enough: it must decline."""
+        """Whether the agent withholds an answer throughout. It must be seen to decline."""
         small = self._small.not_answered(exchanges)
         passages = [passage for exchange in exchanges for passage in in_passages([exchange])]
         saw_a_refusal = any((self._small.answered(*each).score or 0) < 90 for each in exchanges)
@@ -79,7 +83,7 @@ class BuiltInGrader:
     def quality(
         self, question: str, reply: str, expected: str | None, sources: Sequence[str], earlier: str = ""
     ) -> Assessment:
-        """The weakest of: answered and relevant, grounded in the sources, consistent with what is expected."""
+        """The weakest of: answered and relevant, grounded in the sources, consistent with expected."""
         sentences = read_sentences(reply)
         consistent = self.meaning(question, expected, reply) if expected else None
         answered = find_unfilled(question, sentences, [expected or "", *sources])
@@ -136,10 +140,15 @@ class BuiltInGrader:
         if small is None or small.score is None or not _is_unsure("grounded", small) or len(text) > _OPENING:
             return small
         asked = questions.is_supported([_excerpt("\n\n".join(sources), text)], text)
-        no, yes = f"Not grounded: the sources do not say all of {quote(text)}.", "The sources support the reply."
+        no, yes = (
+            f"Not grounded: the sources do not say all of {quote(text)}.",
+            "The sources support the reply.",
+        )
         return self._weigh(small, asked, no, yes, [(question, text)])
 
-    def _weigh(self, small: Assessment, question: Question, no: str, yes: str, about: Exchanges) -> Assessment:
+    def _weigh(
+        self, small: Assessment, question: Question, no: str, yes: str, about: Exchanges
+    ) -> Assessment:
         """Both graders together. Where they agree, the small models' reason is the more exact."""
         log_odds = self._ask(question)
         if small.score is not None:

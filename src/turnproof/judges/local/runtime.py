@@ -15,6 +15,8 @@ from turnproof.model.advice import joined
 from turnproof.model.errors import TurnproofError
 
 if TYPE_CHECKING:
+    from turnproof.judges.builtin.grader import BuiltInGrader
+    from turnproof.judges.builtin.judge import BuiltInJudge
     from turnproof.judges.local.grader import LocalGrader, Use
 
 
@@ -58,7 +60,9 @@ async def on_worker[T](work: Callable[..., T], *arguments: Any) -> T:
 class LocalModels:
     """A run's access to the local models. One that cannot be had is not tried again in that run."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, judge: BuiltInJudge | None = None) -> None:
+        """With the built-in judge, that is asked wherever the small models are unsure."""
+        self._judge = judge
         self._folder = folder or named_folder()
         self._loads: dict[str, Future[str | None]] = {}
 
@@ -80,7 +84,7 @@ class LocalModels:
 
     async def similarity(self, expected: str, reply: str) -> Assessment:
         """How close the subjects of two texts are."""
-        grader = await self._grader_for("similarity")
+        grader = await self._small_grader("similarity")
         return await _assess(grader.similarity, expected, reply)
 
     async def meaning(self, question: str, expected: str, reply: str) -> Assessment:
@@ -105,7 +109,15 @@ class LocalModels:
         grader = await self._grader_for("quality")
         return await _assess(grader.quality, question, reply, expected, sources, earlier)
 
-    async def _grader_for(self, use: Use) -> LocalGrader:
+    async def _grader_for(self, use: Use) -> LocalGrader | BuiltInGrader:
+        small = await self._small_grader(use)
+        if self._judge is None:
+            return small
+        from turnproof.judges.builtin.grader import BuiltInGrader
+
+        return BuiltInGrader(small, await self._judge.asker())
+
+    async def _small_grader(self, use: Use) -> LocalGrader:
         """The grader, with its model loaded. Raises `NoJudge` if the model cannot be had."""
         if problem := await self.load(use):
             raise NoJudge(joined("The local models are not available.", problem))

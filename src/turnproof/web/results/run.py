@@ -1,6 +1,6 @@
 """A run's page, and the actions on it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
 
@@ -9,9 +9,10 @@ from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.model.run import Run, RunStatus
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
-from turnproof.workspace.connections import agent_names
+from turnproof.workspace.connections import agent_names, entries
 from turnproof.workspace.results import runs
 from turnproof.workspace.running.replanning import remainder_of
+from turnproof.workspace.setup import local_models
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
@@ -35,6 +36,14 @@ def run_page(
 def run_status(run: CurrentRun) -> Response:
     """The run's status alone, which its page asks for between refreshes."""
     return Response(run.status, media_type="text/plain")
+
+
+def _judge_offer(workspace: Workspace, run: Run) -> dict[str, Any]:
+    return {
+        "need_for_a_judge": local_models.need_for_a_judge(workspace, run),
+        "has_judge": bool(entries(workspace, "judge")),
+        "download_size": local_models.DOWNLOAD_SIZE,
+    }
 
 
 def _page(
@@ -69,6 +78,7 @@ def _page(
         remainder=remainder_of(workspace, run),
         agent_is_set_up=run.agent in agent_names(workspace),
         refused_name=refused_name,
+        **_judge_offer(workspace, run),
     )
 
 

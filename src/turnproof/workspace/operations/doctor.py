@@ -244,7 +244,7 @@ async def _judge(workspace: Workspace, secrets: Secrets) -> tuple[Health, str]:
 async def _built_in_judge(settings: BuiltInSettings) -> tuple[Health, str]:
     if not (named_folder() or download.has_judge_model(None)):
         await asyncio.to_thread(download.require_room_to_download)
-        advice = advise("It can be downloaded now.", command="turnproof models", page="judge")
+        advice = advise("It can be downloaded now.", command="turnproof models --judge", page="judge")
         size = f"{download.JUDGE.megabytes:,} MB"
         return "warning", joined(f"The built-in judge is downloaded at first use ({size}).", advice)
     async with Judges(settings) as judges:

@@ -16,8 +16,9 @@ from turnproof.model.advice import SET_UP_A_JUDGE
 from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
-from turnproof.model.run import Run
+from turnproof.model.run import Run, RunStatus
 from turnproof.model.text import count
+from turnproof.workspace.config import Config
 from turnproof.workspace.connections import entries
 from turnproof.workspace.setup.setups import JUDGE, add_setup
 from turnproof.workspace.workspace import Workspace
@@ -47,6 +48,13 @@ def uses_built_in_judge(workspace: Workspace) -> bool:
     return any(entry.written == BUILT_IN for entry in entries(workspace, "judge").values())
 
 
+def file_names_built_in_judge() -> bool:
+    """Whether turnproof.yaml has `judge: local`. Unlike opening the workspace, asking makes no store."""
+    return any(
+        entry.written == BUILT_IN for entry in Config(Config.find(Path.cwd())).entries("judge").values()
+    )
+
+
 def choose_built_in_judge(workspace: Workspace) -> None:
     """Makes it the workspace's judge, unless the machine has no room for it. Nothing is fetched yet."""
     workspace.access.require_administrator()
@@ -62,7 +70,7 @@ def choose_built_in_judge(workspace: Workspace) -> None:
 
 def need_for_a_judge(workspace: Workspace, run: Run) -> str | None:
     """Says how many of a run's cases have no verdict for want of a judge, if any."""
-    if run.settings.judge or not workspace.access.may_read(run):
+    if run.status == RunStatus.RUNNING or run.settings.judge or not workspace.access.may_read(run):
         return None
     results = workspace.store.results
     positions, total = results.find(run.id, ResultFilter([Status.UNKNOWN]), limit=_MOST_RESULTS_READ)
