@@ -1,5 +1,6 @@
 """Offering the built-in judge after a run in which some cases needed a judge."""
 
+import os
 import sys
 
 import typer
@@ -11,13 +12,19 @@ from turnproof.workspace.setup import local_models
 from turnproof.workspace.workspace import Workspace
 
 
+def someone_can_answer() -> bool:
+    """Whether a person is at a terminal. Some CI services give a job one, with nobody at it."""
+    streams = (sys.stdin, sys.stdout, sys.stderr)
+    return not os.environ.get("CI") and all(stream is not None and stream.isatty() for stream in streams)
+
+
 def offer_judge(workspace: Workspace, run: Run) -> bool:
     """Asks on a terminal, and elsewhere only advises. Gives whether the judge was taken and is ready."""
     need = local_models.need_for_a_judge(workspace, run)
     if need is None:
         return False
     size = local_models.DOWNLOAD_SIZE
-    if not all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+    if not someone_can_answer():
         note(f"{need} Add `judge: local` to turnproof.yaml for the built-in one (no key; a {size} download).")
         return False
     try:

@@ -1,14 +1,21 @@
 """A Granite model with random weights, small enough to convert and run in a moment."""
 
+import hashlib
 import json
 import shutil
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
+from turnproof.judges.builtin import download, judge
 from turnproof.judges.builtin.conversion import convert
 from turnproof.judges.builtin.download import JUDGE
+from turnproof.judges.local import downloads
 
 MARKS = ["<|end_of_text|>", "<|start_of_role|>", "<|end_of_role|>"]
 CONFIG = {
@@ -70,3 +77,40 @@ def install(published, models_folder):
     convert(published, files)
     shutil.copy(published / "tokenizer.json", files)
     return models_folder
+
+
+@contextmanager
+def tiny_hub(published, cache, monkeypatch):
+    """A hub that has this model as the built-in judge, and a cache that has only the small models."""
+    hub = SimpleNamespace(requests=[], is_open=threading.Event())
+    hub.is_open.set()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            name, wanted = self.path.rpartition("/")[2], self.headers["Range"]
+            hub.requests.append((name, wanted))
+            hub.is_open.wait()
+            start = int(wanted.removeprefix("bytes=").partition("-")[0]) if wanted else 0
+            content = (published / name).read_bytes()[start:]
+            self.send_response(206 if wanted else 200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+    files = [
+        download.PublishedFile(file.name, file.stat().st_size, hashlib.sha256(file.read_bytes()).hexdigest())
+        for file in published.iterdir()
+    ]
+    for model in (downloads.EMBEDDING, downloads.ENTAILMENT):
+        (cache / model.folder_name).symlink_to(downloads.locate(model, None), target_is_directory=True)
+    monkeypatch.delenv("TURNPROOF_MODELS", raising=False)
+    monkeypatch.setattr(download, "FILES", files)
+    monkeypatch.setattr(downloads, "cache_folder", lambda: cache)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        address = f"http://127.0.0.1:{server.server_port}/{{revision}}/{{filename}}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", address)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield hub
+        hub.is_open.set()
+        server.shutdown()
+    judge._language_model.cache_clear()
