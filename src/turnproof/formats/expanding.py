@@ -4,12 +4,13 @@ A stored set keeps its cases as they were written. A run freezes them expanded, 
 and comparisons see ordinary cases. `model/variants.py` says how such a case gets its id.
 """
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from turnproof.formats.check_specs import Spellings
 from turnproof.formats.validation_messages import explain
@@ -110,6 +111,7 @@ class _Template:
         self._rows, self._wordings = _rows_of(case), list(_wordings(case))
         self._fields = case.model_dump(exclude_defaults=True, exclude={"id", "each", "turns", "checks"})
         self._turns = [turn.model_dump(exclude_defaults=True, exclude=_SET_APART) for turn in case.turns]
+        self._label = case.label
         self._captures = bool(case.captured_names)
         columns = dict.fromkeys(name for row in self._rows for name in row)
         in_captures = names_in([turn.capture for turn in case.turns])
@@ -155,7 +157,7 @@ class _Template:
 
     def _variant(self, row: Row, row_key: str, wording: _Wording) -> Case:
         case = self._case
-        variant = {"case_id": case.id, "title": case.label, "row": row}
+        variant = {"case_id": case.id, "title": self._label, "row": row}
         if len(self._wordings) > 1:
             variant["wording"] = wording.kind
         # A value with a brace could be taken for a captured name later, so it waits to be filled with those.
@@ -166,10 +168,12 @@ class _Template:
             "id": variant_id(case.id or "", row_key, wording.key),
             "name": self._name(row, wording, is_late=bool(late)),
             "turns": turns,
-            "checks": self._canonical(filled_checks(case.checks, values)),
             "variant": variant | {"late": late},
         }
-        self._canonical(filled_checks(self._set_checks, values))  # so that a misfit is refused before the run
+        if case.checks:
+            fields["checks"] = self._canonical(filled_checks(case.checks, values))
+        if self._set_checks:  # so that a value which does not fit one is refused before the run
+            self._canonical(filled_checks(self._set_checks, values))
         return Case.model_validate(fields)
 
     def _turn(self, index: int, values: Mapping[str, str], wording: _Wording) -> dict[str, Any]:
@@ -193,7 +197,7 @@ class _Template:
         case = self._case
         rewords_title = wording.text and wording.turn == 0 and not case.name
         title = wording.text if rewords_title else case.title
-        shown = set(names_in(title))
+        shown = _names_in_text(title)
         details = [shorten(row[name], 40) for name in self._sent or self._used if name not in shown]
         if wording.text and not rewords_title:
             details.append(shorten(filled_text(wording.text, row), 80))
@@ -203,8 +207,13 @@ class _Template:
         return f"{title} [{', '.join(details)}]" if details else title
 
 
+@lru_cache(maxsize=256)
+def _names_in_text(text: str) -> frozenset[str]:
+    return frozenset(names_in(text))
+
+
 def _key(row: Row, names: list[str]) -> str:
-    return json.dumps(sorted((name, row.get(name)) for name in names))
+    return to_json([(name, row.get(name)) for name in sorted(names)]).decode()
 
 
 def _has_brace(value: str) -> bool:

@@ -79,11 +79,13 @@ def case_groups(outlines: Iterable[Outline]) -> list[CaseGroup]:
     return groups
 
 
-def _depends_on_wording(results: Iterable[Outline]) -> bool:
+def _depends_on_wording(results: list[Outline]) -> bool:
     """Whether one wording of a row failed, and another passed and never failed.
 
     An error says nothing of a wording, and nor do repeats that fail now and then in all of them.
     """
+    if all(result.status != Status.FAILED for result in results):
+        return False
     passed, failed = set[tuple[str, ...]](), set[tuple[str, ...]]()
     for result in results:
         if result.status in (Status.PASSED, Status.FAILED):
