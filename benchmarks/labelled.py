@@ -38,7 +38,7 @@ def read_rows(path: Path, label: str = "label", source: str | None = None) -> li
             Row(
                 source or row["source"],
                 str(row["group"]) if "group" in row else row["sources"][0],
-                row["language"],
+                row.get("language", "en"),
                 row["question"],
                 row.get("expected", ""),
                 readable(row["response"]),

@@ -84,6 +84,7 @@ def test_a_terse_follow_up_has_the_subject_of_the_turn_before(grader):
         (LEAVE, "You get 33 days of leave.", "failed"),
         (LEAVE, "According to the handbook, you get 25 days of leave a year. Hope that helps!", "passed"),
         (LEAVE, "Staff get 25 days of leave a year. Unused leave is paid out in cash.", "failed"),
+        (LEAVE, "I love holidays! You get 25 days of leave a year.", "failed"),
         (LEAVE, "Part-time staff get 25 days of leave a year.", "failed"),
     ],
 )

@@ -82,6 +82,8 @@ def _statements(question: str, reply: list[Sentence]) -> list[str]:
         else:
             is_terse = len(terms) < 3 and len(reply) > 1 and not sentence.is_item
             is_small_talk = is_referral(text) or (is_terse and not new_facts(question, text))
+            if phrases.OF_ITSELF.search(fold(text)):
+                is_small_talk = is_referral(text)
         if has_figure or not is_small_talk:
             texts.append(text)
     return list(dict.fromkeys(texts))
@@ -103,7 +105,7 @@ def _assess_statement(text: str, question: str, passage: Passage, models: Models
     if foreign:
         return _lacks_a_figure(text)
     entails = models.entailer.infer(evidence, claim).entails
-    if entails < _ENTAILED and question:
+    if entails < _ENTAILED and question and not phrases.OF_ITSELF.search(fold(claim)):
         # The question says who "you" and "it" are, and gives a terse answer its subject.
         lead = shorten(question, 300)
         is_from_sources = 4 * len(keys(claim) - available) <= len(keys(claim))
