@@ -1,6 +1,7 @@
 """Accuracy and speed of the local graders: python benchmarks/graders.py LABELS_FOLDER [--sample N]
 
-Figures for `meaning` are held out: each question is graded with weights fitted on other questions.
+The rules were written with these rows in view, so the figures are too high to publish: see unseen_rows.py.
+For `meaning`, each question is graded with weights fitted on other questions.
 No score counts as wrong. Intervals are 95%, from resampling questions.
 """
 
