@@ -92,7 +92,10 @@ class Services:
         if sources := settings.get("evidence"):
             place = {"url": emulator.url}
             app = {"app_insights": {"app_id": emulator.settings.app_id}}
-            ours["evidence"] = {name: each | place | app.get(name, {}) for name, each in sources.items()}
+            late = {
+                name: each | place | app.get(name, {}) for name, each in sources.items() if name != "otlp"
+            }
+            ours["evidence"] = sources | late
         return {name: value for name, value in (settings | ours).items() if value is not None}
 
 

@@ -233,6 +233,9 @@ class Tools(NamesCheck):
         # Only a transcript says which knowledge sources an answer used.
         if self.planned and any(map(searched_live, evidence)):
             return False
+        # Spans show what was called, and not what was only planned.
+        if self.planned and any(each.origins.get("tools") == "app_insights" for each in evidence):
+            return False
         # A channel that reported the plan of one turn would have reported that of any other.
         conversation = (*(reply.evidence for _, reply in subject.earlier), *evidence)
         traced = any(each.is_whole("tools") and planned_steps(each) for each in conversation)

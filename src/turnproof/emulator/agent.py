@@ -96,6 +96,7 @@ class ScriptedAgent:
             turn.finish_plan()
         if (self.settings.turn_complete or self.settings.runtime == "new") and not greeting:
             turn.complete()
+        turn.end_span()
         conversation.open_turns -= 1
         return turn
 

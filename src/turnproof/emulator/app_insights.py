@@ -22,7 +22,11 @@ Expression = Callable[[Row], Any]
 STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
 TOKEN = re.compile(rf"{STRING}|\w+|==|\S")
 COLUMNS = ("timestamp", "name", "customDimensions", "cloud_RoleInstance")
-COLUMN_TYPES = {"timestamp": "datetime", "customDimensions": "dynamic"}
+TABLES = {
+    "customEvents": COLUMNS,
+    "dependencies": (*COLUMNS, "id", "operation_Id", "operation_ParentId", "success", "itemCount"),
+}
+COLUMN_TYPES = {"timestamp": "datetime", "customDimensions": "dynamic", "itemCount": "int"}
 
 
 class UnsupportedQuery(Exception):
@@ -30,16 +34,16 @@ class UnsupportedQuery(Exception):
 
 
 class Query:
-    """A parsed pipeline over customEvents: where, extend, project, order by and take."""
+    """A parsed pipeline over one table: where, extend, project, order by and take."""
 
     def __init__(self, text: str) -> None:
-        self.columns = list(COLUMNS)
         self.sought: set[str] = set()
         self._tokens = TOKEN.findall(text)[::-1]
         self._steps: list[Callable[[list[Row]], list[Row]]] = []
         operators = {"where": self._where, "extend": self._extend, "project": self._project}
         operators |= {"order": self._order, "sort": self._order, "take": self._take, "limit": self._take}
-        self._expect("customEvents")
+        self.table = self._expect(*TABLES)
+        self.columns = list(TABLES[self.table])
         while self._tokens:
             self._expect("|")
             operators[self._expect(*operators)]()
@@ -150,7 +154,8 @@ class EmulatedAppInsights:
         held = self.agent.conversations
         # A query that names conversations reads only those, or a soak would take quadratic time.
         named = [held[sought] for sought in sorted(query.sought) if sought in held]
-        rows = query.run([row for each in named or held.values() for row in self._rows(each)])
+        rows_of = self._dependencies if query.table == "dependencies" else self._rows
+        rows = query.run([row for each in named or held.values() for row in rows_of(each)])
         table = {
             "name": "PrimaryResult",
             "columns": [{"name": name, "type": COLUMN_TYPES.get(name, "string")} for name in query.columns],
@@ -158,7 +163,27 @@ class EmulatedAppInsights:
         }
         return web.json_response({"tables": [table]})
 
+    def _dependencies(self, conversation: EmulatedConversation) -> Iterator[Row]:
+        if not self.settings.environment_telemetry:
+            return
+        arrived = time.time() - self.settings.telemetry_delay
+        for span in reversed(conversation.dependencies):
+            if span.at <= arrived:
+                yield {
+                    "timestamp": iso(span.at),
+                    "name": span.name,
+                    "id": span.id,
+                    "operation_Id": span.trace_id,
+                    "operation_ParentId": span.parent_id,
+                    "success": str(span.success),
+                    "itemCount": 1,
+                    "customDimensions": {"gen_ai.conversation.id": conversation.id} | span.dimensions,
+                    "cloud_RoleInstance": self.settings.schema_name,
+                }
+
     def _rows(self, conversation: EmulatedConversation) -> Iterator[Row]:
+        if not self.settings.agent_telemetry:
+            return
         arrived = time.time() - self.settings.telemetry_delay
         common = {
             "conversationId": conversation.id,

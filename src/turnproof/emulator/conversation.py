@@ -36,6 +36,18 @@ class Telemetry(NamedTuple):
     dimensions: dict[str, str]
 
 
+class Dependency(NamedTuple):
+    """A row of Application Insights' dependencies: one span."""
+
+    at: float
+    name: str
+    trace_id: str
+    id: str
+    parent_id: str
+    success: bool
+    dimensions: dict[str, str]
+
+
 @dataclass
 class EmulatedConversation:
     """One user's conversation, on one channel."""
@@ -48,6 +60,7 @@ class EmulatedConversation:
     open_turns: int = 0
     log: list[LoggedActivity] = field(default_factory=list)
     telemetry: list[Telemetry] = field(default_factory=list)
+    dependencies: list[Dependency] = field(default_factory=list)
     connected: list[EmulatedConversation] = field(default_factory=list)
     schema_name: str | None = None  # of a connected agent
     locale: str | None = None
@@ -122,6 +135,8 @@ class EmulatorSettings:
     page_size: int = 5000
     app_id: str = "emulator-app"
     telemetry_delay: float = 0
+    agent_telemetry: bool = True
+    environment_telemetry: bool = True
 
     retry_after: int | None = 1
     late_by: float = 2

@@ -1,13 +1,20 @@
 """How an agent's reasoning shows on the wire: topics, plans, tool calls and searches."""
 
 import json
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from turnproof.emulator.conversation import Activity, EmulatedConversation, EmulatorSettings, new_id
+from turnproof.emulator.conversation import (
+    Activity,
+    Dependency,
+    EmulatedConversation,
+    EmulatorSettings,
+    new_id,
+)
 from turnproof.emulator.messages import Source, streamed
 
 SEARCH_TOOL = "P:UniversalSearchTool"
@@ -29,9 +36,36 @@ class Traces(ABC):
         self.topics: list[str] = []
         self.tools: list[dict[str, Any]] = []
         self._plan_id: str | None = None
+        self._trace_id, self._began = uuid.uuid4().hex, time.time()
 
     @abstractmethod
     def send(self, activity: Activity, *, live: bool = True) -> None: ...
+
+    def end_span(self) -> None:
+        """Export the turn's own span, which follows those of its calls."""
+        asked = [{"role": "user", "parts": [{"type": "text", "content": self.text}]}] if self.text else []
+        dimensions = {"gen_ai.operation.name": "invoke_agent", "gen_ai.input.messages": json.dumps(asked)}
+        span_id = self._trace_id[:16]
+        span = Dependency(
+            self._began, "InvokeAgent", self._trace_id, span_id, self._trace_id, True, dimensions
+        )
+        self.conversation.dependencies.append(span)
+
+    def _tool_span(
+        self, name: str, kind: str, arguments: dict[str, Any], result: Any, error: str = ""
+    ) -> None:
+        dimensions = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": name,
+            "gen_ai.tool.type": kind,
+            "gen_ai.tool.call.arguments": json.dumps(arguments),
+            "gen_ai.tool.call.result": json.dumps(error or result),
+        }
+        span_id, parent_id = uuid.uuid4().hex[:16], self._trace_id[:16]
+        span = Dependency(
+            time.time(), "ExecuteTool", self._trace_id, span_id, parent_id, not error, dimensions
+        )
+        self.conversation.dependencies.append(span)
 
     def trace(self, value_type: str, value: Any) -> None:
         """Log a trace, which only the transcript shows."""
@@ -80,6 +114,7 @@ class Traces(ABC):
         """Call a tool whose step stays open until the block ends."""
         arguments = arguments or {}
         self.tools.append({"name": name, "arguments": arguments})
+        self._tool_span(name, "Action", arguments, result, error)
         call: AbstractContextManager[object]
         if self.settings.runtime == "new":
             call = self._tool_call(name, arguments, result, error)
@@ -97,6 +132,7 @@ class Traces(ABC):
         with self._step(SEARCH_TOOL, None, "KnowledgeSource", {"search_query": self.text}, observation):
             searched = {"toolId": SEARCH_TOOL, "knowledgeSources": names, "outputKnowledgeSources": names}
             self._plan_event("UniversalSearchToolTraceData", searched)
+        self._tool_span("Search", "Knowledge", {"search_query": self.text}, found)
         self.trace("GPTAnswer", {"gptAnswerState": state})
         knowledge = {"completionState": _joined(state), "isKnowledgeSearched": True}
         self.trace("KnowledgeTraceData", knowledge | {"citedKnowledgeSources": names})
@@ -106,6 +142,7 @@ class Traces(ABC):
     def _handing_over(self, name: str) -> Iterator[str]:
         """The parent's side of a connected agent's work; gives that agent's schema name."""
         child = f"tp_{_joined(name)}"
+        self._tool_span(name, "Agent", {}, None)
         with self._step(
             self._schema_name("InvokeConnectedAgentTaskAction", name), name, "Action", {}
         ) as step:

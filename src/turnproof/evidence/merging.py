@@ -1,5 +1,6 @@
 """Adding late evidence to a reply. Nothing that was seen live is lost."""
 
+from turnproof.evidence.studio_spans import SPAN_STEP
 from turnproof.evidence.traces import set_steps
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import Evidence, Step
@@ -10,7 +11,11 @@ _LISTS = ("passages", "connected_agents", "knowledge_sources", "cited_knowledge_
 def merged(reply: Reply, late: Reply) -> Reply:
     """The reply with the evidence of its late record, and with a fault that only that record shows."""
     evidence, more = reply.evidence.model_copy(deep=True), late.evidence
-    _add_steps(evidence, more)
+    if more.origins.get("tools") == "app_insights":
+        _add_steps(evidence, more.model_copy(update={"tools": None}))
+        _add_calls_of_spans(evidence, more)
+    else:
+        _add_steps(evidence, more)
     _add_retrieved(evidence, more)
     for field in _LISTS:
         setattr(evidence, field, list(dict.fromkeys((*getattr(evidence, field), *getattr(more, field)))))
@@ -45,6 +50,8 @@ def _add_steps(evidence: Evidence, more: Evidence) -> None:
     known = [
         step for step in evidence.steps or () if not (replaced and step.kind == "topic" and step.plan is None)
     ]
+    if more.is_whole("tools"):
+        known = _not_from_spans(known)  # a span may spell a call's name differently
     shown = {step.schema_name: step.display_name for step in known if step.schema_name}
     late = [
         step.model_copy(update={"display_name": shown.get(step.schema_name or "") or step.display_name})
@@ -58,6 +65,30 @@ def _add_steps(evidence: Evidence, more: Evidence) -> None:
         evidence.tools = None
     evidence.partial = [field for field in dict.fromkeys((*evidence.partial, *fields)) if field not in whole]
     evidence.origins |= {field: more.origins[field] for field in fields}
+
+
+def _not_from_spans(steps: list[Step]) -> list[Step]:
+    return [step for step in steps if not (step.id or "").startswith(SPAN_STEP)]
+
+
+def _add_calls_of_spans(evidence: Evidence, more: Evidence) -> None:
+    """Each look brings all the spans so far, which replace those of the look before."""
+    if evidence.is_whole("tools") and evidence.origins.get("tools") != "app_insights":
+        return
+    known = _not_from_spans(evidence.steps or [])
+    calls = [call for call in more.tools or () if isinstance(call, Step)]
+    # The same call could be there twice under two names, so spans add nothing to calls that were seen.
+    if any(step.kind in ("tool", "agent") and step.outcome != "planned" for step in known):
+        return
+    if evidence.steps is None and evidence.tools:
+        return
+    topics = evidence.topics
+    set_steps(evidence, known + calls)
+    evidence.topics = topics
+    evidence.partial = [field for field in evidence.partial if field != "tools"]
+    if not more.is_whole("tools"):
+        evidence.partial.append("tools")
+    evidence.origins["tools"] = "app_insights"
 
 
 def _joined(steps: list[Step], others: list[Step]) -> list[Step]:

@@ -42,11 +42,12 @@ class AppInsights(EvidenceSource):
     """The agent's telemetry in Application Insights, which takes a few minutes to arrive."""
 
     title = "Application Insights"
-    supplies = frozenset({"topics", "outcome"})
+    supplies = frozenset({"topics", "tools", "outcome"})
 
     app_id: str = Field(pattern=r"^[\w-]+$", description="The Application ID on the API Access page.")
     url: Address = Field("https://api.applicationinsights.io", description="The query API of your cloud.")
     settle: float = Field(300, ge=0, description="Seconds after which a conversation's telemetry is whole.")
+    has_topics: bool = Field(True, description="Turn it off if no topic runs, so that spans show every call.")
     deadline: float = Field(900, ge=0, description="Seconds after a conversation for which to keep looking.")
     interval: float = Field(20, gt=0, description="Seconds between looks.")
 

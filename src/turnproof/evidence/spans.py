@@ -74,6 +74,8 @@ class Span(Model):
     """Whether its parent is in another service."""
     failed: bool = False
     lost_attributes: bool = False
+    is_sampled: bool = False
+    """Whether it stands for others that were thrown away."""
 
     role: Role | None = None
     conversation_id: str = ""

@@ -197,14 +197,18 @@ async def _agent(workspace: Workspace, name: str, profile: str | None, _: Secret
         expected = asks and bool(await asyncio.to_thread(identity_names, workspace))
         return "warning" if expected else "failed", _with_fix(reply.fault)
     said = quote(reply.text, 60) if reply.text else "no text"
-    return "ok", f'It answered "{GREETING}" in {duration(reply.latency_ms or 0)} with {said}.'
+    answered = f'It answered "{GREETING}" in {duration(reply.latency_ms or 0)} with {said}.'
+    if reply.evidence.trace_id and (gap := reply.evidence.why_unavailable("tools")):
+        return "warning", joined(answered, gap)
+    return "ok", answered
 
 
 def _evidence_trials(workspace: Workspace, agent: str) -> Iterator[tuple[str, Trial]]:
     written = connections.entries(workspace, "agents")[agent].written.get("evidence")
     if not written:
         return
-    names = written if isinstance(written, dict) else ["evidence"]
+    # Spans are tried with the agent's own greeting.
+    names = [name for name in written if name != "otlp"] if isinstance(written, dict) else ["evidence"]
     for name in names:
         yield f"agent {agent}, {name}", partial(_evidence, workspace, agent, name)
 
