@@ -1,4 +1,4 @@
-"""Real frameworks, their instrumentation and the real exporter. Instrumenting is global, so each has a process."""
+"""Real frameworks and the real exporter. Instrumentation is global, so each runs in its own process."""
 
 from pathlib import Path
 

@@ -3,6 +3,11 @@
 import json
 
 import pytest
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from tests.evidence.exports import AGENT, chat, export, span, tool
 
@@ -31,6 +36,19 @@ def test_traces_become_the_turns_of_their_conversations_in_any_order_of_lines(pr
     assert outcome.statuses == ["failed", "passed"]
     assert outcome.json["summary"]["figures"]["input_tokens"]["total"] == 30
     assert outcome.out.index("Hello") < outcome.out.index("Remove it")
+
+
+def test_protobuf_from_the_sdk_whose_trace_began_in_another_service(project):
+    provider, kept = TracerProvider(), InMemorySpanExporter()
+    provider.add_span_processor(SimpleSpanProcessor(kept))
+    tracer = provider.get_tracer("test")
+    caller = TraceContextTextMapPropagator().extract({"traceparent": f"00-{7:032x}-{7:016x}-01"})
+    chain = {"openinference.span.kind": "CHAIN", "input.value": "Find it", "output.value": "Here."}
+    with tracer.start_as_current_span("agent", caller, attributes=chain):
+        tracer.start_span("find", attributes={"openinference.span.kind": "TOOL"}).end()
+    (project.folder / "spans.pb").write_bytes(encode_spans(kept.get_finished_spans()).SerializeToString())
+    checks = ("--check", "tools: {exactly: [find]}", "--check", "equals: Here.")
+    assert project("grade", "spans.pb", *checks, "--json").statuses == ["passed"]
 
 
 def test_a_trace_without_its_root_does_not_pass(project):

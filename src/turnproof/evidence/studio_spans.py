@@ -51,7 +51,7 @@ def traces_of_turns(
     trees = sorted(map(SpanTree, by_trace.values()), key=lambda tree: tree.spans[0].start_ns)
     if not all(tree.having("agent") for tree in trees):
         return [None] * len(replies)  # a turn's first span is still on its way
-    if turns and turns[0].greet and len(trees) > len(replies) and not trees[0].having("agent")[0].question:
+    if trees and turns[0].greet and not trees[0].having("agent")[0].question:
         trees = trees[1:]
     recorded = [
         RecordedTurn({"type": "message", "text": tree.having("agent")[0].question}, [{"tree": tree}])
