@@ -8,6 +8,7 @@ from pydantic import Field, WithJsonSchema
 from turnproof.api.dependencies import AsWritten, CurrentWorkspace
 from turnproof.api.responses import LARGEST, Page, Paged, Paging
 from turnproof.model.base import Model
+from turnproof.model.gate_settings import GateSettings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
 from turnproof.workspace import sets
@@ -41,6 +42,7 @@ class SetSettings(Model):
     draft: bool | None = Field(None, description="Generated, and not yet reviewed by a person.")
     profile: str | None = Field(None, description="The identity to test as.")
     checks: list[CheckSpec] | None = Field(None, description="Added to every case, with their pass scores.")
+    gate: GateSettings | None = Field(None, description="What a run must achieve.")
     rubrics: dict[str, Rubric] | None = None
 
 

@@ -222,6 +222,10 @@ class Check(Model, ABC):
         """
         return "both"
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        """Whether it failed on a forbidden text or tool call. No retry makes up for that."""
+        return self.traits.forbids_text
+
     def why_ungradable(self, rubrics: Collection[str]) -> str | None:
         """Why it cannot be graded whatever the agent replies, given the names of the rubrics that exist."""
         return None

@@ -79,6 +79,9 @@ class Attachments(MessageCheck):
         }.isdisjoint(value)
         return {"subset": value} if is_card else super().options_from(value)
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return bool(self.not_contains)
+
     def looks_for(self) -> Sought:
         # Even its negative options need an attachment to be there.
         return "both" if self.not_equals or self.not_contains else "presence"

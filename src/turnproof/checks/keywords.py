@@ -62,6 +62,9 @@ class Keywords(MessageCheck):
         None, description="None of these may be anywhere in what was sent."
     )
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return bool(self.none)
+
     def looks_for(self) -> Sought:
         return sought(wants=self.any or self.all, forbids=self.none)
 

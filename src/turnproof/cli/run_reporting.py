@@ -19,12 +19,13 @@ from turnproof.cli.views import comparison_lines, print_run
 from turnproof.formats import run_json
 from turnproof.formats.writing import check_run_ending
 from turnproof.model.comparison import Side, compare
-from turnproof.model.gates import check_percentage, objections, verdict_of
+from turnproof.model.gates import check_percentage, verdict_of
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.text import count
 from turnproof.workspace.results import runs
-from turnproof.workspace.results.baselines import record_gate, warning_about
+from turnproof.workspace.results.baselines import warning_about
 from turnproof.workspace.results.comparing import baseline_of, side_of
+from turnproof.workspace.results.gating import apply_gate
 from turnproof.workspace.running.driver import carry_out
 from turnproof.workspace.running.planning import Plan, RunOptions
 from turnproof.workspace.workspace import Workspace
@@ -96,7 +97,7 @@ def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tup
         with _kept_from_garbage_collection():
             plan = planner(workspace)
         # Marked from the start, so that a run which is killed does not become a baseline either.
-        plan.run.settings.gate_unmet |= ending.has_gate
+        plan.run.settings.gate_unmet |= ending.has_gate or bool(plan.run.settings.gate)
         run = watch(workspace, plan, wait=ending.wait)
         if regrade := _regrade_with_a_judge(workspace, run):
             regrade.run.settings.gate_unmet |= ending.has_gate
@@ -138,10 +139,7 @@ def _report(workspace: Workspace, run: Run, baseline: Side | None, ending: Endin
     """Prints a run and writes its reports. Gives the gate's objections."""
     report = runs.report_of(workspace, run)
     comparison = compare(baseline, side_of(workspace, run.id)) if baseline else None
-    unmet = objections(run, report.summary, ending.min_pass_rate, comparison)
-    if ending.has_gate or (run.settings.gate_unmet and not unmet):
-        record_gate(workspace, run, met=not unmet)
-        run.settings.gate_unmet, run.settings.gate_met = bool(unmet), not unmet
+    unmet = apply_gate(workspace, run, ending.min_pass_rate, comparison)
     report = replace(report, objections=unmet)
     if ending.as_json:
         changes = run_json.Changes.of(comparison) if comparison else None

@@ -281,6 +281,11 @@ def with_reviews(grades: Sequence[Grade], reviewed: Sequence[Grade]) -> list[Gra
     return [grade.model_copy(update={"review": review}) for grade, review in zip(grades, kept, strict=True)]
 
 
+def skipped(case: Case) -> list[Grade]:
+    """The grades of a case that has `skip`."""
+    return unreached(case, Status.SKIPPED, f"Skipped: {case.skip}")
+
+
 def unreached(case: Case, status: Status, reason: str) -> list[Grade]:
     """The grades of a case that has no conversation to read: one for each check."""
     specs: list[tuple[CheckSpec, int | None, bool]]

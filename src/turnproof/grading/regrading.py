@@ -12,7 +12,7 @@ even after the earlier run is deleted.
 
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check, traits_of
-from turnproof.grading.grader import Grader
+from turnproof.grading.grader import Grader, skipped
 from turnproof.grading.masked_replies import MaskedReplies, masked_parts
 from turnproof.model.grade_checks import checks_of_grades
 from turnproof.model.grades import DECIDED, STUDIO, Grade, Review, Status
@@ -36,6 +36,8 @@ def grades_to_keep(result: Result) -> list[EarlierGrade]:
 async def regraded(result: Result, grading: Grading) -> Result:
     """The finished result of a conversation that waited to be graded."""
     case, conversation = result.case, result.conversation
+    if case.skip:
+        return result.model_copy(update={"grades": skipped(case), "earlier_grades": [], "unfinished": False})
     grades = await Grader(case, conversation, grading).grade()
     masked = MaskedReplies(case, conversation, grading)
     if masked or result.earlier_grades:

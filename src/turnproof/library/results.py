@@ -10,14 +10,14 @@ from pathlib import Path
 from turnproof.formats.reports.findings import as_text, findings
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import TurnproofError
-from turnproof.model.gates import objections
 from turnproof.model.grades import Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
 from turnproof.workspace.results import runs
-from turnproof.workspace.results.baselines import record_gate, warning_about
+from turnproof.workspace.results.baselines import warning_about
 from turnproof.workspace.results.comparing import compare_runs, last_baseline
+from turnproof.workspace.results.gating import apply_gate
 from turnproof.workspace.workspace import Workspace
 
 Place = str | PathLike[str]
@@ -102,7 +102,8 @@ class Results:
     ) -> None:
         """Raises `AssertionError`, with the failures, unless the run is good enough.
 
-        Without arguments, every case must have passed.
+        Without arguments, it applies the `gate` of the set and the workspace. With no such gate, every case
+        must have passed.
 
         Args:
             min_pass_rate: The lowest pass rate that is accepted.
@@ -111,10 +112,8 @@ class Results:
         """
         __tracebackhide__ = True
         against = None if baseline is None else self._compare_with_baseline(baseline)
-        unmet = objections(self.run, self.summary, min_pass_rate, against)
-        if min_pass_rate is not None or against:
-            with workspace_at(self.folder) as workspace:
-                record_gate(workspace, self.run, met=not unmet)
+        with workspace_at(self.folder) as workspace:
+            unmet = apply_gate(workspace, self.run, min_pass_rate, against)
         if unmet:
             failed = self.failures(_FAILURES_IN_AN_ASSERTION)
             details = [f"{result.case.label}\n{as_text(findings(result))}" for result in failed]

@@ -9,14 +9,23 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast, get_args
 
+from turnproof.model.confirmation import Retries
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import CaseOutcome, Outline
 from turnproof.model.run import Run, RunStatus
-from turnproof.model.statistics import COMPARABLE, SIGNIFICANCE, WRONG, change_of, is_new_failure, sign_test
+from turnproof.model.statistics import (
+    COMPARABLE,
+    SIGNIFICANCE,
+    WRONG,
+    change_of,
+    change_with_retries,
+    is_new_failure,
+    sign_test,
+)
 from turnproof.model.summary import Summary
 from turnproof.model.text import count
 
-Kind = Literal["regressed", "fixed", "undecided", "edited", "added", "removed"]
+Kind = Literal["regressed", "fixed", "undecided", "unstable", "edited", "added", "removed"]
 """The kinds of change, the worst first."""
 
 Pairing = tuple[Sequence[int | None], set[int]]
@@ -140,7 +149,7 @@ class Comparison:
     def each_once(self) -> list[Place]:
         """All the cases that differ. One that was edited and also flipped is listed under its flip."""
         places = self.places
-        flipped = [*places["regressed"], *places["fixed"], *places["undecided"]]
+        flipped = [*places["regressed"], *places["fixed"], *places["undecided"], *places["unstable"]]
         listed = {place.after for place in flipped} if places["edited"] else set()
         edited = [place for place in places["edited"] if place.after not in listed]
         return [*flipped, *edited, *places["added"], *places["removed"]]
@@ -169,7 +178,7 @@ class Comparison:
 
     def read_now(self) -> Self:
         """Reads the cases that differ, so that its lists outlive the store."""
-        _ = self.fixed, self.regressed, self.undecided, self.changed, self.added, self.removed
+        _ = self.fixed, self.regressed, self.undecided, self.unstable, self.changed, self.added, self.removed
         return self
 
     def _changes(self, kind: Kind) -> list[Change]:
@@ -189,6 +198,11 @@ class Comparison:
     def undecided(self) -> list[Change]:
         """Cases that passed, and now have no verdict: skipped, pending, unknown or invalid."""
         return self._changes("undecided")
+
+    @cached_property
+    def unstable(self) -> list[Change]:
+        """Cases that flipped, and that a retry showed to be only unstable."""
+        return self._changes("unstable")
 
     @cached_property
     def changed(self) -> list[Change]:
@@ -242,6 +256,10 @@ class Comparison:
     def finding(self) -> str:
         """The test's result in words, and the cases that it does not cover."""
         sentences = [self._test_result()]
+        if unstable := self.places["unstable"]:
+            sentences.append(
+                f"{count(len(unstable), 'case')} flipped but can still pass: unstable, not regressed."
+            )
         if self.not_compared:
             sentences.append(
                 f"{self.not_compared:,} of {count(self.compared + self.not_compared, 'case')} could not be "
@@ -276,31 +294,40 @@ def compare(base: Side, later: Side, paired: Pairing | None = None) -> Compariso
     unpaired, (partners, edited) = list(base.outcomes), paired or pairing(base, later)
     new_failures: list[Place] = []
     better = worse = compared = 0
+    outside_gates = set(later.run.settings.outside_gates)
+    earlier_retries, retries = _retries_of(base), _retries_of(later)
     for now, (was, new) in enumerate(zip(partners, later.outcomes, strict=True)):
+        old = None
+        if was is not None:
+            old, unpaired[was] = unpaired[was], None
         if new is None:  # not reached yet, and so not removed
-            if was is not None:
-                unpaired[was] = None
             continue
-        if was is None or (old := unpaired[was]) is None:
+        if was is None or old is None:
             places["added"].append(Place("added", None, now))
-            if is_new_failure(None, new):
+            if is_new_failure(None, new) and now not in outside_gates:
                 new_failures.append(places["added"][-1])
             continue
-        unpaired[was] = None
         if now in edited:
             places["edited"].append(Place("edited", was, now))
-        flip = None
-        if old != new:
-            flip, gain = change_of(old, new)
+        flip: Kind | None = None
+        if now in outside_gates:
+            flip = "fixed" if change_of(old, new)[0] == "fixed" else None
+        elif old != new or earlier_retries:
+            flip, gain = change_with_retries(old, new, earlier_retries.get(was), retries.get(now))
             better, worse = better + (gain > 0), worse + (gain < 0)
         if flip:
             places[flip].append(Place(flip, was, now))
         if old.status in COMPARABLE:
             compared += new.status in COMPARABLE
-        elif not flip and is_new_failure(old, new):
+        elif not flip and is_new_failure(old, new) and now not in outside_gates:
             new_failures.append(Place("other", was, now))
     places["removed"] = [Place("removed", was, None) for was, old in enumerate(unpaired) if old]
     return Comparison(base, later, places, better, worse, compared, new_failures, partners)
+
+
+def _retries_of(side: Side) -> Mapping[int, Retries]:
+    confirmation = side.run.settings.confirmation
+    return confirmation.cases if confirmation else {}
 
 
 def pairing(base: Side, later: Side) -> Pairing:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from turnproof.model.grades import Status
 from turnproof.model.run import Result
@@ -20,6 +20,7 @@ class Tally(NamedTuple):
     tags: tuple[str, ...]
     overruled: int
     close_calls: int
+    mark: Literal["", "known_issue", "skip"] = ""
 
     @classmethod
     def of(cls, result: Result) -> Tally:
@@ -31,7 +32,11 @@ class Tally(NamedTuple):
                 overruled += grade.overruled
             else:
                 close_calls += grade.close_call
-        return cls(result.status, tuple(grades), tuple(result.case.tags), overruled, close_calls)
+        case = result.case
+        tally = cls(result.status, tuple(grades), tuple(case.tags), overruled, close_calls)
+        if case.skip:
+            return tally._replace(mark="skip")
+        return tally._replace(mark="known_issue") if case.known_issue else tally
 
 
 @dataclass(frozen=True, slots=True)

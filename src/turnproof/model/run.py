@@ -8,8 +8,10 @@ from pydantic import Field
 
 from turnproof.model.advice import Advice, Advised
 from turnproof.model.base import Model
+from turnproof.model.confirmation import Confirmation
 from turnproof.model.conversation import Conversation, Exchange
 from turnproof.model.figures import FIGURES, LATENCY
+from turnproof.model.gate_settings import GateSettings
 from turnproof.model.grades import Grade, Status, roll_up
 from turnproof.model.rate import Estimate
 from turnproof.model.testset import Case, CheckSpec
@@ -46,10 +48,21 @@ class Chosen(Model):
     """The options that someone chose for a run, which Run again repeats."""
 
     tags: list[str] = Field(default_factory=list)
+    exclude_tags: list[str] = Field(default_factory=list)
     case_ids: list[str] = Field(default_factory=list)
     replaces_checks: bool = False
     """Whether the set's checks were replaced. Its snapshot has the new ones, which may quote a secret."""
     concurrency: int | None = None
+
+
+class GateOptions(Model):
+    """What a command added to a run's gate, so that its page and reports give the same verdict."""
+
+    min_pass_rate: float | None = None
+    baseline: str | None = None
+    """The id of the baseline run."""
+    regressions: list[str] = Field(default_factory=list)
+    """The objections that came from the baseline, which may be a file that only the command had."""
 
 
 class RunSettings(Model):
@@ -78,6 +91,20 @@ class RunSettings(Model):
     """Whether it leaves some of the set's cases out, or replaces their checks."""
     has_variants: bool = False
     """Whether some of its cases are the rows or wordings of a written case."""
+    gate: GateSettings | None = None
+    """The gate of its set and workspace."""
+    gate_options: GateOptions | None = None
+    outside_gates: list[int] = Field(default_factory=list)
+    """The numbers, from 0, of the cases that have `known_issue` or `skip`."""
+    set_sizes: dict[str, int] = Field(default_factory=dict)
+    """In the run of a folder, how many cases each set has, in order."""
+    confirmation: Confirmation | None = None
+    confirms: str | None = None
+    """The run of which this is one round of retries."""
+    commit: str | None = None
+    """The git commit of the workspace's folder when the run began."""
+    branch: str | None = None
+    labels: list[str] = Field(default_factory=list)
     gate_unmet: bool = False
     """Whether it was given a gate, and has not met it. `--baseline last` passes over such a run."""
     gate_met: bool = False

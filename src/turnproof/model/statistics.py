@@ -8,14 +8,18 @@ import math
 from functools import lru_cache
 from typing import Literal
 
+from turnproof.model.confirmation import Retries
 from turnproof.model.grades import Status
 from turnproof.model.outline import CaseOutcome
 
 SIGNIFICANCE = 0.05
 """A change whose p-value is below this is beyond noise."""
 
+_CASE_SIGNIFICANCE = 0.01
+"""For a case that was retried. It is stricter because a run tests many cases."""
+
 _Z_95 = 1.959963984540054
-Flip = Literal["regressed", "fixed", "undecided"]
+Flip = Literal["regressed", "fixed", "undecided", "unstable"]
 
 WRONG = (Status.FAILED, Status.ERROR)
 COMPARABLE = (Status.PASSED, *WRONG)
@@ -94,3 +98,24 @@ def is_new_failure(old: CaseOutcome | None, new: CaseOutcome) -> bool:
     if old is None or old.status in _UNREACHED:
         return True
     return old.status not in COMPARABLE and new.status in WRONG
+
+
+def change_with_retries(
+    old: CaseOutcome, new: CaseOutcome, old_retries: Retries | None, new_retries: Retries | None
+) -> tuple[Flip | None, int]:
+    """The same as `change_of`, where either run may have retried the case. Retries never change the gain."""
+    flip, gain = change_of(old, new)
+    # Or else a case that was unlucky in the baseline could stop passing unseen.
+    if old_retries and old_retries.passes and not new.passes:
+        flip = "regressed" if new.status in WRONG else "undecided"
+    if flip == "regressed" and new_retries and _is_only_unstable(old, new, new_retries):
+        flip = "unstable"
+    return flip, gain
+
+
+def _is_only_unstable(old: CaseOutcome, new: CaseOutcome, retries: Retries) -> bool:
+    """Whether a case that flipped can still pass, and about as often as before for all that is known."""
+    passes, trials = new.passes + retries.passes, new.repeats + len(retries.attempts)
+    if retries.did_forbidden or not passes:
+        return False
+    return fisher_test(old.passes, old.repeats, passes, trials) >= _CASE_SIGNIFICANCE

@@ -6,6 +6,7 @@ from pydantic import Field, computed_field, model_validator
 
 from turnproof.model.base import Model
 from turnproof.model.figures import LATENCY, FigureSummary
+from turnproof.model.grades import Status
 from turnproof.model.statistics import wilson_interval
 
 
@@ -19,6 +20,8 @@ class Counts(Model, extra="ignore"):
     pending: int = 0
     unknown: int = 0
     skipped: int = 0
+    skipped_on_purpose: int = Field(0, exclude_if=lambda number: not number)
+    """Those of the skipped whose case has `skip`."""
     repeat: int = 1
     """How often each case was run. Repeats of a case are not independent, so the interval counts it once."""
 
@@ -35,11 +38,23 @@ class Counts(Model, extra="ignore"):
             self.passed + self.failed + self.error + self.invalid + self.pending + self.unknown + self.skipped
         )
 
+    @property
+    def rated(self) -> int:
+        """How many the pass rate is a share of."""
+        return self.total - self.invalid - self.skipped_on_purpose
+
+    def for_gates(self, known_issues: Counts | None) -> Counts:
+        """These counts without those of known issues, and without the cases that have `skip`."""
+        known = known_issues or Counts()
+        left = {status.value: getattr(self, status) - getattr(known, status) for status in Status}
+        left["skipped"] -= self.skipped_on_purpose
+        return Counts(**left, repeat=self.repeat)
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def pass_rate(self) -> float | None:
-        """The percentage that passed. Invalid ones are left out; errors count against it."""
-        return 100 * self.passed / (self.total - self.invalid) if self.total > self.invalid else None
+        """The percentage that passed. Invalid ones and those with `skip` are left out. Errors count."""
+        return 100 * self.passed / self.rated if self.rated else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -47,7 +62,7 @@ class Counts(Model, extra="ignore"):
         """The 95% Wilson interval of the pass rate."""
         if self.pass_rate is None:
             return None
-        low, high = wilson_interval(self.pass_rate / 100, (self.total - self.invalid) / self.repeat)
+        low, high = wilson_interval(self.pass_rate / 100, self.rated / self.repeat)
         return 100 * low, 100 * high
 
 
@@ -66,8 +81,17 @@ class Summary(Counts):
     close_calls: int = 0
     checks: dict[str, Counts] = Field(default_factory=dict)
     tags: dict[str, Counts] = Field(default_factory=dict)
+    known_issues: Counts | None = Field(None, exclude_if=lambda counts: counts is None)
+    """The results of cases with `known_issue`. They are among the other counts too."""
+    known_issues_by_tag: dict[str, Counts] = Field(default_factory=dict, exclude_if=lambda tags: not tags)
     figures: dict[str, FigureSummary] = Field(default_factory=dict)
     """Each figure that was measured in the run, by its name."""
+
+    def gated(self, tag: str | None = None) -> Counts:
+        """The counts that a gate reads: of the whole run, or of one tag."""
+        if tag is None:
+            return self.for_gates(self.known_issues)
+        return self.tags.get(tag, Counts()).for_gates(self.known_issues_by_tag.get(tag))
 
     @computed_field  # type: ignore[prop-decorator]
     @property

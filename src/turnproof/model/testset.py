@@ -21,6 +21,7 @@ from turnproof.model.base import (
     Texts,
     listed,
 )
+from turnproof.model.gate_settings import GateSettings
 from turnproof.model.templates import Capture, Rows, Variant, Vary, refuse_early_use
 from turnproof.model.text import shorten
 
@@ -28,6 +29,19 @@ CheckSpec = str | dict[str, Any]
 """A check as a file spells it: a bare name, or one name with its main value or its options."""
 
 MessageText = Annotated[str, Field(max_length=MAX_MESSAGE_CHARACTERS)]
+
+
+def _as_reason(value: Any) -> Any:
+    """People also write yes or no where a reason is due, and `skip: false` must not skip."""
+    if not isinstance(value, str | bool):
+        return value
+    word = str(value).strip().lower()
+    if word in ("", "no", "n", "false", "off", "0"):
+        return None
+    return "No reason given" if word in ("yes", "true") else value
+
+
+Reason = Annotated[str | None, BeforeValidator(_as_reason)]
 
 
 def check_name(spec: CheckSpec) -> str:
@@ -169,6 +183,10 @@ class Case(Model):
     name: str | None = None
     tags: Texts = Field(default_factory=list)
     source: str | None = Field(None, description="Where the case came from, such as a passage or a topic.")
+    known_issue: Reason = Field(
+        None, description="Why it is expected to fail, such as a ticket. It is run, and left out of gates."
+    )
+    skip: Reason = Field(None, description="Why it is not to be run. Nothing is sent for it.")
     profile: str | None = Field(
         None, description="The identity to test as, in place of the set's or the run's."
     )
@@ -278,6 +296,7 @@ class TestSet(Model):
     description: str | None = None
     draft: bool = Field(False, description="Generated, and not yet reviewed by a person.")
     profile: str | None = Field(None, description="The identity to test as.")
+    gate: GateSettings | None = Field(None, description="What a run must achieve. By default, all must pass.")
     rubrics: dict[str, Rubric] = Field(default_factory=dict)
     checks: list[CheckSpec] = Field(default_factory=list, description="Checks added to every case.")
     cases: list[Case] = Field(default_factory=list, max_length=MAX_CASES)

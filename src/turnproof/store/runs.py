@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from turnproof.model.advice import advice_to_store
+from turnproof.model.confirmation import RETRY_MARK
 from turnproof.model.run import Run, RunStatus, Stage
 from turnproof.model.summary import Summary
 from turnproof.store.database import Database
@@ -31,7 +32,11 @@ def update_run(connection: Connection, run_id: str, **values: Any) -> None:
 
 @dataclass(frozen=True, slots=True)
 class RunFilter:
-    """Which runs to list. None lets all through."""
+    """Which runs to list. None lets all through.
+
+    A round of retries is a part of the run that it confirms. So it is found only by its own id, or among the
+    runs that are running, where workers look for it.
+    """
 
     agents: Collection[str] | None = None
     set_id: str | None = None
@@ -42,7 +47,9 @@ class RunFilter:
 
     def conditions(self) -> list[Any]:
         """The filter in SQL."""
-        conditions = [] if self.agents is None else [runs.c.agent.in_(self.agents)]
+        conditions: list[Any] = [] if self.agents is None else [runs.c.agent.in_(self.agents)]
+        if self.status != RunStatus.RUNNING and RETRY_MARK not in (self.prefix or ""):
+            conditions.append(~runs.c.id.contains(RETRY_MARK))
         equal = {runs.c.set_id: self.set_id, runs.c.status: self.status, runs.c.set_name: self.set_name}
         starts = [] if self.prefix is None else [runs.c.id.startswith(self.prefix, autoescape=True)]
         return [
@@ -133,7 +140,8 @@ class Runs:
             connection.execute(unchanged.values(summary=summary.model_dump_json()))
 
     def delete(self, run_id: str) -> None:
-        """Deletes a run and its results."""
+        """Deletes a run, its results and its retries."""
+        its_retries = runs.c.id.startswith(run_id + RETRY_MARK, autoescape=True)
         with self._database.writing(SNAPSHOT_LOCK) as connection:
-            connection.execute(runs.delete().where(runs.c.id == run_id))
+            connection.execute(runs.delete().where((runs.c.id == run_id) | its_retries))
             delete_unused_snapshots(connection)

@@ -15,10 +15,11 @@ from turnproof.formats.yaml_json import Document
 from turnproof.model.advice import advise, joined
 from turnproof.model.base import as_data, listed
 from turnproof.model.errors import suggest
+from turnproof.model.gate_settings import GateSettings
 from turnproof.net.secrets import MASK, REFERENCE, FromEnvironment, Secrets, public_settings
 
 FILE_NAME = "turnproof.yaml"
-_SECTIONS = ("agents", "profiles", "judge", "rubrics", "plugins")
+_SECTIONS = ("agents", "profiles", "judge", "rubrics", "gate", "plugins")
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +125,7 @@ class Config:
                     report((section,), "plugins should list Python files, as in [checks.py].")
             elif not isinstance(entries, dict | None):
                 report((section,), f"{section} should hold names with settings, indented under it.")
-            elif section != "judge":
+            elif section not in ("judge", "gate"):
                 for name in (name for name, entry in (entries or {}).items() if not isinstance(entry, dict)):
                     report((section, name), f'"{name}" should be a name with its settings indented under it.')
         self._document.raise_problems()
@@ -145,6 +146,10 @@ class Config:
                 Entry({}, self._document, ("plugins",)).refuse(
                     [((index,), f"could not load {name}: {cause}")]
                 )
+
+    def gate(self) -> GateSettings:
+        """The gate of every set that does not state otherwise."""
+        return Entry(self._data.get("gate") or {}, self._document, ("gate",)).read(GateSettings, Secrets())
 
     def entries(self, section: str) -> dict[str, Entry]:
         """The named entries of a section. The judge is the one entry of its own, named `judge`."""

@@ -26,7 +26,19 @@ _NOT_PLAIN = re.compile(
     r"|~|<<|=|null|true|false|yes|no|on|off|y|n|[-+]?\.(inf|nan)|[-+.]?\d[\d_.:+\-a-foxtz ]*", re.I
 )
 _OTHER_BREAKS = re.compile("[\r\x85\u2028\u2029]")
-_CASE_ORDER = ("id", "name", "tags", "source", "profile", "greet", "variables", "each", "variant")
+_CASE_ORDER = (
+    "id",
+    "name",
+    "tags",
+    "source",
+    "known_issue",
+    "skip",
+    "profile",
+    "greet",
+    "variables",
+    "each",
+    "variant",
+)
 _LINE_WIDTH = 1_000_000
 _TEXT = {"type": ["string", "number", "boolean"]}
 _CHECK = {"$ref": "#/$defs/Check"}

@@ -110,6 +110,8 @@ OWN = QUESTIONS | vocabulary(
     greet="greet",
     variables="variables",
     source="source",
+    known_issue="known issue",
+    skip="skip",
     profile="profile",
     id="case id",
 )

@@ -19,6 +19,7 @@ _LABELS = {
     "draft": "Test set is a draft",
     "profile": "Test set profile",
     "checks": "Checks on every case",
+    "gate": "Test set gate",
     "rubrics": "Test set rubrics",
     STAMP_KEY: "Exported from",
 }
@@ -53,7 +54,11 @@ def _spelled(value: Any) -> list[str]:
 
 def set_settings(table: Table, reader: RowReader) -> dict[str, Any]:
     """What the comments say of the set, and under `STAMP_KEY` of the version that it was exported from."""
-    readers: dict[str, Callable[[str], Any]] = {"draft": cells.read_yes_or_no, "rubrics": cells.read_data}
+    readers: dict[str, Callable[[str], Any]] = {
+        "draft": cells.read_yes_or_no,
+        "gate": cells.read_data,
+        "rubrics": cells.read_data,
+    }
     settings: dict[str, Any] = {}
     for line, label, pieces in _comments(table):
         value = "".join(pieces)

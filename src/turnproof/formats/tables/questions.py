@@ -23,7 +23,19 @@ CONTINUED = re.compile(r"(.+) continued \d+")
 """Heads a column that holds more of a text than fits in one cell of a workbook."""
 
 _CASE_FIELDS = {"case_checks": "checks"} | {
-    role: role for role in ("name", "tags", "greet", "variables", "source", "profile", "id", "each")
+    role: role
+    for role in (
+        "name",
+        "tags",
+        "greet",
+        "variables",
+        "source",
+        "known_issue",
+        "skip",
+        "profile",
+        "id",
+        "each",
+    )
 }
 _STUDIO_HEADERS = {
     "template-4col": ["question", "expectedResponse", "testMethodType", "passingScore"],

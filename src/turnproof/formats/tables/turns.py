@@ -35,7 +35,7 @@ _TURN_FIELDS = {
     "wordings": "wordings",
 }
 _VARY_ROLES = frozenset(("typos", "paraphrases", "written", "written_for"))
-_TEXTS = ("written_for", "expected", "turn_name", "name", "source", "profile", "id")
+_TEXTS = ("written_for", "expected", "turn_name", "name", "source", "known_issue", "skip", "profile", "id")
 # People fill these down past their last question.
 _FILLED_DOWN = frozenset(
     ("method", "pass_score", "tags", "conversation", "turn", "critical", "name", "attached_data")

@@ -14,7 +14,7 @@ from dataclasses import replace
 from itertools import chain, count, islice
 
 from turnproof.model.errors import NotFound
-from turnproof.model.run import Run, RunStatus
+from turnproof.model.run import GateOptions, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.results.runs import find_run, latest_runs, summary_of, with_figures
@@ -104,18 +104,18 @@ def last_accepted(workspace: Workspace, run: Run) -> Run | None:
     for each in chain([run], _bases_of(workspace, run)):
         if each.settings.gate_met:
             return each
-        summary = summary_of(workspace, each)
-        if summary.passed == summary.total and not each.settings.gate_unmet:
+        counts = summary_of(workspace, each).gated()
+        if counts.passed == counts.total and not each.settings.gate_unmet:
             return each
     return None
 
 
-def record_gate(workspace: Workspace, run: Run, *, met: bool) -> None:
-    """Notes whether a run met its gate."""
-    stored = workspace.store.runs.get(run.id)
+def record_gate(workspace: Workspace, run: Run, *, met: bool, options: GateOptions | None = None) -> None:
+    """Notes whether a run met its gate, and what the caller added to that gate."""
+    for each in filter(None, (run, stored := workspace.store.runs.get(run.id))):
+        each.settings.gate_unmet, each.settings.gate_met, each.settings.gate_options = not met, met, options
     if stored:
-        settings = stored.settings.model_dump() | {"gate_unmet": not met, "gate_met": met}
-        workspace.store.runs.update(run.id, settings=settings)
+        workspace.store.runs.update(run.id, settings=stored.settings.model_dump())
 
 
 def warning_about(baseline: Run) -> str | None:

@@ -5,11 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from turnproof.model.figures import declared
+from turnproof.model.grades import Status
 from turnproof.model.outline import Tally
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.summary import Counts, Summary
 from turnproof.store.database import StoreError
 from turnproof.store.store import Store
+
+_SKIPPED = ("skip", Status.SKIPPED)
 
 
 def summarise(
@@ -20,14 +23,22 @@ def summarise(
     checks: defaultdict[str, Counter[str]] = defaultdict(Counter)
     tags: defaultdict[str, Counter[str]] = defaultdict(Counter)
     measured: defaultdict[str, list[float]] = defaultdict(list)
+    known: Counter[str] = Counter()
+    known_by_tag: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for tally, number, figures in tallies:
-        cases[tally.status] += number
+        on_purpose = {"skipped_on_purpose": number} if (tally.mark, tally.status) == _SKIPPED else {}
+        share = {tally.status: number, **on_purpose}
+        cases.update(share)
         cases["overruled"] += tally.overruled * number
         cases["close_calls"] += tally.close_calls * number
         for check, status in tally.grades:
-            checks[check][status] += number
+            checks[check].update({status: number, **on_purpose})
         for tag in set(tally.tags):
-            tags[tag][tally.status] += number
+            tags[tag].update(share)
+        if tally.mark == "known_issue":
+            known.update(share)
+            for tag in set(tally.tags):
+                known_by_tag[tag].update(share)
         for name, values in figures.items():
             measured[name] += values
 
@@ -38,6 +49,8 @@ def summarise(
         "checks": counted(checks),
         "tags": counted(tags),
         "figures": {figure.name: figure.summarise(values) for figure, values in declared(measured)},
+        "known_issues": {**known, "repeat": repeat} if known else None,
+        "known_issues_by_tag": counted(known_by_tag),
         "repeat": repeat,
     }
     return Summary.model_validate({**cases, **parts})

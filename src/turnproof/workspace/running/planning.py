@@ -17,7 +17,8 @@ from turnproof.formats.reading import read_path
 from turnproof.formats.yaml_json import Document
 from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES, now
-from turnproof.model.errors import BadInput, NotFound, TurnproofError, suggest
+from turnproof.model.errors import BadInput, TurnproofError
+from turnproof.model.gate_settings import GateSettings
 from turnproof.model.run import Chosen, Result, Run, RunSettings
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Rubric, TestSet
@@ -28,13 +29,16 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent, choose_agent, entries, named_agent
 from turnproof.workspace.fields import refuse_fields
 from turnproof.workspace.names import is_retired
+from turnproof.workspace.running.choosing import chosen_cases, ids_of_named
 from turnproof.workspace.running.expansion import template_warnings, with_variants, write_lacking_paraphrases
+from turnproof.workspace.running.run_facts import freeze_gate, git_state, refuse_unknown_tags
 from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace
 
 _MOST_RESULTS = 10 * MAX_CASES
 _GRADING_AT_ONCE = 32
 _LONGEST_NAME = 200
+_MOST_LABELS = 20
 MAX_CONCURRENCY = 1000
 
 
@@ -54,6 +58,14 @@ class RunOptions:
     name: str | None = None
     case_ids: Sequence[str] = ()
     """Only these cases are run."""
+    cases: Sequence[str] = ()
+    """Likewise, each by its name, its id, or a part of its name that no other has."""
+    exclude_tags: Sequence[str] = ()
+    """The cases with one of these tags are left out."""
+    gate: GateSettings | None = None
+    """What it states takes the place of the set's and the workspace's settings."""
+    labels: Sequence[str] = ()
+    """Words to find the run by, such as a build number."""
 
     def __post_init__(self) -> None:
         problems: list[tuple[tuple[str], str]] = []
@@ -65,6 +77,11 @@ class RunOptions:
             problems.append((("concurrency",), f"{message}, not {shorten(repr(self.concurrency), 20)}."))
         if not isinstance(self.name, str | None):
             problems.append((("name",), "A run's name must be text."))
+        if len(self.labels) > _MOST_LABELS or not all(map(_is_label, self.labels)):
+            message = (
+                f"A run takes up to {_MOST_LABELS} labels, each a line of 1 to {_LONGEST_NAME} characters."
+            )
+            problems.append((("labels",), message))
         refuse_fields(problems)
 
     @property
@@ -77,6 +94,10 @@ class RunOptions:
         if len(" ".join((self.name or "").split())) > _LONGEST_NAME:
             return [f"The run's name was shortened to {_LONGEST_NAME} characters."]
         return []
+
+
+def _is_label(value: object) -> bool:
+    return isinstance(value, str) and value.isprintable() and 0 < len(value.strip()) <= _LONGEST_NAME
 
 
 def _is_whole_number(value: object, most: int) -> bool:
@@ -178,10 +199,14 @@ def merged(sets: Sequence[TestSet], name: str) -> TestSet:
         for test_set in sets
         for case in test_set.cases
     ]
+    if any(test_set.gate != sets[0].gate for test_set in sets):
+        raise TurnproofError(
+            f"The sets in {name} have different gates. Import the file, and run them one by one."
+        )
     if len(cases) > MAX_CASES:
         raise TurnproofError(f"The sets in {name} hold more than {MAX_CASES:,} cases. Run them one by one.")
     rubrics = {key: rubric for test_set in sets for key, rubric in test_set.rubrics.items()}
-    return TestSet(name=name, profile=sets[0].profile, rubrics=rubrics, cases=cases)
+    return TestSet(name=name, profile=sets[0].profile, gate=sets[0].gate, rubrics=rubrics, cases=cases)
 
 
 def agent_for(workspace: Workspace, agent: str | NamedAgent | None) -> NamedAgent:
@@ -210,16 +235,11 @@ def shared_rubrics(workspace: Workspace) -> dict[str, Rubric]:
 def _as_run(workspace: Workspace, test_set: TestSet, options: RunOptions) -> TestSet:
     """The set with the options and the workspace's rubrics applied; itself, if they change nothing."""
     changes: dict[str, object] = {}
-    cases = test_set.cases
-    if options.tags:
-        known = {tag for case in cases for tag in case.tags}
-        for tag in set(options.tags) - known:
-            raise TurnproofError(f'No case of "{test_set.name}" has the tag "{tag}". {suggest(tag, known)}')
-        changes["cases"] = cases = [case for case in cases if not set(case.tags).isdisjoint(options.tags)]
-    if chosen := set(options.case_ids):
-        for case_id in chosen.difference(*((case.id, case.written_id) for case in test_set.cases)):
-            raise NotFound(f'"{test_set.name}" has no case "{case_id}". It may have been deleted.')
-        changes["cases"] = cases = [case for case in cases if case.id in chosen or case.written_id in chosen]
+    cases = chosen_cases(test_set, options.tags, options.exclude_tags, options.case_ids)
+    if cases is not test_set.cases:
+        changes["cases"] = cases
+        if test_set.gate:
+            changes["gate"] = test_set.gate.for_tags({tag for case in cases for tag in case.tags})
     if options.checks:
         changes["checks"] = list(options.checks)
         if any(map(_has_checks, cases)):
@@ -247,6 +267,10 @@ def new_plan(
             stored = save_paraphrases(workspace, stored, written)
         notices += template_warnings(written)
         test_set = with_variants(written)
+    refuse_unknown_tags(test_set, test_set.gate)
+    refuse_unknown_tags(test_set, options.gate)
+    if options.cases:
+        options = replace(options, case_ids=[*options.case_ids, *ids_of_named(test_set, options.cases)])
     as_run = _as_run(workspace, test_set, options)
     if not as_run.cases:
         raise TurnproofError(f'The test set "{as_run.name}" has no cases. Add a question.')
@@ -255,7 +279,7 @@ def new_plan(
     blocks = snapshot.blocks if snapshot and as_run.cases is written.cases else blocks_of(as_run.cases)
     snapshot = Snapshot.of_blocks(as_run, blocks)
     judge = entries(workspace, "judge").get("judge")
-    profiles = {case.profile for case in as_run.cases}
+    profiles = {case.profile for case in as_run.cases if not case.skip}
     settings = RunSettings(
         agent=agent.public if agent else {},
         judge=judge.public if judge else None,
@@ -266,13 +290,18 @@ def new_plan(
         repeat=options.repeat,
         chosen=Chosen(
             tags=list(options.tags),
+            exclude_tags=list(options.exclude_tags),
             case_ids=list(options.case_ids) if len(as_run.cases) < len(test_set.cases) else [],
             replaces_checks=bool(options.checks),
             concurrency=options.concurrency,
         ),
         has_variants=any(case.variant for case in as_run.cases),
         varied=bool(options.checks) or len(as_run.cases) < len(test_set.cases),
+        labels=list(options.labels),
     )
+    notices += freeze_gate(workspace, as_run, options.gate, settings)
+    if agent and workspace.actor.local:
+        settings.commit, settings.branch = git_state(workspace.folder)
     set_name = stored.name if stored and stored.path is None else as_run.name
     run = Run(
         id=token_hex(5),

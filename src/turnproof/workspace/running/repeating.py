@@ -23,7 +23,9 @@ def plan_again(workspace: Workspace, earlier: Run, case_ids: Sequence[str] = ())
     earlier = workspace.store.runs.get(earlier.id) or earlier  # with any settings that were withheld
     settings, chosen = earlier.settings, earlier.settings.chosen
     # A partial run from an earlier release does not say how its cases and checks were chosen.
-    is_choice_unknown = settings.varied and not (chosen.tags or chosen.case_ids or chosen.replaces_checks)
+    is_choice_unknown = settings.varied and not (
+        chosen.tags or chosen.exclude_tags or chosen.case_ids or chosen.replaces_checks
+    )
     if earlier.set_id is None or (is_choice_unknown and not case_ids):
         return _as_frozen(workspace, earlier, case_ids)
     stored = find_set(workspace, earlier.set_id)
@@ -36,13 +38,14 @@ def plan_again(workspace: Workspace, earlier: Run, case_ids: Sequence[str] = ())
         if chosen.replaces_checks
         else (),
         tags=chosen.tags,
+        exclude_tags=chosen.exclude_tags,
         case_ids=[case_id for case_id in chosen.case_ids if case_id in present],
         concurrency=None if settings.regrades else chosen.concurrency,
         repeat=settings.repeat,
         profile=_profile_of(workspace, earlier),
     )
     if case_ids:
-        options = replace(options, case_ids=case_ids, tags=(), checks=(), repeat=1)
+        options = replace(options, case_ids=case_ids, tags=(), exclude_tags=(), checks=(), repeat=1)
     elif chosen.case_ids and not options.case_ids:
         raise NotFound(f'The cases of this run have been deleted from "{stored.name}". Rerun it instead.')
     return new_plan(workspace, test_set, stored, agent_for(workspace, earlier.agent), options)

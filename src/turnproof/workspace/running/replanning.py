@@ -83,7 +83,7 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
     chosen, before = run.settings.chosen, (workspace.store.runs.get(earlier.id) or earlier).settings.chosen
     chosen.replaces_checks |= before.replaces_checks
     if not chosen.case_ids:
-        chosen.tags, chosen.case_ids = before.tags, before.case_ids
+        chosen.tags, chosen.exclude_tags, chosen.case_ids = before.tags, before.exclude_tags, before.case_ids
     run.name, run.agent = options.run_name or earlier.set_name, run.agent or earlier.agent
     return plan
 
@@ -117,6 +117,7 @@ def plan_regrade(workspace: Workspace, earlier: Run, options: RunOptions) -> Pla
     plan = _plan_after(workspace, earlier, None, options)
     plan.run.name = options.run_name or earlier.name
     plan.run.settings.regrades = earlier.id
+    plan.run.settings.commit, plan.run.settings.branch = earlier.settings.commit, earlier.settings.branch
     # The replies were given to this profile, so it decides the run's base, and whom Run again speaks as.
     plan.run.settings.profile = earlier.settings.profile
     results = workspace.store.results

@@ -152,7 +152,7 @@ async def prepare_checks(test_set: TestSet, grading: Grading) -> None:
     turns_read: defaultdict[str, list[Turn]] = defaultdict(list)
     specs: dict[str, CheckSpec] = {}
     try:
-        for case in test_set.cases:
+        for case in (case for case in test_set.cases if not case.skip):
             readers = [(spec, case.turns) for spec in effective_checks(case, test_set)]
             readers += [(spec, [turn]) for turn in case.turns for spec in turn.checks]
             for spec, turns in readers:

@@ -4,17 +4,19 @@ Every run goes through `verified` before `store_run`, whoever is to work on it. 
 refused with the same error by every front end, and leaves nothing in the store.
 """
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import asynccontextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 
 from turnproof.agents.base import Agent
+from turnproof.grading.grader import skipped
+from turnproof.model.conversation import Conversation
 from turnproof.model.rate import Estimate, parse_limit
-from turnproof.model.run import Run, Stage
+from turnproof.model.run import Result, Run, Stage
 from turnproof.store.database import StoreError
 from turnproof.store.leases import Lease
 from turnproof.store.results import Rows
-from turnproof.workspace.results.finalize import COPYING, missing_positions
+from turnproof.workspace.results.finalize import COPYING, cases_at, missing_positions
 from turnproof.workspace.running.case_runner import messages_of
 from turnproof.workspace.running.pacing import least_seconds
 from turnproof.workspace.running.planning import Plan
@@ -42,11 +44,12 @@ def store_run(workspace: Workspace, plan: Plan, *, background: bool) -> Lease:
     if plan.snapshot is None:
         return store.leases.reopen(run, background=background)
     # A command reads the earlier run as it grades. Workers get copies, since they may start much later.
-    if not plan.given or (run.settings.shares_replies and not background):
+    has_skips = plan.agent is not None and run.settings.outside_gates
+    if not (plan.given or has_skips) or (run.settings.shares_replies and not background):
         return store.leases.open(run, plan.snapshot)
     # One transaction would hold up other runs. So the run says that it is not whole, until it is.
     copying = run.model_copy(update={"background": False, "stages": {COPYING: Stage(status="running")}})
-    lease, given = store.leases.open(copying, plan.snapshot), iter(plan.given)
+    lease, given = store.leases.open(copying, plan.snapshot), chain(plan.given, _skipped_results(plan))
     try:
         while batch := [
             Rows.of(run.id, result, with_words=not result.unfinished) for result in islice(given, 1000)
@@ -58,6 +61,16 @@ def store_run(workspace: Workspace, plan: Plan, *, background: bool) -> Lease:
             store.leases.release(lease)
         raise
     return lease
+
+
+def _skipped_results(plan: Plan) -> Iterator[Result]:
+    """The results of the cases that have `skip`. They are stored first, so that no runner takes them."""
+    settings = plan.run.settings
+    for number in settings.outside_gates if plan.agent else ():
+        if plan.test_set.cases[number].skip:
+            positions = range(number * settings.repeat, (number + 1) * settings.repeat)
+            for position, case in cases_at(plan.test_set, positions, settings.repeat):
+                yield Result(position=position, case=case, conversation=Conversation(), grades=skipped(case))
 
 
 def store_unleased(workspace: Workspace, plan: Plan) -> None:

@@ -9,6 +9,7 @@ from turnproof.formats.tables.rows import rows_as_text
 from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.errors import NotFound
+from turnproof.model.gate_settings import GateSettings
 from turnproof.model.templates import Vary
 from turnproof.model.testset import ACTION_FIELDS, Case, Rubric, TestSet, Turn
 from turnproof.turns.actions import ACTION_KINDS
@@ -73,7 +74,8 @@ def case_data(form: Form) -> dict[str, Any]:
 def settings_fields() -> Fields:
     """A set's own settings."""
     rubrics = {"kind": "items", "parts": (NAME, *fields_of(Rubric))}
-    return changed(fields_of(TestSet), cases=None, draft=None, rubrics=rubrics)
+    gate = {"parts": changed(fields_of(GateSettings), tags={"kind": "pairs"})}
+    return changed(fields_of(TestSet), cases=None, draft=None, rubrics=rubrics, gate=gate)
 
 
 @cache

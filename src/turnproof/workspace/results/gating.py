@@ -1,0 +1,54 @@
+"""A stored run's gate: applying it when the run ends, and saying later how the run stands."""
+
+from functools import partial
+
+from turnproof.model.comparison import Comparison
+from turnproof.model.errors import NotFound
+from turnproof.model.gates import objections, regressions_in
+from turnproof.model.run import GateOptions, Run
+from turnproof.workspace.results.baselines import record_gate
+from turnproof.workspace.results.comparing import changes_between
+from turnproof.workspace.results.runs import find_run, summary_of
+from turnproof.workspace.workspace import Workspace
+
+
+def has_gate(run: Run) -> bool:
+    """Whether the run has a gate in place of the default, that every case passes."""
+    return bool(run.settings.gate or run.settings.gate_options)
+
+
+def apply_gate(
+    workspace: Workspace, run: Run, min_pass_rate: float | None = None, against: Comparison | None = None
+) -> list[str]:
+    """The objections to a run, given the caller's options. The verdict is recorded for `--baseline last`."""
+    options = GateOptions(min_pass_rate=min_pass_rate)
+    if against:
+        options.baseline, options.regressions = against.base.run.id, regressions_in(against)
+    unmet = _objections(workspace, run, options)
+    has_options = min_pass_rate is not None or against is not None
+    if has_options or run.settings.gate or (run.settings.gate_unmet and not unmet):
+        record_gate(workspace, run, met=not unmet, options=options if has_options else None)
+    return unmet
+
+
+def present_objections(workspace: Workspace, run: Run) -> list[str]:
+    """The objections to a run under the gate that it had, with any reviews and retries since."""
+    options = (run.settings.gate_options or GateOptions()).model_copy()
+    if baseline := stored_baseline(workspace, run):
+        options.regressions = regressions_in(changes_between(workspace, baseline, run))
+    return _objections(workspace, run, options)
+
+
+def stored_baseline(workspace: Workspace, run: Run) -> Run | None:
+    """The baseline of the run's gate, unless it was a file, is deleted, or is hidden from the actor."""
+    options = run.settings.gate_options
+    try:
+        return find_run(workspace, options.baseline) if options and options.baseline else None
+    except NotFound:
+        return None
+
+
+def _objections(workspace: Workspace, run: Run, options: GateOptions) -> list[str]:
+    outcomes = partial(workspace.store.results.outcomes, run)
+    regressions = options.regressions if options.baseline else None
+    return objections(run, summary_of(workspace, run), outcomes, options.min_pass_rate, regressions)
