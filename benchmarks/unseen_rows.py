@@ -15,18 +15,13 @@ from turnproof.judges.local.grader import LocalGrader
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds meaning-test, grounded and behaviour.jsonl")
+    parser.add_argument("folder", type=Path, help="holds meaning-test.jsonl and behaviour.jsonl")
     folder, grader = parser.parse_args().folder, LocalGrader()
 
     rows = read_rows(folder / "meaning-test.jsonl") + list(written_pairs("unseen"))
     scores = shipped_scores(rows, grader)
     for pass_score in (50, 70):
         report(f"meaning, pass score {pass_score}", rows, scores, pass_score)
-    print("no score:", sum(scores[row] is None for row in rows), "of", len(rows))
-
-    rows = [row for row in read_rows(folder / "grounded.jsonl") if is_held_out(row.group)]
-    scores = {row: grader.quality(row.question, row.reply, None, row.sources).score for row in rows}
-    report("quality with sources", rows, scores)
     print("no score:", sum(scores[row] is None for row in rows), "of", len(rows))
 
     rows = [row for row in read_rows(folder / "behaviour.jsonl") if is_held_out(row.kind)]

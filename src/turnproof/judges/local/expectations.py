@@ -90,9 +90,9 @@ def find_behaviour(question: str, sentences: list[Sentence], embedder: Embedder)
     for line in prose[:_MAX_SENTENCES]:
         if NON_ANSWER.match(fold(line.text)):
             continue
-        # What follows a colon can drown a lead-in. A short one is only a label: "Status: shipped".
+        # What follows a colon can drown a brief lead-in. A word or two is only a label: "Status: shipped".
         lead = line.text.partition(": ")[0]
-        texts = {line.text, lead} if len(lead.split()) >= 4 else {line.text}
+        texts = {line.text, lead} if 4 <= len(lead.split()) <= 7 else {line.text}
         if any(description_odds(text, embedder) > needed for text in texts):
             return line.text
     return None

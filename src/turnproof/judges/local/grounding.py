@@ -23,7 +23,10 @@ from turnproof.model.text import count, quote, shorten
 _MAX_STATEMENTS = 20
 _MAX_SOURCE_CHARACTERS = 500_000
 _MAX_OPERANDS = 8  # among more figures, some would add up to almost anything
-_ENTAILED = 0.35  # the probability of entailment that scores 50
+_ENTAILED = 0.6  # the probability of entailment that scores 50
+# The model is lenient with a statement that adds to its source, so one with many new words needs more.
+_ENTAILED_IF_REWORDED = 0.97
+_REWORDED = 0.4
 _COMPUTED = 60.0
 
 # A search tool may list the files that it found, and leave their text for the agent to open.
@@ -111,7 +114,10 @@ def _assess_statement(text: str, question: str, passage: Passage, models: Models
         is_from_sources = 4 * len(keys(claim) - available) <= len(keys(claim))
         if is_from_sources:
             entails = max(entails, models.entailer.infer(f"{lead} {evidence}", f"{lead} {claim}").entails)
-    score = round(100 * entails ** math.log(0.5, _ENTAILED), 1)
+    terms = read_terms(claim)
+    is_reworded = sum(not is_among(term, available) for term in terms) > _REWORDED * len(terms)
+    needed = _ENTAILED_IF_REWORDED if is_reworded else _ENTAILED
+    score = round(100 * entails ** math.log(0.5, needed), 1)
     return Assessment(score, f"Not grounded: the sources do not say {quote(text)}." if score < 50 else "")
 
 

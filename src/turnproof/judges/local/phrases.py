@@ -260,8 +260,8 @@ ATTRIBUTION = re.compile(
 
 # An agent's tastes and experiences are in no source.
 OF_ITSELF = compile_phrases(r"""
-    i ?(?:'ve| have|'d| would)? (?:\w+ly |always |never |also )?(?:love|like|prefer|enjoy|hate|used|tried|heard
-        |been|too\b|bet\b|wish\b)|my (?:favou?rite|own|friend|family)
+    i ?(?:'ve| have|'d| would)? (?:\w+ly |always |never |also )?(?:love|like|prefer|enjoy|hate|used|tried
+        |heard|been|too\b|bet\b|wish\b)|my (?:favou?rite|own|friend|family)
 """)
 
 THIRD_PERSON = compile_phrases(r"(?:he|she|his|her|ella|ele|ela|lui|lei|она?|его|ее|у не(?:го|е))\b")
