@@ -14,6 +14,7 @@ from turnproof.model.figures import FIGURES, LATENCY
 from turnproof.model.gate_settings import GateSettings
 from turnproof.model.grades import Grade, Status, roll_up
 from turnproof.model.rate import Estimate
+from turnproof.model.sampling import Sampling
 from turnproof.model.testset import Case, CheckSpec
 
 
@@ -140,6 +141,8 @@ class Run(Model):
     """Whether workers run it, and so recover it, rather than the command that started it."""
     started_at: datetime
     finished_at: datetime | None = None
+    production: Sampling | None = Field(None, exclude_if=lambda production: production is None)
+    """Set if it grades real users' conversations. Such a run says nothing about any test set."""
 
     @property
     def explanation(self) -> Advised:

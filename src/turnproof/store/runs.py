@@ -44,12 +44,19 @@ class RunFilter:
     status: RunStatus | None = None
     set_name: str | None = None
     before: datetime | None = None
+    since: datetime | None = None
+    production: bool | None = None
 
     def conditions(self) -> list[Any]:
         """The filter in SQL."""
         conditions: list[Any] = [] if self.agents is None else [runs.c.agent.in_(self.agents)]
         if self.status != RunStatus.RUNNING and RETRY_MARK not in (self.prefix or ""):
             conditions.append(~runs.c.id.contains(RETRY_MARK))
+        if self.since is not None:
+            conditions.append(runs.c.started_at >= self.since)
+        if self.production is not None:
+            is_test = runs.c.production.is_(None)
+            conditions.append(~is_test if self.production else is_test)
         equal = {runs.c.set_id: self.set_id, runs.c.status: self.status, runs.c.set_name: self.set_name}
         starts = [] if self.prefix is None else [runs.c.id.startswith(self.prefix, autoescape=True)]
         return [

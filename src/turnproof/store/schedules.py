@@ -1,4 +1,4 @@
-"""Test sets that run by the clock."""
+"""Runs that start by the clock."""
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -7,17 +7,18 @@ from typing import Any
 from sqlalchemy import RowMapping, select
 
 from turnproof.model.advice import advice_to_store, with_stored_advice
+from turnproof.model.sampling import Sampling
 from turnproof.store.database import Database
 from turnproof.store.server_tables import schedules
 
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
-    """A test set to run on an agent at set times, as whoever made this."""
+    """A test set to run on an agent, or its conversations to grade, at set times, as whoever made this."""
 
     id: str
     agent: str
-    set_id: str
+    set_id: str | None
     cron: str
     time_zone: str
     profile: str | None
@@ -28,12 +29,16 @@ class Schedule:
     last_run: str | None = None
     problem: str | None = None
     """Why no run started when it was last due."""
+    production: Sampling | None = None
+    """Which conversations it grades, if it has no test set."""
 
 
 def _schedule(row: RowMapping) -> Schedule:
     fields = dict(row)
     if advice := fields.pop("advice"):
         fields["problem"] = with_stored_advice(fields["problem"], advice)
+    if fields["production"] is not None:
+        fields["production"] = Sampling.model_validate(fields["production"])
     return Schedule(**fields)
 
 
@@ -76,7 +81,8 @@ class Schedules:
         with self._database.writing(lock="schedules") as connection:
             if row := connection.execute(alike).mappings().first():
                 return _schedule(row)
-            connection.execute(schedules.insert().values(asdict(schedule)))
+            production = schedule.production.model_dump() if schedule.production else None
+            connection.execute(schedules.insert().values(asdict(schedule) | {"production": production}))
         return None
 
     def set_next(self, schedule_id: str, next_at: datetime | None) -> None:

@@ -72,7 +72,7 @@ schedules = Table(
     metadata,
     Column("id", Words, primary_key=True),
     Column("agent", Words, nullable=False),
-    Column("set_id", Words, ForeignKey("tp_sets.id", ondelete="CASCADE"), nullable=False),
+    Column("set_id", Words, ForeignKey("tp_sets.id", ondelete="CASCADE")),
     Column("cron", Text, nullable=False),
     Column("time_zone", Text, nullable=False),
     Column("profile", Words),
@@ -82,6 +82,7 @@ schedules = Table(
     Column("last_run", Words, ForeignKey("tp_runs.id", ondelete="SET NULL")),
     Column("problem", Words),
     Column("advice", JSON, nullable=False, server_default="[]"),
+    Column("production", JSON(none_as_null=True)),
 )
 
 webhooks = Table(

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0010"
+REVISION = "0011"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -179,6 +179,7 @@ runs = Table(
     Column("summary", Text),
     Column("advice", JSON, nullable=False, server_default="[]"),
     Column("notice", Words),
+    Column("production", JSON(none_as_null=True)),
     Index("ix_tp_runs_started_at", "started_at"),
     Index("ix_tp_runs_set_id", "set_id"),
 )

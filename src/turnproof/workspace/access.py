@@ -53,6 +53,7 @@ class Action(StrEnum):
     MANAGE_RUNS = "rename, stop or delete this agent's runs"
     EDIT_SETS = "change this agent's test sets"
     CONFIGURE = "change this agent or its sharing"
+    MONITOR = "collect this agent's conversations with real users"
 
 
 class Role(StrEnum):
@@ -116,10 +117,15 @@ class Access:
     def may_read(self, run: Run) -> bool:
         """Whether the actor may see a run's replies and reasons.
 
-        Those may hold what only its starter can access.
+        Those may hold what only its starter can access, or real users' words.
         """
-        mine = self._actor.answers_for(run.started_by)
-        return self.may(Action.VIEW, run.agent) and (mine or run.shared)
+        return self.may(Action.VIEW, run.agent) and (self.may_share(run) or run.shared)
+
+    def may_share(self, run: Run) -> bool:
+        """Whether the actor decides who reads a run. Real users' words are for the agent's owners."""
+        if run.production:
+            return self.may(Action.MONITOR, run.agent)
+        return self._actor.answers_for(run.started_by)
 
     def require_starter(self, run: Run) -> None:
         """Raises unless the actor started the run, since it calls the agent with its starter's identity."""
@@ -130,7 +136,7 @@ class Access:
     def require_sharing(self, run: Run) -> None:
         """Raises unless the actor decides who reads the run's replies."""
         self.require(Action.VIEW, run.agent)
-        if not self._actor.answers_for(run.started_by):
+        if not self.may_share(run):
             raise Forbidden(f"You may not change who reads this run. Only {keeper_of(run)} may.")
 
     def require_publishing(self, run: Run) -> None:
@@ -151,4 +157,6 @@ class Access:
 
 def keeper_of(run: Run) -> str:
     """Who can read and share a private run, worded to follow "Only" in a message."""
+    if run.production:
+        return "an owner of the agent"
     return "an administrator" if run.started_by == LOCAL.id else "whoever started it"

@@ -83,11 +83,16 @@ def history_up_to(workspace: Workspace, run: Run, limit: int) -> list[tuple[Run,
 
 
 def last_not_refused(workspace: Workspace) -> Run:
-    """The newest run, or its set's last that did not miss a gate."""
+    """The newest run of a test set, or its set's last that did not miss a gate."""
+    which = RunFilter(workspace.access.visible_agents(), production=False)
     last = find_run(workspace, "last")
+    if last.production:
+        if not (tests := workspace.store.runs.newest(which, 1)):
+            raise NotFound("No test set has been run yet, so there is no baseline.")
+        last = find_run(workspace, tests[0].id)
     if not last.settings.gate_unmet:
         return last
-    which = RunFilter(workspace.access.visible_agents(), status=RunStatus.COMPLETED)
+    which = replace(which, status=RunStatus.COMPLETED)
     # Another set's run comes second: the set may have been renamed, or the baseline imported.
     for candidates in (replace(which, set_name=last.set_name), which):
         for each in _newest_first(workspace, candidates):

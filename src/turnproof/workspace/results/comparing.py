@@ -9,6 +9,7 @@ from turnproof.formats.files import decode_text, read_bytes, write_atomically
 from turnproof.formats.run_json import RunReport, read_side
 from turnproof.formats.writing import comparison_ending, write_comparison
 from turnproof.model.comparison import Comparison, Pairing, Side, Standing, compare, pairing, standings
+from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.workspace.overwriting import check_report_target
 from turnproof.workspace.results.baselines import last_accepted, last_not_refused
@@ -30,7 +31,18 @@ def side_of(workspace: Workspace, reference: str) -> Side:
 
 def baseline_of(workspace: Workspace, reference: str) -> Side:
     """The run that a gate compares with. Here `last` skips the runs that missed their gate."""
-    return side_of(workspace, last_baseline(workspace).id if reference == "last" else reference)
+    side = side_of(workspace, last_baseline(workspace).id if reference == "last" else reference)
+    require_test_run(side.run)
+    return side
+
+
+def require_test_run(baseline: Run) -> None:
+    """Raises if a run graded real users' conversations. It shares no case with any other run."""
+    if baseline.production:
+        raise TurnproofError(
+            f"Run {baseline.id} graded real users' conversations, so it cannot be a baseline. "
+            "Choose a run of the test set."
+        )
 
 
 def last_baseline(workspace: Workspace) -> Run:

@@ -66,14 +66,16 @@ def with_figures(workspace: Workspace, found: Sequence[Run]) -> list[tuple[Run, 
 
 def latest_runs(workspace: Workspace, agent: str | None = None) -> list[tuple[Run, Summary]]:
     """The newest run of each set on each agent, or on one, newest first. Agents need not be set up still."""
-    return with_figures(workspace, workspace.store.runs.latest_of_each_set(_visible(workspace, agent)))
+    which = replace(_visible(workspace, agent), production=False)
+    return with_figures(workspace, workspace.store.runs.latest_of_each_set(which))
 
 
 def runs_like(workspace: Workspace, run: Run, limit: int = 20) -> list[tuple[Run, Summary]]:
     """Other runs of the same test set to compare with, newest first: the latest, and those just before it."""
-    which = RunFilter(
-        workspace.access.visible_agents(), run.set_id, set_name=None if run.set_id else run.set_name
-    )
+    if run.production:
+        return []  # no two samples have the same cases
+    set_name = None if run.set_id else run.set_name
+    which = RunFilter(workspace.access.visible_agents(), run.set_id, set_name=set_name, production=False)
     newest = workspace.store.runs.newest
     found = newest(which, limit // 2) + newest(replace(which, before=run.started_at), limit // 2)
     return with_figures(workspace, list({each.id: each for each in found if each.id != run.id}.values()))
