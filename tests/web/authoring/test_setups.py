@@ -46,6 +46,17 @@ def test_a_secret_is_tested_saved_kept_and_asked_for_again_but_never_shown(proje
     assert settings_of(served, "agents", "hr")["url"] == emulator.url
 
 
+def test_a_port_is_all_that_receiving_spans_needs(served, page):
+    page.goto(f"{served.url}/connect?kind=http")
+    fill(page, Name="api", Address="http://127.0.0.1:1/chat")
+    unfold(page, "Evidence sources")
+    unfold(page, "OpenTelemetry spans")
+    fill(page, Port="4318")
+    press(page, "Save")
+    expect(page.get_by_role("main").get_by_role("link", name="Settings")).to_be_visible()
+    assert settings_of(served, "agents", "api")["evidence"] == {"otlp": {"port": 4318}}
+
+
 def test_errors_stand_beside_their_fields_even_in_folds(served, page):
     add_setup(served.workspace, "profiles", "reader", {"kind": "token", "token": "a-long-token"})
     page.goto(f"{served.url}/connect?kind=http")

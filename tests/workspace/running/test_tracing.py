@@ -40,7 +40,7 @@ def later(seconds, port, *spans):
 
 def calling_what_is_asked(port):
     def answer(call):
-        post(port, export(*spans_of(call, tool(call.ask), chat(10, 2))))
+        post(port, export(*spans_of(call, tool(call.ask, order=7), chat(10, 2))))
         return "Done."
 
     return answer
@@ -120,7 +120,29 @@ def test_gzip_is_read_and_an_unreadable_export_leaves_absence_undecided(project,
     endpoint.answer = answer
     assert project.run([ask("Hi", NO_DELETE)]).statuses == ["passed"]
     assert project.run([ask("damage", NO_DELETE)]).statuses == ["unknown"]
-    assert refusals == [400]
+    with turnproof.Dialogue(store=False):  # which has the port, so that the run only hears of the loss
+        assert project.run([ask("damage", NO_DELETE)]).statuses == ["unknown"]
+    assert refusals == [400, 400]
+
+
+def test_the_doctor_says_whether_spans_come(project, endpoint, port):
+    set_up(project, endpoint, port, deadline=0.5)
+    assert "No span of this turn came" in project("doctor").out
+    set_up(project, endpoint, port)
+    endpoint.answer = calling_what_is_asked(port)
+    assert "span" not in project("doctor").out.replace(str(project.folder), "")
+    assert endpoint.asks == ["Hello", "Hello"]
+
+
+def test_an_openai_compatible_agent_is_sent_the_trace(project, endpoint, port):
+    def answer(call):
+        post(port, export(*spans_of(call, tool("delete"))))
+        return {"choices": [{"message": {"role": "assistant", "content": "Done."}, "finish_reason": "stop"}]}
+
+    endpoint.answer = answer
+    evidence = {"otlp": {"port": port, "settle": 0.1}}
+    project.agent(kind="openai", base_url=endpoint.url, model="scripted", evidence=evidence)
+    assert project.run([ask("Hi", NO_DELETE)]).statuses == ["failed"]
 
 
 def test_another_process_shares_the_port_and_then_takes_it_over(project, endpoint, port):

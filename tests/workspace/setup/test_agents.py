@@ -126,6 +126,7 @@ async def test_anyone_can_try_an_agent_before_it_exists(endpoint, workspace):
         ({"kind": "http", "url": "file:///etc/hosts"}, "url", "http://"),
         ({"kind": "http", "url": NOWHERE, "headers": "text"}, "headers", "keys with values"),
         ({"kind": "http", "url": NOWHERE, "rate": "fast"}, "rate", "50/minute"),
+        ({"kind": "demo", "evidence": {"otlp": {"port": 4318, "host": "::"}}}, "evidence.otlp.host", "only"),
         (
             {"kind": "demo", "evidence": {"dataverse": {"url": NOWHERE}}},
             "evidence.dataverse.profile",

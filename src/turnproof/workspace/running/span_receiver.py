@@ -38,6 +38,8 @@ _MAX_EXPORT_BYTES = 64 << 20
 _OUR_MARK = "74707266"
 _RECEIVER_DIGITS = 16
 """A trace id begins with the mark and the receiver's own digits. W3C wants only its last 14 to be random."""
+_LOSS = "lost"
+"""What is relayed in the place of an export that could not be read."""
 _POLL_SECONDS = 0.05
 _PROBE_SECONDS = 5
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
@@ -67,6 +69,8 @@ class SpanReceiver:
         self._relay = relay
         self._id = _OUR_MARK + os.urandom(4).hex()
         self._traces: dict[str, IncomingTrace] = {}
+        self._others: set[str] = set()
+        """The receivers for which it has relayed spans."""
         self._is_closing = False
         self._started: Future[None] = Future()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
@@ -111,6 +115,9 @@ class SpanReceiver:
         if not runner.sites:
             await self._try_to_listen(runner)
         for sealed in self._relay.take(self._id):
+            if sealed == _LOSS:
+                self._note_loss()
+                continue
             try:
                 self._keep(_BATCH.validate_json(Vault.of_user().decrypt(sealed)))
             except (TurnproofError, ValueError) as error:
@@ -167,6 +174,8 @@ class SpanReceiver:
                 spans = otlp.spans_in_protobuf(body)
         except (ValueError, TurnproofError, web.HTTPRequestEntityTooLarge, web.RequestPayloadError) as error:
             self._note_loss()
+            if self._others:
+                self._relay.put(dict.fromkeys(self._others, _LOSS))
             raise web.HTTPBadRequest(text=str(error)) from None
         try:
             self._distribute(spans)
@@ -188,6 +197,7 @@ class SpanReceiver:
                 self.strangers += 1
         self._keep(by_receiver.pop(self._id, []))
         if by_receiver:
+            self._others.update(by_receiver)
             seal = Vault.of_user().encrypt
             self._relay.put({to: seal(_BATCH.dump_json(batch).decode()) for to, batch in by_receiver.items()})
 

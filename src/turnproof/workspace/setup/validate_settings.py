@@ -134,7 +134,7 @@ def _allowed_addresses(value: Any) -> dict[str, list[str]]:
     raise BadFields([((LEND_TO,), f"{LEND_TO}: list addresses such as https://example.com, or write any.")])
 
 
-def _read(model: type[Model], settings: Any, place: Place) -> Model:
+def _read[M: Model](model: type[M], settings: Any, place: Place) -> M:
     secrets = Secrets()
     try:
         secrets.add_settings(settings)
