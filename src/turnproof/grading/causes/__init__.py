@@ -1,0 +1,1 @@
+"""Grouping what did not pass by what it has in common, with no model."""
