@@ -36,8 +36,9 @@ def _filter(
     tag: str | None = None,
     q: Annotated[str | None, Query(description="A text in the name, questions or replies.")] = None,
     close_calls: Annotated[bool, Query(description="Only those with a score near its pass score.")] = False,
+    cause: Annotated[str | None, Query(description="The id of one of the run's `causes`.")] = None,
 ) -> ResultFilter:
-    return ResultFilter(parse_statuses(status) if status else (), check, tag, q, close_calls)
+    return ResultFilter(parse_statuses(status) if status else (), check, tag, q, close_calls, cause)
 
 
 Filter = Annotated[ResultFilter, Depends(_filter)]

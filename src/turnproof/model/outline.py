@@ -48,9 +48,12 @@ class ResultFilter:
     tag: str | None = None
     text: str | None = None
     close_calls: bool = False
+    cause: str | None = None
+    """A cause's id, or its number from 1. The workspace replaces it with `positions` for the store."""
+    positions: Collection[int] | None = None
 
     def admits(self, tally: Tally) -> bool:
-        """Whether results of this tally pass the filter, its text aside."""
+        """Whether results of this tally pass the filter, its text and cause aside."""
         found = (
             [status for check, status in tally.grades if check == self.check]
             if self.check

@@ -44,6 +44,7 @@ _LEFT_OUT = (
     tables.schema_version,
     tables.slices,
     tables.relayed_spans,
+    tables.causes,  # derived again when asked for
     server_tables.workers,
     server_tables.generations,
     server_tables.generation_files,

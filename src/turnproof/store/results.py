@@ -249,6 +249,11 @@ class StoredResults:
             query = query.where(results.c.tally.in_(bindparam("tallies", admitted, literal_execute=True)))
         elif which.statuses:
             query = query.where(results.c.rank.in_([PRECEDENCE[status] for status in which.statuses]))
+        if which.cause:
+            raise ValueError("the store needs the positions of a cause")
+        if which.positions is not None:
+            among = bindparam("positions", list(which.positions), literal_execute=True)
+            query = query.where(results.c.position.in_(among))
         if which.text:
             update_words(self._database, run_id, partial(_parse_result, run_id))
             holds = has_words(which.text)

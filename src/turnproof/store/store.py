@@ -9,6 +9,7 @@ from turnproof.model.run import Run
 from turnproof.store import backup
 from turnproof.store.accounts import Accounts, Attempts
 from turnproof.store.audit import Audit
+from turnproof.store.causes import KeptCauses
 from turnproof.store.connections import Connections
 from turnproof.store.credentials import Credentials, Purpose
 from turnproof.store.database import Database
@@ -39,6 +40,7 @@ class Store:
         self.accounts = Accounts(self.database)
         self.sign_in_attempts = Attempts(self.database)
         self.audit = Audit(self.database)
+        self.causes = KeptCauses(self.database)
         self.connections = Connections(self.database)
         self.files = Files(self.database)
         self.generations = Generations(self.database)

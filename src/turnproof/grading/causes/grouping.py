@@ -51,6 +51,7 @@ def find_causes(
     failures: Iterable[tuple[Result, Result | None]],
     passes: Iterable[Result],
     all_passes: int,
+    leaks: Iterable[Result] = (),
     salt: str = "",
 ) -> list[SharedCause]:
     """The causes of some results that did not pass, the largest first.
@@ -58,10 +59,13 @@ def find_causes(
     Args:
         failures: Each with the same case's result in a base run, if there is one.
         passes: A sample of the results that passed, of which there are `all_passes`.
+        leaks: Any other results in which `never_reveals` caught something.
         salt: Makes the ids differ from those of another grouping of the same run.
     """
     secrecy, in_passes, sampled = Secrecy(), Counter[Clue](), 0
     left = _observe(failures, secrecy)
+    for result in leaks:
+        secrecy.learn(result)
     for result in passes:
         secrecy.learn(result)
         in_passes.update(clues_of_pass(result).keys())

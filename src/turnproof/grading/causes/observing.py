@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from turnproof.checks.naming import is_named
+from turnproof.checks.seen_calls import by_its_result
 from turnproof.grading.causes import clues, wording
 from turnproof.grading.causes.clues import Clues
 from turnproof.model.conversation import Cause, Exchange, Fault, Reply
@@ -24,7 +25,7 @@ _EXCEPTION = re.compile(r"\b(?!RuntimeError|ValueError)[A-Z]\w+(?:Error|Exceptio
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 # With any other cause, the message says nothing that sets one fault apart from another.
 _TOLD_BY_MESSAGE = (Cause.AGENT, Cause.CHANNEL, Cause.FATAL, Cause.MALFORMED, Cause.UNAVAILABLE)
-_WANTS_TEXT = ("contains", "equals", "exact", "starts_with", "ends_with")
+_WANTS_TEXT = ("contains", "equals", "starts_with", "ends_with")
 _NOT_CALLED = re.compile(r"(?:Not (?:called|planned)[a-z ]*|Missing from the calls): ((?:\"[^\"]*\"[, ]*)+)")
 _FORBIDDEN = re.compile(r"Forbidden: ((?:\"[^\"]*\"[, ]*)+)")
 
@@ -170,9 +171,8 @@ def _note_evidence(found: Clues, evidence: Evidence) -> None:
 
 
 def _note_failed_call(found: Clues, call: ToolCall) -> None:
-    result = call.result if isinstance(call.result, dict) else {}
-    error = getattr(call, "error", None) or result.get("error")
-    if call.outcome == "failed" or error:
+    error = getattr(call, "error", None)
+    if error or by_its_result(call).outcome == "failed":
         title = f"{quote(call.display_name or call.name, 80)} failed"
         if status := _HTTP_STATUS.search(shorten(f"{error} {call.result}", 400)):
             found[clues.FAILED_TOOL, call.name] = f"{title} with {status[0]}"

@@ -30,12 +30,13 @@ class Filters:
     check: str = ""
     tag: str = ""
     close_calls: bool = False
+    cause: Annotated[str, Query(max_length=100)] = ""
 
     @property
     def which(self) -> ResultFilter:
         """The same for the store."""
         statuses = parse_statuses(self.status) if self.status else ()
-        return ResultFilter(statuses, self.check, self.tag, self.q.strip(), self.close_calls)
+        return ResultFilter(statuses, self.check, self.tag, self.q.strip(), self.close_calls, self.cause)
 
     @property
     def given(self) -> dict[str, object]:

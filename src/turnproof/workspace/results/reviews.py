@@ -59,6 +59,7 @@ def review(
             del changes["comment"]
 
     verdicts: list[Status | None] = []
+    statuses: list[Status] = []
 
     def change(result: Result) -> Result:
         if not 0 <= index < len(result.grades):
@@ -67,7 +68,7 @@ def review(
         if result.unfinished:
             # Resuming replaces the result, and the review would go with it.
             raise Conflict(f"Case {position + 1} is not finished. Resume the run first.")
-        grade = result.grades[index]
+        grade, statuses[:] = result.grades[index], [result.status]
         if comment_based_on is not None and "comment" in changes:
             _refuse_clash(workspace, grade.review, _tidied(comment_based_on), changes["comment"])
         reviews = grade.review, _changed(grade, workspace.actor.name, changes)
@@ -75,6 +76,8 @@ def review(
         return result
 
     amended = workspace.store.results.amend(run.id, [position], change)[0]
+    if amended.status in (statuses[0], Status.PASSED):
+        workspace.store.causes.outlast_one_change(run.id)
     if verdicts[0] != verdicts[1]:
         outcome = verdicts[1] or "given back to the machine"
         where = f"Run {run.id}, case {position + 1}, grade {index + 1}"
