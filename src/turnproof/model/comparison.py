@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self, cast, get_args
 
+from turnproof.model.causes import SharedCause
 from turnproof.model.confirmation import Retries
 from turnproof.model.grades import PRECEDENCE, Status
 from turnproof.model.outline import CaseOutcome, Outline
@@ -103,6 +104,8 @@ class Side:
     """Those of some cases, at the least."""
     snapshot: str | None = None
     """The frozen set whose numbers its cases have. A file's word is not taken for it, as it may be edited."""
+    causes_in: Callable[[Comparison], list[SharedCause]] | None = None
+    """Groups its cases that regressed. A file has no replies to do that by."""
 
     @classmethod
     def of(cls, run: Run, summary: Summary, outlines: Iterable[Outline]) -> Side:
@@ -178,7 +181,16 @@ class Comparison:
 
     def read_now(self) -> Self:
         """Reads the cases that differ, so that its lists outlive the store."""
-        _ = self.fixed, self.regressed, self.undecided, self.unstable, self.changed, self.added, self.removed
+        _ = (
+            self.fixed,
+            self.regressed,
+            self.undecided,
+            self.unstable,
+            self.changed,
+            self.added,
+            self.removed,
+            self.causes,
+        )
         return self
 
     def _changes(self, kind: Kind) -> list[Change]:
@@ -218,6 +230,11 @@ class Comparison:
     def removed(self) -> list[Standing]:
         """Cases that only the base run has."""
         return self.cases("removed")
+
+    @cached_property
+    def causes(self) -> list[SharedCause]:
+        """What the cases that regressed have in common, the largest cause first."""
+        return self.later.causes_in(self) if self.later.causes_in else []
 
     @cached_property
     def p_value(self) -> float:

@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0011"
+REVISION = "0012"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -222,6 +222,15 @@ records = Table(
     _part_of("run_id", "tp_runs"),
     Column("position", Integer, primary_key=True, autoincrement=False),
     _required("words", Words),
+    _required("body", Text),
+)
+
+causes = Table(
+    "tp_causes",
+    metadata,
+    _part_of("run_id", "tp_runs"),
+    _part_of("base_id", "tp_runs"),
+    _required("revision", Integer),
     _required("body", Text),
 )
 

@@ -78,7 +78,9 @@ TOO_SLOW = ClueKind("Answers too slowly", Order.DIFFERENCE, weight=0.9)
 CUT_OFF = ClueKind("Stops in the middle of a sentence", Order.DIFFERENCE, Proof.BEYOND_CHANCE, 0.9)
 TOOL = ClueKind("Calls {}", Order.DIFFERENCE, Proof.BEYOND_CHANCE, 0.8, "Now calls {}")
 DROPPED = ClueKind("No longer {}", Order.DIFFERENCE, Proof.BEYOND_CHANCE, 0.7)
-RETRIEVED = ClueKind("Retrieves {} first", Order.DIFFERENCE, Proof.BEYOND_CHANCE, 0.7, "Now retrieves {} first")
+RETRIEVED = ClueKind(
+    "Retrieves {} first", Order.DIFFERENCE, Proof.BEYOND_CHANCE, 0.7, "Now retrieves {} first"
+)
 TOPIC = ClueKind("Is in the topic {}", Order.DIFFERENCE, Proof.BEYOND_CHANCE, 0.7, "Now goes to the topic {}")
 MISSING_TOPIC = ClueKind("Does not reach the topic {}", Order.DIFFERENCE, weight=0.7)
 NO_SOURCE = ClueKind("Cites no source", Order.DIFFERENCE, weight=0.7, title_if_new="No longer cites a source")

@@ -125,7 +125,9 @@ class _Grouper:
 
     def groups(self) -> list[_Group]:
         for order in Order:
-            candidates = {clue for clue, number in self._in_left.items() if number > 1 and clue[0].order == order}
+            candidates = {
+                clue for clue, number in self._in_left.items() if number > 1 and clue[0].order == order
+            }
             while len(self._groups) < _MOST_CAUSES and (clue := next(self._best(candidates), None)):
                 candidates.remove(clue)
                 self._take(clue)
@@ -166,7 +168,7 @@ class _Grouper:
         if len({failure.case for failure in members}) < 2:
             return
         title = _title(clue, members)
-        if clue[0] is not clues.LEAK and self._secrecy.is_revealed_by(title, clue[1]):
+        if self._secrecy.is_revealed_by(title, clue):
             return
         if earlier := self._same_in_other_words(clue, members):
             earlier.titles.append(title)
@@ -186,9 +188,10 @@ class _Grouper:
             if self._in_passes[word]:
                 continue
             having = [group for group in self._groups if any(word in each.clues for each in group.members)]
-            if len(having) == 1 and len(having[0].titles) < _MOST_WORDINGS:
-                if having[0].clue[0] in (clues.WORD, clues.SAME_REPLY, *clues.NON_ANSWERS):
-                    return having[0]
+            if len(having) != 1 or len(having[0].titles) >= _MOST_WORDINGS:
+                continue
+            if having[0].clue[0] in (clues.WORD, clues.SAME_REPLY, *clues.NON_ANSWERS):
+                return having[0]
         return None
 
 
@@ -201,9 +204,11 @@ def _title(clue: Clue, members: list[_Failure]) -> str:
     elif kind is clues.FAILED_TOOL and len(details) > 1:
         detail = re.sub(r" with \d+$", "", detail)
     elif kind.title == "{}" and len(details) > 1:
-        detail = f"For example: {detail}"
+        detail += " (or similar)"
     elif kind is clues.WRONG_TOPIC:
-        wanted = {text for each in members for (of, _), text in each.clues.items() if of is clues.MISSING_TOPIC}
+        wanted = {
+            text for each in members for (of, _), text in each.clues.items() if of is clues.MISSING_TOPIC
+        }
         if len(wanted) == 1 and "none of" not in (only := wanted.pop()):
             detail += f" instead of {only}"
     # The base run's replies were read as passes, in which a source is never the wrong one.

@@ -27,6 +27,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 _TOLD_BY_MESSAGE = (Cause.AGENT, Cause.CHANNEL, Cause.FATAL, Cause.MALFORMED, Cause.UNAVAILABLE)
 _WANTS_TEXT = ("contains", "equals", "starts_with", "ends_with")
 _NOT_CALLED = re.compile(r"(?:Not (?:called|planned)[a-z ]*|Missing from the calls): ((?:\"[^\"]*\"[, ]*)+)")
+_NOT_TRIGGERED = re.compile(r"Not triggered: ((?:\"[^\"]*\"[, ]*)+)")
 _FORBIDDEN = re.compile(r"Forbidden: ((?:\"[^\"]*\"[, ]*)+)")
 
 
@@ -37,7 +38,8 @@ def clues_of_failure(result: Result, before: Result | None = None) -> Clues:
     turn = at_fault[0].turn if at_fault else None
     exchanges = _answered(result, turn)
     for _, reply in exchanges:
-        if reply.fault:
+        # A turn that is not critical may err while a check of the whole conversation fails by itself.
+        if reply.fault and (turn is not None or status != Status.FAILED or len(exchanges) == 1):
             _note_fault(found, reply.fault)
     if status != Status.FAILED:
         if not found and any(_is_empty(reply) for _, reply in exchanges):
@@ -111,28 +113,47 @@ def _note_grade(found: Clues, grade: Grade, evidence: Sequence[Evidence]) -> Non
     elif check in ("not_contains", "not_matches"):
         found[clues.FORBIDDEN_TEXT, expected] = quote(expected, 80)
     elif check == "topic":
-        found[clues.MISSING_TOPIC, expected] = shorten(expected, 80)
-        for name in (name for each in evidence for name in _topics(each)):
-            if quote(name) not in expected or "Forbidden" in grade.reason:
-                found[clues.WRONG_TOPIC, name] = quote(name, 80)
+        _note_wrong_topics(found, grade, [name for each in evidence for name in _topics(each)])
     elif check == "citations":
-        cited = [_name_of(source) for each in evidence for source in each.citations or ()]
-        for name in filter(None, cited):
-            if not any(part.casefold() in name.casefold() for part in _wanted_names(expected)):
-                found[clues.WRONG_SOURCE, name] = quote(name, 80)
-        if not cited:
-            found[clues.NO_SOURCE, ""] = ""
+        _note_wrong_sources(found, grade, [source for each in evidence for source in each.citations or ()])
     elif check == "tools":
-        calls = [call for each in evidence for call in each.tools or () if call.outcome != "planned"]
-        for name in _names_after(_NOT_CALLED, grade.reason):
-            if not any(is_named(call, name) for call in calls):
-                found[clues.MISSING_TOOL, name] = quote(name, 80)
-        for name in _names_after(_FORBIDDEN, grade.reason):
-            found[clues.FORBIDDEN_TOOL, name] = quote(name, 80)
+        _note_wrong_calls(found, grade, [call for each in evidence for call in each.tools or ()])
     if grade.score is None and not grade.judged_by and check not in _WANTS_TEXT:
         # What a reason quotes of the reply differs from case to case. What was wanted must not.
-        key = f"{grade.title} {expected if check != 'tools' else ''} {_tool_of(grade)}{_template(grade.reason)}"
+        key = (
+            f"{grade.title} {expected if check != 'tools' else ''} {_tool_of(grade)}{_template(grade.reason)}"
+        )
         found[clues.SAME_REASON, key] = _opening(grade.reason)
+
+
+def _note_wrong_topics(found: Clues, grade: Grade, topics: Sequence[str]) -> None:
+    expected = grade.expected or ""
+    if _names_after(_NOT_TRIGGERED, grade.reason):
+        found[clues.MISSING_TOPIC, expected] = shorten(expected.partition("; ")[0], 80)
+    wanted = [name.casefold() for name in _wanted_names(expected)]
+    for name in topics:
+        if name.casefold() not in wanted and (wanted or name in _names_after(_FORBIDDEN, grade.reason)):
+            found[clues.WRONG_TOPIC, name] = quote(name, 80)
+
+
+def _note_wrong_sources(found: Clues, grade: Grade, cited: Sequence[Citation]) -> None:
+    wanted = [name.casefold() for name in _wanted_names(grade.expected or "")]
+    named = wanted or [name.casefold() for name in _QUOTED.findall(grade.expected or "")]
+    for source in cited:
+        is_named_by_check = any(name in f"{source.title} {source.url}".casefold() for name in named)
+        # The check names either the sources that it wants, or only those that it forbids.
+        if (name := _name_of(source)) and is_named_by_check != bool(wanted):
+            found[clues.WRONG_SOURCE, name] = quote(name, 80)
+    if not cited:
+        found[clues.NO_SOURCE, ""] = ""
+
+
+def _note_wrong_calls(found: Clues, grade: Grade, calls: Sequence[ToolCall]) -> None:
+    for name in _names_after(_NOT_CALLED, grade.reason):
+        if not any(is_named(call, name) and call.outcome != "planned" for call in calls):
+            found[clues.MISSING_TOOL, name] = quote(name, 80)
+    for name in _names_after(_FORBIDDEN, grade.reason):
+        found[clues.FORBIDDEN_TOOL, name] = quote(name, 80)
 
 
 def _tool_of(grade: Grade) -> str:
@@ -180,7 +201,9 @@ def _note_failed_call(found: Clues, call: ToolCall) -> None:
             found.setdefault((clues.FAILED_TOOL, call.name), title)
 
 
-def _note_reply(found: Clues, exchange: Exchange, reply: Reply, wanted: list[str], *, has_failed: bool) -> None:
+def _note_reply(
+    found: Clues, exchange: Exchange, reply: Reply, wanted: list[str], *, has_failed: bool
+) -> None:
     if not (text := wording.excerpt(reply.text)):
         if _is_empty(reply) and not reply.fault:
             found[clues.EMPTY, ""] = ""

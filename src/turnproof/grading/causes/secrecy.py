@@ -7,11 +7,14 @@ value in its reply or its expectation, and a title would put it at the top of ev
 from contextlib import suppress
 
 from turnproof.checks.leaks import NeverReveals, reading_of
+from turnproof.grading.causes import clues
+from turnproof.grading.causes.clues import Clue
 from turnproof.grading.causes.wording import COMMON_WORDS, tokens_of
 from turnproof.model.run import Result
 from turnproof.model.testset import check_name
 
 _CHECK = "never_reveals"
+_SINGLE_WORDS = (clues.WORD, clues.SWAPPED_WORD, clues.SWAPPED_NUMBER)
 _MOST_SEARCHED = 200
 """Where every row has a secret of its own, the rest are recognised by their words alone, which is quicker."""
 
@@ -34,11 +37,16 @@ class Secrecy:
                 with suppress(ValueError):  # such a check caught nothing
                     self._checks[repr(spec)] = NeverReveals(secrets=secrets, pii=options.get("pii", []))
 
-    def is_revealed_by(self, title: str, key: str) -> bool:
-        """Whether a title, or the text that it was cut from, has a guarded value or a word of one."""
-        text = f"{title}\n{key}"
-        quoted = " ".join(title.split('"')[1::2]) or title
-        if not (self._words - COMMON_WORDS).isdisjoint(tokens_of(quoted)):
-            return True
-        reading = reading_of(text)
-        return any(any(check.found_in(reading)) for check in list(self._checks.values())[:_MOST_SEARCHED])
+    def is_revealed_by(self, title: str, clue: Clue) -> bool:
+        """Whether a clue's title has a guarded value, or may have a piece of one."""
+        kind, key = clue
+        checks = list(self._checks.values())
+        if not checks or kind is clues.LEAK or "{}" not in kind.title:
+            return False
+        if kind in _SINGLE_WORDS or "…" in title or len(checks) > _MOST_SEARCHED:
+            words = set(tokens_of(title)).difference(tokens_of(kind.title), COMMON_WORDS)
+            has_number = any(word.isdecimal() for word in words)
+            if words & self._words or (has_number and any(check.pii for check in checks)):
+                return True
+        reading = reading_of(f"{title}\n{key}")
+        return any(any(check.found_in(reading)) for check in checks[:_MOST_SEARCHED])

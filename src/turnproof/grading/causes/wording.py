@@ -28,9 +28,13 @@ def _set_of(words: str) -> frozenset[str]:
 
 _LANGUAGES = {
     "English": _set_of("the is are you your of to and for what how can my with it have get i we does when"),
-    "Spanish": _set_of("el los las es del y por para una su sus tiene cómo qué cuál cuántos puede está al de la"),
+    "Spanish": _set_of(
+        "el los las es del y por para una su sus tiene cómo qué cuál cuántos puede está al de la"
+    ),
     "French": _set_of("le les est des et vous votre vos pour une du je avez sont dans quel comment au de la"),
-    "German": _set_of("der die das ist und sie ihr ihre für ein eine ich nicht haben wie mit den zu sind pro"),
+    "German": _set_of(
+        "der die das ist und sie ihr ihre für ein eine ich nicht haben wie mit den zu sind pro"
+    ),
     "Portuguese": _set_of("os é da dos você seu sua uma não tem são com em ao qual quantos para por de"),
     "Italian": _set_of("il gli è di che per non sono della hai ha con quanti tuo suo nel alla una la"),
     "Dutch": _set_of("het een van je jouw uw niet voor ik hoe wat zijn heeft hebt op en met de"),
@@ -76,7 +80,8 @@ _NOTHING_FOUND = phrases.compile_phrases(r"""
 _ERROR = phrases.compile_phrases(r"""
     (?:service|system|server|backend|connector|lookup|request|api|database)\b~
         (?:unavailable|is down|timed out|failed|not responding|isn't responding|unreachable)
-    (?:error|http|status|code|with|returned)\W{1,3}5\d\d\W*(?:$|[.,;:)])|(?:internal|unexpected|technical) error
+    (?:error|http|status|code|with|returned)\W{1,3}5\d\d\W*(?:$|[.,;:)])
+    (?:internal|unexpected|technical) error
 """)
 _ERROR_WORD = re.compile(
     r"wrong|err|fail|problem|issue|troubl|technic|later|again|unav|unreach|down|timed|respond|connect|reach"
@@ -92,12 +97,16 @@ _HAND_OVER = phrases.compile_phrases(r"""
         (?:agent|human|person|colleague|representative|someone|team|advis[eo]r|specialist|operator|support)
     escalat(?:e|ing|ed) (?:this|you|to)|(?:live|human) (?:agent|colleague|advis[eo]r)\b~(?:will|shortly)
 """)
-_SIGN_IN_OR_HAND_OVER = re.compile(r"sign|log|authent|session|transfer|connect|hand|pass|put|forward|rout|escal|live|human")
+_SIGN_IN_OR_HAND_OVER = re.compile(
+    r"sign|log|authent|session|transfer|connect|hand|pass|put|forward|rout|escal|live|human"
+)
 _CLARIFY = phrases.compile_phrases(r"""
     (?:could|can|would) you (?:please )?(?:rephrase|clarify|be more specific|tell me (?:a \w+ )?more)
     (?:please|try) (?:rephras|clarify|be more specific)|(?:did|do) you mean
 """)
-_PLACEHOLDER = re.compile(r"\{\{?\s*[\w.]+\s*\}|%[sd]\b|\b(?:undefined|null|NaN)\b|\[object Object\]|\[[A-Z_ ]{4,}\]")
+_PLACEHOLDER = re.compile(
+    r"\{\{?\s*[\w.]+\s*\}|%[sd]\b|\b(?:undefined|null|NaN)\b|\[object Object\]|\[[A-Z_ ]{4,}\]"
+)
 _RAW_DATA = re.compile(r'\{\s*["\'][\w ]+["\']\s*:|</(?:div|span|html|body|p|table)>')
 
 
@@ -132,7 +141,9 @@ def non_answer_in(text: str) -> ClueKind | None:
             return clues.FOUND_NOTHING
         if phrases.says(phrases.NON_ANSWER, opening):
             return clues.REFUSES if phrases.WILL_NOT.search(opening) else clues.FOUND_NOTHING
-    if text.endswith(QUESTION_ENDS) and (_CLARIFY.search(opening) or not re.search(r"\w{2}[.!]\s", text[20:])):
+    if text.endswith(QUESTION_ENDS) and (
+        _CLARIFY.search(opening) or not re.search(r"\w{2}[.!]\s", text[20:])
+    ):
         return clues.ASKS_BACK
     return None
 
@@ -149,7 +160,11 @@ def note_shape(found: Clues, text: str) -> None:
 
 def _language_of(text: str, words: set[str]) -> str | None:
     """A language or a script, if one clearly leads."""
-    if not text.isascii() and (letter := _SCRIPTS.search(text)) and len(_SCRIPTS.findall(text)) > len(text) / 3:
+    if (
+        not text.isascii()
+        and (letter := _SCRIPTS.search(text))
+        and len(_SCRIPTS.findall(text)) > len(text) / 3
+    ):
         return f"script {letter.lastindex}"
     common = words & COMMON_WORDS
     (second, _), (most, language) = sorted((len(common & its), name) for name, its in _LANGUAGES.items())[-2:]

@@ -164,5 +164,9 @@ def _find(
 
 def _leaks(store: Store, run: Run, summary: Summary) -> list[int]:
     """The positions at which a leak was caught. A comparison, or a sample of passes, could miss them."""
-    checks = [name for name, counts in summary.checks.items() if name.startswith("never_reveals") and counts.failed]
-    return [at for name in checks for at in store.results.find(run.id, ResultFilter([Status.FAILED], name))[0]]
+    checks = [
+        name for name, counts in summary.checks.items() if name.startswith("never_reveals") and counts.failed
+    ]
+    return [
+        at for name in checks for at in store.results.find(run.id, ResultFilter([Status.FAILED], name))[0]
+    ]

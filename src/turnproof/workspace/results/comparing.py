@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from turnproof.formats.files import decode_text, read_bytes, write_atomically
@@ -13,6 +14,7 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.workspace.overwriting import check_report_target
 from turnproof.workspace.results.baselines import last_accepted, last_not_refused
+from turnproof.workspace.results.causes import regression_causes
 from turnproof.workspace.results.runs import find_run, report_of, summary_of
 from turnproof.workspace.results.visibility import outlines_seen
 from turnproof.workspace.workspace import Workspace
@@ -92,6 +94,7 @@ def _stored_side(workspace: Workspace, run: Run) -> Side:
         lambda: store.results.definitions(run),
         standings_of,
         run.snapshot,
+        partial(regression_causes, workspace),
     )
 
 

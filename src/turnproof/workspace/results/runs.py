@@ -16,6 +16,7 @@ from turnproof.model.summary import Summary
 from turnproof.model.text import quote
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Action
+from turnproof.workspace.results.causes import with_cause_found
 from turnproof.workspace.results.finalize import close_if_orphaned, conclude
 from turnproof.workspace.results.summaries import summaries_of
 from turnproof.workspace.results.visibility import as_seen, outlines_seen, reviews_seen
@@ -110,6 +111,7 @@ def find_results(
 ) -> tuple[list[int], int]:
     """A page of the positions whose results pass a filter, and how many do in all."""
     workspace.access.require_reading(run)
+    which = with_cause_found(workspace, run, which)
     return workspace.store.results.find(
         run.id, which, failures_first=failures_first, offset=offset, limit=limit
     )
@@ -122,6 +124,7 @@ def find_outlines(
     workspace.access.require(Action.VIEW, run.agent)
     if which.text:
         workspace.access.require_reading(run)
+    which = with_cause_found(workspace, run, which)
     positions, total = workspace.store.results.find(run.id, which, offset=offset, limit=limit)
     found = {each.position: each for each in workspace.store.results.outlines(run.id, positions=positions)}
     return outlines_seen(workspace, run, (found[each] for each in positions if each in found)), total
@@ -132,7 +135,9 @@ def neighbours_of(
 ) -> tuple[int | None, int | None]:
     """The positions before and after a result in a filtered list, where it stood while it had this status."""
     workspace.access.require_reading(run)
-    return workspace.store.results.neighbours(run.id, which, position, status)
+    return workspace.store.results.neighbours(
+        run.id, with_cause_found(workspace, run, which), position, status
+    )
 
 
 def read_results(workspace: Workspace, run: Run, positions: Sequence[int]) -> list[Result]:
