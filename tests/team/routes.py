@@ -136,6 +136,10 @@ API = [
     row(STARTER, "DELETE /runs/{run_id}/results/{position}/grades/{index}/review"),
     row(NO_ONE, "POST /runs/{run_id}/results/{position}/expect", json={}),  # until the run is shared
     row(STARTER, "PUT /runs/{run_id}/sharing", json={"shared": True}),
+    row(VIEWERS, "GET /agents/{name}/studio/sets", gives=400),  # the agent is of another kind
+    row(VIEWERS, "POST /agents/{name}/studio/runs", json={"set": "Basics"}, gives=400),
+    row(VIEWERS, "GET /agents/{name}/studio/runs/{evaluation_id}", evaluation_id="e", gives=400),
+    row(VIEWERS, "POST /agents/{name}/studio/runs/{evaluation_id}/verdicts", evaluation_id="e", gives=400),
     row(VIEWERS, "GET /agents/{name}/schedules"),
     row(VIEWERS, "POST /agents/{name}/schedules", json={"set_id": "{set_id}", "cron": "0 6 * * *"}),
     row(OWNERS | STARTER, "PATCH /agents/{name}/schedules/{schedule_id}", json={"paused": True}),
@@ -222,6 +226,10 @@ PAGES = [
     row(STARTER, "POST /setups/profiles/sign-in-with-code", data={"name": "mine"}, gives=400),
     row(SIGNED_IN, "GET /setups/profiles/signed-in", gives=404),
     row(STARTER, "POST /setups/profiles/sign-out", data={"name": "mine"}, gives=400),
+    row(VIEWERS, "GET /agents/{name}/studio"),
+    row(VIEWERS, "POST /agents/{name}/studio", data={"set_id": "s"}, gives=400),
+    row(VIEWERS, "GET /agents/{name}/studio/{evaluation_id}", evaluation_id="e"),
+    row(VIEWERS, "POST /agents/{name}/studio/{evaluation_id}", evaluation_id="e", gives=400),
     row(VIEWERS, "GET /agents/{name}/chat"),
     row(VIEWERS, "POST /agents/{name}/chat", data={"ask": "Hi"}),
     row(SIGNED_IN, "POST /agents/{name}/chat/new"),  # it ends only a chat of one's own

@@ -83,6 +83,15 @@ async def current_team(request: Request) -> Team:
 CurrentTeam = Annotated[Team, Depends(current_team)]
 
 
+async def _site(request: Request) -> str:
+    team: Team | None = request.app.state.team
+    return team.url if team else str(request.base_url).rstrip("/")
+
+
+Site = Annotated[str, Depends(_site)]
+"""The address at which people reach this server."""
+
+
 async def _without_rights(request: Request) -> Workspace:
     workspace: Workspace = request.app.state.workspace
     return workspace.acting_as(_NOBODY)

@@ -3,12 +3,13 @@
 from fastapi import APIRouter
 from pydantic import Field
 
-from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.dependencies import CurrentWorkspace, Site
 from turnproof.api.responses import Paged, Paging
 from turnproof.model.base import Model
 from turnproof.store.schedules import Schedule
 from turnproof.workspace.operations import retention, schedules, webhooks
 from turnproof.workspace.operations.retention import Period
+from turnproof.workspace.operations.webhook_shapes import Shape
 from turnproof.workspace.operations.webhooks import NewWebhook, Webhook
 
 router = APIRouter(tags=["Operations"])
@@ -34,6 +35,7 @@ class Subscribing(Model):
 
     url: str = Field(description="It is stored encrypted, and never shown again.")
     only_regressions: bool = Field(False, description="Only when a case that passed last time fails or errs.")
+    shape: Shape | None = Field(None, description="By default, the one that the address's service takes.")
 
 
 class Keeping(Model):
@@ -73,9 +75,11 @@ def list_webhooks(workspace: CurrentWorkspace, name: str, paging: Paging) -> Pag
 
 
 @router.post("/agents/{name:path}/webhooks", status_code=201)
-def add_webhook(workspace: CurrentWorkspace, name: str, asked: Subscribing) -> NewWebhook:
+def add_webhook(workspace: CurrentWorkspace, site: Site, name: str, asked: Subscribing) -> NewWebhook:
     """Posts a run's status and figures to an address when it ends. The signing secret is given only now."""
-    return webhooks.add_webhook(workspace, name, asked.url, only_regressions=asked.only_regressions)
+    return webhooks.add_webhook(
+        workspace, name, asked.url, only_regressions=asked.only_regressions, shape=asked.shape, site=site
+    )
 
 
 @router.post("/agents/{name:path}/webhooks/{webhook_id}/test")

@@ -18,6 +18,7 @@ from turnproof.cli.commands import (
     run,
     serve,
     start,
+    studio,
     transfer,
 )
 from turnproof.cli.options import StrictGroup
@@ -31,7 +32,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (start, serve, run, results, compare, transfer, generate, connect, review, operate, admin):
+for group in (
+    start,
+    serve,
+    run,
+    results,
+    compare,
+    transfer,
+    generate,
+    studio,
+    connect,
+    review,
+    operate,
+    admin,
+):
     app.add_typer(group.app)
 
 

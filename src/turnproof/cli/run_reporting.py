@@ -77,8 +77,8 @@ class Ending:
         return self.min_pass_rate is not None or bool(self.baseline)
 
 
-def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
-    """Plans and carries out a run, reports it, and exits by its gate."""
+def execute(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> None:
+    """Plans and carries out a run, reports it, and exits by its gate. A stored run is only reported."""
     reports = [path for path in ending.outputs or () if not is_baseline(path, ending.baseline)]
     inputs = [ending.source] if ending.source else []
     with replacing_reports(reports, inputs, lambda path: check_run_ending(path.suffix)) as replacement:
@@ -87,7 +87,7 @@ def execute(planner: Callable[[Workspace], Plan], ending: Ending) -> None:
     _exit(run, unmet)
 
 
-def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tuple[Run, list[str]]:
+def _run_and_report(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> tuple[Run, list[str]]:
     check_percentage(ending.min_pass_rate)
     with Workspace.open() as workspace:
         # Read first, so that `last` means the run before this one, and it may be deleted meanwhile.
@@ -96,6 +96,8 @@ def _run_and_report(planner: Callable[[Workspace], Plan], ending: Ending) -> tup
             note(warning_about(baseline.run) or _introduction_of(baseline))
         with _kept_from_garbage_collection():
             plan = planner(workspace)
+        if isinstance(plan, Run):
+            return plan, _report(workspace, plan, baseline, ending)
         # Marked from the start, so that a run which is killed does not become a baseline either.
         plan.run.settings.gate_unmet |= ending.has_gate or bool(plan.run.settings.gate)
         run = watch(workspace, plan, wait=ending.wait)

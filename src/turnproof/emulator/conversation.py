@@ -127,6 +127,11 @@ class EmulatorSettings:
     json_only: bool = False
     refuses_applications: bool = False
 
+    agent_id: str = "00000000-0000-4000-8000-000000000001"
+    studio_sets: dict[str, dict[str, str]] = field(default_factory=dict)
+    evaluations_a_day: int = 20
+    connections: dict[str, str] | None = field(default_factory=dict)
+
     transcripts: bool = True
     transcript_depth: Literal["Basic", "Global"] = "Global"
     shows_privileges: bool = True

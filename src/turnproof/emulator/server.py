@@ -15,6 +15,7 @@ from turnproof.emulator.dataverse import EmulatedDataverse
 from turnproof.emulator.direct_to_engine import BASE_PATHS, DirectToEngine
 from turnproof.emulator.directline import TOKEN_PATHS, DirectLine
 from turnproof.emulator.gateway import Gateway
+from turnproof.emulator.maker_api import EmulatedMakerApi
 from turnproof.emulator.plain_http import PlainHttp
 from turnproof.emulator.turn import Script, Turn
 
@@ -48,6 +49,7 @@ class Emulator:
         self._directline = DirectLine(self._gateway)
         for service in (PlainHttp, DirectToEngine, EmulatedDataverse, EmulatedAppInsights):
             service(self._gateway)
+        self.evaluations = EmulatedMakerApi(self._gateway).evaluations
         self.faults = self._agent.faults
         self.conversations = self._agent.conversations
         self.received = self._agent.received

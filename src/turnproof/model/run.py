@@ -85,6 +85,8 @@ class RunSettings(Model):
     shares_replies: bool = False
     """Whether it regrades a whole stored run, whose replies stay as they are and need not be copied first."""
     reruns: str | None = None
+    studio_run: str | None = None
+    """The id of the evaluation in Copilot Studio whose verdicts it holds. It has no questions or replies."""
     schedule: str | None = None
     """The id of the schedule that started it."""
     chosen: Chosen = Field(default_factory=Chosen)

@@ -30,6 +30,7 @@ from turnproof.model.text import quote
 from turnproof.net.hosts import Guard
 from turnproof.net.loose_json import as_strict_json, decoded, whole_characters
 from turnproof.net.pinning import Pins
+from turnproof.net.received import RECEIVED
 from turnproof.net.secrets import public_url, without_queries
 
 TRACEPARENT: ContextVar[str | None] = ContextVar("traceparent", default=None)
@@ -76,7 +77,11 @@ def parse_json(data: bytes | str, source: str, charset: str | None = None) -> An
 
 def _parse_strictly(raw: bytes) -> Any:
     parsed = from_json(raw, allow_inf_nan=False)
-    return as_data(parsed) if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH else parsed
+    if raw.count(b"[") + raw.count(b"{") > MAX_DEPTH:
+        parsed = as_data(parsed)
+    if (received := RECEIVED.get()) is not None:
+        received.append((None, parsed))
+    return parsed
 
 
 @dataclass(slots=True)
@@ -122,6 +127,8 @@ class Response:
         if 200 <= self.status < 300:
             return self
         text = self.body[:_KEPT_ERROR_CHARACTERS].decode(errors="replace")
+        if (received := RECEIVED.get()) is not None:
+            received.append((self.status, _json_or_text(text)))
         cause = _CAUSES.get(self.status, Cause.AGENT)
         detail = f": {quote(text)}" if text.strip() else "."
         if 300 <= self.status < 400:
@@ -135,6 +142,13 @@ class Response:
             retry_after=self.retry_after,
             raw=[{"status": self.status, "received": text}],
         )
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError:
+        return text
 
 
 def _retry_after(header: str) -> float | None:

@@ -9,7 +9,7 @@ from turnproof.web.authoring import chat, editor, generating, importing, new_set
 from turnproof.web.authoring import signing_in as profile_sign_in
 from turnproof.web.operations import schedules
 from turnproof.web.rendering import render
-from turnproof.web.results import case, compare, grading, home, run, starting
+from turnproof.web.results import case, compare, grading, home, run, starting, studio
 from turnproof.web.team import account, administration, sharing, signing_in
 
 _ROUTERS = (
@@ -26,6 +26,7 @@ _ROUTERS = (
     administration.router,
     sharing.router,
     signing_in.router,
+    studio.router,
     # The pages of results come last, or `/agents/{name}` would take `/agents/{name}/chat`.
     case.router,
     compare.router,

@@ -1,7 +1,9 @@
 """Where an agent is, in each of Microsoft's clouds."""
 
+import re
 from typing import Literal, NamedTuple
 from urllib.parse import quote
+from uuid import UUID
 
 from yarl import URL
 
@@ -54,6 +56,14 @@ _API_VERSIONS: dict[Runtime, str] = {"standard": "2022-03-01-preview", "new": "1
 def cloud_of(url: str) -> Cloud | None:
     """The cloud that an address is in."""
     return next((cloud for cloud in CLOUDS.values() if f".{URL(url).host}".endswith(f".{cloud.api}")), None)
+
+
+def environment_of(url: str) -> str | None:
+    """The id of the environment that an address is in: the reverse of `Cloud.host_of`."""
+    name = (URL(url).host or "").partition(".environment.")[0].replace(".", "")
+    if found := cloud_of(url) and re.fullmatch(r"(default)?([0-9a-f]{32})", name):
+        return f"{'Default-' if found[1] else ''}{UUID(found[2])}"
+    return None
 
 
 class Endpoints(NamedTuple):

@@ -119,7 +119,7 @@ class CopilotStudioAgent(CopilotStudioSettings):
             advice={"connection_string": "In Copilot Studio, under Channels > Native app."},
         ),
         addresses=("url", "connection_string", "host"),
-        not_addresses=("allow_consent", "locale"),
+        not_addresses=("allow_consent", "locale", "agent_id", "connection_id"),
         signs_in=True,
         greets=True,
     )

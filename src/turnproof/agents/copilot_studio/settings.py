@@ -6,7 +6,14 @@ from pydantic import BeforeValidator, Field, model_validator
 from yarl import URL
 
 from turnproof.agents.botframework.settings import BotSettings, Credential
-from turnproof.agents.copilot_studio.addresses import CLOUDS, Cloud, CloudName, Runtime, cloud_of
+from turnproof.agents.copilot_studio.addresses import (
+    CLOUDS,
+    Cloud,
+    CloudName,
+    Runtime,
+    cloud_of,
+    environment_of,
+)
 from turnproof.model.advice import advise, joined
 from turnproof.net.http import Address
 
@@ -42,6 +49,15 @@ class CopilotStudioSettings(BotSettings):
     )
     client_id: str | None = Field(None, description="The application (client) ID, for signing in.")
     token: Credential | None = Field(None, repr=False, description="An access token. It is not renewed.")
+    agent_id: str | None = Field(
+        None,
+        pattern=r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$",
+        description="To test the draft: the agent's GUID, which follows /bots/ in Studio's address bar.",
+    )
+    connection_id: str | None = Field(
+        None,
+        description="To test the draft as a signed-in user: a connection of the Copilot Studio connector.",
+    )
 
     @model_validator(mode="after")
     def _names_one_agent(self) -> Self:
@@ -50,10 +66,12 @@ class CopilotStudioSettings(BotSettings):
             raise ValueError(
                 advise("give `connection_string`, or `environment_id` and `schema_name`, or `url`")
             )
+        if self.agent_id and self.address and self.environment_id and not cloud_of(self.address):
+            given.remove("environment_id")  # evaluations need it, and a proxy's address does not tell it
         if len(given) > 1:
             keys = " and ".join(f"`{name}`" for name in given)
             raise ValueError(advise(f"give only one of {keys}"))
-        if self.environment_id and not self.schema_name:
+        if "environment_id" in given and not self.schema_name:
             raise ValueError(
                 advise("`environment_id` needs `schema_name`, from Settings > Advanced > Metadata")
             )
@@ -74,7 +92,7 @@ class CopilotStudioSettings(BotSettings):
     @property
     def host(self) -> str | None:
         """The environment's address, where the agent is named by its schema name."""
-        if self.environment_id:
+        if self.environment_id and not self.address:
             return self.hosts.host_of(self.environment_id)
         is_host = self.address and self.schema_name and URL(self.address).path == "/"
         return self.address.rstrip("/") if self.address and is_host else None
@@ -83,6 +101,18 @@ class CopilotStudioSettings(BotSettings):
     def hosts(self) -> Cloud:
         """Its cloud."""
         return (not self.cloud and self.address and cloud_of(self.address)) or CLOUDS[self.cloud or "prod"]
+
+    @property
+    def environment(self) -> str | None:
+        """The environment's id, as it was given or as its address tells."""
+        return self.environment_id or environment_of(self.address or "")
+
+    @property
+    def api_host(self) -> str:
+        """Where the Power Platform API is. An address outside Microsoft's clouds stands in for it too."""
+        if self.address and not cloud_of(self.address):
+            return str(URL(self.address).origin())
+        return f"https://{self.hosts.api}"
 
     def own_profile(self) -> dict[str, Any] | None:
         """Who signs in where no profile is chosen."""

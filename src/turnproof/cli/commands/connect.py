@@ -1,5 +1,6 @@
 """The commands that connect to an agent: signing in, chatting and diagnosing."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -83,7 +84,17 @@ def chat(
 
 
 @app.command()
-def doctor(agent: AgentArgument = None, profile: ProfileOption = None, as_json: JsonOption = False) -> None:
+def doctor(
+    agent: AgentArgument = None,
+    profile: ProfileOption = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write the shapes of what services sent: no text, names or secrets."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
     """Try each thing that runs depend on, and name the fix for each failure. Agents are told "Hello"."""
     import asyncio
     import sys
@@ -91,6 +102,7 @@ def doctor(agent: AgentArgument = None, profile: ProfileOption = None, as_json: 
     from textwrap import indent
 
     from turnproof.workspace.operations.doctor import examine_folder
+    from turnproof.workspace.operations.doctor_report import report_on
 
     with redirect_stdout(sys.stderr):  # a Python agent may print
         findings = asyncio.run(examine_folder(agent, profile))
@@ -100,5 +112,18 @@ def doctor(agent: AgentArgument = None, profile: ProfileOption = None, as_json: 
         for finding in findings:
             status = typer.style(f"{finding.status:<9}", fg=_COLOURS[finding.status])
             say(status + indent(safe(f"{finding.subject}: {finding.message}"), " " * 9).lstrip())
+    if report:
+        _write_report(report, report_on((each.subject, each.status, each.shapes) for each in findings))
     if any(finding.status == "failed" for finding in findings):
         raise typer.Exit(GATE_NOT_MET)
+
+
+def _write_report(path: Path, content: bytes) -> None:
+    """Replaces an earlier report, and no other file."""
+    from turnproof.model.errors import TurnproofError
+
+    if path.is_file() and path.stat().st_size and not path.read_bytes().startswith(b'{\n  "turnproof":'):
+        raise TurnproofError(f"{path} is not a report of the doctor, so it was kept. Choose another name.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+    note(f"Wrote {path}.")

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Form, Request, Response
 
-from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.api.dependencies import CurrentWorkspace, Site
 from turnproof.api.errors import failure_of
 from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.store.schedules import Schedule
@@ -15,6 +15,7 @@ from turnproof.web.shown_once import page_with_secret, redirect_with_secret
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import choose_agent, entries
 from turnproof.workspace.operations import schedules, webhooks
+from turnproof.workspace.operations.webhook_shapes import Shape
 from turnproof.workspace.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 
@@ -118,15 +119,19 @@ def delete_schedule(workspace: CurrentWorkspace, name: str, schedule_id: str) ->
 def add_webhook(
     request: Request,
     workspace: CurrentWorkspace,
+    site: Site,
     name: str,
     address: Text = "",
     only_regressions: Tick = False,
+    shape: Annotated[Shape | None, Form()] = None,
 ) -> Response:
     """Adds a webhook, and shows its secret this once."""
     try:
-        added = webhooks.add_webhook(workspace, name, address, only_regressions=only_regressions)
+        added = webhooks.add_webhook(
+            workspace, name, address, only_regressions=only_regressions, shape=shape, site=site
+        )
     except TurnproofError as error:
-        typed = {"address": address, "only_regressions": only_regressions}
+        typed = {"address": address, "only_regressions": only_regressions, "shape": shape}
         return _again(request, workspace, name, error, opened="webhook", typed=typed)
     return redirect_with_secret(request, workspace, url("agents", name, "schedules"), new_secret=added.secret)
 

@@ -11,8 +11,11 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
+from pydantic import Field
+
+from turnproof.agents.copilot_studio.settings import CopilotStudioSettings
 from turnproof.identity.tokens import expiry_of, token_source, verify
 from turnproof.judges.builtin import download
 from turnproof.judges.judges import Judges
@@ -25,12 +28,15 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.figures import duration
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import count, quote, shorten
+from turnproof.net.received import RECEIVED
 from turnproof.net.secrets import Secrets
 from turnproof.store.database import StoreError
 from turnproof.workspace import connections
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.chat import Chat
 from turnproof.workspace.config import load_plugins
+from turnproof.workspace.operations.doctor_report import shapes_of
+from turnproof.workspace.operations.doctor_studio import Health, try_connections, try_evaluations
 from turnproof.workspace.setup.profiles import identity_names, identity_of, list_profiles
 from turnproof.workspace.setup.setups import Section, as_if_saved, visible_entry
 from turnproof.workspace.team.hosts import http_for
@@ -52,7 +58,6 @@ _FIXES = {
 }
 _STORE_FIX = "Check TURNPROOF_DATABASE_URL, or that the folder .turnproof can be written."
 
-Health = Literal["ok", "warning", "failed"]
 Trial = Callable[[Secrets], Awaitable[tuple[Health, str]]]
 
 
@@ -64,6 +69,8 @@ class Diagnosis(Model):
     message: str
     advice: tuple[Advice, ...] = ()
     """The ways out that the message gives."""
+    shapes: list[Any] = Field([], exclude=True)
+    """Of what the service sent, without text, names or secrets."""
 
     @property
     def explanation(self) -> Advised:
@@ -126,7 +133,29 @@ async def examine_agent(workspace: Workspace, name: str, profile: str | None = N
     await asyncio.to_thread(workspace.access.require, Action.RUN, name)
     trials: dict[str, Trial] = {f"agent {name}": partial(_agent, workspace, name, profile)}
     trials.update(await asyncio.to_thread(list, _evidence_trials(workspace, name)))
-    return await asyncio.gather(*(_try(subject, trial) for subject, trial in trials.items()))
+    findings = await asyncio.gather(*(_try(subject, trial) for subject, trial in trials.items()))
+    return findings + await _examine_studio(workspace, name, profile, findings[0])
+
+
+async def _examine_studio(
+    workspace: Workspace, name: str, profile: str | None, greeting: Diagnosis
+) -> list[Diagnosis]:
+    """Tries the way to the agent's draft, and the connections of whoever is tested as."""
+    try:
+        agent = (await asyncio.to_thread(connections.named_agent, workspace, name)).agent
+    except TurnproofError:  # the greeting has reported it
+        return []
+    if not isinstance(agent, CopilotStudioSettings):
+        return []
+    findings = []
+    if agent.agent_id:
+        trial = _try(f"agent {name}, evaluations", lambda _: try_evaluations(workspace, name, profile))
+        findings.append(await trial)
+    # Where nothing could be reached, another failure would only repeat the cause.
+    if agent.environment and any(each.status != "failed" for each in (greeting, *findings)):
+        trial = _try(f"agent {name}, connections", lambda _: try_connections(workspace, name, profile))
+        findings.append(await trial)
+    return findings
 
 
 async def examine_profile(workspace: Workspace, name: str) -> Diagnosis:
@@ -141,9 +170,10 @@ async def examine_judge(workspace: Workspace) -> Diagnosis:
 
 
 async def _try(subject: str, trial: Trial) -> Diagnosis:
-    secrets = Secrets()
+    secrets, received = Secrets(), list[tuple[int | None, Any]]()
     try:
-        status, message = await trial(secrets)
+        with RECEIVED.set(received):
+            status, message = await trial(secrets)
     except CallError as error:
         status, message = "failed", _with_fix(error.fault)
     except TurnproofError as error:
@@ -152,7 +182,13 @@ async def _try(subject: str, trial: Trial) -> Diagnosis:
         status, message = "failed", f"{type(error).__name__}: {shorten(str(error))}. Please report this."
     name = subject.partition(" ")[2]
     words = message.removeprefix(f"{name}: ").removeprefix(f'Profile "{name}": ')
-    return Diagnosis(subject=subject, status=status, message=secrets.scrub(words), advice=advice_in(message))
+    return Diagnosis(
+        subject=subject,
+        status=status,
+        message=secrets.scrub(words),
+        advice=advice_in(message),
+        shapes=shapes_of(received),
+    )
 
 
 def _with_fix(fault: Fault) -> str:

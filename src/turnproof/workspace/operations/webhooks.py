@@ -23,6 +23,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.actors import actor_by_id
 from turnproof.workspace.connections import choose_agent
 from turnproof.workspace.fields import BadFields
+from turnproof.workspace.operations.webhook_shapes import Shape, body_of, shape_for
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
@@ -51,11 +52,16 @@ class NewWebhook(Webhook):
     """A webhook that was just added."""
 
     secret: str = Field(description="What its calls are signed with. It is shown only now.")
+    shape: Shape
 
 
 class _Sealed(Model):
     url: Address = Field(max_length=4000, pattern=r"^[^\s\x00-\x1f]+$")
     secret: str
+    shape: Shape | None = None
+    """None leaves it to the address."""
+    site: str | None = None
+    """Where whoever added it reached the web app. A worker has no other way to know that."""
 
 
 class NotDelivered(TurnproofError):
@@ -82,12 +88,21 @@ def list_webhooks(workspace: Workspace, agent: str) -> list[Webhook]:
     return list(map(_shown, workspace.store.webhooks.of(agent)))
 
 
-def add_webhook(workspace: Workspace, agent: str, url: str, *, only_regressions: bool = False) -> NewWebhook:
-    """Adds one. It is called for as long as the actor may see the agent."""
+def add_webhook(
+    workspace: Workspace,
+    agent: str,
+    url: str,
+    *,
+    only_regressions: bool = False,
+    shape: Shape | None = None,
+    site: str | None = None,
+) -> NewWebhook:
+    """Adds one. It is called for as long as the actor may see the agent. Its messages link to `site`."""
     workspace.access.require(Action.CONFIGURE, agent)
     agent, webhooks = choose_agent(workspace, agent), workspace.store.webhooks
     try:
-        sealed = _Sealed(url=url.strip(), secret=_SECRET_PREFIX + b64encode(token_bytes(32)).decode())
+        secret = _SECRET_PREFIX + b64encode(token_bytes(32)).decode()
+        sealed = _Sealed(url=url.strip(), secret=secret, shape=shape, site=site)
     except ValidationError:
         problem = "The address must begin with http:// or https://, name a host, and hold no spaces."
         raise BadFields([(("url",), problem)]) from None
@@ -104,7 +119,7 @@ def add_webhook(workspace: Workspace, agent: str, url: str, *, only_regressions:
     )
     webhooks.add(kept)
     record(workspace, AuditEvent.CONFIGURED, f"Webhook {kept.id}, to {kept.host}", agent)
-    return NewWebhook(**dict(_shown(kept)), secret=sealed.secret)
+    return NewWebhook(**dict(_shown(kept)), secret=secret, shape=shape or shape_for(sealed.url))
 
 
 def _find(workspace: Workspace, agent: str, webhook_id: str) -> WebhookRow:
@@ -141,7 +156,8 @@ async def call(workspace: Workspace, webhook: WebhookRow, event_id: str, event: 
     """Posts an event, signed as Standard Webhooks lays down."""
     sealed = _Sealed.model_validate_json((await asyncio.to_thread(Vault.of_user)).decrypt(webhook.sealed))
     key, sent_at = b64decode(sealed.secret.removeprefix(_SECRET_PREFIX)), int(time.time())
-    signature = hmac.digest(key, f"{event_id}.{sent_at}.".encode() + to_json(event), "sha256")
+    body = body_of(event, sealed.shape or shape_for(sealed.url), sealed.site)
+    signature = hmac.digest(key, f"{event_id}.{sent_at}.".encode() + to_json(body), "sha256")
     headers = {
         "webhook-id": event_id,
         "webhook-timestamp": str(sent_at),
@@ -150,6 +166,6 @@ async def call(workspace: Workspace, webhook: WebhookRow, event_id: str, event: 
     maker = await asyncio.to_thread(actor_by_id, workspace, webhook.made_by)
     try:
         async with Http(vouched=maker.administrator) as http:
-            await http.call("POST", sealed.url, headers=headers, json=event, timeout=_TIMEOUT)
+            await http.call("POST", sealed.url, headers=headers, json=body, timeout=_TIMEOUT)
     except CallError as error:
         raise NotDelivered(webhook.host, error) from None
