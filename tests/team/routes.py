@@ -16,6 +16,8 @@ def as_posted(typed, prefix=""):
     for key, value in typed.items():
         if isinstance(value, dict):
             sent |= as_posted(value, f"{prefix}{key}.")
+        elif value is True:
+            sent[prefix + key] = "on"
         elif value:
             sent[prefix + key] = value.replace("{", "{{").replace("}", "}}")
     return sent

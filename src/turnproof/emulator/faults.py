@@ -7,6 +7,7 @@ from dataclasses import dataclass
 CALLS = (
     *("send", "token", "region", "generate", "refresh", "start", "poll", "reconnect", "socket"),
     *("discover", "continue", "transcripts", "query"),
+    *("testsets", "evaluate", "testruns", "testrun", "connections"),
 )
 
 # Where each fault can strike. A scripted fault strikes at the first, unless it is told otherwise.
@@ -17,7 +18,7 @@ POINTS: dict[str, tuple[str, ...]] = {
     "hang": CALLS,
     "html_page": CALLS,
     "expired_token": CALLS,
-    "error_after_delivery": ("send",),
+    "error_after_delivery": ("send", "evaluate"),
     "disconnect_after_delivery": ("send",),
     "malformed": (*(call for call in CALLS if call != "socket"), "frame"),
     "block_socket": ("socket",),
