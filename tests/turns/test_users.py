@@ -23,7 +23,7 @@ class AnswersQuestions(ScriptedUser):
 @pytest.fixture
 def book(project, endpoint, monkeypatch):
     """Runs a booking of two turns and three exchanges, and gives its result."""
-    monkeypatch.setattr(case_runner, "user_for", AnswersQuestions)
+    monkeypatch.setattr(case_runner, "ScriptedUser", AnswersQuestions)
     endpoint.answer = lambda call: ANSWERS[call.ask]
 
     def run(*checks, of_case=()):

@@ -42,7 +42,8 @@ def _patterns(turn: Turn, known: Mapping[str, str]) -> dict[str, str]:
 
 async def capture(case: Case, index: int, conversation: Conversation) -> bool:
     """Records what the turn that just ended captures in its last reply. False if a value was not found."""
-    if not conversation.sent or conversation.sent[-1].turn != index:
+    # A simulated user may find the agent done before it has sent anything. The reply before is then its last.
+    if not conversation.sent or (conversation.sent[-1].turn != index and index not in conversation.stops):
         return False
     turn, sent, reply = case.turns[index], conversation.sent[-1], conversation.replies[-1]
     for name, pattern in _patterns(turn, case.late_values | conversation.captured(before=index)).items():
@@ -52,7 +53,7 @@ async def capture(case: Case, index: int, conversation: Conversation) -> bool:
             continue
         if value is not None:
             sent.captured[name] = value
-    return len(sent.captured) == len(turn.capture)
+    return sent.captured.keys() >= turn.capture.keys()
 
 
 class Captured(Check):
@@ -119,7 +120,8 @@ class FilledCase:
     def captured(self, index: int) -> Captured:
         """The check that a turn's capture stands for."""
         known = self._values(before=index)
-        last = [sent for sent in self._conversation.sent if sent.turn == index][-1:]
+        first = 0 if index in self._conversation.stops else index
+        last = [sent for sent in self._conversation.sent if first <= sent.turn <= index][-1:]
         return Captured(patterns=_patterns(self.turns[index], known), found=last[0].captured if last else {})
 
     def _values(self, before: int | None) -> dict[str, str]:
@@ -133,9 +135,11 @@ class FilledCase:
         expected = filled_turn(fields, values, self._case.checks).get("expected")
         if self._lacking(turn.expected, values):
             expected = None
-        return turn.model_copy(
-            update={"expected": expected, "checks": self._filled_checks(turn.checks, values)}
-        )
+        filled: dict[str, Any] = {"expected": expected, "checks": self._filled_checks(turn.checks, values)}
+        if turn.simulate:
+            until = self._filled_checks(turn.simulate.end_checks, self._values(before=index))
+            filled["simulate"] = turn.simulate.model_copy(update={"until": until})
+        return turn.model_copy(update=filled)
 
     def _filled_checks(self, specs: list[CheckSpec], values: Mapping[str, str]) -> list[CheckSpec]:
         filled: list[CheckSpec] = filled_checks(specs, values)

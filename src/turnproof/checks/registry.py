@@ -105,6 +105,8 @@ def effective_checks(case: Case, test_set: TestSet) -> list[CheckSpec]:
         for spec in specs:
             if _is_on_content(check_name(spec)):
                 return checks
+    if any(turn.simulate for turn in turns):  # its end checks are the test
+        return checks
     return [*checks, "meaning" if len(turns) == 1 and (turns[0].expected or "").strip() else "quality"]
 
 

@@ -117,7 +117,8 @@ def conversation_lines(result: Result) -> Iterator[str]:
         if reply:
             for message in reply.greeting:
                 yield spoken("Agent", _message_text(message))
-        yield spoken("User", turn.said) + ("" if reply else dim("  (not sent)"))
+        remark = "  (simulated)" if exchange.simulated else "" if reply else "  (not sent)"
+        yield spoken("User", turn.said) + (remark and dim(remark))
         if reply:
             yield from reply_lines(reply)
         if turn.expected:

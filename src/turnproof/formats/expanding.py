@@ -185,6 +185,8 @@ class _Template:
             turn["attach"] = files
         if "checks" in turn:
             turn["checks"] = self._canonical(turn["checks"])
+        if "until" in turn.get("simulate", ()):
+            turn["simulate"]["until"] = self._canonical(turn["simulate"]["until"])
         if "capture" in turn:
             turn["capture"] = filled_checks(turn["capture"], values, is_pattern=True)
         return turn

@@ -84,6 +84,7 @@ class TurnResult(Reply):
 
     turn: int = Field(description="The index of the case's turn that it belongs to, as in a grade's `turn`.")
     ask: str
+    simulated: bool = Field(False, description="Whether a simulated user chose what was sent.")
     expected: str | None
     critical: bool
     reply: str | None = Field(description="Null if the turn was not reached, or erred without a message.")
@@ -100,6 +101,7 @@ class TurnResult(Reply):
         return cls(
             turn=exchange.index,
             ask=turn.said,
+            simulated=exchange.simulated,
             expected=turn.expected,
             critical=turn.critical,
             reply=record.text if reply and (record.messages or not record.fault) else None,

@@ -24,6 +24,7 @@ from turnproof.grading.completeness import (
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Conversation, Reply
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import PRECEDENCE, REPLY_CHECK, Grade, Review, Status, Verdict
+from turnproof.model.simulation import SIMULATE_CHECK
 from turnproof.model.testset import Case, CheckSpec, Turn, check_name
 
 STOPPED = "Not reached: the run ended first. Resume the run to finish it."
@@ -59,6 +60,11 @@ class Grader:
                 self._places[exchange.index].append(len(self._exchanges))
                 self._indexes.append(exchange.index)
                 self._exchanges.append((exchange.turn, exchange.reply))
+        self._simulated = None
+        if any(turn.simulate for turn in case.turns):
+            from turnproof.grading.simulated import SimulatedTurns
+
+            self._simulated = SimulatedTurns(self._turns, conversation, self._places)
         self._grading = grading
         self._subjects: dict[int, Subject] = {}
         self._whole: dict[int, bool] = {}
@@ -74,7 +80,8 @@ class Grader:
             if indexes := self._turns_read_singly(check):
                 grades += [await self._for_case(spec, check, index) for index in indexes]
             else:
-                grades.append(_placed(await self._on_conversation(check), spec, check, None, critical=True))
+                verdict = self._despite_lost_user(await self._on_conversation(check), check, None)
+                grades.append(_placed(verdict, spec, check, None, critical=True))
         if any(reply.evidence.retrieved is not None for _, reply in self._exchanges):
             return [self._with_note_on_retrieval(grade) for grade in grades]
         return grades
@@ -101,6 +108,9 @@ class Grader:
     async def grade_turn(self, index: int) -> list[Grade]:
         """The grades of one turn's own checks."""
         turn, grades = self._turns[index], []
+        if turn.simulate:
+            verdict = await self._on_simulation(index)
+            grades.append(Grade(**verdict.__dict__, check=SIMULATE_CHECK, turn=index, critical=turn.critical))
         for spec in turn.checks:
             check = self._check(spec)
             verdict = await self._on_turn(check, index)
@@ -111,6 +121,25 @@ class Grader:
         if not grades and (obstacle := self._obstacle(None, index)) and not self._case_reads(index):
             grades.append(Grade(**obstacle.__dict__, check=REPLY_CHECK, turn=index, critical=turn.critical))
         return grades
+
+    async def end_checks_on(self, index: int, place: int = -1) -> Verdict:
+        """Whether the checks that end a simulated turn hold on one reply, by default the latest."""
+        simulation, place = self._turns[index].simulate, place % len(self._exchanges)
+        assert simulation and self._simulated
+        checks = map(self._check, simulation.end_checks)
+        return self._simulated.all_hold([await self._on_exchange(check, place) for check in checks])
+
+    async def _on_simulation(self, index: int) -> Verdict:
+        assert self._simulated
+        on_replies = []
+        for place in self._simulated.places_to_try(index):
+            on_replies.append(await self.end_checks_on(index, place))
+            if on_replies[-1].status == Status.PASSED:
+                break
+        return self._simulated.verdict(index, on_replies, self._obstacle(None, index))
+
+    def _despite_lost_user(self, verdict: Verdict, check: Check, index: int | None) -> Verdict:
+        return self._simulated.despite_lost_user(verdict, check, index) if self._simulated else verdict
 
     def _turns_read_singly(self, check: Check) -> Sequence[int]:
         """The turns that a check of the case grades one by one. With none, it reads the conversation."""
@@ -169,7 +198,13 @@ class Grader:
     async def _on_turn(self, check: Check, index: int) -> Verdict:
         places = self._places[index]
         if len(places) == 1:
-            return await self._on_exchange(check, places[0])
+            verdict = await self._on_exchange(check, places[0])
+        else:
+            verdict = await self._on_several(check, index)
+        return self._despite_lost_user(verdict, check, index)
+
+    async def _on_several(self, check: Check, index: int) -> Verdict:
+        places = self._places[index]
         if obstacle := self._obstacle(check, index):
             return obstacle
         scope = check.scope()

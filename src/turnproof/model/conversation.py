@@ -16,6 +16,7 @@ from turnproof.model.evidence import Evidence
 from turnproof.model.figures import LATENCY, FigureValues
 from turnproof.model.grades import Grade
 from turnproof.model.reading.messages import Reading, paragraphs
+from turnproof.model.simulation import SimulationStop
 from turnproof.model.testset import TestSet, Turn
 from turnproof.model.text import readable
 
@@ -200,6 +201,8 @@ class Exchange:
     reply: Reply | None
     ends_turn: bool = True
     """Whether it is the last exchange of its turn, which the turn's expected response is about."""
+    simulated: bool = False
+    """Whether a simulated user chose the action."""
 
 
 class Conversation(Model):
@@ -209,6 +212,8 @@ class Conversation(Model):
     sent: list[Sent] = Field(default_factory=list)
     """What each reply answers. If empty, as in an imported file, the case's turns were sent as written."""
     replies: list[Reply] = Field(default_factory=list)
+    stops: dict[int, SimulationStop] = Field(default_factory=dict)
+    """Why the simulated user stopped, by the index of its turn."""
     transcript: list[Any] | None = None
     """The platform's own transcript, where it was fetched and kept."""
 
@@ -246,7 +251,7 @@ def _exchanges_of_turn(index: int, turn: Turn, recorded: list[tuple[Sent, Reply]
             as_sent = as_sent.model_copy(update={"greet": False, "variables": {}})
         if not is_last:
             as_sent = as_sent.model_copy(update={"expected": None})
-        yield Exchange(index, as_sent, reply, ends_turn=is_last)
+        yield Exchange(index, as_sent, reply, ends_turn=is_last, simulated=turn.simulate is not None)
 
 
 class Recorded(Model):

@@ -93,6 +93,11 @@ def filled_turn(fields: dict[str, Any], values: Values, other_checks: Iterable[C
     for field, value in fields.items():
         if field == "checks":
             result[field] = filled_checks(value, values)
+        elif field == "simulate":
+            result[field] = {
+                key: (filled_checks if key == "until" else filled)(item, values)
+                for key, item in value.items()
+            }
         elif field == "expected":
             is_pattern = expects_a_pattern([*fields.get("checks", ()), *other_checks])
             result[field] = filled_text(value, values, is_pattern=is_pattern)

@@ -22,6 +22,7 @@ from turnproof.model.base import (
     listed,
 )
 from turnproof.model.gate_settings import GateSettings
+from turnproof.model.simulation import Simulation
 from turnproof.model.templates import Capture, Rows, Variant, Vary, refuse_early_use
 from turnproof.model.text import shorten
 
@@ -56,7 +57,7 @@ class Event(Model):
     value: Json = None
 
 
-ACTION_FIELDS = ("ask", "attach", "press", "which", "submit", "event")
+ACTION_FIELDS = ("ask", "attach", "press", "which", "submit", "event", "simulate")
 """The fields of a turn that say what the user does. `turns/actions.py` gives them their meaning."""
 
 
@@ -64,7 +65,7 @@ class Turn(Model):
     """One thing that the user does, and the checks on the reply.
 
     Args:
-        ask: A message to send. Or else give `press`, `submit` or `event`.
+        ask: A message to send. Or else give `press`, `submit`, `event` or `simulate`.
         attach: A file to send with it, or a list: a path, or a mapping with `name` and `data`.
         expected: The expected response, for the checks that compare with one.
         checks: The checks on this turn's reply.
@@ -84,6 +85,7 @@ class Turn(Model):
     )
     submit: JsonObject | None = Field(None, description="The data that a card submits.")
     event: Event | None = None
+    simulate: Simulation | None = None
     expected: MessageText | None = None
     checks: list[CheckSpec] = Field(default_factory=list)
     critical: bool = Field(True, description="Whether this turn's grades decide the case.")
@@ -105,12 +107,16 @@ class Turn(Model):
         if self.attach == []:
             self.attach = None
         is_message = self.ask is not None or self.attach is not None
-        given = is_message + (self.press is not None) + (self.event is not None)
+        given = is_message + (self.press is not None) + (self.event is not None) + (self.simulate is not None)
         # A press may come with the values of the card's inputs.
         if self.attach and (given > 1 or self.submit is not None):
             raise ValueError(advise("`attach` goes with `ask` or alone. Give the files a turn of their own"))
+        if self.simulate and is_message:
+            raise ValueError(advise("`simulate` is a turn of its own. Put `ask` in the turn before it"))
         if given + (self.submit is not None and self.press is None) != 1:
-            raise ValueError(advise("a turn needs exactly one of `ask`, `press`, `submit` and `event`"))
+            raise ValueError(
+                advise("a turn needs exactly one of `ask`, `press`, `submit`, `event` and `simulate`")
+            )
         if self.which is not None and self.press is None:
             raise ValueError(advise("`which` chooses among buttons of one title. Give that title as `press`"))
         if self.ask is not None and not self.ask.strip():
@@ -120,6 +126,11 @@ class Turn(Model):
         if self.wordings and not all(map(str.strip, self.wordings)):
             raise ValueError("a wording is empty. Write what the user says, or remove it")
         return self
+
+    @property
+    def all_checks(self) -> list[CheckSpec]:
+        """Its checks, after those that end it if it is simulated."""
+        return [*self.simulate.end_checks, *self.checks] if self.simulate else self.checks
 
     @property
     def paraphrases(self) -> list[str]:
@@ -162,6 +173,8 @@ class Turn(Model):
             return f"[press] {self.button}"
         if self.event is not None:
             return f"[event] {self.event.name}"
+        if self.simulate is not None:
+            return f"[simulate] {self.simulate.summary}".strip()
         return f"[submit] {json.dumps(self.submit, ensure_ascii=False)}"
 
 

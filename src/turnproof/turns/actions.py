@@ -35,8 +35,8 @@ class ActionColumn(NamedTuple):
     hint: str = ""
     part: str | None = None
     """The key within that field, where the field has several columns."""
-    is_data: bool = False
-    """Whether its cells hold JSON rather than text."""
+    holds: Literal["text", "data", "pairs", "checks", "number"] = "text"
+    """What its cells hold. Data is JSON."""
 
     def value_in(self, turn: Turn) -> Any:
         """What a turn has for this column, or None."""
@@ -126,7 +126,7 @@ class Submit(ActionKind):
             "Submit",
             "submit",
             'The data that a card submits, such as {"action": "Allow"}.',
-            is_data=True,
+            holds="data",
         ),
     )
 
@@ -145,13 +145,57 @@ class SendEvent(ActionKind):
         ActionColumn(
             "event", "Event", "event", "The name of an event to send, in place of a question.", part="name"
         ),
-        ActionColumn("event_value", "Event value", "event", part="value", is_data=True),
+        ActionColumn("event_value", "Event value", "event", part="value", holds="data"),
+    )
+
+
+class Simulate(ActionKind):
+    """A simulated user, who does several of the above. No agent is sent this, so it is no `Action`."""
+
+    title = "Is simulated"
+    fields = ("simulate",)
+    feature = None
+    columns = (
+        ActionColumn(
+            "simulated_facts",
+            "Simulated facts",
+            "simulate",
+            "In place of a question: what a simulated user knows. One a line, such as:\nfirst day: 1 March",
+            "facts",
+            "pairs",
+        ),
+        ActionColumn(
+            "simulate_until",
+            "Simulate until",
+            "simulate",
+            "The checks that end the simulated turn, such as:\ntools: BookLeave",
+            "until",
+            "checks",
+        ),
+        ActionColumn(
+            "simulated_goal", "Simulated goal", "simulate", "What that user wants. Needs a judge.", "goal"
+        ),
+        ActionColumn(
+            "simulated_persona",
+            "Simulated persona",
+            "simulate",
+            "How that user writes. Needs a judge.",
+            "persona",
+        ),
+        ActionColumn(
+            "max_turns",
+            "Max turns",
+            "simulate",
+            "How many messages that user may send.",
+            "max_turns",
+            "number",
+        ),
     )
 
 
 Action = Ask | Attach | Press | Submit | SendEvent
 
-ACTION_KINDS: dict[str, type[ActionKind]] = {kind.fields[0]: kind for kind in get_args(Action)}
+ACTION_KINDS: dict[str, type[ActionKind]] = {kind.fields[0]: kind for kind in (*get_args(Action), Simulate)}
 ACTION_COLUMNS = tuple(column for kind in ACTION_KINDS.values() for column in kind.columns)
 
 
@@ -177,6 +221,8 @@ def features_needed(turn: Turn) -> list[Feature]:
         needed.append("greet")
     if turn.variables:
         needed.append("variables")
+    if turn.simulate:  # it uses only what the agent offers
+        return needed
     action = action_of(turn)
     if action.feature:
         needed.append(action.feature)

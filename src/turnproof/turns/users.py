@@ -3,7 +3,8 @@
 The case runner goes through a case's turns in order. Within each it asks the user for an action, sends it and
 records the reply, until the user has nothing more to do in that turn. Pacing, retries and ending a failed
 conversation are the runner's business, and grades and reports read only the record. So a user who reacts to
-the agent, and needs several exchanges for one turn, is one more class, chosen in `user_for`.
+the agent, and needs several exchanges for one turn, is one more class, as the one in
+`workspace/running/simulation/` is.
 """
 
 from typing import Protocol
@@ -20,7 +21,7 @@ class User(Protocol):
 
 
 class CannotGoOn(Exception):
-    """The next turn needs a value that was not captured, so the conversation ends before it."""
+    """The conversation ends here: a value was not captured, or a simulated user is lost."""
 
 
 def with_captured(case: Case, turn: Turn, so_far: Conversation) -> Turn:
@@ -52,8 +53,3 @@ class ScriptedUser:
             return None
         turn = self._script[index]
         return with_captured(self._case, turn, so_far) if self._captures else turn
-
-
-def user_for(case: Case) -> User:
-    """A new user, for one attempt at a case."""
-    return ScriptedUser(case)

@@ -90,7 +90,14 @@ class _Reader:
         # An unknown key stays, to be reported: YAML reads {ask: Hello, world} as a text and an empty key.
         settings = {key: value for key, value in data.items() if value is not None or key not in _KNOWN}
         if "checks" in settings:
-            settings["checks"] = self._checks(listed(settings["checks"]), place)
+            settings["checks"] = self._checks(listed(settings["checks"]), (*place, "checks"))
+        if isinstance(settings.get("simulate"), dict):
+            simulate = {key: value for key, value in settings["simulate"].items() if value is not None}
+            if "until" in simulate:
+                written = listed(simulate["until"])
+                # A bad check has been reported. Left out, it would also be reported as a missing `until`.
+                simulate["until"] = self._checks(written, (*place, "simulate", "until")) or written
+            settings["simulate"] = simulate
         return settings
 
     def _checks(self, specs: list[Any], place: Place) -> list[CheckSpec]:
@@ -99,7 +106,7 @@ class _Reader:
             try:
                 checks.append(self._spellings.canonical(spec, may_wait=self._has_rows))
             except ValueError as error:
-                self._document.report((*place, "checks", index), str(error))
+                self._document.report((*place, index), str(error))
         return checks
 
     def case(self, data: Any, place: Place) -> Case | None:

@@ -157,6 +157,8 @@ def _with_short_forms(definitions: dict[str, Any]) -> dict[str, Any]:
             "description": about,
             "anyOf": [{"type": "array", "items": _CHECK}, _CHECK],
         }
+    until = definitions["Simulation"]["properties"]["until"]
+    until["anyOf"] = [{"type": "array", "items": _CHECK}, _CHECK]
     turn["anyOf"] = [{"required": [action]} for action in ACTION_KINDS]
     own = {name: value for name, value in case["properties"].items() if name != "turns"}
     of_turn = {name: value for name, value in turn["properties"].items() if name in SHORT_FORM}

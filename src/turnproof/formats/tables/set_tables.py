@@ -19,7 +19,7 @@ from turnproof.formats.tables.rows import rows_as_text
 from turnproof.model.attachments import Attachment
 from turnproof.model.templates import Vary
 from turnproof.model.testset import Case, TestSet, Turn, case_ids
-from turnproof.turns.actions import ACTION_COLUMNS
+from turnproof.turns.actions import ACTION_COLUMNS, ActionColumn
 
 _SWITCH = ("yes", "no")
 _COMMON_CHECKS = (
@@ -145,7 +145,7 @@ def _rows(case: Case, identity: str, columns: Sequence[Column]) -> Iterator[list
 
 def _of_turn(turn: Turn) -> dict[str, Cell]:
     action: dict[str, Cell] = {
-        each.title: (_data if each.is_data else _text)(each.value_in(turn))
+        each.title: _action_cell(each, each.value_in(turn))
         for each in ACTION_COLUMNS
         if each.field != "attach"
     }
@@ -165,6 +165,22 @@ def _of_turn(turn: Turn) -> dict[str, Cell]:
         "Turn greet": "yes" if turn.greet else None,
         "Turn variables": _data(turn.variables or None),
     }
+
+
+def _action_cell(column: ActionColumn, value: Any) -> Cell:
+    if value is None:
+        return None
+    match column.holds:
+        case "text":
+            return text_cell(value)
+        case "data":
+            return json_cell(value)
+        case "pairs":
+            return pairs_cell(value)
+        case "checks":
+            return checks_cell(value)
+        case "number":
+            return int(value)
 
 
 def _of_files(files: list[Attachment]) -> dict[str, Cell]:

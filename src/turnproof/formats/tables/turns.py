@@ -66,17 +66,25 @@ class RowReader:
         self._contents: dict[str | None, bytes] = {}
         self._has_methods = "context" in table.roles or not _METHOD_ROLES.isdisjoint(table.roles)
         read_text = values.read_text if is_own else str
+        read_checks = partial(self.checks, may_wait=True)
+        by_content: dict[str, Callable[[str], object]] = {
+            "text": read_text,
+            "data": values.read_data,
+            "pairs": values.read_pairs,
+            "checks": read_checks,
+            "number": values.read_whole_number,
+        }
         self._readers: dict[str, Callable[[str], object]] = {
             **dict.fromkeys(("conversation", "conversation_id", "response", "keywords", "topic"), str),
             **dict.fromkeys(_TEXTS, read_text),
-            **{column.role: values.read_data if column.is_data else read_text for column in ACTION_COLUMNS},
+            **{column.role: by_content[column.holds] for column in ACTION_COLUMNS},
             **dict.fromkeys(("critical", "greet", "turn_greet"), values.read_yes_or_no),
             **dict.fromkeys(("variables", "turn_variables"), values.read_data),
             **expectations.CHECK_READERS,
             **expectations.EVIDENCE_READERS,
             "tags": values.read_list,
             "tools": expectations.read_tool_calls,
-            **dict.fromkeys(("checks", "case_checks"), partial(self.checks, may_wait=True)),
+            **dict.fromkeys(("checks", "case_checks"), read_checks),
             "attach": self._attachments,
             "attached_data": self._keep_contents,
             **dict.fromkeys(("turn", "typos", "paraphrases"), values.read_whole_number),

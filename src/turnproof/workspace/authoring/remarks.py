@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from turnproof.checks.coverage import Coverage, some_of, unread_notices
 from turnproof.checks.registry import build_check, default_check, effective_checks
 from turnproof.formats.expanding import case_warnings
+from turnproof.model.simulation import SIMULATE_CHECK
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, TestSet, check_name
 from turnproof.store.snapshots import Editable
@@ -39,7 +40,10 @@ class _Obstacles:
                 check_name(spec),
                 _NO_EXPECTED + (f" in turn {(index or 0) + 1}" if is_one_of_several else ""),
             )
+        if not self._has_judge and any(turn.simulate and turn.simulate.needs_judge for turn in case.turns):
+            yield SIMULATE_CHECK, "a goal or a persona needs a judge, and none is set up"
         of_turns = [spec for turn in case.turns for spec in turn.checks]
+        of_turns += [spec for turn in case.turns if turn.simulate for spec in turn.simulate.until]
         for spec in of_turns + effective_checks(case, self._settings):
             if reason := self._of_check(spec):
                 yield check_name(spec), reason

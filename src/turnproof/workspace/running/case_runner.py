@@ -22,7 +22,7 @@ from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, Turn
 from turnproof.store.files import Files
-from turnproof.turns.users import CannotGoOn, User, user_for
+from turnproof.turns.users import CannotGoOn, ScriptedUser, User
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker, turned_away
 from turnproof.workspace.running.pacing import Pacer
 from turnproof.workspace.running.recorder import Recorder
@@ -164,7 +164,7 @@ class CaseRunner:
     async def _converse(self) -> bool:
         """Has the conversation once. False if it was throttled and must start over."""
         session = self.session = self._state.connection.open_for(self._case, self)
-        user, last = user_for(self._case), len(self._case.turns) - 1
+        user, last = self._new_user(session), len(self._case.turns) - 1
         try:
             for index in range(last + 1):
                 try:
@@ -184,6 +184,13 @@ class CaseRunner:
             self.release()
             with suppress(Exception):
                 await session.close()
+
+    def _new_user(self, session: Session) -> User:
+        if not any(turn.simulate for turn in self._case.turns):
+            return ScriptedUser(self._case)
+        from turnproof.workspace.running.simulation.user import SimulatedUser
+
+        return SimulatedUser(self._case, self._state.grading, lambda: self._settle(session))
 
     async def _take_turn(self, session: Session, user: User, index: int) -> None:
         """Sends what the user does in one turn of the case, until they are done or a reply fails."""
@@ -325,8 +332,8 @@ class CaseRunner:
 
 
 def messages_of(case: Case) -> int:
-    """How many messages a case sends, greetings included."""
-    return sum(1 + turn.greet for turn in case.script())
+    """How many messages a case sends, greetings included. A simulated turn counts as its limit."""
+    return sum((turn.simulate.max_turns if turn.simulate else 1) + turn.greet for turn in case.script())
 
 
 def _cancels_us(error: BaseException) -> bool:

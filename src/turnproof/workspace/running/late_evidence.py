@@ -168,7 +168,8 @@ class _Stage:
         def finding_for(want: Want, result: Result) -> FoundEvidence | None:
             if not want.conversation_id or want.conversation_id not in records:
                 return None
-            sent = [exchange.turn for exchange in result.conversation.exchanges(result.case.script())]
+            exchanges = result.conversation.exchanges(result.case.script())
+            sent = [exchange.turn for exchange in exchanges if exchange.reply]
             finding = self._finder.read(records[want.conversation_id], sent, result.conversation)
             if finding.final:
                 want.closed[self.name] = f"{title} has the conversation, but does not show this."

@@ -154,7 +154,7 @@ async def prepare_checks(test_set: TestSet, grading: Grading) -> None:
     try:
         for case in (case for case in test_set.cases if not case.skip):
             readers = [(spec, case.turns) for spec in effective_checks(case, test_set)]
-            readers += [(spec, [turn]) for turn in case.turns for spec in turn.checks]
+            readers += [(spec, [turn]) for turn in case.turns for spec in turn.all_checks]
             for spec, turns in readers:
                 if CHECKS[check_name(spec)].prepare is not Check.prepare:
                     specs[repr(spec)] = spec
@@ -166,3 +166,5 @@ async def prepare_checks(test_set: TestSet, grading: Grading) -> None:
         ) from None
     for key, check in checks.items():
         await check.prepare(grading, turns_read[key])
+    if any(turn.simulate and turn.simulate.needs_judge for case in test_set.cases for turn in case.turns):
+        await grading.judges.prepare()

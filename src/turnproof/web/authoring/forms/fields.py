@@ -130,7 +130,7 @@ def _kind(key: str, shape: Schema, item: Schema, *, optional: bool) -> Kind:
 def _list_kind(key: str, shape: Schema, item: Schema) -> Kind:
     if key == "attach":
         return "files"
-    if key == "checks":
+    if key in ("checks", "until"):
         return "checks"
     if "properties" in item or "enum" in item:
         return "ticks" if "enum" in item else "items"

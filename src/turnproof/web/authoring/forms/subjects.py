@@ -10,6 +10,7 @@ from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
 from turnproof.model.errors import NotFound
 from turnproof.model.gate_settings import GateSettings
+from turnproof.model.simulation import Simulation
 from turnproof.model.templates import Vary
 from turnproof.model.testset import ACTION_FIELDS, Case, Rubric, TestSet, Turn
 from turnproof.turns.actions import ACTION_KINDS
@@ -29,6 +30,7 @@ _EACH = {
     "label": "Run it for each row",
     "help": "Paste a table from Excel, with its header row. A column City is {{City}} in the case.",
 }
+_FACTS_ADVICE = "One a line, such as first day: 1 March. The user gives each only when the agent asks for it."
 _LEND_TO_ADVICE = (
     "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
 )
@@ -46,6 +48,13 @@ def case_fields() -> Fields:
     rules["wordings"] = {"when": ("does", "ask")}
     vary = changed(fields_of(Vary), typos={"common": True}, paraphrases={"common": True})
     rules["vary"] = {"when": ("does", "ask"), "label": "Typos and paraphrases", "parts": vary}
+    simulation = changed(
+        fields_of(Simulation),
+        facts={"kind": "pairs", "common": True, "label": "What the user knows", "help": _FACTS_ADVICE},
+        until={"common": True},
+        goal={"kind": "prose", "common": True},
+    )
+    rules["simulate"] |= {"common": True, "parts": simulation}
     rules["capture"] = {"kind": "pairs"}
     turn = changed(fields_of(Turn), **rules)
     return changed(fields_of(Case), id=None, each=_EACH, turns={"parts": (_DOES, *turn)})

@@ -18,7 +18,7 @@ COMMON = {
     "RubricExample": "ask reply grade reason",
     "Label": "name description passes",
     "Event": "name value",
-    "Turn": "ask press which submit event expected checks",
+    "Turn": "ask press which submit event simulate expected checks",
     "Case": "turns checks name tags",
     "TestSet": "name description profile checks rubrics",
 }
