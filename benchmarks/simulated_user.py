@@ -38,7 +38,7 @@ async def outcome_of(row: dict[str, Any], judges: Judges) -> str:
 
 async def measure(rows: list[dict[str, Any]], *, with_judge: bool) -> Counter[str]:
     """How many rows had each outcome."""
-    async with Judges(BuiltInSettings() if with_judge else None) as judges:
+    async with Judges(BuiltInSettings(model="local") if with_judge else None) as judges:
         return Counter([await outcome_of(row, judges) for row in rows])
 
 

@@ -142,7 +142,7 @@ def test_a_goal_needs_a_judge(project):
 def test_a_regrade_gives_the_same_verdict(project):
     first = converse(project, ["How many days?"], simulate={"max_turns": 2})
     assert 'limit. "number of days" was given 2 times.' in first["grades"][0]["reason"]
-    [again] = project("grade", project("runs", "--json").json["items"][0]["id"], "--json").json["results"]
+    [again] = project("grade", project("runs", "--json").json["runs"][0]["id"], "--json").json["results"]
     assert (again["status"], again["grades"], again["turns"]) == ("failed", first["grades"], first["turns"])
 
 

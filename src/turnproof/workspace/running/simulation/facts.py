@@ -49,7 +49,8 @@ _SIDES = _patterns(
 )
 _GOING = re.compile(r"\b(?:go|going|head\w+|travel\w*|fly\w*)\b")
 _SYNONYMS = _patterns(
-    people=r"people|persons?|seats?|tickets?|passengers?|travell?ers?|guests?|riders?|attendees?|party|of you",
+    people=r"people|persons?|seats?|tickets?|passengers?|travell?ers?|guests?"
+    r"|riders?|attendees?|party|of you",
     bedroom=r"bed ?rooms?|beds?",
     bathroom=r"bath ?rooms?|baths?",
     deputy=r"stand(?:s|ing)?[ -]?in|cover\w*|deput\w+|substitut\w+|replac\w+|back-?up|delegate"
