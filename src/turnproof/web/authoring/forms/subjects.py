@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from turnproof.evidence.sources import EvidenceSources
+from turnproof.evidence.sources import EvidenceSources, Otlp
 from turnproof.formats.tables.rows import rows_as_text
 from turnproof.identity.profiles import Profile
 from turnproof.judges.settings import JudgeSettings
@@ -118,8 +118,10 @@ def setup_fields(section: Section, kind: str) -> Fields:
         return fields_of(JudgeSettings if section == "judge" else Rubric)
     if kind not in agent_kinds():
         raise NotFound(f'There is no kind of agent "{kind}" that can be set up here.')
-    advice = "Topics, tools and outcomes that a channel does not report can be fetched after a run."
-    evidence = Field("evidence", "group", "Evidence sources", advice, parts=fields_of(EvidenceSources))
+    advice = "Topics, tools and outcomes that a channel does not report can be read from elsewhere."
+    # Only turnproof.yaml may choose the address on which spans are received.
+    sources = changed(fields_of(EvidenceSources), otlp={"parts": changed(fields_of(Otlp), host=None)})
+    evidence = Field("evidence", "group", "Evidence sources", advice, parts=sources)
     return (*fields_of(agent_kinds()[kind]), evidence)
 
 
