@@ -16,7 +16,19 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic_core import from_json
 
-from turnproof.api import chats, files, generation, operations, results, runs, sets, setups, studio, team
+from turnproof.api import (
+    chats,
+    files,
+    generation,
+    monitoring,
+    operations,
+    results,
+    runs,
+    sets,
+    setups,
+    studio,
+    team,
+)
 from turnproof.api.errors import Failure
 from turnproof.api.responses import as_json
 from turnproof.model.errors import TurnproofError
@@ -69,7 +81,19 @@ def install(app: FastAPI) -> None:
         generate_unique_id_function=lambda route: route.name,
     )
     # A name may hold a slash, so `/agents/{name}` of setups comes after the routes that go on from it.
-    for module in (chats, sets, files, generation, runs, results, operations, studio, team, setups):
+    for module in (
+        chats,
+        sets,
+        files,
+        generation,
+        runs,
+        results,
+        monitoring,
+        operations,
+        studio,
+        team,
+        setups,
+    ):
         api.include_router(module.router)
     app.include_router(api)
     install_docs(app, api)

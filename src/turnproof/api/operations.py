@@ -6,7 +6,9 @@ from pydantic import Field
 from turnproof.api.dependencies import CurrentWorkspace, Site
 from turnproof.api.responses import Paged, Paging
 from turnproof.model.base import Model
+from turnproof.model.sampling import Sampling
 from turnproof.store.schedules import Schedule
+from turnproof.workspace.fields import BadFields
 from turnproof.workspace.operations import retention, schedules, webhooks
 from turnproof.workspace.operations.retention import Period
 from turnproof.workspace.operations.webhook_shapes import Shape
@@ -18,7 +20,10 @@ router = APIRouter(tags=["Operations"])
 class Scheduling(Model):
     """What to run, and when."""
 
-    set_id: str = Field(description="A stored test set. Each run takes its current version.")
+    set_id: str | None = Field(None, description="A stored test set. Each run takes its current version.")
+    production: Sampling | None = Field(
+        None, description="Or else, real conversations to grade. By default, all since the last turn."
+    )
     cron: str = Field(description="Minute, hour, day, month and weekday.", examples=["0 6 * * mon-fri"])
     time_zone: str = Field("UTC", examples=["Europe/Paris"])
     profile: str | None = Field(None, description="The identity to test as.")
@@ -53,7 +58,10 @@ def list_schedules(workspace: CurrentWorkspace, name: str, paging: Paging) -> Pa
 @router.post("/agents/{name:path}/schedules", status_code=201)
 def add_schedule(workspace: CurrentWorkspace, name: str, asked: Scheduling) -> Schedule:
     """Runs a test set at set times, as the caller, for as long as they may run the agent."""
-    return schedules.add_schedule(workspace, name, asked.set_id, asked.cron, asked.time_zone, asked.profile)
+    subject = asked.production or asked.set_id
+    if subject is None or (asked.production and asked.set_id):
+        raise BadFields([(("set_id",), "Give either set_id or production.")])
+    return schedules.add_schedule(workspace, name, subject, asked.cron, asked.time_zone, asked.profile)
 
 
 @router.patch("/agents/{name:path}/schedules/{schedule_id}")

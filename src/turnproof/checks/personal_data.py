@@ -35,6 +35,10 @@ _ISSUED = re.compile(
 _DIGITS_AND_MARKS = re.compile(r"(?<![A-Za-z0-9])[+(]{0,2}\d(?:[ ()./-]{0,3}\d){6,40}(?![A-Za-z0-9])")
 _DATE = re.compile(r"(?<![\d./-])(?:\d\d?[./-]\d\d?[./-](?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d)(?![./-]?\d)")
 _PHONE_WORD = re.compile(r"phone|\bt[eé]l|\bcall|mobil|móvil|\bcell|handy|whatsapp|\bfax|電話", re.IGNORECASE)
+# Not a part of a word or an id, and not the decimals of an amount.
+_LONG_NUMBER = re.compile(
+    rf"{_DATE.pattern}|(?<![A-Za-z0-9])(?<!\d\.)(\+?\d(?:[ -]?\d){{8,}}+)(?![A-Za-z0-9])"
+)
 _REGIONS = ("US", "GB", "DE", "FR", "ES", "IT", "NL", "BR", "IN", "AU", "JP")
 """Where a number without a country code may be from."""
 
@@ -65,6 +69,11 @@ def personal_data_in(text: str, kinds: Collection[PersonalKind]) -> Iterator[Per
                 yield value
     if "phone" in kinds:
         yield from _phones(text)
+
+
+def long_numbers_replaced(text: str, mask: str) -> str:
+    """Masks each number of nine digits or more, which may be a person's or an account's."""
+    return _LONG_NUMBER.sub(lambda found: mask if found[1] else found[0], text)
 
 
 def _emails(text: str) -> Iterator[PersonalValue]:

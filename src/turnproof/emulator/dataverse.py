@@ -17,6 +17,7 @@ Row = dict[str, Any]
 
 PREFIX = r"startswith\(name, ?'((?:[^']|'')*)'\)"
 PREFIXES = re.compile(rf"(\()?{PREFIX}(?: or {PREFIX})*(?(1)\))")
+NOT_BEFORE = re.compile(r"(?:^| and )(createdon|conversationstarttime) ge (\d{4}-\d\d-\d\dT[\d:]{8}Z)$")
 MOST_CONDITIONS = 500
 READ_PRIVILEGE = (
     "Microsoft.Dynamics.CRM.RetrieveUserPrivilegeByPrivilegeName"
@@ -79,7 +80,12 @@ class EmulatedDataverse:
         columns = query["$select"].split(",") if "$select" in query else COLUMNS
         if unknown := set(columns) - set(COLUMNS):
             raise Refusal(400, "0x80060888", f"Could not find a property named '{unknown.pop()}'.")
-        rows = self._rows(_prefixes(query["$filter"]) if "$filter" in query else ("",))
+        condition = query.get("$filter", "")
+        not_before = NOT_BEFORE.search(condition)
+        names = NOT_BEFORE.sub("", condition)
+        rows = self._rows(_prefixes(names) if names else ("",))
+        if not_before:
+            rows = (row for row in rows if row[not_before[1]] >= not_before[2])
         # Dataverse orders by primary key, so the parts of one transcript come in no useful order.
         ordered = sorted(rows, key=lambda row: row["conversationtranscriptid"])
         top = ordered[: int(query["$top"])] if "$top" in query else ordered
@@ -133,7 +139,11 @@ class EmulatedDataverse:
 
 def _prefixes(condition: str) -> tuple[str, ...]:
     if not PREFIXES.fullmatch(condition):
-        raise Refusal(400, "0x80060888", "The emulator filters only by startswith(name,'…'), joined by 'or'.")
+        raise Refusal(
+            400,
+            "0x80060888",
+            "The emulator filters only by startswith(name,'…'), joined by 'or', and by time.",
+        )
     prefixes = tuple(prefix.replace("''", "'") for prefix in re.findall(PREFIX, condition))
     if len(prefixes) > MOST_CONDITIONS:
         raise Refusal(400, "0x8004430C", "Number of conditions in query exceeded maximum limit.")

@@ -27,7 +27,7 @@ from turnproof.model.testset import Turn
 from turnproof.net.http import Http
 
 # A row holds up to 1 MB, and a page must stay within our limit on the size of an answer.
-_HEADERS = {"OData-Version": "4.0", "Prefer": "odata.maxpagesize=10"}
+_PAGE_SIZE = 10
 _READ_PRIVILEGE = (
     "Microsoft.Dynamics.CRM.RetrieveUserPrivilegeByPrivilegeName"
     "(PrivilegeName='prvReadconversationtranscript')"
@@ -71,8 +71,8 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
         return self.source.keep_transcript
 
     async def fetch(self, ids: Sequence[str], since: datetime) -> dict[str, list[Transcript]]:
-        condition = " or ".join(_starts_with("name", f"{identity}_") for identity in ids)
-        rows = await self._rows(
+        condition = " or ".join(starts_with("name", f"{identity}_") for identity in ids)
+        rows = await self.rows(
             "conversationtranscripts", "name,content,metadata,conversationstarttime", condition
         )
         transcripts = list(_readable(rows))
@@ -115,14 +115,18 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
         """Only a person's token has delegated scopes."""
         return "scp" in claims_of(await self._token(self.source.profile, f"{self._origin}/.default"))
 
-    async def _rows(self, table: str, columns: str, condition: str) -> list[dict[str, Any]]:
+    async def rows(
+        self, table: str, columns: str, condition: str, page_size: int = _PAGE_SIZE
+    ) -> list[dict[str, Any]]:
+        """All the rows that meet a condition, from every page."""
+        headers = {"OData-Version": "4.0", "Prefer": f"odata.maxpagesize={page_size}"}
         query = urlencode({"$select": columns, "$filter": condition}, safe="$,", quote_via=quote)
         url, rows, read = f"{self._api}/{table}?{query}", [], set()
         while url:
             if url in read or not url.startswith(f"{self._origin}/"):
                 raise CallError(Cause.FATAL, "Dataverse linked to a next page that is not its next page.")
             read.add(url)
-            page = await self.call(url, headers=_HEADERS)
+            page = await self.call(url, headers=headers)
             if not isinstance(at(page, "value"), list):
                 message = f"{self._origin} did not answer as Dataverse does."
                 raise CallError(Cause.FATAL, joined(message, advise("Check `url`.", page="agent")))
@@ -133,8 +137,8 @@ class DataverseFinder(Finder[Dataverse, list[Transcript]]):
     async def _look_up_components(self, agent: str) -> None:
         """Fetches display names, which transcripts lack. The profile may not have the right to read them."""
         try:
-            condition = _starts_with("schemaname", f"{agent}.")
-            rows = await self._rows("botcomponents", "botcomponentid,name,schemaname,data", condition)
+            condition = starts_with("schemaname", f"{agent}.")
+            rows = await self.rows("botcomponents", "botcomponentid,name,schemaname,data", condition)
         except CallError as error:
             if is_passing(error):
                 raise
@@ -192,7 +196,8 @@ def _readable(rows: Sequence[dict[str, Any]]) -> Iterator[Transcript]:
             yield from transcripts_in(row for row in rows if row.get("name") == name)
 
 
-def _starts_with(column: str, prefix: str) -> str:
+def starts_with(column: str, prefix: str) -> str:
+    """A condition in OData."""
     escaped = prefix.replace("'", "''")
     return f"startswith({column},'{escaped}')"
 

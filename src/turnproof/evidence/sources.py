@@ -33,6 +33,9 @@ class Dataverse(EvidenceSource):
     supplies = frozenset({"topics", "tools", "retrieved", "outcome"})
 
     url: Address = Field(description="The environment, such as https://contoso.crm.dynamics.com.")
+    schema_name: str | None = Field(
+        None, pattern=r"^[\w.-]+$", description="The agent's, for monitoring, if its own settings lack it."
+    )
     keep_transcript: bool = Field(False, description="Store every conversation's whole transcript.")
     deadline: float = Field(7200, ge=0, description="Seconds after a conversation for which to keep looking.")
     interval: float = Field(60, gt=0, description="Seconds between looks.")

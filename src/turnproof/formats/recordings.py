@@ -72,17 +72,18 @@ def _conversations(data: Any) -> list[Recording] | None:
     if all(isinstance(item.get("activities"), list) for item in items):
         if all("action" in item for item in items):
             return [_from_responses(items)]
-        return [_from_activities(item["activities"]) for item in items]
+        return [recording_of(item["activities"]) for item in items]
     if all('"activities"' in text(item.get("content")) for item in items):
-        return [_from_activities(each.activities, each.conversation_id) for each in transcripts_in(items)]
+        return [recording_of(each.activities, each.conversation_id) for each in transcripts_in(items)]
     if all("type" in item for item in items) and any("from" in item for item in items):
-        return [_from_activities(items)]
+        return [recording_of(items)]
     if all(item.get("role") in ("bot", "user") and "content" not in item for item in items):
         return [_from_messages(items)]
     return None
 
 
-def _from_activities(recorded: list[Any], identity: str | None = None) -> Recording:
+def recording_of(recorded: list[Any], identity: str | None = None) -> Recording:
+    """The turns and replies in one conversation's activities. Raises `ValueError` past a limit."""
     activities = objects(recorded)
     ids = (text(at(activity, "conversation", "id")) for activity in activities)
     origin: Origin = "transcript" if is_transcript(activities) else "live"

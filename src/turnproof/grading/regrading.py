@@ -13,7 +13,7 @@ even after the earlier run is deleted.
 from turnproof.checks.base import Grading
 from turnproof.checks.registry import build_check, traits_of
 from turnproof.grading.grader import Grader, skipped
-from turnproof.grading.masked_replies import MaskedReplies, masked_parts
+from turnproof.grading.masked_replies import MaskedReplies, despite_personal_masks, masked_parts
 from turnproof.model.grade_checks import checks_of_grades
 from turnproof.model.grades import DECIDED, STUDIO, Grade, Review, Status
 from turnproof.model.run import EarlierGrade, Result
@@ -39,6 +39,7 @@ async def regraded(result: Result, grading: Grading) -> Result:
     if case.skip:
         return result.model_copy(update={"grades": skipped(case), "earlier_grades": [], "unfinished": False})
     grades = await Grader(case, conversation, grading).grade()
+    grades = await despite_personal_masks(case, conversation, grading, grades)
     masked = MaskedReplies(case, conversation, grading)
     if masked or result.earlier_grades:
         grades = await _with_earlier(case, grades, list(result.earlier_grades), masked)

@@ -346,6 +346,15 @@ class StoredResults:
                 for tally, names, number, values in rows
             ]
 
+    def cases_by_tally(self, run_id: str) -> list[tuple[Tally, list[tuple[int, str]]]]:
+        """Groups of results that have one tally: the tally, and the position and case's id of each."""
+        query = select(*results.c["tally", "position", "case_id"]).where(results.c.run_id == run_id)
+        groups: dict[str, list[tuple[int, str]]] = {}
+        with self._naming_damage(run_id):
+            for tally, position, case_id in self._all(query):
+                groups.setdefault(tally, []).append((position, case_id))
+            return [(_TALLY.validate_json(tally), cases) for tally, cases in groups.items()]
+
     def amend(
         self, run_id: str, positions: Sequence[int], change: Callable[[Result], Result]
     ) -> list[Result]:

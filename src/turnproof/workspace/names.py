@@ -10,7 +10,17 @@ from secrets import token_hex
 from turnproof.model.base import now
 
 LONGEST_NAME = 64
-ADDRESS_WORDS = ("chat", "grants", "principals", "schedules", "sets", "settings", "sharing", "webhooks")
+ADDRESS_WORDS = (
+    "chat",
+    "grants",
+    "monitoring",
+    "principals",
+    "schedules",
+    "sets",
+    "settings",
+    "sharing",
+    "webhooks",
+)
 """What follows a name in an address. Routing decodes a slash, so "HR/chat" would lead to HR's chat."""
 _JOINERS = "\u200c\u200d"  # invisible, but Persian, Indic scripts and emoji are written with them
 _RETIRED = re.compile(r" \(deleted \d{4}-\d\d-\d\d, [0-9a-f]{4}\)$")

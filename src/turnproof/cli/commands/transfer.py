@@ -10,6 +10,7 @@ from turnproof.cli.options import (
     EncodingOption,
     JsonOption,
     NoHeaderOption,
+    RunArgument,
     SeparatorOption,
     SheetOption,
     read_options,
@@ -139,6 +140,25 @@ def duplicate(
         else:
             copy = duplicate_set(workspace, stored.id, name=name)
     say(safe(f'Saved version {copy.number} of "{copy.name}", with {count(copy.cases, "case")}.'))
+
+
+@app.command()
+def add_case(
+    run: RunArgument,
+    case: Annotated[str, typer.Argument(metavar="CASE", help="A conversation's number, or how it begins.")],
+    test_set: Annotated[
+        str | None, typer.Option("--set", metavar="SET", help='By default, "From real conversations".')
+    ] = None,
+) -> None:
+    """Turn a real user's conversation into a case of a stored set."""
+    from turnproof.workspace.authoring.from_production import add_as_case
+    from turnproof.workspace.results.runs import find_result, find_run
+    from turnproof.workspace.workspace import Workspace
+
+    with Workspace.open() as workspace:
+        found = find_run(workspace, run)
+        added = add_as_case(workspace, found, find_result(workspace, found, case).position, test_set)
+    say(safe(added.message))
 
 
 @app.command()

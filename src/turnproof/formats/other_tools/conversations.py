@@ -4,8 +4,10 @@ They differ only in their names. Each message of the user starts a turn, and all
 The list may be a whole conversation, or the history before a last question whose reply has its own column.
 """
 
+from datetime import datetime
 from typing import Any
 
+from turnproof.evidence.turns import moment_of
 from turnproof.formats.other_tools.building import DraftTurn, SetBuilder, mapping_of, text_of
 from turnproof.formats.recordings import recorded_reply
 from turnproof.formats.tables import expectations
@@ -24,11 +26,14 @@ _COLUMNS = {
     **{role: QUESTIONS[role] for role in _SHARED_ROLES},
     **DATA_SETS,
     **vocabulary(outcome="expected outcome", scenario="scenario, test case description"),
+    **vocabulary(timestamp="created, created at, started at, start time, time, date"),
 }
+_BARE = {"messages", "question", "name", "tags", "timestamp"}
 _USER = frozenset(("user", "human"))
 _AGENT = frozenset(("assistant", "ai", "agent", "bot", "gpt", "model", "function_call"))
 _NOT_SHOWN = frozenset(("tool", "function", "function_call_output", "reasoning"))
 _INSTRUCTIONS = frozenset(("system", "developer"))
+_LATEST_SECOND = 1e11
 _CALL_PARTS = ("tool_call", "tool_use", "function_call")
 _TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _CONTENT_KEYS = ("content", "value", "text", "refusal")
@@ -48,7 +53,7 @@ def read_conversations(table: Table) -> None:
         except ValueError as error:
             table.problem(line, str(error))
     ask_about_unused_expectations(table)
-    is_bare = table.roles.keys() <= {"messages", "question", "name", "tags"} and "turns" not in table.keys
+    is_bare = table.roles.keys() <= _BARE and "turns" not in table.keys
     builder.finish("messages", replies_may_be_expected=is_bare)
 
 
@@ -64,6 +69,8 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
     reader.read(cells.get("response", ""), "assistant")
     turns = reader.finished_turns()
     last = turns[-1]
+    if turns[0].reply and "timestamp" in cells:
+        turns[0].reply.sent_at = _moment_in(cells["timestamp"])
     values = builder.table.parsed(line, cells, expectations.CHECK_READERS | expectations.EVIDENCE_READERS)
     if last.reply:
         evidence = expectations.evidence_in(values)
@@ -84,6 +91,15 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
         checks.append("quality")  # the check that holds a reply to what was retrieved
     name = cells.get("name") or cells.get("scenario")
     builder.add(line, turns, checks, name=name, tags=read_list(cells.get("tags", "")))
+
+
+def _moment_in(cell: str) -> datetime | None:
+    """ISO 8601, or the seconds or milliseconds since 1970."""
+    try:
+        number = float(cell)
+    except ValueError:
+        return moment_of({"timestamp": cell})
+    return moment_of({"timestampMs" if number > _LATEST_SECOND else "timestamp": number})
 
 
 def _outcome_check(outcome: str) -> CheckSpec:

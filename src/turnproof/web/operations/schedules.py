@@ -8,6 +8,7 @@ from fastapi import APIRouter, Form, Request, Response
 from turnproof.api.dependencies import CurrentWorkspace, Site
 from turnproof.api.errors import failure_of
 from turnproof.model.errors import Forbidden, TurnproofError
+from turnproof.model.sampling import Sampling
 from turnproof.store.schedules import Schedule
 from turnproof.web.operations import recurrence
 from turnproof.web.rendering import redirect, render, url
@@ -16,10 +17,13 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.connections import choose_agent, entries
 from turnproof.workspace.operations import schedules, webhooks
 from turnproof.workspace.operations.webhook_shapes import Shape
+from turnproof.workspace.running.production import has_dataverse
 from turnproof.workspace.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/agents/{name:path}")
+_REAL_CONVERSATIONS = "dataverse"
+"""The choice that stands in the place of a set's id."""
 Text = Annotated[str, Form()]
 Tick = Annotated[bool, Form()]
 
@@ -38,6 +42,8 @@ def _page(request: Request, workspace: Workspace, name: str, status: int = 200, 
         if workspace.access.may(Action.CONFIGURE, name)
         else None,
         "sets": {stored.id: stored.name for stored in list_sets(workspace, name)},
+        "may_sample": workspace.access.may(Action.MONITOR, name) and has_dataverse(workspace, name),
+        "REAL": _REAL_CONVERSATIONS,
         "profiles": list(entries(workspace, "profiles")),
         "time_zones": schedules.time_zones(),
         "recurrence": recurrence,
@@ -86,15 +92,17 @@ def add_schedule(
     cron: Text = "",
     time_zone: Text = "UTC",
     profile: Text = "",
+    sample: Annotated[int, Form()] = 200,
 ) -> Response:
     """Adds a schedule."""
+    subject = Sampling(sample=sample) if set_id == _REAL_CONVERSATIONS else set_id
     try:
         schedules.add_schedule(
-            workspace, name, set_id, recurrence.as_cron(repeats, at, cron), time_zone, profile
+            workspace, name, subject, recurrence.as_cron(repeats, at, cron), time_zone, profile
         )
     except TurnproofError as error:
         when = {"repeats": repeats, "at": at, "cron": cron, "time_zone": time_zone}
-        typed = {"set_id": set_id, "profile": profile, **when}
+        typed = {"set_id": set_id, "sample": sample, "profile": profile, **when}
         return _again(request, workspace, name, error, opened="schedule", typed=typed)
     return _back(name, "Schedule added.")
 

@@ -1,12 +1,14 @@
-"""Running a test set at set times."""
+"""Running a test set, or grading real users' conversations, at set times."""
 
 import asyncio
 import logging
+import math
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from hashlib import blake2b
+from itertools import pairwise
 from secrets import token_hex
 from typing import TypedDict
 from zoneinfo import ZoneInfo, available_timezones
@@ -16,6 +18,7 @@ from croniter import CroniterError, croniter
 from turnproof.model.base import now
 from turnproof.model.errors import Conflict, Forbidden, NotFound, TurnproofError
 from turnproof.model.run import RunStatus
+from turnproof.model.sampling import Sampling
 from turnproof.model.text import quote
 from turnproof.net.secrets import Secrets
 from turnproof.store.outages import user_message
@@ -26,11 +29,18 @@ from turnproof.workspace.connections import choose_agent, named_profile
 from turnproof.workspace.fields import refuse_fields
 from turnproof.workspace.running.driver import store_for_workers
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
+from turnproof.workspace.running.production import (
+    NoConversations,
+    check_sampling,
+    dataverse_of,
+    plan_from_dataverse,
+)
 from turnproof.workspace.sets import find_set
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
 _MOST_AN_AGENT = 100
+_TURNS_LOOKED_AT = 200
 # croniter also takes seconds, years and random times.
 _FIELD = re.compile(r"(?:[0-9*,/#L-]|[a-z]{3}){1,200}", re.IGNORECASE)
 # cron reads "9-9" as 9, and croniter as every hour.
@@ -90,16 +100,28 @@ def _as_seen(workspace: Workspace, schedule: Schedule) -> Schedule:
 
 
 def add_schedule(
-    workspace: Workspace, agent: str, test_set: str, cron: str, time_zone: str, profile: str | None = None
+    workspace: Workspace,
+    agent: str,
+    test_set: str | Sampling,
+    cron: str,
+    time_zone: str,
+    profile: str | None = None,
 ) -> Schedule:
-    """Schedules a stored set, by name or id. It runs as the actor, for as long as they may run the agent."""
+    """Schedules a stored set, by name or id, or a sample of real conversations.
+
+    It runs as the actor, for as long as they may do that.
+    """
     workspace.access.require(Action.RUN, agent)
     agent, cron = choose_agent(workspace, agent), " ".join(cron.split())
     problems = {"cron": _cron_problem(cron)}
     if time_zone not in time_zones():
         problems["time_zone"] = f'There is no time zone {quote(time_zone, 60)}. Give one like "Europe/Paris".'
     refuse_fields(((name,), problem) for name, problem in problems.items() if problem)
-    stored, schedules = find_set(workspace, test_set, agent), workspace.store.schedules
+    schedules, set_id, production = workspace.store.schedules, None, None
+    if isinstance(test_set, Sampling):
+        production, profile = _checked_sampling(workspace, agent, test_set, cron), None
+    else:
+        set_id = find_set(workspace, test_set, agent).id
     if profile:
         named_profile(workspace, profile, Secrets())
     if len(schedules.of(agent)) >= _MOST_AN_AGENT:
@@ -107,7 +129,8 @@ def add_schedule(
     schedule = Schedule(
         id=token_hex(6),
         agent=agent,
-        set_id=stored.id,
+        set_id=set_id,
+        production=production,
         cron=cron,
         time_zone=time_zone,
         profile=profile or None,
@@ -117,9 +140,25 @@ def add_schedule(
     )
     if existing := schedules.add(schedule):
         whose = "You have" if is_own(workspace, existing) else f"{maker_of(workspace, existing)} has"
+        work = "grades real conversations" if production else "runs this test set"
         paused = "" if existing.next_at else " It is paused: resume it."
-        raise Conflict(f"{whose} a schedule that runs this test set at these times already.{paused}")
+        raise Conflict(f"{whose} a schedule that {work} at these times already.{paused}")
     return schedule
+
+
+def _checked_sampling(workspace: Workspace, agent: str, sampling: Sampling, cron: str) -> Sampling:
+    """Unless it is given, the period is the longest wait between two turns, so that none of it is missed."""
+    workspace.access.require(Action.MONITOR, agent)
+    if sampling.source != "dataverse":
+        raise TurnproofError("A schedule takes conversations from Dataverse. Send a log when it is ready.")
+    check_sampling(sampling)
+    dataverse_of(workspace, agent, Secrets())
+    times = [now()]
+    for _ in range(_TURNS_LOOKED_AT):
+        times.append(next_time(cron, "UTC", times[-1]))
+    hours = math.ceil(max(later - earlier for earlier, later in pairwise(times[1:])) / timedelta(hours=1))
+    period = f"{hours}h" if hours % 24 else f"{hours // 24}d"
+    return sampling.model_copy(update={"since": sampling.since or period})
 
 
 def _to_change(workspace: Workspace, agent: str, schedule_id: str) -> Schedule:
@@ -167,16 +206,17 @@ async def fire(workspace: Workspace, schedule_id: str, due_at: str) -> Fired:
     if schedule is None or str(schedule.next_at) != due_at:
         return Fired(run_id=None, failed=False)
     run_id, problem = blake2b(f"{schedule_id} {due_at}".encode(), digest_size=5).hexdigest(), None
+    failed = False
     try:
         if not await asyncio.to_thread(store.runs.get, run_id):
             theirs = await asyncio.to_thread(on_behalf_of, workspace, schedule.made_by)
             await store_for_workers(theirs, await asyncio.to_thread(_plan, theirs, schedule, run_id))
     except Exception as error:
-        problem = user_message(error)
+        problem, failed = user_message(error), not isinstance(error, NoConversations)
         log.warning("Schedule %s of %s started no run.", schedule.id, schedule.agent)
     started, next_at = None if problem else run_id, next_time(schedule.cron, schedule.time_zone, now())
     await asyncio.to_thread(schedules.advance, schedule, next_at, started, problem)
-    return Fired(run_id=started, failed=problem is not None)
+    return Fired(run_id=started, failed=failed)
 
 
 def _plan(workspace: Workspace, schedule: Schedule, run_id: str) -> Plan:
@@ -186,7 +226,10 @@ def _plan(workspace: Workspace, schedule: Schedule, run_id: str) -> Plan:
     if last and last.status == RunStatus.RUNNING:
         raise Conflict(f"Its last run, {last.id}, was still running, so this turn was left out.")
     options = RunOptions(agent=schedule.agent, profile=schedule.profile)
-    plan = plan_stored(workspace, find_set(workspace, schedule.set_id), options)
+    if schedule.production:
+        plan = plan_from_dataverse(workspace, schedule.production, options)
+    else:
+        plan = plan_stored(workspace, find_set(workspace, schedule.set_id or ""), options)
     plan.run.id = run_id
     plan.run.settings.schedule = schedule.id
     return plan

@@ -89,6 +89,7 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
     plan = new_plan(workspace, workspace.store.snapshots.read(earlier.snapshot), None, agent, options)
     run = plan.run
     run.set_id, run.set_name, run.set_version = earlier.set_id, earlier.set_name, earlier.set_version
+    run.production = earlier.production
     run.settings.varied |= earlier.settings.varied
     # It may carry over the very results that missed the gate, so it is no better a baseline.
     run.settings.gate_unmet = earlier.settings.gate_unmet
@@ -102,6 +103,11 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
 
 def plan_rerun(workspace: Workspace, earlier: Run, only: Collection[Status], options: RunOptions) -> Plan:
     """The same cases again. With `only`, other results are carried over, so the rate is comparable."""
+    if earlier.production:
+        raise TurnproofError(
+            "These are real users' requests, and the agent would act on them again. "
+            "Add a conversation to a test set, and run that."
+        )
     settings = earlier.settings
     asked_concurrency = options.concurrency or (None if settings.regrades else settings.chosen.concurrency)
     concurrency = options.concurrency or (None if settings.regrades else settings.concurrency)
