@@ -19,7 +19,7 @@ from turnproof.model.testset import Turn
         (f"Key {base64.b64encode(b'ana.silva@contoso.com').decode()} ok", "Key [masked text] ok"),
         ("Call me on +44 20 7946 0958.", "Call me on [masked phone]."),
         ("07700900123", "[masked number]"),
-        ("SSN 078-05-1120", "SSN [masked number]"),
+        ("Account 900123456", "Account [masked number]"),
         ("Pay GB82 WEST 1234 5698 7654 32 please", "Pay [masked iban] please"),
         ("4111 1111 1111 1111", "[masked card]"),
     ],

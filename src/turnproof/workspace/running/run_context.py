@@ -59,7 +59,9 @@ async def open_run_context(
 ) -> AsyncIterator[RunContext]:
     """Connects the agent, the judge and the evidence sources. No message is sent."""
     secrets = agent.secrets if agent else Secrets()
-    sources = await asyncio.to_thread(evidence_sources, workspace, run.agent, secrets)
+    # Late evidence would fetch real users' transcripts again, and store them unmasked.
+    of_agent = None if run.production else run.agent
+    sources = await asyncio.to_thread(evidence_sources, workspace, of_agent, secrets)
     async with (
         await http_for(workspace, run.agent) as http,
         await asyncio.to_thread(judges_for, workspace, secrets) as judges,
