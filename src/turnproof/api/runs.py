@@ -15,10 +15,11 @@ from starlette.exceptions import HTTPException
 from turnproof.api.dependencies import AsWritten, CurrentWorkspace, current_workspace
 from turnproof.api.responses import A_FILE, Page, Paged, Paging, as_json, download
 from turnproof.api.sets import Version
-from turnproof.formats.run_json import Changes, RunFigures
+from turnproof.formats.run_json import Changes, Gate, RunFigures
 from turnproof.formats.writing import write_run
 from turnproof.model.base import Model
 from turnproof.model.errors import TurnproofError
+from turnproof.model.gate_settings import GateSettings
 from turnproof.model.grades import Status
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.testset import CheckSpec
@@ -27,6 +28,8 @@ from turnproof.workspace.authoring.exporting import file_name
 from turnproof.workspace.authoring.set_fields import checked_checks
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.comparing import changes_between
+from turnproof.workspace.results.gating import present_objections
+from turnproof.workspace.running.confirming import start_confirming
 from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import MAX_CONCURRENCY, Plan, RunOptions, plan_stored
 from turnproof.workspace.running.repeating import plan_again
@@ -110,7 +113,10 @@ class NewRun(Regrading):
     agent: str | None = Field(None, description="By default, the set's own, or the only one.")
     profile: str | None = Field(None, description="The identity to test as. By default, the set's.")
     tags: list[str] = Field([], description="Only the cases with one of these tags.")
+    exclude_tags: list[str] = Field([], description="Without the cases that have one of these tags.")
     case_ids: list[str] = Field([], description="Only these cases.")
+    gate: GateSettings | None = Field(None, description="In place of the set's and the workspace's settings.")
+    labels: list[str] = Field([], description="Kept with the run, such as a build number.")
     repeat: int = Field(1, description="How many times each case is run.")
 
 
@@ -118,6 +124,12 @@ class Repeating(Model):
     """What to run again."""
 
     case_ids: list[str] = Field([], description="Only these cases. By default, the run's own choice.")
+
+
+class Confirming(Model):
+    """What to confirm a run against."""
+
+    base: str = Field(description="The id of the baseline run.")
 
 
 class Renaming(Model):
@@ -140,7 +152,9 @@ async def started(workspace: Workspace, planning: Callable[[], Plan]) -> Respons
 
 
 def _options(asked: Naming) -> RunOptions:
-    given = asked.model_dump(exclude={"set_id", "version", "only"})
+    given = asked.model_dump(exclude={"set_id", "version", "only", "gate"})
+    if isinstance(asked, NewRun):
+        given["gate"] = asked.gate
     return RunOptions(checks=checked_checks(given.pop("checks", ())), **given)
 
 
@@ -213,6 +227,26 @@ async def run_again(workspace: CurrentWorkspace, run: NamedRun, asked: Repeating
 async def regrade(workspace: CurrentWorkspace, run: NamedRun, asked: Regrading | None = None) -> Response:
     """Grades the stored replies again, as a new run. The agent is not called."""
     return await started(workspace, lambda: plan_regrade(workspace, run, _options(asked or Regrading())))
+
+
+@router.post("/{run_id}/confirm", status_code=202, response_model=RunFigures)
+async def confirm_run(workspace: CurrentWorkspace, run: NamedRun, asked: Confirming) -> Response:
+    """Sends again the cases that flipped against a baseline, until `settings.confirmation.is_finished`."""
+    base = await asyncio.to_thread(runs.find_run, workspace, asked.base)
+    run = await start_confirming(workspace, run, base)
+    return as_json(await asyncio.to_thread(figures_of, workspace, run), 202)
+
+
+@router.get("/{run_id}/gate", response_model=Gate)
+def gate_of_run(
+    workspace: CurrentWorkspace,
+    run: NamedRun,
+    base: Annotated[str | None, Query(description="The id of a baseline, in place of the run's own.")] = None,
+) -> Response:
+    """Whether the run meets its gate, as the command line would say."""
+    return as_json(
+        Gate.of(present_objections(workspace, run, runs.find_run(workspace, base) if base else None))
+    )
 
 
 @router.get("/{run_id}/compare", response_model=PagedChanges)

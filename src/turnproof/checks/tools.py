@@ -101,6 +101,12 @@ class Tools(NamesCheck):
         wants = self.all or self.any or self.arguments or self.exactly or any(self.times.values())
         return sought(wants=wants, forbids=self.forbids())
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        calls = failure.details.get("calls")
+        if not calls or len(calls["actual"]) == _MOST_CALLS_SHOWN:  # the call at fault may not be listed
+            return self.forbids()
+        return bool(calls["at_fault"])
+
     def expectation(self) -> str:
         exactly = [f"exactly {quoted(self.exactly)}"] if self.exactly else []
         return "; ".join((*exactly, *self._other_expectations()))

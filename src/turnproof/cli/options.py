@@ -53,6 +53,12 @@ BaselineOption = Annotated[
         help="Exit 0 if nothing got worse since this run, or exported .json file.",
     ),
 ]
+ConfirmOption = Annotated[
+    bool,
+    Option(
+        "--confirm", help="Send again what flipped against the baseline, until it is regressed or unstable."
+    ),
+]
 NoWaitOption = Annotated[
     bool, Option("--no-wait", help="Do not wait for late evidence; `resume` fetches it.")
 ]

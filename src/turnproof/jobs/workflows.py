@@ -22,6 +22,7 @@ from turnproof.workspace.operations.deliveries import (
     calls_for_failed_schedule,
 )
 from turnproof.workspace.operations.schedules import Fired, fire
+from turnproof.workspace.running.confirming import after_background_run
 
 
 @DBOS.workflow(name="work_on_run", max_recovery_attempts=None)
@@ -36,10 +37,12 @@ async def work_on_run(run_id: str, launch: str, number: int) -> None:
 
 @DBOS.workflow(name="evidence")
 async def evidence(run_id: str, launch: str, number: int) -> None:
-    """One look for a run's late evidence."""
+    """One look for a run's late evidence. After the last come its retries, if it asked for any."""
     if (delay := await _look(run_id)) is not None:
         again = queues.task("evidence", run_id, launch, number + 1, delay=delay)
         await DBOS.enqueue_workflow_with_options_async(*again)
+    elif retry_id := await _after_run(run_id):
+        await DBOS.enqueue_workflow_with_options_async(*queues.work_on_run(retry_id, "retry", 0))
 
 
 @DBOS.workflow(name="generate", max_recovery_attempts=None)
@@ -129,3 +132,10 @@ async def _work(run_id: str) -> None:
 @DBOS.step()
 async def _look(run_id: str) -> float | None:
     return await WorkerState.run_step(lambda worker: look_for_evidence(worker.workspace, run_id))
+
+
+@DBOS.step()
+async def _after_run(run_id: str) -> str | None:
+    return await WorkerState.run_step(
+        lambda worker: after_background_run(worker.workspace, run_id), drains=True
+    )

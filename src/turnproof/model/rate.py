@@ -27,12 +27,15 @@ class Estimate(Model):
     @property
     def sentence(self) -> str:
         """Such as "At the agent's rate of 25/minute and 500/hour, this run takes at least 19 min."."""
-        minutes = round(self.seconds / 60)
-        if self.seconds < 90:
-            span = f"{max(self.seconds, 1):.0f} s"
-        else:
-            span = f"{minutes} min" if minutes < 120 else f"{minutes / 60:.1f} h"
-        return f"At the agent's rate of {' and '.join(self.rate)}, this run takes at least {span}."
+        return f"At the agent's rate of {' and '.join(self.rate)}, this run takes at least {roughly(self.seconds)}."
+
+
+def roughly(seconds: float) -> str:
+    """A time as an estimate gives it, such as "19 min"."""
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 120 else f"{minutes / 60:.1f} h"
 
 
 def parse_limit(text: str) -> Limit:

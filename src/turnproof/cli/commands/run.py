@@ -1,5 +1,6 @@
 """The commands that make a run."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,6 +11,7 @@ from turnproof.cli.options import (
     CheckOption,
     ColumnOption,
     ConcurrencyOption,
+    ConfirmOption,
     EncodingOption,
     JsonOption,
     MinPassRateOption,
@@ -33,7 +35,9 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    test_set: Annotated[str, typer.Argument(metavar="SET", help="A file, or a stored set's name.")],
+    test_set: Annotated[
+        str, typer.Argument(metavar="SET", help="A file, a folder of them, or a stored set's name.")
+    ],
     agent: AgentOption = None,
     check: CheckOption = None,
     concurrency: ConcurrencyOption = None,
@@ -41,8 +45,23 @@ def run(
     tag: Annotated[
         list[str] | None, typer.Option(metavar="T", help="Run only the cases with this tag.")
     ] = None,
+    exclude_tag: Annotated[
+        list[str] | None, typer.Option(metavar="T", help="Leave out the cases with this tag.")
+    ] = None,
+    case: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Run only this case: its name, a part of it, or its id."),
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Send nothing. Show the cases, messages and time that it would take."),
+    ] = False,
     profile: ProfileOption = None,
     name: NameOption = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="A label to keep with the run, such as build=412."),
+    ] = None,
     sheet: SheetOption = None,
     column: ColumnOption = None,
     no_header: NoHeaderOption = False,
@@ -50,6 +69,7 @@ def run(
     separator: SeparatorOption = None,
     min_pass_rate: MinPassRateOption = None,
     baseline: BaselineOption = None,
+    confirm: ConfirmOption = False,
     no_wait: NoWaitOption = False,
     output: OutputOption = None,
     as_json: JsonOption = False,
@@ -58,12 +78,30 @@ def run(
     from turnproof.cli.run_reporting import Ending, execute
     from turnproof.workspace.running.planning import RunOptions, parse_checks, plan_run
 
-    def planner(workspace: Workspace) -> Plan:
-        options = RunOptions(agent, parse_checks(check or ()), tag or (), concurrency, repeat, profile, name)
-        reading = read_options(sheet, column, no_header, encoding, separator)
-        return plan_run(workspace, test_set, options, reading)
+    def options() -> RunOptions:
+        """Called in an open workspace, whose plugins may hold the checks."""
+        return RunOptions(
+            agent,
+            parse_checks(check or ()),
+            tag or (),
+            concurrency,
+            repeat,
+            profile,
+            name,
+            cases=case or (),
+            exclude_tags=exclude_tag or (),
+            labels=label or (),
+        )
 
-    execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, source=test_set))
+    reading = partial(read_options, sheet, column, no_header, encoding, separator)
+    if dry_run:
+        from turnproof.cli.dry_run import print_dry_run
+
+        return print_dry_run(test_set, options, reading(), as_json=as_json)
+    return execute(
+        lambda workspace: plan_run(workspace, test_set, options(), reading()),
+        Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, source=test_set, confirm=confirm),
+    )
 
 
 @app.command()
@@ -72,6 +110,7 @@ def resume(
     concurrency: ConcurrencyOption = None,
     min_pass_rate: MinPassRateOption = None,
     baseline: BaselineOption = None,
+    confirm: ConfirmOption = False,
     no_wait: NoWaitOption = False,
     output: OutputOption = None,
     as_json: JsonOption = False,
@@ -83,7 +122,7 @@ def resume(
 
     execute(
         lambda workspace: plan_resume(workspace, find_run(workspace, run), concurrency),
-        Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait),
+        Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, confirm=confirm),
     )
 
 
@@ -100,6 +139,7 @@ def rerun(
     name: NameOption = None,
     min_pass_rate: MinPassRateOption = None,
     baseline: BaselineOption = None,
+    confirm: ConfirmOption = False,
     no_wait: NoWaitOption = False,
     output: OutputOption = None,
     as_json: JsonOption = False,
@@ -116,7 +156,7 @@ def rerun(
         options = RunOptions(agent, concurrency=concurrency, profile=profile, name=name)
         return plan_rerun(workspace, find_run(workspace, run), statuses, options)
 
-    execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait))
+    execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, confirm=confirm))
 
 
 @app.command()

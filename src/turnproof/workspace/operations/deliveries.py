@@ -23,12 +23,13 @@ from turnproof.workspace.actors import on_behalf_of
 from turnproof.workspace.operations.webhooks import NotDelivered, call
 from turnproof.workspace.results.baselines import default_base
 from turnproof.workspace.results.comparing import changes_between
+from turnproof.workspace.results.gating import has_gate, present_objections
 from turnproof.workspace.results.runs import summary_of
 from turnproof.workspace.results.summaries import summaries_of
 from turnproof.workspace.workspace import Workspace
 
 _RETRY_SECONDS = (2, 30, 300, 1800, 7200)
-_WAIT_FOR_EVIDENCE = timedelta(hours=3)
+_WAIT_FOR_VERDICTS = timedelta(hours=3)
 _RUN_FIELDS = {"id", "name", "agent", "set_id", "set_name", "status", "started_at", "finished_at"}
 
 
@@ -43,17 +44,21 @@ class WebhookCall(TypedDict):
 
 
 def owed_deliveries(workspace: Workspace, moment: datetime) -> list[Delivery]:
-    """The deliveries that are due. A run with pending cases waits a while for its late evidence."""
+    """The deliveries that are due. A run waits a while for its late evidence, and for its retries."""
     store = workspace.store
 
-    def awaits_evidence(delivery: Delivery) -> bool:
+    def awaits_verdicts(delivery: Delivery) -> bool:
         run = store.runs.get(delivery.run_id)
-        recent = moment - delivery.finished_at < _WAIT_FOR_EVIDENCE
-        return bool(
-            run and recent and run.status == RunStatus.COMPLETED and summaries_of(store, [run])[0].pending
-        )
+        if (
+            not run
+            or run.status != RunStatus.COMPLETED
+            or moment - delivery.finished_at >= _WAIT_FOR_VERDICTS
+        ):
+            return False
+        confirmation = run.settings.confirmation
+        return bool((confirmation and not confirmation.is_finished) or summaries_of(store, [run])[0].pending)
 
-    return [each for each in store.webhooks.owed(moment) if not awaits_evidence(each)]
+    return [each for each in store.webhooks.owed(moment) if not awaits_verdicts(each)]
 
 
 def call_for_run(workspace: Workspace, delivery: Delivery) -> WebhookCall | None:
@@ -64,6 +69,8 @@ def call_for_run(workspace: Workspace, delivery: Delivery) -> WebhookCall | None
         return None
     if run.settings.regrades:
         return None  # it says nothing new of the agent
+    if run.settings.confirms:
+        return None  # the run that it confirms is announced
     subject = f"run {run.id}"
     try:
         event = _run_event(_as_its_maker(workspace, webhook), webhook, run)
@@ -163,8 +170,11 @@ def _run_event(workspace: Workspace, webhook: WebhookRow, run: Run) -> dict[str,
     counts = summary_of(workspace, run).model_dump(
         include={*Counts.model_fields, *Counts.model_computed_fields}
     )
+    data = run.model_dump(include=_RUN_FIELDS) | {"summary": counts, "comparison": comparison}
+    if has_gate(run):
+        data["gate"] = Gate.of(present_objections(workspace, run))
     return {
         "type": "run.regressed" if regressed else "run.ended",
         "timestamp": run.finished_at,
-        "data": run.model_dump(include=_RUN_FIELDS) | {"summary": counts, "comparison": comparison},
+        "data": data,
     }

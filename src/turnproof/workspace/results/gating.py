@@ -31,12 +31,27 @@ def apply_gate(
     return unmet
 
 
-def present_objections(workspace: Workspace, run: Run) -> list[str]:
-    """The objections to a run under the gate that it had, with any reviews and retries since."""
+def present_objections(workspace: Workspace, run: Run, baseline: Run | None = None) -> list[str]:
+    """The objections to a run under the gate that it had, with any reviews and retries since.
+
+    A `baseline` takes the place of its own.
+    """
     options = (run.settings.gate_options or GateOptions()).model_copy()
-    if baseline := stored_baseline(workspace, run):
+    if baseline := baseline or stored_baseline(workspace, run):
+        options.baseline = baseline.id
         options.regressions = regressions_in(changes_between(workspace, baseline, run))
     return _objections(workspace, run, options)
+
+
+def update_gate(workspace: Workspace, run_id: str) -> None:
+    """Records the verdict of a stored run's own gate, if it has one and its baseline is at hand."""
+    run = workspace.store.runs.get(run_id)
+    if run is None or not has_gate(run):
+        return
+    options, baseline = run.settings.gate_options or GateOptions(), stored_baseline(workspace, run)
+    if baseline or not options.baseline:
+        against = changes_between(workspace, baseline, run) if baseline else None
+        apply_gate(workspace, run, options.min_pass_rate, against)
 
 
 def stored_baseline(workspace: Workspace, run: Run) -> Run | None:

@@ -161,6 +161,12 @@ def plan_stored(workspace: Workspace, stored: StoredSet, options: RunOptions) ->
 
 def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: ReadOptions | None) -> Plan:
     workspace.access.require_local("run a file")
+    if is_folder(path):
+        agent = agent_for(workspace, options.agent)
+        test_set, notices = read_folder(workspace, path, options, reading)
+        plan = new_plan(workspace, test_set, None, agent, options)
+        plan.notices[:0] = notices
+        return plan
     imported = read_path(path, reading)
     test_set = one_set(imported, path.stem)
     agent = agent_for(workspace, options.agent)
@@ -180,6 +186,37 @@ def _plan_file(workspace: Workspace, path: Path, options: RunOptions, reading: R
             f"This run uses the file; the edit (version {stored.current}) stays current."
         )
     return plan
+
+
+def is_folder(path: Path) -> bool:
+    """Whether it is a folder of sets. An unpacked solution or a Botium project is read as one file."""
+    return path.is_dir() and not ((path / "botcomponents").is_dir() or next(path.rglob("*.convo.txt"), None))
+
+
+def read_folder(
+    workspace: Workspace,
+    folder: Path,
+    options: RunOptions,
+    reading: ReadOptions | None,
+    *,
+    is_dry: bool = False,
+) -> tuple[TestSet, list[str]]:
+    """The sets of a folder as one, and the notices about them. For a dry run, no paraphrase is written."""
+    from turnproof.workspace.running.folders import combined, set_files
+
+    (paths, others), sets, notices = set_files(folder), {}, list[str]()
+    for path in paths:
+        imported = read_path(path, reading)
+        test_set = sets[path.relative_to(folder).as_posix()] = one_set(imported, path.stem)
+        notices += [*map(str, imported.notes), *template_warnings(test_set)]
+        if not is_dry:
+            notices += write_lacking_paraphrases(workspace, test_set, options.tags, (), path)
+    if others:
+        notices.append(f"Not test sets, and so left out: {shorten(', '.join(map(str, others)), 500)}.")
+    gated_tags = set(workspace.config.gate().overridden_by(options.gate).tags)
+    return combined(
+        folder.resolve().name or "Sets", sets, with_variants, gated_tags, options.profile
+    ), notices
 
 
 def one_set(imported: Imported, name: str) -> TestSet:

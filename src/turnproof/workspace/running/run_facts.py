@@ -43,7 +43,7 @@ def freeze_gate(
     workspace: Workspace, as_run: TestSet, asked: GateSettings | None, settings: RunSettings
 ) -> list[str]:
     """Stores a run's gate: the workspace's, then the set's, then the caller's. Gives notices."""
-    shared, own = workspace.config.gate(), as_run.gate or GateSettings()
+    shared, own = workspace.config.gate(), GateSettings() if as_run.gate is None else as_run.gate
     gate = shared.overridden_by(own)
     gate.sets = {tag: shared.overridden_by(of_set) for tag, of_set in own.sets.items()}
     settings.gate = gate.overridden_by(asked) or None
