@@ -28,7 +28,7 @@ from turnproof.workspace.authoring.exporting import file_name
 from turnproof.workspace.authoring.set_fields import checked_checks
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.comparing import changes_between
-from turnproof.workspace.results.gating import present_objections
+from turnproof.workspace.results.gating import full_report, present_objections
 from turnproof.workspace.running.confirming import start_confirming
 from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import MAX_CONCURRENCY, Plan, RunOptions, plan_stored
@@ -283,7 +283,7 @@ def export_run(
 ) -> Response:
     """The whole run as a file. `xml` is JUnit; the `studio` layout is for `csv`."""
     ending = f".{format}"
-    return download(file_name(run.name, ending), write_run(runs.report_of(workspace, run), ending, layout))
+    return download(file_name(run.name, ending), write_run(full_report(workspace, run), ending, layout))
 
 
 @router.get(

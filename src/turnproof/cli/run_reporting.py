@@ -19,13 +19,14 @@ from turnproof.cli.views import comparison_lines, print_run
 from turnproof.formats import run_json
 from turnproof.formats.writing import check_run_ending
 from turnproof.model.comparison import Side, compare
+from turnproof.model.errors import TurnproofError
 from turnproof.model.gates import check_percentage, verdict_of
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.text import count
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.baselines import warning_about
 from turnproof.workspace.results.comparing import baseline_of, side_of
-from turnproof.workspace.results.gating import apply_gate
+from turnproof.workspace.results.gating import apply_gate, full_report
 from turnproof.workspace.running.driver import carry_out
 from turnproof.workspace.running.planning import Plan, RunOptions
 from turnproof.workspace.workspace import Workspace
@@ -70,6 +71,7 @@ class Ending:
     wait: bool = True
     source: str | None = None
     """What the command reads, which may be a file."""
+    confirm: bool = False
 
     @property
     def has_gate(self) -> bool:
@@ -89,6 +91,10 @@ def execute(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> None:
 
 def _run_and_report(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> tuple[Run, list[str]]:
     check_percentage(ending.min_pass_rate)
+    if ending.confirm and not ending.baseline:
+        raise TurnproofError(
+            "--confirm retries the cases that flipped against a baseline. Give --baseline too."
+        )
     with Workspace.open() as workspace:
         # Read first, so that `last` means the run before this one, and it may be deleted meanwhile.
         baseline = baseline_of(workspace, ending.baseline).read_now() if ending.baseline else None
@@ -100,12 +106,34 @@ def _run_and_report(planner: Callable[[Workspace], Plan | Run], ending: Ending) 
             return plan, _report(workspace, plan, baseline, ending)
         # Marked from the start, so that a run which is killed does not become a baseline either.
         plan.run.settings.gate_unmet |= ending.has_gate or bool(plan.run.settings.gate)
-        run = watch(workspace, plan, wait=ending.wait)
-        if regrade := _regrade_with_a_judge(workspace, run):
+        if baseline and ending.confirm:
+            run = _run_and_confirm(workspace, plan, baseline, wait=ending.wait)
+        else:
+            run = watch(workspace, plan, wait=ending.wait)
+        # A regrade would lack the retries.
+        if not ending.confirm and (regrade := _regrade_with_a_judge(workspace, run)):
             regrade.run.settings.gate_unmet |= ending.has_gate
             run = watch(workspace, regrade, wait=ending.wait)
         with on_sigterm(lambda: None):  # the reports are all that is left to do
             return run, _report(workspace, run, baseline, ending)
+
+
+def _run_and_confirm(workspace: Workspace, plan: Plan, baseline: Side, *, wait: bool) -> Run:
+    """Carries out a plan, and then retries the cases that flipped."""
+    from turnproof.workspace.running.confirming import ask_to_confirm, give_up, next_round
+
+    ask_to_confirm(plan.run, baseline.run.id)
+    if plan.snapshot is None:  # it is resumed, and so stored already
+        workspace.store.runs.update(plan.run.id, settings=plan.run.settings.model_dump())
+    run = watch(workspace, plan, wait=wait)
+    try:
+        while retry := next_round(workspace, run.id, baseline):
+            note(f"\nRetrying {count(retry.run.cases, 'case')} that flipped.")
+            watch(workspace, retry, wait=wait, lines=False)
+    except (TurnproofError, KeyboardInterrupt) as error:
+        note(f"The retries ended early, so what is undecided counts as regressed. {error}")
+        give_up(workspace, run.id)
+    return runs.find_run(workspace, run.id)
 
 
 def _regrade_with_a_judge(workspace: Workspace, run: Run) -> Plan | None:
@@ -139,10 +167,9 @@ def _introduction_of(baseline: Side) -> str:
 
 def _report(workspace: Workspace, run: Run, baseline: Side | None, ending: Ending) -> list[str]:
     """Prints a run and writes its reports. Gives the gate's objections."""
-    report = runs.report_of(workspace, run)
     comparison = compare(baseline, side_of(workspace, run.id)) if baseline else None
     unmet = apply_gate(workspace, run, ending.min_pass_rate, comparison)
-    report = replace(report, objections=unmet)
+    report = replace(full_report(workspace, run, comparison), objections=unmet)
     if ending.as_json:
         changes = run_json.Changes.of(comparison) if comparison else None
         emit(run_json.write(report, run_json.GatedRun, gate=run_json.Gate.of(unmet), comparison=changes))

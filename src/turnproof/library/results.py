@@ -111,13 +111,19 @@ class Results:
                 of its JSON export, or "last".
         """
         __tracebackhide__ = True
-        against = None if baseline is None else self._compare_with_baseline(baseline)
-        with workspace_at(self.folder) as workspace:
-            unmet = apply_gate(workspace, self.run, min_pass_rate, against)
+        unmet = self.objections(min_pass_rate, baseline)
         if unmet:
             failed = self.failures(_FAILURES_IN_AN_ASSERTION)
             details = [f"{result.case.label}\n{as_text(findings(result))}" for result in failed]
             raise AssertionError("\n\n".join([f"Run {self.id}: {'; '.join(unmet)}.", *details]))
+
+    def objections(
+        self, min_pass_rate: float | None = None, baseline: Results | Place | None = None
+    ) -> list[str]:
+        """Why the run does not meet its gate; nothing if it does. The arguments are those of `assert_passed`."""
+        against = None if baseline is None else self._compare_with_baseline(baseline)
+        with workspace_at(self.folder) as workspace:
+            return apply_gate(workspace, self.run, min_pass_rate, against)
 
     def _compare_with_baseline(self, baseline: Results | Place) -> Comparison:
         if baseline == "last":
@@ -125,7 +131,7 @@ class Results:
                 baseline = last_baseline(workspace).id
         comparison = compare(baseline, self)
         if warning := warning_about(comparison.base.run):
-            warnings.warn(warning, stacklevel=3)
+            warnings.warn(warning, stacklevel=4)
         return comparison
 
     def export(self, path: Place) -> None:

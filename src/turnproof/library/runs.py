@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -18,11 +18,13 @@ from turnproof.library.blocking import LoopThread
 from turnproof.library.results import Place, Results, workspace_at
 from turnproof.model.attachments import WITH_CONTENT
 from turnproof.model.errors import BadInput, Problem, TurnproofError
+from turnproof.model.gate_settings import GateSettings
 from turnproof.model.run import RunStatus
 from turnproof.model.testset import Case, CheckSpec, TestSet
 from turnproof.net.secrets import Secrets, public_settings
-from turnproof.workspace.config import load_plugins
+from turnproof.workspace.config import Entry, load_plugins
 from turnproof.workspace.connections import NamedAgent
+from turnproof.workspace.results.comparing import baseline_of
 from turnproof.workspace.running.driver import Observer, carry_out
 from turnproof.workspace.running.planning import RunOptions, one_set, parse_checks, plan_run
 
@@ -35,7 +37,12 @@ class Options(TypedDict, total=False):
 
     checks: CheckSpec | Sequence[CheckSpec]
     tags: str | Sequence[str]
+    exclude_tags: str | Sequence[str]
+    cases: str | Sequence[str]
     case_ids: str | Sequence[str]
+    labels: str | Sequence[str]
+    gate: Mapping[str, Any] | None
+    confirm_against: Results | Place | None
     concurrency: int | None
     repeat: int
     profile: str | None
@@ -94,9 +101,11 @@ def checks_from(specs: Sequence[CheckSpec]) -> list[CheckSpec]:
 
 
 def _run_options(agent: AgentChoice, options: dict[str, Any]) -> RunOptions:
-    for name in ("checks", "tags", "case_ids"):
+    for name in ("checks", "tags", "exclude_tags", "cases", "case_ids", "labels"):
         if isinstance(options.get(name), str | Mapping):  # one value where a list is due, as in a file
             options[name] = [options[name]]
+    if options.get("gate") is not None:
+        options["gate"] = Entry(options["gate"], Document("gate", ""), ()).read(GateSettings, Secrets())
     options["checks"] = checks_from(options.get("checks", ()))
     chosen = named(agent, options.pop("evidence", None))
     return RunOptions(chosen, **options)
@@ -159,8 +168,15 @@ async def run_async(
             source = test_set if isinstance(test_set, str) else Path(test_set)
         else:
             source = read(test_set)
+        against = options.pop("confirm_against", None)
         plan = plan_run(workspace, source, _run_options(agent, dict(options)))
-        done = await carry_out(workspace, plan, _Warner())
+        if against is None:
+            done = await carry_out(workspace, plan, _Warner())
+        else:
+            from turnproof.workspace.running.confirming import carry_out_and_confirm
+
+            baseline = baseline_of(workspace, against.id if isinstance(against, Results) else fspath(against))
+            done = await carry_out_and_confirm(workspace, plan, baseline.read_now(), _Warner())
         if done.status == RunStatus.ABORTED:
             raise TurnproofError(f"{done.message} (run {done.id})")
         return Results.of(workspace, done)

@@ -27,7 +27,8 @@ class Estimate(Model):
     @property
     def sentence(self) -> str:
         """Such as "At the agent's rate of 25/minute and 500/hour, this run takes at least 19 min."."""
-        return f"At the agent's rate of {' and '.join(self.rate)}, this run takes at least {roughly(self.seconds)}."
+        rate = " and ".join(self.rate)
+        return f"At the agent's rate of {rate}, this run takes at least {roughly(self.seconds)}."
 
 
 def roughly(seconds: float) -> str:

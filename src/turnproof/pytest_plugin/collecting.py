@@ -15,6 +15,7 @@ import pytest
 from turnproof.formats.reports.findings import as_text, findings
 from turnproof.library.runs import read, run
 from turnproof.model.errors import TurnproofError
+from turnproof.model.gates import verdict_of
 from turnproof.model.testset import Case, TestSet
 from turnproof.workspace.config import Config, load_plugins
 from turnproof.workspace.running.expansion import with_variants
@@ -77,6 +78,8 @@ class SetFile(pytest.File):
         for marker in {_marker(tag) for case in cases for tag in case.tags}:
             self.config.addinivalue_line("markers", f"{marker}: a tag of Turnproof cases")
         self._faults: dict[str | None, str | None] = {}
+        self.meets_gate = False
+        """Whether the run has a `gate` in its settings and met it, so that its failures are accepted."""
         # An xdist worker cannot know which tests it will be given, and must not run other workers' cases.
         self._one_at_a_time = hasattr(self.config, "workerinput")
         for case, name in zip(cases, _test_names(cases), strict=True):
@@ -89,7 +92,8 @@ class SetFile(pytest.File):
         """
         if case.id not in self._faults:
             if self._one_at_a_time:
-                self._faults |= self._run(self._set.model_copy(update={"cases": [case]}), [case])
+                alone = self._set.model_copy(update={"cases": [case], "gate": None})
+                self._faults |= self._run(alone, [case])
             else:
                 self._one_at_a_time = True
                 self._faults |= self._run(self.path, self._selected())
@@ -116,28 +120,40 @@ class SetFile(pytest.File):
             return dict.fromkeys(
                 ids, f"{self.path.name} has changed since pytest collected it. Run it again."
             )
+        gate_note = ""
+        # A case that is run alone says nothing of a gate on the whole set.
+        if isinstance(source, Path) and results.run.settings.gate:
+            unmet = results.objections()
+            self.meets_gate = not unmet
+            gate_note = f"\n\n{verdict_of(unmet)}"
         faults: dict[str | None, str | None] = dict.fromkeys(ids)
         whole = {case.id for case in cases if case.has_variants}
         for result in results.failures():
             where = f"\n\nThe whole conversation: turnproof show {results.id} {result.position + 1}"
             test_id = result.case.written_id if result.case.written_id in whole else result.case.id
             if test_id in faults:
-                faults[test_id] = as_text(findings(result)) + where
+                faults[test_id] = as_text(findings(result)) + where + gate_note
         return faults
 
 
 class CaseTest(pytest.Item):
-    """One case. It fails unless the case passed: a case without a verdict must not look green."""
+    """One case. It passes only if the case did: a case without a verdict must not look green."""
 
     def __init__(self, *, case: Case, **node: Any) -> None:
         super().__init__(**node)
         self.case = case
         for tag in case.tags:
             self.add_marker(_marker(tag))
+        if case.skip:
+            self.add_marker(pytest.mark.skip(reason=case.skip))
+        elif case.known_issue:
+            self.add_marker(pytest.mark.xfail(reason=case.known_issue, strict=False))
 
     def runtest(self) -> None:
         assert isinstance(self.parent, SetFile)
         if fault := self.parent.fault_of(self.case):
+            if self.parent.meets_gate and not self.case.known_issue:
+                pytest.xfail(f"It did not pass, but the gate is met.\n{fault}")
             pytest.fail(fault, pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from turnproof.formats.reports.decisions import retry_summary, set_aside
 from turnproof.formats.reports.templating import environment
+from turnproof.formats.reports.trend import trend_of
 from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Comparison
 from turnproof.model.grades import Status
@@ -47,6 +49,10 @@ def write(report: RunReport) -> Iterator[bytes]:
 
 def _run_body(report: RunReport, macros: Any) -> Iterator[str]:
     yield macros.run_head(report.run, report.summary)
+    yield macros.decisions(report, set_aside(report), retry_summary(report.run), trend_of(report.history()))
+    if report.comparison:
+        yield from _comparison_body(report.comparison, report.baseline, report, macros, is_whole_report=False)
+        yield macros.heading("Every case")
     yield macros.case_groups(*report.groups(worst=MOST_GROUPS))
     by_status: defaultdict[Status, list[int]] = defaultdict(list)
     for outline in report.outlines():
@@ -72,10 +78,15 @@ def write_comparison(
 
 
 def _comparison_body(
-    comparison: Comparison, base: RunReport | None, later: RunReport | None, macros: Any
+    comparison: Comparison,
+    base: RunReport | None,
+    later: RunReport | None,
+    macros: Any,
+    *,
+    is_whole_report: bool = True,
 ) -> Iterator[str]:
     pairs = comparison.pairs(comparison.each_once())
-    yield macros.comparison_head(comparison, len(pairs))
+    yield macros.comparison_head(comparison, len(pairs), is_whole_report)
     in_full = pairs[:MOST_IN_FULL]
     before = _results_at(base, [pair.before.worst.position for pair in in_full if pair.before])
     after = _results_at(later, [pair.after.worst.position for pair in in_full if pair.after])

@@ -13,6 +13,7 @@ from turnproof.model.gates import baseline_objections, verdict_of
 from turnproof.model.grades import Status
 from turnproof.model.run import Result, Run
 from turnproof.model.statistics import WRONG
+from turnproof.model.testset import Case
 from turnproof.model.text import shorten
 
 # A case that got no verdict must not look green, so pending, unknown and skipped are errors.
@@ -29,13 +30,22 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 def write(report: RunReport) -> Iterator[bytes]:
     """A run. A failure holds the question, expected, actual and reason."""
-    summary, counts = report.summary, dict.fromkeys(("failure", "error", "skipped"), 0)
+    run, summary = report.run, report.summary
+    unstable = {place.after for place in report.comparison.places["unstable"]} if report.comparison else set()
+    excused = unstable.union(run.settings.outside_gates)
+    counts = dict.fromkeys(("failure", "error", "skipped"), 0)
     for status, tag in _ELEMENTS.items():
         counts[tag] += getattr(summary, status)
+    for outline in report.outlines() if excused else ():
+        if outline.status in _ELEMENTS and outline.position // run.settings.repeat in excused:
+            counts[_ELEMENTS[outline.status]] -= 1
+            counts["skipped"] += 1
     names = _Names()
-    cases = (_result_element(report.run, result, names) for result in report.results())
-    unmet = report.unmet
-    return _suite(report.run, summary.total, counts, cases, summary.overruled, unmet, summary.figures)
+    cases = (
+        _result_element(run, result, names, is_excused=result.position // run.settings.repeat in excused)
+        for result in report.results()
+    )
+    return _suite(run, summary.total, counts, cases, summary.overruled, report.unmet, summary.figures)
 
 
 def write_comparison(
@@ -104,15 +114,25 @@ class _Names:
         return name if occurrence == 1 else f"{name} [{occurrence}]"
 
 
-def _result_element(run: Run, result: Result, names: _Names) -> Element:
+def _result_element(run: Run, result: Result, names: _Names, *, is_excused: bool) -> Element:
     seconds = f"{sum(result.latencies) / 1000:.3f}"
     variant = result.case.variant  # CI servers group test cases by their class
     group = f"{run.set_name}.{variant.title}" if variant else run.set_name
     element = Element("testcase", name=names.unique(result.case.title), classname=group, time=seconds)
-    if tag := _ELEMENTS.get(status := result.status):
+    status = result.status
+    if is_excused and status != Status.PASSED:
+        _add_fault(element, "skipped", status, _excuse(result.case), findings(result))
+    elif tag := _ELEMENTS.get(status):
         deciding = result.deciding_grade
         _add_fault(element, tag, status, deciding.reason if deciding else NOTHING_COUNTS, findings(result))
     return element
+
+
+def _excuse(case: Case) -> str:
+    """Why the gate does not mind that a case did not pass."""
+    if case.skip:
+        return f"Skipped: {case.skip}"
+    return f"Known issue: {case.known_issue}" if case.known_issue else "Unstable: another attempt passed."
 
 
 def _add_fault(case: Element, tag: str, status: Status, message: str, found: list[Finding] | None) -> None:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from turnproof.formats.reports.decisions import origin, retry_summary, set_aside, tag_change_rows, tag_rows
 from turnproof.formats.reports.findings import (
     NOTHING_COUNTS,
     comparison_rows,
@@ -21,7 +22,7 @@ from turnproof.model.summary import percent
 from turnproof.model.text import count, shorten
 
 _MOST_CASES = 50
-_ROOM = 55_000
+_ROOM = 45_000
 
 
 def _code(text: str, length: int = 300) -> str:
@@ -59,6 +60,7 @@ def write(report: RunReport) -> Iterator[bytes]:
         *([_code(run.message)] if run.message else []),
         _table([head, overall, *([_code(name, 60), *cells] for name, *cells in checks[:_MOST_CASES])]),
         " ".join(summary_remarks(summary)),
+        *_gate_blocks(report),
     ]
     groups, total = report.groups(worst=_MOST_CASES)
     if groups:
@@ -70,6 +72,25 @@ def write(report: RunReport) -> Iterator[bytes]:
     ]
     blocks += _within_limit(map(_case, report.at(worst)), len(at_fault), _ROOM, summary.unit)
     yield ("\n\n".join(filter(None, blocks)) + "\n").encode()
+
+
+def _gate_blocks(report: RunReport) -> Iterator[str]:
+    """Where the run was made, its tags, what changed since its baseline, and what gates leave out."""
+    if made_at := origin(report.run):
+        yield _code(made_at)
+    yield _tag_table(tag_rows(report.summary))
+    if comparison := report.comparison:
+        yield from (f"### Since run {_code(comparison.base.run.id)}", comparison.finding)
+        yield _tag_table(tag_change_rows(comparison))
+    yield retry_summary(report.run) or ""
+    if cases := set_aside(report):
+        lines = (f"- {_code(case.title, 80)}: {case.outcome}, {_code(case.reason, 80)}" for case in cases)
+        total = len(report.run.settings.outside_gates)
+        yield from ("### Left out of gates", "\n".join(_within_limit(lines, total, 3000)))
+
+
+def _tag_table(rows: list[list[str]]) -> str:
+    return _table([rows[0], *([_code(tag, 40), *cells] for tag, *cells in rows[1:])]) if rows else ""
 
 
 def _case(result: Result) -> str:
@@ -97,6 +118,7 @@ def write_comparison(
         f"**{verdict_of(unmet)}**" if (unmet := baseline_objections(comparison)) else "",
         _table(rows),
         comparison.finding,
+        *filter(None, [_tag_table(tag_change_rows(comparison))]),
     ]
     for kind, places in comparison.places.items():
         pairs = comparison.pairs(places)

@@ -1,18 +1,23 @@
 """A run compared with another."""
 
-from fastapi import APIRouter, Request, Response
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.responses import download
+from turnproof.formats.reports.decisions import retry_summary
 from turnproof.formats.reports.html import write_comparison
 from turnproof.model.comparison import Place, Standing
 from turnproof.model.run import Result, Run
-from turnproof.web.rendering import Paging, render
+from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentRun, PageNumber
 from turnproof.workspace.authoring.exporting import file_name
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.baselines import default_base
 from turnproof.workspace.results.comparing import changes_between
+from turnproof.workspace.running.confirming import may_confirm, start_confirming, undecided_cases
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()
@@ -51,6 +56,8 @@ def compare_page(
         others=others,
         comparison=comparison,
         groups=groups,
+        to_confirm=len(undecided_cases(comparison)) if may_confirm(workspace, run) else 0,
+        retries=retry_summary(run),
         changes=len(changed),
         show=show if show == "all" or show in groups else "",
         pairs=pairs,
@@ -58,6 +65,14 @@ def compare_page(
         after=_results(workspace, run, [pair.after for pair in pairs]),
         paging=Paging(page, _PAIRS, total),
     )
+
+
+@router.post("/runs/{run_id}/confirm")
+async def confirm(workspace: CurrentWorkspace, run: CurrentRun, base: Annotated[str, Form()]) -> Response:
+    """Retries the cases that regressed since `base`."""
+    baseline = await asyncio.to_thread(runs.find_run, workspace, base)
+    await start_confirming(workspace, run, baseline)
+    return redirect(url("runs", run.id, "compare", base=baseline.id))
 
 
 @router.get("/runs/{run_id}/compare.html")

@@ -1,13 +1,11 @@
 """The landing page, an agent's home and the list of all runs."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 from fastapi import APIRouter, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.formats.reports.trend import trend_of
 from turnproof.model.errors import NotFound
-from turnproof.model.run import Run, RunStatus
+from turnproof.model.run import Run
 from turnproof.model.summary import Summary
 from turnproof.web.rendering import Paging, redirect, render
 from turnproof.web.results.queries import PageNumber
@@ -20,36 +18,6 @@ from turnproof.workspace.setup.setups import list_setups
 router = APIRouter()
 _RECENT = 10
 _IN_A_TREND = 30
-
-
-class Point(NamedTuple):
-    """A run's pass rate, with the ends of its interval."""
-
-    run: Run
-    summary: Summary
-    x: float
-    y: float
-    bottom: float
-    top: float
-
-    @property
-    def troubled(self) -> bool:
-        """Whether something besides wrong answers holds the rate down."""
-        return self.summary.passed + self.summary.failed + self.summary.invalid < self.summary.total
-
-
-def trend_of(newest_first: Sequence[tuple[Run, Summary]]) -> list[Point]:
-    """A point for each run that has ended with a pass rate, oldest first and evenly spaced."""
-    rated = [
-        (run, summary, (summary.pass_rate, *summary.interval))
-        for run, summary in reversed(newest_first)
-        if run.status != RunStatus.RUNNING and summary.interval and summary.pass_rate is not None
-    ]
-    step = 92 / max(1, len(rated) - 1)
-    return [
-        Point(run, summary, round(5 + step * index, 2), *(round(100 - rate, 2) for rate in rates))
-        for index, (run, summary, rates) in enumerate(rated)
-    ]
 
 
 @router.get("/")

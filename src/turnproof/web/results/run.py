@@ -5,12 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
+from turnproof.formats.reports.decisions import retry_summary, set_aside
 from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.model.run import Run, RunStatus
 from turnproof.web.rendering import Paging, redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
 from turnproof.workspace.connections import agent_names, entries
 from turnproof.workspace.results import runs
+from turnproof.workspace.results.gating import has_gate, present_objections
 from turnproof.workspace.running.replanning import remainder_of
 from turnproof.workspace.setup import local_models
 from turnproof.workspace.workspace import Workspace
@@ -72,6 +74,11 @@ def _page(
         outlines=outlines,
         results={result.position: result for result in results},
         groups=runs.report_of(workspace, run).groups(worst=_GROUPS) if is_grouped else ([], 0),
+        unmet=present_objections(workspace, run)
+        if has_gate(run) and run.status != RunStatus.RUNNING
+        else None,
+        left_out=set_aside(runs.report_of(workspace, run)) if readable and run.finished_at else [],
+        retries=retry_summary(run),
         filters=filters,
         paging=Paging(page, _ROWS, total),
         others=runs.runs_like(workspace, run),

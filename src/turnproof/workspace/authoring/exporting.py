@@ -22,7 +22,8 @@ from turnproof.workspace.overwriting import (
     check_set_target,
     files_of_sets,
 )
-from turnproof.workspace.results.runs import find_run, report_of
+from turnproof.workspace.results.gating import full_report
+from turnproof.workspace.results.runs import find_run
 from turnproof.workspace.sets import find_set, list_sets, read_set
 from turnproof.workspace.workspace import Workspace
 
@@ -120,7 +121,7 @@ def export_run(
         check_not_needed(path)
     else:
         check_report_target(path, set_files=files_of_sets(workspace), studio_layout=layout != OWN_LAYOUT)
-    write_atomically(path, write_run(report_of(workspace, run), path.suffix, layout))
+    write_atomically(path, write_run(full_report(workspace, run), path.suffix, layout))
     return path
 
 

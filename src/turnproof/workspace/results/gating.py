@@ -1,15 +1,19 @@
 """A stored run's gate: applying it when the run ends, and saying later how the run stands."""
 
+from dataclasses import replace
 from functools import partial
 
+from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import NotFound
 from turnproof.model.gates import objections, regressions_in
 from turnproof.model.run import GateOptions, Run
-from turnproof.workspace.results.baselines import record_gate
+from turnproof.workspace.results.baselines import history_up_to, record_gate
 from turnproof.workspace.results.comparing import changes_between
-from turnproof.workspace.results.runs import find_run, summary_of
+from turnproof.workspace.results.runs import find_run, report_of, summary_of
 from turnproof.workspace.workspace import Workspace
+
+_IN_A_TREND = 30
 
 
 def has_gate(run: Run) -> bool:
@@ -61,6 +65,20 @@ def stored_baseline(workspace: Workspace, run: Run) -> Run | None:
         return find_run(workspace, options.baseline) if options and options.baseline else None
     except NotFound:
         return None
+
+
+def full_report(workspace: Workspace, run: Run, against: Comparison | None = None) -> RunReport:
+    """A run's report with its gate, baseline and trend. `against` is for a baseline that may be a file."""
+    report = replace(report_of(workspace, run), history=partial(history_up_to, workspace, run, _IN_A_TREND))
+    baseline = stored_baseline(workspace, run)
+    if baseline and against is None:
+        against = changes_between(workspace, baseline, run)
+    return replace(
+        report,
+        objections=present_objections(workspace, run) if has_gate(run) else None,
+        comparison=against,
+        baseline=report_of(workspace, baseline) if baseline and workspace.access.may_read(baseline) else None,
+    )
 
 
 def _objections(workspace: Workspace, run: Run, options: GateOptions) -> list[str]:

@@ -26,7 +26,7 @@ from turnproof.workspace.connections import NamedAgent
 from turnproof.workspace.results.comparing import side_of
 from turnproof.workspace.results.finalize import close_if_orphaned
 from turnproof.workspace.results.gating import update_gate
-from turnproof.workspace.running.driver import launch, store_for_workers
+from turnproof.workspace.running.driver import Observer, carry_out, launch, store_for_workers
 from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, new_plan
 from turnproof.workspace.workspace import Workspace
 
@@ -39,6 +39,14 @@ def ask_to_confirm(run: Run, baseline_id: str) -> None:
         raise TurnproofError("Only a run that asked the agent its cases can be confirmed.")
     earlier = run.settings.confirmation or Confirmation(baseline=baseline_id)
     run.settings.confirmation = earlier.model_copy(update={"baseline": baseline_id, "is_finished": False})
+
+
+def may_confirm(workspace: Workspace, run: Run) -> bool:
+    """Whether the actor can confirm a run. Its retries speak with the identity of whoever started it."""
+    asked_the_agent = run.agent and not (run.settings.regrades or run.settings.confirms)
+    is_own = workspace.actor.local or run.started_by == workspace.actor.id
+    is_allowed = is_own and workspace.access.may(Action.RUN, run.agent)
+    return bool(asked_the_agent and is_allowed and run.status == RunStatus.COMPLETED)
 
 
 def undecided_cases(comparison: Comparison) -> list[int]:
@@ -146,6 +154,20 @@ def _plan_round(
     retry.settings.confirms, retry.settings.varied, retry.settings.gate = run.id, True, None
     plan.notices.clear()  # the run itself gave them
     return plan
+
+
+async def carry_out_and_confirm(workspace: Workspace, plan: Plan, baseline: Side, observer: Observer) -> Run:
+    """Runs a plan in this process, and then its retries. What they leave undecided stays regressed."""
+    ask_to_confirm(plan.run, baseline.run.id)
+    if plan.snapshot is None:  # it is resumed, and so stored already
+        workspace.store.runs.update(plan.run.id, settings=plan.run.settings.model_dump())
+    try:
+        run = await carry_out(workspace, plan, observer)
+        while retry := next_round(workspace, run.id, baseline, plan.agent):
+            await carry_out(workspace, retry, observer)
+    finally:
+        give_up(workspace, plan.run.id)
+    return workspace.store.runs.get(run.id) or run
 
 
 async def start_confirming(workspace: Workspace, run: Run, baseline: Run) -> Run:

@@ -13,6 +13,7 @@ from turnproof.store.runs import RunFilter
 from turnproof.workspace.connections import entries
 from turnproof.workspace.results.runs import summary_of
 from turnproof.workspace.running.case_runner import messages_of
+from turnproof.workspace.running.expansion import with_variants
 from turnproof.workspace.running.pacing import least_seconds
 from turnproof.workspace.running.planning import (
     Plan,
@@ -22,7 +23,6 @@ from turnproof.workspace.running.planning import (
     new_plan,
     one_set,
     read_folder,
-    with_variants,
 )
 from turnproof.workspace.sets import find_set, read_set
 from turnproof.workspace.workspace import Workspace

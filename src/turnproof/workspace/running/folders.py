@@ -5,7 +5,7 @@ looks like a set and cannot be read stops the run: leaving it out could let a fa
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from pathlib import Path
 
@@ -16,13 +16,14 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.gate_settings import GateSettings, tag_within
 from turnproof.model.testset import TestSet
 from turnproof.workspace.config import FILE_NAME
-from turnproof.workspace.overwriting import check_report_target
+from turnproof.workspace.overwriting import is_report
+from turnproof.workspace.running.expansion import with_variants
 from turnproof.workspace.running.run_facts import refuse_unknown_tags
 
 _DOCUMENTS = (".yaml", ".yml", ".json")
 _TABLES = (".csv", ".xlsx")
 _NOT_OURS = ("node_modules", "venv", "__pycache__")
-_SET_KEY = re.compile(r"""(?:^|[\s{,])["']?(?:cases|ask)["']?[ \t]*:""")
+_SET_KEY = re.compile(r"""(?:^|[\s{,])["']?(?:cases|ask|tests)["']?[ \t]*:""")
 _EACH = re.compile(r"""each["']?[ \t]*:[ \t]*["']?([^"'\n,}#]{1,300})""")
 
 
@@ -39,14 +40,26 @@ def set_files(folder: Path) -> tuple[list[Path], list[Path]]:
     }
     sets, others = list[Path](), list[Path]()
     for path in files:
-        may_be_set = path not in texts or ".turnproof." in path.name or _SET_KEY.search(texts[path])
-        if path.resolve() not in rows:
-            (sets if may_be_set and not _is_report(path) else others).append(path)
+        if path.resolve() in rows:
+            continue
+        if path in texts:
+            may_be_set = ".turnproof." in path.name or bool(_SET_KEY.search(texts[path]))
+        else:
+            may_be_set = not _is_attached(path, texts.values())
+        (sets if may_be_set and not is_report(path) else others).append(path)
     if not sets:
         raise TurnproofError(
             f"{folder}: there is no test set in this folder. Name a file, or another folder."
         )
     return sets, others
+
+
+def _is_attached(table: Path, texts: Iterable[str]) -> bool:
+    """Whether a set names the table as a file to send: after `attach`, or as an item of a list."""
+    named = re.compile(
+        rf"""(?:attach\b.{{0,500}}|^[ \t-]*["']?\S{{0,200}}?)(?<![\w.-]){re.escape(table.name)}""", re.M
+    )
+    return any(table.name in text and named.search(text) for text in texts)
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
@@ -58,20 +71,9 @@ def _candidates(folder: Path) -> Iterator[Path]:
                 yield parent / name
 
 
-def _is_report(path: Path) -> bool:
-    if path.suffix.lower() in (".yaml", ".yml") or not path.stat().st_size:
-        return False
-    try:
-        check_report_target(path)
-    except TurnproofError:
-        return False
-    return True
-
-
 def combined(
     name: str,
     sets: dict[str, TestSet],
-    expand: Callable[[TestSet], TestSet],
     gated_tags: set[str],
     profile: str | None,
 ) -> TestSet:
@@ -80,7 +82,7 @@ def combined(
     for path, written in sets.items():
         for case in written.identify().cases:  # two sets may ask the same
             case.id = blake2b(f"{path}\x1f{case.id}".encode(), digest_size=8).hexdigest()
-        test_set = expand(written)
+        test_set = with_variants(written)
         refuse_unknown_tags(test_set, test_set.gate)
         gate = gates[path] = test_set.gate or GateSettings()
         for case in test_set.cases:

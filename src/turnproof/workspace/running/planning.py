@@ -214,9 +214,7 @@ def read_folder(
     if others:
         notices.append(f"Not test sets, and so left out: {shorten(', '.join(map(str, others)), 500)}.")
     gated_tags = set(workspace.config.gate().overridden_by(options.gate).tags)
-    return combined(
-        folder.resolve().name or "Sets", sets, with_variants, gated_tags, options.profile
-    ), notices
+    return combined(folder.resolve().name or "Sets", sets, gated_tags, options.profile), notices
 
 
 def one_set(imported: Imported, name: str) -> TestSet:
