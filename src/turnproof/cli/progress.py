@@ -91,6 +91,9 @@ class LiveProgress(Observer):
         if lines:
             typer.echo("\n".join(lines), err=True)
 
+    def retrying(self, retry: Run) -> None:
+        note(f"Retrying {count(retry.cases, 'case')} that flipped, as run {retry.id}.")
+
     def stopping(self) -> None:
         note("Stopping: waiting a moment for replies that are on their way.")
 

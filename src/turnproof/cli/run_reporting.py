@@ -106,34 +106,13 @@ def _run_and_report(planner: Callable[[Workspace], Plan | Run], ending: Ending) 
             return plan, _report(workspace, plan, baseline, ending)
         # Marked from the start, so that a run which is killed does not become a baseline either.
         plan.run.settings.gate_unmet |= ending.has_gate or bool(plan.run.settings.gate)
-        if baseline and ending.confirm:
-            run = _run_and_confirm(workspace, plan, baseline, wait=ending.wait)
-        else:
-            run = watch(workspace, plan, wait=ending.wait)
+        run = watch(workspace, plan, wait=ending.wait, confirm_against=baseline if ending.confirm else None)
         # A regrade would lack the retries.
         if not ending.confirm and (regrade := _regrade_with_a_judge(workspace, run)):
             regrade.run.settings.gate_unmet |= ending.has_gate
             run = watch(workspace, regrade, wait=ending.wait)
         with on_sigterm(lambda: None):  # the reports are all that is left to do
             return run, _report(workspace, run, baseline, ending)
-
-
-def _run_and_confirm(workspace: Workspace, plan: Plan, baseline: Side, *, wait: bool) -> Run:
-    """Carries out a plan, and then retries the cases that flipped."""
-    from turnproof.workspace.running.confirming import ask_to_confirm, give_up, next_round
-
-    ask_to_confirm(plan.run, baseline.run.id)
-    if plan.snapshot is None:  # it is resumed, and so stored already
-        workspace.store.runs.update(plan.run.id, settings=plan.run.settings.model_dump())
-    run = watch(workspace, plan, wait=wait)
-    try:
-        while retry := next_round(workspace, run.id, baseline):
-            note(f"\nRetrying {count(retry.run.cases, 'case')} that flipped.")
-            watch(workspace, retry, wait=wait, lines=False)
-    except (TurnproofError, KeyboardInterrupt) as error:
-        note(f"The retries ended early, so what is undecided counts as regressed. {error}")
-        give_up(workspace, run.id)
-    return runs.find_run(workspace, run.id)
 
 
 def _regrade_with_a_judge(workspace: Workspace, run: Run) -> Plan | None:
@@ -192,12 +171,25 @@ def _exit(run: Run, unmet: list[str]) -> None:
         raise typer.Exit(GATE_NOT_MET)
 
 
-def watch(workspace: Workspace, plan: Plan, *, wait: bool = True, lines: bool = True) -> Run:
+def watch(
+    workspace: Workspace,
+    plan: Plan,
+    *,
+    wait: bool = True,
+    lines: bool = True,
+    confirm_against: Side | None = None,
+) -> Run:
     """Carries a plan out with live progress. After Ctrl-C or SIGTERM it gives the run as it was left."""
     # What an agent or a check in Python prints must not land in the JSON document.
     with redirect_stdout(sys.stderr), LiveProgress(lines=lines) as progress:
+        if confirm_against:
+            from turnproof.workspace.running.confirming import carry_out_and_confirm
+
+            work = carry_out_and_confirm(workspace, plan, confirm_against, progress, wait=wait)
+        else:
+            work = carry_out(workspace, plan, progress, wait=wait)
         try:
-            return asyncio.run(cancelled_by_sigterm(carry_out(workspace, plan, progress, wait=wait)))
+            return asyncio.run(cancelled_by_sigterm(work))
         except KeyboardInterrupt, asyncio.CancelledError:
             if progress.run is None:
                 raise KeyboardInterrupt from None

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from turnproof.cli.screen import bold, coloured, columns, dim, safe, say
+from turnproof.formats.reports.decisions import origin, retry_summary, set_aside, tag_change_rows, tag_rows
 from turnproof.formats.reports.findings import (
     NOTHING_COUNTS,
     STATUSES,
@@ -33,6 +34,7 @@ def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
     """Prints a run's figures, then up to so many of the cases that did not pass."""
     report = runs.report_of(workspace, run)
     say("", *run_lines(run, report.summary))
+    say(*gate_lines(report))
     if run.settings.repeat > 1:
         say(*repeat_lines(list(standings(report.outlines(), run.settings.repeat).values())))
     if run.settings.has_variants:
@@ -54,6 +56,8 @@ def run_lines(run: Run, summary: Summary) -> Iterator[str]:
     """A run's status and figures."""
     where = f" on {run.agent}" if run.agent else ""
     yield f"{bold(run.name + where)}  {dim(f'run {run.id}, {run.status}')}"
+    if made_at := origin(run):
+        yield dim(made_at)
     if summary.total < run.planned:
         yield f"{summary.total:,} of {run.planned:,} {summary.unit}s are done."
     for name, stage in run.stages.items():
@@ -65,6 +69,23 @@ def run_lines(run: Run, summary: Summary) -> Iterator[str]:
             dim(n) if n == "0" else coloured(status, n) for status, n in zip(STATUSES, row[2:-1], strict=True)
         )
     yield from ("", *columns([head, *rows], right=range(1, 9)), "", *summary_remarks(summary))
+
+
+def gate_lines(report: RunReport) -> Iterator[str]:
+    """The rates by tag, the cases that gates leave out, and the retries."""
+    yield from _tag_lines(tag_rows(report.summary))
+    if cases := set_aside(report):
+        yield from ("", bold(f"Left out of gates ({len(report.run.settings.outside_gates):,})"))
+    for case in cases:
+        outcome = coloured(Status.PASSED, case.outcome) if case.now_passes else case.outcome
+        yield f"  {case.position + 1}. {safe(case.title)}: {outcome} ({safe(shorten(case.reason, 100))})"
+    if retries := retry_summary(report.run):
+        yield from ("", retries)
+
+
+def _tag_lines(rows: list[list[str]]) -> list[str]:
+    cells = [[safe(shorten(tag, 50)), *rest] for tag, *rest in rows]
+    return ["", *columns(cells, right=range(1, len(cells[0])))] if cells else []
 
 
 def group_lines(report: RunReport) -> Iterator[str]:
@@ -96,6 +117,8 @@ def _grade_heading(grade: Grade) -> str:
 def failure_lines(result: Result) -> Iterator[str]:
     """Why a case did not pass: for each grade at fault, expected, actual and reason."""
     yield from ("", bold(f"{result.position + 1}. {result.case.label}"))
+    if result.case.known_issue:
+        yield dim(f"  Known issue: {shorten(result.case.known_issue, 200)}")
     if not any(grade.critical for grade in result.grades):
         yield f"  {coloured(Status.INVALID)} {NOTHING_COUNTS}"
     for grade, facts in findings(result):
@@ -172,10 +195,12 @@ def _grade_lines(grades: Sequence[Grade]) -> Iterator[str]:
 def comparison_lines(comparison: Comparison) -> Iterator[str]:
     """Two runs side by side, then the cases that differ."""
     yield from columns([list(map(safe, row)) for row in comparison_rows(comparison)], right=(1, 2))
+    yield from _tag_lines(tag_change_rows(comparison))
     groups = {
         "Regressed": list(map(_change_line, comparison.regressed)),
         "Fixed": list(map(_change_line, comparison.fixed)),
         "Passed before, no verdict now": list(map(_change_line, comparison.undecided)),
+        "Unstable, not regressed": list(map(_change_line, comparison.unstable)),
         "Changed cases": list(map(_change_line, comparison.changed)),
         "Added": list(map(_standing_line, comparison.added)),
         "Removed": list(map(_standing_line, comparison.removed)),

@@ -43,6 +43,13 @@ class RunReport:
     objections: Sequence[str] | None = None
     """Why the run did not meet its gate, where the report is written by the command that had the gate."""
 
+    comparison: Comparison | None = None
+    """What changed since its baseline, if it had one."""
+    baseline: RunReport | None = None
+    """The baseline's own report, unless it is known only from a file."""
+    history: Callable[[], Sequence[tuple[Run, Summary]]] = tuple
+    """Reads this run and those before it, newest first, for a trend."""
+
     @property
     def unmet(self) -> Sequence[str]:
         """The objections of its gate or, where that is not known, those that any gate would have."""
@@ -149,6 +156,8 @@ class CaseResult(Model):
     definition: str = Field(description="A digest of its turns and checks.")
     tags: list[str]
     profile: str | None = None
+    known_issue: str | None = Field(None, exclude_if=_is_none)
+    skip: str | None = Field(None, exclude_if=_is_none)
     variant: Variant | None = Field(None, exclude_if=_is_none)
     captured: dict[str, str] | None = Field(None, exclude_if=_is_none)
     conversation_id: str | None
@@ -168,6 +177,8 @@ class CaseResult(Model):
             definition=definition_of(case),
             tags=case.tags,
             profile=case.profile,
+            known_issue=case.known_issue,
+            skip=case.skip,
             variant=_public_variant(case),
             captured=result.conversation.captured() or None,
             conversation_id=result.conversation.id,
@@ -224,6 +235,7 @@ class Changes(Model):
     fixed: list[str]
     regressed: list[str]
     undecided: list[str] = Field(description="Cases that passed, and now have no verdict.")
+    unstable: list[str] = Field(description="Cases that flipped, and that a retry showed can still pass.")
     changed: list[str] = Field(description="Cases whose turns or checks were edited.")
     added: list[str]
     removed: list[str]
@@ -246,6 +258,7 @@ class Changes(Model):
             fixed=names("fixed"),
             regressed=names("regressed"),
             undecided=names("undecided"),
+            unstable=names("unstable"),
             changed=names("edited"),
             added=names("added"),
             removed=names("removed"),

@@ -120,7 +120,7 @@ class Results:
     def objections(
         self, min_pass_rate: float | None = None, baseline: Results | Place | None = None
     ) -> list[str]:
-        """Why the run does not meet its gate; nothing if it does. The arguments are those of `assert_passed`."""
+        """Why the run does not meet its gate; nothing if it does. Arguments are as for `assert_passed`."""
         against = None if baseline is None else self._compare_with_baseline(baseline)
         with workspace_at(self.folder) as workspace:
             return apply_gate(workspace, self.run, min_pass_rate, against)

@@ -11,6 +11,7 @@ Every front end calls `next_round` and carries out or launches the plan, until t
 import asyncio
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 
 from turnproof.checks.registry import build_check, traits_of
 from turnproof.model.comparison import Comparison, Side, compare
@@ -86,11 +87,14 @@ def next_round(
     return _plan_round(workspace, run, confirmation.rounds + 1, numbers, agent) if numbers else None
 
 
-def give_up(workspace: Workspace, run_id: str) -> None:
-    """Ends a confirmation that cannot go on. The cases that it has not decided stay regressed."""
+def _give_up(workspace: Workspace, run_id: str) -> None:
+    """Ends a confirmation that has not finished. The cases that it has not decided stay regressed."""
     run = workspace.store.runs.get(run_id)
-    if run and run.settings.confirmation:
-        _save(workspace, run_id, run.settings.confirmation.model_copy(update={"is_finished": True}))
+    if run and (confirmation := run.settings.confirmation) and not confirmation.is_finished:
+        with suppress(Conflict):
+            _note_round(workspace, run, confirmation)
+        confirmation.is_finished = True
+        _save(workspace, run_id, confirmation)
 
 
 def _save(workspace: Workspace, run_id: str, confirmation: Confirmation) -> None:
@@ -156,17 +160,23 @@ def _plan_round(
     return plan
 
 
-async def carry_out_and_confirm(workspace: Workspace, plan: Plan, baseline: Side, observer: Observer) -> Run:
+async def carry_out_and_confirm(
+    workspace: Workspace, plan: Plan, baseline: Side, observer: Observer, *, wait: bool = True
+) -> Run:
     """Runs a plan in this process, and then its retries. What they leave undecided stays regressed."""
     ask_to_confirm(plan.run, baseline.run.id)
     if plan.snapshot is None:  # it is resumed, and so stored already
         workspace.store.runs.update(plan.run.id, settings=plan.run.settings.model_dump())
     try:
-        run = await carry_out(workspace, plan, observer)
-        while retry := next_round(workspace, run.id, baseline, plan.agent):
-            await carry_out(workspace, retry, observer)
+        run = await carry_out(workspace, plan, observer, wait=wait)
+        try:
+            while retry := next_round(workspace, run.id, baseline, plan.agent):
+                observer.retrying(retry.run)
+                await carry_out(workspace, retry, wait=wait)
+        except TurnproofError as error:
+            observer.notice(f"The retries ended early, so what is undecided counts as regressed. {error}")
     finally:
-        give_up(workspace, plan.run.id)
+        _give_up(workspace, plan.run.id)
     return workspace.store.runs.get(run.id) or run
 
 
@@ -187,7 +197,7 @@ async def start_confirming(workspace: Workspace, run: Run, baseline: Run) -> Run
         try:
             await launch(workspace, plan)
         except TurnproofError:
-            await asyncio.to_thread(give_up, workspace, run.id)
+            await asyncio.to_thread(_give_up, workspace, run.id)
             raise
     else:
         await asyncio.to_thread(update_gate, workspace, run.id)
@@ -217,6 +227,6 @@ async def after_background_run(workspace: Workspace, run_id: str) -> str | None:
                 return plan.run.id
         except Exception as error:
             log.warning("Run %s could not be confirmed: %s", run.id, user_message(error))
-            await asyncio.to_thread(give_up, workspace, run.id)
+            await asyncio.to_thread(_give_up, workspace, run.id)
     await asyncio.to_thread(update_gate, workspace, run.id)
     return None

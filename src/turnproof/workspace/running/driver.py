@@ -63,6 +63,9 @@ class Observer:
     def regraded(self, before: Status, result: Result) -> None:
         """The last look has changed the status of a result that was stored."""
 
+    def retrying(self, retry: Run) -> None:
+        """A round of retries is about to begin."""
+
     def stopping(self) -> None:
         """The run was interrupted, and is keeping what is on its way."""
 

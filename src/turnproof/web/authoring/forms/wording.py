@@ -20,6 +20,7 @@ COMMON = {
     "Event": "name value",
     "Turn": "ask press which submit event simulate expected checks",
     "Case": "turns checks name tags",
+    "GateSettings": "min_pass_rate tags each_case",
     "TestSet": "name description profile checks rubrics",
 }
 """By model, the fields that most people fill in. Required ones join them."""
@@ -64,6 +65,9 @@ _LABELS = {
     "none": "None of",
     "greet": "Start with the agent's greeting",
     "timeout": "Time-out",
+    "GateSettings.min_pass_rate": "Least pass rate",
+    "GateSettings.tags": "Least pass rate by tag",
+    "GateSettings.each_case": "Least pass rate of each case",
     "Case.name": "Name of the case",
     "Case.checks": "Checks on the whole case",
     "Turn.name": "Name of the turn",
