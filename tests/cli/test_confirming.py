@@ -65,7 +65,7 @@ def test_every_attempt_is_kept_with_its_run_and_goes_with_it(project):
 
 
 def calling(*names):
-    return {"text": "yes", "tools": [{"name": name} for name in names]}
+    return {"reply": "yes", "tools": [{"name": name} for name in names]}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ looks like a set and cannot be read stops the run: leaving it out could let a fa
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from hashlib import blake2b
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from turnproof.formats.files import decode_text, read_bytes
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import TurnproofError
 from turnproof.model.gate_settings import GateSettings, tag_within
-from turnproof.model.testset import TestSet
+from turnproof.model.testset import TestSet, attached_in
 from turnproof.workspace.config import FILE_NAME
 from turnproof.workspace.overwriting import is_report
 from turnproof.workspace.running.expansion import with_variants
@@ -27,39 +27,35 @@ _SET_KEY = re.compile(r"""(?:^|[\s{,])["']?(?:cases|ask|tests)["']?[ \t]*:""")
 _EACH = re.compile(r"""each["']?[ \t]*:[ \t]*["']?([^"'\n,}#]{1,300})""")
 
 
-def set_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The sets in a folder and below it, and the other files of the same types, such as reports."""
-    files = sorted(_candidates(folder))
-    texts = {
-        path: decode_text(read_bytes(path), str(path)) for path in files if path.suffix.lower() in _DOCUMENTS
-    }
+def read_sets(folder: Path, read: Callable[[Path], TestSet]) -> tuple[dict[str, TestSet], list[Path]]:
+    """The sets in a folder and below it by their paths, and the documents there that are not sets.
+
+    Reports are passed over, and so are the files from which a set takes rows or attachments.
+    """
+    files = [path for path in sorted(_candidates(folder)) if not is_report(path)]
+    documents = [path for path in files if path.suffix.lower() in _DOCUMENTS]
+    texts = {path: decode_text(read_bytes(path), str(path)) for path in documents}
     rows = {
         (path.parent / name.strip().replace("\\", "/")).resolve()
         for path, text in texts.items()
         for name in _EACH.findall(text)
     }
-    sets, others = list[Path](), list[Path]()
-    for path in files:
-        if path.resolve() in rows:
-            continue
-        if path in texts:
-            may_be_set = ".turnproof." in path.name or bool(_SET_KEY.search(texts[path]))
+    files = [path for path in files if path.resolve() not in rows]
+    sets, others = dict[Path, TestSet](), list[Path]()
+    for path in filter(texts.__contains__, files):
+        if ".turnproof." in path.name or _SET_KEY.search(texts[path]):
+            sets[path] = read(path)
         else:
-            may_be_set = not _is_attached(path, texts.values())
-        (sets if may_be_set and not is_report(path) else others).append(path)
+            others.append(path)
+    attached = {file.name for test_set in sets.values() for file in attached_in(test_set.cases)}
+    for path in files:
+        if path not in texts and path.name not in attached:
+            sets[path] = read(path)
     if not sets:
         raise TurnproofError(
             f"{folder}: there is no test set in this folder. Name a file, or another folder."
         )
-    return sets, others
-
-
-def _is_attached(table: Path, texts: Iterable[str]) -> bool:
-    """Whether a set names the table as a file to send: after `attach`, or as an item of a list."""
-    named = re.compile(
-        rf"""(?:attach\b.{{0,500}}|^[ \t-]*["']?\S{{0,200}}?)(?<![\w.-]){re.escape(table.name)}""", re.M
-    )
-    return any(table.name in text and named.search(text) for text in texts)
+    return {path.relative_to(folder).as_posix(): sets[path] for path in sorted(sets)}, others
 
 
 def _candidates(folder: Path) -> Iterator[Path]:

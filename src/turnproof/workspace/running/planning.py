@@ -202,15 +202,19 @@ def read_folder(
     is_dry: bool = False,
 ) -> tuple[TestSet, list[str]]:
     """The sets of a folder as one, and the notices about them. For a dry run, no paraphrase is written."""
-    from turnproof.workspace.running.folders import combined, set_files
+    from turnproof.workspace.running.folders import combined, read_sets
 
-    (paths, others), sets, notices = set_files(folder), {}, list[str]()
-    for path in paths:
+    notices: list[str] = []
+
+    def read(path: Path) -> TestSet:
         imported = read_path(path, reading)
-        test_set = sets[path.relative_to(folder).as_posix()] = one_set(imported, path.stem)
-        notices += [*map(str, imported.notes), *template_warnings(test_set)]
+        test_set = one_set(imported, path.stem)
+        notices.extend([*map(str, imported.notes), *template_warnings(test_set)])
         if not is_dry:
-            notices += write_lacking_paraphrases(workspace, test_set, options.tags, (), path)
+            notices.extend(write_lacking_paraphrases(workspace, test_set, options.tags, (), path))
+        return test_set
+
+    sets, others = read_sets(folder, read)
     if others:
         notices.append(f"Not test sets, and so left out: {shorten(', '.join(map(str, others)), 500)}.")
     gated_tags = set(workspace.config.gate().overridden_by(options.gate).tags)
