@@ -24,6 +24,8 @@ ENDED_AT_TOOL_CALL = "tool call"
 """The `ended_by` of a turn in which the agent was still waiting for a tool's result."""
 ENDED_AT_PROGRESS_NOTE = "progress note"
 """The `ended_by` of a turn whose only messages were sent while the agent was still working."""
+NOT_DISCLOSED = "not disclosed"
+"""The `ended_by` of a turn that Copilot Studio evaluated, whose reply its API does not give."""
 
 
 class Cause(StrEnum):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from turnproof.checks.coverage import Coverage
 from turnproof.checks.registry import traits_of
-from turnproof.model.conversation import Exchange, Reply
+from turnproof.model.conversation import NOT_DISCLOSED, Exchange, Reply
 from turnproof.model.evidence import Evidence, Step
 from turnproof.model.grades import Grade, Status
 from turnproof.model.reading.messages import shown
@@ -138,5 +138,7 @@ def gist(result: Result, in_words: Callable[[str], str] = str) -> str:
         return shorten(in_words(result.deciding_grade.explanation)) if result.deciding_grade else ""
     if reply.fault:
         return shorten(in_words(reply.fault.explanation))
+    if reply.ended_by == NOT_DISCLOSED:
+        return "[only in Copilot Studio]"
     cards = any(message.attachments for message in reply.messages)
     return shorten(reply.reading.shown) or ("[card]" if cards else "[no text]")

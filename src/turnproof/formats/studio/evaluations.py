@@ -11,7 +11,7 @@ from typing import Any
 
 from turnproof.evidence.shapes import mapping, objects, text
 from turnproof.formats.tables.methods import CHECK_OF, SCORED, Method
-from turnproof.model.conversation import Conversation, Reply
+from turnproof.model.conversation import NOT_DISCLOSED, Conversation, Reply
 from turnproof.model.grades import REPLY_CHECK, STUDIO, Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, Turn
@@ -23,8 +23,6 @@ _LACKS_EXPECTATION = (
     "ExpectedKeywordsAreNullOrEmpty",
     "ExpectedInvocationStepsAreNullOrEmpty",
 )
-_NOT_DISCLOSED = "not disclosed"
-"""Tells a page that the reply is unknown, and not that the agent said nothing."""
 _ONLY_IN_STUDIO = "Its question and test methods are in Copilot Studio."
 
 
@@ -39,7 +37,7 @@ def read_evaluation(sent: Sequence[dict[str, Any]], total: int) -> list[Result]:
             Result(
                 position=position,
                 case=Case(id=case_id, name=name, turns=[turn]),
-                conversation=Conversation(replies=[Reply(ended_by=_NOT_DISCLOSED)]),
+                conversation=Conversation(replies=[Reply(ended_by=NOT_DISCLOSED)]),
                 grades=_grades(each),
             )
         )

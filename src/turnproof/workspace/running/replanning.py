@@ -77,12 +77,6 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
             f"Run {earlier.id} has Copilot Studio's verdicts, and no questions to ask or replies to grade."
         )
         raise Conflict(joined(lacks, advice))
-    if earlier.settings.studio_run:
-        advice = advise("Have Studio evaluate the set again.", command="turnproof studio run NAME")
-        lacks = (
-            f"Run {earlier.id} has Copilot Studio's verdicts, and no questions to ask or replies to grade."
-        )
-        raise Conflict(joined(lacks, advice))
     if earlier.status == RunStatus.RUNNING:
         raise Conflict(f"Run {earlier.id} is still running. Wait for it, or stop it.")
     options = replace(options, repeat=1 if options.case_ids else earlier.settings.repeat, tags=())
