@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 def ask_to_confirm(run: Run, baseline_id: str) -> None:
     """Marks a run as waiting to be confirmed. Earlier retries stay, so asking again gives no more chances."""
-    if run.settings.regrades or run.settings.confirms:
+    if run.settings.regrades or run.settings.studio_run or run.settings.confirms:
         raise TurnproofError("Only a run that asked the agent its cases can be confirmed.")
     earlier = run.settings.confirmation or Confirmation(baseline=baseline_id)
     run.settings.confirmation = earlier.model_copy(update={"baseline": baseline_id, "is_finished": False})
