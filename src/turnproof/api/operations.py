@@ -27,6 +27,7 @@ class Scheduling(Model):
     cron: str = Field(description="Minute, hour, day, month and weekday.", examples=["0 6 * * mon-fri"])
     time_zone: str = Field("UTC", examples=["Europe/Paris"])
     profile: str | None = Field(None, description="The identity to test as.")
+    confirm: bool = Field(False, description="Send again the cases that flipped since the run before.")
 
 
 class Pausing(Model):
@@ -61,7 +62,9 @@ def add_schedule(workspace: CurrentWorkspace, name: str, asked: Scheduling) -> S
     subject = asked.production or asked.set_id
     if subject is None or (asked.production and asked.set_id):
         raise BadFields([(("set_id",), "Give either set_id or production.")])
-    return schedules.add_schedule(workspace, name, subject, asked.cron, asked.time_zone, asked.profile)
+    return schedules.add_schedule(
+        workspace, name, subject, asked.cron, asked.time_zone, asked.profile, confirm=asked.confirm
+    )
 
 
 @router.patch("/agents/{name:path}/schedules/{schedule_id}")

@@ -31,6 +31,8 @@ class Schedule:
     """Why no run started when it was last due."""
     production: Sampling | None = None
     """Which conversations it grades, if it has no test set."""
+    confirm: bool = False
+    """Whether the cases that flipped since the run before are retried."""
 
 
 def _schedule(row: RowMapping) -> Schedule:

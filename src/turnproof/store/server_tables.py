@@ -1,6 +1,18 @@
 """The tables of a server: accounts, the audit log, workers, schedules, webhooks and generations."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    false,
+)
 
 from turnproof.store.tables import Moment, Words, metadata
 
@@ -83,6 +95,7 @@ schedules = Table(
     Column("problem", Words),
     Column("advice", JSON, nullable=False, server_default="[]"),
     Column("production", JSON(none_as_null=True)),
+    Column("confirm", Boolean, nullable=False, server_default=false()),
 )
 
 webhooks = Table(

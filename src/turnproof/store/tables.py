@@ -18,7 +18,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-REVISION = "0012"
+REVISION = "0013"
 """The migration that these tables match."""
 
 metadata = MetaData(

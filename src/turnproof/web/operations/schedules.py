@@ -93,16 +93,23 @@ def add_schedule(
     time_zone: Text = "UTC",
     profile: Text = "",
     sample: Annotated[int, Form()] = 200,
+    confirm: Tick = False,
 ) -> Response:
     """Adds a schedule."""
     subject = Sampling(sample=sample) if set_id == _REAL_CONVERSATIONS else set_id
     try:
         schedules.add_schedule(
-            workspace, name, subject, recurrence.as_cron(repeats, at, cron), time_zone, profile
+            workspace,
+            name,
+            subject,
+            recurrence.as_cron(repeats, at, cron),
+            time_zone,
+            profile,
+            confirm=confirm,
         )
     except TurnproofError as error:
         when = {"repeats": repeats, "at": at, "cron": cron, "time_zone": time_zone}
-        typed = {"set_id": set_id, "sample": sample, "profile": profile, **when}
+        typed = {"set_id": set_id, "sample": sample, "profile": profile, "confirm": confirm, **when}
         return _again(request, workspace, name, error, opened="schedule", typed=typed)
     return _back(name, "Schedule added.")
 

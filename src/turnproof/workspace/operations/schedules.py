@@ -27,6 +27,8 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.actors import actor_by_id, on_behalf_of
 from turnproof.workspace.connections import choose_agent, named_profile
 from turnproof.workspace.fields import refuse_fields
+from turnproof.workspace.results.baselines import default_base
+from turnproof.workspace.running.confirming import ask_to_confirm
 from turnproof.workspace.running.driver import store_for_workers
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
 from turnproof.workspace.running.production import (
@@ -106,6 +108,8 @@ def add_schedule(
     cron: str,
     time_zone: str,
     profile: str | None = None,
+    *,
+    confirm: bool = False,
 ) -> Schedule:
     """Schedules a stored set, by name or id, or a sample of real conversations.
 
@@ -131,6 +135,7 @@ def add_schedule(
         agent=agent,
         set_id=set_id,
         production=production,
+        confirm=confirm and production is None,
         cron=cron,
         time_zone=time_zone,
         profile=profile or None,
@@ -232,4 +237,6 @@ def _plan(workspace: Workspace, schedule: Schedule, run_id: str) -> Plan:
         plan = plan_stored(workspace, find_set(workspace, schedule.set_id or ""), options)
     plan.run.id = run_id
     plan.run.settings.schedule = schedule.id
+    if schedule.confirm and (baseline := default_base(workspace, plan.run)):
+        ask_to_confirm(plan.run, baseline.id)
     return plan
