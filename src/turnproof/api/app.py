@@ -64,7 +64,9 @@ def install_docs(app: FastAPI, api: APIRouter) -> None:
         )
 
     def for_power_automate(site: Site) -> Response:
-        return download("turnproof-connector.json", [to_json(connector.connector(description(), site, PREFIX))])
+        return download(
+            "turnproof-connector.json", [to_json(connector.connector(description(), site, PREFIX))]
+        )
 
     answers: dict[str, Callable[..., Response]] = {
         "connector.json": for_power_automate,
@@ -86,7 +88,8 @@ def install(app: FastAPI) -> None:
         generate_unique_id_function=lambda route: route.name,
     )
     # A name may hold a slash, so `/agents/{name}` of setups comes after the routes that go on from it.
-    for module in (connector, 
+    for module in (
+        connector,
         chats,
         sets,
         files,
