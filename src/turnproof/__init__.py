@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from turnproof.checks.base import Subject as Subject
     from turnproof.checks.registry import check as check
     from turnproof.library.dialogue import Dialogue as Dialogue
+    from turnproof.library.monitoring import grade_conversations as grade_conversations
     from turnproof.library.results import Results as Results
     from turnproof.library.results import compare as compare
     from turnproof.library.results import results as results
@@ -37,6 +38,7 @@ else:
         "checks.registry": "check",
         "library.results": "Results compare results",
         "library.runs": "load run run_async",
+        "library.monitoring": "grade_conversations",
         "library.dialogue": "Dialogue",
         "model.conversation": "Message Reply",
         "model.errors": "TurnproofError",

@@ -124,12 +124,15 @@ def test_a_log_is_sampled_by_its_timestamps(project, emulator):
             logged("Parking?", NO_ANSWER, timestamp=int(moment.timestamp())),
             logged("Old?", ANSWER, timestamp=int((moment - timedelta(days=9)).timestamp() * 1000)),
             logged("Undated?", ANSWER),
+            logged([{"type": "image_url", "image_url": {"url": "a.png"}}], ANSWER),
+            logged("", ANSWER),
         ),
     )
     for _ in range(2):
         graded = project("grade", "--from", "chats.jsonl", "--since", "1w", "--json")
     assert asked(graded) == ["Mail [masked email]", "Parking?"]
     assert "1 conversation without a time" in graded.err
+    assert "2 conversations that could not be read" in graded.err
     days = [(each.day, each.answered_rate) for each in monitored(project).days]
     assert days == [(moment.date(), 0), (now().date(), 100)]
     assert (counts(project), EMAIL.encode() in project.stored_bytes()) == ((1, 1, 0, 0), False)

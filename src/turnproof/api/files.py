@@ -1,5 +1,6 @@
 """Test sets and results as files, in and out. A request cannot name a path on the server."""
 
+from dataclasses import replace
 from io import BytesIO
 from typing import Annotated, Any, Literal
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -54,10 +55,10 @@ class Upload(Model):
         """What messages call it."""
         return self.file.filename or "upload"
 
-    def read(self) -> Imported:
+    def read(self, *, is_log: bool = False) -> Imported:
         """All that it holds."""
         options = ReadOptions(self.encoding, self.separator, self.sheet, self.columns or {}, self.has_header)
-        return read_file(self.file_name, self.file.file.read(), options)
+        return read_file(self.file_name, self.file.file.read(), replace(options, is_log=is_log))
 
 
 class Importing(Upload):

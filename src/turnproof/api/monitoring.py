@@ -87,7 +87,7 @@ async def grade_log(
         workspace.access.require(Action.MONITOR, name)
         sampling = Sampling(since=sent.since or None, sample=sent.sample, mask=sent.mask)
         options = RunOptions(name, checked_checks(sent.checks or ()), name=sent.name)
-        return plan_from_logs(workspace, sent.read(), sent.file_name, sampling, options)
+        return plan_from_logs(workspace, sent.read(is_log=True), sent.file_name, sampling, options)
 
     return await started(workspace, planning)
 

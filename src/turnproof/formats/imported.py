@@ -63,6 +63,8 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """From a role, such as `question`, to a column's header or letter. An empty value leaves the role out."""
     has_header: bool = True
+    is_log: bool = False
+    """Nobody can mend a log of real conversations, so a record that cannot be read is only counted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +117,8 @@ class Imported:
     recorded: list[Recorded] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
     """What was left out or assumed."""
+    unreadable_records: int = 0
+    """How many records of a log were left out."""
     detected: list[Detected] = field(default_factory=list)
     """One for the file, or one for each sheet."""
     problems: list[Problem] = field(default_factory=list)

@@ -50,7 +50,9 @@ class Options(TypedDict, total=False):
     evidence: Mapping[str, Any] | None
 
 
-class _Warner(Observer):
+class Warner(Observer):
+    """Gives a run's notices as warnings."""
+
     def notice(self, text: str) -> None:
         warnings.warn(text, stacklevel=1)
 
@@ -171,12 +173,12 @@ async def run_async(
         against = options.pop("confirm_against", None)
         plan = plan_run(workspace, source, _run_options(agent, dict(options)))
         if against is None:
-            done = await carry_out(workspace, plan, _Warner())
+            done = await carry_out(workspace, plan, Warner())
         else:
             from turnproof.workspace.running.confirming import carry_out_and_confirm
 
             baseline = baseline_of(workspace, against.id if isinstance(against, Results) else fspath(against))
-            done = await carry_out_and_confirm(workspace, plan, baseline.read_now(), _Warner())
+            done = await carry_out_and_confirm(workspace, plan, baseline.read_now(), Warner())
         if done.status == RunStatus.ABORTED:
             raise TurnproofError(f"{done.message} (run {done.id})")
         return Results.of(workspace, done)

@@ -161,7 +161,27 @@ def rerun(
 
 @app.command()
 def grade(
-    source: Annotated[str, typer.Argument(metavar="FILE|RUN", help="A file of recorded replies, or a run.")],
+    source: Annotated[
+        str | None, typer.Argument(metavar="[FILE|RUN]", help="A file of recorded replies, or a run.")
+    ] = None,
+    origin: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="dataverse|FILE", help="Grade real users' conversations, from there or a log."
+        ),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="PERIOD", help="With --from, such as 12h or 7d. For Dataverse, 1d.")
+    ] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="With --from, how many to take at random. By default, 200."),
+    ] = None,
+    no_mask: Annotated[bool, typer.Option("--no-mask", help="With --from, store personal data too.")] = False,
+    include_tests: Annotated[
+        bool, typer.Option("--include-tests", help="With --from, keep the test pane's and your own runs'.")
+    ] = False,
+    agent: AgentOption = None,
     check: CheckOption = None,
     name: NameOption = None,
     sheet: SheetOption = None,
@@ -180,9 +200,25 @@ def grade(
     from turnproof.workspace.running.planning import RunOptions, parse_checks
     from turnproof.workspace.running.replanning import plan_grading
 
-    def planner(workspace: Workspace) -> Plan:
-        options = RunOptions(checks=parse_checks(check or ()), name=name)
-        reading = read_options(sheet, column, no_header, encoding, separator)
-        return plan_grading(workspace, source, options, reading)
+    if (source is None) == (origin is None):
+        raise typer.BadParameter("give either a file or a run, or --from.")
+    if origin is None and (since or sample is not None or no_mask or include_tests or agent):
+        raise typer.BadParameter("--since, --sample, --no-mask, --include-tests and --agent need --from.")
 
-    execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, source=source))
+    def planner(workspace: Workspace) -> Plan:
+        options = RunOptions(agent, parse_checks(check or ()), name=name)
+        reading = read_options(sheet, column, no_header, encoding, separator)
+        if origin is None:
+            return plan_grading(workspace, source or "", options, reading)
+        from turnproof.model.sampling import Sampling
+        from turnproof.workspace.running.production import plan_production
+
+        size = {} if sample is None else {"sample": sample}
+        sampling = Sampling.model_validate(
+            {"since": since, "mask": not no_mask, "include_tests": include_tests, **size}
+        )
+        return plan_production(workspace, origin, sampling, options, reading)
+
+    execute(
+        planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, source=source or origin)
+    )

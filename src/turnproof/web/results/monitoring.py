@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.api.errors import failure_of
+from turnproof.formats.imported import ReadOptions
 from turnproof.formats.reading import read_file
 from turnproof.model.advice import reworded
 from turnproof.model.base import now
@@ -75,7 +76,7 @@ async def grade_conversations(
         if not posted.files:
             raise TurnproofError("Choose the file of a chat log.")
         file_name = posted.files[0].filename or "upload"
-        log = read_file(file_name, posted.files[0].file.read())
+        log = read_file(file_name, posted.files[0].file.read(), ReadOptions(is_log=True))
         return plan_from_logs(workspace, log, file_name, sampling, RunOptions(name))
 
     try:

@@ -91,7 +91,7 @@ def calls_for_failed_schedule(workspace: Workspace, schedule_id: str, due_at: st
     schedule = store.schedules.get(schedule_id)
     if schedule is None:
         return []
-    due, stored = datetime.fromisoformat(due_at), store.sets.get(schedule.set_id)
+    due, stored = datetime.fromisoformat(due_at), store.sets.get(schedule.set_id or "")
     data = {
         "id": schedule.id,
         "agent": schedule.agent,

@@ -9,7 +9,7 @@ from turnproof.model.errors import NotFound
 from turnproof.model.gates import objections, regressions_in
 from turnproof.model.run import GateOptions, Run
 from turnproof.workspace.results.baselines import history_up_to, record_gate
-from turnproof.workspace.results.comparing import changes_between
+from turnproof.workspace.results.comparing import changes_between, require_test_run
 from turnproof.workspace.results.runs import find_run, report_of, summary_of
 from turnproof.workspace.workspace import Workspace
 
@@ -27,6 +27,7 @@ def apply_gate(
     """The objections to a run, given the caller's options. The verdict is recorded for `--baseline last`."""
     options = GateOptions(min_pass_rate=min_pass_rate)
     if against:
+        require_test_run(against.base.run)
         options.baseline, options.regressions = against.base.run.id, regressions_in(against)
     unmet = _objections(workspace, run, options)
     has_options = min_pass_rate is not None or against is not None

@@ -31,6 +31,7 @@ from turnproof.net.secrets import Secrets
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import (
+    agent_names,
     choose_agent,
     entries,
     evidence_sources,
@@ -109,7 +110,13 @@ def plan_production(
     workspace.access.require_local("read a log from a file")
     if not Path(origin).is_file():
         raise NotFound(f"{origin}: there is no such file. Give dataverse, or the path of a chat log.")
-    return plan_from_logs(workspace, read_path(origin, reading), Path(origin).name, sampling, options)
+    return plan_from_logs(
+        workspace,
+        read_path(origin, replace(reading or ReadOptions(), is_log=True)),
+        Path(origin).name,
+        sampling,
+        options,
+    )
 
 
 def plan_from_dataverse(workspace: Workspace, sampling: Sampling, options: RunOptions) -> Plan:
@@ -117,7 +124,7 @@ def plan_from_dataverse(workspace: Workspace, sampling: Sampling, options: RunOp
     sampling = sampling.model_copy(update={"source": "dataverse", "since": sampling.since or "1d"})
     agent = _agent_to_monitor(workspace, sampling, options)
     left_out: Counter[str] = Counter()
-    chosen, total = asyncio.run(_fetch_sample(workspace, agent, sampling, left_out))
+    chosen, total = asyncio.run(_fetch_sample(workspace, agent or "", sampling, left_out))
     plan = _plan(workspace, chosen, sampling, replace(options, agent=agent), "Dataverse", left_out)
     plan.notices.insert(
         0, f"Took {len(chosen):,} of {count(total, 'conversation')} in the last {sampling.since}."
@@ -133,25 +140,42 @@ def plan_from_logs(
     agent = _agent_to_monitor(workspace, sampling, options)
     if not imported.recorded:
         raise TurnproofError(f"{file} holds no replies. A log has the user's and the assistant's messages.")
-    left_out: Counter[str] = Counter()
-    found = _logged(imported, left_out)
+    left_out = Counter({_UNREADABLE: imported.unreadable_records})
+    found = _logged(imported)
     if sampling.since:
-        if not any(map(_began_at, found)):
-            message = f"{file} does not say when its conversations were held."
-            advice = advise('Give each a "timestamp", or take them all.', command="leave out --since")
-            raise TurnproofError(joined(message, advice))
-        start, dated = _start_of(sampling), [(each, _began_at(each)) for each in found]
-        found = [each for each, moment in dated if moment and moment >= start]
-        left_out["without a time"] = sum(moment is None for _, moment in dated)
-        left_out[f"older than {sampling.since}"] = len(dated) - len(found) - left_out["without a time"]
-    chosen = [found[i] for i in sorted(random.sample(range(len(found)), min(sampling.sample, len(found))))]
+        found = _recent(found, sampling, file, left_out)
+    chosen: list[RealConversation] = []
+    for each in random.sample(found, len(found)):
+        if len(chosen) == sampling.sample:
+            break
+        if conversation := to_grade(*each):
+            chosen.append(conversation)
+        else:
+            left_out[_EMPTY] += 1
     plan = _plan(workspace, chosen, sampling, replace(options, agent=agent), file, left_out)
     plan.notices.insert(0, f"Took {len(chosen):,} of {count(len(found), 'conversation')}.")
     return plan
 
 
-def _agent_to_monitor(workspace: Workspace, sampling: Sampling, options: RunOptions) -> str:
-    agent = choose_agent(workspace, options.agent if isinstance(options.agent, str) else None)
+def _recent(
+    found: list[RealConversation], sampling: Sampling, file: str, left_out: Counter[str]
+) -> list[RealConversation]:
+    dated = [(each, moment) for each in found if (moment := _began_at(each))]
+    if not dated:
+        advice = advise('Give each a "timestamp", or take them all.', command="leave out --since")
+        raise TurnproofError(joined(f"{file} does not say when its conversations were held.", advice))
+    start = _start_of(sampling)
+    recent = [each for each, moment in dated if moment >= start]
+    left_out["without a time"] = len(found) - len(dated)
+    left_out[f"older than {sampling.since}"] = len(dated) - len(recent)
+    return recent
+
+
+def _agent_to_monitor(workspace: Workspace, sampling: Sampling, options: RunOptions) -> str | None:
+    """A log can be graded where no agent is set up."""
+    name = options.agent if isinstance(options.agent, str) else None
+    needs_one = name or sampling.source == "dataverse" or agent_names(workspace)
+    agent = choose_agent(workspace, name) if needs_one else None
     workspace.access.require(Action.MONITOR, agent)
     check_sampling(sampling)
     if any(check_name(spec) == ANSWERED_CHECK for spec in options.checks):
@@ -171,22 +195,21 @@ def _began_at(conversation: RealConversation) -> datetime | None:
     return next((reply.sent_at for reply in conversation.record.replies if reply.sent_at), None)
 
 
-def _logged(imported: Imported, left_out: Counter[str]) -> list[RealConversation]:
-    """A conversation is known again by its time and its place among those of that time, or else by its file.
+def _logged(imported: Imported) -> list[RealConversation]:
+    """A conversation is known again by its time and the lengths of its messages, or else by its file.
 
-    Its words must not go into its id, which viewers see: a phone number could be guessed from it.
+    Its own words must not make its id, which viewers see: a phone number could be guessed from it.
     """
     found, seen = [], Counter[object]()
     for recorded in imported.recorded:
-        whole_file = _digest([case.turns for case in recorded.test_set.cases], recorded.conversations)
+        whole_file = blake2b(recorded.model_dump_json(exclude_defaults=True).encode()).hexdigest()
         for case, record in zip(recorded.test_set.cases, recorded.conversations, strict=True):
-            moment = record.replies[0].sent_at if record.replies else None
-            key = (record.id, moment.isoformat(), len(case.turns[0].said)) if moment else whole_file
+            key: object = whole_file
+            if record.replies and (moment := record.replies[0].sent_at):
+                texts = [message.text for reply in record.replies for message in reply.messages]
+                key = (moment.isoformat(), *map(len, texts), *(len(turn.said) for turn in case.turns))
             seen[key] += 1
-            if conversation := to_grade(_digest(key, seen[key]), case.turns, record):
-                found.append(conversation)
-            else:
-                left_out[_EMPTY] += 1
+            found.append(RealConversation(_digest(key, seen[key]), case.turns, record))
     return found
 
 
