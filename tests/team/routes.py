@@ -137,6 +137,18 @@ API = [
     row(STARTER, "PATCH /runs/{run_id}/results/{position}/grades/{index}/review", json={"verdict": "passed"}),
     row(STARTER, "DELETE /runs/{run_id}/results/{position}/grades/{index}/review"),
     row(NO_ONE, "POST /runs/{run_id}/results/{position}/expect", json={}),  # until the run is shared
+    row(STARTER, "GET /runs/{run_id}/review-queue"),
+    row(STARTER, "GET /runs/{run_id}/calibration"),
+    row(STARTER, "POST /runs/{run_id}/pass-score", json={"check": "meaning", "pass_score": 60}, gives=409),
+    row(
+        STARTER, "POST /runs/{run_id}/results/{position}/grades/{index}/example", json={"grade": 1}, gives=400
+    ),
+    row(
+        STARTER,
+        "POST /runs/{run_id}/results/{position}/grades/{index}/example-trials",
+        json={"grade": 1},
+        gives=400,
+    ),
     row(STARTER, "PUT /runs/{run_id}/sharing", json={"shared": True}),
     row(VIEWERS, "GET /agents/{name}/studio/sets", gives=400),  # the agent is of another kind
     row(VIEWERS, "POST /agents/{name}/studio/runs", json={"set": "Basics"}, gives=400),
@@ -290,6 +302,13 @@ PAGES = [
     row(SIGNED_IN, "GET /grade"),
     row(VIEWERS, "POST /grade", files=REPLIES, data={"agent": "hr", "_do": "grade"}),
     row(STARTER, "POST /runs/{run_id}/resume"),
+    row(STARTER, "GET /runs/{run_id}/review"),
+    row(STARTER, "GET /runs/{run_id}/review", params={"queue": "1.1"}),
+    row(STARTER, "POST /runs/{run_id}/review", params={"queue": "1.1"}, data={"verdict": "passed"}),
+    row(STARTER, "GET /runs/{run_id}/calibration"),
+    row(STARTER, "POST /runs/{run_id}/calibration", data={"check": "meaning", "pass_score": 60}),
+    row(STARTER, "GET /runs/{run_id}/cases/{number}/grades/{grade}/example", gives=400),
+    row(STARTER, "POST /runs/{run_id}/cases/{number}/grades/{grade}/example", data={"level": 1}, gives=400),
     row(STARTER, "GET /runs/{run_id}/cases/{number}"),
     row(STARTER, "GET /runs/{run_id}/cases/{number}/transcript"),
     row(STARTER, "GET /runs/{run_id}/cases/{number}/transcript.json"),

@@ -18,11 +18,13 @@ from pydantic_core import from_json, to_json
 
 from turnproof.api import (
     chats,
+    connector,
     files,
     generation,
     monitoring,
     operations,
     results,
+    reviewing,
     runs,
     sets,
     setups,
@@ -96,6 +98,7 @@ def install(app: FastAPI) -> None:
         generation,
         runs,
         results,
+        reviewing,
         monitoring,
         operations,
         studio,

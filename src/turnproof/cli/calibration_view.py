@@ -60,9 +60,8 @@ def _advice(suggestion: Suggestion) -> str:
     setting = f"{suggestion.option}: {suggestion.pass_score:g}"
     if suggestion.is_current:
         return f"Keep {setting}. No other does better on these labels."
-    mistakes = f"{suggestion.false_passes:,} wrong would pass and {suggestion.false_fails:,} right would fail"
     gain = "is beyond noise" if suggestion.beyond_noise else "could be noise: label more replies first"
-    return f"Suggested {setting}, at which {mistakes}. The gain {gain}."
+    return f"Suggested {setting}, at which {suggestion.mistakes}. The gain {gain}."
 
 
 def _disagreement_lines(found: Disagreement) -> Iterator[str]:

@@ -31,6 +31,13 @@ class Labelled:
     conversation: Conversation
     turn: int | None
     right: bool
+    index: int | None = None
+    """Where the label is a mark in a run, the index of the marked grade in its result."""
+
+    @property
+    def label(self) -> Status:
+        """The verdict that a check should give."""
+        return Status.PASSED if self.right else Status.FAILED
 
     def case_with(self, check: CheckSpec) -> Case:
         """The case with that one check, on what the label is about."""
@@ -82,11 +89,18 @@ class Suggestion(Model):
 
     option: str
     pass_score: float
+    current: float
+    """The pass score that most of the grades had."""
     is_current: bool
     beyond_noise: bool
     """Whether it mends more verdicts than it spoils, by the exact paired test at 5%."""
     false_passes: int
     false_fails: int
+
+    @property
+    def mistakes(self) -> str:
+        """Its mistakes in words."""
+        return f"{self.false_passes:,} wrong would pass and {self.false_fails:,} right would fail"
 
 
 class Calibration(Model):
@@ -131,12 +145,8 @@ def calibrate(graded: Sequence[tuple[Labelled, Grade]]) -> Calibration:
         false_fails=Share.of(false_fails, right),
         undecided=len(graded) - sum(table),
         suggestion=_suggestion(graded),
-        disagreements=[_disagreement(item, grade) for item, grade in graded if grade.status != _label(item)],
+        disagreements=[_disagreement(item, grade) for item, grade in graded if grade.status != item.label],
     )
-
-
-def _label(item: Labelled) -> Status:
-    return Status.PASSED if item.right else Status.FAILED
 
 
 def _disagreement(item: Labelled, grade: Grade) -> Disagreement:
@@ -147,7 +157,7 @@ def _disagreement(item: Labelled, grade: Grade) -> Disagreement:
         case=item.case.title,
         turn=item.turn,
         reply=Reading([message for reply in replies for message in reply.messages]).written,
-        label=_label(item),
+        label=item.label,
         status=grade.status,
         score=grade.score,
         reason=grade.reason,
@@ -186,6 +196,7 @@ def _suggestion(graded: Sequence[tuple[Labelled, Grade]]) -> Suggestion | None:
     return Suggestion(
         option=option,
         pass_score=best,
+        current=current,
         is_current=best == current,
         beyond_noise=mended > spoiled and sign_test(mended, spoiled) < 0.05,
         false_passes=false_passes,

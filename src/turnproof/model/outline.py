@@ -21,19 +21,22 @@ class Tally(NamedTuple):
     overruled: int
     close_calls: int
     mark: Literal["", "known_issue", "skip"] = ""
+    reviewed: bool | None = None
+    """Whether any grade has a review. None in the results that version 0.1.0 stored."""
 
     @classmethod
     def of(cls, result: Result) -> Tally:
         """The tally of a result."""
-        grades, overruled, close_calls = [], 0, 0
+        grades, overruled, close_calls, reviewed = [], 0, 0, False
         for grade in result.grades:
             grades.append((grade.title, grade.final))
             if grade.review:
                 overruled += grade.overruled
+                reviewed = True
             else:
                 close_calls += grade.close_call
         case = result.case
-        tally = cls(result.status, tuple(grades), tuple(case.tags), overruled, close_calls)
+        tally = cls(result.status, tuple(grades), tuple(case.tags), overruled, close_calls, "", reviewed)
         if case.skip:
             return tally._replace(mark="skip")
         return tally._replace(mark="known_issue") if case.known_issue else tally

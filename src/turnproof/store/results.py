@@ -239,14 +239,29 @@ class StoredResults:
         query = select(records.c.position).where(records.c.run_id == run_id, marked)
         return sorted(position for (position,) in self._all(query))
 
+    def reviewed(self, run_id: str) -> list[int]:
+        """The positions of the results that have a review. Tallies rule most records out unread."""
+        may_have_one = self._has_tally(run_id, lambda tally: tally.reviewed is not False)
+        candidates = select(results.c.position).where(results.c.run_id == run_id, may_have_one)
+        query = select(records.c.position).where(
+            records.c.run_id == run_id,
+            records.c.position.in_(candidates),
+            records.c.body.contains('"review":{'),
+        )
+        return sorted(position for (position,) in self._all(query))
+
+    def _has_tally(self, run_id: str, admits: Callable[[Tally], bool]) -> ColumnElement[bool]:
+        """The condition that a result's tally passes a test."""
+        with self._naming_damage(run_id):
+            distinct = self._all(select(results.c.tally).where(results.c.run_id == run_id).distinct())
+            admitted = [text for (text,) in distinct if admits(_TALLY.validate_json(text))]
+        return results.c.tally.in_(bindparam("tallies", admitted, literal_execute=True))
+
     def _passing(self, run_id: str, which: ResultFilter) -> Select[int]:
         """The query for the positions that pass a filter."""
         query = select(results.c.position).where(results.c.run_id == run_id)
         if which.check or which.tag or which.close_calls:
-            with self._naming_damage(run_id):
-                distinct = self._all(select(results.c.tally).where(results.c.run_id == run_id).distinct())
-                admitted = [text for (text,) in distinct if which.admits(_TALLY.validate_json(text))]
-            query = query.where(results.c.tally.in_(bindparam("tallies", admitted, literal_execute=True)))
+            query = query.where(self._has_tally(run_id, which.admits))
         elif which.statuses:
             query = query.where(results.c.rank.in_([PRECEDENCE[status] for status in which.statuses]))
         if which.cause:

@@ -54,6 +54,8 @@ document.addEventListener("keydown", (event) => {
   );
   if (!control) return;
   event.preventDefault();
+  // A key that is held down would go on to press the same button on the next page.
+  if (event.repeat && control.matches("button")) return;
   if (control.matches("input")) control.select();
   else control.click();
 });

@@ -33,17 +33,18 @@ _MOST_PROBLEMS = 20
 def marks_of(workspace: Workspace, run: Run) -> dict[str, list[tuple[Labelled, Grade]]]:
     """The grades of a run that a person has overruled or marked, by their check's title."""
     workspace.access.require_reading(run)
-    marks = defaultdict(list)
-    for result in workspace.store.results.every(run.id):
-        for grade in result.grades:
+    marks, results = defaultdict(list), workspace.store.results
+    for result in results.read(run.id, results.reviewed(run.id)):
+        for index, grade in enumerate(result.grades):
             if (right := mark_of(grade)) is not None:
-                item = Labelled(result.position, result.case, result.conversation, grade.turn, right)
+                item = Labelled(result.position, result.case, result.conversation, grade.turn, right, index)
                 marks[grade.title].append((item, grade))
-    if not marks:
-        raise TurnproofError(
-            f"No grade of run {run.id} is marked. Use `turnproof review {run.id} CASE --up`, or --down."
-        )
     return marks
+
+
+def calibrate_marks(workspace: Workspace, run: Run) -> list[Calibration]:
+    """Each check's grades in a run, against the marks on them."""
+    return [calibrate(graded) for graded in marks_of(workspace, run).values()]
 
 
 async def calibrate_run(
@@ -58,6 +59,10 @@ async def calibrate_run(
     `marks` is the title of the check whose marks are the labels.
     """
     marked = await asyncio.to_thread(marks_of, workspace, run)
+    if not marked:
+        raise TurnproofError(
+            f"No grade of run {run.id} is marked. Use `turnproof review {run.id} CASE --up`, or --down."
+        )
     if marks is not None:
         if marks not in marked:
             raise NotFound(f'No grade of "{marks}" is marked in run {run.id}. {suggest(marks, marked)}')
@@ -65,7 +70,7 @@ async def calibrate_run(
     if not checks:
         return [calibrate(graded) for graded in marked.values()]
     plan = await asyncio.to_thread(plan_regrade, workspace, run, RunOptions(checks=checks))
-    return [await _measure(workspace, plan, check, _marks_for(check, marked), progress) for check in checks]
+    return [await measure(workspace, plan, check, _marks_for(check, marked), progress) for check in checks]
 
 
 def _marks_for(check: CheckSpec, marked: dict[str, list[tuple[Labelled, Grade]]]) -> list[Labelled]:
@@ -112,7 +117,7 @@ async def calibrate_file(
         ]
         if not items:
             raise TurnproofError(f'{path}: the column "{label}" is empty. Write passed or failed in it.')
-        calibrations.append(await _measure(workspace, plan, check, items, progress))
+        calibrations.append(await measure(workspace, plan, check, items, progress))
     return calibrations
 
 
@@ -152,9 +157,14 @@ def _label(case: Case, pass_grade: int | None) -> bool | None:
     return _LABELS[word] if word in _LABELS else read_yes_or_no(word)
 
 
-async def _measure(
-    workspace: Workspace, plan: Plan, check: CheckSpec, items: Sequence[Labelled], progress: Progress | None
+async def measure(
+    workspace: Workspace,
+    plan: Plan,
+    check: CheckSpec,
+    items: Sequence[Labelled],
+    progress: Progress | None = None,
 ) -> Calibration:
+    """Grades labelled replies afresh with one check, by the plan's rubrics and today's judge."""
     grades: dict[int, Grade] = {}
     waiting = enumerate(items)
 
