@@ -14,11 +14,10 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from turnproof.api import (
     chats,
-    connector,
     files,
     generation,
     monitoring,
@@ -31,9 +30,8 @@ from turnproof.api import (
     studio,
     team,
 )
-from turnproof.api.dependencies import Site
 from turnproof.api.errors import Failure
-from turnproof.api.responses import as_json, download
+from turnproof.api.responses import as_json
 from turnproof.model.errors import TurnproofError
 
 # FastAPI's own page starts Swagger UI from an inline script, which the content security policy forbids.
@@ -65,13 +63,7 @@ def install_docs(app: FastAPI, api: APIRouter) -> None:
             routes=api.routes,
         )
 
-    def for_power_automate(site: Site) -> Response:
-        return download(
-            "turnproof-connector.json", [to_json(connector.connector(description(), site, PREFIX))]
-        )
-
     answers: dict[str, Callable[..., Response]] = {
-        "connector.json": for_power_automate,
         "openapi.json": lambda: as_json(description()),
         "docs": lambda: HTMLResponse(_PAGE),
         "docs.js": lambda: Response(_SCRIPT, media_type="text/javascript"),
@@ -91,7 +83,6 @@ def install(app: FastAPI) -> None:
     )
     # A name may hold a slash, so `/agents/{name}` of setups comes after the routes that go on from it.
     for module in (
-        connector,
         chats,
         sets,
         files,
