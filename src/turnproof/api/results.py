@@ -13,13 +13,14 @@ from turnproof.api.sets import Version
 from turnproof.formats import run_json
 from turnproof.formats.run_json import CaseResult, RunDocument
 from turnproof.model.base import Model
+from turnproof.model.case_history import CaseInRun, UnstableCases
 from turnproof.model.errors import NotFound
 from turnproof.model.grades import Status, parse_statuses
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.stored import StoredSet
 from turnproof.workspace.authoring.expectations import expect_reply
-from turnproof.workspace.results import reviews, runs
+from turnproof.workspace.results import case_history, reviews, runs
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter(prefix="/runs/{run_id}", tags=["Results"])
@@ -45,7 +46,7 @@ Filter = Annotated[ResultFilter, Depends(_filter)]
 
 
 class RunResults(RunDocument):
-    """A run as `--json` prints it, with one page of its results. Only the first page has `groups`."""
+    """A run as `--json` prints it, with one page of its results. Only the first page has `groups` and `causes`."""
 
     page: Page
     readable: bool = Field(description="If not, its starter has not shared it, and no result is given.")
@@ -106,6 +107,20 @@ def get_result(workspace: CurrentWorkspace, run: NamedRun, position: Position) -
     if found := runs.read_results(workspace, run, [position]):
         return as_json(CaseResult.of(found[0]))
     raise NotFound(f"Run {run.id} has no result at position {position}.")
+
+
+@router.get("/results/{position}/history")
+def get_history(workspace: CurrentWorkspace, run: NamedRun, position: Position) -> list[CaseInRun]:
+    """How the result's case fared in the last ten runs of its set on the same agent, newest first."""
+    if history := case_history.history_of_result(workspace, run, position):
+        return history
+    raise NotFound(f"Run {run.id} has no result at position {position}.")
+
+
+@router.get("/unstable")
+def list_unstable_cases(workspace: CurrentWorkspace, run: NamedRun) -> UnstableCases:
+    """The cases whose verdict came and went over this run and up to nine whole runs before it."""
+    return case_history.unstable_cases(workspace, run)
 
 
 @router.patch("/results/{position}/grades/{index}/review", response_model=CaseResult)

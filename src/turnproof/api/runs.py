@@ -103,6 +103,7 @@ class Rerunning(Naming):
     agent: str | None = None
     profile: str | None = Field(None, description="The identity to test as.")
     only: list[Status] = Field([], description="Only cases of these statuses. The rest are carried over.")
+    cause: str | None = Field(None, description="Only the cases of the cause with this id, likewise.")
 
 
 class NewRun(Regrading):
@@ -152,7 +153,7 @@ async def started(workspace: Workspace, planning: Callable[[], Plan]) -> Respons
 
 
 def _options(asked: Naming) -> RunOptions:
-    given = asked.model_dump(exclude={"set_id", "version", "only", "gate"})
+    given = asked.model_dump(exclude={"set_id", "version", "only", "cause", "gate"})
     if isinstance(asked, NewRun):
         given["gate"] = asked.gate
     return RunOptions(checks=checked_checks(given.pop("checks", ())), **given)
@@ -214,7 +215,7 @@ async def resume_run(workspace: CurrentWorkspace, run: NamedRun, asked: Resuming
 async def rerun(workspace: CurrentWorkspace, run: NamedRun, asked: Rerunning | None = None) -> Response:
     """Runs the same cases again, as a new run."""
     how = asked or Rerunning()
-    return await started(workspace, lambda: plan_rerun(workspace, run, how.only, _options(how)))
+    return await started(workspace, lambda: plan_rerun(workspace, run, how.only, _options(how), how.cause))
 
 
 @router.post("/{run_id}/again", **_STARTS)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
+from turnproof.cli.cause_views import cause_lines
 from turnproof.cli.screen import bold, coloured, columns, dim, safe, say
 from turnproof.formats.reports.decisions import origin, retry_summary, set_aside, tag_change_rows, tag_rows
 from turnproof.formats.reports.findings import (
@@ -34,20 +35,31 @@ def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
     """Prints a run's figures, then up to so many of the cases that did not pass."""
     report = runs.report_of(workspace, run)
     say("", *run_lines(run, report.summary))
+    summary, causes = report.summary, report.causes() if failures != 0 else []
+    if causes:
+        say(*cause_lines(causes, summary.total - summary.passed - summary.skipped, "did not pass"))
+        say(dim(f"To list one: `turnproof show {run.id} --cause {causes[0].id}`. `rerun` takes --cause too."))
     say(*gate_lines(report))
     if run.settings.repeat > 1:
         say(*repeat_lines(list(standings(report.outlines(), run.settings.repeat).values())))
     if run.settings.has_variants:
         say(*group_lines(report))
     unshown = (Status.PASSED,) if run.status == RunStatus.COMPLETED else (Status.PASSED, Status.SKIPPED)
-    positions, total = runs.find_results(
-        workspace, run, ResultFilter(set(Status).difference(unshown)), limit=failures
-    )
+    positions, total = runs.find_results(workspace, run, ResultFilter(set(Status).difference(unshown)))
+    if failures is not None:
+        # Under a cause, one case stands for the rest.
+        repeated = {position for cause in causes for position in cause.positions[1:]}
+        positions = [position for position in positions if position not in repeated][:failures]
+    print_failures(workspace, run, positions, total)
+
+
+def print_failures(workspace: Workspace, run: Run, positions: Sequence[int], total: int, option: str = "") -> None:
+    """Prints why some cases did not pass. `option` is what `show` needs to list the rest of the `total`."""
     for start in range(0, len(positions), 1000):
         results = runs.read_results(workspace, run, positions[start : start + 1000])
         say(*(line for result in results for line in failure_lines(result)))
     if 0 < len(positions) < total:
-        say("", dim(f"And {total - len(positions):,} more: `turnproof show {run.id} --all`."))
+        say("", dim(f"And {total - len(positions):,} more: `turnproof show {run.id} {option}--all`."))
     elif positions:
         say("", dim(f"To read a whole conversation: `turnproof show {run.id} {positions[0] + 1}`."))
 
@@ -196,6 +208,7 @@ def comparison_lines(comparison: Comparison) -> Iterator[str]:
     """Two runs side by side, then the cases that differ."""
     yield from columns([list(map(safe, row)) for row in comparison_rows(comparison)], right=(1, 2))
     yield from _tag_lines(tag_change_rows(comparison))
+    yield from cause_lines(comparison.causes, len(comparison.places["regressed"]), "regressed")
     groups = {
         "Regressed": list(map(_change_line, comparison.regressed)),
         "Fixed": list(map(_change_line, comparison.fixed)),

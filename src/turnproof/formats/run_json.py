@@ -14,6 +14,7 @@ from pydantic_core import from_json, to_json
 
 from turnproof.formats.files import refusal
 from turnproof.model.base import MAX_CASES, Model
+from turnproof.model.causes import SharedCause
 from turnproof.model.comparison import Comparison, Kind, Side, standings
 from turnproof.model.conversation import Exchange, Reply
 from turnproof.model.evidence import Citation
@@ -42,6 +43,8 @@ class RunReport:
     """The results at some positions, in that order."""
     objections: Sequence[str] | None = None
     """Why the run did not meet its gate, where the report is written by the command that had the gate."""
+    causes: Callable[[], list[SharedCause]] = list
+    """What the results that did not pass have in common, the largest cause first."""
 
     comparison: Comparison | None = None
     """What changed since its baseline, if it had one."""
@@ -239,6 +242,7 @@ class Changes(Model):
     changed: list[str] = Field(description="Cases whose turns or checks were edited.")
     added: list[str]
     removed: list[str]
+    causes: list[SharedCause] = Field(description="What the regressed cases have in common, largest first.")
     p_value: float
     beyond_noise: bool
     set_regressed: bool = Field(description="Whether the set as a whole got worse beyond noise.")
@@ -262,6 +266,7 @@ class Changes(Model):
             changed=names("edited"),
             added=names("added"),
             removed=names("removed"),
+            causes=comparison.causes,
             p_value=comparison.p_value,
             beyond_noise=comparison.beyond_noise,
             set_regressed=comparison.set_regressed,
@@ -279,6 +284,7 @@ class RunDocument(RunFigures):
     repeats: list[Repeats] | None = Field(None, exclude_if=_is_none)
     unstable: list[str] | None = Field(None, exclude_if=_is_none)
     groups: list[GroupResult] | None = Field(None, exclude_if=_is_none)
+    causes: list[SharedCause] | None = Field(None, exclude_if=_is_none)
     results: list[CaseResult] = Field(default_factory=list)
 
 
@@ -301,6 +307,7 @@ def write(
         ]
         head.unstable = [case.worst.name for case in cases if case.unstable]
     if with_groups:
+        head.causes = report.causes()
         head.groups = [GroupResult.of(group) for group in report.groups()[0]] or None
     yield to_json(head, exclude={"results"}).removesuffix(b"}") + b',"results":['
     for index, result in enumerate(report.results()):

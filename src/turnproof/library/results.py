@@ -8,6 +8,8 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from turnproof.formats.reports.findings import as_text, findings
+from turnproof.model.case_history import CaseInRun, UnstableCase
+from turnproof.model.causes import SharedCause
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
@@ -16,6 +18,8 @@ from turnproof.model.run import Result, Run
 from turnproof.model.summary import Summary, percent
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.baselines import warning_about
+from turnproof.workspace.results.case_history import history_of_result, unstable_cases
+from turnproof.workspace.results.causes import causes_of
 from turnproof.workspace.results.comparing import compare_runs, last_baseline
 from turnproof.workspace.results.gating import apply_gate
 from turnproof.workspace.workspace import Workspace
@@ -89,10 +93,26 @@ class Results:
                 )
             return runs.read_results(workspace, self.run, [index(case) % self.run.planned])[0]
 
-    def failures(self, limit: int | None = None) -> list[Result]:
-        """The results that did not pass, the worst first. `limit` is the most to return."""
+    def causes(self) -> list[SharedCause]:
+        """What the results that did not pass have in common. Each has an `id`, a `title` and `positions`."""
         with workspace_at(self.folder) as workspace:
-            which = ResultFilter(set(Status) - {Status.PASSED})
+            return causes_of(workspace, self.run)
+
+    def history(self, case: int | str) -> list[CaseInRun]:
+        """How a case, by its index or name, fared in the last runs of the set, newest first."""
+        position = self[case].position
+        with workspace_at(self.folder) as workspace:
+            return history_of_result(workspace, self.run, position)
+
+    def unstable(self) -> list[UnstableCase]:
+        """The cases whose verdict came and went over this run and those before it."""
+        with workspace_at(self.folder) as workspace:
+            return unstable_cases(workspace, self.run).cases
+
+    def failures(self, limit: int | None = None, *, cause: str | None = None) -> list[Result]:
+        """The results that did not pass, the worst first: at most `limit`, and of one `cause` by its id."""
+        with workspace_at(self.folder) as workspace:
+            which = ResultFilter(set(Status) - {Status.PASSED}, cause=cause)
             return runs.read_results(
                 workspace, self.run, runs.find_results(workspace, self.run, which, limit=limit)[0]
             )
@@ -115,6 +135,8 @@ class Results:
         if unmet:
             failed = self.failures(_FAILURES_IN_AN_ASSERTION)
             details = [f"{result.case.label}\n{as_text(findings(result))}" for result in failed]
+            if causes := self.causes()[:_FAILURES_IN_AN_ASSERTION]:
+                details.insert(0, "\n".join(f"{len(each.positions):,}  {each.title}" for each in causes))
             raise AssertionError("\n\n".join([f"Run {self.id}: {'; '.join(unmet)}.", *details]))
 
     def objections(

@@ -133,6 +133,9 @@ def rerun(
         str | None,
         typer.Option(metavar="STATUSES", help="Such as failed,error. Other results are carried over."),
     ] = None,
+    cause: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only the cases of one cause, by its id or number.")
+    ] = None,
     agent: AgentOption = None,
     concurrency: ConcurrencyOption = None,
     profile: ProfileOption = None,
@@ -154,7 +157,7 @@ def rerun(
     def planner(workspace: Workspace) -> Plan:
         statuses = parse_statuses(only) if only is not None else []
         options = RunOptions(agent, concurrency=concurrency, profile=profile, name=name)
-        return plan_rerun(workspace, find_run(workspace, run), statuses, options)
+        return plan_rerun(workspace, find_run(workspace, run), statuses, options, cause)
 
     execute(planner, Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, confirm=confirm))
 

@@ -47,6 +47,12 @@ def findings(result: Result) -> list[Finding]:
     return [Finding.of(grade, exchanges) for grade in by_reason.values()]
 
 
+def case_numbers(positions: Sequence[int], most: int = 5) -> str:
+    """The numbers of the first of some results, as in "cases 3, 7, 9"."""
+    numbers = ", ".join(str(position + 1) for position in positions[:most])
+    return f"case{'s' * (len(positions) > 1)} {numbers}{', …' * (len(positions) > most)}"
+
+
 def remarks_on(grade: Grade) -> str:
     """What to know of a grade besides its status."""
     remarks = [

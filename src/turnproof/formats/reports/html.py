@@ -48,7 +48,7 @@ def write(report: RunReport) -> Iterator[bytes]:
 
 
 def _run_body(report: RunReport, macros: Any) -> Iterator[str]:
-    yield macros.run_head(report.run, report.summary)
+    yield macros.run_head(report.run, report.summary, report.causes())
     yield macros.decisions(report, set_aside(report), retry_summary(report.run), trend_of(report.history()))
     if report.comparison:
         yield from _comparison_body(report.comparison, report.baseline, report, macros, is_whole_report=False)

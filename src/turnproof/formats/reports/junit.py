@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from turnproof.formats.reports.findings import NOTHING_COUNTS, Finding, as_text, findings
 from turnproof.formats.run_json import RunReport
+from turnproof.model.causes import SharedCause, titles_by_position
 from turnproof.model.comparison import Change, Comparison
 from turnproof.model.figures import FigureSummary, declared
 from turnproof.model.gates import baseline_objections, verdict_of
@@ -40,12 +41,19 @@ def write(report: RunReport) -> Iterator[bytes]:
         if outline.status in _ELEMENTS and outline.position // run.settings.repeat in excused:
             counts[_ELEMENTS[outline.status]] -= 1
             counts["skipped"] += 1
-    names = _Names()
+    names, causes = _Names(), report.causes()
+    titles = titles_by_position(causes)
     cases = (
-        _result_element(run, result, names, is_excused=result.position // run.settings.repeat in excused)
+        _result_element(
+            run,
+            result,
+            names,
+            titles.get(result.position),
+            is_excused=result.position // run.settings.repeat in excused,
+        )
         for result in report.results()
     )
-    return _suite(run, summary.total, counts, cases, summary.overruled, report.unmet, summary.figures)
+    return _suite(run, summary.total, counts, cases, summary.overruled, report.unmet, summary.figures, causes)
 
 
 def write_comparison(
@@ -79,6 +87,7 @@ def write_comparison(
         overruled,
         baseline_objections(comparison),
         comparison.later.summary.figures,
+        comparison.causes,
     )
 
 
@@ -114,7 +123,9 @@ class _Names:
         return name if occurrence == 1 else f"{name} [{occurrence}]"
 
 
-def _result_element(run: Run, result: Result, names: _Names, *, is_excused: bool) -> Element:
+def _result_element(
+    run: Run, result: Result, names: _Names, cause: str | None, *, is_excused: bool
+) -> Element:
     seconds = f"{sum(result.latencies) / 1000:.3f}"
     variant = result.case.variant  # CI servers group test cases by their class
     group = f"{run.set_name}.{variant.title}" if variant else run.set_name
@@ -125,6 +136,8 @@ def _result_element(run: Run, result: Result, names: _Names, *, is_excused: bool
     elif tag := _ELEMENTS.get(status):
         deciding = result.deciding_grade
         _add_fault(element, tag, status, deciding.reason if deciding else NOTHING_COUNTS, findings(result))
+    if cause:
+        SubElement(element, "system-out").text = f"Cause: {cause}"
     return element
 
 
@@ -148,6 +161,7 @@ def _suite(
     overruled: int,
     unmet: Sequence[str],
     figures: Mapping[str, FigureSummary],
+    causes: Sequence[SharedCause],
 ) -> Iterator[bytes]:
     if unmet and not (counts["failure"] or counts["error"]):
         # No single case is to blame, and the report must not look green all the same.
@@ -173,6 +187,9 @@ def _suite(
         "overruled": overruled,
     }.items():
         SubElement(properties, "property", name=name, value=str(value))
+    for number, cause in enumerate(causes, 1):
+        value = f"{len(cause.positions)}: {cause.title}"
+        SubElement(properties, "property", name=f"cause.{number}", value=value)
     for figure, measured in declared(figures):
         for statistic in figure.statistics:
             SubElement(

@@ -7,6 +7,7 @@ from itertools import islice
 from turnproof.formats.reports.decisions import origin, retry_summary, set_aside, tag_change_rows, tag_rows
 from turnproof.formats.reports.findings import (
     NOTHING_COUNTS,
+    case_numbers,
     comparison_rows,
     count_rows,
     findings,
@@ -14,6 +15,7 @@ from turnproof.formats.reports.findings import (
     summary_remarks,
 )
 from turnproof.formats.run_json import RunReport
+from turnproof.model.causes import SharedCause
 from turnproof.model.comparison import Comparison, Standing
 from turnproof.model.gates import baseline_objections, verdict_of
 from turnproof.model.grades import PRECEDENCE, Status
@@ -48,6 +50,14 @@ def _within_limit(blocks: Iterable[str], total: int, room: int, noun: str = "cas
         yield f"\nAnd {count(total - shown, 'more ' + noun)}."
 
 
+def _causes(causes: Sequence[SharedCause]) -> list[str]:
+    lines = (
+        f"- **{len(cause.positions):,}** {_code(cause.title, 200)} ({case_numbers(cause.positions)})"
+        for cause in causes
+    )
+    return ["### Causes", "\n".join(_within_limit(lines, len(causes), 2000, "cause"))] if causes else []
+
+
 def write(report: RunReport) -> Iterator[bytes]:
     """A run's figures, then its worst cases."""
     run, summary = report.run, report.summary
@@ -60,6 +70,7 @@ def write(report: RunReport) -> Iterator[bytes]:
         *([_code(run.message)] if run.message else []),
         _table([head, overall, *([_code(name, 60), *cells] for name, *cells in checks[:_MOST_CASES])]),
         " ".join(summary_remarks(summary)),
+        *_causes(report.causes()),
         *_gate_blocks(report),
     ]
     groups, total = report.groups(worst=_MOST_CASES)
@@ -118,6 +129,7 @@ def write_comparison(
         f"**{verdict_of(unmet)}**" if (unmet := baseline_objections(comparison)) else "",
         _table(rows),
         comparison.finding,
+        *_causes(comparison.causes),
         *filter(None, [_tag_table(tag_change_rows(comparison))]),
     ]
     for kind, places in comparison.places.items():

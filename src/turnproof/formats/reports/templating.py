@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from turnproof.formats.reports import layout
 from turnproof.formats.reports.cards import card_parts
+from turnproof.formats.reports.findings import case_numbers
 from turnproof.formats.reports.rich_text import abridged, markdown, marked, outside_link
 from turnproof.model.advice import Advised, joined
 from turnproof.model.figures import declared, duration
@@ -64,6 +65,7 @@ def environment(*packages: str) -> Environment:
     filters = (
         abridged,
         card_parts,
+        case_numbers,
         clock,
         declared,
         elapsed,

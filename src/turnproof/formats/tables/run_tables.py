@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from turnproof.formats.tables.output import Cell, Column, Sheet, csv_chunks
+from turnproof.model.causes import SharedCause, titles_by_position
 from turnproof.model.conversation import Exchange, Reply
 from turnproof.model.evidence import Evidence
 from turnproof.model.figures import LATENCY, STATISTIC_TITLES, FigureValues, declared
@@ -47,14 +48,19 @@ _THUMBS = {True: "up", False: "down", None: None}
 
 def write_csv(report: RunReport) -> Iterator[bytes]:
     """The grades as CSV."""
-    return csv_chunks(_grades(report))
+    return csv_chunks(_grades(report, report.causes()))
 
 
 def write_workbook(report: RunReport) -> Iterator[bytes]:
-    """The grades on one sheet, and the run's figures on another."""
+    """The grades on one sheet, the run's figures on another, and any causes on a third."""
     from turnproof.formats.tables.workbook_output import workbook_chunks
 
-    return workbook_chunks(_grades(report), _summary(report))
+    causes = report.causes()
+    sheets = [_grades(report, causes), _summary(report)]
+    if causes:
+        rows: list[list[Cell]] = [[cause.title, len(cause.positions)] for cause in causes]
+        sheets.append(Sheet("Causes", [Column("Cause", 80), Column("Results")], rows))
+    return workbook_chunks(*sheets)
 
 
 def review_of(grade: Grade) -> str:
@@ -79,15 +85,23 @@ def response_of(reply: Reply) -> str:
     return reply.reading.written or (f"[attachments: {', '.join(kinds)}]" if kinds else "")
 
 
-def _grades(report: RunReport) -> Sheet:
+def _grades(report: RunReport, causes: Sequence[SharedCause]) -> Sheet:
     columns = list(_COLUMNS)
     # Other figures come last, and only in a run that has them, so that no column ever moves.
     for figure, _ in declared(report.summary.figures):
         if figure is not LATENCY:
             columns.append(Column(figure.heading))
-    titles = [column.title for column in columns]
-    rows = (list(map(cells.get, titles)) for result in report.results() for cells in _rows(result))
-    return Sheet("Results", columns, rows)
+    if causes:
+        columns.append(Column("Cause", 40))
+    titles, cause_at = [column.title for column in columns], titles_by_position(causes)
+
+    def rows() -> Iterator[list[Cell]]:
+        for result in report.results():
+            for cells in _rows(result):
+                cells["Cause"] = cause_at.get(result.position)
+                yield list(map(cells.get, titles))
+
+    return Sheet("Results", columns, rows())
 
 
 def _rows(result: Result) -> Iterator[dict[str, Cell]]:

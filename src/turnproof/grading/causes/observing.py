@@ -6,6 +6,7 @@ clue to a case that failed only for being slow, so the words and the evidence ar
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from turnproof.checks.naming import is_named
 from turnproof.checks.seen_calls import by_its_result
@@ -71,6 +72,12 @@ def clues_of_pass(result: Result) -> Clues:
     return found
 
 
+@lru_cache(maxsize=1024)
+def _named(name: str) -> str:
+    """A name as a title quotes it. The same few come up in most results."""
+    return quote(name, 80)
+
+
 def _answered(result: Result, turn: int | None) -> list[tuple[Exchange, Reply]]:
     return [(each, each.reply) for each in result.exchanges if each.reply and turn in (None, each.index)]
 
@@ -109,9 +116,9 @@ def _note_grade(found: Clues, grade: Grade, evidence: Sequence[Evidence]) -> Non
     elif check == "latency":
         found[clues.TOO_SLOW, ""] = ""
     elif check in _WANTS_TEXT:
-        found[clues.MISSING_TEXT, expected] = quote(expected, 80)
+        found[clues.MISSING_TEXT, expected] = _named(expected)
     elif check in ("not_contains", "not_matches"):
-        found[clues.FORBIDDEN_TEXT, expected] = quote(expected, 80)
+        found[clues.FORBIDDEN_TEXT, expected] = _named(expected)
     elif check == "topic":
         _note_wrong_topics(found, grade, [name for each in evidence for name in _topics(each)])
     elif check == "citations":
@@ -133,7 +140,7 @@ def _note_wrong_topics(found: Clues, grade: Grade, topics: Sequence[str]) -> Non
     wanted = [name.casefold() for name in _wanted_names(expected)]
     for name in topics:
         if name.casefold() not in wanted and (wanted or name in _names_after(_FORBIDDEN, grade.reason)):
-            found[clues.WRONG_TOPIC, name] = quote(name, 80)
+            found[clues.WRONG_TOPIC, name] = _named(name)
 
 
 def _note_wrong_sources(found: Clues, grade: Grade, cited: Sequence[Citation]) -> None:
@@ -143,7 +150,7 @@ def _note_wrong_sources(found: Clues, grade: Grade, cited: Sequence[Citation]) -
         is_named_by_check = any(name in f"{source.title} {source.url}".casefold() for name in named)
         # The check names either the sources that it wants, or only those that it forbids.
         if (name := _name_of(source)) and is_named_by_check != bool(wanted):
-            found[clues.WRONG_SOURCE, name] = quote(name, 80)
+            found[clues.WRONG_SOURCE, name] = _named(name)
     if not cited:
         found[clues.NO_SOURCE, ""] = ""
 
@@ -151,9 +158,9 @@ def _note_wrong_sources(found: Clues, grade: Grade, cited: Sequence[Citation]) -
 def _note_wrong_calls(found: Clues, grade: Grade, calls: Sequence[ToolCall]) -> None:
     for name in _names_after(_NOT_CALLED, grade.reason):
         if not any(is_named(call, name) and call.outcome != "planned" for call in calls):
-            found[clues.MISSING_TOOL, name] = quote(name, 80)
+            found[clues.MISSING_TOOL, name] = _named(name)
     for name in _names_after(_FORBIDDEN, grade.reason):
-        found[clues.FORBIDDEN_TOOL, name] = quote(name, 80)
+        found[clues.FORBIDDEN_TOOL, name] = _named(name)
 
 
 def _tool_of(grade: Grade) -> str:
@@ -177,16 +184,18 @@ def _name_of(source: Citation) -> str:
 
 def _note_evidence(found: Clues, evidence: Evidence) -> None:
     for name in _topics(evidence):
-        found[clues.TOPIC, name] = quote(name, 80)
+        found[clues.TOPIC, name] = _named(name)
     for name in filter(None, map(_name_of, evidence.citations or ())):
-        found[clues.SOURCE, name] = quote(name, 80)
+        found[clues.SOURCE, name] = _named(name)
     if evidence.retrieved and (name := _name_of(evidence.retrieved[0])):
-        found[clues.RETRIEVED, name] = quote(name, 80)
+        found[clues.RETRIEVED, name] = _named(name)
     for call in evidence.tools or ():
         if call.outcome != "planned":
-            found[clues.TOOL, call.name] = quote(call.display_name or call.name, 80)
-    for call in (*(evidence.tools or ()), *(evidence.steps or ())):
+            found[clues.TOOL, call.name] = _named(call.display_name or call.name)
         _note_failed_call(found, call)
+    for step in evidence.steps or ():
+        if step.error or step.outcome == "failed":
+            _note_failed_call(found, step)
     if evidence.outcome == "no_search_results":
         found[clues.FOUND_NOTHING, ""] = ""
 
@@ -194,7 +203,7 @@ def _note_evidence(found: Clues, evidence: Evidence) -> None:
 def _note_failed_call(found: Clues, call: ToolCall) -> None:
     error = getattr(call, "error", None)
     if error or by_its_result(call).outcome == "failed":
-        title = f"{quote(call.display_name or call.name, 80)} failed"
+        title = f"{_named(call.display_name or call.name)} failed"
         if status := _HTTP_STATUS.search(shorten(f"{error} {call.result}", 400)):
             found[clues.FAILED_TOOL, call.name] = f"{title} with {status[0]}"
         else:
@@ -215,7 +224,7 @@ def _note_reply(
     if kind and not (expected and wording.non_answer_in(expected) is kind):
         found[kind, ""] = ""
     wording.note_shape(found, text)
-    for each in {*wanted, expected or ""}:
+    for each in dict.fromkeys(filter(None, [*wanted, expected])):
         tokens = wording.tokens_of(wording.excerpt(each))
         wording.note_swaps(found, said, tokens, asked)
         known.update(tokens)
@@ -228,9 +237,9 @@ def _note_reply(
 def _doings(exchanges: Sequence[tuple[Exchange, Reply]], field: str) -> Iterator[str]:
     for _, reply in exchanges:
         if field == "tools":
-            yield from (f"calls {quote(call.name, 80)}" for call in reply.evidence.tools or ())
+            yield from (f"calls {_named(call.name)}" for call in reply.evidence.tools or ())
         else:
-            yield from (f"cites {quote(_name_of(each), 80)}" for each in reply.evidence.citations or ())
+            yield from (f"cites {_named(_name_of(each))}" for each in reply.evidence.citations or ())
 
 
 def _note_dropped(

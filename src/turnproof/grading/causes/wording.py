@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import chain
 
 from turnproof.grading.causes import clues
-from turnproof.grading.causes.clues import ClueKind, Clues
+from turnproof.grading.causes.clues import Clue, ClueKind, Clues
 from turnproof.judges.local import phrases
 from turnproof.judges.local.terms import fold
 from turnproof.model.text import QUESTION_ENDS, quote
@@ -185,8 +185,13 @@ def is_other_language(text: str, words: set[str], question: str, asked: set[str]
 def note_words(found: Clues, text: str, words: set[str], known: set[str]) -> None:
     """Adds the reply's own words. Those that are `known` from the question only tell what it is about."""
     for word in words - known - COMMON_WORDS:
-        if word.isalpha() and 2 < len(word) < 20:
-            found[clues.WORD, word] = text
+        if clue := _clue_of_word(word):
+            found[clue] = text
+
+
+@lru_cache(maxsize=8192)  # thousands of results then share one object
+def _clue_of_word(word: str) -> Clue | None:
+    return (clues.WORD, word) if word.isalpha() and 2 < len(word) < 20 else None
 
 
 def note_swaps(found: Clues, said: Sequence[str], wanted: Sequence[str], asked: set[str]) -> None:
@@ -196,15 +201,15 @@ def note_swaps(found: Clues, said: Sequence[str], wanted: Sequence[str], asked: 
         return
     _note_other_units(found, said, wanted)
     missing -= COMMON_WORDS
-    if len(missing) > _MOST_DIFFERENCES:
+    if not 0 < len(missing) <= _MOST_DIFFERENCES:
         return
     places = {}
     for before, word, after in zip(["", *wanted], wanted, [*wanted[1:], ""], strict=False):
         if word in missing:
             places.update(dict.fromkeys(_places(before, after), word))
-    extra -= COMMON_WORDS | asked
+    extra, landmarks = extra - COMMON_WORDS - asked, set(wanted)
     for before, word, after in zip(["", *said], said, [*said[1:], ""], strict=False):
-        if word in extra:
+        if word in extra and (before in landmarks or after in landmarks):
             for place in _places(before, after):
                 if place in places:
                     _note_swap(found, word, places[place])
@@ -230,6 +235,8 @@ def _note_swap(found: Clues, said: str, wanted: str) -> None:
 
 def _note_other_units(found: Clues, said: Sequence[str], wanted: Sequence[str]) -> None:
     """A unit is recognised in any spelling and any place, so "£40" and "40 pounds" are one clue."""
+    if _UNIT_OF.keys().isdisjoint(said):
+        return
     units_said = {_UNIT_OF[word] for word in _UNIT_OF.keys() & said}
     units_wanted = {_UNIT_OF[word] for word in _UNIT_OF.keys() & wanted}
     for measure, unit in sorted(units_said - units_wanted):

@@ -22,6 +22,7 @@ from turnproof.workspace.authoring import editing
 from turnproof.workspace.authoring.history import EditClash
 from turnproof.workspace.authoring.remarks import case_remarks, with_default_kept
 from turnproof.workspace.authoring.set_fields import checked_case
+from turnproof.workspace.results.case_history import history_of_case
 from turnproof.workspace.sets import CasePage, page_of_cases, read_set
 from turnproof.workspace.setup.setups import list_setups
 from turnproof.workspace.workspace import Workspace
@@ -94,6 +95,7 @@ def _editor(
         "default_check": default_check(case or Case(turns=[Turn(ask="?")]), listed.settings),
         "unread_turns": Coverage(listed.settings).unread_turns,
         "remarks": case_remarks(workspace, listed.settings, case) if case else [],
+        "history": history_of_case(workspace, stored.id, view.case, position or 0) if case else [],
         "offers": offers_for(workspace, listed.settings) if case or view.new else {},
     }
     return page(request, workspace, "editor", error, **context | typed)

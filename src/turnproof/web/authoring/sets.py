@@ -20,6 +20,7 @@ from turnproof.workspace.authoring.history import EditClash
 from turnproof.workspace.authoring.remarks import set_remarks
 from turnproof.workspace.authoring.undoing import undo_version
 from turnproof.workspace.connections import agent_names
+from turnproof.workspace.results.case_history import latest_whole_runs, unstable_cases
 from turnproof.workspace.sets import read_set, set_versions
 from turnproof.workspace.setup.setups import list_setups
 from turnproof.workspace.workspace import Workspace
@@ -104,6 +105,15 @@ def mark_reviewed(workspace: CurrentWorkspace, set_id: str, posted: Posted) -> R
     """Says that a person has read a generated set."""
     editing.change_settings(workspace, set_id, {"draft": False}, based_on=posted.number("based_on"))
     return redirect(url("sets", set_id), "Marked as reviewed.")
+
+
+@router.get("/unstable")
+def unstable(request: Request, workspace: CurrentWorkspace, set_id: str) -> Response:
+    """For each agent, the cases whose verdict comes and goes."""
+    stored = editing.get_set(workspace, set_id)
+    runs = latest_whole_runs(workspace, stored.id)
+    by_agent = [(run, unstable_cases(workspace, run, PAGE_SIZE)) for run in runs]
+    return page(request, workspace, "unstable", stored=stored, by_agent=by_agent, may_edit=False)
 
 
 @router.get("/versions")

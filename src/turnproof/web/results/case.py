@@ -14,6 +14,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.expectations import expect_reply, is_unread
 from turnproof.workspace.connections import agent_names
 from turnproof.workspace.results import reviews
+from turnproof.workspace.results.case_history import history_of_result
 from turnproof.workspace.results.runs import neighbours_of, read_results
 from turnproof.workspace.workspace import Workspace
 
@@ -79,6 +80,7 @@ def _page(
         note=note,
         earlier=earlier,
         later=later,
+        history=history_of_result(workspace, run, result.position),
         may_run_case=bool(result.case.id)
         and run.agent in agent_names(workspace)
         and workspace.access.may(Action.RUN, run.agent),

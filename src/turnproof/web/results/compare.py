@@ -1,6 +1,7 @@
 """A run compared with another."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -12,10 +13,13 @@ from turnproof.formats.reports.html import write_comparison
 from turnproof.model.comparison import Place, Standing
 from turnproof.model.run import Result, Run
 from turnproof.web.rendering import Paging, redirect, render, url
+from turnproof.web.results.causes import page_with_causes
 from turnproof.web.results.queries import CurrentRun, PageNumber
 from turnproof.workspace.authoring.exporting import file_name
+from turnproof.workspace.connections import agent_names
 from turnproof.workspace.results import runs
 from turnproof.workspace.results.baselines import default_base
+from turnproof.workspace.results.causes import find_cause
 from turnproof.workspace.results.comparing import changes_between
 from turnproof.workspace.running.confirming import may_confirm, start_confirming, undecided_cases
 from turnproof.workspace.workspace import Workspace
@@ -31,6 +35,7 @@ def compare_page(
     run: CurrentRun,
     base: str = "",
     show: str = "",
+    cause: str = "",
     page: PageNumber = 1,
 ) -> Response:
     """What changed since `base`, which is by default the last run that this one can be measured against."""
@@ -41,13 +46,19 @@ def compare_page(
     comparison = changes_between(workspace, base_run, run)
     groups: dict[str, list[Place]] = {kind: places for kind, places in comparison.places.items() if places}
     changed, shown = comparison.each_once(), slice((page - 1) * _PAIRS, page * _PAIRS)
-    if show == "all":
+    if cause:
+        positions = find_cause(workspace, run, cause).positions
+        numbers = {position // run.settings.repeat for position in positions}
+        regressed = [place for place in comparison.places["regressed"] if place.after in numbers]
+        total, pairs = len(regressed), comparison.pairs(regressed[shown])
+    elif show == "all":
         total = run.cases
         pairs = comparison.pairs(comparison.at(range(total)[shown]))
     else:
         total = len(listed := groups.get(show, changed))
         pairs = comparison.pairs(listed[shown])
-    return render(
+    draw = partial(
+        render,
         request,
         workspace,
         "results/compare.html",
@@ -60,11 +71,14 @@ def compare_page(
         retries=retry_summary(run),
         changes=len(changed),
         show=show if show == "all" or show in groups else "",
+        chosen_cause=cause,
+        agent_is_set_up=run.agent in agent_names(workspace),
         pairs=pairs,
         before=_results(workspace, base_run, [pair.before for pair in pairs]),
         after=_results(workspace, run, [pair.after for pair in pairs]),
         paging=Paging(page, _PAIRS, total),
     )
+    return page_with_causes(workspace, run, lambda causes: draw(causes=causes), comparison)
 
 
 @router.post("/runs/{run_id}/confirm")

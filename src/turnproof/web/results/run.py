@@ -1,5 +1,6 @@
 """A run's page, and the actions on it."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response
@@ -9,6 +10,7 @@ from turnproof.formats.reports.decisions import retry_summary, set_aside
 from turnproof.model.errors import Forbidden, TurnproofError
 from turnproof.model.run import Run, RunStatus
 from turnproof.web.rendering import Paging, redirect, render, url
+from turnproof.web.results.causes import page_with_causes
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters, PageNumber
 from turnproof.workspace.connections import agent_names, entries
 from turnproof.workspace.results import runs
@@ -63,7 +65,8 @@ def _page(
     results = runs.read_results(workspace, run, [each.position for each in outlines]) if readable else []
     # Grouping reads every result's outline, which is too much for each refresh of a run that is under way.
     is_grouped = readable and run.settings.has_variants and run.status != RunStatus.RUNNING
-    return render(
+    draw = partial(
+        render,
         request,
         workspace,
         "results/run.html",
@@ -87,6 +90,7 @@ def _page(
         refused_name=refused_name,
         **_judge_offer(workspace, run),
     )
+    return page_with_causes(workspace, run, lambda causes: draw(causes=causes))
 
 
 @router.post("/runs/{run_id}/rename")

@@ -102,10 +102,12 @@ async def evaluate(
 
 
 @router.post("/runs/{run_id}/rerun")
-async def rerun(workspace: CurrentWorkspace, run: CurrentRun, only: Field = "") -> Response:
-    """Runs the same cases again: all, or those of some statuses."""
+async def rerun(
+    workspace: CurrentWorkspace, run: CurrentRun, only: Field = "", cause: Field = ""
+) -> Response:
+    """Runs the same cases again: all, or those of some statuses or of one cause."""
     statuses = parse_statuses(only) if only else []
-    return await start(workspace, lambda: plan_rerun(workspace, run, statuses, RunOptions()))
+    return await start(workspace, lambda: plan_rerun(workspace, run, statuses, RunOptions(), cause))
 
 
 @router.post("/runs/{run_id}/again")

@@ -16,7 +16,7 @@ from turnproof.model.summary import Summary
 from turnproof.model.text import quote
 from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Action
-from turnproof.workspace.results.causes import with_cause_found
+from turnproof.workspace.results.causes import causes_of, with_cause_found
 from turnproof.workspace.results.finalize import close_if_orphaned, conclude
 from turnproof.workspace.results.summaries import summaries_of
 from turnproof.workspace.results.visibility import as_seen, outlines_seen, reviews_seen
@@ -97,7 +97,7 @@ def report_of(workspace: Workspace, run: Run) -> RunReport:
         partial(results.outlines, run.id),
         lambda positions: reviews_seen(workspace, results.read(run.id, positions)),
     )
-    return RunReport(run, summary_of(workspace, run), *readers)
+    return RunReport(run, summary_of(workspace, run), *readers, causes=partial(causes_of, workspace, run))
 
 
 def find_results(

@@ -21,7 +21,7 @@ from turnproof.model.text import count
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent, choose_agent, named_agent
 from turnproof.workspace.results.finalize import COPYING, not_yet_graded, to_regrade
-from turnproof.workspace.results.runs import find_run
+from turnproof.workspace.results.runs import find_results, find_run
 from turnproof.workspace.results.visibility import knows_cases
 from turnproof.workspace.running.circuit_breaker import turned_away
 from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, merged, new_plan
@@ -95,8 +95,17 @@ def _plan_after(workspace: Workspace, earlier: Run, agent: NamedAgent | None, op
     return plan
 
 
-def plan_rerun(workspace: Workspace, earlier: Run, only: Collection[Status], options: RunOptions) -> Plan:
-    """The same cases again. With `only`, other results are carried over, so the rate is comparable."""
+def plan_rerun(
+    workspace: Workspace,
+    earlier: Run,
+    only: Collection[Status],
+    options: RunOptions,
+    cause: str | None = None,
+) -> Plan:
+    """The same cases again. With `only` or a `cause`, other results are carried over.
+
+    The pass rate then stays comparable.
+    """
     if earlier.production:
         raise TurnproofError(
             "These are real users' requests, and the agent would act on them again. "
@@ -111,13 +120,18 @@ def plan_rerun(workspace: Workspace, earlier: Run, only: Collection[Status], opt
     plan = _plan_after(workspace, earlier, agent_for(workspace, options.agent or earlier.agent), options)
     plan.run.settings.reruns = earlier.id
     plan.run.settings.chosen.concurrency = asked_concurrency
-    if only:
+    if only or cause:
         workspace.access.require_reading(earlier)
         if earlier.agent not in (None, plan.run.agent):
             message = f"Rerunning some cases would mix {earlier.agent}'s results with {plan.run.agent}'s."
-            raise TurnproofError(joined(message, advise("Rerun them all.", command="leave out --only")))
-        results, others = workspace.store.results, set(Status).difference(only)
-        kept = results.find(earlier.id, ResultFilter(others), failures_first=False)[0] if others else []
+            raise TurnproofError(
+                joined(
+                    message, advise("Rerun them all.", command=f"leave out --{'only' if only else 'cause'}")
+                )
+            )
+        results = workspace.store.results
+        again = set(find_results(workspace, earlier, ResultFilter(only, cause=cause))[0])
+        kept = [position for position in results.positions(earlier.id) if position not in again]
         plan.given = results.read(earlier.id, kept)
         plan.notices.append(f"Carrying over {count(len(kept), 'result')} from run {earlier.id}.")
     return plan
