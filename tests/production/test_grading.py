@@ -77,6 +77,14 @@ def test_rates_and_questions_follow_what_happened_in_each_turn(project, emulator
     assert questions == [("is there PARKING", 2), ("Book leave", 1)]
 
 
+def test_a_request_is_not_excused_when_the_user_asks_something_else(project, emulator):
+    talked(emulator, "Overtime", "To clarify, did you mean:", "Overtime pay", ANSWER)
+    talked(emulator, "Pension", "To clarify, did you mean:", "How much leave?", ANSWER)
+    results = project(*FROM_DATAVERSE).json["results"]
+    graded = {each["turns"][0]["ask"]: [grade["turn"] for grade in each["grades"]] for each in results}
+    assert graded == {"Overtime": [1], "Pension": [0, 1]}
+
+
 def test_what_no_grader_decided_is_unknown(project, emulator, endpoint, monkeypatch, tmp_path):
     talked(emulator, "Leave?", ANSWER)
     endpoint.answer = lambda _: (400, "{}", {})

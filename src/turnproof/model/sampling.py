@@ -1,12 +1,12 @@
 """Which of real users' conversations a run grades, and whether their personal data is masked."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import Field
 
-from turnproof.model.base import Model
+from turnproof.model.base import Model, now
 
 MASKED = "[masked "
 """How the mask of a piece of personal data begins, as in `[masked email]`."""
@@ -36,3 +36,7 @@ class Sampling(Model):
     include_tests: bool = Field(
         False, description="Keep the conversations of the test pane, and of this workspace's own runs."
     )
+
+    def start(self) -> datetime:
+        """When its period began, counting back from now."""
+        return now() - (parse_period(self.since or "") or timedelta())

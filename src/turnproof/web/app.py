@@ -9,7 +9,7 @@ from turnproof.web.authoring import chat, editor, generating, importing, new_set
 from turnproof.web.authoring import signing_in as profile_sign_in
 from turnproof.web.operations import schedules
 from turnproof.web.rendering import render
-from turnproof.web.results import case, compare, grading, home, review, run, starting, studio
+from turnproof.web.results import case, compare, grading, home, monitoring, review, run, starting, studio
 from turnproof.web.team import account, administration, sharing, signing_in
 
 _ROUTERS = (
@@ -22,6 +22,7 @@ _ROUTERS = (
     setups.router,
     profile_sign_in.router,
     schedules.router,
+    monitoring.router,
     account.router,
     administration.router,
     sharing.router,

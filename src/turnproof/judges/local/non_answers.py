@@ -40,7 +40,8 @@ _SAME_SUBJECT = 0.4  # the cosine from which two texts are about one thing
 
 def only_asks(reply: list[Sentence]) -> bool:
     """Whether the reply has a question for the user and nothing else."""
-    asks = [sentence.text.endswith(("?", "？")) for sentence in reply]
+    # Copilot Studio's "To clarify, did you mean:" has buttons in the place of the question's end.
+    asks = [sentence.text.lower().endswith(("?", "？", "did you mean:")) for sentence in reply]
     return any(asks) and all(
         is_question or _is_pleasantry(sentence.text)
         for sentence, is_question in zip(reply, asks, strict=True)

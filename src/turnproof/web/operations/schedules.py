@@ -17,7 +17,7 @@ from turnproof.workspace.access import Action
 from turnproof.workspace.connections import choose_agent, entries
 from turnproof.workspace.operations import schedules, webhooks
 from turnproof.workspace.operations.webhook_shapes import Shape
-from turnproof.workspace.running.production import has_dataverse
+from turnproof.workspace.running.production_dataverse import has_dataverse
 from turnproof.workspace.sets import list_sets
 from turnproof.workspace.workspace import Workspace
 

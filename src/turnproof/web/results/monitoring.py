@@ -23,7 +23,8 @@ from turnproof.workspace.authoring.from_production import add_as_case
 from turnproof.workspace.connections import agent_names, choose_agent
 from turnproof.workspace.results.monitoring import MAX_DAYS, monitoring_of, production_runs
 from turnproof.workspace.running.planning import Plan, RunOptions
-from turnproof.workspace.running.production import has_dataverse, plan_from_dataverse, plan_from_logs
+from turnproof.workspace.running.production import plan_from_dataverse, plan_from_logs
+from turnproof.workspace.running.production_dataverse import has_dataverse
 from turnproof.workspace.workspace import Workspace
 
 router = APIRouter()

@@ -31,12 +31,9 @@ from turnproof.workspace.results.baselines import default_base
 from turnproof.workspace.running.confirming import ask_to_confirm
 from turnproof.workspace.running.driver import store_for_workers
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
-from turnproof.workspace.running.production import (
-    NoConversations,
-    check_sampling,
-    dataverse_of,
-    plan_from_dataverse,
-)
+from turnproof.workspace.running.production import check_sampling, plan_from_dataverse
+from turnproof.workspace.running.production_cases import NoConversations
+from turnproof.workspace.running.production_dataverse import dataverse_of
 from turnproof.workspace.sets import find_set
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace

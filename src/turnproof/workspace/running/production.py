@@ -6,54 +6,44 @@ tagged with the day of its conversation, by which `results/monitoring.py` draws 
 
 import asyncio
 import random
-import re
 from collections import Counter
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from hashlib import blake2b
-from itertools import batched
 from pathlib import Path
 
-from turnproof.evidence.dataverse_sessions import DataverseSessions, ListedSession, is_from_test_pane
-from turnproof.evidence.sources import Dataverse
-from turnproof.evidence.transcripts import Transcript
 from turnproof.formats.imported import Imported, ReadOptions
 from turnproof.formats.reading import read_path
-from turnproof.formats.recordings import recording_of
 from turnproof.model.advice import advise, joined
-from turnproof.model.base import MAX_TURNS, now
-from turnproof.model.conversation import CallError, Recorded
+from turnproof.model.base import now
+from turnproof.model.conversation import Recorded
 from turnproof.model.errors import NotFound, TurnproofError
 from turnproof.model.sampling import Sampling, parse_period
 from turnproof.model.testset import Case, TestSet, check_name
 from turnproof.model.text import count, quote
-from turnproof.net.secrets import Secrets
-from turnproof.store.runs import RunFilter
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import (
     agent_names,
     choose_agent,
-    entries,
-    evidence_sources,
-    named_agent,
-    profile_tokens,
 )
 from turnproof.workspace.fields import refuse_fields
 from turnproof.workspace.results.monitoring import ANSWERED_CHECK
 from turnproof.workspace.running.planning import Plan, RunOptions
-from turnproof.workspace.running.production_cases import RealConversation, to_grade
+from turnproof.workspace.running.production_cases import (
+    EMPTY,
+    FROM_TESTS,
+    UNREADABLE,
+    NoConversations,
+    RealConversation,
+    digest_of,
+    to_grade,
+)
+from turnproof.workspace.running.production_dataverse import fetch_sample
 from turnproof.workspace.running.replanning import plan_recorded
-from turnproof.workspace.team.hosts import http_for
 from turnproof.workspace.workspace import Workspace
 
 MAX_SAMPLE = 10_000
 _NAME = "Real conversations"
-_SCHEMA_NAME_IN_ADDRESS = re.compile(r"/bots(?:byschema)?/([\w.-]+)")
-_TEST, _EMPTY, _UNREADABLE = "from tests", "in which nothing was asked", "that could not be read"
-
-
-class NoConversations(TurnproofError):
-    """The source could be read, and holds nothing to grade."""
 
 
 def check_sampling(sampling: Sampling) -> None:
@@ -65,36 +55,6 @@ def check_sampling(sampling: Sampling) -> None:
     if not 1 <= sampling.sample <= MAX_SAMPLE:
         problems.append((("sample",), f"A sample has 1 to {MAX_SAMPLE:,} conversations."))
     refuse_fields(problems)
-
-
-def has_dataverse(workspace: Workspace, agent: str) -> bool:
-    """Whether the agent's settings say where its transcripts are."""
-    entry = entries(workspace, "agents").get(agent)
-    evidence = entry.written.get("evidence") if entry else None
-    return isinstance(evidence, dict) and bool(evidence.get("dataverse"))
-
-
-def dataverse_of(workspace: Workspace, agent: str, secrets: Secrets) -> tuple[Dataverse, str]:
-    """Where an agent's transcripts are, and its schema name, which tells them from other agents'."""
-    sources = evidence_sources(workspace, agent, secrets)
-    if not (sources and sources.dataverse):
-        advice = advise("Give it `evidence`, with the `url` and `profile` of `dataverse`.", page="agent")
-        raise TurnproofError(joined(f"{agent} has no Dataverse to read its conversations from.", advice))
-    name = sources.dataverse.schema_name or _schema_name_of(workspace, agent)
-    if not name:
-        message = f"An environment holds the conversations of many agents, and {agent} does not say its own."
-        advice = advise(
-            "Give `dataverse` its `schema_name`, from Settings > Advanced > Metadata.", page="agent"
-        )
-        raise TurnproofError(joined(message, advice))
-    return sources.dataverse, name
-
-
-def _schema_name_of(workspace: Workspace, agent: str) -> str | None:
-    settings = dict(named_agent(workspace, agent).agent)
-    addresses = " ".join(str(settings.get(key)) for key in ("connection_string", "url", "token_endpoint"))
-    found = _SCHEMA_NAME_IN_ADDRESS.search(addresses)
-    return settings.get("schema_name") or (found[1] if found else None)
 
 
 def plan_production(
@@ -124,7 +84,7 @@ def plan_from_dataverse(workspace: Workspace, sampling: Sampling, options: RunOp
     sampling = sampling.model_copy(update={"source": "dataverse", "since": sampling.since or "1d"})
     agent = _agent_to_monitor(workspace, sampling, options)
     left_out: Counter[str] = Counter()
-    chosen, total = asyncio.run(_fetch_sample(workspace, agent or "", sampling, left_out))
+    chosen, total = asyncio.run(fetch_sample(workspace, agent or "", sampling, left_out))
     plan = _plan(workspace, chosen, sampling, replace(options, agent=agent), "Dataverse", left_out)
     plan.notices.insert(
         0, f"Took {len(chosen):,} of {count(total, 'conversation')} in the last {sampling.since}."
@@ -140,7 +100,7 @@ def plan_from_logs(
     agent = _agent_to_monitor(workspace, sampling, options)
     if not imported.recorded:
         raise TurnproofError(f"{file} holds no replies. A log has the user's and the assistant's messages.")
-    left_out = Counter({_UNREADABLE: imported.unreadable_records})
+    left_out = Counter({UNREADABLE: imported.unreadable_records})
     found = _logged(imported)
     if sampling.since:
         found = _recent(found, sampling, file, left_out)
@@ -151,7 +111,7 @@ def plan_from_logs(
         if conversation := to_grade(*each):
             chosen.append(conversation)
         else:
-            left_out[_EMPTY] += 1
+            left_out[EMPTY] += 1
     plan = _plan(workspace, chosen, sampling, replace(options, agent=agent), file, left_out)
     plan.notices.insert(0, f"Took {len(chosen):,} of {count(len(found), 'conversation')}.")
     return plan
@@ -164,7 +124,7 @@ def _recent(
     if not dated:
         advice = advise('Give each a "timestamp", or take them all.', command="leave out --since")
         raise TurnproofError(joined(f"{file} does not say when its conversations were held.", advice))
-    start = _start_of(sampling)
+    start = sampling.start()
     recent = [each for each, moment in dated if moment >= start]
     left_out["without a time"] = len(found) - len(dated)
     left_out[f"older than {sampling.since}"] = len(dated) - len(recent)
@@ -181,14 +141,6 @@ def _agent_to_monitor(workspace: Workspace, sampling: Sampling, options: RunOpti
     if any(check_name(spec) == ANSWERED_CHECK for spec in options.checks):
         raise TurnproofError(f"Every question of a real conversation gets {ANSWERED_CHECK}. Leave it out.")
     return agent
-
-
-def _start_of(sampling: Sampling) -> datetime:
-    return now() - (parse_period(sampling.since or "") or timedelta())
-
-
-def _digest(*parts: object) -> str:
-    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 
 def _began_at(conversation: RealConversation) -> datetime | None:
@@ -209,70 +161,8 @@ def _logged(imported: Imported) -> list[RealConversation]:
                 texts = [message.text for reply in record.replies for message in reply.messages]
                 key = (moment.isoformat(), *map(len, texts), *(len(turn.said) for turn in case.turns))
             seen[key] += 1
-            found.append(RealConversation(_digest(key, seen[key]), case.turns, record))
+            found.append(RealConversation(digest_of(key, seen[key]), case.turns, record))
     return found
-
-
-async def _fetch_sample(
-    workspace: Workspace, agent: str, sampling: Sampling, left_out: Counter[str]
-) -> tuple[list[RealConversation], int]:
-    """The sample, and how many sessions it was drawn from."""
-    secrets, start = Secrets(), _start_of(sampling)
-    source, schema_name = dataverse_of(workspace, agent, secrets)
-    tokens = profile_tokens(workspace, source.profile, secrets)
-    chosen: list[RealConversation] = []
-    async with await http_for(workspace, agent) as http:
-        dataverse = DataverseSessions(source, http, lambda _profile, scope: tokens(scope))
-        try:
-            sessions = await dataverse.written_since(start, schema_name)
-            if not sessions:
-                why = (
-                    await dataverse.why_empty()
-                    or "A transcript is written 30 minutes after its last message."
-                )
-                message = f"Dataverse has no conversation of {schema_name} in the last {sampling.since}."
-                raise NoConversations(joined(message, why))
-            ours = set() if sampling.include_tests else _held_by_runs(workspace, start)
-            others = [session for session in sessions if session.conversation_id not in ours]
-            left_out[_TEST] = len(sessions) - len(others)
-            random.shuffle(others)
-            for batch in batched(others, min(dataverse.batch, sampling.sample), strict=False):
-                for session, transcript in zip(batch, await dataverse.transcripts_of(batch), strict=True):
-                    found = _from_transcript(session, transcript, sampling)
-                    if isinstance(found, str):
-                        left_out[found] += 1
-                        continue
-                    chosen.append(found._replace(record=secrets.scrub(found.record)))
-                    if len(chosen) == sampling.sample:
-                        return chosen, len(sessions)
-        except CallError as error:
-            raise TurnproofError(joined("Dataverse:", secrets.scrub(error.fault.explanation))) from None
-    return chosen, len(sessions)
-
-
-def _held_by_runs(workspace: Workspace, start: datetime) -> set[str | None]:
-    """The conversations that this workspace's own runs have had lately. Dataverse keeps those too."""
-    store = workspace.store
-    runs = store.runs.newest(RunFilter(since=start - timedelta(days=1), production=False))
-    asked = [run for run in runs if not run.settings.regrades]
-    return {result.conversation.id for run in asked for result in store.results.every(run.id)}
-
-
-def _from_transcript(
-    session: ListedSession, transcript: Transcript | None, sampling: Sampling
-) -> RealConversation | str:
-    """The conversation, or why it is left out."""
-    if transcript is None:
-        return _UNREADABLE
-    if is_from_test_pane(transcript) and not sampling.include_tests:
-        return _TEST
-    try:
-        turns, record = recording_of(transcript.activities, transcript.conversation_id)
-    except ValueError:
-        return _UNREADABLE
-    if len(turns) > MAX_TURNS:
-        return f"of more than {MAX_TURNS} turns"
-    return to_grade(_digest(*session), turns, record) or _EMPTY
 
 
 def _plan(
@@ -285,7 +175,7 @@ def _plan(
 ) -> Plan:
     notices = [f"Left out {count(n, 'conversation')} {why}." for why, n in left_out.items() if n]
     if not chosen:
-        advice = advise("Tests can be included.", command="--include-tests") if left_out[_TEST] else ""
+        advice = advise("Tests can be included.", command="--include-tests") if left_out[FROM_TESTS] else ""
         raise NoConversations(joined(f"{source} has no conversation to grade.", *notices, advice))
     if sampling.mask:
         chosen = [each.masked() for each in chosen]

@@ -8,6 +8,7 @@ error of the agent is told from one of the judge.
 
 import re
 from collections.abc import Sequence
+from hashlib import blake2b
 from typing import NamedTuple
 
 from turnproof.formats.recordings import NOT_RECORDED
@@ -15,6 +16,7 @@ from turnproof.grading.personal_masks import masked_conversation, masked_turn
 from turnproof.judges.local.precheck import is_only_a_question
 from turnproof.judges.local.refusals import declines
 from turnproof.model.conversation import Conversation, Reply
+from turnproof.model.errors import TurnproofError
 from turnproof.model.testset import Turn
 from turnproof.model.text import QUESTION_ENDS
 from turnproof.workspace.results.monitoring import ANSWERED_CHECK, LEADS_ON
@@ -26,6 +28,19 @@ _SMALL_TALK = re.compile(
     r") )++"
 )
 _WORD = re.compile(r"\w+")
+
+
+# Why a conversation is left out, as it follows "Left out 3 conversations".
+FROM_TESTS, EMPTY, UNREADABLE = "from tests", "in which nothing was asked", "that could not be read"
+
+
+class NoConversations(TurnproofError):
+    """The source could be read, and holds nothing to grade."""
+
+
+def digest_of(*parts: object) -> str:
+    """A conversation's id, from what tells it apart."""
+    return blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 
 class RealConversation(NamedTuple):
@@ -47,6 +62,8 @@ def to_grade(identity: str, turns: Sequence[Turn], record: Conversation) -> Real
     requests: list[int] = []
     is_awaited = False
     for turn, reply in zip(turns, record.replies, strict=False):
+        # A user who asks another question has not given the detail, and may never get the first answer.
+        is_awaited = is_awaited and not (turn.ask or "").rstrip().endswith(QUESTION_ENDS)
         is_request = is_awaited or not _asks_nothing(turn)
         if not (is_request or reply.messages):
             continue  # an agent need not answer thanks, or an event of the channel
@@ -74,7 +91,7 @@ def _asks_nothing(turn: Turn) -> bool:
 
 def _asks_for_a_detail(reply: Reply) -> bool:
     """Being asked to rephrase does not count, since the user may give up and ask something else."""
-    if reply.fault or not any(mark in reply.text for mark in QUESTION_ENDS):
+    if reply.fault:
         return False
     is_lost = reply.evidence.intent == "UnknownIntent" or "rephras" in reply.text or declines(reply.text)
     return not is_lost and is_only_a_question(reply.text)
