@@ -142,6 +142,8 @@ class AgentTraits:
     """Whether it can have a sign-in of its own (`Agent.own_profile`), which its page then shows."""
     greets: bool = False
     """Whether the chat page offers to start with its greeting."""
+    has_draft: bool = False
+    """Whether its page offers Copilot Studio's evaluation of the draft."""
     suggested_name: str | None = None
     sample_questions: tuple[str, ...] = ()
     """What an empty chat page offers to ask."""

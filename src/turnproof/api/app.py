@@ -14,10 +14,11 @@ from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from turnproof.api import (
     chats,
+    connector,
     files,
     generation,
     monitoring,
@@ -30,8 +31,9 @@ from turnproof.api import (
     studio,
     team,
 )
+from turnproof.api.dependencies import Site
 from turnproof.api.errors import Failure
-from turnproof.api.responses import as_json
+from turnproof.api.responses import as_json, download
 from turnproof.model.errors import TurnproofError
 
 # FastAPI's own page starts Swagger UI from an inline script, which the content security policy forbids.
@@ -63,7 +65,12 @@ def install_docs(app: FastAPI, api: APIRouter) -> None:
             routes=api.routes,
         )
 
+    def for_power_automate(site: Site) -> Response:
+        definition = connector.connector(description(), site, PREFIX)
+        return download("turnproof-connector.json", [to_json(definition, indent=2)])
+
     answers: dict[str, Callable[..., Response]] = {
+        "connector.json": for_power_automate,
         "openapi.json": lambda: as_json(description()),
         "docs": lambda: HTMLResponse(_PAGE),
         "docs.js": lambda: Response(_SCRIPT, media_type="text/javascript"),
@@ -89,6 +96,7 @@ def install(app: FastAPI) -> None:
         generation,
         runs,
         results,
+        connector,
         reviewing,
         monitoring,
         operations,

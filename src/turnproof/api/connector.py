@@ -16,6 +16,7 @@ from turnproof.api.dependencies import CurrentWorkspace, Site
 from turnproof.api.runs import NamedRun
 from turnproof.formats.run_json import Gate
 from turnproof.model.base import Model
+from turnproof.model.grades import Status
 from turnproof.model.run import RunStatus
 from turnproof.model.summary import Counts
 from turnproof.workspace.results import runs
@@ -69,6 +70,7 @@ class _Action:
     takes: tuple[str, ...] = ()
 
 
+_COUNTS = tuple(f"summary.{name}" for name in ("pass_rate", "total", *Status))
 _ACTIONS = {
     "list_sets": _Action("List test sets", ("items.id", "items.name", "items.agent", "items.cases", "page")),
     "start_run": _Action(
@@ -76,7 +78,9 @@ _ACTIONS = {
         gives=("id", "name", "status", "notices"),
         takes=("set_id", "agent", "profile", "name", "tags", "repeat", "gate.min_pass_rate"),
     ),
-    "summarise_run": _Action("Get a run's summary and gate", tuple(RunOverview.model_fields)),
+    "summarise_run": _Action(
+        "Get a run's summary and gate", gives=("id", "name", "status", "finished", "url", "gate", *_COUNTS)
+    ),
 }
 _SETS_TO_CHOOSE_FROM = {
     "operationId": "list_sets",

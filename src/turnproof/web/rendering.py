@@ -20,7 +20,7 @@ from markupsafe import Markup, escape
 from turnproof.formats.reports.templating import environment
 from turnproof.model.advice import Advice, Advised, Page
 from turnproof.model.run import Run
-from turnproof.web.authoring.forms.wording import kind_title, labelled
+from turnproof.web.authoring.forms.wording import kind_title, labelled, traits_of_kind
 from turnproof.workspace.access import Action, keeper_of
 from turnproof.workspace.workspace import Workspace
 
@@ -85,7 +85,7 @@ TEMPLATES = environment("turnproof.web")
 TEMPLATES.finalize = _printed
 TEMPLATES.filters["in_words"] = in_words
 TEMPLATES.globals |= {"url": url, "Action": Action, "kind_title": kind_title, "keeper_of": keeper_of}
-TEMPLATES.globals["in_words"] = in_words
+TEMPLATES.globals |= {"in_words": in_words, "traits_of_kind": traits_of_kind}
 
 
 def render(

@@ -122,6 +122,7 @@ class CopilotStudioAgent(CopilotStudioSettings):
         not_addresses=("allow_consent", "locale", "agent_id", "connection_id"),
         signs_in=True,
         greets=True,
+        has_draft=True,
     )
 
     async def connect(self, context: Context) -> Opener:
