@@ -82,6 +82,7 @@ def _page(
         later=later,
         history=history_of_result(workspace, run, result.position),
         may_run_case=bool(result.case.id)
+        and not run.settings.studio_run
         and run.agent in agent_names(workspace)
         and workspace.access.may(Action.RUN, run.agent),
     )
