@@ -18,6 +18,7 @@ from turnproof.model.testset import Turn
         ("See https://x.org/?u=ana%40contoso.com now", "See [masked text] now"),
         (f"Key {base64.b64encode(b'ana.silva@contoso.com').decode()} ok", "Key [masked text] ok"),
         ("Call me on +44 20 7946 0958.", "Call me on [masked phone]."),
+        ("Call +44\u00a020\u00a07946\u00a00958 now", "Call [masked phone] now"),
         ("07700900123", "[masked number]"),
         ("Account 900123456", "Account [masked number]"),
         ("Pay GB82 WEST 1234 5698 7654 32 please", "Pay [masked iban] please"),

@@ -6,6 +6,7 @@ alarm, so any long number is masked too. The raw traffic is dropped, because it 
 their id and every variable that a topic set.
 """
 
+import unicodedata
 from functools import lru_cache
 from typing import Any, get_args
 
@@ -47,8 +48,8 @@ def masked_text(text: str) -> str:
 
 
 def _masked_text(text: str) -> str:
-    # Markup can run through a value, as in ana\_b@example.com, so it goes if it hides or cuts one.
-    shown = rendered(text)
+    # Markup or a no-break space can run through a value, as in ana\_b@example.com. If it does, it goes.
+    shown = unicodedata.normalize("NFKC", rendered(text))
     if _values_in(shown) - _values_in(text):
         text = shown
     for written, kind in sorted(_values_in(text), key=lambda value: len(value[0]), reverse=True):

@@ -36,7 +36,7 @@ def _page(request: Request, workspace: Workspace, name: str, days: int, **more: 
     runs = production_runs(workspace, name, _RECENT)
     if not runs:  # a deleted agent keeps its history
         choose_agent(workspace, name)
-    context = {
+    context: dict[str, Any] = {
         "agent": name,
         "days": days,
         "today": now().date(),
