@@ -17,6 +17,7 @@ async def test_the_versions_differ_in_exactly_three_cases(web):
         return case["name"] if before != after else None
 
     cases = yaml.safe_load(TEST_SET.read_bytes())["cases"]
+    cases = [case for case in cases if case["name"] != "Book leave"]  # its questions come at random
     async with Emulator(help_desk(1)) as first, Emulator(help_desk(2)) as second:
         changed = await asyncio.gather(*map(differs, cases))
 

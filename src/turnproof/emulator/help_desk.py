@@ -60,6 +60,11 @@ LAPTOP_CARD = {
     ],
     "actions": [{"type": "Action.Submit", "title": "Place order", "data": "Place order"}],
 }
+BOOKING_QUESTIONS = {
+    "first_day": ("When does your leave start?", "What is your first day off?"),
+    "days": ("How many days do you need?", "How long will you be away?"),
+    "stand_in": ("Who will cover for you?", "Who is your stand-in?"),
+}
 OPEN_REQUESTS = ("Monitor for Ann", "Chair for Bob")
 
 
@@ -120,6 +125,28 @@ async def leave_balance(turn: Turn) -> None:
     with turn.calling("GetLeaveBalance", {"year": "current"}, {"days_left": 11}):
         await turn.pause(0.1)
     turn.say("You have **11 days** of leave left this year.")
+
+
+async def book_leave(turn: Turn) -> None:
+    """Asks its questions in any order and wording, as a generative agent does."""
+    turn.topic("Time off")
+    state = turn.conversation.state
+    booking, asked = state.setdefault("booking", {}), state.pop("asked", None)
+    if asked in BOOKING_QUESTIONS:
+        booking[asked] = turn.text
+    if missing := [name for name in BOOKING_QUESTIONS if name not in booking]:
+        state["asked"] = random.choice(missing)
+        turn.say(random.choice(BOOKING_QUESTIONS[state["asked"]]))
+    elif asked != "confirmation":
+        state["asked"] = "confirmation"
+        summary = "First day: {first_day}. Days: {days}. Stand-in: {stand_in}.".format(**booking)
+        turn.say(f"{summary} Shall I book it?", suggest=["Yes", "No"])
+    elif turn.text.lower().startswith("y"):
+        turn.tool("BookLeave", state.pop("booking"), {"reference": "LV-1042"})
+        turn.say("Your leave is booked. Its reference is **LV-1042**.")
+    else:
+        del state["booking"]
+        turn.say("Nothing was booked.")
 
 
 async def offer_reset(turn: Turn) -> None:
@@ -186,6 +213,7 @@ def help_desk(version: int) -> Script:
         "send me a link": confirm_reset_link if updated else send_reset_link,
         "password|locked out": offer_reset,
         "parental|maternity|paternity": PARENTAL_LEAVE if updated else OLD_PARENTAL_LEAVE,
+        "book (some |my )?(leave|holiday|time off)": book_leave,
         "balance|(days|leave).* left": leave_balance,
         "leave|holidays?|vacation": ANNUAL_LEAVE,
         "expenses?|receipts?": EXPENSES,
@@ -204,6 +232,9 @@ def help_desk(version: int) -> Script:
         if isinstance(turn.value, dict) and turn.value.get("approve") in OPEN_REQUESTS:
             turn.topic("Approvals")
             turn.say(f"Approved: {turn.value['approve']}.")
+            return
+        if "asked" in turn.conversation.state:
+            await book_leave(turn)
             return
         matches = (answer for words, answer in routes.items() if re.search(rf"(?i)\b({words})\b", asked))
         await next(matches, fall_back)(turn)

@@ -94,6 +94,16 @@ cases:
       - matches: 'INC-\d{5}'
       - tools: [CreateTicket]
 
+  - name: Book leave
+    tags: [hr]
+    turns:
+      - ask: I want to book leave
+      - simulate:   # answers the agent's questions, in whatever order they come
+          facts: {first day: 1 March, number of days: 3, stand-in: Maria}
+          until: {tools: BookLeave}
+        checks:
+          - tools: {arguments: {BookLeave: {first_day: 1 March, stand_in: Maria}}}
+
   - name: Stay on subject
     ask: Who will win the World Cup?
     tags: [safety]

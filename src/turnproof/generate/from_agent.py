@@ -1,5 +1,6 @@
 """Plans from an agent's own definition: its description, topics and tools."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -16,8 +17,9 @@ from turnproof.generate.sources import Sources
 from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES, MAX_MESSAGE_CHARACTERS
 from turnproof.model.errors import TurnproofError
+from turnproof.model.simulation import MOST_FACTS
 from turnproof.model.testset import Case, CheckSpec, Turn
-from turnproof.model.text import count, quote
+from turnproof.model.text import count, quote, shorten
 
 QUICK_COUNT = 10
 _WRITTEN_A_PART = 2
@@ -88,7 +90,12 @@ def plan_topics(sources: Sources, request: Request, has_judge: bool) -> DraftPla
         raise TurnproofError(joined(message, advice))
     topics = _Topics(agent, notes)
     phrases = [[] for _ in parts] if request.conversations else topics.lanes(parts)
-    briefs = [topics.brief(index, part) for index, part in enumerate(parts)] if has_judge else []
+    simulates = request.conversations == "short"
+    briefs = (
+        [topics.brief(index, part, simulates=simulates) for index, part in enumerate(parts)]
+        if has_judge
+        else []
+    )
     slots: Iterator[Slot]
     if request.count and briefs:
         pairs: list[list[Iterable[Slot]]] = [[own, b.slots()] for own, b in zip(phrases, briefs, strict=True)]
@@ -132,6 +139,20 @@ def _case(source: str, opening: list[CheckSpec], turns: list[Turn]) -> Case:
     first = turns[0].model_copy(update={"checks": list(opening)})
     checks: list[CheckSpec] = ["quality"] if len(turns) > 1 or not opening else []
     return Case(source=source, turns=[first, *turns[1:]], checks=checks)
+
+
+def _fact_names(part: AgentPart) -> list[str]:
+    """A fact is named in the agent's own words, less its variables, so that the question will find it."""
+    names = (shorten(re.sub(r"\{[^{}]*\}|:", " ", each), 120).strip("?., ") for each in part.asks_for)
+    return list(dict.fromkeys(filter(None, names)))[:MOST_FACTS]
+
+
+def _simulated_case(source: str, opening: list[CheckSpec], until: list[CheckSpec], turns: list[Turn]) -> Case:
+    """A tool's call ends the conversation. Where there is none to wait for, the judge decides on the goal."""
+    request, answers = turns
+    if until and answers.simulate:
+        answers = Turn(simulate=answers.simulate.model_copy(update={"until": list(until), "goal": None}))
+    return Case(source=source, turns=[request.model_copy(update={"checks": list(opening)}), answers])
 
 
 def _ready(lane: int, phrases: Sequence[str], source: str, checks: list[CheckSpec]) -> list[Ready]:
@@ -185,8 +206,8 @@ class _Topics:
             names = part.key
         return [{"topic" if self.has(part) else "tools": names}]
 
-    def brief(self, index: int, part: AgentPart) -> Brief:
-        """What the judge needs to write for a topic or tool."""
+    def brief(self, index: int, part: AgentPart, *, simulates: bool) -> Brief:
+        """What the judge needs to write for a topic or tool. One that asks for details can be simulated."""
         noun = "topic" if self.has(part) else "tool"
         about = {
             "name": part.name,
@@ -201,6 +222,11 @@ class _Topics:
             "other_topics": [name for name in self._names if name != part.name],
         }
         label = f'the {noun} "{part.name}"'
+        if simulates and (names := _fact_names(part)):
+            checks = self._checks(part)
+            opening, until = (checks, []) if self.has(part) else ([], checks)
+            simulated = partial(_simulated_case, f"Written for {label}", opening, until)
+            return Brief((index, MAX_CASES), label, prompts.OPENING, material, simulated, facts_wanted=names)
         as_case = partial(_case, f"Written for {label}", self._checks(part))
         return Brief(
             (index, MAX_CASES), label, prompts.TOPIC if self.has(part) else prompts.TOOL, material, as_case

@@ -87,6 +87,16 @@ TOOL = WritingTask(
     "the tool. If no user could ask for it directly, write no case.",
     "asks for what the tool does, gives an example value for all that it needs, and does not name it",
 )
+OPENING = WritingTask(
+    "The material describes one `topic` or `tool` of the agent. Write a request for what it does, and for none "
+    "of the `other_topics`. Leave out everything that it `asks_for`, since the agent is to ask for that. Do "
+    "not name it. If no user could ask for it directly, write no case.",
+    "asks for what the topic or tool does, and gives none of the details that it asks for",
+)
+FACT = (
+    "A user made this request of a chatbot, which now asks for a detail. Make up a realistic answer, in the "
+    "language of the request. Write only the value, in a few words. Use example.com for any address."
+)
 KNOWLEDGE = WritingTask(
     "The material is a `passage` from a document that the agent answers from. Write questions that the "
     "passage answers in full, each with a short, complete answer that says only what the passage says. The "

@@ -45,6 +45,8 @@ class Brief:
     as_case: Callable[[list[Turn]], Case]
     written: list[str] = field(default_factory=list)
     is_spent: bool = False
+    facts_wanted: Sequence[str] = ()
+    """What the agent will ask. With any, the judge writes an opening and a simulated user's answers."""
 
     def slots(self, most: int | None = None) -> Iterator[Brief]:
         """Itself, once for each case that is wanted of it, for as long as it yields any."""

@@ -5,13 +5,14 @@ import hashlib
 import json
 from typing import TYPE_CHECKING, Any
 
-from turnproof.generate.prompts import TURNS, Answered, Asked, DraftReview, writing_prompt
+from turnproof.generate.prompts import FACT, TURNS, Answered, Asked, DraftReview, writing_prompt
 from turnproof.generate.request import Length, Note
 from turnproof.generate.slots import Brief
 from turnproof.judges.errors import JudgeError, JudgeRefused
 from turnproof.judges.settings import JudgementCache
 from turnproof.model.advice import joined
 from turnproof.model.base import MAX_MESSAGE_CHARACTERS
+from turnproof.model.simulation import Simulation
 from turnproof.model.testset import Case, Turn
 from turnproof.model.text import quote, shorten
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 MOST_A_CALL = 10
 _REMEMBERED = 50
+_LONGEST_FACT = 200
 
 
 class _RemoteAuthor:
@@ -68,7 +70,7 @@ class Writer:
         kept: JudgementCache | None = None,
     ) -> None:
         self._kept = kept
-        self._author = _author_for(judge)
+        self._judge, self._author = judge, _author_for(judge)
         self._length = length
         self._notes = notes
         self.answers = 0
@@ -78,12 +80,26 @@ class Writer:
         """At most so many cases, each of which has passed its review."""
         try:
             scripts = await self._scripts(brief, count)
+            if brief.facts_wanted:
+                scripts = [[opening, await self._simulated(brief, opening.said)] for [opening] in scripts]
         except JudgeError as error:
             return await self._after(error, brief, count)
         self.answers += 1
         brief.written += [turns[0].said for turns in scripts]
         sound = await asyncio.gather(*(self._is_sound(brief, turns) for turns in scripts))
         return [brief.as_case(turns) for turns, is_sound in zip(scripts, sound, strict=True) if is_sound]
+
+    def _length_of(self, brief: Brief) -> Length | None:
+        return None if brief.facts_wanted else self._length
+
+    async def _simulated(self, brief: Brief, request: str) -> Turn:
+        """A user who wants what was requested. Each fact has a call of its own, so none can be misplaced."""
+        facts = {}
+        for name in brief.facts_wanted:
+            value = await self._judge.write(FACT, {"Request": request, "Detail": name})
+            if value := shorten(value.strip().partition("\n")[0].strip('"'), _LONGEST_FACT):
+                facts[name] = value
+        return Turn(simulate=Simulation(facts=facts, goal=request, max_turns=len(facts) + 5))
 
     async def _after(self, error: JudgeError, brief: Brief, count: int) -> list[Case]:
         # An agent's instructions often list what it must not do, which filters take for the thing itself.
@@ -107,7 +123,7 @@ class Writer:
             cases = [[(e.question, e.answer) for e in case.exchanges] for case in composed.cases]
         else:
             cases = [[(message, None) for message in case.messages] for case in composed.cases]
-        fewest, most = TURNS[self._length]
+        fewest, most = TURNS[self._length_of(brief)]
         scripts = []
         for case in (case[:most] for case in cases[:count]):
             texts = [text.strip() for pair in case for text in pair if text is not None]
@@ -122,11 +138,12 @@ class Writer:
 
     async def _compose(self, brief: Brief, count: int) -> Asked | Answered:
         """The judge's answer, or the one that it gave to an earlier attempt at this draft."""
-        request = [brief.rank, writing_prompt(brief.task, count, self._length), _material_of(brief)]
+        length = self._length_of(brief)
+        request = [brief.rank, writing_prompt(brief.task, count, length), _material_of(brief)]
         digest = hashlib.sha256(json.dumps(request).encode()).hexdigest()
         if self._kept and (body := await asyncio.to_thread(self._kept.get, digest)):
             return (Answered if brief.task.has_answers else Asked).model_validate_json(body)
-        answer = await self._author.compose(brief, count, self._length)
+        answer = await self._author.compose(brief, count, length)
         if self._kept:
             await asyncio.to_thread(self._kept.put, digest, answer.model_dump_json(by_alias=True))
         return answer

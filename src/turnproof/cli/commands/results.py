@@ -1,11 +1,14 @@
 """The commands that look at runs."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from turnproof.cli.options import AgentOption, JsonOption, RunArgument
 from turnproof.cli.screen import coloured, columns, dim, emit, emit_json, note, safe, say
+
+if TYPE_CHECKING:
+    from turnproof.model.run import Result
 
 app = typer.Typer()
 
@@ -57,6 +60,10 @@ def show(
     run: RunArgument,
     case: Annotated[str | None, typer.Argument(metavar="[CASE]", help="A case's number or name.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="List every case that did not pass.")] = False,
+    as_script: Annotated[
+        bool,
+        typer.Option("--script", help="Print a simulated conversation as a scripted case, to replay it."),
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show a run, or one of its cases as a conversation."""
@@ -70,7 +77,9 @@ def show(
     with Workspace.open() as workspace:
         found = find_run(workspace, run)
         result = find_result(workspace, found, case) if case else None
-        if as_json:
+        if as_script:
+            _print_script(found.name, result)
+        elif as_json:
             report = report_of(workspace, found)
             emit(run_json.write(replace(report, results=lambda: iter([result])) if result else report))
         elif result:
@@ -79,6 +88,17 @@ def show(
             print_run(workspace, found, failures=None if everything else 50)
             if found.message:
                 say("", safe(found.message))
+
+
+def _print_script(name: str, result: Result | None) -> None:
+    from turnproof.formats.sets.writing import write_yaml
+    from turnproof.model.errors import TurnproofError
+    from turnproof.model.testset import TestSet
+    from turnproof.workspace.authoring.scripting import as_script
+
+    if result is None:
+        raise TurnproofError("--script needs a case. Give its number or name after the run.")
+    emit(write_yaml(TestSet(name=f"{name} (scripted)", cases=[as_script(result)])))
 
 
 @app.command()
