@@ -17,8 +17,9 @@ def test_the_demo_shows_one_fix_and_two_regressions_and_leaves_a_workspace(proje
     assert ran.code == 0
     assert "Regressed (2)" in ran.out
     assert "Fixed (1)" in ran.out
-    assert [run["summary"]["passed"] for run in project("runs", "--json").json["runs"]] == [10, 11]
-    assert project("rerun", "last", "--only", "failed", "--json").json["summary"]["passed"] == 10
+    assert "Maria  (simulated)" in ran.out
+    assert [run["summary"]["passed"] for run in project("runs", "--json").json["runs"]] == [11, 12]
+    assert project("rerun", "last", "--only", "failed", "--json").json["summary"]["passed"] == 11
 
 
 def test_the_demo_leaves_a_users_settings_alone(project, endpoint):

@@ -295,7 +295,6 @@ def test_an_empty_row_ends_a_convo_in_a_workbook(read, as_workbook):
         ("a.csv", "Question,Expected\nCode?,not-contains: 4417\n", "promptfoo's assertions"),
         ("out.json", '{"evalId": "e", "results": {}}', "results of a promptfoo run"),
         ("promptfooconfig.yaml", "providers: [echo]\ntests: file://t.csv\n", 'tests are in "file://t.csv"'),
-        ("goldens.json", '[{"scenario": "Lost parcel", "turns": null}]', "simulated user"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_named_for_what_it_is(problems, name, text, words):

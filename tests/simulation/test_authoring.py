@@ -7,10 +7,12 @@ import yaml
 from tests.generate.conftest import author, generate, judge  # noqa: F401
 from tests.judges.scripted import says
 from turnproof.emulator.help_desk import TEST_SET
+from turnproof.formats.reading import read_file
 
 AGENT = """
 def answer(ask, history):
-    return ["Your ticket is T-{}.".format(len(open("runs").read())), "Which ticket?", "Who covers?", "Done"][len(history) // 2]
+    ticket = len(open("runs").read())
+    return [f"Your ticket is T-{ticket}.", "Which ticket?", "Who covers?", "Done"][len(history) // 2]
 """
 
 
@@ -45,6 +47,23 @@ def test_a_script_replays_the_failure(project):
     assert again.statuses == ["failed"]
     assert [turn["ask"] for turn in again.json["results"][0]["turns"]] == ["Hi", "Book", "T-2", "Maria"]
     assert "nothing to script" in project("show", again.json["id"], 1, "--script").err
+
+
+def test_scenarios_without_turns_become_simulated_users():
+    golden = {
+        "scenario": "Lost parcel",
+        "user_description": "Angry",
+        "expected_outcome": "Refund",
+        "turns": None,
+    }
+    [deepeval] = read_file("goldens.json", json.dumps([golden]).encode()).sets[0].cases
+    simulation = deepeval.turns[0].simulate
+    assert (simulation.goal, simulation.persona) == ("Lost parcel", "Angry")
+    assert simulation.until[0]["judge"]["instructions"].endswith("outcome: Refund")
+
+    seed = {"id": "a", "test_case_description": "Return shoes", "desired_num_turns": 14}
+    [foundry] = read_file("seeds.jsonl", json.dumps(seed).encode()).sets[0].cases
+    assert foundry.turns[0].action_fields() == {"simulate": {"goal": "Return shoes", "max_turns": 14}}
 
 
 async def test_conversations_are_generated_from_questions_and_inputs(judge, author, generate):  # noqa: F811

@@ -7,9 +7,10 @@ from threading import Thread
 
 from turnproof.cli.run_reporting import watch
 from turnproof.cli.screen import bold, safe, say
-from turnproof.cli.views import comparison_lines, print_run
+from turnproof.cli.views import comparison_lines, conversation_lines, print_run
 from turnproof.model.errors import TurnproofError
 from turnproof.workspace.results.comparing import compare_runs
+from turnproof.workspace.results.runs import find_result
 from turnproof.workspace.running.planning import RunOptions, plan_run
 from turnproof.workspace.setup.starter import DEMO_SET, demo_workspace
 from turnproof.workspace.workspace import Workspace
@@ -70,6 +71,8 @@ def run_demo(folder: Path) -> tuple[str, str]:
             print_run(workspace, run, failures=5)
             if version == 2:
                 say("", bold("3. What changed"), "", *comparison_lines(compare_runs(workspace, *ids)))
+                simulated = conversation_lines(find_result(workspace, run, "Book leave"))
+                say("", bold("4. A simulated user, who answers whatever comes first"), "", *simulated)
     say("", bold("Explore it"), *([f"  cd {folder}"] if folder != Path() else []))
     say(
         "  turnproof serve",

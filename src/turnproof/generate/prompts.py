@@ -88,8 +88,8 @@ TOOL = WritingTask(
     "asks for what the tool does, gives an example value for all that it needs, and does not name it",
 )
 OPENING = WritingTask(
-    "The material describes one `topic` or `tool` of the agent. Write a request for what it does, and for none "
-    "of the `other_topics`. Leave out everything that it `asks_for`, since the agent is to ask for that. Do "
+    "The material describes one `topic` or `tool` of the agent. Write a request for what it does, and for "
+    "none of the `other_topics`. Leave out all that it `asks_for`, since the agent is to ask for that. Do "
     "not name it. If no user could ask for it directly, write no case.",
     "asks for what the topic or tool does, and gives none of the details that it asks for",
 )

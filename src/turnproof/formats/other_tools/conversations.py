@@ -7,16 +7,19 @@ The list may be a whole conversation, or the history before a last question whos
 from datetime import datetime
 from typing import Any
 
+from turnproof.checks.registry import canonical_check
 from turnproof.evidence.turns import moment_of
 from turnproof.formats.other_tools.building import DraftTurn, SetBuilder, mapping_of, text_of
 from turnproof.formats.recordings import recorded_reply
 from turnproof.formats.tables import expectations
-from turnproof.formats.tables.cells import read_list
+from turnproof.formats.tables.cells import read_list, read_whole_number
 from turnproof.formats.tables.columns import DATA_SETS, MESSAGE_LISTS, QUESTIONS, vocabulary
 from turnproof.formats.tables.expectations import items_of, passages_in, structured, tool_call
 from turnproof.formats.tables.roles import ask_about_unused_expectations, take_reference_as_expected
 from turnproof.formats.tables.table import Cells, Table
+from turnproof.model.base import MAX_TURNS
 from turnproof.model.conversation import Reply
+from turnproof.model.simulation import Simulation
 from turnproof.model.testset import CheckSpec
 from turnproof.model.text import quote
 
@@ -26,6 +29,7 @@ _COLUMNS = {
     **{role: QUESTIONS[role] for role in _SHARED_ROLES},
     **DATA_SETS,
     **vocabulary(outcome="expected outcome", scenario="scenario, test case description"),
+    **vocabulary(persona="user description", length="desired num turns"),
     **vocabulary(timestamp="created, created at, started at, start time, time, date"),
 }
 _BARE = {"messages", "question", "name", "tags", "timestamp"}
@@ -62,9 +66,10 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
     reader.read(cells.get("messages", ""), "user")
     if "question" in cells and not (reader.turns and reader.turns[-1].action["ask"] == cells["question"]):
         reader.read(cells["question"], "user")
+    if not reader.turns and "scenario" in cells:
+        _add_scenario(builder, line, cells)
+        return
     if not reader.turns:
-        if "scenario" in cells:
-            raise ValueError("this is a scenario for a simulated user. Add the turns that the user says.")
         raise ValueError("the record has no message from the user. Add one, or remove the record.")
     reader.read(cells.get("response", ""), "assistant")
     turns = reader.finished_turns()
@@ -91,6 +96,21 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
         checks.append("quality")  # the check that holds a reply to what was retrieved
     name = cells.get("name") or cells.get("scenario")
     builder.add(line, turns, checks, name=name, tags=read_list(cells.get("tags", "")))
+
+
+def _add_scenario(builder: SetBuilder, line: int, cells: Cells) -> None:
+    """A scenario is a simulated user's goal, and its expected outcome ends the conversation."""
+    simulate: dict[str, Any] = {"goal": cells["scenario"], "persona": cells.get("persona")}
+    if outcome := cells.get("outcome") or cells.get("expected"):
+        simulate["until"] = [canonical_check(_outcome_check(outcome))]
+    if "length" in cells:  # a wish, not a limit, so it can only raise ours
+        wished = min(read_whole_number(cells["length"]), MAX_TURNS)
+        simulate["max_turns"] = max(wished, Simulation.model_fields["max_turns"].default)
+    checks = list(expectations.checks_in(builder.table.parsed(line, cells, expectations.CHECK_READERS)))
+    if "tools" in cells:
+        checks += expectations.tools_checks(expectations.read_tool_calls(cells["tools"]))
+    name, tags = cells.get("name") or cells["scenario"], read_list(cells.get("tags", ""))
+    builder.add(line, [DraftTurn({"simulate": simulate})], checks, name=name, tags=tags)
 
 
 def _moment_in(cell: str) -> datetime | None:
