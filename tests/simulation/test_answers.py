@@ -64,6 +64,7 @@ async def test_it_gives_what_is_asked_for_and_no_more(facts, question, answer):
     [
         "Who is your manager?",
         "When did you join us?",
+        "How many days have you taken so far?",
         "What is your last day?",
         "How many children do you have?",
         "Would you like half days?",
@@ -81,6 +82,7 @@ async def test_it_does_not_guess(question):
         ("Three days of Annual Leave from March 1st to March 3rd, with Maria. Correct?", "Yes"),
         ("Start: 2027-03-01\nDays: 3\nStand-in: Maria\nShall I submit it?", "Yes"),
         ("Shall I book 3 days from 1 March?", "Yes"),
+        ("Book 3 days from 5 March with Maria?", "No, the first day is 1 March"),
         ("Your balance is 11. Your request is ready. Shall I go ahead?", "Yes"),
         ("3 days from 11 March, with Maria. Is that right?", "No, the first day is 1 March"),
         ("13 days from 1 March. Is that right?", "No, the number of days is 3"),

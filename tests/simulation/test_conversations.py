@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.agents.channels import CHANNELS, engine, one, run
+from tests.evidence.late import set_up
 from tests.simulation.booking import FACTS, BookingAgent, booking_case
 from turnproof.emulator import Emulator
 from turnproof.model.testset import Case
@@ -41,6 +42,22 @@ async def test_a_later_turn_uses_what_was_captured():
     assert result.status == "passed"
     assert result.exchanges[-1].turn.ask == "Cancel LV-42"
     assert [grade.check for grade in result.grades] == ["simulate", "tools", "capture", "tools"]
+
+
+def test_late_evidence_decides_an_end_that_was_not_seen_live(project):
+    async def classic(turn):
+        if turn.text == "3":
+            turn.intent("Booking", 0.9)
+        turn.say("How many days?" if turn.text == "Book" else "Done. Anything else?")
+
+    def case(topic):
+        return {"turns": ["Book", {"simulate": {"facts": FACTS, "until": {"topic": topic}}}]}
+
+    with Emulator(classic, transcript_delay=3600) as emulator:
+        set_up(project, emulator, dataverse={})
+        assert project.run([case("Booking"), case("Pay")], "--no-wait").statuses == ["pending"] * 2
+        emulator.settings.transcript_delay = 0
+        assert project("resume", "last", "--json").statuses == ["passed", "failed"]
 
 
 def test_pacing_counts_the_most_that_it_may_send():
@@ -142,7 +159,7 @@ def test_a_goal_needs_a_judge(project):
 def test_a_regrade_gives_the_same_verdict(project):
     first = converse(project, ["How many days?"], simulate={"max_turns": 2})
     assert 'limit. "number of days" was given 2 times.' in first["grades"][0]["reason"]
-    [again] = project("grade", project("runs", "--json").json["runs"][0]["id"], "--json").json["results"]
+    [again] = project("grade", "last", "--json").json["results"]
     assert (again["status"], again["grades"], again["turns"]) == ("failed", first["grades"], first["turns"])
 
 

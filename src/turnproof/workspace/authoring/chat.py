@@ -121,6 +121,8 @@ class Chat:
         """Says, presses or submits. It raises, and the chat stays as it was, if nothing was delivered."""
         if self.ended:
             raise Conflict(self.ended)
+        if turn.simulate:
+            raise TurnproofError("A chat has no simulated user. Put `simulate` in a case, and run that.")
         for feature in features_needed(turn):
             self._require(feature)
         if turn.attach:

@@ -168,7 +168,9 @@ class Answerer:
         last = asked[-1]
         is_summary = sum(is_read_back(fact, last) for fact in self._facts) + len(disputed(last, self._facts))
         return (
-            requests.is_yes_or_no(last) and " or " not in last and is_summary >= min(2, len(self._facts) or 2)
+            not requests.has_question_word(last)
+            and " or " not in last
+            and is_summary >= min(2, len(self._facts) or 2)
         )
 
     async def _settle_read_back(

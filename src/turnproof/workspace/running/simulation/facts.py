@@ -61,10 +61,13 @@ _SYNONYMS = _patterns(
     identifier=r"id|identifier|(?<=\w )(?:number|no)(?! of)|code",
 )
 _SENDING = re.compile(r"\b(?:send|sent|transfer\w*|pay|paid)\b")
+_WHILE_AWAY = re.compile(
+    r"\byour (?:work|job|duties|tasks|absence)\b|\bwhile you(?:'re| are) (?:away|out|off)"
+)
 _PLAIN_WORDS = keys(
     "name number preferred desired total exact full planned intended requested please like want need "
     "working business calendar leave trip stay booking request visit "
-    "appointment reservation absence holiday vacation off"
+    "appointment reservation absence holiday vacation off away"
 )
 """Words that do not say which of several values is meant."""
 _NAMED_THING = re.compile(
@@ -73,7 +76,9 @@ _NAMED_THING = re.compile(
     r"((?: (?!(?:you|do|does|will|would|should|are|is|to|for|that|in|on|of"
     r"|can|shall|must|please)\b)[\w'-]+){1,3})"
 )
-_PAST = re.compile(r"\b(?:did you|were you (?!\w+ing|interested)|born|birth\w*)\b")
+_PAST = re.compile(
+    r"\b(?:did you|were you (?!\w+ing|interested)|so far|already|remaining|have left|born|birth\w*)\b"
+)
 _CLAUSE_BREAK = re.compile(r"[,;]| and (?=\w)| as well as ")
 _AN_EXAMPLE = re.compile(r"\([^()]*\)|\b(?:for example|for instance|such as|e\.g\.).*")
 _DEFINITE = ("place", "date", "time", "when")
@@ -219,6 +224,8 @@ def _asked_in(clause: str, facts: Sequence[Fact]) -> Iterator[Fact]:
     kind = min(asked.kinds, key=lambda each: _place_of(each, clause), default=None)
     if kind == "person" and _SENDING.search(clause):
         asked = replace(asked, words=asked.words | {"recipient"})
+    if kind == "person" and _WHILE_AWAY.search(clause) and "manager" not in asked.words:
+        asked = replace(asked, words=asked.words | {"deputy"})
     if kind == "place" and not asked.sides and _GOING.search(clause):
         asked = replace(asked, sides=frozenset(["end"]))
     scored = [(_score(fact, clause, asked, kind, thing), fact) for fact in facts]

@@ -39,7 +39,7 @@ _CONFIRMATION = re.compile(
     r"|(?:^|[,.:;–—-] ?)(?:all |sounds? |looks? )?(?:right|correct|ok|okay|good|yes)\?"
     r"|\b(?:go ahead|proceed|are you sure|(?:get|got|have) (?:that|this|it) right)\b"
     r"|\bconfirm(?:\W*$|:| (?:that|this|it|these|the (?:details|booking|request|order|following|above))\b)"
-    r"|\b(?:(?:shall|should|can|may) i|(?:like|want) me to|ready to|ok to|okay to) "
+    r"|\b(?:(?:shall|should|can|may) i|(?:like|want)(?: me)? to|ready to|ok to|okay to) "
     r"(?:continue|(?:book|submit|send|order|place|save|create|file|do|make|reserve|schedule)"
     r"(?: (?:it|that|this|them|(?:the|this|your) \w+))?)(?: now| for you)?\?",
     re.IGNORECASE,
