@@ -119,7 +119,7 @@ def measure(address, process, before_each=lambda: None):
     return times[0], statistics.median(times[1:]), statistics.mean(spent[1:])
 
 
-def pages(run, before_an_edit):
+def pages(run, previous, before_an_edit):
     at = f"/runs/{run.id}"
     return {
         "Home": "/",
@@ -139,6 +139,11 @@ def pages(run, before_an_edit):
         "Compare": f"{at}/compare",
         "Compare, every case": f"{at}/compare?show=all&page=100",
         "Compare, across an edit of the set": f"{at}/compare?base={before_an_edit.id}",
+        "Matrix of three": f"/matrix?runs={run.id},{previous.id},{previous.id}",
+        "Matrix of three, across an edit": f"/matrix?runs={run.id},{previous.id},{before_an_edit.id}",
+        "Review, drawing the queue": f"{at}/review",
+        "Review, a step": f"{at}/review?queue={CASES // 2}.1",
+        "Agreement": f"{at}/calibration",
     }
 
 
@@ -146,8 +151,9 @@ def main(folder):
     if not (folder / ".turnproof").exists():
         fill(folder)
     with Workspace.open(folder) as workspace, server(folder) as (url, process):
-        (run, _), _, (before_an_edit, _) = runs.list_runs(workspace, limit=3)[0]
-        found = {name: measure(url + path, process) for name, path in pages(run, before_an_edit).items()}
+        (run, _), (previous, _), (before_an_edit, _) = runs.list_runs(workspace, limit=3)[0]
+        paths = pages(run, previous, before_an_edit)
+        found = {name: measure(url + path, process) for name, path in paths.items()}
         for name, path in (("Run", ""), ("Compare", "/compare")):
             found[f"{name}, just after a review"] = measure(
                 f"{url}/runs/{run.id}{path}",

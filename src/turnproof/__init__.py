@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from turnproof.library.monitoring import grade_conversations as grade_conversations
     from turnproof.library.results import Results as Results
     from turnproof.library.results import compare as compare
+    from turnproof.library.results import matrix as matrix
     from turnproof.library.results import results as results
     from turnproof.library.runs import load as load
     from turnproof.library.runs import run as run
@@ -36,7 +37,7 @@ else:
         "agents.replies": "Stopwatch",
         "checks.base": "Check Subject",
         "checks.registry": "check",
-        "library.results": "Results compare results",
+        "library.results": "Results compare matrix results",
         "library.runs": "load run run_async",
         "library.monitoring": "grade_conversations",
         "library.dialogue": "Dialogue",

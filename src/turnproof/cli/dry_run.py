@@ -1,6 +1,6 @@
 """What `run --dry-run` prints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from turnproof.cli.screen import bold, columns, dim, emit_json, note, safe, say
 from turnproof.formats.imported import ReadOptions
@@ -14,16 +14,21 @@ _MOST_LISTED = 50
 
 
 def print_dry_run(
-    source: str, options: Callable[[], RunOptions], reading: ReadOptions, *, as_json: bool
+    source: str, for_each_agent: Sequence[Callable[[], RunOptions]], reading: ReadOptions, *, as_json: bool
 ) -> None:
     """Prints the cases of a run, and the messages and time that it would take."""
     with Workspace.open() as workspace:
-        planned = dry_run(workspace, source, options(), reading)
-    for notice in planned.notices:
+        runs = [dry_run(workspace, source, options(), reading) for options in for_each_agent]
+    for notice in dict.fromkeys(notice for planned in runs for notice in planned.notices):
         note(notice)
     if as_json:
-        emit_json(planned)
+        emit_json({"runs": runs} if len(runs) > 1 else runs[0])
         return
+    for planned in runs:
+        _print(planned)
+
+
+def _print(planned: DryRun) -> None:
     rows = [["messages", "case"]]
     for case in planned.cases[:_MOST_LISTED]:
         aside = dim(f"  skipped: {shorten(case.skip, 60)}") if case.skip else ""

@@ -78,6 +78,10 @@ class Ending:
         """Whether a gate was given, in place of the default that every case passes."""
         return self.min_pass_rate is not None or bool(self.baseline)
 
+    def mark_gated(self, run: Run) -> None:
+        """Marks a gated run as unmet from its start, so that a killed one does not become a baseline."""
+        run.settings.gate_unmet |= self.has_gate or bool(run.settings.gate)
+
 
 def execute(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> None:
     """Plans and carries out a run, reports it, and exits by its gate. A stored run is only reported."""
@@ -89,23 +93,28 @@ def execute(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> None:
     _exit(run, unmet)
 
 
-def _run_and_report(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> tuple[Run, list[str]]:
+def read_baseline(workspace: Workspace, ending: Ending) -> Side | None:
+    """Checks the gate's options and reads its baseline. Do this before the run, which would be the `last`."""
     check_percentage(ending.min_pass_rate)
     if ending.confirm and not ending.baseline:
         raise TurnproofError(
             "--confirm retries the cases that flipped against a baseline. Give --baseline too."
         )
+    if not ending.baseline:
+        return None
+    baseline = baseline_of(workspace, ending.baseline).read_now()  # it may be deleted meanwhile
+    note(warning_about(baseline.run) or _introduction_of(baseline))
+    return baseline
+
+
+def _run_and_report(planner: Callable[[Workspace], Plan | Run], ending: Ending) -> tuple[Run, list[str]]:
     with Workspace.open() as workspace:
-        # Read first, so that `last` means the run before this one, and it may be deleted meanwhile.
-        baseline = baseline_of(workspace, ending.baseline).read_now() if ending.baseline else None
-        if baseline:
-            note(warning_about(baseline.run) or _introduction_of(baseline))
+        baseline = read_baseline(workspace, ending)
         with _kept_from_garbage_collection():
             plan = planner(workspace)
         if isinstance(plan, Run):
             return plan, _report(workspace, plan, baseline, ending)
-        # Marked from the start, so that a run which is killed does not become a baseline either.
-        plan.run.settings.gate_unmet |= ending.has_gate or bool(plan.run.settings.gate)
+        ending.mark_gated(plan.run)
         run = watch(workspace, plan, wait=ending.wait, confirm_against=baseline if ending.confirm else None)
         # A regrade would lack the retries.
         if not ending.confirm and (regrade := _regrade_with_a_judge(workspace, run)):
@@ -178,6 +187,7 @@ def watch(
     wait: bool = True,
     lines: bool = True,
     confirm_against: Side | None = None,
+    on_interrupt: Callable[[], object] = lambda: None,
 ) -> Run:
     """Carries a plan out with live progress. After Ctrl-C or SIGTERM it gives the run as it was left."""
     # What an agent or a check in Python prints must not land in the JSON document.
@@ -191,6 +201,7 @@ def watch(
         try:
             return asyncio.run(cancelled_by_sigterm(work))
         except KeyboardInterrupt, asyncio.CancelledError:
+            on_interrupt()
             if progress.run is None:
                 raise KeyboardInterrupt from None
             return runs.find_run(workspace, progress.run.id)

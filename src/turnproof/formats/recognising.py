@@ -5,9 +5,10 @@ from pathlib import Path
 
 _START_BYTES = 1 << 16
 _REPORT_STARTS = {
-    ".json": r'\s*\{\s*(?:"id":\s*"\w+",(?s:.*?)"snapshot":|"regressed":\s*\[)',
+    ".json": r'\s*\{\s*(?:"id":\s*"\w+",(?s:.*?)"snapshot":|"regressed":\s*\[|'
+    r'"runs":\[\{"id":(?s:.*?)"against_first":)',
     ".xml": r"\s*(?:<\?xml[^>]*>\s*)?<testsuites?\b",
-    ".md": r"## `.*`: (?:\S+ passed|[\d,]+ regressed, [\d,]+ fixed)\r?\n",
+    ".md": r"## `.*`: (?:\S+ passed|[\d,]+ regressed, [\d,]+ fixed|\d+ runs side by side)\r?\n",
     ".html": r"<!doctype html>(?s:.*?) · Turnproof</title>",
     ".csv": r'"?Case"?,"?Case result"?,',
 }
@@ -21,7 +22,7 @@ def start_of(path: Path) -> str:
 
 
 def is_report(path: Path, *, studio_layout: bool = False) -> bool:
-    """Whether a file is the report of a run or of a comparison.
+    """Whether a file is the report of a run, a comparison or a matrix.
 
     A CSV in Copilot Studio's layout may have come from Studio, so it counts only with `studio_layout`.
     """

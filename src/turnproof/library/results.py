@@ -1,11 +1,12 @@
 """Reading runs from Python."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import index
 from os import PathLike, fspath
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from turnproof.formats.reports.findings import as_text, findings
 from turnproof.model.case_history import CaseInRun, UnstableCase
@@ -23,6 +24,9 @@ from turnproof.workspace.results.causes import causes_of
 from turnproof.workspace.results.comparing import compare_runs, last_baseline
 from turnproof.workspace.results.gating import apply_gate
 from turnproof.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from turnproof.formats.reports.matrix import MatrixDocument
 
 Place = str | PathLike[str]
 _FAILURES_IN_AN_ASSERTION = 10
@@ -195,9 +199,35 @@ def compare(base: Results | Place, run: Results | Place, *, folder: Place | None
         >>> [change.name for change in turnproof.compare(before, after).fixed]
         ['Leave']
     """
-    given = (base, run)
-    folder = folder or next((each.folder for each in given if isinstance(each, Results)), None)
-    with workspace_at(folder) as workspace:
-        return compare_runs(
-            workspace, *(each.id if isinstance(each, Results) else fspath(each) for each in given)
-        ).read_now()
+    with workspace_at(folder or _folder_of((base, run))) as workspace:
+        return compare_runs(workspace, _reference_to(base), _reference_to(run)).read_now()
+
+
+def matrix(*runs: Results | Place, folder: Place | None = None) -> MatrixDocument:
+    """Puts two or more runs side by side, with the cases that differ first.
+
+    Args:
+        runs: Each run's `Results`, its id, or the path of its JSON export.
+        folder: Where to look for turnproof.yaml. By default, the folder of the `Results`, or the current one.
+
+    Example:
+        >>> cases = [{"name": "Leave", "ask": "How much leave?", "checks": [{"contains": "25"}]}]
+        >>> old = turnproof.run(cases, lambda ask: "20 days.")
+        >>> new = turnproof.run(cases, lambda ask: "25 days.")
+        >>> [(row.case, row.kind) for row in turnproof.matrix(old, new).cases]
+        [('Leave', 'differs')]
+    """
+    from turnproof.formats.reports.matrix import MatrixDocument
+    from turnproof.workspace.results.matrices import matrix_of
+
+    with workspace_at(folder or _folder_of(runs)) as workspace:
+        found = matrix_of(workspace, list(map(_reference_to, runs)))
+        return MatrixDocument.of(found, found.in_order())
+
+
+def _folder_of(runs: Iterable[Results | Place]) -> Place | None:
+    return next((each.folder for each in runs if isinstance(each, Results)), None)
+
+
+def _reference_to(run: Results | Place) -> str:
+    return run.id if isinstance(run, Results) else fspath(run)

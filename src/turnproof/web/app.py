@@ -9,7 +9,18 @@ from turnproof.web.authoring import chat, editor, generating, importing, new_set
 from turnproof.web.authoring import signing_in as profile_sign_in
 from turnproof.web.operations import schedules
 from turnproof.web.rendering import render
-from turnproof.web.results import case, compare, grading, home, monitoring, review, run, starting, studio
+from turnproof.web.results import (
+    case,
+    compare,
+    grading,
+    home,
+    matrix,
+    monitoring,
+    review,
+    run,
+    starting,
+    studio,
+)
 from turnproof.web.team import account, administration, sharing, signing_in
 
 _ROUTERS = (
@@ -33,6 +44,7 @@ _ROUTERS = (
     compare.router,
     grading.router,
     home.router,
+    matrix.router,
     review.router,
     run.router,
     starting.router,

@@ -38,7 +38,12 @@ def run(
     test_set: Annotated[
         str, typer.Argument(metavar="SET", help="A file, a folder of them, or a stored set's name.")
     ],
-    agent: AgentOption = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--agent", "-a", metavar="NAME", help="The agent. Name several for a run on each, side by side."
+        ),
+    ] = None,
     check: CheckOption = None,
     concurrency: ConcurrencyOption = None,
     repeat: Annotated[int, typer.Option(metavar="N", help="Run each case N times.")] = 1,
@@ -78,7 +83,7 @@ def run(
     from turnproof.cli.run_reporting import Ending, execute
     from turnproof.workspace.running.planning import RunOptions, parse_checks, plan_run
 
-    def options() -> RunOptions:
+    def options(agent: str | None) -> RunOptions:
         """Called in an open workspace, whose plugins may hold the checks."""
         return RunOptions(
             agent,
@@ -94,14 +99,26 @@ def run(
         )
 
     reading = partial(read_options, sheet, column, no_header, encoding, separator)
+    named: list[str] = list(dict.fromkeys(agents or ()))
+    first = named[0] if named else None
     if dry_run:
         from turnproof.cli.dry_run import print_dry_run
 
-        return print_dry_run(test_set, options, reading(), as_json=as_json)
-    return execute(
-        lambda workspace: plan_run(workspace, test_set, options(), reading()),
-        Ending(as_json, output, min_pass_rate, baseline, wait=not no_wait, source=test_set, confirm=confirm),
+        return print_dry_run(
+            test_set, [partial(options, each) for each in named or [first]], reading(), as_json=as_json
+        )
+
+    def planner(workspace: Workspace, agent: str | None = first) -> Plan:
+        return plan_run(workspace, test_set, options(agent), reading())
+
+    ending = Ending(
+        as_json, output, min_pass_rate, baseline, wait=not no_wait, source=test_set, confirm=confirm
     )
+    if len(named) > 1:
+        from turnproof.cli.side_by_side import run_on_each
+
+        return run_on_each(named, planner, ending)
+    return execute(planner, ending)
 
 
 @app.command()

@@ -1,9 +1,10 @@
 """A run's figures, and why its cases did not pass, as text for the terminal, pytest and reports."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from turnproof.model.comparison import Comparison
+from turnproof.model.comparison import Comparison, Side
 from turnproof.model.conversation import Exchange
 from turnproof.model.figures import STATISTIC_TITLES, declared
 from turnproof.model.grades import Grade, Status
@@ -111,10 +112,13 @@ def summary_remarks(summary: Summary) -> list[str]:
 
 def comparison_rows(comparison: Comparison) -> list[list[str]]:
     """A heading, then each figure of the two runs side by side."""
-    sides = (comparison.base, comparison.later)
+    return [["", "base", "run"], *figure_rows((comparison.base, comparison.later))]
+
+
+def figure_rows(sides: Sequence[Side]) -> list[list[str]]:
+    """Each figure of some runs: its title, then its value in each."""
     summaries = [side.summary for side in sides]
     rows = [
-        ["", "base", "run"],
         ["Run", *(side.run.id for side in sides)],
         ["Agent", *(side.run.agent or "none" for side in sides)],
         ["Status", *(side.run.status for side in sides)],
@@ -123,9 +127,9 @@ def comparison_rows(comparison: Comparison) -> list[list[str]]:
     for field in (*STATUSES, "overruled"):
         if any(numbers := [getattr(summary, field) for summary in summaries]):
             rows.append([field.capitalize(), *(f"{number:,}" for number in numbers)])
-    for figure, _ in declared(summaries[0].figures | summaries[1].figures):
-        both = [summary.figures.get(figure.name) for summary in summaries]
+    for figure, _ in declared(ChainMap(*(summary.figures for summary in summaries))):
+        measured = [summary.figures.get(figure.name) for summary in summaries]
         for statistic in figure.statistics:
-            cells = [figure.shown(getattr(each, statistic)) if each else "n/a" for each in both]
+            cells = [figure.shown(getattr(each, statistic)) if each else "n/a" for each in measured]
             rows.append([f"{figure.title}, {STATISTIC_TITLES[statistic]}", *cells])
     return rows

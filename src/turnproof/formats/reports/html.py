@@ -35,7 +35,8 @@ class _Style(NamedTuple):
         return cls(Markup(text), f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}")
 
 
-def _document(title: str, macros: Any, body: Iterable[str]) -> Iterator[bytes]:
+def document(title: str, macros: Any, body: Iterable[str]) -> Iterator[bytes]:
+    """A whole file around a body. `macros` are those of report.html."""
     yield macros.opening(title, _Style.read()).lstrip().encode()
     yield from (piece.encode() for piece in body)
     yield macros.closing().encode()
@@ -44,7 +45,7 @@ def _document(title: str, macros: Any, body: Iterable[str]) -> Iterator[bytes]:
 def write(report: RunReport) -> Iterator[bytes]:
     """The run's figures, then its cases by status, failures first."""
     macros = environment().get_template("report.html").module
-    return _document(report.run.name, macros, _run_body(report, macros))
+    return document(report.run.name, macros, _run_body(report, macros))
 
 
 def _run_body(report: RunReport, macros: Any) -> Iterator[str]:
@@ -74,7 +75,7 @@ def write_comparison(
     """What changed. A run without a report, such as a baseline from a file, shows statuses but no replies."""
     macros = environment().get_template("report.html").module
     body = _comparison_body(comparison, base_report, later_report, macros)
-    return _document(f"What changed in {comparison.later.run.name}", macros, body)
+    return document(f"What changed in {comparison.later.run.name}", macros, body)
 
 
 def _comparison_body(

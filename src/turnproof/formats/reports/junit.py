@@ -26,6 +26,7 @@ _ELEMENTS = {
     Status.SKIPPED: "error",
     Status.INVALID: "skipped",
 }
+_OPENING, _CLOSING = b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n', b"</testsuites>\n"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -54,6 +55,14 @@ def write(report: RunReport) -> Iterator[bytes]:
         for result in report.results()
     )
     return _suite(run, summary.total, counts, cases, summary.overruled, report.unmet, summary.figures, causes)
+
+
+def write_several(reports: Iterable[RunReport]) -> Iterator[bytes]:
+    """Some runs as one file, with a suite for each."""
+    yield _OPENING
+    for report in reports:
+        yield from (chunk for chunk in write(report) if chunk not in (_OPENING, _CLOSING))
+    yield _CLOSING
 
 
 def write_comparison(
@@ -198,10 +207,11 @@ def _suite(
                 name=f"{figure.name}.{statistic}",
                 value=str(getattr(measured, statistic)),
             )
-    yield b'<?xml version="1.0" encoding="utf-8"?>\n<testsuites>\n'
+    yield _OPENING
     yield _encoded(suite).removesuffix(b"</testsuite>\n") + b"\n"
     yield from map(_encoded, cases)
-    yield b"</testsuite>\n</testsuites>\n"
+    yield b"</testsuite>\n"
+    yield _CLOSING
 
 
 def _encoded(element: Element) -> bytes:

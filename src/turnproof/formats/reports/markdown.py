@@ -27,14 +27,15 @@ _MOST_CASES = 50
 _ROOM = 45_000
 
 
-def _code(text: str, length: int = 300) -> str:
+def code(text: str, length: int = 300) -> str:
     """Text as a code span: the one form in which no markup, link, @mention or #reference is live."""
     line = shorten(text, length)
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     return f"{fence} {line} {fence}" if "`" in line else f"`{line or ' '}`"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Rows as a table, the first as its heading."""
     head, *body = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
     return "\n".join([head, "|:--|" + "--:|" * (len(rows[0]) - 1), *body])
 
@@ -52,7 +53,7 @@ def _within_limit(blocks: Iterable[str], total: int, room: int, noun: str = "cas
 
 def _causes(causes: Sequence[SharedCause]) -> list[str]:
     lines = (
-        f"- **{len(cause.positions):,}** {_code(cause.title, 200)} ({case_numbers(cause.positions)})"
+        f"- **{len(cause.positions):,}** {code(cause.title, 200)} ({case_numbers(cause.positions)})"
         for cause in causes
     )
     return ["### Causes", "\n".join(_within_limit(lines, len(causes), 2000, "cause"))] if causes else []
@@ -64,18 +65,18 @@ def write(report: RunReport) -> Iterator[bytes]:
     head, overall, *checks = count_rows(summary)
     unmet = report.unmet
     blocks = [
-        f"## {_code(run.name)}: {percent(summary.pass_rate)} passed",
-        f"Run `{run.id}`" + (f" on {_code(run.agent)}" if run.agent else "") + f" is {run.status}.",
+        f"## {code(run.name)}: {percent(summary.pass_rate)} passed",
+        f"Run `{run.id}`" + (f" on {code(run.agent)}" if run.agent else "") + f" is {run.status}.",
         f"**{verdict_of(unmet)}**" if unmet else "",
-        *([_code(run.message)] if run.message else []),
-        _table([head, overall, *([_code(name, 60), *cells] for name, *cells in checks[:_MOST_CASES])]),
+        *([code(run.message)] if run.message else []),
+        table([head, overall, *([code(name, 60), *cells] for name, *cells in checks[:_MOST_CASES])]),
         " ".join(summary_remarks(summary)),
         *_causes(report.causes()),
         *_gate_blocks(report),
     ]
     groups, total = report.groups(worst=_MOST_CASES)
     if groups:
-        lines = (f"- {_code(group.title, 80)}: {group.outcome}" for group in groups)
+        lines = (f"- {code(group.title, 80)}: {group.outcome}" for group in groups)
         blocks += ["### Cases with rows or wordings", "\n".join(_within_limit(lines, total, 3000))]
     at_fault = [outline for outline in report.outlines() if outline.status != Status.PASSED]
     worst = [
@@ -88,30 +89,30 @@ def write(report: RunReport) -> Iterator[bytes]:
 def _gate_blocks(report: RunReport) -> Iterator[str]:
     """Where the run was made, its tags, what changed since its baseline, and what gates leave out."""
     if made_at := origin(report.run):
-        yield _code(made_at)
+        yield code(made_at)
     yield _tag_table(tag_rows(report.summary))
     if comparison := report.comparison:
-        yield from (f"### Since run {_code(comparison.base.run.id)}", comparison.finding)
+        yield from (f"### Since run {code(comparison.base.run.id)}", comparison.finding)
         yield _tag_table(tag_change_rows(comparison))
     yield retry_summary(report.run) or ""
     if cases := set_aside(report):
-        lines = (f"- {_code(case.title, 80)}: {case.outcome}, {_code(case.reason, 80)}" for case in cases)
+        lines = (f"- {code(case.title, 80)}: {case.outcome}, {code(case.reason, 80)}" for case in cases)
         total = len(report.run.settings.outside_gates)
         yield from ("### Left out of gates", "\n".join(_within_limit(lines, total, 3000)))
 
 
 def _tag_table(rows: list[list[str]]) -> str:
-    return _table([rows[0], *([_code(tag, 40), *cells] for tag, *cells in rows[1:])]) if rows else ""
+    return table([rows[0], *([code(tag, 40), *cells] for tag, *cells in rows[1:])]) if rows else ""
 
 
 def _case(result: Result) -> str:
-    lines = [f"### {result.position + 1}. {_code(result.case.title, 100)}: {result.status}", ""]
+    lines = [f"### {result.position + 1}. {code(result.case.title, 100)}: {result.status}", ""]
     for grade, facts in findings(result)[:5]:
         remarks = remarks_on(grade)
         lines.append(
-            f"- {_code(grade.title, 60)} **{grade.final}**" + (f" {_code(remarks)}" if remarks else "")
+            f"- {code(grade.title, 60)} **{grade.final}**" + (f" {code(remarks)}" if remarks else "")
         )
-        lines += [f"  - {name}: {_code(text)}" for name, text in facts.items()]
+        lines += [f"  - {name}: {code(text)}" for name, text in facts.items()]
     return "\n".join(lines if len(lines) > 2 else [*lines, NOTHING_COUNTS])
 
 
@@ -121,13 +122,13 @@ def write_comparison(
     """Two runs side by side, the cases that differ, and why those that regressed did."""
     run, regressed = comparison.later.run, comparison.regressed
     rows = [
-        [name, *(map(_code, cells) if name in ("Run", "Agent") else cells)]
+        [name, *(map(code, cells) if name in ("Run", "Agent") else cells)]
         for name, *cells in comparison_rows(comparison)
     ]
     blocks = [
-        f"## {_code(run.name)}: {len(regressed):,} regressed, {len(comparison.fixed):,} fixed",
+        f"## {code(run.name)}: {len(regressed):,} regressed, {len(comparison.fixed):,} fixed",
         f"**{verdict_of(unmet)}**" if (unmet := baseline_objections(comparison)) else "",
-        _table(rows),
+        table(rows),
         comparison.finding,
         *_causes(comparison.causes),
         *filter(None, [_tag_table(tag_change_rows(comparison))]),
@@ -148,4 +149,4 @@ def write_comparison(
 
 def _line(before: Standing | None, after: Standing | None) -> str:
     known = [case for case in (before, after) if case]
-    return f"- {_code(known[-1].worst.name, 100)}: {' → '.join(case.outcome for case in known)}"
+    return f"- {code(known[-1].worst.name, 100)}: {' → '.join(case.outcome for case in known)}"

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
@@ -12,6 +12,7 @@ from turnproof.api.errors import failure_of
 from turnproof.model.advice import joined, reworded
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import parse_statuses
+from turnproof.model.matrix import check_run_count
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentRun
 from turnproof.workspace.access import Action
@@ -20,6 +21,7 @@ from turnproof.workspace.running.driver import launch
 from turnproof.workspace.running.planning import Plan, RunOptions, plan_stored
 from turnproof.workspace.running.repeating import plan_again
 from turnproof.workspace.running.replanning import plan_rerun, plan_resume
+from turnproof.workspace.running.run_start import connect_to_each
 from turnproof.workspace.sets import find_set
 from turnproof.workspace.workspace import Workspace
 
@@ -38,6 +40,8 @@ class Choices:
     name: Field = ""
     case: Annotated[str, Query()] = ""
     """The id of the only case to run."""
+    also: Annotated[tuple[str, ...], Form()] = ()
+    """Further agents to ask, for a matrix."""
 
     def options(self) -> RunOptions:
         """The same for the planner."""
@@ -59,6 +63,20 @@ async def start(workspace: Workspace, planning: Callable[[], Plan]) -> Response:
     plan = await asyncio.to_thread(planning)
     run = await launch(workspace, plan)
     return redirect(url("runs", run.id), joined(*plan.notices), is_success=False)
+
+
+async def _start_on_each(workspace: Workspace, set_id: str, choices: Choices, agents: list[str]) -> Response:
+    """Launches a run for each agent, and opens their matrix."""
+    check_run_count(len(agents))
+
+    def plan_for(agent: str) -> Plan:
+        return plan_stored(workspace, find_set(workspace, set_id), replace(choices, agent=agent).options())
+
+    plans = [await asyncio.to_thread(plan_for, agent) for agent in agents]
+    await connect_to_each(workspace, plans)
+    runs = [await launch(workspace, plan) for plan in plans]
+    notices = dict.fromkeys(notice for plan in plans for notice in plan.notices)
+    return redirect(url("matrix", runs=",".join(run.id for run in runs)), joined(*notices), is_success=False)
 
 
 def _form(
@@ -93,7 +111,10 @@ async def evaluate(
     request: Request, workspace: CurrentWorkspace, set_id: str, choices: Annotated[Choices, Depends()]
 ) -> Response:
     """Runs the set's current version. If it cannot start, the page says why and offers the options."""
+    agents = list(dict.fromkeys([choices.agent, *choices.also]))
     try:
+        if len(agents) > 1:
+            return await _start_on_each(workspace, set_id, choices, agents)
         return await start(
             workspace, lambda: plan_stored(workspace, find_set(workspace, set_id), choices.options())
         )

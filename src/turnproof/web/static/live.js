@@ -28,7 +28,7 @@ function swap(part, fresh, asked) {
   const markup = fresh.innerHTML;
   if (shown.get(part.id) === markup) return true;
   const selecting = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
-  const inUse = pressing || selecting || part.querySelector(".menu[open], select:focus, form[aria-busy]");
+  const inUse = pressing || selecting || part.querySelector(".menu[open], select:focus, form[aria-busy], [form]:checked");
   if (inUse && !asked) return false;
   shown.set(part.id, markup);
   const focused = part.contains(document.activeElement) && document.activeElement.id;

@@ -4,7 +4,7 @@ Every run goes through `verified` before `store_run`, whoever is to work on it. 
 refused with the same error by every front end, and leaves nothing in the store.
 """
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from itertools import chain, islice
 
@@ -114,3 +114,10 @@ def _store_estimate(workspace: Workspace, plan: Plan, agent: Agent, messages: in
     if estimate != run.settings.estimate:
         run.settings.estimate = estimate
         workspace.store.runs.update(run.id, settings=run.settings.model_dump())
+
+
+async def connect_to_each(workspace: Workspace, plans: Sequence[Plan]) -> None:
+    """Finds a mistake in the last agent's settings before the first agent's quota is spent."""
+    for plan in plans:
+        async with open_run_context(workspace, plan.run, plan.test_set, plan.agent):
+            pass
