@@ -62,7 +62,8 @@ def test_a_sample_is_random_and_fetches_only_itself(project, emulator):
     assert emulator.count("transcripts") == 2 * (10 + 2)  # pages of three rows
 
 
-def test_rates_and_questions_follow_what_happened_in_each_turn(project, emulator):
+def test_rates_and_questions_follow_what_happened_in_each_turn(project, emulator, postgres, monkeypatch):
+    monkeypatch.setenv("TURNPROOF_DATABASE_URL", postgres.new_database())
     talked(emulator, "Hello", "Hi, how can I help?", "Leave?", ANSWER, "Thanks a lot!")
     talked(emulator, "Book leave", "Which day?", "Monday", NO_ANSWER)
     talked(emulator, "Leave?", ANSWER, "Is there parking?", NO_ANSWER, ago=HOUR)

@@ -51,12 +51,24 @@ def test_all_see_the_rates_and_only_owners_the_words_until_a_run_is_shared(team,
     routes += [f"/runs/{run}/results/0", f"/runs/{run}/results/1", f"/runs/{run}/compare?base={run}"]
     pages = ["/", "/agents/bot", "/agents/bot/monitoring", f"/runs/{run}", f"/runs/{run}?q=divorce"]
     pages += [f"/runs/{run}/cases/1", f"/runs/{run}/cases/2", f"/runs/{run}/compare?base={run}&show=all"]
+    routes += [
+        f"/runs/{run}/{rest}" for rest in ("review-queue", "calibration", "results/0/history", "events")
+    ]
+    pages += [f"/runs/{run}/review", f"/runs/{run}/compare.html?base={run}"]
+    again = team.api.post(f"/runs/{run}/regrade", headers=team.headers["owner"]).json()["id"]
+    finish(team, again)
+    routes += [
+        f"/matrix?run={run}&run={again}",
+        f"/matrix/export?run={run}&run={again}",
+        f"/runs/{again}/results",
+    ]
+    pages += [f"/matrix?run={run}&run={again}&show=all"]
 
     def reads_the_words(role):
         cookie = session(team.workspace, team.people[role])
         answers = [team.api.get(route, headers=team.headers[role]) for route in routes]
         answers += [team.client.get(page, headers=cookie) for page in pages]
-        assert [each.url for each in answers if each.status_code >= 500] == []
+        assert [each.url for each in answers if each.status_code not in (200, 303, 400, 403)] == []
         return any("my divorce" in each.text for each in answers)
 
     assert [reads_the_words(role) for role in Role] == [True, False, False]

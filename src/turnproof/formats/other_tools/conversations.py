@@ -20,7 +20,7 @@ from turnproof.formats.tables.table import Cells, Table
 from turnproof.model.base import MAX_TURNS
 from turnproof.model.conversation import Reply
 from turnproof.model.simulation import Simulation
-from turnproof.model.testset import CheckSpec
+from turnproof.model.testset import Case, CheckSpec
 from turnproof.model.text import quote
 
 _SHARED_ROLES = ("question", "expected", "response", "answer", "name", "tags", "tools")
@@ -55,7 +55,10 @@ def read_conversations(table: Table) -> None:
         try:
             _add_case(builder, line, cells)
         except ValueError as error:
-            table.problem(line, str(error))
+            if table.options.is_log:
+                table.imported.unreadable_records += 1
+            else:
+                table.problem(line, str(error))
     ask_about_unused_expectations(table)
     is_bare = table.roles.keys() <= _BARE and "turns" not in table.keys
     builder.finish("messages", replies_may_be_expected=is_bare)
@@ -72,6 +75,8 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
     if not reader.turns:
         raise ValueError("the record has no message from the user. Add one, or remove the record.")
     reader.read(cells.get("response", ""), "assistant")
+    if builder.table.options.is_log:  # the builder would refuse the whole file for these
+        Case.model_validate({"turns": [turn.action for turn in reader.turns]})
     turns = reader.finished_turns()
     last = turns[-1]
     if turns[0].reply and "timestamp" in cells:
