@@ -168,10 +168,15 @@ def test_a_score_is_shown_out_of_100():
     assert [grade.score for grade in result.grades] == [75, 100, None, None]
 
 
-def test_by_rest(served, emulator):
+def test_by_rest_under_the_workspaces_gate(project, served, emulator):
+    project.write(
+        "turnproof.yaml", {"agents": {"bot": settings_for(emulator)}, "gate": {"min_pass_rate": 90}}
+    )
     studio = "/agents/bot/studio"
     assert served.api.get(f"{studio}/sets").json()[0]["cases"] == 2
     here = f"{studio}/runs/{served.api.post(f'{studio}/runs', json={'set': 'Basics'}).json()['id']}"
     assert served.api.post(f"{here}/verdicts").status_code == 409
     assert served.api.get(here).json()["ended"]
-    assert served.api.post(f"{here}/verdicts").json()["summary"]["pass_rate"] == 50
+    run = served.api.post(f"{here}/verdicts").json()
+    assert run["summary"]["pass_rate"] == 50 and run["settings"]["gate_unmet"]
+    assert served.api.post(f"/runs/{run['id']}/confirm", json={"base": run["id"]}).status_code == 400

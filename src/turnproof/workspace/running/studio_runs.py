@@ -25,6 +25,7 @@ from turnproof.model.run import Run
 from turnproof.model.testset import TestSet
 from turnproof.model.text import quote, shorten
 from turnproof.workspace.connections import NamedAgent, agent_tokens, named_profile
+from turnproof.workspace.results.gating import update_gate
 from turnproof.workspace.results.runs import find_run
 from turnproof.workspace.running.driver import keep
 from turnproof.workspace.running.planning import RunOptions, agent_for, new_plan
@@ -113,7 +114,9 @@ class Studio:
         run.started_at = evaluation.started_at or run.started_at
         run.settings.agent, run.settings.profile, run.settings.judge = self.agent.public, self.profile, None
         run.settings.studio_run = evaluation.id
-        return keep(self.workspace, plan)
+        keep(self.workspace, plan)
+        update_gate(self.workspace, run.id)
+        return find_run(self.workspace, run.id)
 
 
 def why_no_verdicts(evaluation: StudioRun) -> str | None:
