@@ -17,10 +17,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from markupsafe import Markup, escape
 
+from turnproof.agents.base import traits_of_kind
 from turnproof.formats.reports.templating import environment
 from turnproof.model.advice import Advice, Advised, Page
 from turnproof.model.run import Run
-from turnproof.web.authoring.forms.wording import kind_title, labelled, traits_of_kind
+from turnproof.web.authoring.forms.wording import kind_title, labelled
 from turnproof.workspace.access import Action, keeper_of
 from turnproof.workspace.workspace import Workspace
 
