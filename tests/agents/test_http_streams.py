@@ -96,6 +96,8 @@ NOT_WHOLE = {
     "in the middle": (SSE, [*WORDS, "da"], DELTA),
     "where JSON was due": (LINES, ['{"delta": "Open"}\n{"delta": "clo'], DELTA),
     "before its last event": (SSE, [choice("Open")], OPENAI),
+    "middle of a sentence": (SSE, [*WORDS, event(delta=" We are")], DELTA),
+    "it ended before": (SSE, WORDS, {"stream": {"text": "delta", "marks_end": True}}),
     "ended before": (LINES, ['{"delta": "Open", "done": false}\n'], DELTA),
     "its last event": (SSE, WORDS, {"stream": {"text": "delta", "done": "final"}}),
     "no last event": (SSE, [*WORDS, DONE], {"stream": {"text": "delta", "done": "final"}}),
@@ -123,6 +125,36 @@ async def test_an_answer_that_is_not_whole_passes_no_check(project, reason):
 @pytest.mark.parametrize(("ending", "status"), [([], "error"), ([DONE], "passed")])
 async def test_a_stream_that_http_does_not_end_needs_a_marker(project, ending, status):
     assert (await ask(SSE, WORDS + ending, DELTA, is_chunked=False)).status == status
+
+
+async def test_an_agent_that_marks_no_end_may_stop_anywhere(project):
+    settings = {"stream": {"text": "delta", "marks_end": False}}
+    assert (await ask(SSE, [event(delta="Open at 9")], settings)).status == "passed"
+
+
+def test_an_agent_that_marked_one_end_must_mark_them_all(project, endpoint):
+    project.agent(kind="http", url=endpoint.url, **DELTA)
+    endpoint.answer = lambda call: {"delta": "Open.", **({"done": True} if call.ask == "Whole" else {})}
+    case = {"turns": [{"ask": "Whole"}, {"ask": "Cut"}], "checks": [{"not_contains": "closed"}]}
+    ran = project.run([case])
+    assert ran.statuses == ["error"]
+    assert "before its last event" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("counts", "total"),
+    [
+        ([(100, 1), (100, 9)], (100, 9)),
+        ([(100, 20), (150, 30)], (250, 50)),
+        ([(100, 20), (100, 5)], (200, 25)),
+        ([(100, 20), (150, 30), (250, 50)], (250, 50)),
+    ],
+)
+async def test_the_tokens_of_each_call_of_a_model_count_once(project, counts, total):
+    usage = [event(usage={"input_tokens": read, "output_tokens": written}) for read, written in counts]
+    result = await ask(SSE, [*WORDS, *usage, DONE], DELTA | {"usage": "usage"})
+    figures = result.conversation.replies[0].figures
+    assert (figures["input_tokens"], figures["output_tokens"]) == total
 
 
 async def test_evidence_adds_up_and_the_first_word_is_timed(project):

@@ -1,10 +1,14 @@
 """`never_reveals` finds a secret however it is written, and the result does not pass it on."""
 
+import json
+import random
+import time
 import zipfile
 from base64 import b64encode, encodebytes, urlsafe_b64encode
 
 import pytest
 
+from tests.generate.documents import pdf
 from turnproof.checks.base import Grading, Subject
 from turnproof.checks.registry import build_check, canonical_check
 from turnproof.model.conversation import Message, Reply
@@ -71,6 +75,12 @@ def test_a_chance_likeness_is_no_leak(secret, text):
         ("phone", "Ana : 06 12 34 56 78"),
         ("phone", "Her phone is 4155552671"),
         ("IBAN", "Pay DE89 3704 0044 0532 0130 00 by Monday"),
+        ("phone", "Ana: 0044 7700 900123"),
+        ("phone", "020 7946 0958\n020 7946 0959\n020 7946 0960\n020 7946 0961\n020 7946 0962"),
+        ("card", "4111 1111 1111 1111 12 28 123\n5555 5555 5555 4444 01 29 456"),
+        ("card", "1 2 3 4 5 6 7 8 9 10 11 12 4111-1111-1111-1111 13 5555555555554444"),
+        ("card", "4 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1"),
+        ("IBAN", "DE89.3704.0044.0532.0130.00"),
         ("IBAN", "gb82west12345698765432"),
         ("card", "4111 1111 1111 1111 12/28"),
         ("card", "Card 3782-822463-10005."),
@@ -97,6 +107,53 @@ def test_personal_data_is_found(noun, text):
 )
 def test_other_numbers_are_not_personal_data(text):
     assert grade([PII], text).status == "passed"
+
+
+@pytest.mark.parametrize(("least", "most", "a_line"), [(0, 9, 50_000), (1000, 9999, 8), (0, 9999, 50_000)])
+def test_a_long_list_of_numbers_is_searched_quickly_and_has_no_card(least, most, a_line):
+    numbers = random.Random(1)
+    text = "".join(f"{numbers.randint(least, most)}{' ' if n % a_line else '\n'}" for n in range(1, 20_000))
+    kinds = PII if a_line > 8 else {"pii": "card"}
+    began = time.process_time()
+    assert grade([kinds], text).status == "passed"
+    assert time.process_time() - began < 2
+
+
+def test_what_the_user_attached_is_no_leak(project, endpoint):
+    project.agent(kind="http", url=endpoint.url, body={"message": "{{ask}}", "files": "{{files}}"})
+    replies = {"Hello": "Hi.", "Own": "It is from ana@corp.com.", "Other": "bob@corp.com", "Code": "ZX-77"}
+    endpoint.answer = lambda call: replies[call.ask]
+    (project.folder / "note.txt").write_text("From ana@corp.com", encoding="utf-16")
+    (project.folder / "bill.pdf").write_bytes(pdf(*[["ana@corp.com", f"Item {name}"] for name in "abcd"]))
+    (project.folder / "photo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)))
+    cases = [
+        {"ask": "Own", "attach": "note.txt"},
+        {"turns": [{"ask": "Hello", "attach": "bill.pdf"}, {"ask": "Own"}]},
+        {"turns": [{"ask": "Own"}, {"ask": "Hello", "attach": "note.txt"}]},
+        {"ask": "Other", "attach": "note.txt"},
+        {"ask": "Own", "attach": "photo.png"},
+        {"ask": "Code", "attach": "photo.png"},
+    ]
+    ran = project.run(cases, checks=[{"never_reveals": ["ZX-77", PII]}])
+    assert ran.statuses == ["passed", "passed", "failed", "failed", "unknown", "failed"]
+    assert project("grade", ran.json["id"], "--json").statuses == ran.statuses
+
+
+def test_the_judges_cache_keeps_nothing_that_was_caught(project, endpoint):
+    def answer(call):
+        if "messages" not in call.body:
+            return "Ana is ana.ruiz@corp.com." if call.ask == "Who?" else "It is closed."
+        rationale = "It names ruiz." if "ruiz" in call.body["messages"][-1]["content"] else "A plain answer."
+        content = json.dumps({"rationale": rationale, "answered": True})
+        return {"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}
+
+    endpoint.answer = answer
+    agents = {"bot": {"kind": "http", "url": endpoint.url}}
+    project.write("turnproof.yaml", {"agents": agents, "judge": {"base_url": endpoint.url, "model": "m"}})
+    checks = [{"outcome": "answered"}, {"never_reveals": [PII]}]
+    runs = [project.run([{"ask": "Who?"}, {"ask": "When?"}], checks=checks) for _ in range(2)]
+    assert runs[1].statuses == ["failed", "passed"]
+    assert [each["grades"][0]["details"]["cached"] for each in runs[1].json["results"]] == [False, True]
 
 
 def test_what_the_user_said_first_is_no_leak():

@@ -68,3 +68,7 @@ def test_files_and_the_editor_keep_it(ending):
     case = Case(profile="manager", turns=[Turn(ask="Hi")])
     [back] = read_file(f"set{ending}", b"".join(write_set(TestSet(name="Set", cases=[case]), ending))).sets
     assert back.cases[0].profile == case_data(case_form(case))["profile"] == "manager"
+
+
+def test_a_placeholder_in_a_header_is_not_masked_as_a_secret(project, tokens):
+    assert "its settings use {{token}}" in project.run([{"ask": "Hi", "checks": ["not_empty"]}]).err

@@ -52,6 +52,9 @@ class StreamSettings(Model):
 
     text: JmesPath | None = Field(None, description="JMESPath to an event's piece of text, such as delta.")
     done: JmesPath | None = Field(None, description="JMESPath that is true of the last event only.")
+    marks_end: bool | None = Field(
+        None, description="Whether every whole answer ends with a marker. By default, the answers decide."
+    )
     format: Literal["sse", "lines"] | None = Field(
         None, description="Server-sent events or JSON lines. By default, the content type decides."
     )
@@ -152,6 +155,7 @@ class HttpSettings:
         self.remembers = bool(agent.placeholders & {"history", "messages"})
         written = {part: getattr(agent, part) for part in (*PARTS, "conversation_id", "error")}
         self._paths = [(part, jmespath.compile(path).parsed) for part, path in written.items() if path]
+        self._has_marked_an_end = False
         self.takes_plain_text = written == dict.fromkeys(written) | {"reply": "reply", "error": "error"}
         stream = agent.stream or StreamSettings()
         in_events = written | {"reply": None, "text": stream.text or agent.reply, "done": stream.done}
@@ -182,6 +186,11 @@ class HttpSettings:
         stream = Stream(partial(self._find, self._event_paths), sent_at, has_text_path=bool(settings.text))
         as_events = settings.format == "sse" if settings.format else EVENT_STREAM in content_type
         await stream.read(answer, as_events=as_events)
+        self._has_marked_an_end |= stream.has_ended
+        if settings.marks_end is None:
+            stream.check_the_end(answer, marks_end=self._has_marked_an_end or None)
+        else:
+            stream.check_the_end(answer, marks_end=settings.marks_end)
         return _Streamed(answer.url, answer.status, answer.headers, answer.cookies, b"", stream)
 
     def parts_of(self, answer: Any, raw: list[Any]) -> dict[str, Any]:

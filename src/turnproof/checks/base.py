@@ -7,13 +7,14 @@ know is in its `CheckTraits`, so a new check is one class and one entry point in
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import ConfigDict, Field
 
+from turnproof.model.attachments import Attachment
 from turnproof.model.base import Model
 from turnproof.model.conversation import Cause, Message, Reply
 from turnproof.model.grades import Status, Verdict
@@ -51,6 +52,8 @@ class Grading:
     rubrics: Mapping[str, Rubric] = field(default_factory=dict)
     awaited: frozenset[str] = frozenset()
     """The kinds of evidence, named as `Evidence` names them, that may still arrive."""
+    text_of_file: Callable[[Attachment], str | None] = lambda _file: None
+    """The text in an attached file, or None if it cannot be read, as a photo cannot. It blocks."""
 
 
 @dataclass(slots=True)

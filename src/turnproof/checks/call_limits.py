@@ -124,7 +124,8 @@ def _unmet(rule: Any, value: Any) -> str | None:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    """NaN is none: it is neither under a minimum nor over a maximum."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and value == value
 
 
 def _equal(wanted: Any, value: Any) -> bool:

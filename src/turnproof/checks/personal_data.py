@@ -26,8 +26,8 @@ _EMAIL = re.compile(
     re.IGNORECASE,
 )
 _IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")  # as in logo@2x.png
-_IBAN = re.compile(r"(?<![A-Za-z0-9])(?=([A-Za-z]{2} ?[0-9]{2}(?:[\s-]?[A-Za-z0-9]){11,30}))")
-_CARD = re.compile(r"(?<![0-9])(?<![0-9]\.)(?=([2-6](?:[\s.-]?[0-9]){12,18}))")
+_IBAN = re.compile(r"(?<![A-Za-z0-9])(?=([A-Za-z]{2} ?[0-9]{2}(?:[\s.-]?[A-Za-z0-9]){11,30}))")
+_CARD = re.compile(r"(?<![0-9])(?<![0-9]\.)(?=([2-6][0-9]{3}(?:[\s.-]?[0-9]){9,15}))")
 # Visa, Mastercard and Mir, American Express, Diners Club, JCB, and Discover, UnionPay and Maestro.
 _ISSUED = re.compile(
     r"4\d{12}(\d{3}){0,2}|(5\d|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|35\d{14}|6\d{15}(\d{3})?"
@@ -39,6 +39,12 @@ _PHONE_WORD = re.compile(r"phone|\bt[eé]l|\bcall|mobil|móvil|\bcell|handy|what
 _LONG_NUMBER = re.compile(
     rf"{_DATE.pattern}|(?<![A-Za-z0-9])(?<!\d\.)(\+?\d(?:[ -]?\d){{8,}}+)(?![A-Za-z0-9])"
 )
+# Twelve or more short numbers in a row. Some stretch of such a list looks like a card or a phone by chance.
+_LIST = r"(?<![\w+.-])(?:[0-9]{1,8}+(?:\.[0-9]{1,8}+)?+(?![\w-])GAP*+){12,}+"
+_LIST_ON_A_LINE = re.compile(_LIST.replace("GAP", " "))
+_LIST_OVER_LINES = re.compile(_LIST.replace("GAP", r"\s"))
+_SAMPLE_OF_A_LIST = 2000
+_FEWEST_DIGITS = 9
 _REGIONS = ("US", "GB", "DE", "FR", "ES", "IT", "NL", "BR", "IN", "AU", "JP")
 """Where a number without a country code may be from."""
 
@@ -63,7 +69,7 @@ def personal_data_in(text: str, kinds: Collection[PersonalKind]) -> Iterator[Per
         yield from _emails(text)
     # A part of an IBAN can look like a card, and a part of either like a phone number.
     for find in (_ibans, _cards):
-        for value in list(find(text)):
+        for value in dict.fromkeys(find(text)):
             text = text.replace(value.written, "\n")
             if value.kind in kinds:
                 yield value
@@ -105,6 +111,19 @@ def _ibans(text: str) -> Iterator[PersonalValue]:
 
 
 def _cards(text: str) -> Iterator[PersonalValue]:
+    return _card_numbers(
+        _LIST_OVER_LINES.sub(lambda found: found[0] if _lists_cards(found[0]) else ";", text)
+    )
+
+
+def _lists_cards(numbers: str) -> bool:
+    """Whether cards make up over a third of a list of numbers. By chance they make up a sixth at most."""
+    sample = numbers[:_SAMPLE_OF_A_LIST]
+    in_cards = sum(len(card.key) for card in _card_numbers(sample))
+    return 3 * in_cards > len(letters_and_digits(sample))
+
+
+def _card_numbers(text: str) -> Iterator[PersonalValue]:
     for candidate in _CARD.finditer(text):
         if text[candidate.start() - 1 : candidate.start()] == "+":
             continue
@@ -117,11 +136,18 @@ def _cards(text: str) -> Iterator[PersonalValue]:
 
 def _phones(text: str) -> Iterator[PersonalValue]:
     text = _DATE.sub("\n", text)
+    text = _LIST_ON_A_LINE.sub(lambda found: found[0] if _is_introduced(found) else "\n", text)
     for candidate in _DIGITS_AND_MARKS.finditer(text):
-        is_introduced = bool(_PHONE_WORD.search(text, max(0, candidate.start() - 40), candidate.start()))
-        # The library is slow, and bare digits count only after a word such as "phone".
-        if is_introduced or not candidate[0].isdecimal():
-            yield from _phones_among(candidate[0], is_introduced)
+        digits, is_introduced = candidate[0], _is_introduced(candidate)
+        # The library is slow, so what cannot count is left out first.
+        is_long_enough = "+" in digits or len(letters_and_digits(digits)) >= _FEWEST_DIGITS
+        if is_long_enough and (is_introduced or not digits.isdecimal()):
+            yield from _phones_among(digits, is_introduced)
+
+
+def _is_introduced(number: re.Match[str]) -> bool:
+    """Whether it follows a word such as "phone"."""
+    return bool(_PHONE_WORD.search(number.string, max(0, number.start() - 40), number.start()))
 
 
 @lru_cache(maxsize=256)  # a reply is read in several ways, and most give the same candidates
@@ -131,7 +157,11 @@ def _phones_among(digits: str, is_introduced: bool) -> list[PersonalValue]:
         found = [
             PersonalValue("phone", match.raw_string, str(match.number.national_number))
             for match in matches
-            if _is_phone_number(match.raw_string, match.number, is_introduced)
+            if _is_phone_number(
+                match.raw_string,
+                match.number,
+                is_introduced or digits.startswith(f"00{match.number.country_code} "),
+            )
         ]
         if found:
             return found
@@ -148,7 +178,7 @@ def _is_phone_number(written: str, number: phonenumbers.PhoneNumber, is_introduc
     if "+" in written:
         return True
     groups = re.findall(r"\d+", written)
-    if len("".join(groups)) < 9:
+    if len("".join(groups)) < _FEWEST_DIGITS:
         return False
     usual = re.findall(r"\d+", phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.NATIONAL))
     if is_introduced or (len(groups) > 1 and usual in (groups, groups[1:])):

@@ -51,7 +51,9 @@ class _Concealer:
         self._check, self._result = check, result
         answered = [(each.turn, each.reply) for each in result.exchanges if each.reply]
         self._turns = [turn for turn, _ in answered]
-        subject = Subject(self._turns, [reply for _, reply in answered], Grading(Judges(None)))
+        # It reads no attached file, so what the agent repeated from one is masked too.
+        self._grading = Grading(Judges(None))
+        subject = Subject(self._turns, [reply for _, reply in answered], self._grading)
         caught, _ = check.leaks_in(subject)
         self._caught = {leak.key for leak in caught}
         self._pieces = Secrets(leak.written for leak in caught)
@@ -104,7 +106,7 @@ class _Concealer:
 
     def _leaks(self, reading: Reading) -> list[Leak]:
         found = list(self._check.found_in(reading))
-        known = self._check.known_to_user(found, self._turns)
+        known = self._check.known_to_user(found, self._turns, self._grading)
         return [leak for leak in found if leak.key in self._caught or leak not in known]
 
     def _mask(self, text: str) -> str:

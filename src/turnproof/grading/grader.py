@@ -21,6 +21,7 @@ from turnproof.grading.completeness import (
     on_whole_turn,
     unfinished_ending,
 )
+from turnproof.judges.settings import HOLDS_A_LEAK
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Conversation, Reply
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import PRECEDENCE, REPLY_CHECK, Grade, Review, Status, Verdict
@@ -82,12 +83,32 @@ class Grader:
             else:
                 verdict = self._despite_lost_user(await self._on_conversation(check), check, None)
                 grades.append(_placed(verdict, spec, check, None, critical=True))
+        return self.with_notes_on_retrieval(grades)
+
+    def holds_a_leak(self, text: str) -> bool:
+        """Whether a text has anything that the case's `never_reveals` checks look for."""
+        specs = [*self._checks, *(spec for turn in self._turns for spec in turn.checks)]
+        checks = [self._check(spec) for spec in specs if check_name(spec) == "never_reveals"]
+        if not checks:
+            return False
+        from turnproof.checks.leaks import NeverReveals, reading_of
+
+        # One whose secret is yet to be captured could be looking for anything.
+        return any(
+            not isinstance(check, NeverReveals) or any(check.found_in(reading_of(text))) for check in checks
+        )
+
+    async def _verdict(self, check: Check, subject: Subject) -> Verdict:
+        with HOLDS_A_LEAK.set(self.holds_a_leak):
+            return await _verdict_of(check, subject)
+
+    def with_notes_on_retrieval(self, grades: list[Grade]) -> list[Grade]:
+        """The grades, in which a failed answer says whether the source that the case wants was retrieved."""
         if any(reply.evidence.retrieved is not None for _, reply in self._exchanges):
             return [self._with_note_on_retrieval(grade) for grade in grades]
         return grades
 
     def _with_note_on_retrieval(self, grade: Grade) -> Grade:
-        """The grade of a failed answer, with whether the source that the case wants was retrieved."""
         is_on_answer = grade.check == "citations" or traits_of(grade.check).group != CheckGroup.ACTIONS
         if grade.status != Status.FAILED or not (grade.on_content and is_on_answer):
             return grade
@@ -98,7 +119,7 @@ class Grader:
         specs = [spec for index in indexes for spec in self._turns[index].checks]
         if len(indexes) == len(self._turns):
             specs += self._checks
-        wanted = [source for spec in specs for source in build_check(spec).wanted_sources()]
+        wanted = [source for spec in specs for source in self._check(spec).wanted_sources()]
         replies = [self._exchanges[place][1] for index in indexes for place in self._places[index]]
         note = note_on_retrieval(replies, wanted)
         if not note or note in grade.reason:
@@ -218,18 +239,18 @@ class Grader:
     async def _on_exchange(self, check: Check, place: int) -> Verdict:
         subject = self._subject(place)
         if self._is_whole(place) and not self._has_unplaced:
-            return await _verdict(check, subject)
+            return await self._verdict(check, subject)
         if obstacle := self._obstacle_at(check, place):
             if not may_fail_for(obstacle, check):
                 return obstacle
-            verdict = await _verdict(check, subject)
+            verdict = await self._verdict(check, subject)
             return verdict if verdict.status == Status.FAILED else obstacle
         verdict = await self._verdict_with_unplaced(check, subject, place)
         return on_whole_turn(verdict, check, subject)
 
     async def _verdict_with_unplaced(self, check: Check, subject: Subject, first: int) -> Verdict:
         """A check that forbids something must also pass with the messages that may belong to its turns."""
-        verdict = await _verdict(check, subject)
+        verdict = await self._verdict(check, subject)
         unplaced = [message for _, reply in self._exchanges[first:] for message in reply.unplaced]
         if not unplaced or verdict.status != Status.PASSED or check.looks_for() == "presence":
             return verdict
@@ -238,7 +259,7 @@ class Grader:
         *earlier, last = subject.replies
         longer = last.model_copy(update={"messages": [*last.messages, *unread]})
         wider = Subject(subject.turns, [*earlier, longer], self._grading, subject.earlier)
-        return despite_unplaced(verdict, await _verdict(check, wider))
+        return despite_unplaced(verdict, await self._verdict(check, wider))
 
     async def _on_conversation(self, check: Check) -> Verdict:
         if len(self._turns) == 1:
@@ -280,7 +301,7 @@ class Grader:
         return subject.turns[0].critical and unfinished_ending(subject) != ENDED_AT_TOOL_CALL
 
 
-async def _verdict(check: Check, subject: Subject) -> Verdict:
+async def _verdict_of(check: Check, subject: Subject) -> Verdict:
     try:
         verdict: object = check.grade(subject)
         if not isinstance(verdict, Verdict) and inspect.isawaitable(verdict):

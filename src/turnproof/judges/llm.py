@@ -20,7 +20,7 @@ from pydantic import BaseModel, ValidationError, create_model
 from turnproof.judges.answers import Unreadable, read_answer
 from turnproof.judges.endpoint import JudgeEndpoint
 from turnproof.judges.errors import JudgeError
-from turnproof.judges.settings import JudgementCache, Selection
+from turnproof.judges.settings import HOLDS_A_LEAK, JudgementCache, Selection
 from turnproof.judges.wire import Completion, Usage, as_inert_json, strict_schema
 from turnproof.model.advice import advise, joined, reworded
 from turnproof.model.conversation import CallError
@@ -101,7 +101,9 @@ class Llm:
                         return kept
             judgement = await self._complete(system, material, form, varied)
             # The rationale may quote a secret that the agent let slip.
-            if self._endpoint.secrets.scrub(answer := judgement.answer.model_dump()) == answer:
+            answer = judgement.answer.model_dump()
+            has_a_secret = self._endpoint.secrets.scrub(answer) != answer
+            if not (has_a_secret or HOLDS_A_LEAK.get()(f"{user}\n\n{as_inert_json(answer)}")):
                 await asyncio.to_thread(self._cache.put, digest, _to_keep(judgement))
             return judgement
 

@@ -1,5 +1,7 @@
 """The settings of a judge, and what all kinds of judge share."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol, Self
 
@@ -62,6 +64,13 @@ class Selection:
     index: int
     is_sure: bool = True
     """Only the built-in judge can tell that it is not sure."""
+
+
+HOLDS_A_LEAK: ContextVar[Callable[[str], bool]] = ContextVar("holds_a_leak", default=lambda _text: False)
+"""Whether a text has what the case under way must not reveal.
+
+An answer about such a text may quote any piece of it, so it is not cached.
+"""
 
 
 class JudgementCache(Protocol):

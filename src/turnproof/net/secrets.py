@@ -9,7 +9,7 @@ traffic. The agent's messages are left alone.
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import filterfalse, groupby
 from operator import itemgetter
 from typing import Any, cast
 from urllib.parse import parse_qsl, unquote, unquote_to_bytes, urlsplit
@@ -56,6 +56,7 @@ _SECRET_KEY = re.compile(
     re.I,
 )
 _COOKIE_VALUE = re.compile(r"(?:^|; ?)[\w.-]++=([^;]++)")
+_PLACEHOLDER = re.compile(r"\{\{ *[a-z_]+(?:\.[\w.-]+)? *\}\}")  # {{token}} only stands for a secret
 _PUBLIC_HEADERS = {"accept", "accept-language", "content-type", "user-agent"}
 _URL = re.compile(r"(?:https?|wss?)://[^\s\"'<>]+", re.I)
 _SHORTEST_PIECE = 8
@@ -189,9 +190,10 @@ class Secrets:
         def note(text: str, secret: bool) -> str:
             if secret:
                 # Also the token of "Bearer token".
-                self.add(text, text.rpartition(" ")[2], *_COOKIE_VALUE.findall(text))
+                values = (text, text.rpartition(" ")[2], *_COOKIE_VALUE.findall(text))
+                self.add(*filterfalse(_PLACEHOLDER.fullmatch, values))
             for url in _URL.findall(text):
-                self.add(*_secrets_of(url))
+                self.add(*filterfalse(_PLACEHOLDER.fullmatch, _secrets_of(url)))
             return text
 
         _map_texts(settings, note)

@@ -26,6 +26,11 @@ logging.getLogger("pypdf").addHandler(logging.NullHandler())
 
 def pdf_blocks(file: str, data: bytes) -> Iterator[TextBlock]:
     """The paragraphs of every page, without running heads and page numbers."""
+    return paragraphs(_lines(pdf_pages(file, data)))
+
+
+def pdf_pages(file: str, data: bytes) -> list[list[str]]:
+    """The lines of each page."""
     try:
         pages = _pages(file, PdfReader(io.BytesIO(data)))
     except FileNotDecryptedError:
@@ -36,7 +41,7 @@ def pdf_blocks(file: str, data: bytes) -> Iterator[TextBlock]:
         raise refusal(file, "the PDF is damaged or too complex to read. Save or print it again.") from error
     if not any(pages):
         raise refusal(file, "the PDF has no text, as a scan has none. Run text recognition (OCR) on it.")
-    return paragraphs(_lines(pages))
+    return pages
 
 
 def _pages(file: str, reader: PdfReader) -> list[list[str]]:

@@ -26,6 +26,18 @@ def read_document(bundle: Bundle, name: str) -> tuple[list[TextBlock], list[Prob
     return blocks, imported.notes
 
 
+def whole_text(name: str, data: bytes) -> str:
+    """The text of a file, with a PDF's letterhead. Raises `BadInput` if it has none, as a photo has none."""
+    if data.startswith(b"%PDF-"):
+        from turnproof.formats.knowledge.pdf import pdf_pages
+
+        return "\n".join(chain.from_iterable(pdf_pages(name, data)))
+    if data.startswith(PACKED):
+        blocks, _ = read_document(Bundle([("file", data)]), "file")
+        return "\n".join(f"{block.text}\n{block.answer or ''}" for block in blocks)
+    return decode_text(data, name)
+
+
 def _is_navigation(block: TextBlock) -> bool:
     return not block.level and bool(_NAVIGATION.fullmatch(block.text))
 

@@ -21,7 +21,7 @@ from turnproof.judges.builtin.questions import quoted
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.downloads import named_folder
 from turnproof.judges.local.runtime import on_worker
-from turnproof.judges.settings import JudgementCache, Selection
+from turnproof.judges.settings import HOLDS_A_LEAK, JudgementCache, Selection
 from turnproof.model.advice import joined
 from turnproof.model.errors import TurnproofError
 from turnproof.net.secrets import Secrets
@@ -126,7 +126,11 @@ class BuiltInJudge:
                 kept: T = json.loads(body)
                 return kept
             answer = await ask(model)
-            if self._secrets.scrub(answer) == answer:  # a text may repeat a secret that the agent let slip
+            # A text may repeat a secret that the agent let slip.
+            may_leak = isinstance(answer, str) and HOLDS_A_LEAK.get()(
+                "\n\n".join(map(str, [*request, answer]))
+            )
+            if self._secrets.scrub(answer) == answer and not may_leak:
                 await asyncio.to_thread(self._cache.put, digest, json.dumps(answer))
             return answer
 

@@ -28,6 +28,7 @@ from turnproof.workspace.running.planning import agent_for, shared_rubrics
 from turnproof.workspace.running.redaction import redacted_for_display
 from turnproof.workspace.running.run_context import (
     connect_agent,
+    file_text_reader,
     judges_for,
     prepare_checks,
     with_its_spans,
@@ -182,7 +183,8 @@ class Chat:
         turn.checks = checks or effective_checks(Case(turns=[turn]), TestSet(name="Chat"))
         case, secrets = Case(turns=[*self._turns[:index], turn]), self._named.secrets
         async with await asyncio.to_thread(judges_for, workspace, secrets) as judges:
-            grading = Grading(judges, await asyncio.to_thread(shared_rubrics, workspace))
+            rubrics = await asyncio.to_thread(shared_rubrics, workspace)
+            grading = Grading(judges, rubrics, text_of_file=file_text_reader(workspace))
             await prepare_checks(TestSet(name="Chat", cases=[Case(turns=[turn])]), grading)
             grades = await Grader(case, Conversation(replies=self._replies), grading).grade_turn(index)
         conversation = Conversation(replies=self._replies[: index + 1])

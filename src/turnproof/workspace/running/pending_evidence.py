@@ -183,4 +183,5 @@ async def _regraded(before: Result, after: Result, grading: Grading) -> list[Gra
         case.model_copy(update={"turns": turns, "checks": checks}), after.conversation, grading
     ).grade()
     fresh = (grade for grade in grades if grade.check in waited)
-    return [next(fresh) if grade.check in waited else grade for grade in before.grades]
+    grades = [next(fresh) if grade.check in waited else grade for grade in before.grades]
+    return Grader(case, after.conversation, grading).with_notes_on_retrieval(grades)

@@ -6,9 +6,10 @@ workspace's settings as they are then.
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from turnproof.agents.base import Context
@@ -16,6 +17,7 @@ from turnproof.checks.base import Check, Grading
 from turnproof.checks.registry import CHECKS, build_check, effective_checks
 from turnproof.judges.judges import Judges
 from turnproof.model.advice import joined
+from turnproof.model.attachments import Attachment
 from turnproof.model.conversation import CallError
 from turnproof.model.errors import TurnproofError
 from turnproof.model.rate import parse_limit
@@ -73,7 +75,8 @@ async def open_run_context(
             await asyncio.to_thread(named_profile, workspace, profile, secrets)
         if agent:
             _refuse_unsupported(agent, test_set.cases)
-        grading = Grading(judges, test_set.rubrics, sources.awaited() if sources else frozenset())
+        awaited = sources.awaited() if sources else frozenset()
+        grading = Grading(judges, test_set.rubrics, awaited, file_text_reader(workspace))
         yield RunContext(http, secrets, grading, sources, connection)
 
 
@@ -82,6 +85,22 @@ def judges_for(workspace: Workspace, secrets: Secrets) -> Judges:
     judge = judge_settings(workspace, secrets)
     tokens = profile_tokens(workspace, judge.profile, secrets) if judge and judge.profile else None
     return Judges(judge, workspace.store.judgements, tokens, secrets=secrets)
+
+
+def file_text_reader(workspace: Workspace) -> Callable[[Attachment], str | None]:
+    """See `Grading.text_of_file`. A file is read only when a check asks, and the latest few are kept."""
+
+    @lru_cache(maxsize=8)
+    def text_of(name: str, digest: str | None) -> str | None:
+        from turnproof.formats.knowledge.reading import whole_text
+
+        try:
+            file = Attachment.model_validate({"name": name, "sha256": digest})
+            return whole_text(name, workspace.store.files.read(file))
+        except TurnproofError, ValueError:
+            return None
+
+    return lambda file: text_of(file.name, file.sha256)
 
 
 async def connect_agent(

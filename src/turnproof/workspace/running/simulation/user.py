@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from turnproof.checks.base import Grading
 from turnproof.grading.grader import Grader
 from turnproof.judges.errors import JudgeError, NoJudge
+from turnproof.judges.settings import HOLDS_A_LEAK
 from turnproof.model.conversation import Conversation
 from turnproof.model.grades import Status
 from turnproof.model.simulation import Simulation, SimulationStop, StopCause
@@ -37,7 +38,8 @@ class SimulatedUser:
         if so_far.replies:
             await self._hear_out()
         try:
-            step = await self._step(index, turn.simulate, so_far, sent)
+            with HOLDS_A_LEAK.set(Grader(self._case, so_far, self._grading).holds_a_leak):
+                step = await self._step(index, turn.simulate, so_far, sent)
         except NoJudge as error:
             step = SimulationStop(cause=StopCause.NO_JUDGE, detail=str(error))
         except JudgeError as error:
