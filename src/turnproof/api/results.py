@@ -46,7 +46,7 @@ Filter = Annotated[ResultFilter, Depends(_filter)]
 
 
 class RunResults(RunDocument):
-    """A run as `--json` prints it, with one page of its results. Only the first page has `groups` and `causes`."""
+    """A run as `--json` prints it, with one page of its results. The first has `groups` and `causes`."""
 
     page: Page
     readable: bool = Field(description="If not, its starter has not shared it, and no result is given.")

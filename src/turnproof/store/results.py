@@ -267,8 +267,8 @@ class StoredResults:
         if which.cause:
             raise ValueError("the store needs the positions of a cause")
         if which.positions is not None:
-            among = bindparam("positions", list(which.positions), literal_execute=True)
-            query = query.where(results.c.position.in_(among))
+            among = list(which.positions)
+            query = query.where(results.c.position.in_(bindparam("among", among, literal_execute=True)))
         if which.text:
             update_words(self._database, run_id, partial(_parse_result, run_id))
             holds = has_words(which.text)

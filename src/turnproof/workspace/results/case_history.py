@@ -175,7 +175,7 @@ def _since_last_edit(found: list[tuple[Run, list[Outline]]]) -> list[tuple[Run, 
 
 def _changes(found: Sequence[tuple[Run, list[Outline]]]) -> int:
     """How often a case went between passing and failing. A result with no verdict changes nothing."""
-    verdicts, mixed = [], 0
+    verdicts, mixed = list[bool](), 0
     for _, outlines in found:
         passes = {each.status == Status.PASSED for each in outlines if each.status in (Status.PASSED, *WRONG)}
         mixed += len(passes) > 1
