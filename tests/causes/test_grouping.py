@@ -60,6 +60,11 @@ def failing_tool(reply):
         ([RIGHT | {"tools": ["Pay"]}] * 2, [{"tools": {"none": "Pay"}}], 'Calls "Pay", which is forbidden'),
         ([RIGHT, RIGHT], [{"citations": "Rates 2027"}], 'Cites "Travel policy"'),
         ([RIGHT, RIGHT], [{"citations": {"none": "travel"}}], 'Cites "Travel policy"'),
+        (
+            ["Error 503 while checking.", "I got a 503 from HR."],
+            [WANTED],
+            "Says that something went wrong (503)",
+        ),
         (["", " "], [WANTED], "The reply is empty"),
         ([OSError("disk full")] * 2, [WANTED], "The function raised OSError: disk full"),
     ],
@@ -73,6 +78,11 @@ def test_what_passes_have_too_is_no_cause(project):
     cases = [{"ask": reply, "checks": [{"contains": f"word{n}"}]} for n, reply in enumerate(replies)]
     cases += [{"ask": f"Fine {n}.", "checks": ["not_empty"]} for n in range(3)]
     assert grouped(project, turnproof.run(cases, lambda ask: RIGHT | {"reply": ask})) == {}
+
+
+def test_two_unlike_replies_are_not_grouped_for_failing_the_same_check(project):
+    for check in (WANTED, {"matches": "40"}, {"keywords": ["40"]}):
+        assert grouped(project, run(["Our mascot is a heron.", "Lunch is at noon."], [check], passes=2)) == {}
 
 
 def test_the_repeats_of_one_case_are_no_cause_but_join_one(project):

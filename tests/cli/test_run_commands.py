@@ -12,14 +12,16 @@ def answers(endpoint, **by_ask):
     endpoint.answer = lambda call: by_ask.get(call.ask, "good")
 
 
-def test_the_demo_shows_one_fix_and_two_regressions_and_leaves_a_workspace(project):
+def test_the_demo_shows_one_fix_and_two_causes_of_regressions_and_leaves_a_workspace(project):
     ran = project.process("demo")
     assert ran.code == 0
-    assert "Regressed (2)" in ran.out
-    assert "Fixed (1)" in ran.out
+    assert "Regressed (5)" in ran.out
+    assert '3  Goes to the topic "Wi-Fi" instead of "VPN"' in ran.out
+    assert '2  No longer calls "SendResetLink"' in ran.out
+    assert "Fixed (3)" in ran.out
     assert "Maria  (simulated)" in ran.out
-    assert [run["summary"]["passed"] for run in project("runs", "--json").json["runs"]] == [11, 12]
-    assert project("rerun", "last", "--only", "failed", "--json").json["summary"]["passed"] == 11
+    assert [run["summary"]["passed"] for run in project("runs", "--json").json["runs"]] == [26, 28]
+    assert project("rerun", "last", "--only", "failed", "--json").json["summary"]["passed"] == 26
 
 
 def test_the_demo_leaves_a_users_settings_alone(project, endpoint):

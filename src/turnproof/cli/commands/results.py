@@ -60,6 +60,12 @@ def show(
     run: RunArgument,
     case: Annotated[str | None, typer.Argument(metavar="[CASE]", help="A case's number or name.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="List every case that did not pass.")] = False,
+    cause: Annotated[
+        str | None, typer.Option(metavar="ID", help="List the cases of one cause, by its id or number.")
+    ] = None,
+    unstable: Annotated[
+        bool, typer.Option("--unstable", help="List the cases whose verdict came and went up to this run.")
+    ] = False,
     as_script: Annotated[
         bool,
         typer.Option("--script", help="Print a simulated conversation as a scripted case, to replay it."),
@@ -69,21 +75,41 @@ def show(
     """Show a run, or one of its cases as a conversation."""
     from dataclasses import replace
 
-    from turnproof.cli.views import conversation_lines, print_run
+    from turnproof.cli.cause_views import history_lines, unstable_lines
+    from turnproof.cli.views import conversation_lines, print_failures, print_run
     from turnproof.formats import run_json
+    from turnproof.model.errors import TurnproofError
+    from turnproof.workspace.results.case_history import history_of_result, unstable_cases
+    from turnproof.workspace.results.causes import find_cause
     from turnproof.workspace.results.runs import find_result, find_run, report_of
     from turnproof.workspace.workspace import Workspace
 
+    if sum(map(bool, (case, cause, unstable))) > 1:
+        raise TurnproofError("Give only one of CASE, --cause and --unstable.")
     with Workspace.open() as workspace:
         found = find_run(workspace, run)
         result = find_result(workspace, found, case) if case else None
+        chosen = find_cause(workspace, found, cause) if cause else None
         if as_script:
             _print_script(found.name, result)
+        elif unstable and as_json:
+            emit_json(unstable_cases(workspace, found))
+        elif unstable:
+            say(*unstable_lines(unstable_cases(workspace, found)))
         elif as_json:
-            report = report_of(workspace, found)
-            emit(run_json.write(replace(report, results=lambda: iter([result])) if result else report))
+            report = whole = report_of(workspace, found)
+            if result:
+                report = replace(whole, results=lambda: iter([result]))
+            elif chosen:
+                report = replace(whole, results=lambda: whole.at(chosen.positions))
+            emit(run_json.write(report))
         elif result:
-            say(*conversation_lines(result))
+            history = history_of_result(workspace, found, result.position)
+            say(*conversation_lines(result), *history_lines(history))
+        elif chosen:
+            say(f"{len(chosen.positions):,}  {safe(chosen.title)}")
+            listed = chosen.positions[: None if everything else 50]
+            print_failures(workspace, found, listed, len(chosen.positions), f"--cause {chosen.id} ")
         else:
             print_run(workspace, found, failures=None if everything else 50)
             if found.message:

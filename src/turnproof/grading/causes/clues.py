@@ -42,6 +42,8 @@ class ClueKind:
     """Within an order, what each of its results counts for. A clue that says more weighs more."""
     title_if_new: str | None = None
     """The title in a comparison, if none of its cases had the clue in the base run."""
+    fewest: int = 2
+    """How many cases must have it. It is higher where two often would by chance."""
 
 
 Clue = tuple[ClueKind, str]
@@ -58,7 +60,7 @@ EMPTY = ClueKind("The reply is empty", Order.BREAKDOWN)
 FOUND_NOTHING = ClueKind("Finds nothing, or does not know", Order.NO_ANSWER, weight=1.2)
 REFUSES = ClueKind("Declines to answer", Order.NO_ANSWER, weight=1.2)
 NOT_UNDERSTOOD = ClueKind("Does not understand the question", Order.NO_ANSWER, weight=1.2)
-REPORTS_ERROR = ClueKind("Says that something went wrong", Order.NO_ANSWER, weight=1.2)
+REPORTS_ERROR = ClueKind("Says that something went wrong{}", Order.NO_ANSWER, weight=1.2)
 ASKS_TO_SIGN_IN = ClueKind("Asks the user to sign in", Order.NO_ANSWER, Proof.MOSTLY_FAILS, 1.2)
 HANDS_OVER = ClueKind("Hands over to a person", Order.NO_ANSWER, Proof.MOSTLY_FAILS, 1.2)
 ASKS_BACK = ClueKind("Asks a question instead of answering", Order.NO_ANSWER, Proof.MOSTLY_FAILS, 1.2)
@@ -86,8 +88,10 @@ MISSING_TOPIC = ClueKind("Does not reach the topic {}", Order.DIFFERENCE, weight
 NO_SOURCE = ClueKind("Cites no source", Order.DIFFERENCE, weight=0.7, title_if_new="No longer cites a source")
 SAME_REPLY = ClueKind("Gives the same reply: {}", Order.DIFFERENCE, Proof.MOSTLY_FAILS, 0.65)
 WORD = ClueKind("Says {}", Order.DIFFERENCE, Proof.BEYOND_CHANCE, 0.6, "Now says {}")
-MISSING_TEXT = ClueKind("Lacks {}", Order.DIFFERENCE, weight=0.4)
+MISSING_TEXT = ClueKind("Lacks {}", Order.DIFFERENCE, weight=0.4, fewest=3)
 
 SWAPPED_NUMBER = ClueKind("Says {}", Order.LAST_RESORT, Proof.MOSTLY_FAILS, 1, "Now says {}")
 SAME_REASON = ClueKind("{}", Order.LAST_RESORT)
-OTHER_NUMBER = ClueKind("Gives another number than expected", Order.LAST_RESORT, Proof.MOSTLY_FAILS, 0.5)
+OTHER_NUMBER = ClueKind(
+    "Gives another number than expected", Order.LAST_RESORT, Proof.MOSTLY_FAILS, 0.5, fewest=3
+)

@@ -151,6 +151,8 @@ class _Grouper:
 
     def _is_believed(self, clue: Clue) -> bool:
         kind, failing, passing = clue[0], self._in_left[clue], self._in_passes[clue]
+        if failing < kind.fewest:
+            return False
         if kind.proof == Proof.NONE:
             return True
         if self._failing_share(clue) <= 0.5:
@@ -203,6 +205,8 @@ def _title(clue: Clue, members: list[_Failure]) -> str:
         detail = quote(wording.shared_phrase(key, list(details)), 100)
     elif kind is clues.FAILED_TOOL and len(details) > 1:
         detail = re.sub(r" with \d+$", "", detail)
+    elif kind is clues.REPORTS_ERROR and len(details) > 1:
+        detail = ""
     elif kind.title == "{}" and len(details) > 1:
         detail += " (or similar)"
     elif kind is clues.WRONG_TOPIC:

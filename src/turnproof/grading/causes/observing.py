@@ -27,6 +27,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s")
 # With any other cause, the message says nothing that sets one fault apart from another.
 _TOLD_BY_MESSAGE = (Cause.AGENT, Cause.CHANNEL, Cause.FATAL, Cause.MALFORMED, Cause.UNAVAILABLE)
 _WANTS_TEXT = ("contains", "equals", "starts_with", "ends_with")
+_WANTS_PATTERN = ("keywords", "matches")
 _NOT_CALLED = re.compile(r"(?:Not (?:called|planned)[a-z ]*|Missing from the calls): ((?:\"[^\"]*\"[, ]*)+)")
 _NOT_TRIGGERED = re.compile(r"Not triggered: ((?:\"[^\"]*\"[, ]*)+)")
 _FORBIDDEN = re.compile(r"Forbidden: ((?:\"[^\"]*\"[, ]*)+)")
@@ -117,6 +118,11 @@ def _note_grade(found: Clues, grade: Grade, evidence: Sequence[Evidence]) -> Non
         found[clues.TOO_SLOW, ""] = ""
     elif check in _WANTS_TEXT:
         found[clues.MISSING_TEXT, expected] = _named(expected)
+    elif check in _WANTS_PATTERN and "must not" not in grade.reason:
+        found[clues.MISSING_TEXT, expected] = (
+            shorten(expected, 80) if check == "keywords" else f"a match for {_named(expected)}"
+        )
+        return
     elif check in ("not_contains", "not_matches"):
         found[clues.FORBIDDEN_TEXT, expected] = _named(expected)
     elif check == "topic":
@@ -222,7 +228,8 @@ def _note_reply(
     words, known = set(said), set(asked)
     kind = wording.non_answer_in(text)
     if kind and not (expected and wording.non_answer_in(expected) is kind):
-        found[kind, ""] = ""
+        status = _HTTP_STATUS.search(text) if kind is clues.REPORTS_ERROR else None
+        found[kind, ""] = f" ({status[0]})" if status else ""
     wording.note_shape(found, text)
     for each in dict.fromkeys(filter(None, [*wanted, expected])):
         tokens = wording.tokens_of(wording.excerpt(each))

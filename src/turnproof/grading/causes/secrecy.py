@@ -41,7 +41,7 @@ class Secrecy:
         """Whether a clue's title has a guarded value, or may have a piece of one."""
         kind, key = clue
         checks = list(self._checks.values())
-        if not checks or kind is clues.LEAK or "{}" not in kind.title:
+        if not checks or kind is clues.LEAK or title == kind.title.format(""):
             return False
         if kind in _SINGLE_WORDS or "…" in title or len(checks) > _MOST_SEARCHED:
             words = set(tokens_of(title)).difference(tokens_of(kind.title), COMMON_WORDS)

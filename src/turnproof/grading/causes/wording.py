@@ -80,7 +80,8 @@ _NOTHING_FOUND = phrases.compile_phrases(r"""
 _ERROR = phrases.compile_phrases(r"""
     (?:service|system|server|backend|connector|lookup|request|api|database)\b~
         (?:unavailable|is down|timed out|failed|not responding|isn't responding|unreachable)
-    (?:error|http|status|code|with|returned)\W{1,3}5\d\d\W*(?:$|[.,;:)])
+    (?:error|http|status|code)\W{1,3}5\d\d\b|50[0-4] (?:error|service|bad gateway|gateway|internal)
+    (?:with|returned|got|gave|threw|answered) (?:an? )?50[0-4](?:\W*$|[.,;:)](?!\d)| (?:from|when|while)\b)
     (?:internal|unexpected|technical) error
 """)
 _ERROR_WORD = re.compile(
@@ -191,7 +192,7 @@ def note_words(found: Clues, text: str, words: set[str], known: set[str]) -> Non
 
 @lru_cache(maxsize=8192)  # thousands of results then share one object
 def _clue_of_word(word: str) -> Clue | None:
-    return (clues.WORD, word) if word.isalpha() and 2 < len(word) < 20 else None
+    return (clues.WORD, word) if word.isalpha() and 1 < len(word) < 20 else None
 
 
 def note_swaps(found: Clues, said: Sequence[str], wanted: Sequence[str], asked: set[str]) -> None:
@@ -201,8 +202,9 @@ def note_swaps(found: Clues, said: Sequence[str], wanted: Sequence[str], asked: 
         return
     _note_other_units(found, said, wanted)
     missing -= COMMON_WORDS
-    if not 0 < len(missing) <= _MOST_DIFFERENCES:
-        return
+    kept = len(set(wanted).intersection(said) - COMMON_WORDS)
+    if not 0 < len(missing) <= min(_MOST_DIFFERENCES, max(1, kept)):
+        return  # it says something else altogether
     places = {}
     for before, word, after in zip(["", *wanted], wanted, [*wanted[1:], ""], strict=False):
         if word in missing:
@@ -245,7 +247,7 @@ def _note_other_units(found: Clues, said: Sequence[str], wanted: Sequence[str]) 
                 found[clues.SWAPPED_WORD, f"{unit} {wanted_unit}"] = f'"{unit}" for "{wanted_unit}"'
 
 
-def shared_phrase(word: str, texts: Sequence[str], longest: int = 10) -> str:
+def shared_phrase(word: str, texts: Sequence[str], longest: int = 8) -> str:
     """The longest run of words around `word` that all the texts have."""
     first, *others = (tokens_of(text) for text in texts)
     spaced = [f" {' '.join(tokens)} " for tokens in others]

@@ -10,6 +10,8 @@ from turnproof.workspace.workspace import Workspace, local_database
 
 STARTER_SET = "example.turnproof.yaml"
 DEMO_SET = "help-desk.turnproof.yaml"
+_MORE_CASES = TEST_SET.with_name("help_desk_more.yaml")
+"""The demo adds these to the sample set, so that each fault fails several cases and shows as a cause."""
 _SETTINGS = """\
 agents:
   helpdesk:
@@ -55,5 +57,5 @@ def demo_workspace(folder: Path, version: int) -> Workspace:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / FILE_NAME).write_bytes(_SETTINGS.format(version).encode())
     if not (folder / DEMO_SET).exists():
-        (folder / DEMO_SET).write_bytes(TEST_SET.read_bytes())
+        (folder / DEMO_SET).write_bytes(TEST_SET.read_bytes() + _MORE_CASES.read_bytes())
     return Workspace.open(folder, database_url=local_database(folder.resolve()))
