@@ -51,7 +51,7 @@ def stored_set(workspace, agent, size):
         for number in range(size)
     ]
     snapshot = Snapshot.of(TestSet(name=f"{size} questions", cases=cases))
-    return workspace.store.sets.create(snapshot, agent=agent, origin="import", author="You")
+    return workspace.store.sets.create(snapshot, agent=agent, origin="import", author=workspace.actor)
 
 
 def result(chance, position, case):
@@ -85,7 +85,7 @@ def fill(folder):
         edited.cases.pop()
         store_run(workspace, large, 0)
         large = workspace.store.sets.update(
-            large.id, Snapshot.of(edited), based_on=None, origin="edit", author="You"
+            large.id, Snapshot.of(edited), based_on=None, origin="edit", author=workspace.actor
         )
         for seed in (1, 2):
             store_run(workspace, large, seed)

@@ -105,7 +105,7 @@ def run(
         from turnproof.cli.dry_run import print_dry_run
 
         return print_dry_run(
-            test_set, [partial(options, each) for each in named or [first]], reading(), as_json=as_json
+            test_set, [partial(options, each) for each in (first, *named[1:])], reading(), as_json=as_json
         )
 
     def planner(workspace: Workspace, agent: str | None = first) -> Plan:

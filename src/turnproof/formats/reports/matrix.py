@@ -227,7 +227,7 @@ def _table(matrix: Matrix, reports: Reports, ending: str) -> Iterator[bytes]:
             row.name,
             KIND_TITLES[row.kind],
             *map(outcome_of, row.cells),
-            *(each and gist(each) for each in results),
+            *(gist(each) if each else None for each in results),
         ]
         for row, results in with_results(matrix.rows(matrix.in_order()), reports)
     )

@@ -13,9 +13,11 @@ from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from turnproof.api.dependencies import CurrentWorkspace
 from turnproof.grading.calibration import FEWEST_OF_EACH, calibrate, mark_of
 from turnproof.model.errors import Conflict, Forbidden, NotFound, TurnproofError
+from turnproof.model.run import Run
+from turnproof.model.stored import StoredSet
 from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.case import Number
-from turnproof.web.results.queries import CurrentFilters, CurrentRun
+from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters
 from turnproof.workspace.authoring import tuning
 from turnproof.workspace.results.review_queue import GradePlace, grade_at, mark, review_queue
 from turnproof.workspace.running.calibration import marks_of
@@ -34,7 +36,7 @@ def _place_at(queue: str, step: int) -> tuple[GradePlace, int]:
     return GradePlace(case - 1, grade - 1), len(entries)
 
 
-def _address(run: CurrentRun, filters: CurrentFilters, queue: str, step: int, steps: int) -> str:
+def _address(run: Run, filters: Filters, queue: str, step: int, steps: int) -> str:
     if step > steps:
         return url("runs", run.id, "calibration", **filters.given)
     return url("runs", run.id, "review", **filters.given, queue=queue, step=step)
@@ -122,17 +124,19 @@ def use_pass_score(
     pass_score: Annotated[float, Form()],
 ) -> Response:
     """Saves the suggested pass score in the run's test set."""
-    address = url("runs", run.id, "calibration")
     try:
         stored = tuning.use_suggested_score(workspace, run, check, pass_score)
     except Conflict as error:
-        return redirect(address, str(error), is_success=False)
-    saved = f'Version {stored.number} of "{stored.name}" passes at {pass_score:g}.'
-    if stored.path:
-        return redirect(
-            address, f"{saved} Change {stored.path} too, as it is not written to.", is_success=False
-        )
-    return redirect(address, f"{saved} This run's grades stay as they are.")
+        return redirect(url("runs", run.id, "calibration"), str(error), is_success=False)
+    return _saved(run, f'Version {stored.number} of "{stored.name}" passes at {pass_score:g}.', stored)
+
+
+def _saved(run: Run, what: str, changed_set: StoredSet | None) -> Response:
+    address = url("runs", run.id, "calibration")
+    if changed_set and changed_set.path:
+        advice = f"Change {changed_set.path} too, as a run of that file does not see this."
+        return redirect(address, f"{what} {advice}", is_success=False)
+    return redirect(address, f"{what} The next run uses it, and this run's grades stay as they are.")
 
 
 def _candidate(
@@ -166,9 +170,8 @@ async def try_or_add_example(
     example, trial, problem = candidate.example(level, reason), None, None
     try:
         if add:
-            await asyncio.to_thread(tuning.add_example, workspace, run, candidate, example)
-            saved = f'The rubric "{candidate.name}" has this example. The next run uses it.'
-            return redirect(url("runs", run.id, "calibration"), saved)
+            stored = await asyncio.to_thread(tuning.add_example, workspace, run, candidate, example)
+            return _saved(run, f'The rubric "{candidate.name}" has this example.', stored)
         trial = await tuning.try_example(workspace, run, candidate, example)
     except Forbidden:
         raise

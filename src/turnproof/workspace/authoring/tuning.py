@@ -65,8 +65,9 @@ def use_suggested_score(workspace: Workspace, run: Run, title: str, pass_score: 
             default = default_check(case, settings)
             if default and rescored(default) != default:  # it must be written out to have a score
                 case.checks.append(default)
-            for holder in (case, *case.turns):
-                holder.checks = list(map(rescored, holder.checks))
+            case.checks = list(map(rescored, case.checks))
+            for turn in case.turns:
+                turn.checks = list(map(rescored, turn.checks))
         content.replace({case_id: [case] for case_id, case in cases.items()})
 
     saved = edit(workspace, stored.id, stored.number, change)
@@ -207,8 +208,10 @@ def _other_replies(workspace: Workspace, run: Run, candidate: Candidate, rubric:
     return random.Random(run.id).sample(items, min(len(items), MOST_TRIED))
 
 
-def add_example(workspace: Workspace, run: Run, candidate: Candidate, example: RubricExample) -> None:
-    """Saves the example in the rubric, where all who can read the rubric will see the reply."""
+def add_example(
+    workspace: Workspace, run: Run, candidate: Candidate, example: RubricExample
+) -> StoredSet | None:
+    """Saves the example where all who read the rubric will see it. Gives the set, if that was changed."""
     workspace.access.require_publishing(run)
     name = candidate.name
     if candidate.kept_in == "file":
@@ -217,7 +220,7 @@ def add_example(workspace: Workspace, run: Run, candidate: Candidate, example: R
         setup = find_setup(workspace, "rubrics", name)
         rubric = _with_example(Rubric.model_validate(setup.settings), example)
         change_setup(workspace, "rubrics", name, rubric.model_dump(), based_on=setup.version or 0)
-        return
+        return None
 
     def change(content: Editable) -> None:
         rubrics = content.settings.rubrics
@@ -226,4 +229,4 @@ def add_example(workspace: Workspace, run: Run, candidate: Candidate, example: R
         rubrics[name] = _with_example(rubrics[name], example)
 
     stored = _set_of(workspace, run)
-    edit(workspace, stored.id, stored.number, change)
+    return edit(workspace, stored.id, stored.number, change)
