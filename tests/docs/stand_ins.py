@@ -15,7 +15,7 @@ from turnproof.emulator.help_desk import greet, help_desk
 from turnproof.library.blocking import LoopThread
 
 TOKEN = jwt(sub="reader", exp=2**33)
-_APPROVAL = {"score": 100, "grade": 5, "word": "ready", "rationale": "It is so."}
+_APPROVAL = {"answered": True, "score": 100, "grade": 5, "word": "ready", "rationale": "It is so."}
 
 
 async def agent(turn):

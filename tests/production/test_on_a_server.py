@@ -58,11 +58,11 @@ def test_all_see_the_rates_and_only_owners_the_words_until_a_run_is_shared(team,
     again = team.api.post(f"/runs/{run}/regrade", headers=team.headers["owner"]).json()["id"]
     finish(team, again)
     routes += [
-        f"/matrix?run={run}&run={again}",
-        f"/matrix/export?run={run}&run={again}",
+        f"/matrix?runs={run},{again}",
+        f"/matrix/export?runs={run},{again}",
         f"/runs/{again}/results",
     ]
-    pages += [f"/matrix?run={run}&run={again}&show=all"]
+    pages += [f"/matrix?runs={run},{again}&show=all"]
 
     def reads_the_words(role):
         cookie = session(team.workspace, team.people[role])

@@ -19,6 +19,7 @@ ADDRESS_WORDS = (
     "sets",
     "settings",
     "sharing",
+    "studio",
     "webhooks",
 )
 """What follows a name in an address. Routing decodes a slash, so "HR/chat" would lead to HR's chat."""

@@ -75,8 +75,6 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
     if not reader.turns:
         raise ValueError("the record has no message from the user. Add one, or remove the record.")
     reader.read(cells.get("response", ""), "assistant")
-    if builder.table.options.is_log:  # the builder would refuse the whole file for these
-        Case.model_validate({"turns": [turn.action for turn in reader.turns]})
     turns = reader.finished_turns()
     last = turns[-1]
     if turns[0].reply and "timestamp" in cells:
@@ -154,6 +152,8 @@ class _MessageReader:
 
     def finished_turns(self) -> list[DraftTurn]:
         """The turns. A record that shows one tool call would have shown any other."""
+        if self._table.options.is_log:  # the builder would refuse the whole file for one invalid turn
+            Case.model_validate({"turns": [turn.action for turn in self.turns]})
         replies = [turn.reply for turn in self.turns if turn.reply]
         shows_calls = any(reply.evidence.tools for reply in replies)
         for reply in replies:
