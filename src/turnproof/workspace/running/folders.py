@@ -11,12 +11,12 @@ from pathlib import Path
 
 from turnproof.checks.registry import effective_case
 from turnproof.formats.files import decode_text, read_bytes
+from turnproof.formats.recognising import is_report
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import TurnproofError
 from turnproof.model.gate_settings import GateSettings, tag_within
 from turnproof.model.testset import TestSet, attached_in
 from turnproof.workspace.config import FILE_NAME
-from turnproof.workspace.overwriting import is_report
 from turnproof.workspace.running.expansion import with_variants
 from turnproof.workspace.running.run_facts import refuse_unknown_tags
 
