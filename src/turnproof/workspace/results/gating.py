@@ -6,7 +6,7 @@ from functools import partial
 from turnproof.formats.run_json import RunReport
 from turnproof.model.comparison import Comparison
 from turnproof.model.errors import NotFound
-from turnproof.model.gates import objections, regressions_in
+from turnproof.model.gates import check_percentage, objections, regressions_in
 from turnproof.model.run import GateOptions, Run
 from turnproof.workspace.results.baselines import history_up_to, record_gate
 from turnproof.workspace.results.comparing import changes_between, require_test_run
@@ -25,6 +25,7 @@ def apply_gate(
     workspace: Workspace, run: Run, min_pass_rate: float | None = None, against: Comparison | None = None
 ) -> list[str]:
     """The objections to a run, given the caller's options. The verdict is recorded for `--baseline last`."""
+    check_percentage(min_pass_rate)
     options = GateOptions(min_pass_rate=min_pass_rate)
     if against:
         require_test_run(against.base.run)
