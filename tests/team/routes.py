@@ -149,6 +149,7 @@ API = [
         json={"grade": 1},
         gives=400,
     ),
+    row(NO_ONE, "POST /runs/{run_id}/results/{position}/script"),
     row(STARTER, "PUT /runs/{run_id}/sharing", json={"shared": True}),
     row(VIEWERS, "GET /agents/{name}/studio/sets", gives=400),  # the agent is of another kind
     row(VIEWERS, "POST /agents/{name}/studio/runs", json={"set": "Basics"}, gives=400),
@@ -314,6 +315,7 @@ PAGES = [
     row(STARTER, "GET /runs/{run_id}/cases/{number}/transcript.json"),
     row(STARTER, "POST /runs/{run_id}/cases/{number}/grades/{grade}", data={"verdict": "passed"}),
     row(NO_ONE, "POST /runs/{run_id}/cases/{number}/turns/{turn}/expect"),  # until the run is shared
+    row(NO_ONE, "POST /runs/{run_id}/cases/{number}/script"),
 ]
 
 ROWS = [*((who, route.replace(" ", " /api/v1"), how) for who, route, how in API), *PAGES]

@@ -53,7 +53,9 @@ def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
     print_failures(workspace, run, positions, total)
 
 
-def print_failures(workspace: Workspace, run: Run, positions: Sequence[int], total: int, option: str = "") -> None:
+def print_failures(
+    workspace: Workspace, run: Run, positions: Sequence[int], total: int, option: str = ""
+) -> None:
     """Prints why some cases did not pass. `option` is what `show` needs to list the rest of the `total`."""
     for start in range(0, len(positions), 1000):
         results = runs.read_results(workspace, run, positions[start : start + 1000])

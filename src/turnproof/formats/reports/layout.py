@@ -69,7 +69,10 @@ class ShownExchange(Exchange):
 
 def exchanges(result: Result) -> list[ShownExchange]:
     """A case's exchanges. A turn's grades follow its last one, as do those of a case of one turn."""
-    found = [ShownExchange(each.index, each.turn, each.reply, each.ends_turn) for each in result.exchanges]
+    found = [
+        ShownExchange(each.index, each.turn, each.reply, each.ends_turn, each.simulated)
+        for each in result.exchanges
+    ]
     last_of_turn = {each.index: each for each in found}
     for index, grade in enumerate(result.grades):
         if grade.turn is not None or len(last_of_turn) == 1:

@@ -12,6 +12,7 @@ from turnproof.web.rendering import redirect, render, url
 from turnproof.web.results.queries import CurrentFilters, CurrentRun, Filters
 from turnproof.workspace.access import Action
 from turnproof.workspace.authoring.expectations import expect_reply, is_unread
+from turnproof.workspace.authoring.scripting import add_script
 from turnproof.workspace.connections import agent_names
 from turnproof.workspace.results import reviews
 from turnproof.workspace.results.case_history import history_of_result
@@ -141,6 +142,13 @@ def _saved(status: Status) -> str:
             "the check or the expectation that stopped it, then choose Run this case."
         )
     return f"Saved. The case is {'an error' if status == Status.ERROR else status}."
+
+
+@router.post("/script")
+def save_as_script(workspace: CurrentWorkspace, run: CurrentRun, number: Number) -> Response:
+    """Adds a simulated conversation to its test set as a scripted case, and opens that."""
+    stored, case_id = add_script(workspace, run, number - 1)
+    return redirect(url("sets", stored.id, case=case_id), "Added a case that sends the same messages.")
 
 
 @router.post("/turns/{turn}/expect")

@@ -30,7 +30,7 @@ _EACH = {
     "label": "Run it for each row",
     "help": "Paste a table from Excel, with its header row. A column City is {{City}} in the case.",
 }
-_FACTS_ADVICE = "One a line, such as first day: 1 March. The user gives each only when the agent asks for it."
+_FACTS_ADVICE = "Such as first day: 1 March. The user gives each only when the agent asks for it."
 _LEND_TO_ADVICE = (
     "Addresses that other people entered, to which this profile's tokens may be sent, or the word any."
 )

@@ -23,12 +23,12 @@ _MOST_OPTIONS = 25
 _LONGEST_MESSAGE = 600
 _CANNOT = "UNKNOWN"
 
-_WHICH_FACT = "A chatbot asks its user a question. Which piece of information does the question ask for?"
-_NONE_OF_THESE = "something else, which is not listed"
+_WHICH_FACT = "A chatbot asks its user for some information. Which item does it ask for?"
 _WHICH_OPTION = (
     "A user with this goal talks to a chatbot. Which option does the user choose, to reach the goal?"
 )
 _NO_OPTION = "none of these"
+"""The built-in judge is sensitive to these words. Offered a wordier way out, it nearly always took it."""
 _NEXT_MESSAGE = (
     "You play a user who chats with an agent to reach the goal. Write the user's next message, in one or two "
     "short sentences, in the persona's style if there is one. Use only what the goal says. Never make up "
@@ -49,7 +49,7 @@ _NEGATION = re.compile(r"\b(?:no|not|nope|nah|wrong)\b", re.IGNORECASE)
 
 async def fact_asked_for(judges: Judges, question: str, facts: Sequence[Fact]) -> tuple[Fact | None, bool]:
     """The fact that a question asks for, if any, and whether the judge is sure."""
-    options = [*(f"{fact.name} ({fact.value[:80]})" for fact in facts), _NONE_OF_THESE]
+    options = [*(fact.name for fact in facts), _NO_OPTION]
     chosen = await judges.choose(_WHICH_FACT, {"Question": question[-_MOST_CHARACTERS:]}, options)
     return facts[chosen.index] if chosen.index < len(facts) else None, chosen.is_sure
 
