@@ -20,6 +20,7 @@ from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.model.stored import StoredSet
 from turnproof.workspace.authoring.expectations import expect_reply
+from turnproof.workspace.authoring.scripting import add_script
 from turnproof.workspace.results import case_history, reviews, runs
 from turnproof.workspace.workspace import Workspace
 
@@ -136,6 +137,12 @@ def review_grade(
 def clear_review(workspace: CurrentWorkspace, run: NamedRun, position: Position, index: int) -> Response:
     """Gives a grade back to the machine."""
     return as_json(CaseResult.of(reviews.clear(workspace, run, position, index)))
+
+
+@router.post("/results/{position}/script")
+def save_as_script(workspace: CurrentWorkspace, run: NamedRun, position: Position) -> StoredSet:
+    """Adds a simulated conversation to the end of its set, as a case that sends the same messages."""
+    return add_script(workspace, run, position)[0]
 
 
 @router.post("/results/{position}/expect")

@@ -21,7 +21,8 @@ def test_a_maker_simulates_a_user_and_saves_the_conversation_as_a_script(serve, 
     assert (simulation.facts["stand-in"], simulation.until) == ("Maria", [{"contains": "is booked"}])
 
     page.get_by_role("button", name="Run this case").click()
-    page.get_by_role("link", name="I want to book leave").click()
+    page.wait_for_url("**/runs/**")
+    page.get_by_role("link", name="I want to book leave").first.click()
     expect(page.get_by_text("Simulated", exact=True)).to_have_count(4)
     page.get_by_role("button", name="Save as scripted case").click()
     expect(page.locator("#case-title")).to_have_text("Case 2")
