@@ -62,7 +62,7 @@ def test_all_see_the_rates_and_only_owners_the_words_until_a_run_is_shared(team,
         f"/matrix/export?runs={run},{again}",
         f"/runs/{again}/results",
     ]
-    pages += [f"/matrix?runs={run},{again}"]
+    pages += [f"/matrix?runs={run},{again}&show=not_passed"]
 
     def reads_the_words(role):
         cookie = session(team.workspace, team.people[role])
