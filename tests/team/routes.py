@@ -125,6 +125,8 @@ API = [
     row(VIEWERS, "POST /runs/{run_id}/again"),
     row(STARTER, "POST /runs/{run_id}/rerun", json={"only": ["error"]}),
     row(STARTER, "POST /runs/{run_id}/regrade"),
+    row(STARTER, "POST /runs/{run_id}/confirm", json={"base": "{base}"}),
+    row(VIEWERS, "GET /runs/{run_id}/gate", params={"base": "{base}"}),
     row(VIEWERS, "GET /runs/{run_id}/compare", params={"base": "{base}"}),
     *(
         row(STARTER, "GET /runs/{run_id}/export", params={"format": f})
@@ -292,6 +294,7 @@ PAGES = [
     row(VIEWERS, "GET /runs/{run_id}"),
     row(STARTER, "GET /runs/{run_id}", params={"q": "it is"}),
     row(VIEWERS, "GET /runs/{run_id}/compare", params={"base": "{base}", "show": "all"}),
+    row(STARTER, "POST /runs/{run_id}/confirm", data={"base": "{base}"}),
     row(VIEWERS, "GET /runs/{run_id}/compare.html", params={"base": "{base}"}),
     row(VIEWERS, "GET /runs/{run_id}/status"),
     row(VIEWERS, "POST /runs/{run_id}/rename", data={"name": "New"}),

@@ -290,7 +290,11 @@ class Comparison:
         test = f"exact paired test, p {_p(self.p_value)}"
         if self.beyond_noise:
             return f"The change is beyond noise ({test}): {self.movement}."
-        if flipped := len(self.places["fixed"]) + len(self.places["regressed"]):
+        if (
+            flipped := len(self.places["fixed"])
+            + len(self.places["regressed"])
+            + len(self.places["unstable"])
+        ):
             return (
                 f"With {count(flipped, 'changed verdict')}, the change in pass rate could be noise ({test})."
             )
