@@ -133,6 +133,7 @@ API = [
         for f in ("csv", "json", "xml", "html")
     ),
     row(VIEWERS, "GET /runs/{run_id}/events"),
+    row(VIEWERS, "GET /runs/{run_id}/summary", params={"base": "{base}"}),
     row(STARTER, "GET /runs/{run_id}/results"),
     row(STARTER, "GET /runs/{run_id}/results", params={"q": "it is"}),
     row(STARTER, "GET /runs/{run_id}/results/{position}"),
@@ -187,6 +188,7 @@ API = [
     row(ADMIN, "PUT /hosts", json={"hosts": ["127.0.0.1"]}),
     row(ADMIN, "GET /audit"),
     row(SIGNED_IN, "GET /openapi.json"),
+    row(SIGNED_IN, "GET /connector.json"),
     row(SIGNED_IN, "GET /docs"),
     row(SIGNED_IN, "GET /docs.js"),
     row(SIGNED_IN, "GET /swagger/{file}", file="swagger-ui.css"),
