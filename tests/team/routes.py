@@ -137,6 +137,8 @@ API = [
     row(STARTER, "GET /runs/{run_id}/results"),
     row(STARTER, "GET /runs/{run_id}/results", params={"q": "it is"}),
     row(STARTER, "GET /runs/{run_id}/results/{position}"),
+    row(VIEWERS, "GET /runs/{run_id}/results/{position}/history"),
+    row(VIEWERS, "GET /runs/{run_id}/unstable"),
     row(STARTER, "PATCH /runs/{run_id}/results/{position}/grades/{index}/review", json={"verdict": "passed"}),
     row(STARTER, "DELETE /runs/{run_id}/results/{position}/grades/{index}/review"),
     row(NO_ONE, "POST /runs/{run_id}/results/{position}/expect", json={}),  # until the run is shared
@@ -278,6 +280,7 @@ PAGES = [
     row(MAKERS, "POST /sets/{set_id}/settings", data={"_based_on": 1, "name": "New"}),
     row(MAKERS, "POST /sets/{set_id}/reviewed", data=V1),
     row(VIEWERS, "GET /sets/{set_id}/versions"),
+    row(VIEWERS, "GET /sets/{set_id}/unstable"),
     row(MAKERS, "POST /sets/{set_id}/restore", data=V1 | {"number": 1}),
     row(MAKERS, "POST /sets/{set_id}/undo", data={"number": 1}, gives=409),
     row(MAKERS, "POST /sets/{set_id}/duplicate"),

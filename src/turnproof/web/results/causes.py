@@ -1,13 +1,14 @@
 """Causes on a page. Finding them among many results takes a while, so the page does not wait for that."""
 
 from collections.abc import Callable
-from threading import Lock
+from contextlib import suppress
+from threading import Lock, Thread
 
 from fastapi import Response
-from starlette.background import BackgroundTask
 
 from turnproof.model.causes import SharedCause
 from turnproof.model.comparison import Comparison
+from turnproof.model.errors import TurnproofError
 from turnproof.model.run import Run
 from turnproof.workspace.results.causes import causes_of, takes_a_while
 from turnproof.workspace.workspace import Workspace
@@ -30,12 +31,13 @@ def page_with_causes(
     def find_unless_busy() -> None:
         if _finding.acquire(blocking=False):
             try:
-                find()
+                with suppress(TurnproofError):  # the page itself reports a run or a store that is gone
+                    find()
             finally:
                 _finding.release()
 
     if not takes_a_while(workspace, run, comparison):
         return draw(find())
     response = draw(None)
-    response.background = BackgroundTask(find_unless_busy)
+    Thread(target=find_unless_busy, daemon=True).start()  # a server that is stopping need not wait for it
     return response
