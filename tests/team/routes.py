@@ -160,6 +160,10 @@ API = [
     row(VIEWERS, "POST /agents/{name}/studio/runs", json={"set": "Basics"}, gives=400),
     row(VIEWERS, "GET /agents/{name}/studio/runs/{evaluation_id}", evaluation_id="e", gives=400),
     row(VIEWERS, "POST /agents/{name}/studio/runs/{evaluation_id}/verdicts", evaluation_id="e", gives=400),
+    row(VIEWERS, "GET /agents/{name}/monitoring"),
+    row(OWNERS, "POST /agents/{name}/monitoring", gives=400),  # it has no Dataverse
+    row(OWNERS, "POST /agents/{name}/monitoring/logs", files=REPLIES),
+    row(STARTER, "POST /runs/{run_id}/results/{position}/case", gives=400),  # it is a run of a test set
     row(VIEWERS, "GET /agents/{name}/schedules"),
     row(VIEWERS, "POST /agents/{name}/schedules", json={"set_id": "{set_id}", "cron": "0 6 * * *"}),
     row(OWNERS | STARTER, "PATCH /agents/{name}/schedules/{schedule_id}", json={"paused": True}),
@@ -308,6 +312,9 @@ PAGES = [
     row(VIEWERS, "POST /runs/{run_id}/rerun"),
     row(STARTER, "POST /runs/{run_id}/regrade"),
     row(STARTER, "GET /runs/{run_id}/regrade"),
+    row(VIEWERS, "GET /agents/{name}/monitoring"),
+    row(OWNERS, "POST /agents/{name}/monitoring", files=REPLIES, data={"sample": 5}),
+    row(STARTER, "POST /runs/{run_id}/cases/{number}/add", gives=400),  # it is a run of a test set
     row(SIGNED_IN, "GET /grade"),
     row(VIEWERS, "POST /grade", files=REPLIES, data={"agent": "hr", "_do": "grade"}),
     row(STARTER, "POST /runs/{run_id}/resume"),
