@@ -69,11 +69,9 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
     reader.read(cells.get("messages", ""), "user")
     if "question" in cells and not (reader.turns and reader.turns[-1].action["ask"] == cells["question"]):
         reader.read(cells["question"], "user")
-    if not reader.turns and "scenario" in cells:
+    if not reader.turns:
         _add_scenario(builder, line, cells)
         return
-    if not reader.turns:
-        raise ValueError("the record has no message from the user. Add one, or remove the record.")
     reader.read(cells.get("response", ""), "assistant")
     turns = reader.finished_turns()
     last = turns[-1]
@@ -103,6 +101,8 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
 
 def _add_scenario(builder: SetBuilder, line: int, cells: Cells) -> None:
     """A scenario is a simulated user's goal, and its expected outcome ends the conversation."""
+    if "scenario" not in cells:
+        raise ValueError("the record has no message from the user. Add one, or remove the record.")
     simulate: dict[str, Any] = {"goal": cells["scenario"], "persona": cells.get("persona")}
     if outcome := cells.get("outcome") or cells.get("expected"):
         simulate["until"] = [canonical_check(_outcome_check(outcome))]
