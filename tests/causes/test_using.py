@@ -25,17 +25,22 @@ def done(before):
     return run(ANSWERS, passes=3)
 
 
-def test_the_terminal_leads_with_causes_and_shows_one_case_of_each(project, done):
+def test_the_terminal_leads_with_causes(project, done):
     shown = project("show", "last").out
     assert "5 of the 6 that did not pass" in shown and shown.index(f"3  {NOTHING}") < shown.index("1. What")
-    assert "Zebras" in shown and "No results" not in shown
-    assert "No results" in project("show", "last", "--all").out
     causes = project("show", "last", "--json").json["causes"]
     assert [cause["positions"] for cause in causes] == [[0, 2, 4], [1, 3]]
     for reference in ("2", causes[1]["id"]):
         listed = project("show", "last", "--cause", reference, "--json").json["results"]
         assert [result["position"] for result in listed] == [1, 3]
     assert 'no cause "3". It has 2 causes' in project("show", "last", "--cause", "3").err
+
+
+def test_of_many_failures_the_terminal_shows_one_for_each_cause(project):
+    run([*ANSWERS, *["I don't know."] * 6], passes=1)
+    shown = project("show", "last").out
+    assert "Zebras" in shown and "No results" not in shown and "And 9 more" in shown
+    assert "No results" in project("show", "last", "--all").out
 
 
 def test_every_report_has_them(project, before, done):
@@ -45,6 +50,7 @@ def test_every_report_has_them(project, before, done):
         if ending != "csv":
             assert NOTHING in project("compare", before.id, done.id, "-o", f"changes.{ending}").out
             assert NOTHING in (project.folder / f"changes.{ending}").read_text(encoding="utf-8")
+    assert project("grade", "run.csv", "--check", "not_empty", "--json").json["summary"]["passed"] == 9
     with pytest.raises(AssertionError, match=f"3  {NOTHING}"):
         done.assert_passed()
 

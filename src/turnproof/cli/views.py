@@ -29,6 +29,7 @@ from turnproof.workspace.results import runs
 from turnproof.workspace.workspace import Workspace
 
 _MOST_LISTED = 50
+_FEW_FAILURES = 10
 
 
 def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
@@ -46,7 +47,7 @@ def print_run(workspace: Workspace, run: Run, failures: int | None) -> None:
         say(*group_lines(report))
     unshown = (Status.PASSED,) if run.status == RunStatus.COMPLETED else (Status.PASSED, Status.SKIPPED)
     positions, total = runs.find_results(workspace, run, ResultFilter(set(Status).difference(unshown)))
-    if failures is not None:
+    if failures is not None and total > min(failures, _FEW_FAILURES):
         # Under a cause, one case stands for the rest.
         repeated = {position for cause in causes for position in cause.positions[1:]}
         positions = [position for position in positions if position not in repeated][:failures]
