@@ -133,6 +133,11 @@ API = [
         for f in ("csv", "json", "xml", "html")
     ),
     row(VIEWERS, "GET /runs/{run_id}/events"),
+    row(VIEWERS, "GET /matrix", params={"runs": "{base},{run_id}"}),
+    *(
+        row(VIEWERS, "GET /matrix/export", params={"runs": "{base},{run_id}", "format": f})
+        for f in ("csv", "json", "md", "html")
+    ),
     row(VIEWERS, "GET /runs/{run_id}/summary", params={"base": "{base}"}),
     row(STARTER, "GET /runs/{run_id}/results"),
     row(STARTER, "GET /runs/{run_id}/results", params={"q": "it is"}),
@@ -306,6 +311,8 @@ PAGES = [
     row(STARTER, "POST /runs/{run_id}/confirm", data={"base": "{base}"}),
     row(VIEWERS, "GET /runs/{run_id}/compare.html", params={"base": "{base}"}),
     row(VIEWERS, "GET /runs/{run_id}/status"),
+    row(VIEWERS, "GET /matrix", params={"runs": "{base},{run_id}"}),
+    row(SIGNED_IN, "GET /matrix/chosen"),  # it only redirects
     row(VIEWERS, "POST /runs/{run_id}/rename", data={"name": "New"}),
     row(VIEWERS, "POST /runs/{run_id}/stop"),
     row(VIEWERS, "POST /runs/{run_id}/delete"),
