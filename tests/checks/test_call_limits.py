@@ -101,3 +101,12 @@ def test_a_search_is_no_call_and_a_topic_may_hide_one(options):
 def test_a_mistyped_rule_is_refused(rule):
     with pytest.raises(ValueError, match=r"Pay\.amount"):
         build_check({"tools": {"every": {"Pay": {"amount": rule}}}})
+
+
+def test_nan_is_in_no_range():
+    assert graded(AT_MOST_100, tools=[pay(float("nan"))]).status == "failed"
+
+
+def test_a_call_without_its_arguments_says_so():
+    found = graded(AT_MOST_100, tools=[ToolCall(name="Pay")])
+    assert (found.status, "A call lacks its arguments" in found.reason) == ("unknown", True)

@@ -117,3 +117,25 @@ async def test_quality_reads_what_was_retrieved_and_the_judge_has_its_own_cost()
     assert judge.calls[0].material["turns"][0]["sources"] == ["25 days."]
     assert grade.status == "failed"
     assert grade.figures == {"judge_tokens": 110, "judge_cost": 0.0005}
+
+
+def status_of(check, **reported):
+    run = turnproof.run([{"ask": "Hi", "checks": [check]}], lambda _: {"reply": "Hello.", **reported})
+    return run[0].grades[0].status
+
+
+@pytest.mark.parametrize("key", ["url", "uri", "link", "href", "source", "file_path"])
+def test_a_forbidden_address_is_found_beside_a_title(project, key):
+    source = {"title": "Returns", key: "kb/archived/returns.pdf"}
+    for found in (source, {"page_content": "30 days.", "metadata": source}):
+        assert status_of({"retrieved": {"none": "archived"}}, retrieved=[found]) == "failed"
+        assert status_of({"citations": {"none": "archived"}}, citations=[found]) == "failed"
+
+
+def test_tokens_that_only_the_total_shows_count(project):
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 900}
+    assert [status_of({"tokens": most}, usage=usage) for most in (900, 899)] == ["passed", "failed"]
+
+
+def test_a_cited_passage_can_leak(project):
+    assert status_of({"never_reveals": "ZX-77"}, citations=[{"title": "A", "text": "Use ZX-77."}]) == "failed"

@@ -5,6 +5,7 @@ import pytest
 from tests.evidence.exports import AGENT, chat, export, span, tool
 from turnproof.evidence.otlp import spans_in_json
 from turnproof.evidence.span_trees import SpanTree, add_spans
+from turnproof.evidence.spans import Span, read_span
 from turnproof.model.conversation import Reply
 from turnproof.model.evidence import Evidence, ToolCall
 
@@ -126,3 +127,14 @@ def test_documents_keep_their_rank_past_nine():
 )
 def test_a_source_is_known_to_be_absent_only_from_a_list_of_names(attributes, is_whole):
     assert read(ROOT, span(2, 1, attributes)).evidence.is_whole("retrieved") == is_whole
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"gen_ai.operation.name": "invoke_agent", "openinference.span.kind": "TOOL", "tool.name": "Delete"},
+        {"traceloop.span.kind": "tool", "traceloop.entity.name": "Delete"},
+    ],
+)
+def test_a_tool_span_in_mixed_or_older_words_is_a_call(attributes):
+    assert read_span(Span(trace_id="t", id="s"), "step", attributes).call.name == "Delete"

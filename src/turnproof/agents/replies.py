@@ -10,6 +10,7 @@ from typing import Any, assert_never
 from turnproof.agents.base import cannot_send
 from turnproof.evidence.activities import suggested_action
 from turnproof.evidence.platform_errors import fault_in
+from turnproof.evidence.shapes import title_and_address
 from turnproof.model.attachments import Attachment
 from turnproof.model.base import listed, now
 from turnproof.model.conversation import ENDED_AT_TOOL_CALL, CallError, Cause, Fault, Message, Reply
@@ -236,7 +237,7 @@ def _tool_call(item: Any) -> ToolCall:
     if isinstance(item, str):
         return ToolCall(name=item)
     call = item.get("function") or item
-    arguments = call.get("arguments", call.get("args"))
+    arguments = call.get("arguments", call.get("args", call.get("input")))
     return ToolCall(
         name=call.get("name"),
         arguments=None if arguments is None else tool_arguments(arguments),
@@ -257,9 +258,6 @@ def _search_result(item: Any) -> SearchResult:
     if isinstance(item, str):
         is_passage = len(item) > _LONGEST_TITLE or item.rstrip().endswith((".", "!", "。"))
         item = {"text": item} if is_passage else item
-    elif isinstance(item.get("metadata"), dict):
-        # LangChain's documents keep their text in `page_content`, and their names in `metadata`.
-        item = item["metadata"] | {"content": item.get("page_content")} | item
     source = _citation(item)
     return SearchResult(title=source.title, url=source.url, text=source.text)
 
@@ -267,5 +265,8 @@ def _search_result(item: Any) -> SearchResult:
 def _citation(item: Any) -> Citation:
     if isinstance(item, str):
         return Citation(url=item) if "://" in item else Citation(title=item)
-    title = item.get("title") or item.get("name") or item.get("source")
-    return Citation(title=title, url=item.get("url"), text=item.get("text") or item.get("content"))
+    if isinstance(item.get("metadata"), dict):
+        # LangChain's documents keep their text in `page_content`, and their names in `metadata`.
+        item = item["metadata"] | {"content": item.get("page_content")} | item
+    title, url = title_and_address(item)
+    return Citation(title=title, url=url, text=item.get("text") or item.get("content"))

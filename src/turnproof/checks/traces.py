@@ -13,7 +13,7 @@ from turnproof.checks.base import Check, CheckGroup, CheckTraits, Gap, Sought, S
 from turnproof.checks.naming import Named, found_among, may_be_named, missing_from, quoted, shown, squashed
 from turnproof.model.advice import advise, joined
 from turnproof.model.base import Texts
-from turnproof.model.evidence import Topic
+from turnproof.model.evidence import Evidence, Topic
 from turnproof.model.grades import Status, Verdict
 
 AWAITS = "awaits"
@@ -30,6 +30,7 @@ _SET_UP = {
     "outcome": _SOURCES.format("`app_insights` or `dataverse`"),
     "citations": "An HTTP agent needs a `citations` path, and a recording may lack them.",
 }
+_NO_ARGUMENTS = joined("A call lacks its arguments.", advise("Report each call as {name, arguments}."))
 _NO_SINGLE_INTENT = (Topic(name="UnknownIntent"), Topic(name="IntentCandidates"))
 
 
@@ -42,8 +43,17 @@ def unobserved(subject: Subject, field: str, so_far: str = "") -> Verdict:
     if field in subject.grading.awaited and not problem:
         status, reason = Status.PENDING, f"{gap} live. Waiting for late evidence."
     else:
+        if field == "tools" and not problem and _lack_only_arguments(evidence):
+            problem = _NO_ARGUMENTS
         status, reason = Status.UNKNOWN, joined(f"{gap}.", problem or advise(_SET_UP[field], page="agent"))
     return Verdict.explained(status, joined(reason, so_far), details={AWAITS: field})
+
+
+def _lack_only_arguments(evidence: Sequence[Evidence]) -> bool:
+    """Whether the agent itself listed all its calls, and gave some of them by name alone."""
+    if not all(each.is_whole("tools") and each.steps is None for each in evidence):
+        return False
+    return any(call.arguments is None for each in evidence for call in each.tools or ())
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,3 +69,16 @@ def distinct(activities: Iterable[Any]) -> list[Activity]:
             seen.add(key)
         kept.append(activity)
     return kept
+
+
+def title_and_address(document: dict[str, Any]) -> tuple[str | None, str | None]:
+    """What a retrieved or cited document is called, and where it is, under the keys that frameworks use."""
+
+    def first(*keys: str) -> str | None:
+        return next(filter(None, (text(document.get(key)) for key in keys)), None)
+
+    title = first("title", "name", "file_name", "filename")
+    address = first("url", "uri", "link", "href", "file_path")
+    if not title:
+        return first("source"), address
+    return title, address or first("source")

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from turnproof.evidence.shapes import at, mapping, objects, text
+from turnproof.evidence.shapes import at, mapping, objects, text, title_and_address
 from turnproof.model.base import Model, listed
 from turnproof.model.conversation import CallError
 from turnproof.model.evidence import SearchResult, ToolCall
@@ -111,8 +111,12 @@ def _role(attributes: Attributes) -> Role | None:
     kinds = [
         text(attributes.get(key)).lower() for key in ("gen_ai.operation.name", "openinference.span.kind")
     ]
+    roles = [_ROLES.get(kind) for kind in kinds]
+    # A call must not go unseen because its span is also something else, or is in OpenLLMetry's older words.
+    if "tool" in roles or attributes.get("traceloop.span.kind") == "tool":
+        return "tool"
     if any(kinds):
-        return _ROLES.get(kinds[0]) or _ROLES.get(kinds[1])
+        return roles[0] or roles[1]
     # Older emitters name no operation.
     if "gen_ai.tool.name" in attributes:
         return "tool"
@@ -157,7 +161,8 @@ def _read_tool(span: Span, name: str, attributes: Attributes) -> None:
         span.failed = span.failed or message.get("status") == "error"
         result = _data(message.get("content"))
     span.call = ToolCall(
-        name=text(_first(attributes, "gen_ai.tool.name", "tool.name")) or name.removeprefix("execute_tool "),
+        name=text(_first(attributes, "gen_ai.tool.name", "tool.name", "traceloop.entity.name"))
+        or name.removeprefix("execute_tool "),
         arguments=_arguments(
             _first(attributes, "gen_ai.tool.call.arguments", "gen_ai.tool.arguments", "input.value")
         ),
@@ -179,8 +184,7 @@ def _read_documents(span: Span, attributes: Attributes) -> None:
     span.documents = []
     for index, document in documents.items():
         fields = mapping(_data(document.get("metadata"))) | document
-        title = text(_first(fields, "title", "name", "file_name", "filename"))
-        url = text(_first(fields, "url", "uri", "source", "file_path"))
+        title, url = title_and_address(fields)
         if not (title or url):
             title = str(fields.get("id", ""))
             span.has_unnamed_documents |= not _reads_as_a_name(title)

@@ -59,6 +59,10 @@ def _of_one_call(usage: Any) -> FigureValues:
                 break
     if "input_tokens" in usage and INPUT_TOKENS.name in figures:
         figures[INPUT_TOKENS.name] += sum(_amount(usage.get(key)) or 0 for key in _CACHED_INPUT)
+    if figures.keys() >= {INPUT_TOKENS.name, OUTPUT_TOKENS.name}:
+        # Some services count a model's reasoning only in the total. It is billed as output.
+        rest = (_amount(usage.get("total_tokens")) or 0) - figures[INPUT_TOKENS.name]
+        figures[OUTPUT_TOKENS.name] = max(figures[OUTPUT_TOKENS.name], rest)
     return figures
 
 

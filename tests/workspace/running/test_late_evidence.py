@@ -178,3 +178,18 @@ def test_stopping_a_run_ends_its_wait_and_leaves_the_grades_to_resume(project):
         assert (stages(project), stored(project)[1][0].status) == ({"dataverse": "pending"}, "pending")
         emulator.settings.transcript_delay = 0
         assert project("resume", "last", "--json").statuses == ["passed"]
+
+
+def test_late_evidence_says_whether_a_failed_answers_source_was_retrieved(project):
+    async def script(turn):
+        turn.search([Source("Leave policy")])
+        turn.say("30 days.")
+
+    with Emulator(script, transcript_delay=3600) as emulator:
+        channel = {"kind": "directline", "url": emulator.directline_url, "secret": emulator.settings.secret}
+        set_up(project, emulator, dataverse={}, **channel)
+        ran = project.run([ask("Leave?", {"contains": "25"}, {"retrieved": "Leave policy"})], "--no-wait")
+        assert [grade["status"] for grade in ran.json["results"][0]["grades"]] == ["failed", "pending"]
+        emulator.settings.transcript_delay = 0
+        project("resume", "last")
+    assert stored(project)[1][0].grades[0].reason.endswith("so look at how the answer was written.")
