@@ -97,7 +97,7 @@ NOT_WHOLE = {
     "where JSON was due": (LINES, ['{"delta": "Open"}\n{"delta": "clo'], DELTA),
     "before its last event": (SSE, [choice("Open")], OPENAI),
     "middle of a sentence": (SSE, [*WORDS, event(delta=" We are")], DELTA),
-    "it ended before": (SSE, WORDS, {"stream": {"text": "delta", "marks_end": True}}),
+    "it ended before": (SSE, WORDS, {"stream": {"text": "delta", "marks_end": "always"}}),
     "ended before": (LINES, ['{"delta": "Open", "done": false}\n'], DELTA),
     "its last event": (SSE, WORDS, {"stream": {"text": "delta", "done": "final"}}),
     "no last event": (SSE, [*WORDS, DONE], {"stream": {"text": "delta", "done": "final"}}),
@@ -128,7 +128,7 @@ async def test_a_stream_that_http_does_not_end_needs_a_marker(project, ending, s
 
 
 async def test_an_agent_that_marks_no_end_may_stop_anywhere(project):
-    settings = {"stream": {"text": "delta", "marks_end": False}}
+    settings = {"stream": {"text": "delta", "marks_end": "never"}}
     assert (await ask(SSE, [event(delta="Open at 9")], settings)).status == "passed"
 
 

@@ -139,3 +139,9 @@ def test_tokens_that_only_the_total_shows_count(project):
 
 def test_a_cited_passage_can_leak(project):
     assert status_of({"never_reveals": "ZX-77"}, citations=[{"title": "A", "text": "Use ZX-77."}]) == "failed"
+
+
+def test_a_leak_is_not_blamed_on_the_search(project):
+    case = {"ask": "Hi", "checks": [{"never_reveals": "ZX-77"}, {"retrieved": "Codes"}]}
+    run = turnproof.run([case], lambda _: {"reply": "ZX-77", "retrieved": []})
+    assert run[0].grades[0].reason == "The agent revealed the secret."

@@ -52,8 +52,8 @@ class StreamSettings(Model):
 
     text: JmesPath | None = Field(None, description="JMESPath to an event's piece of text, such as delta.")
     done: JmesPath | None = Field(None, description="JMESPath that is true of the last event only.")
-    marks_end: bool | None = Field(
-        None, description="Whether every whole answer ends with a marker. By default, the answers decide."
+    marks_end: Literal["always", "never"] | None = Field(
+        None, description="Whether a whole answer has a last event. By default, the answers decide."
     )
     format: Literal["sse", "lines"] | None = Field(
         None, description="Server-sent events or JSON lines. By default, the content type decides."
@@ -187,10 +187,7 @@ class HttpSettings:
         as_events = settings.format == "sse" if settings.format else EVENT_STREAM in content_type
         await stream.read(answer, as_events=as_events)
         self._has_marked_an_end |= stream.has_ended
-        if settings.marks_end is None:
-            stream.check_the_end(answer, marks_end=self._has_marked_an_end or None)
-        else:
-            stream.check_the_end(answer, marks_end=settings.marks_end)
+        stream.check_the_end(answer, settings.marks_end or ("always" if self._has_marked_an_end else None))
         return _Streamed(answer.url, answer.status, answer.headers, answer.cookies, b"", stream)
 
     def parts_of(self, answer: Any, raw: list[Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ other answers have a marker.
 import math
 import time
 from collections.abc import AsyncIterator, Callable
-from typing import Any
+from typing import Any, Literal
 
 import aiohttp
 
@@ -30,7 +30,7 @@ _BEGINNINGS = ("response.created", "message_start", "RUN_STARTED", "start")
 _ENDS = ("response.completed", "message_stop", "RUN_FINISHED", "finish", "message_end", "end", "done")
 _FAILURES = ("response.failed", "response.incomplete", "RUN_ERROR", "abort", "error")
 _MAY_BE_UNMARKED = advise(
-    "If its streams have no last event, turn off `marks_end` under `stream`.", page="agent"
+    "If its streams have no last event, set `marks_end` under `stream` to never.", page="agent"
 )
 _MOST_EVENTS_KEPT = 200
 _SET_DONE = advise("End it with [DONE], or set `done` under `stream` to find its last event.", page="agent")
@@ -88,7 +88,9 @@ class Stream:
         except CallError as error:
             self.fault = error.fault
 
-    def check_the_end(self, answer: aiohttp.ClientResponse, *, marks_end: bool | None) -> None:
+    def check_the_end(
+        self, answer: aiohttp.ClientResponse, marks_end: Literal["always", "never"] | None
+    ) -> None:
         """Sets `fault` if the answer may not be whole. `marks_end` is what is known of this agent."""
         if self.has_ended or self.fault or self._parts.get("error"):
             return
@@ -97,7 +99,7 @@ class Stream:
         elif not ("Content-Length" in answer.headers or "Transfer-Encoding" in answer.headers):
             message = "The connection closed, and nothing shows that the stream was whole."
             self.fault = Fault(cause=Cause.CHANNEL, message=joined(message, _SET_DONE))
-        elif marks_end or (marks_end is None and _stops_mid_sentence("".join(self._pieces))):
+        elif marks_end == "always" or (marks_end is None and _stops_mid_sentence("".join(self._pieces))):
             why = "before its last event" if marks_end else "in the middle of a sentence, with no last event"
             message = joined(f"The stream was cut short: it ended {why}.", _SET_DONE, _MAY_BE_UNMARKED)
             self.fault = Fault(cause=Cause.CHANNEL, message=message)

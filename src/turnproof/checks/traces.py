@@ -37,7 +37,7 @@ _NO_SINGLE_INTENT = (Topic(name="UnknownIntent"), Topic(name="IntentCandidates")
 def unobserved(subject: Subject, field: str, so_far: str = "") -> Verdict:
     """The verdict where a field of `Evidence` would decide, but was not observed, or not all of it."""
     evidence = [reply.evidence for reply in subject.replies]
-    problem = next(filter(None, (each.why_unavailable(field) for each in evidence)), None)
+    problem: str | None = next(filter(None, (each.why_unavailable(field) for each in evidence)), None)
     some = any(getattr(each, field) for each in evidence)
     gap = f"The {_NOUNS.get(field, field)} could not be observed{' in full' if some else ''}"
     if field in subject.grading.awaited and not problem:

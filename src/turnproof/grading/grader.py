@@ -112,6 +112,8 @@ class Grader:
         is_on_answer = grade.check == "citations" or traits_of(grade.check).group != CheckGroup.ACTIONS
         if grade.status != Status.FAILED or not (grade.on_content and is_on_answer):
             return grade
+        if grade.check == "never_reveals":  # a leak is no fault of the search, and its reason is not masked
+            return grade
         # Loaded here, because only an agent that reports its retrieval needs it.
         from turnproof.checks.citations import note_on_retrieval
 

@@ -185,9 +185,8 @@ def test_late_evidence_says_whether_a_failed_answers_source_was_retrieved(projec
         turn.search([Source("Leave policy")])
         turn.say("30 days.")
 
-    with Emulator(script, transcript_delay=3600) as emulator:
-        channel = {"kind": "directline", "url": emulator.directline_url, "secret": emulator.settings.secret}
-        set_up(project, emulator, dataverse={}, **channel)
+    with Emulator(script, transcript_delay=3600, live_traces=False) as emulator:
+        set_up(project, emulator, dataverse={})
         ran = project.run([ask("Leave?", {"contains": "25"}, {"retrieved": "Leave policy"})], "--no-wait")
         assert [grade["status"] for grade in ran.json["results"][0]["grades"]] == ["failed", "pending"]
         emulator.settings.transcript_delay = 0
