@@ -125,7 +125,7 @@ API = [
     row(VIEWERS, "POST /runs/{run_id}/again"),
     row(STARTER, "POST /runs/{run_id}/rerun", json={"only": ["error"]}),
     row(STARTER, "POST /runs/{run_id}/regrade"),
-    row(STARTER, "POST /runs/{run_id}/confirm", json={"base": "{base}"}),
+    row(STARTER, "POST /runs/{run_id}/confirm", json={"base": "{base}"}, gives=409),  # the run is aborted
     row(VIEWERS, "GET /runs/{run_id}/gate", params={"base": "{base}"}),
     row(VIEWERS, "GET /runs/{run_id}/compare", params={"base": "{base}"}),
     *(
@@ -308,7 +308,7 @@ PAGES = [
     row(VIEWERS, "GET /runs/{run_id}"),
     row(STARTER, "GET /runs/{run_id}", params={"q": "it is"}),
     row(VIEWERS, "GET /runs/{run_id}/compare", params={"base": "{base}", "show": "all"}),
-    row(STARTER, "POST /runs/{run_id}/confirm", data={"base": "{base}"}),
+    row(STARTER, "POST /runs/{run_id}/confirm", data={"base": "{base}"}, gives=409),  # the run is aborted
     row(VIEWERS, "GET /runs/{run_id}/compare.html", params={"base": "{base}"}),
     row(VIEWERS, "GET /runs/{run_id}/status"),
     row(VIEWERS, "GET /matrix", params={"runs": "{base},{run_id}"}),
