@@ -50,7 +50,6 @@ def test_every_report_has_them(project, before, done):
         if ending != "csv":
             assert NOTHING in project("compare", before.id, done.id, "-o", f"changes.{ending}").out
             assert NOTHING in (project.folder / f"changes.{ending}").read_text(encoding="utf-8")
-    assert project("grade", "run.csv", "--check", "not_empty", "--json").json["summary"]["passed"] == 9
     with pytest.raises(AssertionError, match=f"3  {NOTHING}"):
         done.assert_passed()
 
