@@ -110,12 +110,11 @@ def test_other_numbers_are_not_personal_data(text):
 
 
 @pytest.mark.parametrize(("least", "most", "a_line"), [(0, 9, 50_000), (1000, 9999, 8), (0, 9999, 50_000)])
-def test_a_long_list_of_numbers_is_searched_quickly_and_has_no_card(least, most, a_line):
+def test_a_long_list_of_numbers_is_searched_quickly_and_has_no_personal_data(least, most, a_line):
     numbers = random.Random(1)
     text = "".join(f"{numbers.randint(least, most)}{' ' if n % a_line else '\n'}" for n in range(1, 20_000))
-    kinds = PII if a_line > 8 else {"pii": "card"}
     began = time.process_time()
-    assert grade([kinds], text).status == "passed"
+    assert grade([PII], f"Call log: {text}").status == "passed"
     assert time.process_time() - began < 2
 
 

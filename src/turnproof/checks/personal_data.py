@@ -5,9 +5,9 @@ from counting. Each finding has a `key`, which is the same however the value is 
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal
 
 import phonenumbers
@@ -40,9 +40,7 @@ _LONG_NUMBER = re.compile(
     rf"{_DATE.pattern}|(?<![A-Za-z0-9])(?<!\d\.)(\+?\d(?:[ -]?\d){{8,}}+)(?![A-Za-z0-9])"
 )
 # Twelve or more short numbers in a row. Some stretch of such a list looks like a card or a phone by chance.
-_LIST = r"(?<![\w+.-])(?:[0-9]{1,8}+(?:\.[0-9]{1,8}+)?+(?![\w-])GAP*+){12,}+"
-_LIST_ON_A_LINE = re.compile(_LIST.replace("GAP", " "))
-_LIST_OVER_LINES = re.compile(_LIST.replace("GAP", r"\s"))
+_LIST = re.compile(r"(?<![\w+.-])(?:[0-9]{1,8}+(?:\.[0-9]{1,8}+)?+(?![\w-])\s*+){12,}+")
 _SAMPLE_OF_A_LIST = 2000
 _FEWEST_DIGITS = 9
 _REGIONS = ("US", "GB", "DE", "FR", "ES", "IT", "NL", "BR", "IN", "AU", "JP")
@@ -68,13 +66,13 @@ def personal_data_in(text: str, kinds: Collection[PersonalKind]) -> Iterator[Per
     if "email" in kinds:
         yield from _emails(text)
     # A part of an IBAN can look like a card, and a part of either like a phone number.
-    for find in (_ibans, _cards):
+    for find in (_ibans, partial(_outside_lists, _cards)):
         for value in dict.fromkeys(find(text)):
             text = text.replace(value.written, "\n")
             if value.kind in kinds:
                 yield value
     if "phone" in kinds:
-        yield from _phones(text)
+        yield from _outside_lists(_phones, text)
 
 
 def long_numbers_replaced(text: str, mask: str) -> str:
@@ -110,20 +108,18 @@ def _ibans(text: str) -> Iterator[PersonalValue]:
                 yield PersonalValue("iban", written, key)
 
 
+def _outside_lists(find: Callable[[str], Iterator[PersonalValue]], text: str) -> Iterator[PersonalValue]:
+    """What `find` finds. In a list of numbers it must make up over a third, more than chance gives."""
+
+    def kept(numbers: re.Match[str]) -> str:
+        sample = numbers[0][:_SAMPLE_OF_A_LIST]
+        digits_found = sum(len(value.key) for value in find(sample))
+        return numbers[0] if 3 * digits_found > len(letters_and_digits(sample)) else "\n;"
+
+    return find(_LIST.sub(kept, text))
+
+
 def _cards(text: str) -> Iterator[PersonalValue]:
-    return _card_numbers(
-        _LIST_OVER_LINES.sub(lambda found: found[0] if _lists_cards(found[0]) else ";", text)
-    )
-
-
-def _lists_cards(numbers: str) -> bool:
-    """Whether cards make up over a third of a list of numbers. By chance they make up a sixth at most."""
-    sample = numbers[:_SAMPLE_OF_A_LIST]
-    in_cards = sum(len(card.key) for card in _card_numbers(sample))
-    return 3 * in_cards > len(letters_and_digits(sample))
-
-
-def _card_numbers(text: str) -> Iterator[PersonalValue]:
     for candidate in _CARD.finditer(text):
         if text[candidate.start() - 1 : candidate.start()] == "+":
             continue
@@ -136,7 +132,6 @@ def _card_numbers(text: str) -> Iterator[PersonalValue]:
 
 def _phones(text: str) -> Iterator[PersonalValue]:
     text = _DATE.sub("\n", text)
-    text = _LIST_ON_A_LINE.sub(lambda found: found[0] if _is_introduced(found) else "\n", text)
     for candidate in _DIGITS_AND_MARKS.finditer(text):
         digits, is_introduced = candidate[0], _is_introduced(candidate)
         # The library is slow, so what cannot count is left out first.
