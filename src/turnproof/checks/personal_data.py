@@ -34,6 +34,10 @@ _ISSUED = re.compile(
 )
 _DIGITS_AND_MARKS = re.compile(r"(?<![A-Za-z0-9])[+(]{0,2}\d(?:[ ()./-]{0,3}\d){6,40}(?![A-Za-z0-9])")
 _DATE = re.compile(r"(?<![\d./-])(?:\d\d?[./-]\d\d?[./-](?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d)(?![./-]?\d)")
+# A national number that only a space parts from the next, as in 020 7946 0958 020 7946 0959.
+_BEFORE_ANOTHER = re.compile(
+    r"(?<![\d+])(0[1-9](?: ?\d){8,9}(?= 0[1-9](?: ?\d){8})|\d{3} \d{3} \d{4}(?= \d{3} \d{3} \d{4})) "
+)
 _PHONE_WORD = re.compile(r"phone|\bt[eé]l|\bcall|mobil|móvil|\bcell|handy|whatsapp|\bfax|電話", re.IGNORECASE)
 # Not a part of a word or an id, and not the decimals of an amount.
 _LONG_NUMBER = re.compile(
@@ -131,7 +135,7 @@ def _cards(text: str) -> Iterator[PersonalValue]:
 
 
 def _phones(text: str) -> Iterator[PersonalValue]:
-    text = _DATE.sub("\n", text)
+    text = _BEFORE_ANOTHER.sub("\\1\n", _DATE.sub("\n", text))
     for candidate in _DIGITS_AND_MARKS.finditer(text):
         digits, is_introduced = candidate[0], _is_introduced(candidate)
         # The library is slow, so what cannot count is left out first.
