@@ -25,6 +25,8 @@ KIND_TITLES: dict[RowKind, str] = {
     "passed": "Passed in all",
 }
 _Outcomes = tuple[CaseOutcome | None, ...]
+_latest_numbers: dict[tuple[str | None, ...], list[Sequence[int | None]]] = {}
+"""Each page of a matrix pairs the same cases. The key is the snapshots, whose content cannot change."""
 
 
 class Difference(NamedTuple):
@@ -140,6 +142,19 @@ def _aligned(sides: Sequence[Side]) -> tuple[list[Sequence[int | None]], list[Se
     """For each run, its number and its outcome for the case of each row."""
     if sides[0].snapshot and all(side.snapshot == sides[0].snapshot for side in sides):
         return [range(len(side.outcomes)) for side in sides], [side.outcomes for side in sides]
+    snapshots = tuple(side.snapshot for side in sides)
+    numbers = _latest_numbers.get(snapshots) or _numbers_by_row(sides)
+    if all(snapshots):
+        _latest_numbers.clear()
+        _latest_numbers[snapshots] = numbers
+    return numbers, [
+        [None if number is None else side.outcomes[number] for number in own]
+        for side, own in zip(sides, numbers, strict=True)
+    ]
+
+
+def _numbers_by_row(sides: Sequence[Side]) -> list[Sequence[int | None]]:
+    """Pairs the cases of runs of different sets, or versions of one, by their ids."""
     ids_by_set: dict[str | int, Sequence[str | None]] = {}
     keys = [side.snapshot or at for at, side in enumerate(sides)]
     for key, side in zip(keys, sides, strict=True):
@@ -151,11 +166,7 @@ def _aligned(sides: Sequence[Side]) -> tuple[list[Sequence[int | None]], list[Se
         key: list(map(dict(zip(ids, range(len(ids)), strict=True)).get, every_id))
         for key, ids in ids_by_set.items()
     }
-    numbers: list[Sequence[int | None]] = [numbers_by_set[key] for key in keys]
-    return numbers, [
-        [None if number is None else side.outcomes[number] for number in own]
-        for side, own in zip(sides, numbers, strict=True)
-    ]
+    return [numbers_by_set[key] for key in keys]
 
 
 def _kind_of(outcomes: _Outcomes) -> RowKind | None:

@@ -19,7 +19,7 @@ from turnproof.model.grades import DECIDED, Grade, Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import Result, Run
 from turnproof.workspace.results.reviews import review
-from turnproof.workspace.results.runs import find_results, read_results
+from turnproof.workspace.results.runs import find_results, read_results, summary_of
 from turnproof.workspace.workspace import Workspace
 
 MOST_CLOSE_CALLS = 20
@@ -37,13 +37,14 @@ class GradePlace(NamedTuple):
 
 def review_queue(workspace: Workspace, run: Run, which: ResultFilter) -> list[GradePlace]:
     """Grades that nobody has marked yet, among the results that pass a filter."""
+    workspace.access.require_reading(run)
     close_calls = (
         GradePlace(result.position, index)
         for result in _at_random(workspace, run, replace(which, close_calls=True))
         for index in _unmarked(result, which)
         if result.grades[index].close_call
     )
-    queue = list(islice(close_calls, MOST_CLOSE_CALLS))
+    queue = list(islice(close_calls, MOST_CLOSE_CALLS if summary_of(workspace, run).close_calls else 0))
     if which.close_calls:
         return queue
     size = len(queue) + SAMPLE_SIZE
@@ -58,7 +59,7 @@ def review_queue(workspace: Workspace, run: Run, which: ResultFilter) -> list[Gr
 
 def _at_random(workspace: Workspace, run: Run, which: ResultFilter) -> Iterator[Result]:
     positions, total = find_results(workspace, run, which)
-    return workspace.store.results.read(run.id, random.sample(positions, min(total, _MOST_READ)))
+    yield from workspace.store.results.read(run.id, random.sample(positions, min(total, _MOST_READ)))
 
 
 def _is_by_model(grade: Grade) -> bool:
