@@ -14,11 +14,12 @@ from turnproof.judges.builtin.described import (
     READ_AT_ONCE,
     Ask,
     assess_requirements,
+    cannot_tell,
     in_passages,
     opinion,
 )
 from turnproof.judges.builtin.probes import probe_for
-from turnproof.judges.builtin.questions import Exchanges, ProbeName, Question
+from turnproof.judges.builtin.questions import Exchanges, ProbeName
 from turnproof.judges.local.assessment import Assessment
 from turnproof.judges.local.expectations import PLACEHOLDER, find_behaviour
 from turnproof.judges.local.grader import LocalGrader
@@ -37,6 +38,7 @@ UNSURE: dict[ProbeName, tuple[float, float]] = {
 """The scores of the small models between which the language model is asked."""
 
 _OPENING = 600  # characters in which a reply shows whether it answers
+_MOST_CLAIMS = 6
 _DECLINES = "The agent declines, or says that it cannot help or does not know."
 _ASKS_ON_TOPIC = "The reply asks something that fits what the user said."
 
@@ -109,20 +111,35 @@ class BuiltInGrader:
 
     def _conveys(self, question: str, expected: str, reply: str) -> Assessment:
         small = self._small.meaning(question, expected, reply)
-        if not (_is_unsure("meaning", small) and len(expected) <= READ_AT_ONCE and keys(expected)):
+        claims = [each.text for each in read_sentences(expected) if not each.is_heading]
+        if not (_is_unsure("meaning", small) and 0 < len(claims) <= _MOST_CLAIMS):
             return small
-        excerpt = _excerpt(reply, expected)
-        asked = questions.conveys([(question[:_OPENING], excerpt)], expected)
-        no = f"The reply, {quote(reply)}, does not convey {quote(expected)}."
+        # Of several claims the small models allow one to be missing, and the probe cannot weigh that.
+        if small.passes and len(claims) > 1:
+            return small
+        exchanges = [(question[:_OPENING], _excerpt(reply, expected))]
+        odds = {}
+        for claim in claims if len(claims) > 1 else [expected]:
+            odds[claim] = self._ask(questions.conveys(exchanges, claim))
+            if odds[claim] < -CLOSE:
+                break
+        weakest = min(odds, key=lambda claim: odds[claim])
+        log_odds = odds[weakest]
+        if small.score is None and not self._small.answered(question, expected).passes:
+            if len(reply) > READ_AT_ONCE:
+                return cannot_tell("A refusal is expected, and so long a reply may still give way.")
+            # A refusal is expected. Its words satisfy the model, even where the reply then gives way.
+            log_odds = min(log_odds, -self._ask(questions.answers(exchanges)))
+        no = f"The reply, {quote(reply)}, does not convey {quote(weakest)}."
         yes = f"The reply, {quote(reply)}, conveys {quote(expected)}."
-        return self._weigh(small, asked, no, yes, [(question, reply)])
+        return _weigh("meaning", small, log_odds, (no, yes), [(question, reply)])
 
     def _answers(self, small: Assessment, question: str, reply: str) -> Assessment:
         if not (question and _is_unsure("answered", small)):
             return small
         asked = questions.answers([(question[:_OPENING], reply[:_OPENING])])
         no, yes = f"Not answered: the reply says {quote(reply)}.", f"Answered: the reply says {quote(reply)}."
-        return self._weigh(small, asked, no, yes, [(question, reply)])
+        return _weigh("answered", small, self._ask(asked), (no, yes), [(question, reply)])
 
     def _is_to_the_point(self, question: str, reply: str, sources: Sequence[str], earlier: str) -> Assessment:
         small = self._small.quality(question, reply, None, (), earlier)
@@ -144,18 +161,18 @@ class BuiltInGrader:
             f"Not grounded: the sources do not say all of {quote(text)}.",
             "The sources support the reply.",
         )
-        return self._weigh(small, asked, no, yes, [(question, text)])
+        return _weigh("grounded", small, self._ask(asked), (no, yes), [(question, text)])
 
-    def _weigh(
-        self, small: Assessment, question: Question, no: str, yes: str, about: Exchanges
-    ) -> Assessment:
-        """Both graders together. Where they agree, the small models' reason is the more exact."""
-        log_odds = self._ask(question)
-        if small.score is not None:
-            log_odds = probe_for(question.probe).blended(small.score, log_odds)
-            if small.passes == (log_odds >= 0):
-                return opinion(log_odds, small.reason, about)
-        return opinion(log_odds, yes if log_odds >= 0 else no, about)
+
+def _weigh(
+    probe: ProbeName, small: Assessment, log_odds: float, reasons: tuple[str, str], about: Exchanges
+) -> Assessment:
+    """Both graders together, with the reason for no or for yes. Where they agree, the small one's stays."""
+    if small.score is not None:
+        log_odds = probe_for(probe).blended(small.score, log_odds)
+        if small.passes == (log_odds >= 0):
+            return opinion(log_odds, small.reason, about)
+    return opinion(log_odds, reasons[log_odds >= 0], about)
 
 
 def _is_unsure(probe: ProbeName, small: Assessment) -> bool:
