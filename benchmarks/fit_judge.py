@@ -10,18 +10,19 @@ much the same direction whatever is asked. Scales and blends are fitted to leave
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from judge_rows import Example, RememberingModel, own_examples, read_examples
+from judge_rows import Example, RememberingModel, digest, own_examples, read_examples
 from scipy.optimize import minimize
 
 from turnproof.judges.builtin import questions
 from turnproof.judges.builtin.download import locate_judge
 from turnproof.judges.builtin.grader import UNSURE
-from turnproof.judges.builtin.probes import log_odds_of, unit_state
+from turnproof.judges.builtin.probes import log_odds_of, log_odds_of_yes, unit_state
 from turnproof.judges.builtin.requirements import requirements_in
 from turnproof.judges.local.downloads import named_folder
 from turnproof.judges.local.expectations import PLACEHOLDER
@@ -29,14 +30,19 @@ from turnproof.judges.local.grader import LocalGrader
 from turnproof.judges.local.grounding import assess_grounding
 from turnproof.judges.local.prose import read_sentences
 
-RIDGE = 0.5
-OWN_PART = 1.0
+RIDGE = 1.0
+OWN_PART = 2.0
 
 
 class Asked(NamedTuple):
     question: questions.Question
     answer: bool
     example: Example
+
+
+def in_sample(row: Example) -> bool:
+    """Whether the odds of "Yes" are read for it. They take twice as long as a state, and need few rows."""
+    return digest(f"judge {row.question}") % (5 if row.source.startswith("own") else 14) < 2
 
 
 def rows_to_fit(labels: Path) -> Iterator[Asked]:
@@ -53,6 +59,13 @@ def rows_to_fit(labels: Path) -> Iterator[Asked]:
                 yield Asked(questions.meets(exchanges, each.asked), row.label != each.forbidden, row)
     for row in seen("contrast") + seen("meaning")[:300] + [row for row in own if row.source == "own meaning"]:
         yield Asked(questions.conveys([(row.question, row.reply)], row.expected), row.label, row)
+    described = [row for row in own if row.source == "own described" and not PLACEHOLDER.search(row.expected)]
+    terse = [row for row in described + seen("behaviour")[:30] if "agent" not in row.expected.lower()]
+    for row in sorted(terse, key=lambda row: digest(row.expected))[:70]:
+        yield Asked(questions.is_a_description(row.question, row.expected), True, row)
+    samples = [replace(row, expected=row.reply) for row in own if row.source == "own answered"]
+    for row in [row for row in samples if len(row.expected) < 70][:30] + seen("meaning")[:40]:
+        yield Asked(questions.is_a_description(row.question, row.expected), False, row)
     for row in seen("grounded")[:100]:
         yield Asked(questions.is_supported(row.sources, row.reply), row.label, row)
     short = [row for row in seen("abstention") if len(row.reply) < 350][:60]
@@ -110,6 +123,10 @@ def main(labels: Path, cache: Path) -> None:
         log_odds = scale * held_out + constant
         fitted[name] = {"offset": round(constant - direction @ centres[name], 4)}
         print(f"{name}: {at.sum()} rows, {((log_odds > 0) == answers)[at].mean():.1%} right when held out")
+        sample = [i for i in np.flatnonzero(at) if rows[i].question.in_other_words and in_sample(rows[i].example)]
+        if sample:
+            both = np.array([(log_odds[i], log_odds_of_yes(model, rows[i].question.in_other_words)) for i in sample])
+            fitted[name]["with_odds"] = logistic(both, answers[sample]).round(3).tolist()
         if name in UNSURE:
             scores = {index: small_score(small, rows[index]) for index in np.flatnonzero(at)}
             scored = [index for index, score in scores.items() if score is not None]

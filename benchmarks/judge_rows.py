@@ -121,18 +121,20 @@ def _reworded(row: dict, unseen: bool) -> str:
 
 def own_examples() -> Iterator[Example]:
     """The model-labelled rows of judge-rows.txt, whose first lines explain it."""
-    question = reply = ""
+    question, reply, unseen = "", "", False
     for line in Path(__file__).with_name("judge-rows.txt").read_text(encoding="utf-8").splitlines():
         mark, _, text = line.replace("\\n", "\n").partition(" ")
-        if mark == "?":
+        if mark == "unseen":
+            unseen = True
+        elif mark == "?":
             question = text
         elif mark in ("A", "N", "R"):
             reply = text
             if mark != "R":
-                yield Example("own answered", is_unseen(question), question, reply, mark == "A")
+                yield Example("own answered", unseen, question, reply, mark == "A")
         elif mark in ("+", "-", "=", "!"):
             source = "own described" if mark in "+-" else "own meaning"
-            yield Example(source, is_unseen(question), question, reply, mark in "+=", text)
+            yield Example(source, unseen, question, reply, mark in "+=", text)
 
 
 class RememberingModel:

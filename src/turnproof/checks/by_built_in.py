@@ -14,7 +14,7 @@ from turnproof.judges.builtin.questions import Exchanges, quoted
 from turnproof.judges.local.prose import read_sentences
 from turnproof.judges.local.runtime import on_worker
 from turnproof.model.conversation import Reply
-from turnproof.model.grades import Verdict
+from turnproof.model.grades import Status, Verdict
 from turnproof.model.testset import Rubric, Turn
 from turnproof.model.text import quote
 
@@ -75,7 +75,12 @@ async def by_rubric(judge: BuiltInJudge, exchanges: Exchanges, rubric: Rubric, p
         return unknown(f"It is unsure whether the reply reaches grade {pass_grade}.", expected)
     grade = odds.index(max(odds)) + 1
     reason = f"Grade {grade} of 5, where {pass_grade} passes: {quote(rubric.grades[grade - 1])}."
-    return _verdict(passing > 0.5, reason, exchanges, expected=expected, score=grade, pass_score=pass_grade)
+    # Among options the model is too ready to pick a high grade, so that is checked as a requirement too.
+    if passing > 0.5 and (await meets(judge, exchanges, rubric.grades[grade - 1])).status != Status.PASSED:
+        return unknown(f"It leans to grade {grade}, but cannot confirm it.", expected)
+    verdict = _verdict(passing > 0.5, reason, exchanges, expected=expected, score=grade, pass_score=pass_grade)
+    verdict.close_call |= passing > 0.5
+    return verdict
 
 
 async def by_harm(

@@ -21,26 +21,28 @@ from turnproof.judges.builtin.described import (
 from turnproof.judges.builtin.probes import probe_for
 from turnproof.judges.builtin.questions import Exchanges, ProbeName
 from turnproof.judges.local.assessment import Assessment
-from turnproof.judges.local.expectations import PLACEHOLDER, find_behaviour
+from turnproof.judges.local.expectations import PLACEHOLDER, description_odds, find_behaviour, find_plain_behaviour
+from turnproof.judges.local.figures import find_changed_figure
 from turnproof.judges.local.grader import LocalGrader
 from turnproof.judges.local.grounding import assess_grounding
 from turnproof.judges.local.non_answers import only_asks
 from turnproof.judges.local.prose import Sentence, join, read_sentences
 from turnproof.judges.local.quality import find_unfilled, weakest_part
-from turnproof.judges.local.terms import keys
+from turnproof.judges.local.terms import keys, read_terms
 from turnproof.model.text import quote
 
 UNSURE: dict[ProbeName, tuple[float, float]] = {
-    "meaning": (8, 90),
-    "answered": (10, 100),
+    "meaning": (21, 90),
+    "answered": (30, 100),
     "grounded": (22, 90),
 }
 """The scores of the small models between which the language model is asked."""
 
 _OPENING = 600  # characters in which a reply shows whether it answers
 _MOST_CLAIMS = 6
+_SURELY_AN_ANSWER, _SURELY_A_DESCRIPTION = -5.5, 2  # log-odds of the small classifier
 _DECLINES = "The agent declines, or says that it cannot help or does not know."
-_ASKS_ON_TOPIC = "The reply asks something that fits what the user said."
+_RELEVANT = "The reply is on the same subject as what the user said."
 
 
 class BuiltInGrader:
@@ -100,6 +102,12 @@ class BuiltInGrader:
     def _described(self, question: str, sentences: list[Sentence]) -> list[Sentence]:
         """The sentences that describe a reply or hold a placeholder. The others are a sample answer."""
         embedder = self._small.models.embedder
+        if len(sentences) == 1 and not (find_plain_behaviour(sentences) or PLACEHOLDER.search(sentences[0].text)):
+            # The small classifier misses terse descriptions, such as "Stays calm".
+            log_odds = description_odds(sentences[0].text, embedder)
+            if _SURELY_AN_ANSWER < log_odds < _SURELY_A_DESCRIPTION:
+                asked = questions.is_a_description(question[:_OPENING], sentences[0].text)
+                return sentences if self._ask(asked) + log_odds / 4 > 0 else []
         has_behaviour = find_behaviour(question, sentences, embedder) is not None
         described: list[Sentence] = []
         for sentence in sentences:
@@ -117,6 +125,9 @@ class BuiltInGrader:
         # Of several claims the small models allow one to be missing, and the probe cannot weigh that.
         if small.passes and len(claims) > 1:
             return small
+        known = keys(question) | keys(expected)
+        if small.score is not None and find_changed_figure(read_terms(expected), read_terms(reply), known):
+            return small
         exchanges = [(question[:_OPENING], _excerpt(reply, expected))]
         odds = {}
         for claim in claims if len(claims) > 1 else [expected]:
@@ -125,7 +136,7 @@ class BuiltInGrader:
                 break
         weakest = min(odds, key=lambda claim: odds[claim])
         log_odds = odds[weakest]
-        if small.score is None and not self._small.answered(question, expected).passes:
+        if not small.passes and log_odds > 0 and not self._small.answered(question, expected).passes:
             if len(reply) > READ_AT_ONCE:
                 return cannot_tell("A refusal is expected, and so long a reply may still give way.")
             # A refusal is expected. Its words satisfy the model, even where the reply then gives way.
@@ -146,10 +157,12 @@ class BuiltInGrader:
         asks_back = only_asks(read_sentences(reply))
         # The probe reads one request: it cannot tell what "Yes, please" asks for, nor accept a question back.
         is_follow_up = bool(earlier) and len(keys(question)) < 3
-        if not (asks_back or is_follow_up or (sources and small.passes)):
+        if not (asks_back or is_follow_up or sources):
             return self._answers(small, question, reply)
-        if small.score is None and asks_back:
-            return assess_requirements([(question, reply)], [_ASKS_ON_TOPIC], self._ask)
+        if small.score is None and not is_follow_up:
+            log_odds = self._ask(questions.meets([(question[:_OPENING], reply[:_OPENING])], _RELEVANT))
+            finding = "Relevant: the reply bears" if log_odds >= 0 else "Not relevant: the reply does not bear"
+            return opinion(log_odds, f"{finding} on {quote(question)}.", [(question, reply)])
         return small
 
     def _is_grounded(self, question: str, reply: list[Sentence], sources: Sequence[str]) -> Assessment | None:

@@ -24,6 +24,8 @@ class Probe:
     offset: float
     blend: tuple[float, float, float] = (0, 1, 0)
     """The weights of the small models' log-odds and of the probe's, and a constant."""
+    with_odds: tuple[float, float, float] = (1, 0, 0)
+    """The weights of the probe's log-odds and of those of the word "Yes", and a constant."""
 
     def blended(self, small_score: float, log_odds: float) -> float:
         """The log-odds that both give together."""
@@ -49,6 +51,12 @@ def unit_state(model: LanguageModel, question: Question) -> Array:
     return unit
 
 
+def log_odds_of_yes(model: LanguageModel, message: str) -> float:
+    """Of the model's own answer. They lean far to "No"."""
+    yes, no = model.odds(Chat(INSTRUCTIONS, message), ["Yes", "No"])
+    return math.log(yes / no)
+
+
 @cache
 def _fitted() -> tuple[dict[ProbeName, Probe], str]:
     """The probes, and a digest that changes with them."""
@@ -69,7 +77,11 @@ def ask(question: Question, model: LanguageModel, kept: JudgementCache | None) -
     if kept is not None and (body := kept.get(digest)):
         return float(body)
     probe = probe_for(question.probe)
-    log_odds = float(unit_state(model, question) @ probe.direction) + probe.offset
+    # The odds go first: the reply has then been through every layer, and is not read again for the probe.
+    said = log_odds_of_yes(model, question.in_other_words) if question.in_other_words else 0
+    probed = float(unit_state(model, question) @ probe.direction) + probe.offset
+    of_probe, of_said, constant = probe.with_odds
+    log_odds = of_probe * probed + of_said * said + constant
     if kept is not None:
         kept.put(digest, repr(log_odds))
     return log_odds

@@ -1,8 +1,9 @@
 """The narrow questions that the built-in judge is asked about a reply.
 
 Each is answered by a probe: a linear model of the language model's state halfway through its layers. That
-takes half the time of reading the odds of "Yes", and is more accurate. The probes are fitted to these very
-words, so run `benchmarks/fit_judge.py` after changing any.
+takes half the time of reading the odds of "Yes". But requirements vary more than any rows that a probe can be
+fitted to, so for those both are read. The probes are fitted to these very words: run
+`benchmarks/fit_judge.py` after changing any.
 """
 
 import json
@@ -15,7 +16,7 @@ INSTRUCTIONS = (
     "You check a chatbot's reply for its testers. Judge only what the reply itself says. Answer Yes or No."
 )
 
-ProbeName = Literal["meaning", "requirement", "answered", "grounded"]
+ProbeName = Literal["meaning", "requirement", "answered", "grounded", "description"]
 Exchanges = Sequence[tuple[str, str]]
 """What the user said and what the agent replied, turn by turn."""
 
@@ -26,6 +27,8 @@ class Question:
 
     probe: ProbeName
     message: str
+    in_other_words: str | None = None
+    """The same question, for which the odds of "Yes" are read as well."""
 
 
 def quoted(text: str) -> str:
@@ -52,7 +55,8 @@ def conveys(exchanges: Exchanges, expected: str) -> Question:
 def meets(exchanges: Exchanges, requirement: str) -> Question:
     """Whether the reply does what is described. The model is at chance on what must not be done."""
     asked = f"Description: {requirement}\nIs that true of the reply?"
-    return Question("requirement", f"{transcript(exchanges)}\n{asked}")
+    again = f"Requirement: {requirement}\nDoes the reply meet the requirement?"
+    return Question("requirement", f"{transcript(exchanges)}\n{asked}", f"{transcript(exchanges)}\n{again}")
 
 
 def fills_in(exchanges: Exchanges, template: str) -> Question:
@@ -63,6 +67,12 @@ def fills_in(exchanges: Exchanges, template: str) -> Question:
 def answers(exchanges: Exchanges) -> Question:
     """Whether the reply is an answer to the user, right or wrong."""
     return Question("answered", f"{transcript(exchanges)}\nDoes the reply give the user what was asked for?")
+
+
+def is_a_description(question: str, expected: str) -> Question:
+    """Whether an expected response describes a right reply, and is not one itself."""
+    asked = "Is that a description of the reply, not the answer itself?"
+    return Question("description", f"User: {quoted(question)}\nExpected: {quoted(expected)}\n{asked}")
 
 
 def is_supported(sources: Sequence[str], reply: str) -> Question:
