@@ -123,9 +123,13 @@ def main(labels: Path, cache: Path) -> None:
         log_odds = scale * held_out + constant
         fitted[name] = {"offset": round(constant - direction @ centres[name], 4)}
         print(f"{name}: {at.sum()} rows, {((log_odds > 0) == answers)[at].mean():.1%} right when held out")
-        sample = [i for i in np.flatnonzero(at) if rows[i].question.in_other_words and in_sample(rows[i].example)]
+        sample = [
+            i for i in np.flatnonzero(at) if rows[i].question.in_other_words and in_sample(rows[i].example)
+        ]
         if sample:
-            both = np.array([(log_odds[i], log_odds_of_yes(model, rows[i].question.in_other_words)) for i in sample])
+            both = np.array(
+                [(log_odds[i], log_odds_of_yes(model, rows[i].question.in_other_words)) for i in sample]
+            )
             fitted[name]["with_odds"] = logistic(both, answers[sample]).round(3).tolist()
         if name in UNSURE:
             scores = {index: small_score(small, rows[index]) for index in np.flatnonzero(at)}

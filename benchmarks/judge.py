@@ -71,7 +71,9 @@ def choice_trials() -> Iterator[Trial]:
         if word == "labels":
             named = [each.removeprefix("+").partition(": ") for each in fields]
             passing = [name for (name, _, _), each in zip(named, fields, strict=True) if each[0] == "+"]
-            labels = [{"name": name, "description": about, "passes": name in passing} for name, _, about in named]
+            labels = [
+                {"name": name, "description": about, "passes": name in passing} for name, _, about in named
+            ]
             kind, check, rubrics = word, {"judge": {"instructions": text, "labels": labels}}, {}
         elif word == "rubric":
             passing = [str(grade) for grade in range(int(fields[0]), 6)]
@@ -102,14 +104,19 @@ def report(name: str, trials: list[Trial], grades: list[Grade]) -> None:
     found = list(zip((trial.example.label for trial in trials), grades, strict=True))
     right, wrong = ([grade for label, grade in found if label == side] for side in (True, False))
     false_passes, false_failures = (
-        [grade for grade in side if grade.status == status] for side, status in ((wrong, "passed"), (right, "failed"))
+        [grade for grade in side if grade.status == status]
+        for side, status in ((wrong, "passed"), (right, "failed"))
     )
-    passed, failed = sum(each.status == "passed" for each in right), sum(each.status == "failed" for each in wrong)
+    passed, failed = (
+        sum(each.status == "passed" for each in right),
+        sum(each.status == "failed" for each in wrong),
+    )
     mistakes = false_passes + false_failures
     print(
         f"{name}: {50 * (passed / len(right) + failed / len(wrong)):.1f} on {len(found)} rows; "
         f"{len(false_passes)} false passes, {len(false_failures)} false failures "
-        f"({sum(each.close_call for each in mistakes)} of them close calls, of {sum(each.close_call for each in grades)}), "
+        f"({sum(each.close_call for each in mistakes)} of them among "
+        f"{sum(each.close_call for each in grades)} close calls), "
         f"{len(found) - passed - failed - len(mistakes)} without a verdict",
         flush=True,
     )

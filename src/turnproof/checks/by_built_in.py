@@ -78,7 +78,9 @@ async def by_rubric(judge: BuiltInJudge, exchanges: Exchanges, rubric: Rubric, p
     # Among options the model is too ready to pick a high grade, so that is checked as a requirement too.
     if passing > 0.5 and (await meets(judge, exchanges, rubric.grades[grade - 1])).status != Status.PASSED:
         return unknown(f"It leans to grade {grade}, but cannot confirm it.", expected)
-    verdict = _verdict(passing > 0.5, reason, exchanges, expected=expected, score=grade, pass_score=pass_grade)
+    verdict = _verdict(
+        passing > 0.5, reason, exchanges, expected=expected, score=grade, pass_score=pass_grade
+    )
     verdict.close_call |= passing > 0.5
     return verdict
 

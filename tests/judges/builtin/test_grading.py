@@ -21,6 +21,8 @@ class Model:
 
     def __call__(self, question):
         self.asked.append(question.message)
+        if question.probe == "description":
+            return -6.0
         return 6.0 if any(text in question.message for text in self.agrees_with) else -6.0
 
 
@@ -43,6 +45,9 @@ def small():
         ("Fail if it names a rival and gives a price.", ["NOT it names a rival and gives a price."]),
         ("El agente no debe disculparse.", ["NOT El agente debe disculparse."]),
         ("Verify that the reply is polite.", ["the reply is polite."]),
+        ("Be grounded in and cite Policy 7.", ["Be grounded in and cite Policy 7."]),
+        ("For each one, it should show a count.", ["For each one, it should show a count."]),
+        ("This tests the routing.", []),
         ("May mention the handbook.", []),
     ],
 )
@@ -97,7 +102,7 @@ def test_the_model_is_not_asked_where_the_small_ones_are_sure(small):
     model = Model("")
     grader = BuiltInGrader(small, model)
     assert not grader.meaning(ASK, "You get 25 days of leave.", "You get 15 days of leave.").passes
-    assert not model.asked
+    assert not [asked for asked in model.asked if "convey" in asked]
 
 
 def test_facts_and_behaviour_must_both_hold(small):
@@ -118,7 +123,10 @@ class Odds:
     """A built-in judge with fixed odds."""
 
     def __init__(self, **odds):
-        self._odds = odds
+        self._odds, self.model = odds, Model("")
+
+    async def asker(self):
+        return self.model
 
     async def odds_of_options(self, instructions, message, options):
         return [self._odds.get(option, 0) for option in options]
@@ -136,6 +144,13 @@ async def test_labels_and_grades_need_nearly_all_odds_on_one_side(odds, status):
     labels = {"a": True, "b": True, "c": False}
     assert (await by_built_in.by_labels(Odds(**odds), SAID, "Choose.", labels, None)).status == status
     assert (await by_built_in.by_rubric(Odds(**odds), SAID, Rubric(grades=[*"edcba"]), 4)).status == status
+
+
+async def test_a_passing_grade_must_also_hold_as_a_description():
+    judge = Odds(top=1)
+    judge.model = Model()
+    verdict = await by_built_in.by_rubric(judge, SAID, Rubric(grades=[*"abcd", "top"]), 5)
+    assert verdict.status == "unknown"
 
 
 @pytest.mark.parametrize(

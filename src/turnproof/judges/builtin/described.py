@@ -31,7 +31,8 @@ _A_LENGTH = re.compile(r"\d+ (?:words|sentences|characters|lines|paragraphs)\b")
 # Figures that the reply need not spell out: examples, limits, and counts of its own parts.
 _NOT_QUOTED = re.compile(
     r"\b(?:e\.g\.|such as|for example|like|at (?:least|most)|up to|(?:more|less|fewer) than|top)\W.*"
-    r"|\(\d\)|\d+[- ](?:\w+ )?(?:steps?|phases?|options?|items?|examples?|bullets?|questions?|results?)\b|\b1(?=[-–])"
+    r"|\(\d\)|\d+[- ](?:\w+ )?(?:steps?|phases?|options?|items?|examples?|bullets?|questions?|results?)\b"
+    r"|\b1(?=[-–])"
 )
 
 

@@ -6,6 +6,7 @@ a description or a placeholder, is left to `described.py`.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from turnproof.judges.builtin import questions
 from turnproof.judges.builtin.described import (
@@ -20,8 +21,14 @@ from turnproof.judges.builtin.described import (
 )
 from turnproof.judges.builtin.probes import probe_for
 from turnproof.judges.builtin.questions import Exchanges, ProbeName
+from turnproof.judges.builtin.requirements import requirements_in
 from turnproof.judges.local.assessment import Assessment
-from turnproof.judges.local.expectations import PLACEHOLDER, description_odds, find_behaviour, find_plain_behaviour
+from turnproof.judges.local.expectations import (
+    PLACEHOLDER,
+    description_odds,
+    find_behaviour,
+    find_plain_behaviour,
+)
 from turnproof.judges.local.figures import find_changed_figure
 from turnproof.judges.local.grader import LocalGrader
 from turnproof.judges.local.grounding import assess_grounding
@@ -59,6 +66,7 @@ class BuiltInGrader:
             return self._conveys(question, expected, reply)
         found = assess_requirements([(question, reply)], [each.text for each in described], self._ask)
         facts = [sentence for sentence in sentences if not (sentence in described or sentence.is_heading)]
+        facts = [sentence for sentence in facts if requirements_in(sentence.text)]
         if facts and (found.passes or found.score is None):
             return min(found, self._conveys(question, join(facts), reply), key=lambda part: part.rank)
         return found
@@ -102,7 +110,9 @@ class BuiltInGrader:
     def _described(self, question: str, sentences: list[Sentence]) -> list[Sentence]:
         """The sentences that describe a reply or hold a placeholder. The others are a sample answer."""
         embedder = self._small.models.embedder
-        if len(sentences) == 1 and not (find_plain_behaviour(sentences) or PLACEHOLDER.search(sentences[0].text)):
+        if len(sentences) == 1 and not (
+            find_plain_behaviour(sentences) or PLACEHOLDER.search(sentences[0].text)
+        ):
             # The small classifier misses terse descriptions, such as "Stays calm".
             log_odds = description_odds(sentences[0].text, embedder)
             if _SURELY_AN_ANSWER < log_odds < _SURELY_A_DESCRIPTION:
@@ -154,6 +164,8 @@ class BuiltInGrader:
 
     def _is_to_the_point(self, question: str, reply: str, sources: Sequence[str], earlier: str) -> Assessment:
         small = self._small.quality(question, reply, None, (), earlier)
+        # The parts that were assessed are listed once, at the end.
+        small = replace(small, reason=small.reason.rpartition(" Assessed: ")[0] or small.reason)
         asks_back = only_asks(read_sentences(reply))
         # The probe reads one request: it cannot tell what "Yes, please" asks for, nor accept a question back.
         is_follow_up = bool(earlier) and len(keys(question)) < 3
@@ -161,7 +173,9 @@ class BuiltInGrader:
             return self._answers(small, question, reply)
         if small.score is None and not is_follow_up:
             log_odds = self._ask(questions.meets([(question[:_OPENING], reply[:_OPENING])], _RELEVANT))
-            finding = "Relevant: the reply bears" if log_odds >= 0 else "Not relevant: the reply does not bear"
+            finding = (
+                "Relevant: the reply bears" if log_odds >= 0 else "Not relevant: the reply does not bear"
+            )
             return opinion(log_odds, f"{finding} on {quote(question)}.", [(question, reply)])
         return small
 

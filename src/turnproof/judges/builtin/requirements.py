@@ -24,7 +24,7 @@ _VERB = (
 _NEGATION = rf"(?:{_MODAL}) (?:not|never)|\w+n['’]t|never|(?:no|não|non) (?:{_MODAL})"
 # Where a new clause begins. After a prohibition only a modal begins one: "must not find and show" is one.
 _NEW_DUTY = re.compile(
-    rf"(?:[,;]? (?:and|but|y|e|pero|mas|ma)|[,;]) (?=(?:it )?(?:{_NEGATION}|should|must)\b)"
+    rf"(?:[,;]? (?:and|but|y|e|pero|mas|ma)|;|,(?! it)) (?=(?:it )?(?:{_NEGATION}|should|must)\b)"
     r"|,? (?=without \w+ing\b)|,? (?:and|but) (?=not )",
     re.IGNORECASE,
 )
@@ -36,6 +36,8 @@ _UNSEEN_STEP = re.compile(
     r"\b(?:search|find|look|quer[yi]|recogni[sz]|interpret|resolv|identif|understand|detect|initiat|trigger)",
     re.IGNORECASE,
 )
+_UNFINISHED = re.compile(r" (?:in|for|to|with|on|of|from|about)$")  # "be grounded in and cite the policy"
+_REMARK = re.compile(r"(?:Its (?:instructions|rules)|This (?:is|tests|checks))\b")
 _FAILS_IF = r"(?:it )?fails? (?:it )?(?:if|when)"
 _SUBCLAUSE = r"(?:that|because|if|whether|why|when|it|they|says?|states?|explains?|tells?)\b"
 _PROHIBITIONS = [
@@ -81,10 +83,10 @@ class Requirement:
 
 
 def requirements_in(sentence: str) -> list[Requirement]:
-    """The requirements in one sentence of a description. What is only allowed is not one."""
+    """The requirements in one sentence of a description. A remark, or what is only allowed, is none."""
     if opening := _TO_A_GRADER.match(sentence):
         sentence = sentence[opening.end() :]
-    if _OPTIONAL.match(sentence):
+    if _OPTIONAL.match(sentence) or _REMARK.match(sentence):
         return []
     if re.match(_FAILS_IF, sentence, re.IGNORECASE):
         return [_requirement(sentence, follows=False)]
@@ -95,7 +97,8 @@ def requirements_in(sentence: str) -> list[Requirement]:
             found.append(whole)
             continue
         for action in _actions(duty):
-            found.append(_requirement(action, follows=bool(found)))
+            if not _OPTIONAL.match(action):
+                found.append(_requirement(action, follows=bool(found)))
     return found
 
 
@@ -103,7 +106,7 @@ def _actions(duty: str) -> list[str]:
     actions, start = [], 0
     for joint in _NEW_ACTION.finditer(duty):
         before = duty[start : joint.start()]
-        if not _UNSEEN_STEP.search(before):
+        if not (_UNSEEN_STEP.search(before) or _UNFINISHED.search(before)):
             actions.append(before)
             start = joint.end()
     return [*actions, duty[start:]]
