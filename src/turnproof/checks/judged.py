@@ -1,7 +1,7 @@
 """Checks that only a judge can make: the user's own instructions, rubrics and safety."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
@@ -84,7 +84,7 @@ class Judge(ModelCheck, MessageCheck):
         if self.on == "cards":
             return by_built_in.unknown("It does not read the JSON of cards.", self.instructions)
         turns = list(zip(subject.turns, subject.replies, strict=False))
-        exchanges = spoken(turns)
+        exchanges: Sequence[tuple[str, str]] = spoken(turns)
         if self.on == "conversation":
             exchanges = by_built_in.with_traces([*subject.earlier, *turns])
         if not self.labels and by_built_in.is_a_description(self.instructions):
