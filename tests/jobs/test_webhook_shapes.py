@@ -1,13 +1,17 @@
 import asyncio
 import json
+import re
+from dataclasses import replace
 
 import pytest
 from pydantic_core import to_json
 
 from tests.jobs.test_webhooks import receiver, run_with, send  # noqa: F401
+from turnproof.identity.vault import Vault
 from turnproof.model.grades import Status
+from turnproof.workspace.operations import webhook_shapes
 from turnproof.workspace.operations.webhook_shapes import body_of, shape_for
-from turnproof.workspace.operations.webhooks import try_webhook
+from turnproof.workspace.operations.webhooks import add_webhook, try_webhook
 
 SITE = "https://turnproof.example"
 
@@ -25,6 +29,26 @@ SITE = "https://turnproof.example"
 )
 def test_the_address_tells_the_shape(host, shape):
     assert shape_for(f"https://{host}/x") == shape
+
+
+@pytest.mark.parametrize(("service", "kind"), [("_FLOW_HOST", "test"), ("_TEAMS_HOST", "message")])
+def test_a_webhook_without_a_shape_changes_only_if_it_never_worked(
+    served,
+    endpoint,
+    receiver,
+    monkeypatch,
+    service,
+    kind,
+):
+    monkeypatch.setattr(webhook_shapes, service, re.compile(r"^127\.0\.0\.1$"))
+    workspace, webhooks = served.workspace, served.workspace.store.webhooks
+    new = add_webhook(workspace, "bot", receiver.url)
+    sealed = Vault.of_user().encrypt(json.dumps({"url": receiver.url, "secret": new.secret}))
+    webhooks.add(replace(webhooks.get(new.id), id="earlier", sealed=sealed))
+    for webhook_id in ("earlier", new.id):
+        asyncio.run(try_webhook(workspace, "bot", webhook_id))
+    assert [call.body["type"] for call in receiver.calls] == [kind, "message"]
+    assert ("attachments" in receiver.calls[0].body) == (kind == "message")
 
 
 def words_of(body):

@@ -15,9 +15,10 @@ from turnproof.model.text import shorten
 Shape = Literal["json", "teams", "slack"]
 
 _SLACK_HOSTS = ("hooks.slack.com", "hooks.slack-gov.com")
-# Office 365 connectors, and then the older and newer addresses of Workflows, which are Power Automate flows.
-_TEAMS_HOST = re.compile(
-    r"\.(webhook\.office(365)?\.(com|us)|logic\.azure\.(com|us)"
+_TEAMS_HOST = re.compile(r"\.webhook\.office(365)?\.(com|us)$")
+# The older and newer addresses of Power Automate's flows, which Teams' Workflows are too.
+_FLOW_HOST = re.compile(
+    r"\.(logic\.azure\.(com|us)"
     r"|api\.((gov|high)\.)?powerplatform\.(com|microsoft\.us)|api\.appsplatform\.us)$"
 )
 
@@ -29,11 +30,13 @@ class _Announcement(NamedTuple):
     """Its words and its address."""
 
 
-def shape_for(url: str) -> Shape:
-    """The shape that the service at an address takes."""
+def shape_for(url: str, *, flows: Shape = "teams") -> Shape:
+    """The shape that the service at an address takes. A flow may take any, so it gets `flows`."""
     host = URL(url).host or ""
     if host in _SLACK_HOSTS:
         return "slack"
+    if _FLOW_HOST.search(host):
+        return flows
     return "teams" if _TEAMS_HOST.search(host) else "json"
 
 

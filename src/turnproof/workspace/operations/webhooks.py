@@ -59,7 +59,7 @@ class _Sealed(Model):
     url: Address = Field(max_length=4000, pattern=r"^[^\s\x00-\x1f]+$")
     secret: str
     shape: Shape | None = None
-    """None leaves it to the address."""
+    """None for a webhook that was stored when every call had the shape `json`."""
     site: str | None = None
     """Where whoever added it reached the web app. A worker has no other way to know that."""
 
@@ -102,10 +102,11 @@ def add_webhook(
     agent, webhooks = choose_agent(workspace, agent), workspace.store.webhooks
     try:
         secret = _SECRET_PREFIX + b64encode(token_bytes(32)).decode()
-        sealed = _Sealed(url=url.strip(), secret=secret, shape=shape, site=site)
+        sealed = _Sealed(url=url.strip(), secret=secret, site=site)
     except ValidationError:
         problem = "The address must begin with http:// or https://, name a host, and hold no spaces."
         raise BadFields([(("url",), problem)]) from None
+    sealed.shape = shape or shape_for(sealed.url)
     if len(webhooks.of(agent)) >= _MOST_AN_AGENT:
         raise TurnproofError(f"An agent has at most {_MOST_AN_AGENT} webhooks. Delete one first.")
     kept = WebhookRow(
@@ -119,7 +120,7 @@ def add_webhook(
     )
     webhooks.add(kept)
     record(workspace, AuditEvent.CONFIGURED, f"Webhook {kept.id}, to {kept.host}", agent)
-    return NewWebhook(**dict(_shown(kept)), secret=secret, shape=shape or shape_for(sealed.url))
+    return NewWebhook(**dict(_shown(kept)), secret=secret, shape=sealed.shape)
 
 
 def _find(workspace: Workspace, agent: str, webhook_id: str) -> WebhookRow:
@@ -156,7 +157,8 @@ async def call(workspace: Workspace, webhook: WebhookRow, event_id: str, event: 
     """Posts an event, signed as Standard Webhooks lays down."""
     sealed = _Sealed.model_validate_json((await asyncio.to_thread(Vault.of_user)).decrypt(webhook.sealed))
     key, sent_at = b64decode(sealed.secret.removeprefix(_SECRET_PREFIX)), int(time.time())
-    body = body_of(event, sealed.shape or shape_for(sealed.url), sealed.site)
+    # A flow behind a webhook without a shape was built to read the plain event, and must still get it.
+    body = body_of(event, sealed.shape or shape_for(sealed.url, flows="json"), sealed.site)
     signature = hmac.digest(key, f"{event_id}.{sent_at}.".encode() + to_json(body), "sha256")
     headers = {
         "webhook-id": event_id,
