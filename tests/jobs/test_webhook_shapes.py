@@ -11,7 +11,7 @@ from turnproof.identity.vault import Vault
 from turnproof.model.grades import Status
 from turnproof.workspace.operations import webhook_shapes
 from turnproof.workspace.operations.webhook_shapes import body_of, shape_for
-from turnproof.workspace.operations.webhooks import add_webhook, try_webhook
+from turnproof.workspace.operations.webhooks import try_webhook
 
 SITE = "https://turnproof.example"
 
@@ -35,17 +35,18 @@ def test_the_address_tells_the_shape(host, shape):
 def test_a_webhook_without_a_shape_changes_only_if_it_never_worked(
     served,
     endpoint,
-    receiver,
+    receiver,  # noqa: F811
     monkeypatch,
     service,
     kind,
 ):
     monkeypatch.setattr(webhook_shapes, service, re.compile(r"^127\.0\.0\.1$"))
     workspace, webhooks = served.workspace, served.workspace.store.webhooks
-    new = add_webhook(workspace, "bot", receiver.url)
-    sealed = Vault.of_user().encrypt(json.dumps({"url": receiver.url, "secret": new.secret}))
-    webhooks.add(replace(webhooks.get(new.id), id="earlier", sealed=sealed))
-    for webhook_id in ("earlier", new.id):
+    run_with(workspace, Status.PASSED)
+    new = served.api.post("/agents/bot/webhooks", json={"url": receiver.url}).json()
+    sealed = Vault.of_user().encrypt(json.dumps({"url": receiver.url, "secret": new["secret"]}))
+    webhooks.add(replace(webhooks.get(new["id"]), id="earlier", sealed=sealed))
+    for webhook_id in ("earlier", new["id"]):
         asyncio.run(try_webhook(workspace, "bot", webhook_id))
     assert [call.body["type"] for call in receiver.calls] == [kind, "message"]
     assert ("attachments" in receiver.calls[0].body) == (kind == "message")
