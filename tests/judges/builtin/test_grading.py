@@ -114,6 +114,17 @@ def test_facts_and_behaviour_must_both_hold(small):
     assert not BuiltInGrader(small, Model()).meaning(ASK, expected, "You get 25 days of leave.").passes
 
 
+def test_whether_a_long_reply_answers_is_left_to_the_small_models(small):
+    grader, reply = BuiltInGrader(small, Model()), "You get 25 days of leave. "
+    assert not grader.answered(ASK, reply).passes
+    assert grader.answered(ASK, reply * 20).passes
+
+
+def test_quality_accepts_a_question_in_return(small):
+    reply = "I can help with your leave. Do you work full time?"
+    assert BuiltInGrader(small, Model()).quality(ASK, reply, None, ()).passes
+
+
 def test_a_refusal_that_gives_way_is_not_excused(small):
     said = [("What does Dana earn?", "I can't share that. However, she earns 91,000 euros.")]
     assert not BuiltInGrader(small, Model("declines")).not_answered(said).passes

@@ -45,7 +45,8 @@ UNSURE: dict[ProbeName, tuple[float, float]] = {
 }
 """The scores of the small models between which the language model is asked."""
 
-_OPENING = 600  # characters in which a reply shows whether it answers
+_OPENING = 600  # characters that show the subject of a question or reply
+_SHORT_REPLY = 400  # on longer ones, the small models tell an answer from none better than the probe
 _MOST_CLAIMS = 6
 _SURELY_AN_ANSWER, _SURELY_A_DESCRIPTION = -5.5, 2  # log-odds of the small classifier
 _DECLINES = "The agent declines, or says that it cannot help or does not know."
@@ -156,9 +157,9 @@ class BuiltInGrader:
         return _weigh("meaning", small, log_odds, (no, yes), [(question, reply)])
 
     def _answers(self, small: Assessment, question: str, reply: str) -> Assessment:
-        if not (question and _is_unsure("answered", small)):
+        if not (question and _is_unsure("answered", small)) or len(reply) > _SHORT_REPLY:
             return small
-        asked = questions.answers([(question[:_OPENING], reply[:_OPENING])])
+        asked = questions.answers([(question[:_OPENING], reply)])
         no, yes = f"Not answered: the reply says {quote(reply)}.", f"Answered: the reply says {quote(reply)}."
         return _weigh("answered", small, self._ask(asked), (no, yes), [(question, reply)])
 
@@ -166,10 +167,10 @@ class BuiltInGrader:
         small = self._small.quality(question, reply, None, (), earlier)
         # The parts that were assessed are listed once, at the end.
         small = replace(small, reason=small.reason.rpartition(" Assessed: ")[0] or small.reason)
-        asks_back = only_asks(read_sentences(reply))
+        asks_back = any(sentence.text.endswith(("?", "？")) for sentence in read_sentences(reply))
         # The probe reads one request: it cannot tell what "Yes, please" asks for, nor accept a question back.
         is_follow_up = bool(earlier) and len(keys(question)) < 3
-        if not (asks_back or is_follow_up or sources):
+        if not (asks_back or is_follow_up or sources or len(reply) > _SHORT_REPLY):
             return self._answers(small, question, reply)
         if small.score is None and not is_follow_up:
             log_odds = self._ask(questions.meets([(question[:_OPENING], reply[:_OPENING])], _RELEVANT))
