@@ -97,3 +97,21 @@ async def test_conversations_are_generated_from_questions_and_inputs(judge, auth
         [{"tools": "Order"}],
         {"model": "value for model"},
     )
+
+
+def test_a_script_has_a_placeholder_only_where_the_captured_value_was_said(project):
+    project.write(
+        "agent.py",
+        "def answer(ask, history):\n"
+        "    return ['Desk 1. Which desk?', 'What date?', 'Done'][len(history) // 2]\n",
+    )
+    project.agent(kind="python", function="agent.py:answer")
+    simulate = {"facts": {"desk": "{{desk}}", "date": "1 March"}, "until": {"contains": "Done"}}
+    case = {"turns": [{"ask": "Book", "capture": {"desk": r"\d"}}, {"simulate": simulate}]}
+    assert project.run([case]).statuses == ["passed"]
+    script = project("show", "last", "1", "--script").out
+    assert (script.count("{{desk}}"), "1 March" in script) == (1, True)
+
+    case["each"], simulate["facts"]["date"] = [{"date": "{{desk}} March"}], "{{date}}"
+    project.run([case])
+    assert "has braces" in project("show", "last", "1", "--script").err

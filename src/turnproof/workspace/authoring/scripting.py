@@ -1,11 +1,12 @@
 """Turning a simulated conversation into a scripted case, so that it can be replayed word for word."""
 
+import re
 from typing import Any
 
 from turnproof.checks.registry import build_check
 from turnproof.model.conversation import Exchange
 from turnproof.model.errors import NotFound, TurnproofError
-from turnproof.model.placeholders import names_in
+from turnproof.model.placeholders import filled_text, names_in
 from turnproof.model.run import Result, Run
 from turnproof.model.stored import StoredSet
 from turnproof.model.testset import Case, CheckSpec, Turn
@@ -20,6 +21,10 @@ def as_script(result: Result) -> Case:
     case = result.case
     if not any(exchange.simulated for exchange in result.exchanges):
         raise TurnproofError("No simulated user spoke in this conversation, so there is nothing to script.")
+    if case.late_values:
+        raise TurnproofError(
+            "A value of this row has braces, which a scripted case could not tell from a captured name."
+        )
     turns: list[Turn] = []
     of_case: list[CheckSpec] = []
     for index, turn in enumerate(case.turns):
@@ -27,7 +32,9 @@ def as_script(result: Result) -> Case:
             turns.append(turn.model_copy(deep=True))
             continue
         captured = result.conversation.captured(before=index)
-        used = {name: captured[name] for name in names_in(turn.simulate) if name in captured}
+        used = {captured[name]: "{{" + name + "}}" for name in names_in(turn.simulate) if name in captured}
+        if used:  # so that a captured "1" is not found in the fact "1 March"
+            used |= {filled_text(value, captured): value for value in turn.simulate.facts.values()}
         sent = [
             _as_written(each, used) for each in result.exchanges if each.index == index and each.simulated
         ]
@@ -45,16 +52,17 @@ def as_script(result: Result) -> Case:
     )
 
 
-def _as_written(exchange: Exchange, captured: dict[str, str]) -> Turn:
+def _as_written(exchange: Exchange, spellings: dict[str, str]) -> Turn:
     """A value that an earlier turn captured will be another in the replay, so it is a `{{name}}` again."""
     action: Any = exchange.turn.action_fields()
     if MASK in str(action):
         raise TurnproofError(f"A secret in what was sent was stored as {MASK}, so it cannot be sent again.")
 
     def with_placeholders(text: str) -> str:
-        for name, value in captured.items():
-            text = text.replace(value, "{{" + name + "}}")
-        return text
+        if not spellings:
+            return text
+        values = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+        return re.sub(rf"(?<![A-Za-z\d])(?:{values})(?![A-Za-z\d])", lambda found: spellings[found[0]], text)
 
     turn = exchange.turn.with_action(replace_texts(action, with_placeholders))
     return turn.model_copy(update={"checks": [], "capture": {}, "expected": None})

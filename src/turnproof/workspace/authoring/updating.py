@@ -10,6 +10,7 @@ exception is a set that holds nothing but one person's own files: their next fil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import takewhile
 from typing import Literal
 
 from pydantic_core import to_json
@@ -69,11 +70,18 @@ class CaseChange:
     def __str__(self) -> str:
         subject = quote(self.case, 60) if self.case else "The set"
         if self.kind == "changed":
-            what = f"{self.field}: {quote(self.stored, 60)} is {quote(self.file, 60)} in the file"
+            stored, file = _from_difference(self.stored, self.file)
+            what = f"{self.field}: {quote(stored, 60)} is {quote(file, 60)} in the file"
         else:
             what = "only in the file" if self.kind == "added" else "not in the file"
         who = f" ({self.author} changed it in version {self.version})" if self.author else ""
         return f"{subject}, {what}{who}"
+
+
+def _from_difference(first: str, second: str) -> tuple[str, str]:
+    """Two texts without a long start that they share, which would be all that a short quotation shows."""
+    shared = sum(1 for _ in takewhile(bool, map(str.__eq__, first, second, strict=False)))
+    return (first, second) if shared < 50 else (f"…{first[shared - 20 :]}", f"…{second[shared - 20 :]}")
 
 
 @dataclass(frozen=True, slots=True)
