@@ -2,31 +2,20 @@
 
 Checks read the exchanges that were recorded, and a grade names the turn of the case that it is for. A turn
 usually has one exchange. If it has several, a check reads them as it would read a whole conversation: all
-together, or each one, or the last against the expected response, as its scope says.
+together, or each one, or the last against the expected response, as its scope says. This module
+chooses those exchanges, and `exchanges.py` applies the check to them.
 """
 
-import inspect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from turnproof.checks.base import Check, CheckGroup, Gap, Grading, Subject, Undecidable
+from turnproof.checks.base import Check, CheckGroup, Grading
 from turnproof.checks.registry import build_check, traits_of
-from turnproof.grading.completeness import (
-    despite_lost_turn,
-    despite_unplaced,
-    ends_at_expected_call,
-    is_whole_answer,
-    may_fail_for,
-    obstacle_in,
-    on_whole_turn,
-    unfinished_ending,
-)
-from turnproof.judges.settings import HOLDS_A_LEAK
-from turnproof.model.conversation import ENDED_AT_TOOL_CALL, Conversation, Reply
-from turnproof.model.errors import TurnproofError
+from turnproof.grading.exchanges import ExchangeGrader
+from turnproof.model.conversation import Conversation
 from turnproof.model.grades import PRECEDENCE, REPLY_CHECK, Grade, Review, Status, Verdict
 from turnproof.model.simulation import SIMULATE_CHECK
-from turnproof.model.testset import Case, CheckSpec, Turn, check_name
+from turnproof.model.testset import Case, CheckSpec, check_name
 
 STOPPED = "Not reached: the run ended first. Resume the run to finish it."
 _NOT_REACHED = "Not reached: the conversation ended before this turn."
@@ -50,26 +39,13 @@ class Grader:
             self._filled = FilledCase(case, conversation)
             self._turns, self._checks = self._filled.turns, self._filled.checks
         self._check = self._filled.check if self._filled else build_check
-        self._exchanges: list[tuple[Turn, Reply]] = []
-        """What was sent and what came back. A *place* is an index into this list."""
-        self._indexes: list[int] = []
-        """The turn that each exchange belongs to."""
-        self._places: list[list[int]] = [[] for _ in case.turns]
-        """The exchanges of each turn: none if it was not reached."""
-        for exchange in conversation.exchanges(self._turns):
-            if exchange.reply is not None:
-                self._places[exchange.index].append(len(self._exchanges))
-                self._indexes.append(exchange.index)
-                self._exchanges.append((exchange.turn, exchange.reply))
+        self._exchanges = ExchangeGrader(conversation, self._turns, self._checks, self._check, grading)
+        self._places, self._replies = self._exchanges.places, self._exchanges.replies
         self._simulated = None
         if any(turn.simulate for turn in case.turns):
             from turnproof.grading.simulated import SimulatedTurns
 
             self._simulated = SimulatedTurns(self._turns, conversation, self._places)
-        self._grading = grading
-        self._subjects: dict[int, Subject] = {}
-        self._whole: dict[int, bool] = {}
-        self._has_unplaced = any(reply.unplaced for reply in conversation.replies)
 
     async def grade(self, known: Mapping[int, list[Grade]] | None = None) -> list[Grade]:
         """Every grade of the case. `known` holds those of turns that were graded already."""
@@ -87,24 +63,11 @@ class Grader:
 
     def holds_a_leak(self, text: str) -> bool:
         """Whether a text has anything that the case's `never_reveals` checks look for."""
-        specs = [*self._checks, *(spec for turn in self._turns for spec in turn.checks)]
-        checks = [self._check(spec) for spec in specs if check_name(spec) == "never_reveals"]
-        if not checks:
-            return False
-        from turnproof.checks.leaks import NeverReveals, reading_of
-
-        # One whose secret is yet to be captured could be looking for anything.
-        return any(
-            not isinstance(check, NeverReveals) or any(check.found_in(reading_of(text))) for check in checks
-        )
-
-    async def _verdict(self, check: Check, subject: Subject) -> Verdict:
-        with HOLDS_A_LEAK.set(self.holds_a_leak):
-            return await _verdict_of(check, subject)
+        return self._exchanges.holds_a_leak(text)
 
     def with_notes_on_retrieval(self, grades: list[Grade]) -> list[Grade]:
         """The grades, in which a failed answer says whether the source that the case wants was retrieved."""
-        if any(reply.evidence.retrieved is not None for _, reply in self._exchanges):
+        if any(reply.evidence.retrieved is not None for reply in self._replies):
             return [self._with_note_on_retrieval(grade) for grade in grades]
         return grades
 
@@ -122,7 +85,7 @@ class Grader:
         if len(indexes) == len(self._turns):
             specs += self._checks
         wanted = [source for spec in specs for source in self._check(spec).wanted_sources()]
-        replies = [self._exchanges[place][1] for index in indexes for place in self._places[index]]
+        replies = [self._replies[place] for index in indexes for place in self._places[index]]
         note = note_on_retrieval(replies, wanted)
         if not note or note in grade.reason:
             return grade
@@ -147,10 +110,10 @@ class Grader:
 
     async def end_checks_on(self, index: int, place: int = -1) -> Verdict:
         """Whether the checks that end a simulated turn hold on one reply, by default the latest."""
-        simulation, place = self._turns[index].simulate, place % len(self._exchanges)
+        simulation, place = self._turns[index].simulate, place % len(self._replies)
         assert simulation and self._simulated
         checks = map(self._check, simulation.end_checks)
-        return self._simulated.all_hold([await self._on_exchange(check, place) for check in checks])
+        return self._simulated.all_hold([await self._exchanges.on_one(check, place) for check in checks])
 
     async def _on_simulation(self, index: int) -> Verdict:
         assert self._simulated
@@ -184,44 +147,23 @@ class Grader:
 
     def _case_reads(self, index: int) -> bool:
         """Whether a check of the whole case reports this turn's fault, so the turn needs no grade."""
-        faults = [reply.fault for _, reply in (self._exchanges[place] for place in self._places[index])]
+        faults = [self._replies[place].fault for place in self._places[index]]
         causes = [fault.cause for fault in faults if fault]
         return any(build_check(spec).reads_fault(cause) for cause in causes for spec in self._checks)
-
-    def _subject(self, place: int) -> Subject:
-        if place not in self._subjects:
-            turn, reply = self._exchanges[place]
-            self._subjects[place] = Subject([turn], [reply], self._grading, self._exchanges[:place])
-        return self._subjects[place]
 
     def _obstacle(self, check: Check | None, index: int) -> Verdict | None:
         """The verdict of a turn that was not reached, or in which an exchange has no answer to read."""
         if not self._places[index]:
             return Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
         for place in self._places[index]:
-            if obstacle := self._obstacle_at(check, place):
+            if obstacle := self._exchanges.obstacle_at(check, place):
                 return obstacle
         return None
-
-    def _is_whole(self, place: int) -> bool:
-        if place not in self._whole:
-            self._whole[place] = is_whole_answer(self._subject(place))
-        return self._whole[place]
-
-    def _obstacle_at(self, check: Check | None, place: int) -> Verdict | None:
-        if self._is_whole(place):
-            return None
-        subject = self._subject(place)
-        if check and check.reads_gap(Gap.EXPECTED_CALL):
-            others = map(build_check, (*subject.turns[0].checks, *self._checks))
-            if ends_at_expected_call(subject, others):
-                return None
-        return obstacle_in(subject, check)
 
     async def _on_turn(self, check: Check, index: int) -> Verdict:
         places = self._places[index]
         if len(places) == 1:
-            verdict = await self._on_exchange(check, places[0])
+            verdict = await self._exchanges.on_one(check, places[0])
         else:
             verdict = await self._on_several(check, index)
         return self._despite_lost_user(verdict, check, index)
@@ -232,91 +174,21 @@ class Grader:
             return obstacle
         scope = check.scope()
         if scope == "conversation":
-            return await self._on_exchanges(check, places)
+            return await self._exchanges.on_several(check, places)
         if scope == "each expected":
-            return await self._on_exchange(check, places[-1])
-        verdicts = [await self._on_exchange(check, place) for place in places]
+            return await self._exchanges.on_one(check, places[-1])
+        verdicts = [await self._exchanges.on_one(check, place) for place in places]
         return min(verdicts, key=lambda verdict: PRECEDENCE[verdict.status])
-
-    async def _on_exchange(self, check: Check, place: int) -> Verdict:
-        subject = self._subject(place)
-        if self._is_whole(place) and not self._has_unplaced:
-            return await self._verdict(check, subject)
-        if obstacle := self._obstacle_at(check, place):
-            if not may_fail_for(obstacle, check):
-                return obstacle
-            verdict = await self._verdict(check, subject)
-            return verdict if verdict.status == Status.FAILED else obstacle
-        verdict = await self._verdict_with_unplaced(check, subject, place)
-        return on_whole_turn(verdict, check, subject)
-
-    async def _verdict_with_unplaced(self, check: Check, subject: Subject, first: int) -> Verdict:
-        """A check that forbids something must also pass with the messages that may belong to its turns."""
-        verdict = await self._verdict(check, subject)
-        unplaced = [message for _, reply in self._exchanges[first:] for message in reply.unplaced]
-        if not unplaced or verdict.status != Status.PASSED or check.looks_for() == "presence":
-            return verdict
-        already_read = subject.messages
-        unread = [message for message in unplaced if message not in already_read]
-        *earlier, last = subject.replies
-        longer = last.model_copy(update={"messages": [*last.messages, *unread]})
-        wider = Subject(subject.turns, [*earlier, longer], self._grading, subject.earlier)
-        return despite_unplaced(verdict, await self._verdict(check, wider))
 
     async def _on_conversation(self, check: Check) -> Verdict:
         if len(self._turns) == 1:
             return await self._on_turn(check, 0)
-        places = range(len(self._exchanges))
+        places = range(len(self._replies))
         if all(self._places):
-            return await self._on_exchanges(check, places)
+            return await self._exchanges.on_several(check, places)
         # What ended the conversation says more than that a later turn was not reached.
-        obstacles = {place: self._obstacle_at(check, place) for place in places}
-        return self._deciding(obstacles) or Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
-
-    async def _on_exchanges(self, check: Check, places: Sequence[int]) -> Verdict:
-        """The verdict on several exchanges, read together."""
-        obstacles = {place: self._obstacle_at(check, place) for place in places}
-        if deciding := self._deciding(obstacles):
-            return deciding
-        answered = [self._exchanges[place] for place in places if obstacles[place] is None]
-        turns, replies = [turn for turn, _ in answered], [reply for _, reply in answered]
-        subject = Subject(turns, replies, self._grading, self._exchanges[: places[0]])
-        verdict = await self._verdict_with_unplaced(check, subject, places[0])
-        for place, obstacle in obstacles.items():
-            if obstacle is None:
-                verdict = on_whole_turn(verdict, check, self._subject(place))
-            elif obstacle.status == Status.ERROR:
-                verdict = despite_lost_turn(verdict, check, self._indexes[place] + 1, obstacle)
-        return verdict
-
-    def _deciding(self, obstacles: Mapping[int, Verdict | None]) -> Verdict | None:
-        """The first obstacle that keeps these exchanges from being judged together, if there is one."""
-        none_answered = all(obstacles.values())
-        for place, obstacle in obstacles.items():
-            if obstacle and (none_answered or self._must_answer(place)):
-                return obstacle
-        return None
-
-    def _must_answer(self, place: int) -> bool:
-        """Whether the conversation cannot be judged without this exchange's answer."""
-        subject = self._subject(place)
-        return subject.turns[0].critical and unfinished_ending(subject) != ENDED_AT_TOOL_CALL
-
-
-async def _verdict_of(check: Check, subject: Subject) -> Verdict:
-    try:
-        verdict: object = check.grade(subject)
-        if not isinstance(verdict, Verdict) and inspect.isawaitable(verdict):
-            verdict = await verdict
-        if not isinstance(verdict, Verdict):
-            raise TypeError(f"grade() returned {verdict!r}, not a Verdict")
-    except Undecidable as early:
-        verdict = early.verdict
-    except TurnproofError as error:
-        return Verdict.explained(Status.ERROR, str(error))
-    except Exception as error:
-        return Verdict(status=Status.ERROR, reason=f"The check crashed: {type(error).__name__}: {error}")
-    return verdict
+        obstacles = {place: self._exchanges.obstacle_at(check, place) for place in places}
+        return self._exchanges.deciding(obstacles) or Verdict(status=Status.SKIPPED, reason=_NOT_REACHED)
 
 
 def _placed(verdict: Verdict, spec: CheckSpec, check: Check, turn: int | None, critical: bool) -> Grade:
