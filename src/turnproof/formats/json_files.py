@@ -82,6 +82,12 @@ def open_table(parsed: JsonFile) -> Iterator[Table]:
     return records_as_table(parsed.file, parsed.records)
 
 
+def open_items(parsed: JsonFile) -> Iterator[JsonFile]:
+    """The records of a data set for Foundry's or OpenAI's Evals API, where each stands under `item`."""
+    records = [(line, each.get("item") if isinstance(each, dict) else each) for line, each in parsed.records]
+    yield JsonFile(parsed.file, None, records, _keys(records))
+
+
 def open_message_list(parsed: JsonFile) -> Iterator[Table]:
     """A bare list of messages, as a table with one conversation."""
     return records_as_table(parsed.file, [(1, {"messages": [record for _, record in parsed.records]})])

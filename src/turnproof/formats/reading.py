@@ -106,6 +106,7 @@ READERS = (
     FormatReader("file", _anything, "tables.delimited:open_csv", yields="table"),
     FormatReader("json", _has_keys("summary", "results", "snapshot"), "json_files:refuse_run"),
     FormatReader("json", _is_otlp, "otlp_files:read_json"),
+    FormatReader("json", lambda parsed: parsed.keys == {"item"}, "json_files:open_items", yields="json"),
     FormatReader("json", signatures.is_promptfoo, "other_tools.promptfoo:read_json"),
     FormatReader("json", signatures.is_botium_data, "other_tools.botium:read_json"),
     FormatReader("json", signatures.is_m365_document, "other_tools.microsoft:read_eval_document"),
@@ -135,7 +136,7 @@ def read_path(path: Path | str, options: ReadOptions | None = None) -> Imported:
         from turnproof.formats.archives import Folder
         from turnproof.formats.other_tools.botium import read_folder
 
-        imported = Imported()
+        imported = Imported(folder=path)
         read_folder(Folder(path.resolve()), imported)
         return _finished(str(path), imported)
     if not (path / "botcomponents").is_dir():

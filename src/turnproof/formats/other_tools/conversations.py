@@ -15,6 +15,7 @@ from turnproof.formats.tables import expectations
 from turnproof.formats.tables.cells import read_list, read_whole_number
 from turnproof.formats.tables.columns import DATA_SETS, MESSAGE_LISTS, QUESTIONS, vocabulary
 from turnproof.formats.tables.expectations import items_of, passages_in, structured, tool_call
+from turnproof.formats.tables.methods import Method, keyword_check
 from turnproof.formats.tables.roles import ask_about_unused_expectations, take_reference_as_expected
 from turnproof.formats.tables.table import Cells, Table
 from turnproof.model.base import MAX_TURNS
@@ -23,7 +24,7 @@ from turnproof.model.simulation import Simulation
 from turnproof.model.testset import Case, CheckSpec
 from turnproof.model.text import quote
 
-_SHARED_ROLES = ("question", "expected", "response", "answer", "name", "tags", "tools")
+_SHARED_ROLES = ("question", "expected", "response", "answer", "name", "tags", "tools", "keywords", "topic")
 _COLUMNS = {
     "messages": MESSAGE_LISTS,
     **{role: QUESTIONS[role] for role in _SHARED_ROLES},
@@ -83,9 +84,7 @@ def _add_case(builder: SetBuilder, line: int, cells: Cells) -> None:
         last.reply.evidence.passages += evidence.passages
         if evidence.tools is not None and not last.reply.evidence.tools:
             last.reply.evidence.tools = evidence.tools
-    checks = list(expectations.checks_in(values))
-    if "tools" in cells:
-        checks += expectations.tools_checks(expectations.read_tool_calls(cells["tools"]))
+    checks = _stated_checks(cells, values)
     outcome = cells.get("outcome")
     if "expected" in cells and reader.is_ragas:
         outcome = cells["expected"]  # For a conversation, Ragas's reference is its goal.
@@ -109,11 +108,21 @@ def _add_scenario(builder: SetBuilder, line: int, cells: Cells) -> None:
     if "length" in cells:  # a wish, not a limit, so it can only raise ours
         wished = min(read_whole_number(cells["length"]), MAX_TURNS)
         simulate["max_turns"] = max(wished, Simulation.model_fields["max_turns"].default)
-    checks = list(expectations.checks_in(builder.table.parsed(line, cells, expectations.CHECK_READERS)))
-    if "tools" in cells:
-        checks += expectations.tools_checks(expectations.read_tool_calls(cells["tools"]))
+    checks = _stated_checks(cells, builder.table.parsed(line, cells, expectations.CHECK_READERS))
     name, tags = cells.get("name") or cells["scenario"], read_list(cells.get("tags", ""))
     builder.add(line, [DraftTurn({"simulate": simulate})], checks, name=name, tags=tags)
+
+
+def _stated_checks(cells: Cells, values: dict[str, Any]) -> list[CheckSpec]:
+    """The checks that a record's columns state, as they would in a table of questions."""
+    checks = list(expectations.checks_in(values))
+    if "tools" in cells:
+        checks += expectations.tools_checks(expectations.read_tool_calls(cells["tools"]))
+    if "keywords" in cells:
+        checks.append(keyword_check(Method.ANY_KEYWORD, cells["keywords"], at_spaces=False))
+    if "topic" in cells:
+        checks.append({"topic": cells["topic"]})
+    return checks
 
 
 def _moment_in(cell: str) -> datetime | None:
@@ -137,6 +146,8 @@ class _MessageReader:
         self._table, self._line = table, line
         self.turns: list[DraftTurn] = []
         self.is_ragas = False
+        self._passages: list[str] = []
+        """Foundry's context for a whole conversation."""
 
     def read(self, cell: str, speaker: str) -> None:
         """Reads a cell of messages. Any other text is one message of `speaker`."""
@@ -145,6 +156,7 @@ class _MessageReader:
         if any("role" in each or _role(each) in _USER | _AGENT for each in messages):
             for message in messages:
                 self._read_message(message)
+            self._passages += passages_in(mapping_of(data).get("context"))
         elif speaker == "user" and cell.startswith(("[{", '{"messages"')):
             raise ValueError(f'{quote(cell, 60)} is not a list of messages with "role" and "content".')
         elif cell and data != []:
@@ -157,6 +169,7 @@ class _MessageReader:
         replies = [turn.reply for turn in self.turns if turn.reply]
         shows_calls = any(reply.evidence.tools for reply in replies)
         for reply in replies:
+            reply.evidence.passages += self._passages
             if shows_calls:
                 reply.evidence.tools = reply.evidence.tools or []
             if not reply.messages:

@@ -27,6 +27,7 @@ from turnproof.model.testset import CheckSpec
 from turnproof.model.text import quote
 
 _DEFAULT_THRESHOLD = 3
+_DEFAULT_EVALUATORS: dict[str, Any] = {"Relevance": {}, "Coherence": {}}
 _QUALITIES = {
     "relevance": "The reply answers the question directly and completely.",
     "coherence": "The reply is clear, and its ideas follow each other in a logical order.",
@@ -53,8 +54,10 @@ def read_eval_document(parsed: JsonFile) -> None:
         turns = [mapping_of(turn) for turn in items_of(item.get("turns"))] or [item]
         unused.update(key for each in (item, *turns) for key in each.keys() - _READ_KEYS - _OTHER_KNOWN_KEYS)
         tags = [text_of(tag) for key in ("category", "tags") for tag in items_of(item.get(key))]
+        # An item's own evaluators extend Microsoft's defaults. One that names none gets our default check.
+        names_some = any(each.get("evaluators") for each in (item, *turns))
         try:
-            shared = _evaluators(item, defaults)
+            shared = _evaluators(item, defaults or (_DEFAULT_EVALUATORS if names_some else {}))
             drafts = [_turn(turn, _evaluators(turn, shared)) for turn in turns]
         except ValueError as error:
             table.problem(number, str(error))
@@ -81,7 +84,8 @@ def _evaluators(item: dict[str, Any], inherited: dict[str, Any]) -> dict[str, An
 
 def _turn(item: dict[str, Any], evaluators: dict[str, Any]) -> DraftTurn:
     turn = DraftTurn({"ask": text_of(item.get("prompt"))}, text_of(item.get("expected_response")) or None)
-    context = passages_in(item.get("context"))
+    # Microsoft's Groundedness falls back on the expected response too.
+    context = list(filter(str.strip, passages_in(item.get("context")))) or passages_in(turn.expected)
     for name, options in evaluators.items():
         turn.checks += _checks(text_of(name), mapping_of(options), context)
     if "response" in item:

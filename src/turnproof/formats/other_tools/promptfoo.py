@@ -59,7 +59,7 @@ def _read_config(file: RawFile, data: Any) -> None:
     table.name = text_of(config.get("description")).strip() or table.name
     reader = _TestReader(table, config)
     tests = list(islice(_tests(config), MAX_CASES + 1))
-    elsewhere = [text_of(mapping_of(test).get("path", test)) for test in tests if _is_elsewhere(test)]
+    elsewhere = [text_of(_place_of(test)) for test in tests if _is_elsewhere(test)]
     if len(elsewhere) == len(tests):
         where = f"its tests are in {quote(elsewhere[0])}. Import that file." if tests else "it has no tests."
         if tests and config.get("defaultTest"):
@@ -74,7 +74,12 @@ def _read_config(file: RawFile, data: Any) -> None:
 
 
 def _is_elsewhere(test: Any) -> bool:
-    return not isinstance(test, dict) or "path" in test
+    return _place_of(test) is not test or not isinstance(test, dict)
+
+
+def _place_of(test: Any) -> Any:
+    """The file that a test only refers to, or else the test itself."""
+    return test.get("path", test.get("$ref", test)) if isinstance(test, dict) else test
 
 
 def _tests(config: dict[str, Any]) -> Iterator[Any]:
@@ -164,7 +169,7 @@ class _TestReader:
         self._question = question or table.options.columns.get("question")
         self._cases: dict[object, tuple[int, str, list[DraftTurn]]] = {}
         self._turn_count = 0
-        self._prompts = [mapping_of(each).get("raw", each) for each in items_of(config.get("prompts"))]
+        self._prompts = items_of(config.get("prompts"))
 
     def add(self, line: int, test: dict[str, Any], expected: str | None = None) -> None:
         """Adds a case for each prompt, and for each value of a variable that lists several."""
@@ -178,7 +183,7 @@ class _TestReader:
         try:
             for variables in self._combinations(line, test):
                 checks = self._checks(test, variables)
-                for index, question in enumerate(self._questions(line, variables)):
+                for index, question in enumerate(self._questions(line, variables, self._prompts_for(test))):
                     turn = DraftTurn({"ask": prefix + question + suffix}, expected, checks)
                     turn.reply = recorded_reply(reply) if reply else None
                     key = (conversation, index) if conversation else len(self._cases)
@@ -209,15 +214,23 @@ class _TestReader:
             return [without_equal("A test that passes by the combined score of its assertions")]
         templates = mapping_of(self._config.get("assertionTemplates"))
         checks = [check for each in test["assert"] for check in checks_of(each, variables, templates)]
+        if "rubricPrompt" in test["options"] and any("judge" in each or "meaning" in each for each in checks):
+            checks.append(without_equal("A test that gives the judge its own prompt"))
         if isinstance(self._config.get("defaultTest"), str):
             checks.append(without_equal("A defaultTest in another file"))
         return checks
 
-    def _questions(self, line: int, variables: dict[str, Any]) -> list[str]:
-        if self._prompts and not self._question:
-            questions = [
-                filled(each, variables) if _is_plain_prompt(each) else None for each in self._prompts
-            ]
+    def _prompts_for(self, test: dict[str, Any]) -> list[Any]:
+        """The prompts that a test chooses by their labels or ids, or else all of them."""
+        wanted = [text_of(each) for each in items_of(test.get("prompts"))]
+        chosen = [each for each in self._prompts if not wanted or _is_among(mapping_of(each), wanted)]
+        if self._prompts and not chosen:
+            raise ValueError(f"no prompt has the label or id {quote(wanted[0], 60)}.")
+        return [mapping_of(each).get("raw", each) for each in chosen]
+
+    def _questions(self, line: int, variables: dict[str, Any], prompts: list[Any]) -> list[str]:
+        if prompts and not self._question:
+            questions = [filled(each, variables) if _is_plain_prompt(each) else None for each in prompts]
             if None not in questions:
                 return [question.strip() for question in questions if question is not None]
             self._table.remark(
@@ -234,7 +247,17 @@ class _TestReader:
             raise ValueError(f"the question is in {quote(question)}, which is not opened. Write it out.")
         if not question:
             raise ValueError(f"the variable {quote(name)} holds no text. Write what the user says.")
+        if self._config and (others := variables.keys() - {name}):  # for a table, they are named once
+            shown = ", ".join(sorted(quote(text_of(each)) for each in others))
+            self._table.remark(line, f"Variables that are not sent to the agent: {shown}.")
         return [question]
+
+
+def _is_among(prompt: dict[str, Any], wanted: list[str]) -> bool:
+    """As in promptfoo, `Math:*` and `Math` both choose the prompt `Math:Basic`."""
+    names = [text_of(prompt.get(key)) for key in ("label", "id")]
+    starts = tuple(each[:-1] if each.endswith("*") else f"{each}:" for each in wanted)
+    return any(name in wanted or name.startswith(starts) for name in names)
 
 
 def _lists_texts(value: Any) -> bool:

@@ -22,6 +22,7 @@ _NOTHING = frozenset(("n/a", "na", "none", "-", "–", "—"))
 _ARGUMENT_KEYS = ("arguments", "args", "input_parameters", "inputParameters", "input", "parameters")
 _TEXT_KEYS = ("text", "content", "context", "page_content", "citations")
 _FILE_OR_ADDRESS = re.compile(r"https?://\S+|.+\.[A-Za-z]{2,5}")
+_ITEM_END = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s++(?=['"{]))?""", re.S)
 
 
 def structured(cell: str) -> Any:
@@ -33,8 +34,18 @@ def structured(cell: str) -> Any:
     # pandas and Ragas save a list as Python prints it. `literal_eval` reads values and runs nothing.
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return as_data(json.loads(json.dumps(ast.literal_eval(cell))))
+        # NumPy prints no commas, and Python would read ['a' 'b'] as ['ab'].
+        parted = _ITEM_END.sub(lambda found: found[1] + ("," if found[2] else ""), cell)
+        return as_data(json.loads(json.dumps(ast.literal_eval(parted))))
     return cell
+
+
+def read_ground_truths(cell: str) -> str | None:
+    """The expected response in Ragas's older column, whose every cell is a list."""
+    texts = _filled(structured(cell)) if cell.startswith(("['", '["', "[]")) else [cell]
+    if len(texts) > 1:
+        raise ValueError("it lists several texts. Give one.")
+    return texts[0] if texts else None
 
 
 def items_of(value: Any) -> list[Any]:

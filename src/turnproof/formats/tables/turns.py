@@ -95,6 +95,8 @@ class RowReader:
             "method": methods.read_methods,
             "pass_score": values.read_pass_score,
         }
+        if "expected" in table.roles and table.keys[table.roles["expected"]] == "groundtruths":
+            self._readers["expected"] = expectations.read_ground_truths
 
     @cached_property
     def _rows(self) -> RowFinder:

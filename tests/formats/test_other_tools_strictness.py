@@ -1,0 +1,86 @@
+"""What another tool's file demands is never read as something weaker."""
+
+import json
+
+import pytest
+
+from tests.formats.test_other_tools import cases, checks, names, notes
+from turnproof.formats.tables.expectations import structured
+
+CHAT = [{"role": "user", "content": "Returns?"}, {"role": "assistant", "content": "For 90 days."}]
+
+
+def test_an_items_evaluators_extend_microsofts_defaults(read):
+    exact = {"expected_response": "A1", "evaluators": {"ExactMatch": {}}, "evaluators_mode": "replace"}
+    items = [
+        {"prompt": "Policy?", "evaluators": {"Citations": {}}},
+        {"turns": [{"prompt": "Hi"}, {"prompt": "Code?", **exact}]},
+        {"prompt": "Hi"},
+    ]
+    imported = read(json.dumps({"schemaVersion": "1.6.0", "items": items}), "evals.json")
+    assert names(imported) == [["quality", "judge", "citations"], ["quality", "judge"], ["equals"], []]
+
+
+def test_groundedness_falls_back_on_the_expected_response(read):
+    item = {"prompt": "Cost?", "expected_response": "4 euros.", "context": " "}
+    document = {"default_evaluators": {"Groundedness": {}}, "items": [item]}
+    [[check]] = checks(read(json.dumps(document), "evals.json"))
+    assert check["judge"]["instructions"].endswith("- 4 euros.")
+
+
+def test_the_context_of_a_whole_conversation_is_kept(read):
+    imported = read(json.dumps({"conversation": {"messages": CHAT, "context": "For 30 days."}}), "a.jsonl")
+    [recorded] = imported.recorded
+    assert recorded.conversations[0].replies[0].evidence.passages == ["For 30 days."]
+    assert recorded.test_set.cases[0].checks == ["quality"]
+
+
+def test_keywords_beside_messages_are_checked(read):
+    record = {"messages": CHAT, "ground_truth": "30 days", "expected_keywords": ["receipt", "box"]}
+    [case] = cases(read(json.dumps(record), "a.jsonl"))
+    assert case.checks == [{"keywords": ["receipt", "box"]}]
+
+
+def test_records_under_item_are_read(read):
+    lines = [json.dumps({"item": {"query": query, "ground_truth": "Yes"}}) for query in "AB"]
+    turns = [case.turns[0] for case in cases(read("\n".join(lines), "a.jsonl"))]
+    assert [(turn.ask, turn.expected) for turn in turns] == [("A", "Yes"), ("B", "Yes")]
+
+
+@pytest.mark.parametrize(
+    ("cell", "items"),
+    [
+        ("['pin' \"it's\"\n 'code']", ["pin", "it's", "code"]),
+        ("[{'name': 'a'}\n {'name': 'b'}]", [{"name": "a"}, {"name": "b"}]),
+        ("['say \"a\" \"b\"', 'c\\' \\'d']", ['say "a" "b"', "c' 'd"]),
+    ],
+)
+def test_a_list_as_numpy_prints_it_keeps_its_items_apart(cell, items):
+    assert structured(cell) == items
+
+
+def test_ground_truths_are_taken_out_of_their_list(read, problems):
+    imported = read("question,ground_truths\nWhere?,['In Porto.']\nWhen?,[]\nWho?,Ana\n")
+    assert [case.turns[0].expected for case in cases(imported)] == ["In Porto.", None, "Ana"]
+    assert "several texts" in problems("question,ground_truths\nWhere?,['Porto' 'Faro']\n")[0]
+
+
+def test_promptfoos_own_prompt_for_the_judge_is_named(read):
+    config = """
+defaultTest: {options: {rubricPrompt: Be strict}}
+tests:
+  - {vars: {question: Hi, tone: calm}, assert: [{type: llm-rubric, value: Is polite}]}
+  - {vars: {question: Hi}, assert: [{type: contains, value: Hello}]}
+  - $ref: more.yaml
+"""
+    imported = read(config, "promptfooconfig.yaml")
+    assert names(imported) == [["judge", "incomplete"], ["contains"]]
+    assert "more.yaml" in notes(imported) and 'not sent to the agent: "tone"' in notes(imported)
+
+
+def test_a_promptfoo_test_is_sent_with_only_the_prompts_that_it_chooses(read):
+    config = """
+prompts: [{label: "fr:short", raw: "Bref: {{q}}"}, {label: en, raw: "Say: {{q}}"}]
+tests: [{vars: {q: a}, prompts: [fr]}, {vars: {q: b}, prompts: [en]}]
+"""
+    assert [case.turns[0].ask for case in cases(read(config, "p.yaml"))] == ["Bref: a", "Say: b"]
