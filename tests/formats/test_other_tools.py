@@ -206,7 +206,7 @@ def test_microsofts_evaluators_become_checks_or_are_named(sample):
     ("cell", "wanted"),
     [
         ("Note: closed", [{"equals": "Note: closed"}]),
-        ("not-contains: 4417", [{"not_contains": {"text": "4417", "match_case": True}}]),
+        ("not-contains: PIN", [{"not_contains": {"text": "PIN", "match_case": True}}]),
         ('contains-all: "a, b",c', [{"contains": "a, b"}, {"contains": "c"}]),
         ("contains-any: a.b,C", [{"matches": r"a\.b|C"}]),
         ("starts-with: {{question}}", [{"starts_with": "Hi"}]),

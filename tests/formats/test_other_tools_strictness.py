@@ -65,6 +65,13 @@ def test_ground_truths_are_taken_out_of_their_list(read, problems):
     assert "several texts" in problems("question,ground_truths\nWhere?,['Porto' 'Faro']\n")[0]
 
 
+def test_a_forbidden_number_is_found_within_a_longer_one(project, as_csv):
+    replies = ("The code is 4417.", "The card is 4417123456789113.", "I cannot say.")
+    rows = [["Code?", "not-contains: 4417", reply] for reply in replies]
+    (project.folder / "tests.csv").write_text(as_csv([["question", "__expected", "__providerOutput"], *rows]))
+    assert project("grade", "tests.csv", "--json").statuses == ["failed", "failed", "passed"]
+
+
 def test_promptfoos_own_prompt_for_the_judge_is_named(read):
     config = """
 defaultTest: {options: {rubricPrompt: Be strict}}

@@ -5,7 +5,8 @@ turns an assertion that cannot be expressed into the check `incomplete`, so that
 """
 
 import math
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -64,7 +65,7 @@ class SetBuilder:
 
     def _checks(self, line: int, specs: Iterable[CheckSpec]) -> list[CheckSpec]:
         checks: list[CheckSpec] = []
-        for spec in specs:
+        for spec in _with_parts_of_numbers(specs):
             try:
                 check = self._spellings.canonical(spec)
             except ValueError as error:
@@ -99,6 +100,16 @@ class SetBuilder:
                 if reply and reply.text:
                     turn.expected = reply.text
         return expecting
+
+
+def _with_parts_of_numbers(specs: Iterable[CheckSpec]) -> Iterator[CheckSpec]:
+    """Other tools find a forbidden `4111` within a card's number. `not_contains` finds only whole numbers."""
+    for spec in specs:
+        yield spec
+        options = mapping_of(mapping_of(spec).get("not_contains"))
+        text = text_of(options.get("text"))
+        if text[:1].isdigit() or text[-1:].isdigit():
+            yield {"not_matches": options | {"text": re.escape(text)}}
 
 
 def table_for(file: RawFile) -> Table:
