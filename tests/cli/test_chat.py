@@ -61,5 +61,5 @@ def test_a_late_message_appears_while_nothing_is_typed_and_cannot_drive_the_term
         project.agent(**directline(emulator))
         with project.start("chat", stdin=subprocess.PIPE) as process:
             print("Hi", file=process.stdin, flush=True)
-            late = next(line for line in process.stdout if "Late" in line)
+            late = next(line for line in process.stdout if "Late" in line and "Latency" not in line)
     assert late.split() == ["Agent", "Late\ufffd[2J."]

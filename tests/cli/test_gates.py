@@ -139,7 +139,9 @@ def test_most_cases_must_have_been_judged(project, judged, invalid, code):
     assert faults_in("junit.xml") == faults_in("exported.xml") == ["Turnproof gate"] * code
 
 
-@pytest.mark.parametrize("twice", [["-a", "x", "--agent=bot"], ["--min-pass-rate", 90, "--min-pass-rate", 2]])
+@pytest.mark.parametrize(
+    "twice", [["-c", "1", "--concurrency=2"], ["--min-pass-rate", 90, "--min-pass-rate", 2]]
+)
 def test_an_option_that_takes_one_value_is_refused_twice(project, twice):
     ran = project.run(cases("a"), *twice)
     assert (ran.code, "was given 2 times" in ran.err, asked) == (2, True, {})

@@ -75,7 +75,7 @@ class Services:
     def _agent(self, settings, endpoint):
         emulator = self.emulator
         ours = {
-            "http": {"url": endpoint.url},
+            "http": {"url": endpoint.url + ("/stream" if "stream" in settings else "")},
             "openai": {"base_url": self.model_url},
             "a2a": {"url": self.a2a_url},
             "directline": {"token_endpoint": emulator.token_endpoint}

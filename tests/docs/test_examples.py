@@ -110,12 +110,19 @@ class Reader:
                 connections.named_profile(workspace, name, Secrets())
 
 
+def hello(call):
+    if call.path.endswith("/stream"):
+        events = 'data: {"choices": [{"delta": {"content": "Hello."}}]}\n\ndata: [DONE]\n\n'
+        return 200, events, {"Content-Type": "text/event-stream"}
+    return {"answer": {"text": "Hello.", "tool_calls": []}}
+
+
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page, project, demo, services, endpoint, tenant, request):  # noqa: F811
     (project.folder / "turnproof.yaml").unlink()
     if not re.search(r"^(turnproof init|pip install)", text_of(page), re.M):
         shutil.copytree(demo, project.folder, dirs_exist_ok=True)
-    endpoint.answer = lambda _: {"answer": {"text": "Hello.", "tool_calls": []}}
+    endpoint.answer = hello
     with Terminal(project, lambda: request.getfixturevalue("postgres").new_database()) as terminal:
         reader = Reader(terminal, services, endpoint, tenant)
         for block in blocks(page):

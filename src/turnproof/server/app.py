@@ -1,11 +1,13 @@
 """The application: the API and the pages over one workspace, with its background work."""
 
+import warnings
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 
 from turnproof.api import app as api
@@ -35,6 +37,8 @@ def create_app(
 
     Without `work` it leaves the runs that it starts to workers.
     """
+    # FastAPI hides this false alarm while it builds a body's validator, but ours are built on first use.
+    warnings.filterwarnings("ignore", "The 'alias' attribute", UnsupportedFieldAttributeWarning)
     app = FastAPI(
         openapi_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},

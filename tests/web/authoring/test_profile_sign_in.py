@@ -48,7 +48,7 @@ def test_a_blocked_code_leads_to_the_sign_in_that_works(browser, tenant, site):
         expect(page.locator("#sign-in")).to_contain_text("sign in without one")
         press(page, "Try again")
         page.get_by_role("link", name="Continue to Microsoft").click()
-        expect(page.locator(".entries")).to_contain_text("Signed in as ada@contoso.example")
+        expect(page.locator(".entries").first).to_contain_text("Signed in as ada@contoso.example")
     assert tenant.grants[-1] == "authorization_code"
 
 

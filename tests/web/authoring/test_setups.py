@@ -170,12 +170,12 @@ def test_a_profile_signs_in_with_a_code_and_out_again(browser, tenant, served, p
     expect(page.locator(".device-code")).to_have_text("WDJB-MJHT")
     assert accessibility_faults(page) == []
     tenant.approves_codes = True
-    expect(page.locator(".entries")).to_contain_text("Signed in as ada@contoso.example")
+    expect(page.locator(".entries").first).to_contain_text("Signed in as ada@contoso.example")
     page.wait_for_load_state()
     press(page, "Test connection: ada")
     expect(page.locator(".findings")).to_contain_text("Works.")
     press(page, "Sign out")
-    expect(page.locator(".entries")).to_contain_text("Not signed in")
+    expect(page.locator(".entries").first).to_contain_text("Not signed in")
 
 
 def test_the_judge_and_a_shared_rubric_are_set_up_and_deleted(served, page):
