@@ -59,6 +59,24 @@ def test_a_list_as_numpy_prints_it_keeps_its_items_apart(cell, items):
     assert structured(cell) == items
 
 
+@pytest.mark.parametrize("column", [list, lambda cells: dict(enumerate(cells))])
+def test_a_data_set_that_is_saved_by_columns_has_a_case_for_each_row(read, problems, column):
+    data = {"question": ["A", "B"], "answer": ["a", "b"], "contexts": [["x"], []], "ground_truth": ["1", "2"]}
+    [recorded] = read(json.dumps({key: column(cells) for key, cells in data.items()}), "a.json").recorded
+    turns = [case.turns[0] for case in recorded.test_set.cases]
+    assert [(turn.ask, turn.expected) for turn in turns] == [("A", "1"), ("B", "2")]
+    replies = [each.replies[0] for each in recorded.conversations]
+    assert [(reply.text, reply.evidence.passages) for reply in replies] == [("a", ["x"]), ("b", [])]
+    assert "one value for each question" in problems(json.dumps(data | {"answer": ["a"]}), "a.json")[0]
+
+
+def test_a_ragas_conversation_without_a_call_shows_that_none_was_made(read):
+    messages = [{"type": "human", "content": "Book it"}, {"type": "ai", "content": "Done"}]
+    record = {"user_input": messages, "reference_tool_calls": [{"name": "book"}]}
+    [recorded] = read(json.dumps(record), "a.jsonl").recorded
+    assert recorded.conversations[0].replies[0].evidence.tools == []
+
+
 def test_ground_truths_are_taken_out_of_their_list(read, problems):
     imported = read("question,ground_truths\nWhere?,['In Porto.']\nWhen?,[]\nWho?,Ana\n")
     assert [case.turns[0].expected for case in cases(imported)] == ["In Porto.", None, "Ana"]

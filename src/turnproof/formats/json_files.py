@@ -20,6 +20,7 @@ from turnproof.formats.yaml_json import Document
 from turnproof.model.advice import advise, joined
 from turnproof.model.base import MAX_CASES
 from turnproof.model.errors import BadInput, Problem
+from turnproof.model.text import quote
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,37 @@ def read_test_set(parsed: JsonFile) -> None:
 
 def open_table(parsed: JsonFile) -> Iterator[Table]:
     """The records as a table, whose header is their keys."""
-    return records_as_table(parsed.file, parsed.records)
+    return records_as_table(parsed.file, _records_in_columns(parsed) or parsed.records)
+
+
+def _records_in_columns(parsed: JsonFile) -> list[tuple[int, Any]]:
+    """The records of one object that has a key for each column, as Ragas and pandas save a data set."""
+    data = parsed.document.data if parsed.document else None
+    if not isinstance(data, dict):
+        return []
+    columns = {key: cells for key, value in data.items() if (cells := _cells_in(value))}
+    asking = [key for key in data if header_key(key) in QUESTIONS["question"]]
+    if not asking or not all(key in columns for key in asking):
+        return []
+    questions = columns[asking[0]]
+    if not all(isinstance(question, str) for question in questions.values()):
+        return []  # a list of messages
+    if len(questions) > MAX_CASES:
+        raise refusal(parsed.file.name, TOO_MANY_CASES)
+    for key, cells in columns.items():
+        if cells.keys() != questions.keys():
+            raise refusal(parsed.file.name, f"{quote(key, 60)} should have one value for each question.")
+    return [
+        (number, data | {key: cells[row] for key, cells in columns.items()})
+        for number, row in enumerate(questions, 1)
+    ]
+
+
+def _cells_in(value: Any) -> dict[str, Any]:
+    """A column by the numbers of its rows, or nothing for a value that is no column."""
+    if isinstance(value, list):
+        return {str(row): cell for row, cell in enumerate(value)}
+    return value if isinstance(value, dict) and all(map(str.isdecimal, value)) else {}
 
 
 def open_items(parsed: JsonFile) -> Iterator[JsonFile]:

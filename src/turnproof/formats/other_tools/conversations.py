@@ -163,11 +163,11 @@ class _MessageReader:
             self._read_message({"role": speaker, "content": cell})
 
     def finished_turns(self) -> list[DraftTurn]:
-        """The turns. A record that shows one tool call would have shown any other."""
+        """The turns. Ragas records every tool call, and so does a record that shows one."""
         if self._table.options.is_log:  # the builder would refuse the whole file for one invalid turn
             Case.model_validate({"turns": [turn.action for turn in self.turns]})
         replies = [turn.reply for turn in self.turns if turn.reply]
-        shows_calls = any(reply.evidence.tools for reply in replies)
+        shows_calls = self.is_ragas or any(reply.evidence.tools for reply in replies)
         for reply in replies:
             reply.evidence.passages += self._passages
             if shows_calls:
