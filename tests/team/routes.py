@@ -249,6 +249,7 @@ PAGES = [
         ADMIN, "POST /settings/{section}/{name}", section="judge", name="judge", data=JUDGE | {"_based_on": 1}
     ),
     row(OWNERS, "POST /setups/{section}/delete", section="agents", data={"name": "hr"}),
+    row(ADMIN, "POST /setups/judge/built-in", gives=409),
     row(OWNERS, "POST /setups/agents/rename", data={"name": "hr", "new_name": "renamed"}),
     row(VIEWERS, "POST /setups/{section}/test", section="agents", data={"name": "hr"}),
     row(STARTER, "POST /setups/profiles/share", data={"name": "mine", "shared": "1"}),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 _START_BYTES = 1 << 16
 _REPORT_STARTS = {
-    ".json": r'\s*\{\s*(?:"id":\s*"\w+",(?s:.*?)"snapshot":|"regressed":\s*\[|'
+    ".json": r'\s*\{\s*(?:"id":\s*"\w+",(?s:.*?)"snapshot":|"(?:fixed|regressed)":\s*\[|'
     r'"runs":\[\{"id":(?s:.*?)"against_first":)',
     ".xml": r"\s*(?:<\?xml[^>]*>\s*)?<testsuites?\b",
     ".md": r"## `.*`: (?:\S+ passed|[\d,]+ regressed, [\d,]+ fixed|\d+ runs side by side)\r?\n",

@@ -58,14 +58,14 @@ def file_names_built_in_judge() -> bool:
 def choose_built_in_judge(workspace: Workspace) -> None:
     """Makes it the workspace's judge, unless the machine has no room for it. Nothing is fetched yet."""
     workspace.access.require_administrator()
+    if entries(workspace, "judge") and not uses_built_in_judge(workspace):
+        raise Conflict("There is a judge already. Delete it first.")
     if named_folder():
         fetch_judge()  # a named folder is only read, so this raises if it lacks the judge
     elif not download.has_judge_model(None):
         download.require_room_to_download()
     if not entries(workspace, "judge"):
         add_setup(workspace, "judge", JUDGE, BUILT_IN)
-    elif not uses_built_in_judge(workspace):
-        raise Conflict("There is a judge already. Delete it first.")
 
 
 def need_for_a_judge(workspace: Workspace, run: Run) -> str | None:
