@@ -48,6 +48,8 @@ def parse_statuses(text: str) -> list[Status]:
 
 REPLY_CHECK = "reply"
 """The check named by the grade of a turn that has no checks, yet erred or was not reached."""
+OWN_CODE = "assertions"
+"""The check named by the grade of what a test asserted in its own code, which cannot be graded again."""
 
 
 class Verdict(Model):

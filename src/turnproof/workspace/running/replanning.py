@@ -13,7 +13,7 @@ from turnproof.grading.regrading import grades_to_keep
 from turnproof.model.advice import advise, joined
 from turnproof.model.conversation import Conversation, Recorded
 from turnproof.model.errors import Conflict, NotFound, TurnproofError
-from turnproof.model.grades import Status
+from turnproof.model.grades import OWN_CODE, Status
 from turnproof.model.outline import ResultFilter
 from turnproof.model.run import EarlierGrade, Result, Run, RunStatus
 from turnproof.model.testset import Case
@@ -21,7 +21,7 @@ from turnproof.model.text import count
 from turnproof.workspace.access import Action
 from turnproof.workspace.connections import NamedAgent, choose_agent, named_agent
 from turnproof.workspace.results.finalize import COPYING, not_yet_graded, to_regrade
-from turnproof.workspace.results.runs import find_results, find_run
+from turnproof.workspace.results.runs import find_results, find_run, summary_of
 from turnproof.workspace.results.visibility import knows_cases
 from turnproof.workspace.running.circuit_breaker import turned_away
 from turnproof.workspace.running.planning import Plan, RunOptions, agent_for, merged, new_plan
@@ -110,6 +110,11 @@ def plan_rerun(
         raise TurnproofError(
             "These are real users' requests, and the agent would act on them again. "
             "Add a conversation to a test set, and run that."
+        )
+    if OWN_CODE in summary_of(workspace, earlier).checks:
+        raise TurnproofError(
+            f"Run {earlier.id} was made by tests that have code of their own, which a rerun would leave out. "
+            "Run those tests again."
         )
     settings = earlier.settings
     asked_concurrency = options.concurrency or (None if settings.regrades else settings.chosen.concurrency)

@@ -15,6 +15,14 @@ from turnproof.workspace.running.simulation.requests import sentences_of
 _LABELLED = re.compile(r"^[\W\d]*(?:.*: )?([^:]{1,40})(?:: | is | will be )([^:]{1,60}(?::\d\d.{0,5})?)$")
 _PART_BREAK = re.compile(r"[;|]|,(?! \d{4})\s| and ")
 _NAME = re.compile(r"(?<=[\w,:] )[^\W\d_a-z][^\W\d_A-Z]+")
+_SIDE_REMARK = re.compile(
+    r"\b(?:fees?|deposit|balance|deadline|polic(?:y|ies)|questions|contact us"
+    r"|(?:you|it) can (?:be )?(?:cancel|change|amend)\w*|we (?:open|close|hold))\b",
+    re.IGNORECASE,
+)
+"""A date, time or amount beside these words is the agent's own, and is not read back."""
+_A_STATE = re.compile(r"(?:now |\w+ly )?(?:\w{3,}ed|available|ready|fine|set|valid|ok|okay|on file)")
+"""As in "the problem is logged", which gives no value."""
 _NO_NAMES = frozenset((*values.MONTHS, *values.WEEKDAYS))
 _BEFORE_A_NAME = {("person", None): "with", ("place", "start"): "from", ("place", "end"): "to"}
 
@@ -50,7 +58,9 @@ def disputed(text: str, facts: Sequence[Fact]) -> list[Fact]:
         if given := labelled.get(fact):
             is_wrong = not is_read_back(fact, " ; ".join(given)) and _can_compare(fact, given[-1])
         else:
-            is_wrong = not is_read_back(fact, text) and any(_has_rival(fact, part, others) for part in parts)
+            is_wrong = not is_read_back(fact, text) and any(
+                _has_rival(fact, part, others) for part in parts if not _SIDE_REMARK.search(part)
+            )
         if is_wrong:
             wrong.append(fact)
     return wrong
@@ -64,8 +74,25 @@ def _can_compare(fact: Fact, given: str) -> bool:
         return bool(_figures(fact, given))
     if fact.kind == "yes or no":
         return fold(given) in values.YES | values.NO and not values.is_same(given, fact.value)
+    if _A_STATE.fullmatch(given) or _is_abbreviation(given, fact.value):
+        return False
     # "Maria" is a fair way to read back "Maria Lopez".
     return not values.holds(fact.value, given) and (len(given.split()) <= 3 and given[:1].isalnum())
+
+
+def _is_abbreviation(given: str, value: str) -> bool:
+    """Whether it differs only in how its words end, as "12 Elm St" does from "12 Elm Street"."""
+    short, long = (re.findall(r"\w+", fold(each)) for each in (given, value))
+    return len(short) == len(long) and all(
+        first == second or (second.isalpha() and second.startswith(first))
+        for first, second in zip(short, long, strict=True)
+    )
+
+
+def may_be_reworded(fact: Fact) -> bool:
+    """Whether other words may mean the same, as "display damage" does for "cracked screen"."""
+    is_plain_words = fact.value.islower() and not any(map(str.isdigit, fact.value))
+    return is_plain_words and fact.kind in (None, "type", "reason")
 
 
 def _has_rival(fact: Fact, part: str, others: Sequence[Fact]) -> bool:
@@ -98,6 +125,8 @@ def _is_counted(fact: Fact, part: str, others: Sequence[Fact]) -> bool:
     if fact.kind == "amount":
         return bool(re.search(r"[$€£]", part))
     words = values.without_dates(part).split()
+    if len(words) > 1 and words[-1].isdigit() and fact.is_named_in(" ".join(words[-4:-1])):  # "driver age 43"
+        return True
     for place, word in enumerate(words[:-1]):
         if values.figures_in(word, "number"):
             unit = " ".join(words[place + 1 : place + 3])

@@ -9,10 +9,10 @@ _MOST_CHARACTERS = 4000
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?؟])(?<!\be\.g\.)(?<!\bi\.e\.)\s+|(?<=[。！？])")
 _QUESTION_WORD = r"(?:what|which|when|where|who|whom|whose|why|how)"
 _REQUEST = re.compile(
-    rf"^(?:\w+, )?(?:and |so |now )?(?:(?:to|in|on|at|for|from) )?{_QUESTION_WORD}\b(?! a\b)"
+    rf"^(?:\w+, )?(?:and |so |now )?(?:(?:to|in|on|at|for|from) )?{_QUESTION_WORD}\b(?! (?:a|you|we|i)\b)"
     r"|\b(?:please|kindly|tell me|give me|let me (?:know|have)|i(?:'d| would) like to know)\b"
     r"|\b(?:i|we)(?:'ll| will)?(?: \w+)? (?:need|require)\b"
-    r"|^(?:\w+,? )?(?:enter|provide|specify|choose|select|pick|type|name|state|say|reply|confirm|fill)\b"
+    r"|^(?:\w+,? )?(?:enter|provide|specify|choose|select|pick|type|name|state|say|reply|confirm|fill)\b(?!-)"
     r"|\bis (?:still )?(?:missing|required|needed)\b",
     re.IGNORECASE,
 )
@@ -20,7 +20,8 @@ _COURTESY = re.compile(
     r"\b(?:anything|something) (?:else|more)(?: (?:that )?(?:i|we|you)\b| today| for you|\W*$)"
     r"|\b(?:what else|how else|further (?:help|assistance|questions)|(?:other|more|any) questions)\b"
     r"|\b(?:how|what) (?:can|may) i (?:help|assist|do for)\b|\bdid (?:that|this) (?:help|answer)\b"
-    r"|\bplease (?:wait|hold|note|try again later|contact)\b|\blet me know if\b",
+    r"|\bplease (?:wait|hold|note|try again later|contact|arrive|bring|keep|allow|remember)\b"
+    r"|\blet me know if\b",
     re.IGNORECASE,
 )
 _OFFERS_A_CHOICE = re.compile(r"\bor (?:anything|something) else\b", re.IGNORECASE)
@@ -39,10 +40,19 @@ _CONFIRMATION = re.compile(
     r"|(?:^|[,.:;–—-] ?)(?:all |sounds? |looks? )?(?:right|correct|ok|okay|good|yes)\?"
     r"|\b(?:go ahead|proceed|are you sure|(?:get|got|have) (?:that|this|it) right)\b"
     r"|\bconfirm(?:\W*$|:| (?:that|this|it|these|the (?:details|booking|request|order|following|above))\b)"
-    r"|\b(?:(?:shall|should|can|may) i|(?:like|want)(?: me)? to|ready to|ok to|okay to) "
+    r"|(?:\b(?:(?:shall|should|can|may) i|(?:like|want)(?: me)? to|ready to|ok to|okay to) |^)"
     r"(?:continue|(?:book|submit|send|order|place|save|create|file|do|make|reserve|schedule)"
     r"(?: (?:it|that|this|them|(?:the|this|your) \w+))?)(?: now| for you)?\?",
     re.IGNORECASE,
+)
+_ONLY_A_PURPOSE = re.compile(
+    r"\b(?:so(?: that)?|before) (?:i|we)(?: can)? (?:proceed|go ahead)|^to (?:proceed|go ahead)"
+    r"|(?<=\byour )[\w -]{1,40} to (?:proceed|go ahead)",
+    re.IGNORECASE,
+)
+"""As in "Give me the date so I can proceed", which does not ask whether to."""
+_GIVES_UP = re.compile(
+    r"\b(?:sorry|cannot|can't|couldn't|unable|failed|error|wrong|invalid)\b", re.IGNORECASE
 )
 _WHAT_IS_WRONG = re.compile(r"\b(?:what|which)\b.{0,40}\b(?:change|correct|fix|wrong)", re.IGNORECASE)
 _CONCLUSION = re.compile(
@@ -89,12 +99,17 @@ def is_yes_or_no(request: str) -> bool:
 def is_confirmation(request: str) -> bool:
     """Whether it asks to approve what was said, such as "Is that right?" or "Shall I book it?"."""
     is_open = re.match(rf"(?:\w+,? )?{_QUESTION_WORD}\b", request, re.IGNORECASE)
-    return bool(_CONFIRMATION.search(request)) and not is_open
+    return bool(_CONFIRMATION.search(_ONLY_A_PURPOSE.sub("", request))) and not is_open
 
 
 def asks_what_is_wrong(request: str) -> bool:
     """Whether it is such as "What should I change?"."""
     return bool(_WHAT_IS_WRONG.search(request))
+
+
+def gives_up(text: str) -> bool:
+    """Whether a reply says that something could not be done."""
+    return any(map(_GIVES_UP.search, sentences_of(text)))
 
 
 def concludes(text: str) -> bool:
