@@ -23,7 +23,7 @@ from turnproof.checks.base import Grading
 from turnproof.grading.grader import Grader
 from turnproof.judges.builtin import judge as built_in
 from turnproof.judges.builtin.download import locate_judge
-from turnproof.judges.builtin.language_model import Chat
+from turnproof.judges.builtin.language_model import ChatPrompt
 from turnproof.judges.judges import Judges
 from turnproof.judges.local.downloads import named_folder
 from turnproof.judges.settings import BuiltInSettings, JudgeSettings
@@ -128,7 +128,7 @@ async def endpoint(model: RememberingModel):
 
     async def complete(request):
         system, user = (message["content"] for message in (await request.json())["messages"])
-        chat = Chat(system, user, opening='{"rationale": "')
+        chat = ChatPrompt(system, user, opening='{"rationale": "')
         texts = await asyncio.to_thread(model.write, chat, 250)
         message = {"role": "assistant", "content": chat.opening + texts[-1]}
         reason = "stop" if len(texts) < 250 else "length"

@@ -18,7 +18,7 @@ from turnproof.judges.judges import Judges
 from turnproof.judges.settings import BuiltInSettings
 from turnproof.model.conversation import Message, Reply
 from turnproof.model.simulation import Simulation
-from turnproof.workspace.running.simulation.answering import Answer, Answerer
+from turnproof.workspace.running.simulation.answering import Answerer, UserMove
 
 
 def part_of(row: dict[str, Any]) -> str:
@@ -30,7 +30,7 @@ async def outcome_of(row: dict[str, Any], judges: Judges) -> str:
     """Whether the user gave what was asked for (or nothing, where nothing fits), another fact, or none."""
     answerer = Answerer(Simulation(facts=row["facts"], until=["not_empty"]), judges)
     answer = await answerer.answer(Reply(messages=[Message(text=row["agent"])]), [], may_insist=False)
-    given = {fact.name for fact in answer.facts} if isinstance(answer, Answer) else set()
+    given = {fact.name for fact in answer.facts} if isinstance(answer, UserMove) else set()
     if not given.issubset(row["asks_for"]):
         return "wrong"
     return "right" if given or not row["asks_for"] else "no answer"

@@ -6,7 +6,7 @@ from tests.simulation.booking import FACTS
 from turnproof.judges.judges import Judges
 from turnproof.model.conversation import Message, Reply, SuggestedAction
 from turnproof.model.simulation import Simulation
-from turnproof.workspace.running.simulation.answering import Answer, Answerer
+from turnproof.workspace.running.simulation.answering import Answerer, UserMove
 
 TRIP = {
     "origin": "Oslo",
@@ -34,7 +34,7 @@ async def action_for(reply, facts=FACTS):
     """What is sent, or why nothing is."""
     answerer = Answerer(Simulation(facts=facts, until=["not_empty"]), Judges(None))
     answer = await answerer.answer(reply, [], may_insist=True)
-    return answer.action if isinstance(answer, Answer) else answer.cause
+    return answer.action if isinstance(answer, UserMove) else answer.cause
 
 
 @pytest.mark.parametrize(

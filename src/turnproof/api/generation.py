@@ -25,7 +25,7 @@ from turnproof.workspace.authoring.generate_set import (
 router = APIRouter(tags=["Files"])
 
 
-class Order(Request):
+class GenerationForm(Request):
     """What to write, and from which files."""
 
     files: list[UploadFile] = Field(
@@ -86,7 +86,7 @@ def _state(generation: Generation) -> GenerationState:
 )
 async def generate_set(
     workspace: CurrentWorkspace,
-    sent: Annotated[Order, Form(media_type="multipart/form-data")],
+    sent: Annotated[GenerationForm, Form(media_type="multipart/form-data")],
 ) -> Response:
     """Writes a test set and stores it as a draft. It answers when the set is whole; a preview with 200."""
     for file in sent.files:

@@ -33,7 +33,7 @@ from turnproof.model.base import now
 from turnproof.model.comparison import Side, compare
 from turnproof.model.errors import TurnproofError
 from turnproof.model.gates import verdict_of
-from turnproof.model.matrix import KIND_TITLES, Matrix, Row, check_run_count, side_by_side
+from turnproof.model.matrix import KIND_TITLES, Matrix, MatrixRow, check_run_count, side_by_side
 from turnproof.model.run import Run, RunStatus
 from turnproof.model.text import shorten
 from turnproof.workspace.results.comparing import side_of
@@ -143,6 +143,6 @@ def _matrix_lines(matrix: Matrix) -> Iterator[str]:
         yield from ("", dim("To read a whole conversation: `turnproof show RUN CASE`, with the case's name."))
 
 
-def _cells_of(row: Row) -> list[str]:
+def _cells_of(row: MatrixRow) -> list[str]:
     outcomes = [coloured(cell.worst.status if cell else "", outcome_of(cell)) for cell in row.cells]
     return [*outcomes, safe(shorten(row.name, 80)) + (dim("  edited") if row.is_edited else "")]

@@ -19,7 +19,7 @@ def _id_of(*names: str) -> str:
 
 
 @dataclass
-class Evaluation:
+class EmulatedEvaluation:
     """A run of one of Studio's sets. Each look at it grades one more case."""
 
     set_name: str
@@ -49,7 +49,7 @@ class EmulatedMakerApi:
     def __init__(self, gateway: Gateway) -> None:
         self.gateway = gateway
         self.settings = gateway.agent.settings
-        self.evaluations: list[Evaluation] = []
+        self.evaluations: list[EmulatedEvaluation] = []
         gateway.route("GET", f"{_EVALUATIONS}/testsets", "testsets", self.sets)
         gateway.route("POST", f"{_EVALUATIONS}/testsets/{{id}}/run", "evaluate", self.start)
         gateway.route("GET", f"{_EVALUATIONS}/testruns", "testruns", self.runs)
@@ -77,7 +77,7 @@ class EmulatedMakerApi:
         today = [each for each in self.evaluations if time.time() - each.started < _DAY_SECONDS]
         if len(today) >= self.settings.evaluations_a_day:
             raise Refusal(429, "TooManyRequests", "The daily limit was reached.")
-        self.evaluations.append(started := Evaluation(name, list(sets[name].items()), body))
+        self.evaluations.append(started := EmulatedEvaluation(name, list(sets[name].items()), body))
         progress = {"totalTestCases": len(started.questions), "testCasesProcessed": 0}
         return web.json_response({"runId": started.id, "state": started.state} | progress, status=202)
 
@@ -106,7 +106,7 @@ class EmulatedMakerApi:
             listed.append({"name": name, "properties": {"apiId": api, "statuses": [{"status": status}]}})
         return self._page(request, listed)
 
-    async def _grade(self, evaluation: Evaluation, question: str, keyword: str) -> dict[str, Any]:
+    async def _grade(self, evaluation: EmulatedEvaluation, question: str, keyword: str) -> dict[str, Any]:
         agent, sent = self.gateway.agent, list[Activity]()
         conversation = agent.conversation("engine", new_id())
         conversation.state["draft"] = not evaluation.request.get("runOnPublishedBot")

@@ -11,7 +11,7 @@ from turnproof.generate.prompts import TURNS, Answered, Asked, DraftReview, Exch
 from turnproof.generate.request import Length
 from turnproof.generate.slots import Brief
 from turnproof.judges.builtin.judge import BuiltInJudge, lines_of
-from turnproof.judges.builtin.language_model import Chat
+from turnproof.judges.builtin.language_model import ChatPrompt
 from turnproof.judges.builtin.languages import language_of
 from turnproof.judges.builtin.questions import is_supported
 from turnproof.judges.errors import JudgeError, NoJudge
@@ -76,7 +76,7 @@ class BuiltInAuthor:
         opening, lines = ("Q:", 2 * count) if brief.task.has_answers else ("1.", count)
         try:
             text = await self._judge.complete(
-                Chat(_INSTRUCTIONS, message, opening), varied=True, most_lines=lines
+                ChatPrompt(_INSTRUCTIONS, message, opening), varied=True, most_lines=lines
             )
         except NoJudge as error:  # this brief is too long, which need not stop the others
             raise JudgeError(str(error)) from None

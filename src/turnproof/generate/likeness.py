@@ -20,18 +20,18 @@ def wording(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class _Text:
+class _TextWords:
     words: frozenset[str]
     marks: frozenset[str]
     """Figures and codes. Texts that differ in one of these are about different things."""
 
     @classmethod
-    def of(cls, text: str) -> _Text:
+    def of(cls, text: str) -> _TextWords:
         words = _WORD.findall(plain(text))
         marks = (w for i, w in enumerate(words) if not w.isalpha() or (i and w.isupper() and w != "I"))
         return cls(frozenset(map(str.casefold, words)), frozenset(map(str.casefold, marks)))
 
-    def share(self, other: _Text) -> float:
+    def share(self, other: _TextWords) -> float:
         """How much of their letters lies in words that both have, from 0 to 1."""
         common, differing = self.words & other.words, self.words ^ other.words
         if not differing.isdisjoint(self.marks | other.marks):
@@ -43,8 +43,8 @@ class _Text:
 @dataclass(frozen=True, slots=True)
 class _Entry:
     title: str
-    question: _Text
-    answer: _Text
+    question: _TextWords
+    answer: _TextWords
 
     def resembles(self, other: _Entry) -> bool:
         questions = self.question.share(other.question)
@@ -81,7 +81,7 @@ class Seen:
         if twin := self._titles.get(key := wording(asked)):
             return twin
         answers = " ".join(turn.expected or "" for turn in case.turns)
-        entry = _Entry(case.turns[0].said, _Text.of(asked), _Text.of(answers))
+        entry = _Entry(case.turns[0].said, _TextWords.of(asked), _TextWords.of(answers))
         buckets = [self._near[each] for each in entry.signatures()]
         if not exactly:
             neighbours = {id(other): other for bucket in buckets for other in bucket[-_NEIGHBOURS:]}

@@ -24,7 +24,7 @@ from turnproof.model.run import Result
 from turnproof.model.testset import Case, CheckSpec, Event, Turn
 from turnproof.model.text import shorten
 from turnproof.workspace.authoring.chat import Chat
-from turnproof.workspace.running.dialogues import HeldDialogue, store_dialogues
+from turnproof.workspace.running.dialogues import EndedDialogue, store_dialogues
 
 
 @dataclass(slots=True)
@@ -158,7 +158,7 @@ class Dialogue:
             each.graded = self._grade(each.index, each.checks, each.expected)
         return [fault for each in met for fault in each.faults]
 
-    def held(self, ending: Status | None, reason: str) -> HeldDialogue | None:
+    def held(self, ending: Status | None, reason: str) -> EndedDialogue | None:
         """The closed conversation, with the verdict of the program's own code. None if nothing was said."""
         said = self._chat.turns()
         turns = [each.turn.model_copy(update={"checks": []}) for each in said if not each.under_way]
@@ -175,7 +175,7 @@ class Dialogue:
             if (fault := said[index].reply.fault) and not expectations:
                 error = {"status": Status.ERROR, "reason": fault.message, "advice": fault.advice}
                 grades.append(Grade(**error, check=REPLY_CHECK, turn=index, critical=turn.critical))
-        held = HeldDialogue(
+        held = EndedDialogue(
             folder=self._workspace.folder,
             agent=self._chat.agent,
             agent_settings=self._chat.agent_settings,

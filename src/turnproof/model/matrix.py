@@ -29,7 +29,7 @@ _latest_numbers: dict[tuple[str | None, ...], list[Sequence[int | None]]] = {}
 """Each page of a matrix pairs the same cases. The key is the snapshots, whose content cannot change."""
 
 
-class Difference(NamedTuple):
+class BetterAndWorse(NamedTuple):
     """How many cases pass more often, and less often, in a run than in the first."""
 
     better: int
@@ -52,19 +52,19 @@ class Difference(NamedTuple):
         return f"{counts}: {'beyond noise' if self.beyond_noise else 'could be noise'}"
 
 
-class Column(NamedTuple):
+class MatrixColumn(NamedTuple):
     """One of the runs."""
 
     label: str
     side: Side
     objections: Sequence[str]
     """Why it does not meet its gate."""
-    against_first: Difference | None
+    against_first: BetterAndWorse | None
     numbers: Sequence[int | None]
     """The run's own number for the case of each row."""
 
 
-class Row(NamedTuple):
+class MatrixRow(NamedTuple):
     """A case, as it fared in each run that has it."""
 
     kind: RowKind
@@ -81,7 +81,7 @@ class Row(NamedTuple):
 class Matrix:
     """Runs side by side."""
 
-    columns: Sequence[Column]
+    columns: Sequence[MatrixColumn]
     by_kind: Mapping[RowKind, list[int]]
     """The indexes of the rows of each kind."""
 
@@ -99,16 +99,16 @@ class Matrix:
         """The indexes of all rows, the differences first."""
         return list(chain.from_iterable(self.by_kind.values()))
 
-    def rows(self, indexes: Sequence[int]) -> Iterator[Row]:
+    def rows(self, indexes: Sequence[int]) -> Iterator[MatrixRow]:
         """Some rows, read a batch at a time."""
         for batch in batched(indexes, 1000, strict=False):
             for cells in zip(*(_cells(column, batch) for column in self.columns), strict=True):
                 outcomes = tuple(cell and CaseOutcome(cell.worst.status, *cell[1:]) for cell in cells)
                 if kind := _kind_of(outcomes):  # none if the runs were deleted meanwhile
-                    yield Row(kind, next(cell.worst.name for cell in cells if cell), list(cells))
+                    yield MatrixRow(kind, next(cell.worst.name for cell in cells if cell), list(cells))
 
 
-def _cells(column: Column, indexes: Sequence[int]) -> list[Standing | None]:
+def _cells(column: MatrixColumn, indexes: Sequence[int]) -> list[Standing | None]:
     numbers = [column.numbers[index] for index in indexes]
     found = column.side.standings([number for number in numbers if number is not None])
     return [None if number is None else found.get(number) for number in numbers]
@@ -132,7 +132,9 @@ def side_by_side(sides: Sequence[Side], objections: Sequence[Sequence[str]]) -> 
         if kind := _kind_of(pattern):
             by_kind[kind] += indexes
     columns = [
-        Column(label, sides[at], objections[at], _against_first(patterns, at) if at else None, numbers[at])
+        MatrixColumn(
+            label, sides[at], objections[at], _against_first(patterns, at) if at else None, numbers[at]
+        )
         for at, label in enumerate(_labels(sides))
     ]
     return Matrix(columns, {kind: sorted(indexes) for kind, indexes in by_kind.items()})
@@ -180,7 +182,7 @@ def _kind_of(outcomes: _Outcomes) -> RowKind | None:
     return "passed" if known[0].status == Status.PASSED else "not_passed"
 
 
-def _against_first(patterns: Mapping[_Outcomes, list[int]], column: int) -> Difference:
+def _against_first(patterns: Mapping[_Outcomes, list[int]], column: int) -> BetterAndWorse:
     better = worse = 0
     for pattern, indexes in patterns.items():
         first, other = pattern[0], pattern[column]
@@ -189,7 +191,7 @@ def _against_first(patterns: Mapping[_Outcomes, list[int]], column: int) -> Diff
             better += len(indexes)
         elif gain < 0:
             worse += len(indexes)
-    return Difference(better, worse)
+    return BetterAndWorse(better, worse)
 
 
 def _labels(sides: Sequence[Side]) -> list[str]:

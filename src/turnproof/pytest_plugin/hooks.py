@@ -10,9 +10,9 @@ import pytest
 if TYPE_CHECKING:
     from turnproof.library.dialogue import Dialogue
     from turnproof.library.runs import AgentChoice
-    from turnproof.pytest_plugin.talking import Talk
+    from turnproof.pytest_plugin.talking import DialogueLog
 
-_TALK: pytest.StashKey[Talk] = pytest.StashKey()
+_TALK: pytest.StashKey[DialogueLog] = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -93,10 +93,10 @@ def talk(request: pytest.FixtureRequest) -> Iterator[Callable[..., Dialogue]]:
     """Starts conversations with an agent, which end with the test: `talk().ask("Hi").expect("not_empty")`."""
     from turnproof import Dialogue, TurnproofError
     from turnproof.pytest_plugin.collecting import settings_folder
-    from turnproof.pytest_plugin.talking import Talk
+    from turnproof.pytest_plugin.talking import DialogueLog
 
     option, folder = request.config.getoption, settings_folder(request.path)
-    request.node.stash[_TALK] = record = Talk(request.node.nodeid)
+    request.node.stash[_TALK] = record = DialogueLog(request.node.nodeid)
     with ExitStack() as stack:
 
         def start(agent: AgentChoice = None, *, profile: str | None = None) -> Dialogue:

@@ -12,13 +12,13 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
 from turnproof.model.text import count
 from turnproof.workspace.results.baselines import default_base, last_accepted
-from turnproof.workspace.running.dialogues import HeldDialogue, store_dialogues
+from turnproof.workspace.running.dialogues import EndedDialogue, store_dialogues
 from turnproof.workspace.workspace import Workspace
 
 RUN_NAME = "pytest"
 
 
-class Talk:
+class DialogueLog:
     """One test's conversations, and how the test ended."""
 
     def __init__(self, test: str) -> None:
@@ -48,9 +48,9 @@ class Talk:
 
 def store_session(session: pytest.Session, by_test: dict[str, list[str]]) -> list[str]:
     """Stores, exports and compares the runs, and gives a summary's lines. A problem fails the session."""
-    by_agent: defaultdict[tuple[Path, str], list[HeldDialogue]] = defaultdict(list)
+    by_agent: defaultdict[tuple[Path, str], list[EndedDialogue]] = defaultdict(list)
     for test in sorted(by_test):  # xdist reports them in any order
-        for held in map(HeldDialogue.model_validate_json, by_test[test]):
+        for held in map(EndedDialogue.model_validate_json, by_test[test]):
             by_agent[held.folder, held.agent].append(held)
     lines = []
     for (folder, agent), dialogues in by_agent.items():

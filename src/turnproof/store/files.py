@@ -66,7 +66,7 @@ def delete_unused_files(connection: Connection) -> None:
     connection.execute(files.delete().where(is_unused, is_due))
 
 
-class Files:
+class StoredFiles:
     """Queries on attached files."""
 
     def __init__(self, database: Database) -> None:

@@ -13,7 +13,7 @@ from turnproof.store.causes import KeptCauses
 from turnproof.store.connections import Connections
 from turnproof.store.credentials import Credentials, Purpose
 from turnproof.store.database import Database
-from turnproof.store.files import Files
+from turnproof.store.files import StoredFiles
 from turnproof.store.generations import Generations
 from turnproof.store.grants import Grants, Hosts
 from turnproof.store.judgements import Judgements
@@ -42,7 +42,7 @@ class Store:
         self.audit = Audit(self.database)
         self.causes = KeptCauses(self.database)
         self.connections = Connections(self.database)
-        self.files = Files(self.database)
+        self.files = StoredFiles(self.database)
         self.generations = Generations(self.database)
         self.grants = Grants(self.database)
         self.hosts = Hosts(self.database)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.judges.builtin.tiny_model import tiny_hub
 from turnproof.judges.builtin import download
-from turnproof.judges.builtin.language_model import Chat, LanguageModel
+from turnproof.judges.builtin.language_model import ChatPrompt, LanguageModel
 from turnproof.model.errors import TurnproofError
 
 
@@ -26,7 +26,7 @@ def test_a_broken_download_resumes_where_it_stopped(hub, published, tmp_path, ca
     files = download.locate_judge(None)
     assert ("model.safetensors", f"bytes={len(whole) // 2}-") in hub.requests
     assert "from 50%" in capsys.readouterr().err
-    assert LanguageModel(files).odds(Chat("", "Hello"), ["Y"]) == [1]
+    assert LanguageModel(files).odds(ChatPrompt("", "Hello"), ["Y"]) == [1]
     assert not list(tmp_path.rglob("*.safetensors"))
 
 
@@ -51,4 +51,6 @@ def test_a_machine_without_room_is_told_before_anything_is_fetched(hub, monkeypa
 
 def test_it_is_copied_to_a_folder_for_another_machine(hub, tmp_path):
     download.copy_judge(tmp_path / "stick")
-    assert LanguageModel(download.locate_judge(tmp_path / "stick")).odds(Chat("", "Hello"), ["Y"]) == [1]
+    assert LanguageModel(download.locate_judge(tmp_path / "stick")).odds(ChatPrompt("", "Hello"), ["Y"]) == [
+        1
+    ]

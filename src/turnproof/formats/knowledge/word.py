@@ -32,13 +32,13 @@ def word_blocks(archive: Archive, data: bytes) -> Iterator[TextBlock]:
         html = mammoth.convert_to_html(io.BytesIO(data), convert_image=lambda _: []).value
     except Exception as error:  # the library names none of those that damage can cause
         raise refusal(archive.file, "the document cannot be read. Save it again as DOCX.") from error
-    page = _Page()
+    page = _DocumentHtml()
     page.feed(html)
     page.close()
     return iter(page.blocks)
 
 
-class _Page(HTMLParser):
+class _DocumentHtml(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.blocks: list[TextBlock] = []

@@ -16,7 +16,7 @@ from turnproof.formats.archives import Files
 from turnproof.formats.files import decode_text, refusal
 from turnproof.formats.imported import Imported, RawFile, ReadOptions
 from turnproof.formats.json_files import JsonFile
-from turnproof.formats.other_tools.botium_steps import DEFAULT_MATCHING, ConvoReader, Step, split_step
+from turnproof.formats.other_tools.botium_steps import DEFAULT_MATCHING, ConvoReader, ConvoStep, split_step
 from turnproof.formats.other_tools.building import (
     DraftTurn,
     SetBuilder,
@@ -42,7 +42,7 @@ _MAX_STEPS = 20 * MAX_TURNS
 class _Convo:
     name: str
     line: int
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ConvoStep] = field(default_factory=list)
 
 
 def read_text(file: RawFile) -> None:
@@ -131,7 +131,7 @@ def _convos_by_id(table: Table) -> Iterator[_Convo]:
         if sender is None:
             table.problem(line, 'the sender should be "me" or "bot".')
         else:
-            step = Step(sender, cells.get("text", "").splitlines())
+            step = ConvoStep(sender, cells.get("text", "").splitlines())
             convos.setdefault(name, _Convo(name, line)).steps.append(step)
     return iter(convos.values())
 
@@ -146,7 +146,7 @@ def _convos_in_columns(table: Table) -> Iterator[_Convo]:
     convos: list[_Convo] = []
     last_row = -1
     for line, cells in rows:
-        steps = [Step(sender, cells[sender].splitlines()) for sender in ("me", "bot") if sender in cells]
+        steps = [ConvoStep(sender, cells[sender].splitlines()) for sender in ("me", "bot") if sender in cells]
         row = table.row_of(line)
         if (pairs and "me" in cells) or row > last_row + 1 or not convos:
             convos.append(_Convo(cells.get("name", ""), line))
@@ -184,7 +184,9 @@ class _Project:
         convo = _Convo(name, len(self.convos) + 1)
         for line in lines:
             if found := _SECTION.fullmatch(line):
-                convo.steps.append(Step(found[1], [found[2]] if found[1] == "include" and found[2] else []))
+                convo.steps.append(
+                    ConvoStep(found[1], [found[2]] if found[1] == "include" and found[2] else [])
+                )
             elif convo.steps:
                 convo.steps[-1].lines.append(line)
         if file.lower().endswith(".pconvo.txt"):
@@ -201,7 +203,7 @@ class _Project:
             for number, item in enumerate(map(mapping_of, items_of(document.get(key))), 1):
                 convo = _Convo(text_of(item.get("name")), number)
                 for step in map(mapping_of, items_of(item.get("steps"))):
-                    convo.steps += [Step(who, list(map(_as_line, items_of(step[who])))) for who in step]
+                    convo.steps += [ConvoStep(who, list(map(_as_line, items_of(step[who])))) for who in step]
                 if key == "convos":
                     self.convos.append(convo)
                 else:
@@ -239,7 +241,7 @@ class _Project:
         builder.finish("botium")
 
     def _add_cases(self, builder: SetBuilder, convo: _Convo) -> None:
-        steps: list[Step] = []
+        steps: list[ConvoStep] = []
         self._include_partials(convo, steps, depth=0)
         choices = [self._wordings(step) for step in steps]
         count = prod(map(len, choices))
@@ -255,12 +257,12 @@ class _Project:
             name = f"{convo.name} ({number})" if count > 1 and convo.name else convo.name
             builder.add(convo.line, reader.turns, reader.checks, name=name)
 
-    def _wordings(self, step: Step) -> list[Step]:
+    def _wordings(self, step: ConvoStep) -> list[ConvoStep]:
         text, commands = split_step(step, self.utterances)
         wordings = self.utterances.get(text) if step.sender == "me" else None
-        return [Step("me", [wording, *commands]) for wording in wordings] if wordings else [step]
+        return [ConvoStep("me", [wording, *commands]) for wording in wordings] if wordings else [step]
 
-    def _include_partials(self, convo: _Convo, steps: list[Step], depth: int) -> None:
+    def _include_partials(self, convo: _Convo, steps: list[ConvoStep], depth: int) -> None:
         """Adds a convo's steps to `steps`, with those of each partial convo in its place."""
         for step in convo.steps:
             if depth > MAX_DEPTH or len(steps) > _MAX_STEPS:
@@ -271,7 +273,7 @@ class _Project:
                 names = [line[8:].strip() for line in step.lines if line.startswith("INCLUDE ")]
                 lines = [line for line in step.lines if not line.startswith("INCLUDE ")]
             is_only_include = step.sender == "include" or (names and not "".join(lines).strip())
-            steps.append(Step("begin") if is_only_include else Step(step.sender, lines))
+            steps.append(ConvoStep("begin") if is_only_include else ConvoStep(step.sender, lines))
             for name in names:
                 if name not in self.partials:
                     raise ValueError(

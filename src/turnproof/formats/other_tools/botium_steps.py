@@ -23,7 +23,7 @@ _MEMORY_VARIABLE = re.compile(r"\$[A-Za-z]\w+")
 
 
 @dataclass(slots=True)
-class Step:
+class ConvoStep:
     """A section of a convo."""
 
     sender: str
@@ -31,7 +31,7 @@ class Step:
     lines: list[str] = field(default_factory=list)
 
 
-def split_step(step: Step, utterances: Mapping[str, list[str]]) -> tuple[str, list[str]]:
+def split_step(step: ConvoStep, utterances: Mapping[str, list[str]]) -> tuple[str, list[str]]:
     """The text of a step, and its lines that are commands, such as `BUTTON yes`."""
     texts, commands = [], []
     for line in step.lines:
@@ -58,7 +58,7 @@ class ConvoReader:
         self._position: int | None = 0
         """The message that the next `#bot` reads. None after an optional one, which may not have come."""
 
-    def read(self, step: Step) -> None:
+    def read(self, step: ConvoStep) -> None:
         """Takes the next step. Raises `ValueError` for one that the user cannot be made to do."""
         text, commands = split_step(step, self._utterances)
         commands = [command for command in commands if command.split(" ")[0] not in _TIMING_COMMANDS]

@@ -14,7 +14,7 @@ from turnproof.model.base import Model
 from turnproof.model.comparison import Standing
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
-from turnproof.model.matrix import KIND_TITLES, Matrix, Row, RowKind
+from turnproof.model.matrix import KIND_TITLES, Matrix, MatrixRow, RowKind
 from turnproof.model.run import Result
 
 Reports = Sequence[RunReport | None]
@@ -58,7 +58,7 @@ class MatrixCase(Model):
     results: list[MatrixCell | None] = Field(description="One for each run; null where it has no result.")
 
     @classmethod
-    def of(cls, row: Row) -> Self:
+    def of(cls, row: MatrixRow) -> Self:
         """A row as it is reported."""
         cells = [
             cell
@@ -115,7 +115,9 @@ def outcome_of(cell: Standing | None) -> str:
     return cell.outcome
 
 
-def with_results(rows: Iterable[Row], reports: Reports) -> Iterator[tuple[Row, list[Result | None]]]:
+def with_results(
+    rows: Iterable[MatrixRow], reports: Reports
+) -> Iterator[tuple[MatrixRow, list[Result | None]]]:
     """Each row with the worst result of its case in each run, where that may be read."""
     for batch in batched(rows, 100, strict=False):
         columns = []

@@ -43,7 +43,7 @@ def read_results(table: Table) -> None:
     known = {role: QUESTIONS[role] for role in ("question", "expected", "response", "conversation_id")}
     of_grades = {f"{header}_{number}": header + str(number) for number in numbers for header in GRADE_HEADERS}
     table.use(known | vocabulary(conversation="conversation", **of_grades))
-    reader = _Reader(table, numbers)
+    reader = _ResultsReader(table, numbers)
     for line, cells in table.cells():
         table.limit_cases(line, len(reader.cases) + 1)
         try:
@@ -71,7 +71,7 @@ def _started(name: str) -> datetime | None:
     return None
 
 
-class _Reader:
+class _ResultsReader:
     def __init__(self, table: Table, numbers: list[int]) -> None:
         self._table = table
         self._numbers = numbers

@@ -65,7 +65,7 @@ class Expectations(_Definition):
     expected_execution_steps: list[StudioStep] = []
 
 
-class Row(Expectations):
+class SingleResponse(Expectations):
     """A single-response case."""
 
     input: str
@@ -86,7 +86,7 @@ class Evaluation(Expectations):
     kind: str = ""
     display_name: str | None = None
     graders: list[StudioGrader] = []
-    rows: list[Row] = []
+    rows: list[SingleResponse] = []
     activities: list[Activity] = []
     extension_data: dict[str, Any] = {}
 
@@ -115,7 +115,9 @@ def read_solution(files: Files, imported: Imported) -> None:
         raise refusal(
             files.file, "this archive is neither an XLSX workbook nor a solution with an agent in it."
         )
-    reader = _Reader(imported, {component.schema_name.lower(): component.name for component in everything})
+    reader = _SolutionReader(
+        imported, {component.schema_name.lower(): component.name for component in everything}
+    )
     sets: list[_Part] = []
     cases: defaultdict[str, list[_Part]] = defaultdict(list)
     for component in (component for component in everything if component.type == _TEST):
@@ -140,7 +142,7 @@ def read_solution(files: Files, imported: Imported) -> None:
     imported.detected.append(Detected("solution-export"))
 
 
-class _Reader:
+class _SolutionReader:
     def __init__(self, imported: Imported, names: dict[str, str]) -> None:
         self._imported = imported
         self._names = names

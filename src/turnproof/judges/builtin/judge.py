@@ -16,7 +16,7 @@ from typing import Any
 from turnproof.judges.builtin import probes
 from turnproof.judges.builtin.described import Ask
 from turnproof.judges.builtin.download import JUDGE, locate_judge, require_room_to_load
-from turnproof.judges.builtin.language_model import Chat, LanguageModel
+from turnproof.judges.builtin.language_model import ChatPrompt, LanguageModel
 from turnproof.judges.builtin.questions import quoted
 from turnproof.judges.errors import JudgeError, NoJudge
 from turnproof.judges.local.downloads import named_folder
@@ -88,10 +88,10 @@ class BuiltInJudge:
             raise JudgeError(f"The built-in judge chooses among 26 options at most, not {len(options)}.")
         letters = ascii_uppercase[: len(options)]
         listing = [f"{letter}. {quoted(option)}" for letter, option in zip(letters, options, strict=True)]
-        chat = Chat(instructions, "\n".join([message, *listing, "Answer with the letter only."]))
+        chat = ChatPrompt(instructions, "\n".join([message, *listing, "Answer with the letter only."]))
         return await self.odds(chat, list(letters))
 
-    async def odds(self, chat: Chat, answers: Sequence[str]) -> list[float]:
+    async def odds(self, chat: ChatPrompt, answers: Sequence[str]) -> list[float]:
         """How likely each answer is, of these alone. Each must begin with a different token."""
         return await self._answer(
             ["odds", repr(chat), answers], lambda model: on_worker(model.odds, chat, answers)
@@ -99,9 +99,9 @@ class BuiltInJudge:
 
     async def write(self, instructions: str, material: Mapping[str, str], *, varied: bool = False) -> str:
         """See `Judges.write`."""
-        return await self.complete(Chat(instructions, lines_of(material)), varied=varied)
+        return await self.complete(ChatPrompt(instructions, lines_of(material)), varied=varied)
 
-    async def complete(self, chat: Chat, *, varied: bool, most_lines: int | None = None) -> str:
+    async def complete(self, chat: ChatPrompt, *, varied: bool, most_lines: int | None = None) -> str:
         """What the model writes after the chat's opening. Blank lines do not count."""
         seed = secrets.randbits(32) if varied else None
         most_tokens = _MOST_TOKENS_A_LINE * (most_lines or 2)

@@ -38,7 +38,7 @@ def layer_file(index: int) -> str:
 
 
 @dataclass(frozen=True)
-class Chat:
+class ChatPrompt:
     """A prompt: trusted instructions, one message, and the words with which the answer must begin."""
 
     instructions: str
@@ -82,17 +82,17 @@ class LanguageModel:
         self._nothing_read = _Read([], [(empty, empty)] * len(self._layers))
         self._kept: deque[_Read] = deque(maxlen=_PROMPTS_KEPT)
 
-    def state(self, chat: Chat, layers: int) -> Array:
+    def state(self, chat: ChatPrompt, layers: int) -> Array:
         """The last token's state after so many layers."""
         return self._read_prompt(chat, min(layers, len(self._layers)))[0]
 
-    def odds(self, chat: Chat, answers: Sequence[str]) -> list[float]:
+    def odds(self, chat: ChatPrompt, answers: Sequence[str]) -> list[float]:
         """How likely each answer is, of these alone. Each must begin with a different token."""
         state, _ = self._read_prompt(chat, len(self._layers))
         logits = self._logits(state)[[self._encode(answer)[0] for answer in answers]]
         return [float(share) for share in _shares(logits)]
 
-    def write(self, chat: Chat, most_tokens: int, seed: int | None = None) -> Iterator[str]:
+    def write(self, chat: ChatPrompt, most_tokens: int, seed: int | None = None) -> Iterator[str]:
         """The answer so far, after each token. It takes the likeliest tokens, or with a seed draws them."""
         chance = None if seed is None else np.random.default_rng(seed)
         state, read = self._read_prompt(chat, len(self._layers))
@@ -110,7 +110,7 @@ class LanguageModel:
         tokens: list[int] = self._tokenizer.encode_batch([encodable(text)], add_special_tokens=False)[0].ids
         return tokens
 
-    def _tokens_of(self, chat: Chat) -> list[int]:
+    def _tokens_of(self, chat: ChatPrompt) -> list[int]:
         """The prompt in Granite's chat format."""
         start, end = self._around_role
         tokens = []
@@ -118,7 +118,7 @@ class LanguageModel:
             tokens += [start, *self._encode(role), end, *self._encode(text), self._end, *self._encode("\n")]
         return [*tokens, start, *self._encode("assistant"), end, *self._encode(chat.opening)]
 
-    def _read_prompt(self, chat: Chat, layers: int) -> tuple[Array, _Read]:
+    def _read_prompt(self, chat: ChatPrompt, layers: int) -> tuple[Array, _Read]:
         tokens = self._tokens_of(chat)
         if len(tokens) > MOST_TOKENS:
             # It is never cut, since what decides may be at the end.

@@ -10,7 +10,7 @@ from importlib.resources import files
 import numpy as np
 
 from turnproof.judges.builtin.download import JUDGE
-from turnproof.judges.builtin.language_model import Array, Chat, LanguageModel
+from turnproof.judges.builtin.language_model import Array, ChatPrompt, LanguageModel
 from turnproof.judges.builtin.questions import INSTRUCTIONS, PROBED_LAYERS, ProbeName, Question
 from turnproof.judges.settings import JudgementCache
 
@@ -46,14 +46,14 @@ def score_of(log_odds: float) -> float:
 
 def unit_state(model: LanguageModel, question: Question) -> Array:
     """The state that a probe reads, at length 1."""
-    state = model.state(Chat(INSTRUCTIONS, question.message), PROBED_LAYERS)
+    state = model.state(ChatPrompt(INSTRUCTIONS, question.message), PROBED_LAYERS)
     unit: Array = state / np.linalg.norm(state)
     return unit
 
 
 def log_odds_of_yes(model: LanguageModel, message: str) -> float:
     """Of the model's own answer. They lean far to "No"."""
-    yes, no = model.odds(Chat(INSTRUCTIONS, message), ["Yes", "No"])
+    yes, no = model.odds(ChatPrompt(INSTRUCTIONS, message), ["Yes", "No"])
     return math.log(yes / no)
 
 

@@ -21,7 +21,7 @@ from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Grade, Status
 from turnproof.model.run import Result
 from turnproof.model.testset import Case, Turn
-from turnproof.store.files import Files
+from turnproof.store.files import StoredFiles
 from turnproof.turns.users import CannotGoOn, ScriptedUser, User
 from turnproof.workspace.running.circuit_breaker import CircuitBreaker, turned_away
 from turnproof.workspace.running.pacing import Pacer
@@ -46,7 +46,7 @@ class AgentConnection:
     agent: Agent
     open: Opener
     pacer: Pacer
-    files: Files
+    files: StoredFiles
     open_as: Mapping[str, Opener] = field(default_factory=dict)
     """For each profile that a case has as its own."""
     awaits_spans: bool = False

@@ -21,7 +21,7 @@ OWN_CODE = "assertions"
 """Stands for a check in the grade of what a program asserted by itself."""
 
 
-class HeldDialogue(Model):
+class EndedDialogue(Model):
     """A conversation that has ended, without secrets. It is plain data, so it can pass between processes."""
 
     folder: Path
@@ -39,7 +39,7 @@ class HeldDialogue(Model):
 
 
 def store_dialogues(
-    workspace: Workspace, name: str, dialogues: Sequence[HeldDialogue], *, is_partial: bool = False
+    workspace: Workspace, name: str, dialogues: Sequence[EndedDialogue], *, is_partial: bool = False
 ) -> Run:
     """Stores conversations with one agent as a completed run. Its base is the last run of that name."""
     first, profiles = dialogues[0], {each.profile for each in dialogues}

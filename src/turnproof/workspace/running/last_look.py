@@ -41,7 +41,7 @@ _ENDED_TOO_SOON = joined(
 
 
 @dataclass(slots=True)
-class _Kept:
+class _OpenConversation:
     session: Session
     result: Result
     """Unmasked. The session amends its replies in place."""
@@ -68,7 +68,7 @@ class LastLook:
         self._on_changed = on_changed
         self.wait_for_others: Callable[[], Awaitable[None]] | None = None
         """Returns when the run's other workers have their results too."""
-        self._kept: list[_Kept] = []
+        self._kept: list[_OpenConversation] = []
         self._staying_reachable: list[asyncio.Task[None]] = []
         self._regraded = 0
         self._looks = asyncio.Semaphore(_LOOKS_AT_ONCE)
@@ -78,7 +78,7 @@ class LastLook:
         if not (session and session.hears_late) or result.unfinished:
             return
         result.awaits_last_look = not session.is_beyond_doubt
-        self._kept.append(kept := _Kept(session, result))
+        self._kept.append(kept := _OpenConversation(session, result))
         staying = session.stay_reachable(lambda found_more: self._store_early_look(kept, found_more))
         self._staying_reachable.append(asyncio.create_task(staying))
 
@@ -127,14 +127,14 @@ class LastLook:
             for look in looks:
                 look.cancel()
 
-    async def _look_at(self, kept: _Kept, give_up: float, *, listen: bool) -> None:
+    async def _look_at(self, kept: _OpenConversation, give_up: float, *, listen: bool) -> None:
         async with kept.in_use:
             async with self._looks:
                 kept.is_outdated |= await kept.session.look_again(give_up)
             if kept.is_outdated:
                 await self._regrade(kept, listen=listen)
 
-    async def _store_early_look(self, kept: _Kept, found_more: bool) -> None:
+    async def _store_early_look(self, kept: _OpenConversation, found_more: bool) -> None:
         """Stores what a session found by itself, so that a crash later in a long run does not lose it."""
         async with kept.in_use:
             kept.is_outdated |= found_more
@@ -145,7 +145,7 @@ class LastLook:
                     await self._confirm([kept])
             kept.had_early_look = True
 
-    async def _confirm(self, looked_at: list[_Kept]) -> None:
+    async def _confirm(self, looked_at: list[_OpenConversation]) -> None:
         """Lets these results stand, whatever becomes of this process."""
         marked = [kept.result for kept in looked_at if kept.result.awaits_last_look]
         positions = [result.position for result in marked]
@@ -153,7 +153,7 @@ class LastLook:
         for result in marked:
             result.awaits_last_look = False
 
-    async def _regrade(self, kept: _Kept, *, listen: bool) -> None:
+    async def _regrade(self, kept: _OpenConversation, *, listen: bool) -> None:
         if listen:
             await kept.session.settle()  # the late message may not be the last
         for reply in kept.session.so_far():

@@ -27,7 +27,7 @@ _GO_ON = "OK"
 
 
 @dataclass(slots=True)
-class Answer:
+class UserMove:
     """What the user does, and the facts that this gives."""
 
     action: ActionFields
@@ -50,12 +50,12 @@ class Answerer:
         self._facts = facts_from(simulation.facts)
         self._given: Counter[Fact] = Counter()
         self._given_surely: set[Fact] = set()
-        self._last: Answer | None = None
+        self._last: UserMove | None = None
         self._only_greeted = False
         self._disputed: list[Fact] = []
         """What was wrong in the latest read-back."""
 
-    def note_sent(self, answer: Answer) -> None:
+    def note_sent(self, answer: UserMove) -> None:
         """Remembers an answer that is being sent."""
         self._last = answer
         self._given.update(answer.facts)
@@ -75,17 +75,17 @@ class Answerer:
         is_on_card = any(self._fact_for(each, ()) for each in fields)
         return is_on_card or bool(asked_for(requests.requests_in(reply.reading.shown), self._facts))
 
-    async def opening(self) -> Answer | SimulationStop:
+    async def opening(self) -> UserMove | SimulationStop:
         """The first message of a conversation: what the goal calls for, or else a greeting."""
         if not self._simulation.goal:
             self._only_greeted = True
             return await self._say("Hello")
         message = await self._judged.next_message([])
-        return Answer({"ask": message}) if message else lost("The judge could not write a first message.")
+        return UserMove({"ask": message}) if message else lost("The judge could not write a first message.")
 
     async def answer(
         self, reply: Reply, exchanges: Exchanges, *, may_insist: bool
-    ) -> Answer | SimulationStop:
+    ) -> UserMove | SimulationStop:
         """What to do about the last reply. Without `may_insist`, the goal is pursued only when asked."""
         text, offer = reply.reading.shown, Offer.of(reply)
         asked = requests.requests_in(text)
@@ -109,12 +109,12 @@ class Answerer:
             return SimulationStop(cause=StopCause.NOTHING_ASKED)
         # It may be a remark that awaits a word, or a request in a form that we do not know.
         has_tried = self._last is not None and self._last.action == {"ask": _GO_ON}
-        return lost() if has_tried or offer.buttons else Answer({"ask": _GO_ON})
+        return lost() if has_tried or offer.buttons else UserMove({"ask": _GO_ON})
 
-    async def _say(self, message: str, facts: Sequence[Fact] = (), guessed: Sequence[Fact] = ()) -> Answer:
-        return Answer({"ask": await self._judged.in_style(message, facts)}, facts, guessed)
+    async def _say(self, message: str, facts: Sequence[Fact] = (), guessed: Sequence[Fact] = ()) -> UserMove:
+        return UserMove({"ask": await self._judged.in_style(message, facts)}, facts, guessed)
 
-    async def _give_facts(self, text: str, asked: Sequence[str], offer: Offer) -> Answer | None:
+    async def _give_facts(self, text: str, asked: Sequence[str], offer: Offer) -> UserMove | None:
         facts, is_sure = asked_for(asked, self._facts), True
         if not (facts or asked or requests.concludes(text)):  # such as "Vertretung eingeben."
             last = requests.sentences_of(text)[-1:]
@@ -132,7 +132,7 @@ class Answerer:
         guessed = () if is_sure else facts
         for fact in facts:
             if button := offer.giving(fact):
-                return Answer(offer.press(button), [fact], guessed)
+                return UserMove(offer.press(button), [fact], guessed)
         if len(facts) == 1:
             return await self._say(facts[0].value, facts, guessed)
         return await self._say(", ".join(f"{fact.name}: {fact.value}" for fact in facts), facts, guessed)
@@ -175,36 +175,36 @@ class Answerer:
 
     async def _settle_read_back(
         self, text: str, offer: Offer, exchanges: Exchanges
-    ) -> Answer | SimulationStop:
+    ) -> UserMove | SimulationStop:
         self._disputed = disputed(text, self._facts)
         if self._disputed:
             if button := offer.disagreeing():
-                return Answer(offer.press(button))
+                return UserMove(offer.press(button))
             return await self._say(f"No, {_stated(self._disputed)}", self._disputed)
         if self._simulation.goal and await self._judged.option(exchanges, ["Agree", "Disagree"]) == 1:
             if button := offer.disagreeing():
-                return Answer(offer.press(button))
+                return UserMove(offer.press(button))
             return await self._pursue(offer, exchanges) or await self._say("No")
         if button := offer.agreeing():
-            return Answer(offer.press(button))
+            return UserMove(offer.press(button))
         return await self._say("Yes")
 
-    async def _name_what_is_wrong(self, offer: Offer) -> Answer:
+    async def _name_what_is_wrong(self, offer: Offer) -> UserMove:
         for button in offer.buttons:
             if asked_for([button.title], self._facts) == self._disputed[:1]:
-                return Answer(offer.press(button))
+                return UserMove(offer.press(button))
         return await self._say(_stated(self._disputed).replace("the", "The", 1), self._disputed)
 
-    async def _pursue(self, offer: Offer, exchanges: Exchanges) -> Answer | None:
+    async def _pursue(self, offer: Offer, exchanges: Exchanges) -> UserMove | None:
         buttons = [button for button in offer.buttons if not button.inputs]
         if buttons and (index := await self._judged.option(exchanges, _titles(buttons))) is not None:
-            return Answer(offer.press(buttons[index]))
+            return UserMove(offer.press(buttons[index]))
         message = await self._judged.next_message(exchanges)
-        return Answer({"ask": message}) if message else None
+        return UserMove({"ask": message}) if message else None
 
     async def _fill_in(
         self, offer: Offer, buttons: Sequence[Button], asked: Sequence[str], exchanges: Exchanges
-    ) -> Answer | SimulationStop | None:
+    ) -> UserMove | SimulationStop | None:
         """Submits the card. None if it wants nothing that the user has, as a box for feedback does not."""
         index: int | None = 0
         if any(button != buttons[0] for button in buttons):
@@ -237,7 +237,7 @@ class Answerer:
             return lost("The card requires a value that is not among the facts.")
         if not filled_in:
             return None if offer.agreeing() and any(map(requests.is_confirmation, asked)) else lost()
-        return Answer(offer.press(buttons[index], filled_in), given, guessed)
+        return UserMove(offer.press(buttons[index], filled_in), given, guessed)
 
     def _fact_for(self, form_field: FormField, asked: Sequence[str]) -> Fact | None:
         for label in (*form_field.labels(), *asked):

@@ -11,7 +11,7 @@ from turnproof.model.grades import Status
 from turnproof.model.simulation import Simulation, SimulationStop, StopCause
 from turnproof.model.testset import Case, Turn
 from turnproof.turns.users import CannotGoOn, ScriptedUser, with_captured
-from turnproof.workspace.running.simulation.answering import Answer, Answerer, lost
+from turnproof.workspace.running.simulation.answering import Answerer, UserMove, lost
 
 
 class SimulatedUser:
@@ -55,7 +55,7 @@ class SimulatedUser:
 
     async def _step(
         self, index: int, simulation: Simulation, so_far: Conversation, sent: int
-    ) -> Answer | SimulationStop:
+    ) -> UserMove | SimulationStop:
         answerer = self._answerers[index]
         if simulation.needs_judge and not self._grading.judges.has_judge:
             return SimulationStop(cause=StopCause.NO_JUDGE)
