@@ -5,9 +5,34 @@ import json
 import pytest
 
 from tests.formats.test_other_tools import cases, checks, names, notes
+from turnproof.formats.reading import read_path
 from turnproof.formats.tables.expectations import structured
 
 CHAT = [{"role": "user", "content": "Returns?"}, {"role": "assistant", "content": "For 90 days."}]
+
+
+@pytest.mark.parametrize("step", ["Hello\n?BUTTONS Yes", "!APOLOGY", "!error_texts"])
+def test_a_step_that_cannot_be_checked_as_written_is_incomplete(read, step):
+    assert names(read(f"Greet\n#me\nHi\n#bot\n{step}\n", "a.convo.txt")) == [["incomplete"]]
+
+
+def test_an_indented_section_is_no_part_of_a_forbidden_text(read):
+    imported = read("Greet\n#me\nHi\n#bot\n  !sorry\n  #me\nBye\n#Bot\nSee you\n", "a.convo.txt")
+    assert names(imported) == [["not_contains"], ["contains"]]
+    assert checks(imported)[0][0]["not_contains"]["text"] == "sorry"
+
+
+def test_convos_are_read_with_the_config_of_their_project(tmp_path):
+    plugins = [{"ref": "POLITE"}, {"ref": "SHORT", "global": True}]
+    capabilities = {"SCRIPTING_MATCHING_MODE": "equals", "ASSERTERS": plugins}
+    (tmp_path / "botium.json").write_text(json.dumps({"botium": {"Capabilities": capabilities}}))
+    (folder := tmp_path / "spec" / "convo").mkdir(parents=True)
+    (folder / "a.convo.txt").write_text("Greet\n#me\nHi\n#bot\nHello\nPOLITE very\n")
+    (folder / "b.convo.json").write_text("{}")
+    for imported in (read_path(folder / "a.convo.txt"), read_path(folder)):
+        assert names(imported) == [["equals", "incomplete"]]
+        assert '"SHORT" has no equal' in cases(imported)[0].checks[0]["incomplete"]
+    assert "b.convo.json" in notes(imported)
 
 
 def test_an_items_evaluators_extend_microsofts_defaults(read):

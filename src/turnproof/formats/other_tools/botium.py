@@ -16,7 +16,8 @@ from turnproof.formats.archives import Files
 from turnproof.formats.files import decode_text, refusal
 from turnproof.formats.imported import Imported, RawFile, ReadOptions
 from turnproof.formats.json_files import JsonFile
-from turnproof.formats.other_tools.botium_steps import DEFAULT_MATCHING, ConvoReader, ConvoStep, split_step
+from turnproof.formats.other_tools.botium_config import BotiumConfig
+from turnproof.formats.other_tools.botium_steps import ConvoReader, ConvoStep, split_step
 from turnproof.formats.other_tools.building import (
     DraftTurn,
     SetBuilder,
@@ -33,7 +34,8 @@ from turnproof.formats.yaml_json import Document
 from turnproof.model.base import MAX_DEPTH, MAX_TURNS
 from turnproof.model.text import quote
 
-_SECTION = re.compile(r"#(me|bot|begin|end|include)(?:\s+(.*))?")
+_SECTION = re.compile(r"\s*#(me|bot|begin|end|include)(?:\s+(.*))?", re.I)
+_NAMED_AS_SCRIPT = re.compile(r"(?:convos?|utterances)\.(?:json|md)$", re.I)
 _SENDERS = {"user": "me", "me": "me", "bot": "bot"}
 _MAX_STEPS = 20 * MAX_TURNS
 
@@ -100,18 +102,17 @@ def read_zip(file: RawFile) -> None:
 
 
 def read_folder(files: Files, imported: Imported) -> None:
-    """Reads the text files of a project together, with the matching mode of its `botium.json`."""
+    """Reads the text files of a project together, with its `botium.json`."""
     project = _Project(Table(files.file, ReadOptions(), imported, iter(())))
+    project.is_whole = True
     for name in sorted(files.names):
         if "node_modules/" in name or PureWindowsPath(name).name.startswith("."):
             continue
         if name.endswith((".convo.txt", ".pconvo.txt", ".utterances.txt")):
             project.add_text(name, decode_text(files.read(name), name))
         elif PureWindowsPath(name).name == "botium.json":
-            config = mapping_of(Document(name, decode_text(files.read(name), name), is_json=True).data)
-            capabilities = mapping_of(mapping_of(config.get("botium")).get("Capabilities"))
-            project.matching = text_of(capabilities.get("SCRIPTING_MATCHING_MODE")) or DEFAULT_MATCHING
-        elif name.endswith((".xlsx", ".csv", ".yml", ".yaml")):
+            project.config = BotiumConfig.read(name, files.read(name))
+        elif name.endswith((".xlsx", ".xlsm", ".csv", ".yml", ".yaml")) or _NAMED_AS_SCRIPT.search(name):
             project.table.note(None, f"{quote(name)} is left out. If it holds convos, import it too.")
     project.finish()
 
@@ -172,7 +173,8 @@ class _Project:
         self.convos: list[_Convo] = []
         self.partials: dict[str, _Convo] = {}
         self.utterances: dict[str, list[str]] = {}
-        self.matching = DEFAULT_MATCHING
+        self.config = BotiumConfig.nearest(table.imported.folder)
+        self.is_whole = False
 
     def add_text(self, file: str, text: str) -> None:
         """Adds a text file, whose first line is its name."""
@@ -184,11 +186,10 @@ class _Project:
         convo = _Convo(name, len(self.convos) + 1)
         for line in lines:
             if found := _SECTION.fullmatch(line):
-                convo.steps.append(
-                    ConvoStep(found[1], [found[2]] if found[1] == "include" and found[2] else [])
-                )
+                sender = found[1].lower()
+                convo.steps.append(ConvoStep(sender, [found[2]] if sender == "include" and found[2] else []))
             elif convo.steps:
-                convo.steps[-1].lines.append(line)
+                convo.steps[-1].lines.append(line.strip())
         if file.lower().endswith(".pconvo.txt"):
             self.partials[name] = convo
         else:
@@ -247,7 +248,7 @@ class _Project:
         count = prod(map(len, choices))
         self.table.limit_cases(convo.line, len(builder.cases) + count)
         for number, chosen in enumerate(product(*choices), 1):
-            reader = ConvoReader(self.utterances, self.matching)
+            reader = ConvoReader(self.utterances, self.config, is_whole=self.is_whole)
             for step in chosen:
                 reader.read(step)
             if not reader.turns:
@@ -258,7 +259,7 @@ class _Project:
             builder.add(convo.line, reader.turns, reader.checks, name=name)
 
     def _wordings(self, step: ConvoStep) -> list[ConvoStep]:
-        text, commands = split_step(step, self.utterances)
+        text, commands = split_step(step, self.utterances, self.config)
         wordings = self.utterances.get(text) if step.sender == "me" else None
         return [ConvoStep("me", [wording, *commands]) for wording in wordings] if wordings else [step]
 

@@ -4,19 +4,19 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from turnproof.formats.other_tools.botium_config import BotiumConfig
 from turnproof.formats.other_tools.building import DraftTurn
 from turnproof.formats.tables.expectations import without_equal
 from turnproof.model.testset import CheckSpec
 from turnproof.model.text import quote
 
-DEFAULT_MATCHING = "wildcardIgnoreCase"
-
 _ONE_WORD_COMMANDS = frozenset(
     ("BUTTON", "BUTTONS", "CARDS", "ENTITIES", "FORM", "FORMS", "INCLUDE", "INTENT", "MEDIA", "PAUSE", "TEXT")
-) | {"WAITFORBOT"}
+) | {"HASLINK", "WAITFORBOT"}
 _TIMING_COMMANDS = ("PAUSE", "PAUSE_ASSERTER", "WAITFORBOT", "SKIP_BOT_UNCONSUMED")
 # Botium's other commands, those of plug-ins, and by custom the lists of utterances, are all named like this.
 _NAME = re.compile(r"[A-Z][A-Z0-9]*+(?:_[A-Z0-9]++)++")
+_POSSIBLE_NAME = re.compile(r"[A-Z][A-Z0-9]++|[^\W_]++_\w++")
 _TEXT_ASSERTER = re.compile(r"TEXT(?:_(CONTAINS|WILDCARD|WILDCARDEXACT|REGEXP)_(ANY|ALL)|_(EQUALS))?(_IC)?")
 _MODIFIERS = re.compile(r"(\?(?!\?))?(?:\?(?=\?))?(!(?!!))?(?:!(?=!))?(.*)", re.S)
 _MEMORY_VARIABLE = re.compile(r"\$[A-Za-z]\w+")
@@ -31,7 +31,9 @@ class ConvoStep:
     lines: list[str] = field(default_factory=list)
 
 
-def split_step(step: ConvoStep, utterances: Mapping[str, list[str]]) -> tuple[str, list[str]]:
+def split_step(
+    step: ConvoStep, utterances: Mapping[str, list[str]], config: BotiumConfig
+) -> tuple[str, list[str]]:
     """The text of a step, and its lines that are commands, such as `BUTTON yes`."""
     texts, commands = [], []
     for line in step.lines:
@@ -39,7 +41,11 @@ def split_step(step: ConvoStep, utterances: Mapping[str, list[str]]) -> tuple[st
         is_reference = line.lstrip("?!").strip() in utterances or (
             word == line.strip() and step.sender == "me"
         )
-        if word in _ONE_WORD_COMMANDS or (_NAME.fullmatch(word) and not is_reference):
+        if (
+            word in _ONE_WORD_COMMANDS
+            or word in config.plugins
+            or (_NAME.fullmatch(word) and not is_reference)
+        ):
             commands.append(line.strip())
         else:
             texts.append(line)
@@ -49,18 +55,20 @@ def split_step(step: ConvoStep, utterances: Mapping[str, list[str]]) -> tuple[st
 class ConvoReader:
     """Makes the turns of one convo, whose partial convos and user's utterances have been filled in."""
 
-    def __init__(self, utterances: Mapping[str, list[str]], matching: str) -> None:
+    def __init__(self, utterances: Mapping[str, list[str]], config: BotiumConfig, *, is_whole: bool) -> None:
+        """`is_whole` says that all the project's lists of utterances are there."""
         self._utterances = utterances
-        self._matching = matching.lower()
+        self._config = config
+        self._is_whole = is_whole
         self.turns: list[DraftTurn] = []
-        self.checks: list[CheckSpec] = []
+        self.checks: list[CheckSpec] = list(map(_unknown_command, config.global_plugins))
         """The checks on the whole conversation."""
         self._position: int | None = 0
         """The message that the next `#bot` reads. None after an optional one, which may not have come."""
 
     def read(self, step: ConvoStep) -> None:
         """Takes the next step. Raises `ValueError` for one that the user cannot be made to do."""
-        text, commands = split_step(step, self._utterances)
+        text, commands = split_step(step, self._utterances, self._config)
         commands = [command for command in commands if command.split(" ")[0] not in _TIMING_COMMANDS]
         if step.sender == "bot":
             self._read_bot(text, commands, is_bare=not any(map(str.strip, step.lines)))
@@ -97,20 +105,31 @@ class ConvoReader:
     def _read_bot(self, text: str, commands: list[str], *, is_bare: bool) -> None:
         if not self.turns:
             self.turns.append(DraftTurn({"event": {"name": "startConversation"}}))
-        if any(_modifiers(line)[0] for line in (text, *commands)):
+        checks = self.turns[-1].checks
+        are_optional = [_modifiers(line)[0] for line in (text, *commands) if line]
+        if any(are_optional):
+            if not all(are_optional):
+                checks.append(without_equal("A step of Botium's that is only partly optional"))
             self._position = None
             return
-        checks = self.turns[-1].checks
         if text:
-            _, is_negated, wanted = _modifiers(text)
-            alternatives = self._utterances.get(wanted) or [wanted]
-            checks += self._text_checks(alternatives, self._matching, is_negated=is_negated)
+            checks += self._message_checks(text)
         for command in commands:
             checks += self._asserter_checks(command)
         if is_bare:
             checks.append({"not_empty": {"message": self._message}})
         if self._position is not None:
             self._position += 1
+
+    def _message_checks(self, text: str) -> list[CheckSpec]:
+        _, is_negated, wanted = _modifiers(text)
+        alternatives = self._utterances.get(wanted)
+        if is_negated and not (alternatives or self._is_whole) and _POSSIBLE_NAME.fullmatch(wanted):
+            # No reply holds the name of a list, so a check that forbids it as a text would always pass.
+            reason = f"{quote(wanted, 60)} may name utterances in another file. Import the whole folder."
+            return [{"incomplete": reason}]
+        mode = self._config.matching.lower()
+        return self._text_checks(alternatives or [wanted], mode, is_negated=is_negated)
 
     @property
     def _message(self) -> int | str:
