@@ -32,7 +32,7 @@ def booking_case(*later_turns, **more):
 
 
 class BookingAgent:
-    """The fault is "loops", "forgets", "wrong date" or "mishears", which a user can correct."""
+    """Faults: "loops", "forgets", "forgets once", "wrong date" or "mishears", which can be corrected."""
 
     def __init__(self, fault=None):
         self.fault, self.states = fault, {}
@@ -51,6 +51,8 @@ class BookingAgent:
             state["start"] = re.fullmatch("No, the first day is (.+)", said)[1]
         elif asked == "start" and self.fault == "mishears":
             state["start"] = "March 11th"
+        elif asked and self.fault == "forgets once" and "forgot" not in state:
+            state["forgot"] = True
         elif asked and self.fault != "loops" and (self.fault, asked) != ("forgets", "cover"):
             state[asked] = said
         return self.ask(turn, state)

@@ -113,6 +113,26 @@ async def test_it_presses_buttons(text, buttons, action):
     assert await action_for(reply_of(text, buttons)) == action
 
 
+ORDER = {"date": "14 June", "amount": "250", "address": "12 Elm Street", "problem": "flat tyre", "age": "34"}
+
+
+@pytest.mark.parametrize(
+    ("text", "action"),
+    [
+        ("You can cancel until 12 June. Shall I go ahead?", {"ask": "Yes"}),
+        ("The fee is $2. Shall I proceed?", {"ask": "Yes"}),
+        ("The problem is logged. Submit it?", {"ask": "Yes"}),
+        ("Address: 12 Elm St. Is that right?", {"ask": "Yes"}),
+        ("Address: 1 Elm St. Is that right?", {"ask": "No, the address is 12 Elm Street"}),
+        ("On 14 June, age 43. Is that right?", {"ask": "No, the age is 34"}),
+        ("Got it, $250. Please give the date so I can proceed.", {"ask": "14 June"}),
+        ("Booked. When you arrive, give the address. Please bring $250.", "nothing_asked"),
+    ],
+)
+async def test_it_tells_a_remark_from_a_read_back_or_a_request(text, action):
+    assert await action_for(reply_of(text), ORDER) == action
+
+
 async def test_it_fills_in_a_card_as_a_client_would():
     kinds = [{"title": "Annual leave", "value": "AL"}, {"title": "Sick leave", "value": "SL"}]
     inputs = [

@@ -24,6 +24,7 @@ def said(result):
         ("mishears", "passed"),
         ("loops", "failed"),
         ("forgets", "failed"),
+        ("forgets once", "failed"),
         ("wrong date", "failed"),
     ],
 )
@@ -131,6 +132,41 @@ def test_how_it_ends(project, replies, status, sent):
         status,
         sent,
     )
+
+
+TABLE = {"date": "14 June", "guests": "4", "city": "Lyon", "problem": "cracked screen"}
+
+
+@pytest.mark.parametrize(
+    ("replies", "status"),
+    [
+        (["What date?", "How many guests?", "Sorry, which date was it?", "booked"], "failed"),
+        (["What date?", "I didn't catch that. What date?", "booked"], "passed"),
+        (["What date?", "How many guests?", "Please confirm the date.", "booked"], "passed"),
+        (["What date?", "15 June, is that right?", "What date?", "booked"], "passed"),
+        (["What date, and how many guests?", "How many guests?", "booked"], "passed"),
+        (["From which city?", "To which city?", "booked"], "unknown"),
+        (["Problem: Display damage. Is that right?", "Then it is cancelled."], "unknown"),
+        (["15 June, is that right?", "Then it is cancelled."], "failed"),
+    ],
+)
+def test_whose_mistake_it_was(project, replies, status):
+    result = converse(project, replies, simulate={"facts": TABLE})
+    assert result["status"] == status, result["grades"]
+    assert project("grade", "last", "--json").statuses == [status]
+
+
+def test_a_lost_user_is_the_reason_even_in_a_turn_that_is_not_critical(project):
+    later = {"ask": "Cancel it", "checks": ["not_empty"]}
+    assert converse(project, ["What is your date of birth?"], later, critical=False)["status"] == "unknown"
+
+
+def test_an_old_value_does_not_stand_in_for_one_that_was_not_captured_again(project):
+    capture = {"ref": r"LV-\d"}
+    again = {"ask": "Book another", "capture": capture, "critical": False}
+    cancel = {"ask": "Cancel {{ref}}", "checks": ["not_empty"]}
+    result = converse(project, ["How many days?", "booked: LV-7", "No."], again, cancel, capture=capture)
+    assert (result["status"], result["turns"][-1]["reply"]) == ("skipped", None)
 
 
 def test_it_captures_from_a_reply_that_needed_no_answer(project):

@@ -126,7 +126,7 @@ class FilledCase:
 
     def _values(self, before: int | None) -> dict[str, str]:
         """A value in which a secret was masked is no longer the one that was sent, so it is left out."""
-        captured = self._conversation.captured(before)
+        captured = self._conversation.usable_values(self._case.turns, before)
         return self._case.late_values | {name: value for name, value in captured.items() if MASK not in value}
 
     def _filled_turn(self, index: int, turn: Turn) -> Turn:

@@ -96,7 +96,9 @@ class Grader:
         turn, grades = self._turns[index], []
         if turn.simulate:
             verdict = await self._on_simulation(index)
-            grades.append(Grade(**verdict.__dict__, check=SIMULATE_CHECK, turn=index, critical=turn.critical))
+            # Where it kept later turns from being sent, it is the reason for the case's status.
+            critical = turn.critical or bool(self._simulated and self._simulated.cuts_off_turns(index))
+            grades.append(Grade(**verdict.__dict__, check=SIMULATE_CHECK, turn=index, critical=critical))
         for spec in turn.checks:
             check = self._check(spec)
             verdict = await self._on_turn(check, index)

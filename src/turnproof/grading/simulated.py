@@ -13,11 +13,12 @@ from turnproof.grading.completeness import is_final
 from turnproof.model.advice import SET_UP_A_JUDGE, advise, joined
 from turnproof.model.conversation import Conversation
 from turnproof.model.grades import DECIDED, PRECEDENCE, Status, Verdict
-from turnproof.model.simulation import SimulationStop, StopCause
+from turnproof.model.simulation import AskedAgain, SimulationStop, StopCause
 from turnproof.model.testset import Turn
 from turnproof.model.text import count, quote
 
 _QUOTED = 300
+_ADD_A_FACT = advise("Add what is asked for to `facts`, in the agent's words.")
 _UNDECIDED = (Status.PENDING, Status.ERROR, Status.UNKNOWN, Status.INVALID)
 """A reply with one of these may have been the one on which the checks held."""
 
@@ -41,6 +42,11 @@ class SimulatedTurns:
             return []
         return self._places[index]
 
+    def cuts_off_turns(self, index: int) -> bool:
+        """Whether the user of this turn was lost, and so did not send the turns after it."""
+        stop = self._conversation.stops.get(index)
+        return stop is not None and stop.is_ours and index + 1 < len(self._turns)
+
     @staticmethod
     def all_hold(verdicts: Sequence[Verdict]) -> Verdict:
         """The verdict of several end checks on one reply."""
@@ -52,6 +58,8 @@ class SimulatedTurns:
         """The verdict of a turn, from those of its end checks. An obstacle is a reply that is no answer."""
         stop, sent = self._conversation.stops.get(index), count(self._sent[index], "simulated message")
         if on_replies and on_replies[-1].status == Status.PASSED:
+            if stop and stop.asked_again:
+                return _done_with_a_repeat(sent, stop.asked_again)
             return _prefixed(f"Done after {sent}.", on_replies[-1])
         if obstacle and (stop is None or self._places[index]):
             return obstacle
@@ -83,8 +91,7 @@ class SimulatedTurns:
         if len(asked) > _QUOTED:  # the question is at the end
             asked = "…" + asked[1 - _QUOTED :].split(" ", 1)[-1]
         lost = f"The simulated user could not answer {quote(asked, _QUOTED)}."
-        advice = advise("Add what is asked for to `facts`, in the agent's words.")
-        return Verdict.explained(Status.UNKNOWN, joined(lost, stop.detail, advice))
+        return Verdict.explained(Status.UNKNOWN, joined(lost, stop.detail, _ADD_A_FACT))
 
     def despite_lost_user(self, verdict: Verdict, check: Check, index: int | None) -> Verdict:
         """The verdict on a turn or on all of them, or `unknown` if what was never said could change it."""
@@ -96,6 +103,14 @@ class SimulatedTurns:
             return verdict
         reason = joined(verdict.explanation, "But the simulated user did not finish the conversation.")
         return Verdict.explained(Status.UNKNOWN, reason, expected=verdict.expected)
+
+
+def _done_with_a_repeat(sent: str, again: AskedAgain) -> Verdict:
+    done, fact = f"Done after {sent}, but", quote(again.fact)
+    if again.is_sure:
+        return Verdict.of(False, f"{done} the agent asked again for {fact}, which it had been given.")
+    reason = f"{done} two questions got {fact}. Either the agent forgot it, or one wanted something else."
+    return Verdict.explained(Status.UNKNOWN, joined(reason, _ADD_A_FACT))
 
 
 def _prefixed(sentence: str, verdict: Verdict) -> Verdict:

@@ -229,6 +229,14 @@ class Conversation(Model):
         earlier = (sent for sent in self.sent if before is None or sent.turn < before)
         return {name: value for sent in earlier for name, value in sent.captured.items()}
 
+    def usable_values(self, turns: Sequence[Turn], before: int | None = None) -> dict[str, str]:
+        """What `captured` gives, less each name that a later turn tried to capture again and did not find."""
+        values = self.captured(before)
+        last_of_turn = {sent.turn: sent for sent in self.sent if before is None or sent.turn < before}
+        latest = {name: sent for index, sent in last_of_turn.items() for name in turns[index].capture}
+        stale = {name for name, sent in latest.items() if name not in sent.captured}
+        return {name: value for name, value in values.items() if name not in stale}
+
     def exchanges(self, turns: Sequence[Turn]) -> list[Exchange]:
         """The conversation in order, given its case's turns. Every turn has at least one exchange."""
         if not self.sent:

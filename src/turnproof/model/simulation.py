@@ -84,12 +84,22 @@ class StopCause(StrEnum):
     JUDGE_FAILED = "judge_failed"
 
 
+class AskedAgain(Model):
+    """A fact that the user had to give twice, for no reason that the agent gave."""
+
+    fact: str
+    """Its name."""
+    is_sure: bool
+    """If not, the two questions may have wanted different things."""
+
+
 class SimulationStop(Model):
     """How a simulated turn ended. The verdict is not stored here, so that it can be graded again."""
 
     cause: StopCause
     detail: str = ""
     """A sentence of ours on what it lacked. It never quotes the agent, whose words may have to be masked."""
+    asked_again: AskedAgain | None = None
 
     @property
     def is_ours(self) -> bool:

@@ -24,11 +24,11 @@ class CannotGoOn(Exception):
     """The conversation ends here: a value was not captured, or a simulated user is lost."""
 
 
-def with_captured(case: Case, turn: Turn, so_far: Conversation) -> Turn:
+def with_captured(case: Case, index: int, turn: Turn, so_far: Conversation) -> Turn:
     """A turn of the case, with the captured values in what it sends. Raises `CannotGoOn`."""
     from turnproof.model.placeholders import GRADING_FIELDS, filled_turn, names_sent
 
-    values = case.late_values | so_far.captured()
+    values = case.late_values | so_far.usable_values(case.turns, before=index)
     if not values.keys() >= names_sent(turn) & case.captured_names:
         raise CannotGoOn
     fields = filled_turn(
@@ -52,4 +52,4 @@ class ScriptedUser:
         if so_far.sent and so_far.sent[-1].turn == index:
             return None
         turn = self._script[index]
-        return with_captured(self._case, turn, so_far) if self._captures else turn
+        return with_captured(self._case, index, turn, so_far) if self._captures else turn

@@ -18,7 +18,8 @@ from turnproof.workspace.running.simulation import requests
 from turnproof.workspace.running.simulation.cards import ActionFields, FormField, Offer, fields_sent_by
 from turnproof.workspace.running.simulation.facts import Fact, asked_for, could_answer, facts_from, spaced
 from turnproof.workspace.running.simulation.judged import Exchanges, JudgedUser, fact_asked_for
-from turnproof.workspace.running.simulation.read_backs import disputed, is_read_back
+from turnproof.workspace.running.simulation.read_backs import disputed, is_read_back, may_be_reworded
+from turnproof.workspace.running.simulation.repeats import FactQuestion, RepeatedQuestions
 
 _LEAST_SIMILARITY = 45
 _LEAST_LEAD = 15
@@ -54,6 +55,7 @@ class Answerer:
         self._only_greeted = False
         self._disputed: list[Fact] = []
         """What was wrong in the latest read-back."""
+        self.repeats = RepeatedQuestions()
 
     def note_sent(self, answer: UserMove) -> None:
         """Remembers an answer that is being sent."""
@@ -63,11 +65,24 @@ class Answerer:
 
     def out_of_turns(self) -> SimulationStop:
         """The stop at `max_turns`. If the agent keeps asking after a guess, the guess may be wrong."""
+        if doubt := self._doubtful_dispute():
+            return doubt
         repeated = [fact for fact, times in self._given.most_common() if times > 1]
         if doubtful := [fact for fact in repeated if fact not in self._given_surely]:
             return lost(f'It kept giving "{doubtful[0].name}", but that may not be what the agent wants.')
         detail = f'"{repeated[0].name}" was given {self._given[repeated[0]]} times.' if repeated else ""
         return SimulationStop(cause=StopCause.OUT_OF_TURNS, detail=detail)
+
+    def _concluded(self, text: str) -> SimulationStop:
+        """The stop when the agent asks no more. If it gives up just after a guess, the guess may be why."""
+        if self._last and self._last.guessed and requests.gives_up(text):
+            return lost(f'It gave "{self._last.guessed[0].name}", but that may not be what the agent wanted.')
+        return self._doubtful_dispute() or SimulationStop(cause=StopCause.NOTHING_ASKED)
+
+    def _doubtful_dispute(self) -> SimulationStop | None:
+        if self._disputed and all(map(may_be_reworded, self._disputed)):
+            return lost(f'It disputed "{self._disputed[0].name}", which the agent may only have reworded.')
+        return None
 
     def is_asked_for_a_fact(self, reply: Reply) -> bool:
         """Whether the reply plainly asks for one, in words or on a card."""
@@ -90,7 +105,7 @@ class Answerer:
         text, offer = reply.reading.shown, Offer.of(reply)
         asked = requests.requests_in(text)
         if submitting := offer.submitting():
-            filled = await self._fill_in(offer, submitting, asked, exchanges)
+            filled = await self._fill_in(text, offer, submitting, asked, exchanges)
             if filled is not None:
                 return filled
         if self._asks_to_confirm(text, asked, offer):
@@ -106,7 +121,7 @@ class Answerer:
         if asked:
             return lost()
         if requests.concludes(text):
-            return SimulationStop(cause=StopCause.NOTHING_ASKED)
+            return self._concluded(text)
         # It may be a remark that awaits a word, or a request in a form that we do not know.
         has_tried = self._last is not None and self._last.action == {"ask": _GO_ON}
         return lost() if has_tried or offer.buttons else UserMove({"ask": _GO_ON})
@@ -130,6 +145,9 @@ class Answerer:
         if not facts:
             return None
         guessed = () if is_sure else facts
+        if asked and len(facts) == 1:  # of several in one message, an agent may fairly take one at a time
+            question = next((each for each in asked if asked_for([each], facts)), asked[-1])
+            self.repeats.note(text, [FactQuestion(question, facts[0])])
         for fact in facts:
             if button := offer.giving(fact):
                 return UserMove(offer.press(button), [fact], guessed)
@@ -178,10 +196,12 @@ class Answerer:
     ) -> UserMove | SimulationStop:
         self._disputed = disputed(text, self._facts)
         if self._disputed:
+            self.repeats.start_over()
             if button := offer.disagreeing():
                 return UserMove(offer.press(button))
             return await self._say(f"No, {_stated(self._disputed)}", self._disputed)
         if self._simulation.goal and await self._judged.option(exchanges, ["Agree", "Disagree"]) == 1:
+            self.repeats.start_over()
             if button := offer.disagreeing():
                 return UserMove(offer.press(button))
             return await self._pursue(offer, exchanges) or await self._say("No")
@@ -196,6 +216,7 @@ class Answerer:
         return await self._say(_stated(self._disputed).replace("the", "The", 1), self._disputed)
 
     async def _pursue(self, offer: Offer, exchanges: Exchanges) -> UserMove | None:
+        self.repeats.start_over()
         buttons = [button for button in offer.buttons if not button.inputs]
         if buttons and (index := await self._judged.option(exchanges, _titles(buttons))) is not None:
             return UserMove(offer.press(buttons[index]))
@@ -203,7 +224,7 @@ class Answerer:
         return UserMove({"ask": message}) if message else None
 
     async def _fill_in(
-        self, offer: Offer, buttons: Sequence[Button], asked: Sequence[str], exchanges: Exchanges
+        self, text: str, offer: Offer, buttons: Sequence[Button], asked: Sequence[str], exchanges: Exchanges
     ) -> UserMove | SimulationStop | None:
         """Submits the card. None if it wants nothing that the user has, as a box for feedback does not."""
         index: int | None = 0
@@ -215,6 +236,7 @@ class Answerer:
         filled_in: dict[str, str] = {}
         given: list[Fact] = []
         guessed: list[Fact] = []
+        questions: list[FactQuestion] = []
         found = [self._fact_for(each, asked if len(fields) == 1 else ()) for each in fields]
         for each, fact in zip(fields, found, strict=True):
             is_sure = True
@@ -231,12 +253,15 @@ class Answerer:
                 given.append(fact)
                 if not (is_sure and each.is_faithful(fact)):
                     guessed.append(fact)
+                if each.is_faithful(fact) and not each.element.get("value"):  # else it shows what it knows
+                    questions.append(FactQuestion(" ".join(each.labels()[:1]), fact))
         if not filled_in and asked_for(asked, self._facts):
             return None
         if any(each.input.is_missing(filled_in) for each in fields):
             return lost("The card requires a value that is not among the facts.")
         if not filled_in:
             return None if offer.agreeing() and any(map(requests.is_confirmation, asked)) else lost()
+        self.repeats.note(text, questions)
         return UserMove(offer.press(buttons[index], filled_in), given, guessed)
 
     def _fact_for(self, form_field: FormField, asked: Sequence[str]) -> Fact | None:

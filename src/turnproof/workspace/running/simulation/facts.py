@@ -70,6 +70,10 @@ _PLAIN_WORDS = keys(
     "appointment reservation absence holiday vacation off away"
 )
 """Words that do not say which of several values is meant."""
+_PLAIN_VERBS = keys(
+    "go going gone come coming fly flying travel travelling traveling plan planning take suit"
+)
+"""Verbs that a question may have without being about something else."""
 _NAMED_THING = re.compile(
     r"\b(?:(?:what|who|when|where)(?:'s| is| are) (?:your|the)|(?:me|enter|provide|need|have|share) your"
     r"|^your|how many|(?:date|day|time|place|city) of)"
@@ -77,7 +81,8 @@ _NAMED_THING = re.compile(
     r"|can|shall|must|please)\b)[\w'-]+){1,3})"
 )
 _PAST = re.compile(
-    r"\b(?:did you|were you (?!\w+ing|interested)|so far|already|remaining|have left|born|birth\w*)\b"
+    r"\b(?:did you|were you (?!\w+ing|interested)|so far|already|remaining|have left|born|birth\w*"
+    r"|many of (?:them|these|those) are)\b"
 )
 _CLAUSE_BREAK = re.compile(r"[,;]| and (?=\w)| as well as ")
 _AN_EXAMPLE = re.compile(r"\([^()]*\)|\b(?:for example|for instance|such as|e\.g\.).*")
@@ -201,6 +206,26 @@ def could_answer(fact: Fact, question: str) -> bool:
         return fact.kind is None
     kinds = {each for kind in asked.kinds for each in _COMPATIBLE.get(kind, (kind,))}
     return fact.kind is None or fact.kind in kinds
+
+
+def ask_the_same(first: str, second: str, fact: Fact) -> bool:
+    """Whether two questions that got a fact surely want the same thing.
+
+    "How many guests?" and "How many are children?" do not, nor do "From which city?" and "To which city?".
+    """
+    texts = fold(first), fold(second)
+    if texts[0] == texts[1]:
+        return True
+    one, other = map(_Description.of, texts)
+    if one.sides and other.sides and one.sides.isdisjoint(other.sides):
+        return False
+    return all(
+        fact.is_mentioned_in(text)
+        or fact.side in about.sides
+        or (about.kinds and about.words <= _PLAIN_WORDS | _PLAIN_VERBS | fact.words)
+        or ("deputy" in fact.words and _WHILE_AWAY.search(text))
+        for text, about in zip(texts, (one, other), strict=True)
+    )
 
 
 def _answering_yes_or_no(question: str, facts: Sequence[Fact]) -> list[Fact]:

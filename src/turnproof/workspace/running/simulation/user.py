@@ -29,7 +29,7 @@ class SimulatedUser:
         if turn.simulate is None:
             return await self._scripted.next_action(index, so_far)
         if self._case.captured_names:
-            turn = with_captured(self._case, turn, so_far)
+            turn = with_captured(self._case, index, turn, so_far)
         assert turn.simulate is not None
         if index not in self._answerers:
             self._answerers[index] = Answerer(turn.simulate, self._grading.judges)
@@ -45,6 +45,7 @@ class SimulatedUser:
         except JudgeError as error:
             step = SimulationStop(cause=StopCause.JUDGE_FAILED, detail=str(error))
         if isinstance(step, SimulationStop):
+            step.asked_again = self._answerers[index].repeats.found
             so_far.stops[index] = step
             if step.is_ours:
                 raise CannotGoOn
