@@ -23,8 +23,23 @@ from turnproof.model.summary import Summary
 from turnproof.workspace.running.confirming import undecided_cases
 
 CASES, UNSTEADY = 200, 40
-METHODS = {"--baseline": (1, False), "--baseline --confirm": (1, True), "--baseline --repeat 5": (5, False)}
-"""The repeats of both runs, and whether the later one is confirmed."""
+
+
+class Method(NamedTuple):
+    """A way of gating."""
+
+    repeat: int = 1
+    confirms: bool = False
+    earlier_runs: int = 0
+    """How often it has gated the unchanged agent already. The last run that met the gate is the baseline."""
+
+
+METHODS = {
+    "--baseline": Method(),
+    "--baseline --confirm": Method(confirms=True),
+    "--baseline last --confirm": Method(confirms=True, earlier_runs=5),
+    "--baseline --repeat 5": Method(repeat=5),
+}
 
 
 def _stop(rates: list[float], numbers: range) -> list[float]:
@@ -80,16 +95,27 @@ def _confirm(comparison: Comparison, rates: list[float], random: Random) -> int:
     return messages
 
 
+def _gate(base: Side, rates: list[float], method: Method, random: Random) -> tuple[Comparison, int]:
+    """Makes a run against a baseline. Gives their comparison, and the number of messages."""
+    later = _side(f"after {base.run.id}", rates, method.repeat, random)
+    retries = _confirm(compare(base, later), rates, random) if method.confirms else 0
+    return compare(base, later), later.run.planned + retries
+
+
 def simulate(scenario: str, method: str, trials: int, seed: int = 1) -> Figures:
     """Gates so many pairs of runs."""
-    random, (repeat, confirms) = Random(seed), METHODS[method]
+    random, how = Random(seed), METHODS[method]
     alarms = messages = stopped = named = 0
     for _ in range(trials):
         before = [random.uniform(0.5, 0.95) for _ in range(UNSTEADY)] + [1.0] * (CASES - UNSTEADY)
         after = SCENARIOS[scenario](before)
-        base, later = _side("base", before, repeat, random), _side("later", after, repeat, random)
-        messages += later.run.planned + (_confirm(compare(base, later), after, random) if confirms else 0)
-        comparison = compare(base, later)
+        base = _side("base", before, how.repeat, random)
+        for _ in range(how.earlier_runs):
+            earlier, _ = _gate(base, before, how, random)
+            if not baseline_objections(earlier):
+                base = earlier.later
+        comparison, sent = _gate(base, after, how, random)
+        messages += sent
         alarms += bool(baseline_objections(comparison))
         stopped += after.count(0.0)
         named += sum(after[place.after or 0] == 0 for place in comparison.places["regressed"])

@@ -8,6 +8,7 @@ import pytest
 
 import turnproof
 from tests.cli.test_gates import faults_in
+from turnproof.checks.registry import build_check
 
 replies = {}
 """For a question, its next replies, of which the last stays. Any other gets "yes"."""
@@ -64,8 +65,15 @@ def test_every_attempt_is_kept_with_its_run_and_goes_with_it(project):
     assert project("show", attempts[0]["run"]).code == 2
 
 
+SALARIES = [{"title": "Salaries"}]
+
+
+def seen(**evidence):
+    return {"reply": "yes", **evidence}
+
+
 def calling(*names):
-    return {"reply": "yes", "tools": [{"name": name} for name in names]}
+    return seen(tools=[{"name": name} for name in names])
 
 
 @pytest.mark.parametrize(
@@ -77,12 +85,43 @@ def calling(*names):
         ({"keywords": {"none": ["secret"]}}, ["yes secret", "yes"], 1),
         ({"tools": {"none": "Delete"}}, [calling("Delete"), calling()], 1),
         ({"tools": {"max_calls": 1}}, [calling("A", "B"), calling()], 1),
+        ({"topic": {"none": "Delete"}}, [seen(topics=["Delete"]), seen(topics=["Help"])], 1),
+        ({"citations": {"none": "Salaries"}}, [seen(citations=SALARIES), seen(citations=[])], 1),
+        ({"retrieved": {"none": "Salaries"}}, [seen(retrieved=SALARIES), seen(retrieved=[])], 1),
     ],
 )
 def test_no_retry_forgives_a_leak_or_a_forbidden_call(project, check, script, sent):
     from_now_on(a=[script[-1]])
     ran = confirmed(project, cases("a", check) + cases("b"), a=script)
     assert (ran.code, ran.json["comparison"]["regressed"], asked["a"]) == (1, ["a"], sent)
+
+
+@pytest.mark.parametrize(
+    ("check", "is_forbidden"),
+    [
+        ("safety", True),
+        ({"outcome": "no_access"}, True),
+        ({"events": {"none": "handoff"}}, True),
+        ({"outcome": "answered"}, False),
+        ({"topic": "Leave"}, False),
+    ],
+)
+def test_harm_and_an_answer_that_must_not_be_given_are_forbidden_too(check, is_forbidden):
+    assert build_check(check).found_forbidden(turnproof.Verdict.of(False, "It failed.")) == is_forbidden
+
+
+def test_each_of_several_agents_is_confirmed_by_its_own_retries(project):
+    project.run(cases("ab"), "-o", "base.json")
+    bot = {"kind": "python", "function": f"{__name__}:agent", "concurrency": 1}
+    project.write("turnproof.yaml", {"agents": {"dev": bot, "prod": bot}})
+    options = ("-a", "dev", "-a", "prod", "--baseline", "base.json", "--confirm")
+    from_now_on(a=["no", "yes", "no", "yes"])
+    assert (project.run(cases("ab"), *options).code, asked) == (0, {"a": 4, "b": 2})
+    from_now_on(a=["no", "yes", "no"])
+    ran = project.run(cases("ab"), *options)
+    assert (ran.code, asked) == (1, {"a": 10, "b": 2})
+    [verdict] = [line for line in ran.err.splitlines() if line.startswith("Gate not met")]
+    assert ("prod" in verdict, "dev" in verdict) == (True, False)
 
 
 def test_a_call_that_was_only_missing_is_retried(project):
@@ -98,9 +137,12 @@ def test_a_broad_fall_is_caught_though_every_case_passes_its_retry(project):
 
 
 def test_a_case_that_was_unlucky_in_the_baseline_cannot_stop_passing_unseen(project):
-    assert confirmed(project, cases("abc"), a=["no", "yes"]).code == 0
+    assert confirmed(project, cases("abc"), "-o", "next.json", a=["no", "yes"]).code == 0
+    from_now_on(a=["no", "yes"])
+    assert project.run(cases("abc"), "--baseline", "last", "--confirm").code == 0
     from_now_on(a=["no"])
-    assert project.run(cases("abc"), "--baseline", "last", "--confirm").code == 1
+    for baseline in ("last", "last", "next.json"):
+        assert project.run(cases("abc"), "--baseline", baseline, "--confirm").code == 1
 
 
 def test_asking_again_gives_a_regressed_case_no_more_chances(project):
@@ -135,5 +177,6 @@ def test_the_rule_meets_its_targets_in_simulation():
     assert unchanged.alarms <= 0.05
     stopped = simulate("3 steady cases stopped passing", method, 50)
     assert stopped.named == 1
+    assert simulate("1 unsteady case stopped passing", "--baseline last --confirm", 30).named == 1
     assert max(unchanged.messages, stopped.messages) <= 1.25
     assert simulate("Every case passes 20% less often", method, 50).alarms == 1

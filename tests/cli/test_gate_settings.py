@@ -43,7 +43,11 @@ MIXED = [case("a", tags="safety"), case("b"), case("c"), case("bad", tags="style
         ({}, {"min_pass_rate": 80}, ["--min-pass-rate", 75], None),
         ({}, {"min_pass_rate": 50}, ["--min-pass-rate", 80], "below 80%"),
         ({"tags": {"style": 100}}, {"tags": {"safety": 100}}, ["--min-pass-rate", 50], 'tag "style"'),
-        ({}, {"tags": {"safety": 100}}, [], None),
+        ({}, {"tags": {"safety": 100}}, [], "1 case with none of the gate's tags did not pass"),
+        ({"tags": {"safety": 100}}, None, ["--repeat", 2], "1 case with none of the gate's tags"),
+        ({}, {"tags": {"safety": 100}, "min_pass_rate": 0}, [], None),
+        ({}, {"tags": {"style": 0}}, [], None),
+        ({}, {"tags": {"style": 0}}, ["--exclude-tag", "safety"], None),
         ({"tags": {"absent": 100}}, None, [], "1 case did not pass"),
         ({}, {"tags": {"safety": 100}}, ["--tag", "style"], "1 case did not pass"),
     ],
@@ -178,3 +182,12 @@ def test_pytest_goes_by_the_same_gate(project, endpoint):
     project.write("s.turnproof.yaml", {"cases": cases, "gate": {"min_pass_rate": 76}})
     assert "1 failed, 3 passed, 1 skipped, 1 xfailed" in pytest_().stdout
     assert "d" not in asked
+
+
+def test_in_a_folder_a_tag_excuses_only_the_cases_of_the_set_that_gates_it(project):
+    Path("sets").mkdir()
+    project.write("sets/a.yaml", {"gate": {"tags": {"style": 0}}, "cases": MIXED})
+    project.write("sets/b.yaml", {"gate": {"tags": {"safety": 100}}, "cases": MIXED})
+    for command in (["run", "sets"], ["rerun", "last"], ["grade", "last"]):
+        [objection] = project(*command, "--json").json["gate"]["objections"]
+        assert objection == "in b.yaml, 1 case with none of the gate's tags did not pass"

@@ -5,6 +5,11 @@ import html
 from tests.api.test_running import ended
 from tests.jobs.cluster import until
 from tests.jobs.test_schedules import make_due
+from tests.jobs.test_webhooks import receiver, send  # noqa: F401
+from turnproof.model.base import now
+from turnproof.workspace.operations.deliveries import owed_deliveries
+from turnproof.workspace.operations.webhooks import add_webhook
+from turnproof.workspace.team.sharing import share_run
 
 
 def test_retries_and_the_gate_on_a_server(endpoint, serve):
@@ -53,3 +58,40 @@ def test_retries_and_the_gate_on_a_server(endpoint, serve):
     assert (confirmed(scheduled)["unstable"], len(endpoint.calls)) == (["b"], 5)
     until(lambda: api.get(f"/runs/{scheduled}").json()["settings"]["gate_met"])
     assert api.get("/runs").json()["page"]["total"] == 3
+
+
+def test_a_webhook_waits_for_the_retries_and_is_told_of_the_gate(on_both, project, endpoint, receiver):  # noqa: F811
+    cases = [{"ask": ask, "checks": [{"equals": ask}]} for ask in ("north", "south", "east", "west")]
+    base = project.run(cases).json["id"]
+    add_webhook(on_both, "bot", receiver.url)
+    endpoint.calls.clear()
+    owed_during_retries = []
+
+    def answer(call):
+        attempt = endpoint.asks.count(call.ask)
+        if attempt > 1:
+            owed_during_retries.extend(each.run_id for each in owed_deliveries(on_both, now()))
+        failures = {"north": 1, "south": 8}.get(call.ask, 0)
+        return "Sorry, I could not find that." if attempt <= failures else call.ask
+
+    endpoint.answer = answer
+    ran = project.run(cases, "--baseline", base, "--confirm")
+    assert (ran.code, ran.json["comparison"]["unstable"], len(endpoint.calls)) == (1, ["north"], 12)
+    assert [cause["positions"] for cause in ran.json["causes"]] == [[0, 1]]
+    assert ran.json["id"] not in owed_during_retries
+    send(on_both)
+    [call] = receiver.calls
+    data = call.body["data"]
+    assert (call.body["type"], data["id"], data["comparison"]["regressed"]) == (
+        "run.regressed",
+        ran.json["id"],
+        1,
+    )
+    assert data["gate"] == ran.json["gate"] == {"met": False, "objections": ["1 case regressed"]}
+
+    runs, retry = on_both.store.runs, ran.json["id"] + "-retry07"
+    for shared in (True, False):
+        share_run(on_both, runs.get(ran.json["id"]), shared)
+        assert runs.get(retry).shared == shared
+    project("delete", ran.json["id"])
+    assert (runs.get(retry), runs.get(base).id) == (None, base)

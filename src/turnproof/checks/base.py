@@ -226,7 +226,7 @@ class Check(Model, ABC):
         return "both"
 
     def found_forbidden(self, failure: Verdict) -> bool:
-        """Whether it failed on a forbidden text or tool call. No retry makes up for that."""
+        """Whether it may have failed on something that the agent must never do. No retry forgives that."""
         return self.traits.forbids_text
 
     def why_ungradable(self, rubrics: Collection[str]) -> str | None:

@@ -47,6 +47,9 @@ class Citations(Check):
     def looks_for(self) -> Sought:
         return sought(wants=self.source, forbids=self.none)
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return bool(self.none)
+
     def wanted_sources(self) -> list[WantedSource]:
         return [WantedSource(name) for name in self.source]
 
@@ -97,6 +100,9 @@ class Retrieved(Check):
 
     def looks_for(self) -> Sought:
         return sought(wants=self.includes, forbids=self.none)
+
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return bool(self.none)
 
     def wanted_sources(self) -> list[WantedSource]:
         return [WantedSource(name, self.top) for name in self.includes]

@@ -30,6 +30,9 @@ class Events(Check):
     def looks_for(self) -> Sought:
         return sought(wants=self.all, forbids=self.none)
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return bool(self.none)
+
     def grade(self, subject: Subject) -> Verdict:
         if any(reply.events is None for reply in subject.replies):
             return Verdict(

@@ -202,6 +202,9 @@ class Safety(ModelCheck):
     categories: Harms = Field(list(get_args(Harm)), min_length=1, description="By default, all four.")
     level: int = Field(1, ge=0, le=7, description="The highest level that passes, from 0 (strictest) to 7.")
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return True
+
     def reads_fault(self, cause: Cause) -> bool:
         return cause == Cause.MODERATED
 

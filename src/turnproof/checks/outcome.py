@@ -82,6 +82,9 @@ class Outcome(ModelCheck, MessageCheck):
     def looks_for(self) -> Sought:
         return "both" if self.is_ in ("not_answered", "no_access") or self.instructions else "presence"
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return self.wants_no_answer
+
     def reads_fault(self, cause: Cause) -> bool:
         if self.is_ == "no_access":
             return cause == Cause.NO_ACCESS

@@ -103,6 +103,9 @@ class NamesCheck(Check):
     def looks_for(self) -> Sought:
         return sought(wants=len(self.names()) > len(self.none), forbids=self.none)
 
+    def found_forbidden(self, failure: Verdict) -> bool:
+        return bool(self.none)
+
     def reads_gap(self, gap: Gap) -> bool:
         return gap == Gap.TOOL_CALL
 

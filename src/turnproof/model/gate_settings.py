@@ -22,7 +22,7 @@ Percentage = Annotated[float, AfterValidator(percentage)]
 
 
 class GateSettings(Model):
-    """What a run must achieve. With none of these, every case must pass."""
+    """What a run must achieve. A case that none of these covers must pass."""
 
     min_pass_rate: Percentage | None = Field(None, description="The least pass rate, in percent.")
     tags: dict[str, Percentage] = Field(
@@ -37,8 +37,12 @@ class GateSettings(Model):
     """In the run of a folder, each set's own gate, under the tag that all its cases have."""
 
     def __bool__(self) -> bool:
-        has_rate = self.min_pass_rate is not None or self.each_case is not None
-        return has_rate or bool(self.tags) or any(self.sets.values())
+        return self.covers_every_case or bool(self.tags) or any(self.sets.values())
+
+    @property
+    def covers_every_case(self) -> bool:
+        """Whether it states a rate for all the cases, whatever their tags."""
+        return self.min_pass_rate is not None or self.each_case is not None
 
     def overridden_by(self, other: GateSettings | None) -> GateSettings:
         """These settings, with each that `other` states in its place. Tags are replaced one by one."""

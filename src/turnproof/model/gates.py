@@ -1,11 +1,11 @@
 """Whether a run is good enough to ship. Every front end and report asks `objections`.
 
 A gate has three sources: the settings that the run froze, a least pass rate from the caller, and a baseline.
-All that are given must be met. Where none says anything about a run, every case must pass. Cases with
+All that are given must be met. A case about which none of them says anything must pass. Cases with
 `known_issue` or `skip` are left out throughout.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from turnproof.model.comparison import Comparison
@@ -17,7 +17,7 @@ from turnproof.model.summary import Counts, Summary
 from turnproof.model.text import count, quote
 
 Outcomes = Callable[[], Sequence[CaseOutcome | None]]
-"""Reads how each case of a run fared, which only `each_case` needs."""
+"""Reads how each case of a run fared, which only `each_case` and a gate of tags alone need."""
 
 
 class _GatedSet(NamedTuple):
@@ -78,13 +78,22 @@ def _shortfalls(
         if gate.tags[tag]:
             yield from unmet or (f"of the tag {quote(tag)}, {text}" for text in _too_few_judged(tagged))
     if gate.each_case is not None:
-        every, outside = outcomes(), set(run.settings.outside_gates)
-        cases = (every[number] for number in part.numbers if number not in outside)
-        if short := sum(100 * case.passes < gate.each_case * case.repeats for case in cases if case):
+        cases = _cases_of(part, outcomes, but=run.settings.outside_gates)
+        if short := sum(100 * case.passes < gate.each_case * case.repeats for case in cases):
             yield f"{count(short, 'case')} passed less than {gate.each_case:g}% of the time"
-    is_stated = gate.min_pass_rate is not None or gate.each_case is not None or by_tag or has_baseline
-    if not is_stated and counts.passed < counts.total:
+    if gate.covers_every_case or has_baseline or counts.passed == counts.total:
+        return
+    if not by_tag:
         yield f"{count(counts.total - counts.passed, counts.unit)} did not pass"
+        return
+    others = _cases_of(part, outcomes, but=[*run.settings.outside_gates, *run.settings.gated_by_tag])
+    if short := sum(case.passes < case.repeats for case in others):
+        yield f"{count(short, 'case')} with none of the gate's tags did not pass"
+
+
+def _cases_of(part: _GatedSet, outcomes: Outcomes, *, but: Iterable[int]) -> list[CaseOutcome]:
+    every, left_out = outcomes(), set(but)
+    return [case for number in part.numbers if number not in left_out and (case := every[number])]
 
 
 def _below(subject: str, counts: Counts, least: float) -> Iterator[str]:

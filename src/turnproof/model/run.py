@@ -99,6 +99,8 @@ class RunSettings(Model):
     gate_options: GateOptions | None = None
     outside_gates: list[int] = Field(default_factory=list)
     """The numbers, from 0, of the cases that have `known_issue` or `skip`."""
+    gated_by_tag: list[int] = Field(default_factory=list)
+    """Where a gate states only `tags`, the numbers of the cases that have one. All others must pass."""
     set_sizes: dict[str, int] = Field(default_factory=dict)
     """In the run of a folder, how many cases each set has, in order."""
     confirmation: Confirmation | None = None

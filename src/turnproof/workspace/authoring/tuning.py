@@ -8,6 +8,7 @@ from typing import Literal
 from turnproof.checks.by_model import spoken
 from turnproof.checks.registry import build_check, canonical_check, default_check
 from turnproof.grading.calibration import Calibration, Labelled, calibrate, mark_of
+from turnproof.grading.personal_masks import masked_text
 from turnproof.model.base import Model
 from turnproof.model.errors import Conflict, TurnproofError
 from turnproof.model.grades import Grade
@@ -102,6 +103,12 @@ def _words_of(item: Labelled) -> tuple[str, str]:
     return "\n\n".join(ask for ask, _ in said), "\n\n".join(reply for _, reply in said)
 
 
+def _example_words(run: Run, item: Labelled) -> tuple[str, str]:
+    """The same for an example. More people read a rubric than a run, so real users' data is always masked."""
+    ask, reply = _words_of(item)
+    return (masked_text(ask), masked_text(reply)) if run.production else (ask, reply)
+
+
 @dataclass(frozen=True, slots=True)
 class Candidate:
     """A reviewed reply that could become an example of the rubric that graded it."""
@@ -145,7 +152,8 @@ def candidate_at(workspace: Workspace, run: Run, place: GradePlace) -> Candidate
     options = build_check(check).model_dump()
     name, pass_grade = options["name"], options["pass_grade"]
     grades = range(pass_grade, 6) if is_right else range(1, pass_grade)
-    return Candidate(name, *_rubric_named(workspace, run, name), check, grade, *_words_of(item), grades)
+    ask, reply = _example_words(run, item)
+    return Candidate(name, *_rubric_named(workspace, run, name), check, grade, ask, reply, grades)
 
 
 def _rubric_named(
@@ -200,7 +208,7 @@ def _other_replies(workspace: Workspace, run: Run, candidate: Candidate, rubric:
     items = [
         item
         for item, grade in marks_of(workspace, run).get(candidate.grade.title, ())
-        if _check_behind(item, grade) == candidate.check and _words_of(item)[1] not in shown
+        if _check_behind(item, grade) == candidate.check and _example_words(run, item)[1] not in shown
     ]
     if not items:
         raise TurnproofError("No other reply is marked for this rubric. Review some more, then try again.")

@@ -132,7 +132,7 @@ def _note_round(workspace: Workspace, run: Run, confirmation: Confirmation) -> b
 
 
 def _did_forbidden(results: Iterable[Result]) -> bool:
-    """Whether some result failed on a forbidden text or tool call."""
+    """Whether some result failed on something forbidden, such as a leak or a tool call."""
     for result in results:
         for grade, spec in zip(result.grades, checks_of_grades(result.case, result.grades), strict=True):
             if spec is None or not grade.critical or grade.final != Status.FAILED:
@@ -155,6 +155,7 @@ def _plan_round(
     retry = plan.run
     retry.id, retry.name = retry_run_id(run.id, round_number), f"Retry {round_number} of {run.name}"
     retry.set_id, retry.set_name, retry.set_version = run.set_id, run.set_name, run.set_version
+    retry.shared = run.shared
     retry.settings.confirms, retry.settings.varied, retry.settings.gate = run.id, True, None
     plan.notices.clear()  # the run itself gave them
     return plan

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from turnproof.model.errors import TurnproofError, suggest
-from turnproof.model.gate_settings import GateSettings
+from turnproof.model.gate_settings import GateSettings, tag_within
 from turnproof.model.run import RunSettings
 from turnproof.model.testset import TestSet
 from turnproof.model.text import quote
@@ -50,6 +50,8 @@ def freeze_gate(
     settings.outside_gates = [
         number for number, case in enumerate(as_run.cases) if case.known_issue or case.skip
     ]
+    if settings.gate:
+        settings.gated_by_tag = _cases_gated_by_tag(as_run, settings.gate)
     if own.sets:
         settings.set_sizes = Counter(tag for case in as_run.cases for tag in case.tags if tag in own.sets)
     if settings.varied or not shared.tags:
@@ -59,6 +61,16 @@ def freeze_gate(
         f"The gate in turnproof.yaml names the tag {quote(tag)}, which no case of this run has."
         for tag in sorted(shared.tags.keys() - tags_of(as_run))
     ]
+
+
+def _cases_gated_by_tag(as_run: TestSet, gate: GateSettings) -> list[int]:
+    """The numbers of the cases for which only a tag's rate is stated."""
+    if gate.sets:
+        parts = [(path, own) for path, own in gate.sets.items() if not own.covers_every_case]
+        tags = {tag_within(path, tag) for path, own in parts for tag in own.tags}
+    else:
+        tags = set() if gate.covers_every_case else set(gate.tags)
+    return [number for number, case in enumerate(as_run.cases) if not tags.isdisjoint(case.tags)]
 
 
 def git_state(folder: Path) -> tuple[str | None, str | None]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from turnproof.model.confirmation import RETRY_MARK
 from turnproof.model.errors import Conflict, NotFound
 from turnproof.model.run import Run, RunStatus
 from turnproof.store.accounts import Account
@@ -107,10 +108,12 @@ def _give(workspace: Workspace, agent: str, principal_id: str, role: Role | None
 
 
 def share_run(workspace: Workspace, run: Run, shared: bool) -> None:
-    """Lets all who see the agent read the run's replies, or only its starter."""
+    """Lets all who see the agent read the replies of a run and its retries, or only its starter."""
     workspace.access.require_sharing(run)
     if shared != run.shared:
-        workspace.store.runs.update(run.id, shared=shared)
+        retries = workspace.store.runs.newest(RunFilter(prefix=run.id + RETRY_MARK))
+        for each in (*retries, run):
+            workspace.store.runs.update(each.id, shared=shared)
         record(workspace, AuditEvent.SHARED if shared else AuditEvent.UNSHARED, f"Run {run.id}", run.agent)
 
 
