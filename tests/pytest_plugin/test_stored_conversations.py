@@ -97,3 +97,12 @@ def test_a_secret_is_not_stored_even_in_a_failed_assertion(project, endpoint, mo
         assert dialogue.ask("a").text == "sk-very-secret-value"
     assert len(dialogue.results) == 1
     assert b"very-secret" not in project.stored_bytes()
+
+
+def test_a_dialogue_that_passes_does_not_hide_the_last_run_of_a_set(project):
+    failed = turnproof.run([{"ask": "Leave?", "checks": [{"contains": "25"}]}], lambda ask: "20 days")
+    with turnproof.Dialogue(lambda ask: "Hello") as dialogue:
+        dialogue.ask("Hi").expect("not_empty")
+    assert turnproof.results().id == failed.id
+    assert project("show", "last", "--json").statuses == ["failed"]
+    assert turnproof.results(dialogue.results.id)[0].status == "passed"

@@ -143,8 +143,8 @@ class Dialogue:
         with self._stack:
             late_faults = [] if failure else self._look_again()  # a second failure would bury the first
             self._thread.call(self._chat.close())
-            if self._stores and (held := self.held(*(ending_of(failure) if failure else (None, "")))):
-                run = store_dialogues(self._workspace, held.result.case.label, [held])
+            if self._stores and (ended := self.as_ended(*(ending_of(failure) if failure else (None, "")))):
+                run = store_dialogues(self._workspace, ended.result.case.label, [ended])
                 self.results = Results.of(self._workspace, run)
         if late_faults:
             raise AssertionError("After a last look for late messages:\n" + as_text(late_faults))
@@ -158,7 +158,7 @@ class Dialogue:
             each.graded = self._grade(each.index, each.checks, each.expected)
         return [fault for each in met for fault in each.faults]
 
-    def held(self, ending: Status | None, reason: str) -> EndedDialogue | None:
+    def as_ended(self, ending: Status | None, reason: str) -> EndedDialogue | None:
         """The closed conversation, with the verdict of the program's own code. None if nothing was said."""
         said = self._chat.turns()
         turns = [each.turn.model_copy(update={"checks": []}) for each in said if not each.under_way]
@@ -175,7 +175,7 @@ class Dialogue:
             if (fault := said[index].reply.fault) and not expectations:
                 error = {"status": Status.ERROR, "reason": fault.message, "advice": fault.advice}
                 grades.append(Grade(**error, check=REPLY_CHECK, turn=index, critical=turn.critical))
-        held = EndedDialogue(
+        ended = EndedDialogue(
             folder=self._workspace.folder,
             agent=self._chat.agent,
             agent_settings=self._chat.agent_settings,
@@ -184,10 +184,10 @@ class Dialogue:
             result=self._chat.as_result(Case(name=self._name, turns=turns), grades),
         )
         if ending:
-            held.add_ending(ending, self._chat.secrets.scrub(reason))
+            ended.add_ending(ending, self._chat.secrets.scrub(reason))
         elif not self._expectations:
-            held.add_ending(Status.UNKNOWN, "Nothing was expected of this conversation.")
-        return held
+            ended.add_ending(Status.UNKNOWN, "Nothing was expected of this conversation.")
+        return ended
 
     def greet(self, **variables: Any) -> Answer:
         """Sets variables, and asks for the agent's greeting."""

@@ -87,6 +87,8 @@ class RunSettings(Model):
     reruns: str | None = None
     studio_run: str | None = None
     """The id of the evaluation in Copilot Studio whose verdicts it holds. It has no questions or replies."""
+    from_dialogues: bool = False
+    """Whether it records what a program said through `Dialogue` or `talk`. `last` passes over such a run."""
     schedule: str | None = None
     """The id of the schedule that started it."""
     chosen: Chosen = Field(default_factory=Chosen)

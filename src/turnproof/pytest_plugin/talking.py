@@ -40,18 +40,18 @@ class DialogueLog:
 
     def as_json(self) -> list[str]:
         """Each conversation, named after the test, so that it keeps its history when its words change."""
-        held = [each for dialogue in self.dialogues if (each := dialogue.held(*self._ending))]
-        for number, each in enumerate(held, 1):
+        ended = [each for dialogue in self.dialogues if (each := dialogue.as_ended(*self._ending))]
+        for number, each in enumerate(ended, 1):
             each.result.case.name = self._test if number == 1 else f"{self._test} ({number})"
-        return [each.model_dump_json(exclude_defaults=True) for each in held]
+        return [each.model_dump_json(exclude_defaults=True) for each in ended]
 
 
 def store_session(session: pytest.Session, by_test: dict[str, list[str]]) -> list[str]:
     """Stores, exports and compares the runs, and gives a summary's lines. A problem fails the session."""
     by_agent: defaultdict[tuple[Path, str], list[EndedDialogue]] = defaultdict(list)
     for test in sorted(by_test):  # xdist reports them in any order
-        for held in map(EndedDialogue.model_validate_json, by_test[test]):
-            by_agent[held.folder, held.agent].append(held)
+        for ended in map(EndedDialogue.model_validate_json, by_test[test]):
+            by_agent[ended.folder, ended.agent].append(ended)
     lines = []
     for (folder, agent), dialogues in by_agent.items():
         if not folder.is_dir():  # a test's own temporary workspace

@@ -11,17 +11,22 @@ baseline only if it is no worse than the last run that was accepted.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, count, islice
+from itertools import chain, islice
 
 from turnproof.model.errors import NotFound
 from turnproof.model.run import GateOptions, Run, RunStatus
 from turnproof.model.summary import Summary
 from turnproof.store.runs import RunFilter
-from turnproof.workspace.results.runs import find_run, latest_runs, summary_of, with_figures
+from turnproof.workspace.results.runs import (
+    find_run,
+    last_run,
+    latest_runs,
+    newest_first,
+    summary_of,
+    with_figures,
+)
 from turnproof.workspace.results.visibility import as_seen
 from turnproof.workspace.workspace import Workspace
-
-_PAGE = 100
 
 
 def stands_for_its_set(run: Run) -> bool:
@@ -33,14 +38,6 @@ def _asked_to_the_end(run: Run) -> bool:
     return run.status == RunStatus.COMPLETED and not run.settings.regrades
 
 
-def _newest_first(workspace: Workspace, which: RunFilter) -> Iterator[Run]:
-    for offset in count(0, _PAGE):
-        page = workspace.store.runs.newest(which, _PAGE, offset)
-        yield from page
-        if len(page) < _PAGE:
-            return
-
-
 def _completed_before(workspace: Workspace, run: Run) -> Iterator[Run]:
     """The earlier completed runs of the same set and agent, newest first."""
     which = RunFilter(
@@ -50,7 +47,7 @@ def _completed_before(workspace: Workspace, run: Run) -> Iterator[Run]:
         set_name=None if run.set_id else run.set_name,
         before=run.started_at,
     )
-    return (each for each in _newest_first(workspace, which) if each.agent == run.agent)
+    return (each for each in newest_first(workspace, which) if each.agent == run.agent)
 
 
 def _bases_of(workspace: Workspace, run: Run) -> Iterator[Run]:
@@ -87,16 +84,16 @@ def last_not_refused(workspace: Workspace) -> Run:
     which = RunFilter(workspace.access.visible_agents(), production=False)
     last = find_run(workspace, "last")
     if last.production:
-        if not (tests := workspace.store.runs.newest(which, 1)):
+        if not (test := last_run(workspace, which)):
             raise NotFound("No test set has been run yet, so there is no baseline.")
-        last = find_run(workspace, tests[0].id)
+        last = find_run(workspace, test.id)
     if not last.settings.gate_unmet:
         return last
     which = replace(which, status=RunStatus.COMPLETED)
     # Another set's run comes second: the set may have been renamed, or the baseline imported.
     for candidates in (replace(which, set_name=last.set_name), which):
-        for each in _newest_first(workspace, candidates):
-            if not each.settings.gate_unmet:
+        for each in newest_first(workspace, candidates):
+            if not (each.settings.gate_unmet or each.settings.from_dialogues):
                 return find_run(workspace, each.id)
     raise NotFound(
         f"The last run, {last.id}, missed its gate, and no earlier run can be the baseline. "

@@ -1,9 +1,10 @@
 """Finding, reading and managing stored runs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from turnproof.formats.run_json import RunReport
 from turnproof.model.advice import advise, joined
@@ -23,12 +24,37 @@ from turnproof.workspace.results.visibility import as_seen, outlines_seen, revie
 from turnproof.workspace.team.audit import AuditEvent, record
 from turnproof.workspace.workspace import Workspace
 
+_PAGE = 100
+
+
+def newest_first(workspace: Workspace, which: RunFilter) -> Iterator[Run]:
+    """Runs, read from the store a page at a time."""
+    for offset in count(0, _PAGE):
+        page = workspace.store.runs.newest(which, _PAGE, offset)
+        yield from page
+        if len(page) < _PAGE:
+            return
+
+
+def last_run(workspace: Workspace, which: RunFilter) -> Run | None:
+    """The newest run. A run of dialogues counts only if there is no other kind.
+
+    A dialogue is stored without being asked for. If it were `last`, one that passed would hide the failures
+    of the test set that was run just before it.
+    """
+    newest = next(iter(workspace.store.runs.newest(which, limit=1)), None)
+    if newest is None or not newest.settings.from_dialogues:
+        return newest
+    return next((run for run in newest_first(workspace, which) if not run.settings.from_dialogues), newest)
+
 
 def find_run(workspace: Workspace, reference: str) -> Run:
     """The run with this id or unique prefix of one, or the `last`."""
-    which = RunFilter(workspace.access.visible_agents(), prefix=None if reference == "last" else reference)
-    limit = 1 if reference == "last" else 5
-    found = workspace.store.runs.newest(which, limit=limit) if reference else []
+    which = RunFilter(workspace.access.visible_agents())
+    if reference == "last":
+        found = [last] if (last := last_run(workspace, which)) else []
+    else:
+        found = workspace.store.runs.newest(replace(which, prefix=reference), limit=5) if reference else []
     if not found and reference == "last":
         advice = advise("Run a test set first.", command="turnproof run SET")
         raise NotFound(joined("There are no runs yet.", advice))

@@ -1,4 +1,4 @@
-"""Storing conversations that a program held a turn at a time, with `Dialogue` or pytest's `talk`, as a run.
+"""Storing as a run the conversations that a program had through `Dialogue` or pytest's `talk`.
 
 Each conversation is a case: what the program sent, with the checks that it expected. A program can also
 assert in its own code, so how it ended is one more grade. Otherwise a failed test could be stored as a pass.
@@ -52,7 +52,7 @@ def store_dialogues(
     plan.run.agent, plan.run.started_at = first.agent, min(each.started_at for each in dialogues)
     settings = plan.run.settings
     settings.agent, settings.profile, settings.varied = first.agent_settings, shared_profile, is_partial
-    settings.concurrency = 1
+    settings.concurrency, settings.from_dialogues = 1, True
     plan.given = [
         each.result.model_copy(update={"position": position, "case": case})
         for position, (each, case) in enumerate(zip(dialogues, plan.test_set.cases, strict=True))
