@@ -191,3 +191,28 @@ def test_in_a_folder_a_tag_excuses_only_the_cases_of_the_set_that_gates_it(proje
     for command in (["run", "sets"], ["rerun", "last"], ["grade", "last"]):
         [objection] = project(*command, "--json").json["gate"]["objections"]
         assert objection == "in b.yaml, 1 case with none of the gate's tags did not pass"
+
+
+@pytest.mark.parametrize("between", [["resume", "last"]])
+def test_meeting_a_lenient_setting_does_not_accept_a_regression(project, between):
+    def run_with(ask, *options):
+        return project.run([case("a"), case(ask, id="b")], *options, gate={"min_pass_rate": 50})
+
+    assert run_with("b").code == 0
+    assert run_with("bad", "--baseline", "last").code == 1
+    assert project(*between).code == (1 if "resume" in between else 0)
+    assert run_with("bad", "--baseline", "last").code == 1
+
+
+def test_no_set_is_left_out_of_a_folder_by_a_comment_or_a_link(project):
+    Path("sets").mkdir()
+    Path("shared").mkdir()
+    project.write("sets/a.yaml", "# once, each: faq.csv\ncases: [{ask: a, checks: [not_empty]}]")
+    project.write("sets/faq.csv", "question,checks\ntable,equals: yes\n")
+    project.write("shared/b.yaml", {"cases": [case("linked")]})
+    try:
+        Path("sets/more").symlink_to(Path("shared").resolve(), target_is_directory=True)
+        Path("shared/back").symlink_to(Path("sets").resolve(), target_is_directory=True)
+    except OSError:
+        pytest.skip("This account may not make links.")
+    assert (project("run", "sets").code, sorted(asked)) == (0, ["a", "linked", "table"])

@@ -51,3 +51,9 @@ def test_data_is_masked_in_cards_and_tool_calls_too():
     assert (call.arguments, call.result) == ({"card": "[masked number]", "n": 3}, {"[masked email]": True})
     assert "Ana" not in masked.model_dump_json()
     assert masked_turn(Turn(submit={"mail": "ana@contoso.com"})).submit == {"mail": "[masked email]"}
+
+
+def test_a_whole_number_is_masked_even_as_a_float():
+    call = ToolCall(name="Ring", arguments={"to": 447911123456.0, "price": 12.5})
+    [reply] = masked_conversation(Conversation(replies=[Reply(evidence=Evidence(tools=[call]))])).replies
+    assert reply.evidence.tools[0].arguments == {"to": "[masked number]", "price": 12.5}

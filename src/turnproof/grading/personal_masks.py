@@ -80,8 +80,9 @@ def _masked_model[T: BaseModel](model: T) -> T:
 def _masked_data(data: Any) -> Any:
     if type(data) is str:
         return masked_text(data)
-    if type(data) is int:  # a tool's argument or a card's input may hold a phone number in this way
-        masked = long_numbers_replaced(str(data), f"{MASKED}number]")
+    # A tool's argument or a card's input may hold a phone number in this way.
+    if type(data) is int or (type(data) is float and data.is_integer()):
+        masked = long_numbers_replaced(str(int(data)), f"{MASKED}number]")
         return masked if MASKED in masked else data
     if isinstance(data, dict):
         return {_masked_data(key): _masked_data(value) for key, value in data.items()}

@@ -117,6 +117,21 @@ def judge(site):
         yield scripted
 
 
+def test_a_real_users_personal_data_never_becomes_an_example(site):
+    result = answered(
+        "I am ana@example.com", reply="Hello ana@example.com", check="rubric", label="tone", score=5
+    )
+    result.case.checks = [{"rubric": "tone"}]
+    workspace = site.workspace
+    run = kept_run(workspace, [result])
+    workspace.store.runs.update(run.id, production={"mask": False})
+    add_setup(workspace, "rubrics", "tone", TONE)
+    mark(workspace, run, GradePlace(0, 0), is_right=True)
+    assert site.api.post(f"/runs/{run.id}/results/0/grades/0/example", json={"grade": 5}).is_success
+    [example] = shared_rubrics(workspace)["tone"].examples
+    assert (example.ask, example.reply) == ("I am [masked email]", "Hello [masked email]")
+
+
 @pytest.mark.parametrize("is_shared", [False, True])
 def test_an_example_is_tried_on_the_other_replies_and_then_added(site, judge, is_shared):
     replies = ["Whatever, ${HOME}.", "Whatever, ${HOME}.", "Whatever you say.", "Whatever.", "Gladly!"]

@@ -26,12 +26,17 @@ def apply_gate(
 ) -> list[str]:
     """The objections to a run, given the caller's options. The verdict is recorded for `--baseline last`."""
     check_percentage(min_pass_rate)
+    has_options = min_pass_rate is not None or against is not None
+    if not has_options and run.settings.gate and (earlier := run.settings.gate_options):
+        # Or else a plain `resume` would hold the run to its settings alone, which may be more lenient.
+        unmet = present_objections(workspace, run)
+        record_gate(workspace, run, met=not unmet, options=earlier)
+        return unmet
     options = GateOptions(min_pass_rate=min_pass_rate)
     if against:
         require_test_run(against.base.run)
         options.baseline, options.regressions = against.base.run.id, regressions_in(against)
     unmet = _objections(workspace, run, options)
-    has_options = min_pass_rate is not None or against is not None
     if has_options or run.settings.gate or (run.settings.gate_unmet and not unmet):
         record_gate(workspace, run, met=not unmet, options=options if has_options else None)
     return unmet

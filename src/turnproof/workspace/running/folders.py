@@ -24,7 +24,8 @@ _DOCUMENTS = (".yaml", ".yml", ".json")
 _TABLES = (".csv", ".xlsx")
 _NOT_OURS = ("node_modules", "venv", "__pycache__")
 _SET_KEY = re.compile(r"""(?:^|[\s{,])["']?(?:cases|ask|tests)["']?[ \t]*:""")
-_EACH = re.compile(r"""each["']?[ \t]*:[ \t]*["']?([^"'\n,}#]{1,300})""")
+_COMMENT = re.compile(r"(?<!\S)#.*")
+_EACH = re.compile(r"""\beach["']?[ \t]*:[ \t]*["']?([^"'\n,}#]{1,300})""")
 
 
 def read_sets(folder: Path, read: Callable[[Path], TestSet]) -> tuple[dict[str, TestSet], list[Path]]:
@@ -38,7 +39,7 @@ def read_sets(folder: Path, read: Callable[[Path], TestSet]) -> tuple[dict[str, 
     rows = {
         (path.parent / name.strip().replace("\\", "/")).resolve()
         for path, text in texts.items()
-        for name in _EACH.findall(text)
+        for name in _EACH.findall(_COMMENT.sub("", text))
     }
     files = [path for path in files if path.resolve() not in rows]
     sets, others = dict[Path, TestSet](), list[Path]()
@@ -59,7 +60,13 @@ def read_sets(folder: Path, read: Callable[[Path], TestSet]) -> tuple[dict[str, 
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in folder.walk():
+    visited = set[Path]()
+    for parent, folders, names in folder.walk(follow_symlinks=True):
+        if parent.resolve() in visited:  # a link may lead back
+            folders.clear()
+            continue
+        visited.add(parent.resolve())
+        folders.sort()
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_OURS]
         for name in names:
             is_hidden = name.startswith((".", "~$"))  # Excel keeps a file with ~$ beside one that is open
