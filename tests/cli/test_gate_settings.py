@@ -193,7 +193,7 @@ def test_in_a_folder_a_tag_excuses_only_the_cases_of_the_set_that_gates_it(proje
         assert objection == "in b.yaml, 1 case with none of the gate's tags did not pass"
 
 
-@pytest.mark.parametrize("between", [["resume", "last"]])
+@pytest.mark.parametrize("between", [["run", "set.yaml"], ["resume", "last"], ["rerun", "last"]])
 def test_meeting_a_lenient_setting_does_not_accept_a_regression(project, between):
     def run_with(ask, *options):
         return project.run([case("a"), case(ask, id="b")], *options, gate={"min_pass_rate": 50})

@@ -102,9 +102,12 @@ def last_not_refused(workspace: Workspace) -> Run:
 
 
 def last_accepted(workspace: Workspace, run: Run) -> Run | None:
-    """This run, or the newest before it of its set and agent, that met a gate or passed every case."""
+    """This run, or the newest before it of its set and agent, that met a gate or passed every case.
+
+    A gate from settings alone does not count. It applies to every run, so nobody chose to accept that one.
+    """
     for each in chain([run], _bases_of(workspace, run)):
-        if each.settings.gate_met:
+        if each.settings.gate_met and (each.settings.gate_options or not each.settings.gate):
             return each
         counts = summary_of(workspace, each).gated()
         if counts.passed == counts.total and not each.settings.gate_unmet:
