@@ -29,6 +29,10 @@ TESTS = """
         talk().ask("a")
         pytest.skip("later")
 
+    @pytest.mark.xfail(strict=True)
+    def test_should_have_failed(talk):
+        talk().ask("a").expect("not_empty")
+
     def test_two_people(talk):
         assert talk().ask("a").text != talk().ask("b").text
 
@@ -40,7 +44,7 @@ TESTS = """
 def test_a_session_is_one_run_even_with_xdist(project, endpoint):
     project.write("test_desk.py", TESTS)
     ran = pytest_("-n", "2", "--turnproof-output", "run.json", "--turnproof-output", "run.html")
-    assert "Stored 7 conversations with bot" in ran.stdout
+    assert "Stored 8 conversations with bot" in ran.stdout
     results = json.loads((project.folder / "run.json").read_text())["results"]
     assert {each["case"].partition("::test_")[2]: each["status"] for each in results} == {
         "passes": "passed",
@@ -48,12 +52,19 @@ def test_a_session_is_one_run_even_with_xdist(project, endpoint):
         "own_assertion_fails": "failed",
         "crashes": "error",
         "skips": "skipped",
+        "should_have_failed": "failed",
         "two_people": "passed",
         "two_people (2)": "passed",
     }
     assert "oops" in (project.folder / "run.html").read_text(encoding="utf-8")
     assert len(project("runs", "--json").json["runs"]) == 1
-    assert project("grade", "last", "--check", "not_empty", "--json").statuses == ["passed"] * 7
+    statuses = [each["status"] for each in results]
+    for _ in range(2):  # a regrade of a regrade keeps them too
+        assert project("grade", "last", "--json").statuses[:5] == statuses[:5]
+    refused = project("rerun", "last")
+    assert (refused.code, "Run those tests again" in refused.err) == (2, True)
+    # The test whose check failed never ran to its end.
+    assert project("grade", "last", "--check", "not_empty", "--json").statuses == ["skipped", *statuses[1:]]
 
 
 def test_a_session_is_compared_with_the_one_before(project, endpoint):

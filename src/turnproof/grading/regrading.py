@@ -1,6 +1,7 @@
 """Grading a stored conversation again, and keeping what new grades cannot replace.
 
-Three things outlast a regrade, wherever the turn and the check are the same:
+The verdict of a test's own code always outlasts a regrade. So do three things, wherever the turn and the
+check are the same:
 
 - people's reviews;
 - Copilot Studio's verdicts that cannot be graded again, because its export lacks the settings or evidence;
@@ -15,7 +16,7 @@ from turnproof.checks.registry import build_check, traits_of
 from turnproof.grading.grader import Grader, skipped
 from turnproof.grading.masked_replies import MaskedReplies, despite_personal_masks, masked_parts
 from turnproof.model.grade_checks import checks_of_grades
-from turnproof.model.grades import DECIDED, STUDIO, Grade, Review, Status
+from turnproof.model.grades import DECIDED, OWN_CODE, STUDIO, Grade, Review, Status
 from turnproof.model.run import EarlierGrade, Result
 from turnproof.model.testset import Case, CheckSpec, check_name
 
@@ -26,7 +27,9 @@ def grades_to_keep(result: Result) -> list[EarlierGrade]:
     """The grades of a result that a regrade may need, each with its check."""
     if result.unfinished:
         return result.earlier_grades
-    is_needed = any(grade.review or grade.judged_by == STUDIO for grade in result.grades)
+    is_needed = any(
+        grade.review or grade.judged_by == STUDIO or _is_own_code(grade) for grade in result.grades
+    )
     if not (is_needed or any(map(masked_parts, result.conversation.replies))):
         return []
     specs = checks_of_grades(result.case, result.grades)
@@ -42,8 +45,15 @@ async def regraded(result: Result, grading: Grading) -> Result:
     grades = await despite_personal_masks(case, conversation, grading, grades)
     masked = MaskedReplies(case, conversation, grading)
     if masked or result.earlier_grades:
-        grades = await _with_earlier(case, grades, list(result.earlier_grades), masked)
+        own_code = [each.grade for each in result.earlier_grades if _is_own_code(each.grade)]
+        others = [each for each in result.earlier_grades if each.grade.check != OWN_CODE]
+        grades = await _with_earlier(case, grades, others, masked) + own_code
     return result.model_copy(update={"grades": grades, "earlier_grades": [], "unfinished": False})
+
+
+def _is_own_code(grade: Grade) -> bool:
+    """Whether a test's code gave this verdict. `unknown` only says that it expected nothing."""
+    return grade.check == OWN_CODE and grade.status != Status.UNKNOWN
 
 
 async def _with_earlier(

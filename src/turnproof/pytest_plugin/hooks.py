@@ -57,7 +57,7 @@ class _Conversations:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if talk := item.stash.get(_TALK, None):
-            talk.note(call)
+            talk.note(call, report)
             if call.when == "teardown":
                 vars(report)["turnproof_dialogues"] = talk.as_json()
                 del item.stash[_TALK]

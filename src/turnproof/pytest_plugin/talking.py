@@ -10,7 +10,7 @@ from turnproof.library.dialogue import Dialogue, ending_of
 from turnproof.library.results import Results, compare, workspace_at
 from turnproof.model.errors import TurnproofError
 from turnproof.model.grades import Status
-from turnproof.model.text import count
+from turnproof.model.text import count, shorten
 from turnproof.workspace.results.baselines import default_base, last_accepted
 from turnproof.workspace.running.dialogues import EndedDialogue, store_dialogues
 from turnproof.workspace.workspace import Workspace
@@ -26,9 +26,13 @@ class DialogueLog:
         self._test = test
         self._ending = Status.PASSED, "The test passed."
 
-    def note(self, phase: pytest.CallInfo[None]) -> None:
-        """Takes in the test's set-up, call or tear-down. The first that raises decides."""
-        if phase.excinfo is None or self._ending[0] != Status.PASSED:
+    def note(self, phase: pytest.CallInfo[None], report: pytest.TestReport) -> None:
+        """Takes in the test's set-up, call or tear-down. The first that does not pass decides."""
+        if self._ending[0] != Status.PASSED:
+            return
+        if phase.excinfo is None:
+            if report.failed:  # a strict xfail, or a plugin, can fail a test that raised nothing
+                self._ending = Status.FAILED, shorten(f"The test failed: {report.longreprtext}", 2000)
             return
         error = phase.excinfo.value
         if isinstance(error, pytest.skip.Exception):

@@ -10,15 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from turnproof.model.base import Model
-from turnproof.model.grades import Grade, Status
+from turnproof.model.grades import OWN_CODE, Grade, Status
 from turnproof.model.run import Result, Run
 from turnproof.model.testset import TestSet
 from turnproof.workspace.running.driver import keep
 from turnproof.workspace.running.planning import RunOptions, new_plan
 from turnproof.workspace.workspace import Workspace
-
-OWN_CODE = "assertions"
-"""Stands for a check in the grade of what a program asserted by itself."""
 
 
 class EndedDialogue(Model):
@@ -33,9 +30,11 @@ class EndedDialogue(Model):
     result: Result
 
     def add_ending(self, status: Status, reason: str) -> None:
-        """Grades how the program ended, unless a check has already failed in the same way."""
-        if status == Status.PASSED or status != self.result.status:
-            self.result.grades.append(Grade(check=OWN_CODE, status=status, reason=reason))
+        """Grades how the program ended. If a check ended it, that is not counted a second time."""
+        if status != Status.PASSED and status == self.result.status:
+            # Should a regrade pass that check, the code after it has still never run.
+            status, reason = Status.SKIPPED, "The test ended early, so some of its code did not run."
+        self.result.grades.append(Grade(check=OWN_CODE, status=status, reason=reason))
 
 
 def store_dialogues(
