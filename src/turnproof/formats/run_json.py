@@ -246,7 +246,7 @@ class Changes(Model):
     p_value: float
     beyond_noise: bool
     set_regressed: bool = Field(description="Whether the set as a whole got worse beyond noise.")
-    not_compared: int = Field(description="How many cases lack a verdict in one of the runs.")
+    not_compared: int = Field(description="How many cases one of the runs lacks, or has no verdict for.")
     gate: Gate = Field(description="What `--baseline` would say, with the base run as the baseline.")
     base: RunFigures
     run: RunFigures

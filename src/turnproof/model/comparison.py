@@ -280,7 +280,7 @@ class Comparison:
         if self.not_compared:
             sentences.append(
                 f"{self.not_compared:,} of {count(self.compared + self.not_compared, 'case')} could not be "
-                "compared, for lack of a verdict in one of the runs."
+                "compared: one of the runs lacks the case, or its verdict."
             )
         if self.new_failures:
             sentences.append(f"{count(len(self.new_failures), 'case')} with no earlier verdict did not pass.")

@@ -2,13 +2,12 @@
 
 import math
 import operator
-import os
 from functools import lru_cache, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from turnproof.judges.local.downloads import EMBEDDING, ENTAILMENT, GRAPH, TOKENIZER, locate
-from turnproof.model.errors import TurnproofError
+from turnproof.judges.local.sessions import encodable, loading, open_graph
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,22 +26,11 @@ class Inference(NamedTuple):
 
 class _Network:
     def __init__(self, files: Path, longest: int) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library starts
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # Leave the cores to the conversations whose latency is being recorded.
-        options.intra_op_num_threads = min(4, os.cpu_count() or 1)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        try:
-            self._session = onnxruntime.InferenceSession(files / GRAPH, options, ["CPUExecutionProvider"])
+        with loading(files):
+            self._session = open_graph(files / GRAPH)
             self._tokenizer = Tokenizer.from_file(str(files / TOKENIZER))
-        except Exception as error:  # neither library has an error class of its own to catch
-            raise TurnproofError(
-                f"{files}: the model cannot be loaded ({error}). Delete that folder and fetch it again."
-            ) from error
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(longest)
 
@@ -58,7 +46,7 @@ class Entailer(_Network):
         super().__init__(locate(ENTAILMENT, folder), longest=512)
 
     def infer(self, premise: str, hypothesis: str) -> Inference:
-        logits = self._run(self._tokenizer.encode(_encodable(premise), _encodable(hypothesis)).ids)
+        logits = self._run(self._tokenizer.encode(encodable(premise), encodable(hypothesis)).ids)
         odds = [math.exp(logit) for logit in logits]
         return Inference(*(each / sum(odds) for each in odds))
 
@@ -76,12 +64,7 @@ class Embedder(_Network):
     def _embed(self, text: str) -> Vector:
         """A unit vector for the whole text: the model reads it a window at a time."""
         # Unlike encode, encode_batch lets other threads run meanwhile.
-        (encoding,) = self._tokenizer.encode_batch([_encodable(text)])
+        (encoding,) = self._tokenizer.encode_batch([encodable(text)])
         windows = [window.ids for window in (encoding, *encoding.overflowing)]
         total = reduce(operator.add, (len(ids) * self._run(ids) for ids in windows))
         return total / math.sqrt(total @ total)
-
-
-def _encodable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which the tokenizer refuses."""
-    return text.encode("utf-8", "replace").decode("utf-8")
