@@ -65,7 +65,9 @@ class Services:
         """Settings with our addresses and accounts in place of the example's."""
         agents = {name: self._agent(each, endpoint) for name, each in settings.get("agents", {}).items()}
         profiles = {name: _profile(each, tenant) for name, each in settings.get("profiles", {}).items()}
-        judge = settings.get("judge", self.judge) | {"base_url": self.model_url}
+        judge = settings.get("judge", self.judge)
+        # The built-in judge is a download of 5 GB, so the scripted one stands in for it.
+        judge = self.judge if judge == "local" else judge | {"base_url": self.model_url}
         return settings | {
             "agents": agents or {"helpdesk": self.engine},
             "profiles": profiles,

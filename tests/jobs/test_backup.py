@@ -18,7 +18,8 @@ ADDRESS = "TURNPROOF_DATABASE_URL"
 
 def everything(project):
     with project.workspace() as workspace, workspace.store.database.reading() as connection:
-        tables = metadata.tables.items()
+        # Causes are only a cache, which is made again when it is asked for.
+        tables = [(name, table) for name, table in metadata.tables.items() if name != "tp_causes"]
         return {name: sorted(map(repr, connection.execute(select(table)))) for name, table in tables}
 
 

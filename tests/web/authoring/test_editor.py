@@ -276,7 +276,7 @@ def test_a_viewer_reads_a_set_and_can_change_nothing(site, page):
     for tab in ("Settings and checks", "Versions", "Cases"):
         others = page.locator("main button:visible").filter(has_not_text="Run this case")
         expect(others).to_have_text(["Evaluate"])
-        page.get_by_role("link", name=tab).click()
+        page.get_by_role("link", name=tab, exact=True).click()
     edit = {"_based_on": 1, "turns": "", "turns.0.does": "ask", "turns.0.ask": "Changed"}
     assert site.client.post(f"/sets/{stored.id}?case=one", data=edit).status_code == 403
     assert site.client.get("/agents/bot/sets/new").status_code == 403

@@ -110,6 +110,12 @@ def _latest_round(workspace: Workspace, run: Run) -> Run | None:
     return close_if_orphaned(workspace.store, found) if found else None
 
 
+def _has_running_round(workspace: Workspace, run_id: str) -> bool:
+    run = workspace.store.runs.get(run_id)
+    latest = _latest_round(workspace, run) if run else None
+    return latest is not None and latest.status == RunStatus.RUNNING
+
+
 def _note_round(workspace: Workspace, run: Run, confirmation: Confirmation) -> bool:
     """Adds the attempts of the latest round. False if it ended early, so that no other should follow."""
     latest = _latest_round(workspace, run)
@@ -227,6 +233,8 @@ async def after_background_run(workspace: Workspace, run_id: str) -> str | None:
                 await store_for_workers(theirs, plan)
                 return plan.run.id
         except Exception as error:
+            if await asyncio.to_thread(_has_running_round, workspace, run.id):
+                return None  # another worker took this step at the same time, and has stored the round
             log.warning("Run %s could not be confirmed: %s", run.id, user_message(error))
             await asyncio.to_thread(_give_up, workspace, run.id)
     await asyncio.to_thread(update_gate, workspace, run.id)

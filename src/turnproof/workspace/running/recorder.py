@@ -84,7 +84,9 @@ class Recorder:
         encoded: list[Rows] = []
         while self._fresh and (everything or self._unstored_characters <= _MOST_UNSTORED_CHARACTERS):
             try:
-                result, rows = redacted(self.lease.run_id, self._fresh.popleft(), self._secrets)
+                result, rows = redacted(
+                    self.lease.run_id, self._fresh.popleft(), self._secrets, with_words=self._with_words
+                )
             except Exception as error:
                 self._fresh.clear()
                 self.failure = error
