@@ -10,46 +10,49 @@ import re
 from collections.abc import Callable, Iterator
 
 from pydantic_core import from_json, to_json
-from sqlalchemy import ColumnElement, Update, bindparam, func, select
+from sqlalchemy import ColumnElement, Update, bindparam, func, or_, select
 
 from turnproof.model.reading.characters import comparable
+from turnproof.model.reading.messages import shown
 from turnproof.model.run import Result
 from turnproof.store.database import Database
 from turnproof.store.runs import run_lock
 from turnproof.store.snapshots import Block
-from turnproof.store.tables import records, runs
+from turnproof.store.tables import HAS_OUTDATED_WORDS, WORDS_MARK, records, runs
 
-_MARK = "\x01"
-"""No search can find it, since invisible characters are left out. Change it when `words_of` changes."""
 _BATCH = 200
-_IS_OUTDATED = ~records.c.words.startswith(_MARK)
+_MAY_HIDE_WORDS = re.compile(r"[<\[&\\【◁]")
+"""Markup that may hold words of its own, such as a link's address or reasoning."""
 
 
 def words_of(result: Result) -> str:
-    """The case's name, questions and expectations, and each reply both as shown and as sent."""
+    """The case's name, questions and expectations, and each reply as shown and, if that has more, as sent."""
     texts = [result.case.name or ""]
     for exchange in result.exchanges:
         texts += (exchange.turn.said, exchange.turn.expected or "")
     for reply in result.conversation.replies:
         texts.append(reply.reading.shown)
         for message in reply.messages:
-            texts.append(message.text)
+            if _MAY_HIDE_WORDS.search(message.text):
+                texts.append(message.text)
             texts += [action.title for action in message.suggested_actions]
         if reply.fault:
             texts.append(reply.fault.message)
     # A reply as shown and as sent is mostly the same text, which is then stored once.
     distinct = dict.fromkeys([comparable(text).strip() for text in dict.fromkeys(texts) if text])
-    return _MARK + "\n".join(distinct).casefold()
+    return WORDS_MARK + "\n".join(distinct).casefold()
 
 
 def has_words(query: str) -> ColumnElement[bool]:
     """The condition that a record has the text, whatever its letter case, spacing and typography."""
-    return records.c.words.contains((comparable(query) or query).casefold(), autoescape=True)
+    # A query that was copied with its Markdown finds the text as it is shown.
+    spellings = {comparable(query) or query, comparable(shown(query)) or query}
+    return or_(*(records.c.words.contains(each.casefold(), autoescape=True) for each in spellings))
 
 
 def update_words(database: Database, run_id: str, parse: Callable[[int, bytes], Result]) -> None:
     """Makes a run's outdated search texts again, a batch at a time."""
-    ours = (records.c.run_id == run_id, _IS_OUTDATED)
+    ours = (records.c.run_id == run_id, HAS_OUTDATED_WORDS)
     with database.reading() as connection:
         positions = connection.scalars(select(records.c.position).where(*ours)).all()
         settings = connection.scalar(select(runs.c.settings).where(runs.c.id == run_id)) or {}

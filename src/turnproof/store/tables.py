@@ -16,9 +16,10 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    text,
 )
 
-REVISION = "0013"
+REVISION = "0014"
 """The migration that these tables match."""
 
 metadata = MetaData(
@@ -216,6 +217,11 @@ results = Table(
     sqlite_with_rowid=False,
 )
 
+WORDS_MARK = "\x01"
+"""Begins a search text that is up to date. No search finds it, since invisible characters are left out."""
+# A database uses a partial index only for a condition that is spelled the same, with no parameter.
+HAS_OUTDATED_WORDS = text(f"substr(words, 1, 1) <> '{WORDS_MARK}'")
+
 records = Table(
     "tp_records",
     metadata,
@@ -223,6 +229,13 @@ records = Table(
     Column("position", Integer, primary_key=True, autoincrement=False),
     _required("words", Words),
     _required("body", Text),
+    Index(
+        "ix_tp_records_outdated_words",
+        "run_id",
+        "position",
+        sqlite_where=HAS_OUTDATED_WORDS,
+        postgresql_where=HAS_OUTDATED_WORDS,
+    ),
 )
 
 causes = Table(
