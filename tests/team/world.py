@@ -48,6 +48,7 @@ class World:
         self._saved = sqlite3.connect(":memory:", check_same_thread=False)
         self._live.backup(self._saved)
         self._version = self._data_version()
+        endpoint.calls.clear()  # the runs above called the agent, which is not the first request's doing
 
     def _furnish(self, root, people):
         allow_hosts(root, ["127.0.0.1"])
